@@ -1,0 +1,91 @@
+#include "collector/collector.h"
+
+#include "collector/cupti/subscriber.h"
+#include "collector/intern.h"
+#include "collector/python.h"
+#include "collector/ranges.h"
+#include "collector/recorder.h"
+#include "collector/thread.h"
+#include "collector/trace/worker.h"
+#include "collector/unwind.h"
+#include "collector/window.h"
+
+#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
+
+static void tick(void *unused)
+{
+    (void)unused;
+    this_thread.is_inside = true;
+    window_update();
+    subscriber_flush();
+}
+
+static struct worker flusher = {.tick = tick, .period_ns = FLUSH_PERIOD_NS};
+
+void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
+{
+    recorder_write(&(struct record){RECORD_SPAN, .span = {start, recorder_now() - start, kind,
+                                                          intern_string(name), .flags = flags}});
+}
+
+bool collector_open(bool simulated)
+{
+    uint64_t start = recorder_now();
+
+    if (!recorder_open(simulated))
+        return false;
+    window_update();
+    unwind_load();
+    python_attach();
+    if (process.settings.level >= 2) {
+        ranges_catch_up();
+        recorder_progress()->measured |= MEASURED_CALLS;
+    }
+    collector_span(SPAN_OWN, start, "opening the trace", 0);
+    return true;
+}
+
+void collector_start(int driver_version)
+{
+    uint64_t start = recorder_now();
+
+    if (process.settings.level >= 1)
+        subscriber_start(driver_version);
+    if (!worker_start(&flusher, "cuprof-flush"))
+        recorder_note(NOTE_OTHER, "no thread could be started, so GPU records arrived only in "
+                                  "full buffers and at exit");
+    collector_span(SPAN_OWN, start, "starting CUPTI", 0);
+}
+
+void collector_flush(void)
+{
+    tick(NULL);
+    recorder_drain();
+}
+
+void collector_stop(void)
+{
+    uint64_t start = recorder_now();
+
+    subscriber_stop();
+    worker_stop(&flusher, NS_PER_S);
+    collector_span(SPAN_OWN, start, "the last flush", SPAN_AT_EXIT);
+}
+
+void collector_finish(int exit_status)
+{
+    struct trace_progress *progress = recorder_progress();
+
+    window_update();
+    progress->ending_code = (uint64_t)exit_status & 0xff;
+    progress->ending = ENDING_EXIT;
+    recorder_finish();
+}
+
+void collector_after_fork(void)
+{
+    this_thread.id = 0;
+    recorder_after_fork();
+    window_after_fork();
+    ranges_after_fork();
+}

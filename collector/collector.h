@@ -1,0 +1,22 @@
+/* The life of the collector in one process, from the first CUDA call to the end. */
+#pragma once
+
+#include "collector/trace/records.h"
+
+/* Before cuInit: opens the trace and loads the unwinder. False means stay out of the way. */
+bool collector_open(bool simulated);
+
+/* After cuInit has succeeded. */
+void collector_start(int driver_version);
+
+/* Any thread. Everything finished so far is in the trace when it returns. */
+void collector_flush(void);
+
+/* At exit, while CUDA still works. Allocations are recorded until collector_finish. */
+void collector_stop(void);
+void collector_finish(int exit_status);
+
+void collector_after_fork(void);
+
+/* Records a stretch of time that ends now. */
+void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags);

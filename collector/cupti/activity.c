@@ -1,0 +1,396 @@
+#include "collector/cupti/activity.h"
+
+#include "collector/intern.h"
+#include "collector/origins.h"
+#include "collector/recorder.h"
+#include "collector/stack.h"
+#include "collector/touches.h"
+#include "collector/window.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/*
+ * CUPTI grows its records at the end. Reading them through CUDA 12.0's layouts therefore suits
+ * every library that library.c accepts, whichever headers this was built with.
+ */
+typedef CUpti_ActivityKernel9 kernel_activity;
+typedef CUpti_ActivityMemcpy5 copy_activity;
+typedef CUpti_ActivityMemcpyPtoP4 peer_activity;
+typedef CUpti_ActivityMemset4 memset_activity;
+typedef CUpti_ActivityGraphTrace graph_activity;
+typedef CUpti_ActivityUnifiedMemoryCounter2 uvm_activity;
+typedef CUpti_ActivityOverhead overhead_activity;
+typedef CUpti_ActivityJit jit_activity;
+
+#define SAME_PLACE(old, new, field)                                                                \
+    _Static_assert(offsetof(old, field) == offsetof(new, field), #new " has moved " #field)
+#if CUPTI_API_VERSION >= 26
+SAME_PLACE(copy_activity, CUpti_ActivityMemcpy6, graphId);
+SAME_PLACE(uvm_activity, CUpti_ActivityUnifiedMemoryCounter3, flags);
+SAME_PLACE(overhead_activity, CUpti_ActivityOverhead3, end);
+SAME_PLACE(graph_activity, CUpti_ActivityGraphTrace2, streamId);
+SAME_PLACE(jit_activity, CUpti_ActivityJit2, correlationId);
+#endif
+#if CUPTI_API_VERSION >= 130000
+SAME_PLACE(kernel_activity, CUpti_ActivityKernel10, name);
+SAME_PLACE(kernel_activity, CUpti_ActivityKernel10, graphId);
+#endif
+_Static_assert(offsetof(kernel_activity, name) < ACTIVITY_PEEK_SIZE, "a peek reads this far");
+
+/* Overhead kinds by value, since older headers lack the later ones. */
+enum {
+    OVERHEAD_INSTRUMENTATION = 2 << 16,
+    OVERHEAD_RESOURCE = 3 << 16,
+    OVERHEAD_MODULE_LOADING = 4 << 16,
+    OVERHEAD_FUNCTION_LOADING = 5 << 16,
+    OVERHEAD_UVM_INIT = 8 << 16,
+};
+
+/* What kernels, copies, memsets and graphs have in common. */
+struct work {
+    uint64_t start, end;
+    uint32_t device, context, stream, correlation;
+};
+
+#define WORK(type, activity)                                                                       \
+    ((struct work){((const type *)(activity))->start, ((const type *)(activity))->end,             \
+                   ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,    \
+                   ((const type *)(activity))->streamId,                                           \
+                   ((const type *)(activity))->correlationId})
+
+struct placed {
+    uint64_t time, duration, queue, lead;
+    struct origin origin;
+};
+
+uint64_t activity_clock_offset(void)
+{
+    uint64_t best_gap = UINT64_MAX, offset = 0;
+
+    /* The tightest of a few tries, in case the thread is descheduled between the readings. */
+    for (int try = 0; try < 3; try++) {
+        uint64_t theirs = 0, before = recorder_now();
+
+        cupti.GetTimestamp(&theirs);
+
+        uint64_t gap = recorder_now() - before;
+
+        if (gap < best_gap) {
+            best_gap = gap;
+            offset = before + gap / 2 - theirs;
+        }
+    }
+    return offset;
+}
+
+static bool work_of(const CUpti_Activity *activity, struct work *work)
+{
+    const void *any = activity;
+
+    switch (activity->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        *work = WORK(kernel_activity, any);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        *work = WORK(copy_activity, any);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        *work = WORK(peer_activity, any);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        *work = WORK(memset_activity, any);
+        return true;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        *work = WORK(graph_activity, any);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_timed(uint64_t start, uint64_t end, uint64_t offset)
+{
+    return start && end >= start && (int64_t)(start + offset) >= 0;
+}
+
+bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
+{
+    struct work work;
+    struct origin origin;
+
+    return work_of(activity, &work) && is_timed(work.start, work.end, offset) &&
+           work.end + offset < recorder_now() + NS_PER_S && work.device < TRACE_MAX_DEVICES &&
+           origins_find(work.correlation, &origin) &&
+           origin.time < work.start + offset + NS_PER_MS;
+}
+
+/* Returns false for work that is not to be recorded. */
+static bool place(const struct work *work, uint64_t offset, struct placed *out)
+{
+    bool timed = is_timed(work->start, work->end, offset);
+
+    *out = (struct placed){.time = work->start + offset, .duration = work->end - work->start};
+    if (origins_find(work->correlation, &out->origin))
+        out->lead = since(out->origin.time, out->time) | 1;
+    else
+        out->origin.is_hidden = !window_is_open(timed ? out->time : recorder_now());
+    if (out->origin.is_hidden)
+        return false;
+    if (!timed || work->device >= TRACE_MAX_DEVICES) {
+        /* An unfinished launch shows as the gap between launches and records. */
+        if (!out->origin.name)
+            recorder_progress()->lost[LOSS_GPU]++;
+        return false;
+    }
+    origins_settle(work->correlation);
+    out->queue = intern_record(
+        &(struct record){RECORD_QUEUE, .queue = {0, work->device, work->context, work->stream}});
+    return true;
+}
+
+static uint32_t intern_shape(const kernel_activity *kernel)
+{
+    return intern_record(&(struct record){
+        RECORD_SHAPE,
+        .shape = {
+            .name = intern_string(kernel->name),
+            .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
+            .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
+            .static_shared = (uint32_t)kernel->staticSharedMemory,
+            .dynamic_shared = (uint32_t)kernel->dynamicSharedMemory,
+            .registers = kernel->registersPerThread,
+            .local_bytes = kernel->localMemoryPerThread,
+            .carveout = kernel->isSharedMemoryCarveoutRequested ? kernel->sharedMemoryExecuted : 0,
+        }});
+}
+
+static void write_kernel(const struct work *work, const struct placed *at, uint32_t shape,
+                         uint64_t flags)
+{
+    recorder_write(&(struct record){RECORD_KERNEL,
+                                    .kernel = {at->time, at->duration, shape, at->queue,
+                                               work->correlation, at->lead, at->origin.path,
+                                               at->origin.stack, flags}});
+}
+
+static enum direction direction_of(uint8_t kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return COPY_HTOD;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return COPY_DTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return COPY_HTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return COPY_PEER;
+    default:
+        return COPY_DTOD;
+    }
+}
+
+static bool has_side(const copy_activity *copy, CUpti_ActivityMemoryKind kind)
+{
+    return copy->srcKind == kind || copy->dstKind == kind;
+}
+
+static enum host_memory host_side(const copy_activity *copy)
+{
+    if (has_side(copy, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE))
+        return HOST_PAGEABLE;
+    if (has_side(copy, CUPTI_ACTIVITY_MEMORY_KIND_PINNED))
+        return HOST_PINNED;
+    return has_side(copy, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED) ? HOST_MANAGED : HOST_NONE;
+}
+
+/* From CUDA 12.8 one record can stand for a batch of copies. The count follows the old layout. */
+static uint64_t batch_size(const copy_activity *copy)
+{
+    enum { FIRST_VERSION = 26, COUNT_OFFSET = 88 };
+#if CUPTI_API_VERSION >= 26
+    _Static_assert(offsetof(CUpti_ActivityMemcpy6, copyCount) == COUNT_OFFSET, "see above");
+#endif
+    const uint64_t *words = (const void *)copy;
+    uint64_t count = cupti.version >= FIRST_VERSION ? words[COUNT_OFFSET / sizeof *words] : 0;
+
+    return count > 1 ? count : 0;
+}
+
+static void write_copy(const CUpti_Activity *activity, const struct work *work,
+                       const struct placed *at)
+{
+    const copy_activity *plain = (const void *)activity;
+    const peer_activity *peer = (const void *)activity;
+    const memset_activity *set = (const void *)activity;
+    struct record record = {RECORD_COPY, .copy = {.time = at->time,
+                                                  .duration = at->duration,
+                                                  .queue = at->queue,
+                                                  .correlation = work->correlation,
+                                                  .lead = at->lead,
+                                                  .stack = at->origin.stack,
+                                                  .path = at->origin.path}};
+    struct record_copy *copy = &record.copy;
+
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        copy->bytes = set->bytes;
+        copy->direction = COPY_SET;
+        copy->flags = set->graphId ? WORK_IN_GRAPH : 0;
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+        copy->bytes = peer->bytes;
+        copy->direction = COPY_PEER;
+        copy->flags = peer->graphId ? WORK_IN_GRAPH : 0;
+        copy->source_device = peer->srcDeviceId;
+        copy->target_device = peer->dstDeviceId;
+    } else {
+        copy->bytes = plain->bytes;
+        copy->direction = direction_of(plain->copyKind);
+        copy->flags = plain->graphId ? WORK_IN_GRAPH : 0;
+        copy->host = host_side(plain);
+        copy->count = batch_size(plain);
+    }
+    recorder_write(&record);
+}
+
+static void convert_work(const CUpti_Activity *activity, const struct work *work, uint64_t offset)
+{
+    const kernel_activity *kernel = (const void *)activity;
+    struct placed at;
+
+    if (!place(work, offset, &at))
+        return;
+    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        write_kernel(work, &at, intern_shape(kernel), kernel->graphId ? WORK_IN_GRAPH : 0);
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
+        const graph_activity *graph = (const void *)activity;
+        char name[32];
+
+        snprintf(name, sizeof name, "[graph %u]", graph->graphId);
+        write_kernel(work, &at,
+                     intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
+                     WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
+    } else {
+        write_copy(activity, work, &at);
+    }
+}
+
+/*
+ * The C library picks among unnamed versions of these at load time, so only this process can
+ * tell them by address. The versions next to the chosen one never run.
+ */
+static const char *string_function_at(uintptr_t address)
+{
+    enum { BEFORE = 0x100 };
+    const struct {
+        const char *name;
+        uintptr_t start, size;
+    } functions[] = {{"memset", (uintptr_t)memset, 0x200},
+                     {"memcpy", (uintptr_t)memmove, 0x900},
+                     {"memcmp", (uintptr_t)memcmp, 0x300}};
+
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (address - (functions[i].start - BEFORE) < BEFORE + functions[i].size)
+            return functions[i].name;
+    return NULL;
+}
+
+static void convert_uvm(const uvm_activity *counter, uint64_t offset)
+{
+    struct record record = {RECORD_UVM, .uvm = {.time = counter->start + offset,
+                                                .duration = since(counter->start, counter->end),
+                                                .address = counter->address,
+                                                .value = counter->value}};
+    struct record_uvm *uvm = &record.uvm;
+
+    switch (counter->counterKind) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
+        uvm->kind = UVM_HTOD;
+        break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
+        uvm->kind = UVM_DTOH;
+        break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
+        uvm->kind = UVM_DTOD;
+        break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT:
+        /* Whatever its name says, this counter's value is the faulting instruction. */
+        uvm->kind = UVM_CPU_FAULT;
+        uvm->stack = stack_of_address(counter->value);
+        uvm->function = intern_string(string_function_at(counter->value));
+        uvm->value = 1;
+        uvm->duration = 0;
+        break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT:
+        uvm->kind = UVM_GPU_FAULT;
+        uvm->source = counter->srcId;
+        break;
+    default:
+        return;
+    }
+
+    bool is_migration = uvm->kind <= UVM_DTOD;
+
+    if (!is_timed(counter->start, counter->start, offset)) {
+        recorder_progress()->lost[LOSS_UVM]++;
+        touches_distrust();
+        return;
+    }
+    if (is_migration) {
+        uvm->cause = counter->flags < UVM_CAUSES ? counter->flags : CAUSE_UNKNOWN;
+        uvm->source = uvm->kind == UVM_HTOD ? 0 : counter->srcId;
+        uvm->target = uvm->kind == UVM_DTOH ? 0 : counter->dstId;
+    }
+    touches_observe(uvm->kind != UVM_GPU_FAULT, uvm->address, is_migration ? uvm->value : 1,
+                    uvm->time);
+    recorder_write(&record);
+}
+
+static void write_span(enum span_kind kind, uint64_t start, uint64_t end, uint64_t offset,
+                       const char *name, uint32_t correlation)
+{
+    struct origin origin = {0};
+
+    if (!is_timed(start, end, offset))
+        return;
+    origins_find(correlation, &origin);
+    recorder_write(&(struct record){
+        RECORD_SPAN,
+        .span = {start + offset, end - start, kind, intern_string(name), origin.stack}});
+}
+
+static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
+{
+    switch ((int)overhead->overheadKind) {
+    case OVERHEAD_INSTRUMENTATION:
+    case OVERHEAD_RESOURCE:
+    case OVERHEAD_UVM_INIT:
+        write_span(SPAN_OWN, overhead->start, overhead->end, offset, "CUPTI set-up", 0);
+        break;
+    case OVERHEAD_MODULE_LOADING:
+        write_span(SPAN_LOAD, overhead->start, overhead->end, offset, "a module, at first use", 0);
+        break;
+    case OVERHEAD_FUNCTION_LOADING:
+        write_span(SPAN_LOAD, overhead->start, overhead->end, offset, "a kernel, at first use", 0);
+        break;
+    default:
+        break;
+    }
+}
+
+void activity_convert(const CUpti_Activity *activity, uint64_t offset)
+{
+    const jit_activity *jit = (const void *)activity;
+    struct work work;
+
+    if (work_of(activity, &work))
+        convert_work(activity, &work, offset);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        convert_uvm((const void *)activity, offset);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_OVERHEAD)
+        convert_overhead((const void *)activity, offset);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_JIT &&
+             jit->jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
+        write_span(SPAN_JIT, jit->start, jit->end, offset, "PTX", jit->correlationId);
+}

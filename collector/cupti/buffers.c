@@ -1,0 +1,160 @@
+#include "collector/cupti/buffers.h"
+
+#include "collector/cupti/activity.h"
+#include "collector/recorder.h"
+#include "collector/touches.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* All are reserved up front. Those past the first few hold memory only while CUPTI has them. */
+enum { BUFFER_SIZE = 1 << 17, BUFFERS = 2048, RESIDENT_BUFFERS = 128, ALIGNMENT = 8 };
+
+static struct buffer {
+    pthread_mutex_t lock;
+    _Atomic uint64_t lent_at; /* 0 while it is ours */
+    bool has_rescued;
+} buffers[BUFFERS];
+
+/* One bit for each place in a buffer where a record can start. */
+static uint8_t rescued[BUFFERS][BUFFER_SIZE / ALIGNMENT / 8];
+static uint8_t *arena;
+
+static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *max_records)
+{
+    *bytes = NULL;
+    *size = *max_records = 0;
+    for (size_t i = 0; i < BUFFERS; i++) {
+        uint64_t ours = 0;
+
+        if (!buffers[i].lent_at &&
+            atomic_compare_exchange_strong(&buffers[i].lent_at, &ours, recorder_now())) {
+            *bytes = arena + i * BUFFER_SIZE;
+            *size = BUFFER_SIZE;
+            return;
+        }
+    }
+}
+
+static uint8_t *rescued_byte(size_t index, const void *record, uint8_t *bit)
+{
+    size_t place = (size_t)((const uint8_t *)record - arena) % BUFFER_SIZE / ALIGNMENT;
+
+    *bit = (uint8_t)(1U << place % 8);
+    return &rescued[index][place / 8];
+}
+
+static void count_dropped(CUcontext context, uint32_t stream)
+{
+    size_t dropped = 0;
+
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) != CUPTI_SUCCESS || !dropped)
+        return;
+    recorder_progress()->lost[process.settings.level >= 2 ? LOSS_GPU : LOSS_UVM] += dropped;
+    recorder_write(&(struct record){RECORD_LOSS, .loss = {recorder_now(), dropped}});
+    touches_distrust();
+}
+
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
+                               size_t valid)
+{
+    size_t index = ((uintptr_t)bytes - (uintptr_t)arena) / BUFFER_SIZE;
+    CUpti_Activity *activity = NULL;
+    int saved = errno;
+    uint8_t bit;
+
+    (void)size;
+    if (index >= BUFFERS || !recorder_is_open())
+        return;
+
+    struct buffer *buffer = &buffers[index];
+    uint64_t offset = activity_clock_offset();
+
+    pthread_mutex_lock(&buffer->lock);
+    while (valid && cupti.ActivityGetNextRecord(bytes, valid, &activity) == CUPTI_SUCCESS)
+        if (!buffer->has_rescued || !(*rescued_byte(index, activity, &bit) & bit))
+            activity_convert(activity, offset);
+    if (buffer->has_rescued)
+        memset(rescued[index], 0, sizeof rescued[index]);
+    buffer->has_rescued = false;
+    if (index < RESIDENT_BUFFERS || madvise(bytes, BUFFER_SIZE, MADV_DONTNEED) != 0)
+        memset(bytes, 0, valid);
+    buffer->lent_at = 0;
+    pthread_mutex_unlock(&buffer->lock);
+    count_dropped(context, stream);
+    errno = saved;
+}
+
+static void set_zeroed(uint8_t zeroed)
+{
+    size_t size = sizeof zeroed;
+
+    cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+}
+
+CUptiResult buffers_register(void)
+{
+    arena = mmap(NULL, (size_t)BUFFERS * BUFFER_SIZE, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (arena == MAP_FAILED)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    set_zeroed(1);
+    return cupti.ActivityRegisterCallbacks(lend, take_back);
+}
+
+void buffers_withdraw(void)
+{
+    set_zeroed(0);
+}
+
+/* Walks on from `start` as far as CUPTI's iterator goes. Returns the last record that it gave. */
+static uint8_t *rescue_from(size_t index, uint8_t *start, const uint8_t *end, uint64_t offset)
+{
+    CUpti_Activity *activity = NULL;
+    uint8_t *last = start, bit;
+
+    while (cupti.ActivityGetNextRecord(start, (size_t)(end - start), &activity) == CUPTI_SUCCESS) {
+        uint8_t *byte = rescued_byte(index, activity, &bit);
+
+        last = (uint8_t *)activity;
+        if (!(*byte & bit) && activity_is_finished_work(activity, offset)) {
+            activity_convert(activity, offset);
+            *byte |= bit;
+            buffers[index].has_rescued = true;
+        }
+    }
+    return last;
+}
+
+/* The iterator stops at an unfinished record, so it is restarted at the next finished kernel. */
+static void rescue(size_t index, uint64_t offset)
+{
+    uint8_t *cursor = arena + index * BUFFER_SIZE, *end = cursor + BUFFER_SIZE;
+
+    cursor = rescue_from(index, cursor, end, offset);
+    for (cursor += ALIGNMENT; cursor + ACTIVITY_PEEK_SIZE <= end; cursor += ALIGNMENT) {
+        const CUpti_Activity *candidate = (const void *)cursor;
+
+        if (candidate->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+            activity_is_finished_work(candidate, offset))
+            cursor = rescue_from(index, cursor, end, offset);
+    }
+}
+
+void buffers_rescue(uint64_t time)
+{
+    uint64_t offset = activity_clock_offset();
+
+    for (size_t i = 0; i < BUFFERS; i++) {
+        struct buffer *buffer = &buffers[i];
+
+        if (!buffer->lent_at || pthread_mutex_trylock(&buffer->lock) != 0)
+            continue;
+        if (buffer->lent_at && buffer->lent_at < time)
+            rescue(i, offset);
+        pthread_mutex_unlock(&buffer->lock);
+    }
+    count_dropped(NULL, 0);
+}

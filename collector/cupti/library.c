@@ -1,0 +1,136 @@
+#include "collector/cupti/library.h"
+
+#include "collector/modules.h"
+#include "collector/recorder.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The versions whose record layouts activity.c is known to match: CUDA 12.0 to 13.x. */
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, OLDEST_VERSION = 18, NEWEST_VERSION = 139999 };
+
+struct cupti cupti;
+
+static void *open_in(const char *folder, const char *below, int major)
+{
+    char *path;
+
+    if (!folder || asprintf(&path, "%s%slibcupti.so.%d", folder, below, major) < 0)
+        return NULL;
+
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
+    free(path);
+    return handle;
+}
+
+/* A Python environment's own copy comes first: a later `import torch` will get ours by name. */
+static void *open_beside(const char *library, int major)
+{
+    char *path = modules_find_loaded(library, NULL), *slash = path ? strrchr(path, '/') : NULL;
+    void *handle = NULL;
+
+    if (slash) {
+        *slash = '\0';
+        handle = open_in(path, "/", major);
+        if (!handle)
+            handle = open_in(path, "/../../cuda_cupti/lib/", major);
+    }
+    free(path);
+    return handle;
+}
+
+static void *open_major(int major)
+{
+    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
+                              "/usr/local/cuda", CUDA_ROOT_AT_BUILD};
+    static const char *const below[] = {"/lib64/", "/extras/CUPTI/lib64/", "/lib/"};
+    void *handle = open_beside("libcudart.so", major);
+
+    if (!handle)
+        handle = open_beside("libnvrtc.so", major);
+    if (!handle)
+        handle = open_in("", "", major);
+    for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits; i++)
+        for (size_t j = 0; !handle && j < sizeof below / sizeof *below; j++)
+            handle = open_in(toolkits[i], below[j], major);
+    return handle;
+}
+
+static void *open_library(int driver_major, char *why, size_t size)
+{
+    /* Two copies in one process silently take each other's records. */
+    char *loaded = modules_find_loaded("libcupti.so", NULL);
+    const char *path = loaded ? loaded : process.settings.cupti;
+    void *handle = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    int newest = driver_major < NEWEST_MAJOR ? driver_major : NEWEST_MAJOR;
+
+    for (int major = newest; !path && !handle && major >= OLDEST_MAJOR; major--)
+        handle = open_major(major);
+    if (!handle && path)
+        snprintf(why, size, "CUPTI could not be loaded (%s)", dlerror());
+    else if (!handle && newest < OLDEST_MAJOR)
+        snprintf(why, size, "the driver is older than CUDA %d", OLDEST_MAJOR);
+    else if (!handle)
+        snprintf(why, size, "libcupti.so.%d was not found; give its path with --cupti", newest);
+    free(loaded);
+    return handle;
+}
+
+static void find(void *function, const char *name, const char **missing)
+{
+    void *symbol = dlsym(cupti.handle, name);
+
+    memcpy(function, &symbol, sizeof symbol);
+    if (!symbol)
+        *missing = name;
+}
+
+bool cupti_load(int driver_version, char *why, size_t size)
+{
+    const char *missing = NULL;
+
+    cupti.handle = open_library(driver_version / 1000, why, size);
+    if (!cupti.handle)
+        return false;
+#define X(name) find((void *)&cupti.name, "cupti" #name, &missing);
+    CUPTI_REQUIRED(X)
+    if (missing) {
+        snprintf(why, size, "this CUPTI lacks %s", missing);
+        return false;
+    }
+    CUPTI_SAMPLING(X)
+#undef X
+    cupti.can_sample = !missing;
+    if (cupti.GetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < OLDEST_VERSION ||
+        cupti.version > NEWEST_VERSION) {
+        snprintf(why, size, "CUPTI version %u is not from CUDA %d or %d, whose records cuprof knows",
+                 cupti.version, OLDEST_MAJOR, NEWEST_MAJOR);
+        return false;
+    }
+    return true;
+}
+
+const char *cupti_error_name(CUptiResult result)
+{
+    const char *name = NULL;
+
+    return cupti.GetResultString(result, &name) == CUPTI_SUCCESS && name ? name : "unknown error";
+}
+
+void *cupti_program_copy(void)
+{
+    struct link_map *ours = NULL;
+
+    if (cupti.handle)
+        dlinfo(cupti.handle, RTLD_DI_LINKMAP, &ours);
+
+    char *path = modules_find_loaded("libcupti.so", ours ? ours->l_name : NULL);
+    void *handle = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : cupti.handle;
+
+    free(path);
+    return handle;
+}

@@ -1,0 +1,249 @@
+#include "collector/cupti/subscriber.h"
+
+#include "collector/cupti/buffers.h"
+#include "collector/cupti/sampling.h"
+#include "collector/origins.h"
+#include "collector/ranges.h"
+#include "collector/recorder.h"
+#include "collector/touches.h"
+#include "collector/window.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CALLBACK_ID = 1200, MAX_KINDS = 8 };
+
+/* A launch without a record for this long is taken to be running. */
+#define UNFINISHED_AFTER_NS (250 * NS_PER_MS)
+#define EXIT_PATIENCE_NS (10 * NS_PER_S)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static CUpti_SubscriberHandle subscriber;
+static CUpti_ActivityKind enabled[MAX_KINDS];
+static size_t enabled_count;
+static bool is_running;
+static atomic_bool is_tracing, program_uses_cupti;
+static uint64_t last_flush;
+
+static void note_origin(const CUpti_CallbackData *call)
+{
+    struct thread *thread = &this_thread;
+    struct origin origin = thread->origin;
+
+    if (!thread->has_origin) {
+        /* NVIDIA's libraries reach some entry points by routes that have no hook. */
+        origin = (struct origin){.time = recorder_now(), .path = ranges_current_path()};
+        origin.is_hidden = !window_is_open(origin.time);
+    } else if (thread->function && !origin.is_hidden) {
+        origin.name = origins_kernel_name(thread->function, call->symbolName);
+    }
+    thread->correlation = call->correlationId;
+    origins_store(call->correlationId, &origin);
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    const CUpti_CallbackData *call = data;
+
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && call->callbackSite == CUPTI_API_ENTER)
+        note_origin(call);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && recorder_is_open())
+        sampling_on_resource(id, data);
+}
+
+/* By name, so that entry points newer than our headers are covered too. */
+static void enable_callbacks(void)
+{
+    static const char *const prefixes[] = {"cuLaunchKernel", "cuLaunchCooperative", "cuGraphLaunch",
+                                           "cuMemcpy", "cuMemset"};
+
+    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
+        const char *name = NULL;
+
+        if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+            if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+                cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+}
+
+static CUptiResult enable(CUpti_ActivityKind kind)
+{
+    CUptiResult result = cupti.ActivityEnable(kind);
+
+    if (result == CUPTI_SUCCESS)
+        enabled[enabled_count++] = kind;
+    return result;
+}
+
+static void enable_uvm(void)
+{
+    static const CUpti_ActivityUnifiedMemoryCounterKind kinds[] = {
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT,
+    };
+    CUpti_ActivityUnifiedMemoryCounterConfig config[sizeof kinds / sizeof *kinds];
+    uint32_t count = sizeof kinds / sizeof *kinds;
+
+    for (size_t i = 0; i < count; i++)
+        config[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
+            CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kinds[i], 0, 1};
+
+    CUptiResult result = cupti.ActivityConfigureUnifiedMemoryCounter(config, count);
+
+    if (result == CUPTI_SUCCESS)
+        result = enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    if (result == CUPTI_SUCCESS)
+        recorder_progress()->measured |= MEASURED_UVM;
+    else
+        recorder_note(NOTE_NO_UVM, "CUPTI refused unified-memory counters (%s)",
+                      cupti_error_name(result));
+}
+
+static void enable_work(void)
+{
+    CUptiResult result = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+
+    if (result == CUPTI_SUCCESS)
+        result = enable(CUPTI_ACTIVITY_KIND_MEMCPY);
+    if (result == CUPTI_SUCCESS)
+        result = enable(CUPTI_ACTIVITY_KIND_MEMSET);
+    if (result != CUPTI_SUCCESS) {
+        recorder_note(NOTE_NO_GPU_ACTIVITY, "CUPTI refused to trace kernels and copies (%s)",
+                      cupti_error_name(result));
+        return;
+    }
+    enable(CUPTI_ACTIVITY_KIND_MEMCPY2);
+    enable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    enable(CUPTI_ACTIVITY_KIND_JIT);
+    if (process.settings.whole_graphs && enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) != CUPTI_SUCCESS)
+        recorder_note(NOTE_OTHER, "CUPTI cannot time whole graphs here, so their nodes are timed");
+    enable_callbacks();
+    recorder_progress()->measured |= MEASURED_GPU;
+    is_tracing = true;
+}
+
+static bool attach(int driver_version, char *why, size_t size)
+{
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+
+    if (program_uses_cupti || (injected && *injected)) {
+        snprintf(why, size, "%s has been using CUPTI from the start, and it serves one user",
+                 program_uses_cupti ? "the program" : "another tool (CUDA_INJECTION64_PATH)");
+        return false;
+    }
+    if (!cupti_load(driver_version, why, size))
+        return false;
+
+    CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
+
+    if (result == CUPTI_SUCCESS) {
+        result = buffers_register();
+        if (result != CUPTI_SUCCESS)
+            cupti.Unsubscribe(subscriber);
+    }
+    snprintf(why, size, "CUPTI refused (%s)", cupti_error_name(result));
+    return result == CUPTI_SUCCESS;
+}
+
+void subscriber_start(int driver_version)
+{
+    char why[400];
+
+    pthread_mutex_lock(&lock);
+    is_running = attach(driver_version, why, sizeof why);
+    if (!is_running) {
+        recorder_note(NOTE_NO_GPU_ACTIVITY, "%s", why);
+    } else {
+        enable_uvm();
+        if (process.settings.level >= 2)
+            enable_work();
+        if (process.settings.level >= 3)
+            sampling_start(subscriber);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+bool subscriber_is_tracing(void)
+{
+    return atomic_load_explicit(&is_tracing, memory_order_relaxed);
+}
+
+static void publish_unfinished(uint64_t launched_before)
+{
+    struct trace_progress *progress = recorder_progress();
+    struct origin origin;
+
+    if (!origins_oldest_unsettled(&origin) || origin.time > launched_before)
+        origin = (struct origin){0};
+    progress->unfinished_ns = origin.time;
+    progress->unfinished_name = origin.name;
+}
+
+void subscriber_flush(void)
+{
+    pthread_mutex_lock(&lock);
+    if (is_running) {
+        uint64_t now = recorder_now();
+
+        cupti.ActivityFlushAll(0);
+        buffers_rescue(last_flush);
+        touches_settle(last_flush);
+        publish_unfinished(since(UNFINISHED_AFTER_NS, now));
+        sampling_drain();
+        last_flush = now;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void flush_for_good(void)
+{
+    is_running = false;
+    touches_distrust();
+    sampling_stop();
+    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    buffers_rescue(UINT64_MAX);
+    publish_unfinished(UINT64_MAX);
+}
+
+void subscriber_stop(void)
+{
+    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + EXIT_PATIENCE_NS);
+
+    if (pthread_mutex_timedlock(&lock, &deadline) != 0) {
+        recorder_note(NOTE_OTHER, "CUPTI did not answer at exit, so the last GPU work is missing");
+        return;
+    }
+    is_tracing = false;
+    if (is_running)
+        flush_for_good();
+    pthread_mutex_unlock(&lock);
+}
+
+void subscriber_step_aside(const void *handle)
+{
+    if (atomic_exchange(&program_uses_cupti, true) || !recorder_is_open())
+        return;
+    pthread_mutex_lock(&lock);
+    if (is_running) {
+        is_tracing = false;
+        recorder_note(NOTE_STEPPED_ASIDE, "the program began to use CUPTI, which serves one user");
+        while (enabled_count)
+            cupti.ActivityDisable(enabled[--enabled_count]);
+        flush_for_good();
+        buffers_withdraw();
+        cupti.Unsubscribe(subscriber);
+        /* A second copy gets nothing from the driver while the first is still attached. */
+        if (handle != cupti.handle)
+            cupti.Finalize();
+    }
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,15 @@
+# The trace format and the settings: the only code that every part shares.
+common_sources = files(
+  'settings/job.c', 'settings/settings.c', 'settings/units.c',
+  'trace/codec.c', 'trace/file.c', 'trace/reader.c', 'trace/worker.c', 'trace/writer.c',
+)
+common = static_library('common', common_sources, include_directories: root, pic: true,
+                        gnu_symbol_visibility: 'hidden', dependencies: threads)
+
+collector_sources = files(
+  'collector.c', 'devices.c', 'hash.c', 'intern.c', 'modules.c', 'nvtx.c', 'origins.c', 'python.c',
+  'ranges.c', 'recorder.c', 'stack.c', 'thread.c', 'touches.c', 'unwind.c', 'unwind_guard.c',
+  'window.c',
+  'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/library.c', 'cupti/sampling.c',
+  'cupti/subscriber.c',
+)

@@ -1,0 +1,16 @@
+/* Turns addresses into (module, offset) pairs, which stay true after the process has gone. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Any thread. `module[i]` becomes an id, or 0; `address[i]` becomes an offset if it has one. */
+void modules_locate(uintptr_t *address, uint32_t *module, size_t count);
+
+/* The path of a loaded library whose file name starts with `prefix`, or NULL. The caller frees it. */
+char *modules_find_loaded(const char *prefix, const char *except_path);
+
+/* Changes whenever a library may have been unloaded, which frees its addresses for another. */
+uint64_t modules_generation(void);
+void modules_unloaded(void);

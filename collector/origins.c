@@ -1,0 +1,116 @@
+#include "collector/origins.h"
+
+#include "collector/intern.h"
+#include "collector/recorder.h"
+
+enum { CALLS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_STACKS = 8, STACK_PERIOD = 64 };
+
+#define HIDDEN (UINT32_C(1) << 31)
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+
+static struct call {
+    _Atomic uint32_t correlation; /* 0 while the rest is being written */
+    _Atomic uint32_t stack, path_and_hidden, name;
+    _Atomic uint64_t time;
+} calls[CALLS];
+
+static struct function {
+    const void *_Atomic handle;
+    _Atomic uint32_t launches, name;
+} functions[FUNCTIONS];
+
+static _Atomic uint32_t newest;
+static uint32_t oldest;
+
+void origins_store(uint32_t correlation, const struct origin *origin)
+{
+    struct call *call = &calls[correlation % CALLS];
+
+    STORE(call->correlation, 0);
+    STORE(call->stack, origin->stack);
+    STORE(call->path_and_hidden, origin->path | (origin->is_hidden ? HIDDEN : 0));
+    STORE(call->name, origin->name);
+    STORE(call->time, origin->time);
+    STORE(call->correlation, correlation);
+    STORE(newest, correlation);
+}
+
+bool origins_find(uint32_t correlation, struct origin *origin)
+{
+    struct call *call = &calls[correlation % CALLS];
+
+    if (!correlation || LOAD(call->correlation) != correlation)
+        return false;
+
+    uint32_t path = LOAD(call->path_and_hidden);
+    struct origin found = {LOAD(call->time), LOAD(call->stack), path & ~HIDDEN, LOAD(call->name),
+                           path & HIDDEN};
+
+    if (LOAD(call->correlation) != correlation)
+        return false;
+    *origin = found;
+    return true;
+}
+
+void origins_settle(uint32_t correlation)
+{
+    struct call *call = &calls[correlation % CALLS];
+
+    if (LOAD(call->correlation) == correlation)
+        STORE(call->name, 0);
+}
+
+bool origins_oldest_unsettled(struct origin *origin)
+{
+    uint32_t last = LOAD(newest);
+
+    if ((int32_t)(last - oldest) > CALLS)
+        oldest = last - CALLS;
+    for (; (int32_t)(last - oldest) >= 0; oldest++)
+        if (origins_find(oldest, origin) && origin->name)
+            return true;
+    return false;
+}
+
+/* Two ways, so that two hot kernels that share a slot do not keep evicting each other. */
+static struct function *function_slot(const void *handle)
+{
+    size_t index = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 52;
+    struct function *first = &functions[index], *second = &functions[index ^ 1];
+    const void *in_first = LOAD(first->handle);
+
+    _Static_assert(FUNCTIONS == 1 << (64 - 52), "the shift picks the slot");
+    if (in_first == handle)
+        return first;
+    if (LOAD(second->handle) == handle)
+        return second;
+
+    struct function *slot = in_first ? second : first;
+
+    STORE(slot->name, 0);
+    STORE(slot->launches, 0);
+    STORE(slot->handle, handle);
+    return slot;
+}
+
+bool origins_wants_stack(const void *function)
+{
+    struct function *slot = function_slot(function);
+
+    if (process.settings.deep)
+        return true;
+    if (LOAD(slot->launches) >= FIRST_STACKS)
+        return thread_sample(STACK_PERIOD);
+    slot->launches++;
+    return true;
+}
+
+uint32_t origins_kernel_name(const void *function, const char *symbol)
+{
+    struct function *slot = function_slot(function);
+
+    if (!LOAD(slot->name))
+        STORE(slot->name, intern_string(symbol));
+    return LOAD(slot->name);
+}

@@ -1,0 +1,74 @@
+#include "collector/trace/codec.h"
+
+#include <string.h>
+
+/* type, field count, then the whole record's size in two bytes */
+enum { FRAME_SIZE = 4, CHECK_SEED = 0x5a };
+
+_Static_assert(CODEC_MAX_PREFIX + TRACE_MAX_DATA < CODEC_MAX_RECORD, "the largest record must fit");
+
+/* A plain sum catches every one-byte change. The seed keeps a run of zeros from passing. */
+static uint8_t add_bytes(uint8_t sum, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (uint8_t)(sum + bytes[i]);
+    return sum;
+}
+
+size_t codec_encode(const struct record *record, struct encoded *out)
+{
+    uint8_t *cursor = out->prefix + FRAME_SIZE;
+    size_t count = RECORD_MAX_FIELDS;
+
+    while (count > 0 && record->field[count - 1] == 0)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        cursor = codec_put_number(cursor, record->field[i]);
+    out->prefix_size = (size_t)(cursor - out->prefix);
+
+    size_t size = out->prefix_size + record->size + 1;
+
+    out->prefix[0] = (uint8_t)record->type;
+    out->prefix[1] = (uint8_t)count;
+    out->prefix[2] = (uint8_t)size;
+    out->prefix[3] = (uint8_t)(size >> 8);
+    out->check = add_bytes(CHECK_SEED, out->prefix, out->prefix_size);
+    out->check = add_bytes(out->check, record->data, record->size);
+    return size;
+}
+
+enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, struct record *out)
+{
+    const uint8_t *start = *cursor;
+
+    if (end - start < FRAME_SIZE)
+        return DECODE_SHORT;
+
+    size_t count = start[1];
+    size_t size = start[2] | (size_t)start[3] << 8;
+
+    if (size <= FRAME_SIZE || size > CODEC_MAX_RECORD)
+        return DECODE_DAMAGED;
+    if ((size_t)(end - start) < size)
+        return DECODE_SHORT;
+
+    const uint8_t *check = start + size - 1;
+    const uint8_t *in = start + FRAME_SIZE;
+
+    if (add_bytes(CHECK_SEED, start, size - 1) != *check)
+        return DECODE_DAMAGED;
+    *out = (struct record){.type = start[0]};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value;
+
+        in = codec_get_number(in, check, &value);
+        if (!in)
+            return DECODE_DAMAGED;
+        if (i < RECORD_MAX_FIELDS)
+            out->field[i] = value;
+    }
+    out->data = in;
+    out->size = (uint32_t)(check - in);
+    *cursor = check + 1;
+    return DECODE_OK;
+}

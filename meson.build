@@ -1,0 +1,77 @@
+project('cuprof', 'c', version: '0.1.0', license: 'Apache-2.0', meson_version: '>=0.61',
+        default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+root = include_directories('.')
+private_dir = get_option('libdir') / 'cuprof'
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DCUPROF_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wpedantic', '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes',
+    '-Wold-style-definition', '-Wformat=2', '-Wundef', '-Wvla', '-Wwrite-strings',
+    # Records rely on omitted fields being zero, and names are cut to fit on purpose.
+    '-Wno-missing-field-initializers', '-Wno-format-truncation', '-Wno-overlength-strings'),
+  language: 'c')
+
+threads = dependency('threads')
+dl = cc.find_library('dl', required: false)
+
+# The CUDA headers. Nothing links against CUDA: the shim finds its libraries when the program runs.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: false)
+cuda_roots = [get_option('toolkit')]
+if cuda_roots == ['']
+  cuda_roots = [run_command('sh', '-c', 'printf %s "$CUDA_HOME"', check: true).stdout(),
+                nvcc.found() ? fs.parent(fs.parent(nvcc.full_path())) : '', '/usr/local/cuda',
+                meson.project_source_root() / '.deps/cuda']
+endif
+cuda_root = ''
+cuda_args = []
+foreach candidate : cuda_roots
+  found = []
+  headers = []
+  foreach folder : ['include', 'targets/x86_64-linux/include', 'extras/CUPTI/include']
+    foreach header : ['cuda.h', 'cupti.h', 'nvtx3/nvToolsExt.h']
+      if candidate != '' and header not in headers and fs.is_file(candidate / folder / header)
+        headers += header
+        found += candidate / folder == '/usr/include' ? [] : ['-isystem' + candidate / folder]
+      endif
+    endforeach
+  endforeach
+  if cuda_root == '' and headers.length() == 3
+    cuda_root = candidate
+    cuda_args = found
+  endif
+endforeach
+has_profiler = get_option('profiler').require(
+  cuda_root != '' and host_machine.cpu_family() == 'x86_64',
+  error_message: 'it needs x86-64 and cuda.h, cupti.h and nvtx3; set -Dtoolkit or run scripts/setup',
+).allowed()
+
+subdir('collector')
+subdir('preload')
+subdir('report')
+subdir('scripts')
+
+# The three parts sit side by side in the build folder, where they find each other too.
+if has_profiler
+  libcuprof = shared_library(
+    'cuprof', collector_sources, preload_sources, link_with: common, include_directories: root,
+    c_args: cuda_args + ['-DCUDA_ROOT_AT_BUILD="@0@"'.format(cuda_root)],
+    gnu_symbol_visibility: 'hidden', dependencies: [threads, dl], install: true,
+    link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'])
+  install_headers('preload/include/cuprof.h')
+endif
+report_tool = executable(
+  'cuprof-report', report_main, link_with: report, include_directories: root,
+  dependencies: report_dependencies, install: true, install_dir: private_dir,
+  # As RPATH, not RUNPATH, so that bundled libraries find their own dependencies there too.
+  install_rpath: '$ORIGIN', link_args: '-Wl,--disable-new-dtags')
+wrapper = executable(
+  'cuprof', wrapper_sources, link_with: common, include_directories: root, install: true,
+  c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(run_command(
+    'realpath', '-ms', '--relative-to', get_option('prefix') / get_option('bindir'),
+    get_option('prefix') / get_option('libdir'), check: true).stdout().strip()))
+
+summary({'profiler': has_profiler, 'CUDA headers': cuda_root})

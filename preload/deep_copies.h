@@ -1,0 +1,23 @@
+/*
+ * --deep: hashes of the bytes that cross between host and device, and of what the device still
+ * holds where an upload went. The bytes themselves are never recorded. Any thread, and never for
+ * a copy that is being captured.
+ */
+#pragma once
+
+#include "collector/trace/records.h"
+
+#include <cuda.h>
+
+struct deep_copy {
+    struct record_hash hash; /* bytes is 0 if there is nothing to hash */
+    CUstream stream;
+    bool is_pending; /* the host's bytes may change until the stream reaches the copy */
+};
+
+struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t bytes, CUstream stream,
+                                  bool is_async);
+void deep_after_copy(struct deep_copy *copy, uint32_t stack);
+
+/* Before a device block is freed. */
+void deep_before_free(uint64_t address);

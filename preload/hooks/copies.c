@@ -1,0 +1,76 @@
+/* Copies, memsets and explicit waits. */
+#include "collector/ranges.h"
+#include "collector/recorder.h"
+#include "collector/stack.h"
+#include "collector/window.h"
+#include "preload/cache.h"
+#include "preload/deep_copies.h"
+#include "preload/deep_uses.h"
+#include "preload/submit.h"
+
+static void note_uses(const struct call *call)
+{
+    if (call->entry->flags & OPAQUE)
+        deep_use_unknown();
+    deep_use(call_word(call, call->entry->target));
+    deep_use(call_word(call, call->entry->source));
+}
+
+CUresult hook_copy(struct call *call)
+{
+    const struct entry_point *entry = call->entry;
+    uint64_t target = call_word(call, entry->target), source = call_word(call, entry->source);
+    uint64_t bytes = call_word(call, entry->bytes) * (entry->element ? entry->element : 1);
+    bool is_deep = process.settings.deep;
+
+    if (!cache_range_is_valid(target, bytes) || !cache_range_is_valid(source, bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (process.settings.level < 2)
+        return submit(call, NULL, NULL);
+    if (is_deep)
+        note_uses(call);
+
+    struct origin origin = submit_origin(call_stream(call));
+    struct deep_copy deep = {0};
+
+    if (origin.is_hidden || entry->api == API_MEMSET)
+        return submit(call, &origin, NULL);
+    origin.stack = stack_capture();
+    if (is_deep)
+        deep = deep_before_copy(target, source, bytes, call_stream(call), entry->stream);
+    origin.time = recorder_now();
+
+    CUresult result = submit(call, &origin, NULL);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    recorder_write(&(struct record){RECORD_CALL, .call = {origin.time, recorder_now() - origin.time,
+                                                          entry->api, origin.stack, thread_id(),
+                                                          origin.path, bytes, target, source}});
+    if (is_deep)
+        deep_after_copy(&deep, origin.stack);
+    return result;
+}
+
+CUresult hook_wait(struct call *call)
+{
+    if (process.settings.level < 2)
+        return call_forward(call);
+
+    uint64_t start = recorder_now();
+
+    if (!window_is_open(start))
+        return call_forward(call);
+
+    /* Before the wait, while the GPU is still busy; after it, the GPU would idle meanwhile. */
+    uint32_t stack = stack_capture();
+
+    start = recorder_now();
+
+    CUresult result = call_forward(call);
+
+    recorder_write(
+        &(struct record){RECORD_CALL, .call = {start, recorder_now() - start, call->entry->api,
+                                               stack, thread_id(), ranges_current_path()}});
+    return result;
+}

@@ -1,0 +1,78 @@
+/* Kernel and graph launches, and stream capture. */
+#include "collector/cupti/subscriber.h"
+#include "collector/origins.h"
+#include "collector/recorder.h"
+#include "collector/stack.h"
+#include "preload/deep_uses.h"
+#include "preload/gate.h"
+#include "preload/submit.h"
+
+static CUresult launch(struct call *call, void *handle, CUstream stream, bool is_kernel)
+{
+    if (!subscriber_is_tracing())
+        return submit(call, NULL, NULL);
+
+    struct origin origin = submit_origin(stream);
+
+    if (!origin.is_hidden && origins_wants_stack(handle))
+        origin.stack = stack_capture();
+
+    CUresult result = submit(call, &origin, is_kernel ? handle : NULL);
+
+    if (result == CUDA_SUCCESS && is_kernel && !origin.is_hidden)
+        atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
+    return result;
+}
+
+static CUresult launch_kernel(struct call *call, void *function, CUstream stream)
+{
+    CUresult result = launch(call, function, stream, true);
+
+    if (result == CUDA_SUCCESS && process.settings.deep)
+        deep_use_arguments(function, call_pointer(call, call->entry->source),
+                           call_pointer(call, call->entry->options));
+    return result;
+}
+
+CUresult hook_launch(struct call *call)
+{
+    return launch_kernel(call, call_pointer(call, 1), call_stream(call));
+}
+
+CUresult hook_launch_extended(struct call *call)
+{
+    const CUlaunchConfig *config = call_pointer(call, 1);
+
+    if (!config)
+        return call_forward(call);
+    return launch_kernel(call, call_pointer(call, 2), call_resolve_stream(call, config->hStream));
+}
+
+CUresult hook_launch_graph(struct call *call)
+{
+    if (process.settings.deep)
+        deep_use_unknown();
+    return launch(call, call_pointer(call, 1), call_stream(call), false);
+}
+
+CUresult hook_begin_capture(struct call *call)
+{
+    gate_capture_begins();
+
+    CUresult result = call_forward(call);
+
+    if (result != CUDA_SUCCESS)
+        gate_capture_ended();
+    return result;
+}
+
+/* A failed call may or may not have ended the capture, so the stream is asked. */
+CUresult hook_end_capture(struct call *call)
+{
+    bool was_capturing = gate_is_capturing(call_stream(call));
+    CUresult result = call_forward(call);
+
+    if (was_capturing && !gate_is_capturing(call_stream(call)))
+        gate_capture_ended();
+    return result;
+}

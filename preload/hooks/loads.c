@@ -1,0 +1,91 @@
+/* Loading and linking GPU code: what it cost, and whether the code was ever asked for. */
+#include "collector/collector.h"
+#include "collector/intern.h"
+#include "collector/modules.h"
+#include "collector/recorder.h"
+#include "collector/stack.h"
+#include "preload/call.h"
+
+#include <string.h>
+
+enum { WATCHED_LOADS = 64 };
+
+/* Cheaper loads get no stack, and are not watched for use. */
+#define COSTLY_NS NS_PER_MS
+
+static _Atomic uintptr_t unused[WATCHED_LOADS];
+static atomic_uint unused_count;
+
+static bool watch(uintptr_t handle)
+{
+    for (size_t i = 0; i < WATCHED_LOADS; i++) {
+        uintptr_t empty = 0;
+
+        if (atomic_compare_exchange_strong(&unused[i], &empty, handle)) {
+            unused_count++;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Cubins and fat binaries start with a magic number; PTX with a comment or a directive. */
+static bool is_ptx_text(const char *image)
+{
+    return strchr("/. \t\r\n", image[0]) != NULL;
+}
+
+CUresult hook_load(struct call *call)
+{
+    const char *code = call_pointer(call, 2);
+    uint64_t start = recorder_now();
+    CUresult result = hook_retry(call);
+    struct record record = {RECORD_SPAN, .span = {start, recorder_now() - start, SPAN_LOAD}};
+    struct record_span *span = &record.span;
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (call->entry->flags & FROM_FILE) {
+        span->name = intern_string(code);
+        span->flags = strstr(code, ".ptx") ? SPAN_SOURCE : 0;
+    } else {
+        uint32_t module;
+
+        modules_locate(&(uintptr_t){(uintptr_t)code}, &module, 1);
+        span->image = module;
+        span->flags = is_ptx_text(code) ? SPAN_SOURCE : 0;
+    }
+    if (span->duration >= COSTLY_NS) {
+        uintptr_t handle = *(const uintptr_t *)call_pointer(call, 1);
+
+        span->stack = stack_capture();
+        span->handle = watch(handle) ? handle : 0;
+    }
+    recorder_write(&record);
+    return result;
+}
+
+CUresult hook_link(struct call *call)
+{
+    uint64_t start = recorder_now();
+    CUresult result = hook_retry(call);
+
+    collector_span(SPAN_LOAD, start, "linking GPU code", SPAN_SOURCE);
+    return result;
+}
+
+CUresult hook_module_use(struct call *call)
+{
+    uintptr_t handle = call_word(call, call->entry->source);
+
+    for (size_t i = 0; handle && unused_count && i < WATCHED_LOADS; i++) {
+        uintptr_t expected = handle;
+
+        if (unused[i] == handle && atomic_compare_exchange_strong(&unused[i], &expected, 0)) {
+            unused_count--;
+            recorder_write(
+                &(struct record){RECORD_MODULE_USE, .module_use = {recorder_now(), handle}});
+        }
+    }
+    return hook_retry(call);
+}

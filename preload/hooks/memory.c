@@ -1,0 +1,82 @@
+/* cudaMalloc, cudaFree and their managed, pinned, pitched and stream-ordered kin. */
+#include "collector/recorder.h"
+#include "preload/allocations.h"
+#include "preload/cache.h"
+#include "preload/contexts.h"
+#include "preload/deep_copies.h"
+#include "preload/deep_uses.h"
+#include "preload/gate.h"
+
+static enum memory_kind memory_of(enum api api)
+{
+    if (api == API_MALLOC_MANAGED)
+        return MEMORY_MANAGED;
+    return api == API_MALLOC_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
+}
+
+CUresult hook_alloc(struct call *call)
+{
+    const struct entry_point *entry = call->entry;
+    struct block block = {
+        .key = {.memory = memory_of(entry->api), .flags = (unsigned)call_word(call, entry->options)},
+        .bytes = call_word(call, entry->bytes),
+    };
+
+    if (entry->api == API_MALLOC_PITCH &&
+        __builtin_mul_overflow(block.bytes, call_word(call, 4), &block.bytes))
+        block.bytes = UINT64_MAX;
+
+    struct record record = allocations_begin(entry->api, block.key.memory, block.bytes);
+    struct record_alloc *alloc = &record.alloc;
+    CUresult result = cache_allocate(call, &block, (uint32_t)alloc->stack, &alloc->flags);
+
+    alloc->address = block.address;
+    alloc->context = block.key.context;
+    alloc->padding = since(alloc->bytes, block.extent);
+    alloc->device = (uint64_t)block.device;
+    allocations_end(&record, result);
+    return result;
+}
+
+CUresult hook_alloc_async(struct call *call)
+{
+    static atomic_bool noted;
+
+    if (gate_is_capturing(call_stream(call))) {
+        if (!atomic_exchange(&noted, true))
+            recorder_note(NOTE_GRAPH_MEMORY, "memory that graphs allocate is not counted");
+        return hook_retry(call);
+    }
+
+    struct record record = allocations_begin(API_MALLOC_ASYNC, MEMORY_DEVICE, call_word(call, 2));
+    CUresult result = hook_retry(call);
+
+    /* No context is noted: stream-ordered memory outlives a reset. */
+    if (result == CUDA_SUCCESS && call_pointer(call, 1))
+        record.alloc.address = *(const CUdeviceptr *)call_pointer(call, 1);
+    record.alloc.device = (uint64_t)contexts_current().device;
+    allocations_note_stream_pool();
+    allocations_end(&record, result);
+    return result;
+}
+
+CUresult hook_free(struct call *call)
+{
+    uint64_t address = call_word(call, 1), flags = 0, end = 0, start = recorder_now();
+
+    if (process.settings.deep && call->entry->api == API_FREE)
+        deep_before_free(address);
+    if (process.settings.deep)
+        deep_untrack(address);
+
+    CUresult result = cache_free(call, &flags, &end);
+
+    if (result == CUDA_SUCCESS && address)
+        allocations_freed(call->entry->api, address, flags, start, end);
+    return result;
+}
+
+CUresult hook_free_async(struct call *call)
+{
+    return gate_is_capturing(call_stream(call)) ? call_forward(call) : hook_free(call);
+}

@@ -1,0 +1,13 @@
+/* When cuprof starts and stops inside a process: the first cuInit, fork, and exit. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+extern atomic_bool lifecycle_active;
+
+/* While this is false, every hook passes its call straight through. Any thread. */
+static inline bool lifecycle_is_active(void)
+{
+    return atomic_load_explicit(&lifecycle_active, memory_order_acquire);
+}

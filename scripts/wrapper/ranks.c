@@ -1,0 +1,115 @@
+/*
+ * Choosing the one wrapper of a job that prints the report. They meet in a hidden folder beside
+ * the traces: each leaves a file that says it is running, and renames it when its rank has ended.
+ */
+#include "scripts/wrapper/wrapper.h"
+
+#include "collector/trace/clock.h"
+#include "collector/trace/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* For ranks that have not shown up: they start late, or do not share this file system. */
+#define ABSENT_PATIENCE_NS (3 * NS_PER_S)
+/* After a failure, for the others to fail too. */
+#define FAILED_PATIENCE_NS (500 * NS_PER_MS)
+
+struct census {
+    unsigned running, ended;
+};
+
+static char *meeting_path(const struct run *run, const char *state)
+{
+    if (!state)
+        return text_of("%s/.%s", run->folder, run->id);
+    return text_of("%s/.%s/%s-%d", run->folder, run->id, state, run->job.rank);
+}
+
+static bool create(char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    free(path);
+    return fd >= 0 && close(fd) == 0;
+}
+
+void ranks_join(const struct run *run)
+{
+    char *folder = meeting_path(run, NULL);
+
+    trace_make_folder(folder);
+    create(meeting_path(run, "running"));
+    free(folder);
+}
+
+static struct census count(const char *path)
+{
+    struct census census = {0};
+    DIR *folder = opendir(path);
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        census.running += entry->d_name[0] == 'r';
+        census.ended += entry->d_name[0] == 'e';
+    }
+    if (folder)
+        closedir(folder);
+    return census;
+}
+
+/* Renaming the folder away first is what makes this wrapper the only one. */
+static bool claim_and_clear(const char *path)
+{
+    char *claimed = text_of("%s.%d", path, (int)getpid()), *earlier = text_of("%s/claim", path);
+    bool was_claimed = access(earlier, F_OK) == 0, is_ours = rename(path, claimed) == 0;
+    DIR *folder = is_ours ? opendir(claimed) : NULL;
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    rmdir(claimed);
+    free(claimed);
+    free(earlier);
+    return is_ours && !was_claimed;
+}
+
+bool ranks_leave(const struct run *run, bool has_failed)
+{
+    char *folder = meeting_path(run, NULL), *running = meeting_path(run, "running");
+    char *ended = meeting_path(run, "ended");
+    uint64_t start = clock_now();
+    bool reports = false;
+
+    rename(running, ended);
+    for (;; clock_sleep(20 * NS_PER_MS)) {
+        struct census census = count(folder);
+        uint64_t waited = clock_now() - start;
+
+        if (!census.running && census.ended >= run->job.ranks) {
+            reports = claim_and_clear(folder);
+            break;
+        }
+        /* The launcher kills the rest once this rank's status is out, so it cannot leave first. */
+        if (has_failed && census.ended && waited > FAILED_PATIENCE_NS) {
+            reports = create(text_of("%s/claim", folder));
+            break;
+        }
+        if (!census.ended || (!has_failed && census.running))
+            break;
+        if (waited > ABSENT_PATIENCE_NS) {
+            char *first = text_of("%s/ended-0", folder);
+
+            reports = access(first, F_OK) == 0 && create(text_of("%s/claim", folder));
+            free(first);
+            break;
+        }
+    }
+    free(folder);
+    free(running);
+    free(ended);
+    return reports;
+}
