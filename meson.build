@@ -54,13 +54,15 @@ subdir('preload')
 subdir('report')
 subdir('scripts')
 
-# The three parts sit side by side in the build folder, where they find each other too.
+# The parts sit side by side in the build folder, where they find each other too.
 if has_profiler
   libcuprof = shared_library(
     'cuprof', collector_sources, preload_sources, link_with: common, include_directories: root,
     c_args: cuda_args + ['-DCUDA_ROOT_AT_BUILD="@0@"'.format(cuda_root)],
     gnu_symbol_visibility: 'hidden', dependencies: [threads, dl], install: true,
     link_args: ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'])
+  probe = executable('cuprof-probe', 'scripts/probe.c', dependencies: dl, install: true,
+                     install_dir: private_dir)
   install_headers('preload/include/cuprof.h')
 endif
 report_tool = executable(
@@ -73,5 +75,10 @@ wrapper = executable(
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(run_command(
     'realpath', '-ms', '--relative-to', get_option('prefix') / get_option('bindir'),
     get_option('prefix') / get_option('libdir'), check: true).stdout().strip()))
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests')
+endif
 
 summary({'profiler': has_profiler, 'CUDA headers': cuda_root})

@@ -8,7 +8,8 @@
 /* Any thread. `module[i]` becomes an id, or 0; `address[i]` becomes an offset if it has one. */
 void modules_locate(uintptr_t *address, uint32_t *module, size_t count);
 
-/* The path of a loaded library whose file name starts with `prefix`, or NULL. The caller frees it. */
+/* The path of a loaded library whose file name starts with `prefix`, or NULL. The caller frees it.
+ */
 char *modules_find_loaded(const char *prefix, const char *except_path);
 
 /* Changes whenever a library may have been unloaded, which frees its addresses for another. */

@@ -143,9 +143,10 @@ static uint32_t intern_frame(const char *frame, const char *code)
 
     int line = line_of(code, position);
 
-    return intern_add(key, &(struct record){RECORD_SCRIPT_FRAME,
-                                            .script_frame = {0, intern_text(name), intern_text(file),
-                                                             line > 0 ? (uint64_t)line : 0}});
+    return intern_add(key,
+                      &(struct record){RECORD_SCRIPT_FRAME,
+                                       .script_frame = {0, intern_text(name), intern_text(file),
+                                                        line > 0 ? (uint64_t)line : 0}});
 }
 
 size_t python_frames(uint32_t *ids, size_t capacity)

@@ -42,8 +42,8 @@ static void record_edge(const struct range *range, uint64_t time, bool is_end)
 
 static void record_start(struct range *range, const char *name, uint32_t parent)
 {
-    range->path = intern_record(&(struct record){RECORD_PATH,
-                                                 .path = {0, parent, intern_string(name)}});
+    range->path =
+        intern_record(&(struct record){RECORD_PATH, .path = {0, parent, intern_string(name)}});
     record_edge(range, range->start, false);
 }
 

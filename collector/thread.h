@@ -9,7 +9,7 @@ struct origin {
     uint64_t time;
     uint32_t stack;
     uint32_t path;
-    uint32_t name; /* of the kernel, while its record is still due */
+    uint32_t name;  /* of the kernel, while its record is still due */
     bool is_hidden; /* cuprof's own work, or outside the recording window */
 };
 

@@ -64,9 +64,9 @@ static void sample_usage(const struct record_alloc *alloc)
         driver.memory_info(&free, &total) != CUDA_SUCCESS)
         return;
     recorder_write(&(struct record){
-        RECORD_MEMORY_INFO,
-        .memory_info = {recorder_now(), (uint64_t)device, total - free, total,
-                        cache_pool ? pool_idle_on(cache_pool, device) : 0, stream_pool_bytes(device)}});
+        RECORD_MEMORY_INFO, .memory_info = {recorder_now(), (uint64_t)device, total - free, total,
+                                            cache_pool ? pool_idle_on(cache_pool, device) : 0,
+                                            stream_pool_bytes(device)}});
 }
 
 static void record_failure(const struct record_alloc *alloc, CUresult result)
@@ -75,11 +75,11 @@ static void record_failure(const struct record_alloc *alloc, CUresult result)
 
     if (result == CUDA_ERROR_OUT_OF_MEMORY && !gate_capture_is_open())
         driver.memory_info(&free, &total);
-    recorder_write(&(struct record){RECORD_ALLOC_FAILED,
-                                    .alloc_failed = {alloc->time, alloc->duration, alloc->bytes,
-                                                     alloc->stack, alloc->thread, alloc->api,
-                                                     alloc->memory, result, free, total,
-                                                     alloc->device, alloc->flags, alloc->path}});
+    recorder_write(
+        &(struct record){RECORD_ALLOC_FAILED,
+                         .alloc_failed = {alloc->time, alloc->duration, alloc->bytes, alloc->stack,
+                                          alloc->thread, alloc->api, alloc->memory, result, free,
+                                          total, alloc->device, alloc->flags, alloc->path}});
 }
 
 void allocations_end(struct record *record, CUresult result)

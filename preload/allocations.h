@@ -9,7 +9,8 @@ struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t 
 /* The caller has filled in the address, device and the like. Records a success or a failure. */
 void allocations_end(struct record *record, CUresult result);
 
-void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start, uint64_t end);
+void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start,
+                       uint64_t end);
 
 /* From now on, samples of memory in use include the stream-ordered pool. */
 void allocations_note_stream_pool(void);

@@ -22,9 +22,9 @@ static atomic_bool has_failed, is_closed;
 
 static void record_event(enum pool_event event, const struct block *block, uint64_t duration)
 {
-    recorder_write(&(struct record){RECORD_POOL,
-                                    .pool = {recorder_now(), event, block->key.memory,
-                                             block->extent, duration, (uint64_t)block->device}});
+    recorder_write(
+        &(struct record){RECORD_POOL, .pool = {recorder_now(), event, block->key.memory,
+                                               block->extent, duration, (uint64_t)block->device}});
 }
 
 /* A pitched request goes to the driver as it is, since only the driver knows the pitch. */

@@ -1,4 +1,5 @@
-/* The pool over the CUDA driver: which calls it may serve without the program noticing. Any thread. */
+/* The pool over the CUDA driver: which calls it may serve without the program noticing. Any thread.
+ */
 #pragma once
 
 #include "preload/call.h"

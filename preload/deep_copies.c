@@ -30,7 +30,8 @@ static struct upload *slot_of(uint64_t address)
 static enum place place_of(uint64_t address, int *device)
 {
     CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                   CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     unsigned type = 0, is_managed = 0;
 
     if (!address ||
@@ -109,9 +110,11 @@ struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t byt
 
     if (to == ON_DEVICE && from <= PINNED) {
         check_device(target, stream, !is_async, false);
-        copy.hash = (struct record_hash){0, HASH_UPLOAD, 0, bytes, target, source, 0, (uint64_t)to_device};
+        copy.hash =
+            (struct record_hash){0, HASH_UPLOAD, 0, bytes, target, source, 0, (uint64_t)to_device};
     } else if (from == ON_DEVICE && to <= PINNED) {
-        copy.hash = (struct record_hash){0, HASH_DOWNLOAD, 0, bytes, source, target, 0, (uint64_t)from_device};
+        copy.hash = (struct record_hash){0,      HASH_DOWNLOAD, 0, bytes,
+                                         source, target,        0, (uint64_t)from_device};
     }
     copy.is_pending = is_async && (to == PINNED || from == PINNED);
     return copy;

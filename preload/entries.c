@@ -24,7 +24,7 @@ enum {
 #undef ENTRY
 
 static struct entry_point entries[ENTRY_COUNT] = {
-#define ENTRY(id, name, variant, entry_flags, ...)                                                     \
+#define ENTRY(id, name, variant, entry_flags, ...)                                                 \
     {name, id, .flags = (variant) | (entry_flags), .hook = __VA_ARGS__},
 #include "preload/entries.def"
 #undef ENTRY
@@ -106,9 +106,9 @@ static int dispatch(struct call *call)
 }
 
 #define ENTRY(id, ...)                                                                             \
-    int id(ABI_PARAMETERS)                                                                \
+    int id(ABI_PARAMETERS)                                                                         \
     {                                                                                              \
-        return dispatch(&(struct call){&entries[id##_index], {ABI_ARGUMENTS}});                  \
+        return dispatch(&(struct call){&entries[id##_index], {ABI_ARGUMENTS}});                    \
     }
 #include "preload/entries.def"
 #undef ENTRY

@@ -46,7 +46,11 @@ void epilogue_print(void)
         return;
 
     char *tool = find_tool(), **variables = tool_environment();
-    const char *words[] = {tool, "epilogue", is_job ? process.folder : recorder_path(), process.run,
+    const char *words[] = {tool,
+                           "epilogue",
+                           is_job ? process.folder : recorder_path(),
+                           process.run,
+                           is_job ? "wait" : NULL,
                            NULL};
 
     /* The process is about to end, and its handler must not hear of a child it never made. */

@@ -121,8 +121,7 @@ bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 
     return work_of(activity, &work) && is_timed(work.start, work.end, offset) &&
            work.end + offset < recorder_now() + NS_PER_S && work.device < TRACE_MAX_DEVICES &&
-           origins_find(work.correlation, &origin) &&
-           origin.time < work.start + offset + NS_PER_MS;
+           origins_find(work.correlation, &origin) && origin.time < work.start + offset + NS_PER_MS;
 }
 
 /* Returns false for work that is not to be recorded. */
@@ -168,10 +167,9 @@ static uint32_t intern_shape(const kernel_activity *kernel)
 static void write_kernel(const struct work *work, const struct placed *at, uint32_t shape,
                          uint64_t flags)
 {
-    recorder_write(&(struct record){RECORD_KERNEL,
-                                    .kernel = {at->time, at->duration, shape, at->queue,
-                                               work->correlation, at->lead, at->origin.path,
-                                               at->origin.stack, flags}});
+    recorder_write(&(struct record){
+        RECORD_KERNEL, .kernel = {at->time, at->duration, shape, at->queue, work->correlation,
+                                  at->lead, at->origin.path, at->origin.stack, flags}});
 }
 
 static enum direction direction_of(uint8_t kind)
@@ -268,9 +266,10 @@ static void convert_work(const CUpti_Activity *activity, const struct work *work
         char name[32];
 
         snprintf(name, sizeof name, "[graph %u]", graph->graphId);
-        write_kernel(work, &at,
-                     intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
-                     WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
+        write_kernel(
+            work, &at,
+            intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
+            WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
     } else {
         write_copy(activity, work, &at);
     }
@@ -355,9 +354,8 @@ static void write_span(enum span_kind kind, uint64_t start, uint64_t end, uint64
     if (!is_timed(start, end, offset))
         return;
     origins_find(correlation, &origin);
-    recorder_write(&(struct record){
-        RECORD_SPAN,
-        .span = {start + offset, end - start, kind, intern_string(name), origin.stack}});
+    recorder_write(&(struct record){RECORD_SPAN, .span = {start + offset, end - start, kind,
+                                                          intern_string(name), origin.stack}});
 }
 
 static void convert_overhead(const overhead_activity *overhead, uint64_t offset)

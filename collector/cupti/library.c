@@ -107,7 +107,8 @@ bool cupti_load(int driver_version, char *why, size_t size)
     cupti.can_sample = !missing;
     if (cupti.GetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < OLDEST_VERSION ||
         cupti.version > NEWEST_VERSION) {
-        snprintf(why, size, "CUPTI version %u is not from CUDA %d or %d, whose records cuprof knows",
+        snprintf(why, size,
+                 "CUPTI version %u is not from CUDA %d or %d, whose records cuprof knows",
                  cupti.version, OLDEST_MAJOR, NEWEST_MAJOR);
         return false;
     }

@@ -50,9 +50,9 @@ static struct samples *samples_new(size_t reasons)
 static CUptiResult choose_reasons(struct sampler *sampler, uint32_t *chosen, size_t *count)
 {
     size_t all = 0;
-    CUptiResult result = cupti.PCSamplingGetNumStallReasons(
-        &(CUpti_PCSamplingGetNumStallReasonsParams){CUpti_PCSamplingGetNumStallReasonsParamsSize,
-                                                    NULL, sampler->context, &all});
+    CUptiResult result =
+        cupti.PCSamplingGetNumStallReasons(&(CUpti_PCSamplingGetNumStallReasonsParams){
+            CUpti_PCSamplingGetNumStallReasonsParamsSize, NULL, sampler->context, &all});
     struct {
         uint32_t index[MAX_REASON_INDEX];
         char *name[MAX_REASON_INDEX];
@@ -99,7 +99,8 @@ static CUptiResult configure(struct sampler *sampler)
         {ATTRIBUTE(SAMPLING_PERIOD),
          .attributeData.samplingPeriodData = {process.settings.sample_period_log2}},
         {ATTRIBUTE(STALL_REASON), .attributeData.stallReasonData = {count, reasons}},
-        {ATTRIBUTE(HARDWARE_BUFFER_SIZE), .attributeData.hardwareBufferSizeData = {HARDWARE_BUFFER}},
+        {ATTRIBUTE(HARDWARE_BUFFER_SIZE),
+         .attributeData.hardwareBufferSizeData = {HARDWARE_BUFFER}},
         {ATTRIBUTE(SAMPLING_DATA_BUFFER),
          .attributeData.samplingDataBufferData = {&sampler->configured->data}},
         {ATTRIBUTE(COLLECTION_MODE),
@@ -128,8 +129,8 @@ static void record_samples(const struct sampler *sampler, CUpti_PCSamplingData *
             if (!name || !stall.samples)
                 continue;
             total += stall.samples;
-            recorder_write(
-                &(struct record){RECORD_SAMPLES, .samples = {now, instruction, name, stall.samples}});
+            recorder_write(&(struct record){RECORD_SAMPLES,
+                                            .samples = {now, instruction, name, stall.samples}});
         }
     }
     if (total || data->droppedSamples)

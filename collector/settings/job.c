@@ -95,10 +95,10 @@ static void name_job(struct job *job, const struct launcher *launcher)
     for (size_t i = 1; !launcher->required && launcher->identity[i]; i++)
         is_named |= variable(launcher->identity[i]) != NULL;
     if (!is_named)
-        hash = mix_launcher(hash, (read_count("LOCAL_WORLD_SIZE", &local) ||
-                                   read_count("MPI_LOCALNRANKS", &local))
-                                      ? local < job->ranks
-                                      : slurm != NULL);
+        hash = mix_launcher(
+            hash, (read_count("LOCAL_WORLD_SIZE", &local) || read_count("MPI_LOCALNRANKS", &local))
+                      ? local < job->ranks
+                      : slurm != NULL);
     if (slurm && first == slurm)
         snprintf(name, sizeof name, "job%.30s.%.20s", slurm, variable("SLURM_STEP_ID"));
     else

@@ -87,7 +87,7 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *o
 bool units_parse_size(const char *text, uint64_t *bytes)
 {
     static const struct unit units[] = {
-        {1, {"", "b", "byte", "bytes"}},     {0x1p10, {"k", "kb", "ki", "kib"}},
+        {1, {"", "b", "byte", "bytes"}},    {0x1p10, {"k", "kb", "ki", "kib"}},
         {0x1p20, {"m", "mb", "mi", "mib"}}, {0x1p30, {"g", "gb", "gi", "gib"}},
         {0x1p40, {"t", "tb", "ti", "tib"}}, {0, {NULL}},
     };

@@ -73,8 +73,8 @@ enum api {
 
 /* A stack's bytes are (module, offset) pairs of numbers, innermost first. */
 enum {
-    FRAME_NO_MODULE = 0, /* the offset is an address */
-    FRAME_SCRIPT = 1,    /* the offset is a script frame's id */
+    FRAME_NO_MODULE = 0,   /* the offset is an address */
+    FRAME_SCRIPT = 1,      /* the offset is a script frame's id */
     FRAME_MODULE_BASE = 1, /* any other module is this plus its id */
 };
 
@@ -89,12 +89,12 @@ enum block_flag {
 };
 
 enum pool_event {
-    POOL_EVICTED,  /* over the limit */
-    POOL_EXPIRED,  /* idle for too long */
-    POOL_TRIMMED,  /* memory ran out, or the program asked */
-    POOL_DROPPED,  /* its context ended */
-    POOL_RETRIED,  /* a call was repeated after running out of memory */
-    POOL_RENEWED,  /* freed and allocated again, to time the driver */
+    POOL_EVICTED, /* over the limit */
+    POOL_EXPIRED, /* idle for too long */
+    POOL_TRIMMED, /* memory ran out, or the program asked */
+    POOL_DROPPED, /* its context ended */
+    POOL_RETRIED, /* a call was repeated after running out of memory */
+    POOL_RENEWED, /* freed and allocated again, to time the driver */
     POOL_EVENTS,
 };
 

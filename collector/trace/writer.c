@@ -153,7 +153,8 @@ bool trace_writer_write(struct trace_writer *writer, const struct record *record
     return stored;
 }
 
-/* The tail moves after the write, so a kill in between only leaves the same bytes in both places. */
+/* The tail moves after the write, so a kill in between only leaves the same bytes in both places.
+ */
 void trace_writer_drain(struct trace_writer *writer)
 {
     struct trace_progress *progress = writer->progress;

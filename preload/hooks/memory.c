@@ -18,7 +18,8 @@ CUresult hook_alloc(struct call *call)
 {
     const struct entry_point *entry = call->entry;
     struct block block = {
-        .key = {.memory = memory_of(entry->api), .flags = (unsigned)call_word(call, entry->options)},
+        .key = {.memory = memory_of(entry->api),
+                .flags = (unsigned)call_word(call, entry->options)},
         .bytes = call_word(call, entry->bytes),
     };
 

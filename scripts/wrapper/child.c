@@ -45,7 +45,8 @@ static noreturn void become_program(const struct run *run, const char *library, 
     bool is_here = !strchr(run->command[0], '/') && access(run->command[0], X_OK) == 0;
 
     fail(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s%s", run->command[0],
-         strerror(error), error == ENOENT && is_here ? " (it is in this folder: put ./ first)" : "");
+         strerror(error),
+         error == ENOENT && is_here ? " (it is in this folder: put ./ first)" : "");
 }
 
 /*

@@ -77,8 +77,8 @@ char **options_parse(char **words, struct settings *settings)
             options_print_help();
             exit(0);
         }
-        words = word[1] == '-' ? parse_long(word, words, settings)
-                               : parse_short(word, words, settings);
+        words =
+            word[1] == '-' ? parse_long(word, words, settings) : parse_short(word, words, settings);
     }
     if (!settings_read_environment(settings, problem, sizeof problem))
         fail(EXIT_OWN_FAILURE, "%s", problem);
@@ -89,24 +89,26 @@ char **options_parse(char **words, struct settings *settings)
 
 void options_print_help(void)
 {
-    puts("cuprof profiles an unmodified CUDA program and says which line to change.\n\n"
-         "Usage:\n"
-         "  cuprof [OPTIONS] PROGRAM [ARGS...]         run it, then print the report\n"
-         "  cuprof run [OPTIONS] -- PROGRAM [ARGS...]  the same, for a program named like a command\n"
-         "  cuprof report [TRACE|DIR...]               summaries; by default of the newest run here\n"
-         "  cuprof events [TRACE]                      one line per event\n"
-         "  cuprof diff BEFORE AFTER                   compare two runs; a gate for CI\n"
-         "  cuprof export --format F [-o FILE] RUN     perfetto, folded or sqlite\n"
-         "  cuprof pack [-o FILE] [RUN]                one compressed file, with symbols\n"
-         "  cuprof watch [TRACE|DIR]                   follow a running program\n"
-         "  cuprof doctor                              what works here, and how to mend the rest\n\n"
-         "Each command has its own --help.\n\n"
-         "Options of a run (--pool-limit is also CUPROF_POOL_LIMIT, and so on):");
+    puts(
+        "cuprof profiles an unmodified CUDA program and says which line to change.\n\n"
+        "Usage:\n"
+        "  cuprof [OPTIONS] PROGRAM [ARGS...]         run it, then print the report\n"
+        "  cuprof run [OPTIONS] -- PROGRAM [ARGS...]  the same, for a program named like a "
+        "command\n"
+        "  cuprof report [TRACE|DIR...]               summaries; by default of the newest run "
+        "here\n"
+        "  cuprof events [TRACE]                      one line per event\n"
+        "  cuprof diff BEFORE AFTER                   compare two runs; a gate for CI\n"
+        "  cuprof export --format F [-o FILE] RUN     perfetto, folded or sqlite\n"
+        "  cuprof pack [-o FILE] [RUN]                one compressed file, with symbols\n"
+        "  cuprof watch [TRACE|DIR]                   follow a running program\n"
+        "  cuprof doctor                              what works here, and how to mend the rest\n\n"
+        "Each command has its own --help.\n\n"
+        "Options of a run (--pool-limit is also CUPROF_POOL_LIMIT, and so on):");
     for (const struct setting *setting = setting_table; setting->option; setting++) {
-        char *usage =
-            text_of("%c%c%c --%s %s", setting->letter ? '-' : ' ',
-                    setting->letter ? setting->letter : ' ', setting->letter ? ',' : ' ',
-                    setting->option, setting->argument ? setting->argument : "");
+        char *usage = text_of("%c%c%c --%s %s", setting->letter ? '-' : ' ',
+                              setting->letter ? setting->letter : ' ', setting->letter ? ',' : ' ',
+                              setting->option, setting->argument ? setting->argument : "");
 
         printf("  %-27s %s\n", usage, setting->help);
         free(usage);

@@ -1,0 +1,313 @@
+/* `cuprof diff`: what changed between two runs, and whether that is allowed. */
+#include "report/commands/commands.h"
+#include "report/commands/limits.h"
+#include "report/util/json.h"
+#include "report/views/views.h"
+
+#include <stdlib.h>
+
+enum { OPTION_FAIL_IF = OPTION_FIRST_FREE, OPTION_TOP, CULPRITS = 3 };
+
+#define DEFAULT_LIMIT "leaked_bytes>+0"
+
+static const char help[] =
+    "Usage: cuprof diff [OPTIONS] BEFORE AFTER\n"
+    "Compares two runs, each a trace, a folder or a pack. Exits 1 past a limit.\n\n"
+    "      --fail-if LIMIT      may be repeated; without it the limit is '" DEFAULT_LIMIT "'\n"
+    "  -f, --format F           text (default) or json\n"
+    "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP "\n"
+    "A limit is a metric, > or <, and an amount: +5% or +64M from before, or a fixed 2G.\n"
+    "Metrics: peak_bytes managed_peak_bytes pinned_peak_bytes leaked_bytes allocations bytes\n"
+    "  failures launches kernel_ns gpu_busy_ns copies copy_bytes migrated_bytes waiting_ns\n"
+    "  wall_ns findings\n\n"
+    "Example:\n"
+    "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n";
+
+static const struct option options[] = {
+    {"fail-if", required_argument, NULL, OPTION_FAIL_IF},
+    {"format", required_argument, NULL, 'f'},
+    {"top", required_argument, NULL, OPTION_TOP},
+    PROCESS_OPTIONS,
+    CUT_OPTIONS,
+    LAST_OPTIONS,
+};
+
+struct ranked {
+    const struct change *change;
+    enum metric metric;
+    double importance;
+};
+
+struct diff {
+    struct arena arena;
+    struct comparison comparison;
+    struct view view;
+    VEC(struct limit) limits;
+    VEC(struct ranked) ranked;
+    VEC(const char *) failures;
+    size_t passed;
+    bool is_json, has_own_limits;
+};
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return since(a, b) + since(b, a);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+
+    if (a->importance != b->importance)
+        return a->importance < b->importance ? 1 : -1;
+    return a->metric != b->metric ? (int)a->metric - (int)b->metric
+                                  : strcmp(a->change->label, b->change->label);
+}
+
+/* Bytes and times are ranked together, each by its share of the larger run's total. */
+static void rank_changes(struct diff *diff)
+{
+    const struct comparison *comparison = &diff->comparison;
+
+    VEC_EACH(change, comparison->changes) {
+        for (int metric = 0; metric < METRICS; metric++) {
+            uint64_t moved =
+                distance((*change)->value[BEFORE][metric], (*change)->value[AFTER][metric]);
+
+            if (moved &&
+                !comparison->unknown[BEFORE][metric] == !comparison->unknown[AFTER][metric])
+                VEC_PUSH(&diff->arena, diff->ranked,
+                         (struct ranked){*change, (enum metric)metric,
+                                         ratio(moved, larger(comparison->total[BEFORE][metric],
+                                                             comparison->total[AFTER][metric]))});
+        }
+    }
+    if (diff->ranked.count)
+        qsort(diff->ranked.at, diff->ranked.count, sizeof *diff->ranked.at, by_importance);
+}
+
+static const char *amount(struct arena *arena, enum metric metric, uint64_t value)
+{
+    return cell_words(arena, &(struct cell){true, .number = value}, metric_table[metric].unit);
+}
+
+static const char *delta(struct arena *arena, enum metric metric, uint64_t before, uint64_t after)
+{
+    const char *sign = after > before ? "+" : "-";
+
+    if (before == after)
+        return "same";
+    return arena_format(arena, "%s%s%s", sign, amount(arena, metric, distance(before, after)),
+                        before ? arena_format(arena, " (%s%.1f%%)", sign,
+                                              100 * ratio(distance(before, after), before))
+                               : "");
+}
+
+static const char *describe_failure(struct diff *diff, const struct limit *limit)
+{
+    struct arena *arena = &diff->arena;
+    enum metric metric = limit->metric;
+    uint64_t before = diff->comparison.total[BEFORE][metric],
+             after = diff->comparison.total[AFTER][metric];
+    const char *words =
+        arena_format(arena, "%s: from %s to %s, %s", limit->text, amount(arena, metric, before),
+                     amount(arena, metric, after), delta(arena, metric, before, after));
+    size_t named = 0;
+
+    VEC_EACH(each, diff->ranked) {
+        uint64_t old = each->change->value[BEFORE][metric],
+                 new = each->change->value[AFTER][metric];
+
+        if (each->metric == metric && (new > old) == limit->is_upper && named++ < CULPRITS)
+            words = arena_format(arena, "%s; %s in %s", words, delta(arena, metric, old, new),
+                                 each->change->label);
+    }
+    return words;
+}
+
+static int check_limits(struct diff *diff)
+{
+    const struct comparison *comparison = &diff->comparison;
+    bool is_blind = false;
+
+    VEC_EACH(limit, diff->limits) {
+        const char *before = limit->sign ? comparison->unknown[BEFORE][limit->metric] : NULL;
+        const char *after = comparison->unknown[AFTER][limit->metric];
+
+        if (before || after) {
+            complain("%s cannot be checked: the %s run's %s %s", limit->text,
+                     before ? "earlier" : "later", metric_table[limit->metric].name,
+                     before ? before : after);
+            is_blind |= diff->has_own_limits;
+        } else if (limit_is_passed(limit, comparison->total[BEFORE][limit->metric],
+                                   comparison->total[AFTER][limit->metric])) {
+            VEC_PUSH(&diff->arena, diff->failures, describe_failure(diff, limit));
+        } else {
+            diff->passed++;
+        }
+    }
+    return diff->failures.count ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
+}
+
+static const char *total_words(struct diff *diff, enum side side, enum metric metric)
+{
+    const char *unknown = diff->comparison.unknown[side][metric];
+    uint64_t value = diff->comparison.total[side][metric];
+
+    if (unknown && !value)
+        return NULL;
+    return arena_format(&diff->arena, "%s%s", amount(&diff->arena, metric, value),
+                        unknown ? "*" : "");
+}
+
+static void print_totals(struct diff *diff)
+{
+    static const struct section section = {"totals", .flags = ALL_ROWS};
+    struct table table = {&diff->arena, &section};
+
+    TABLE_COLUMNS(&table, {NULL, "Totals"}, {NULL, "before"}, {NULL, "after"}, {NULL, "change"});
+    for (int i = 0; i < METRICS; i++) {
+        enum metric metric = (enum metric)i;
+        uint64_t before = diff->comparison.total[BEFORE][i],
+                 after = diff->comparison.total[AFTER][i];
+        bool is_unsure = diff->comparison.unknown[BEFORE][i] || diff->comparison.unknown[AFTER][i];
+
+        if (!before && !after)
+            continue;
+        TABLE_ROW(&table, 0, text(metric_table[i].name), text(total_words(diff, BEFORE, metric)),
+                  text(total_words(diff, AFTER, metric)),
+                  text(is_unsure ? NULL : delta(&diff->arena, metric, before, after)));
+        if (is_unsure)
+            table.footnote =
+                "- was not measured; * is from a partial trace, or one that lost records.";
+    }
+    text_table(&diff->view, &table);
+}
+
+static void print_changes(struct diff *diff)
+{
+    static const struct section section = {"changes"};
+    struct arena *arena = &diff->arena;
+    struct table table = {arena, &section};
+
+    TABLE_COLUMNS(&table, {NULL, "Largest changes"}, {NULL, "metric"}, {NULL, "before"},
+                  {NULL, "after"}, {NULL, "change"});
+    VEC_EACH(each, diff->ranked) {
+        const struct change *change = each->change;
+        uint64_t before = change->value[BEFORE][each->metric],
+                 after = change->value[AFTER][each->metric];
+
+        TABLE_ROW(&table, 0, text(change->label), text(metric_table[each->metric].name),
+                  text(change->exists[BEFORE] ? amount(arena, each->metric, before) : "new"),
+                  text(change->exists[AFTER] ? amount(arena, each->metric, after) : "gone"),
+                  text(delta(arena, each->metric, before, after)));
+    }
+    text_table(&diff->view, &table);
+}
+
+static void print_text(struct diff *diff, bool is_simulated)
+{
+    const struct view *view = &diff->view;
+
+    fputs(is_simulated ? "cuprof diff  SIMULATED\n" : "cuprof diff\n", view->out);
+    print_totals(diff);
+    print_changes(diff);
+    fputc('\n', view->out);
+    VEC_EACH(failure, diff->failures) {
+        text_style(view, WARNING);
+        text_paragraph(view, (size_t)fprintf(view->out, "FAILED  "), *failure);
+        text_style(view, PLAIN);
+    }
+    fprintf(view->out, "%zu of %zu limit%s held.\n", diff->passed, diff->limits.count,
+            PLURAL(diff->limits.count));
+}
+
+static void print_json(struct diff *diff, bool is_simulated)
+{
+    const struct comparison *comparison = &diff->comparison;
+    struct json json = {stdout, .indented_depth = 2};
+
+    json_open(&json, NULL, '{');
+    json_number(&json, "format", 1);
+    json_flag(&json, "simulated", is_simulated);
+    json_open(&json, "totals", '{');
+    for (int i = 0; i < METRICS; i++) {
+        json_open(&json, metric_table[i].name, '{');
+        json_maybe(&json, "before", !comparison->unknown[BEFORE][i], comparison->total[BEFORE][i]);
+        json_maybe(&json, "after", !comparison->unknown[AFTER][i], comparison->total[AFTER][i]);
+        json_close(&json, '}');
+    }
+    json_close(&json, '}');
+    json_open(&json, "changes", '[');
+    VEC_EACH(each, diff->ranked) {
+        json_open(&json, NULL, '{');
+        json_text(&json, "kind", each->change->is_kernel ? "kernel" : "site");
+        json_text(&json, "name", each->change->label);
+        json_text(&json, "metric", metric_table[each->metric].name);
+        json_maybe(&json, "before", each->change->exists[BEFORE],
+                   each->change->value[BEFORE][each->metric]);
+        json_maybe(&json, "after", each->change->exists[AFTER],
+                   each->change->value[AFTER][each->metric]);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    json_open(&json, "failures", '[');
+    VEC_EACH(failure, diff->failures)
+        json_text(&json, NULL, *failure);
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
+
+/* A comma parts two limits, unless it groups thousands. */
+static void add_limits(struct diff *diff, char *list)
+{
+    for (char *comma = list; (comma = strchr(comma, ','));) {
+        if (comma[1] >= '0' && comma[1] <= '9') {
+            comma++;
+            continue;
+        }
+        *comma++ = '\0';
+        VEC_PUSH(&diff->arena, diff->limits, limit_parse(list));
+        list = comma + strspn(comma, " ");
+    }
+    VEC_PUSH(&diff->arena, diff->limits, limit_parse(list));
+}
+
+int command_diff(int argc, char **argv)
+{
+    static const char *const formats[] = {"text", "json", NULL};
+    struct command_line line = {argc, argv, "f:", options, help, RUN_OPTIONS_DEFAULT};
+    struct diff diff = {.view = view_for(stdout)};
+    struct run runs[2] = {0};
+    int status = EXIT_BAD_INPUT;
+    bool ok = true;
+
+    for (int option; (option = command_next(&line)) != -1;) {
+        if (option == 'f')
+            diff.is_json = command_parse_word("--format", optarg, formats);
+        else if (option == OPTION_TOP)
+            diff.view.top = command_parse_top(optarg);
+        else
+            add_limits(&diff, optarg);
+    }
+    if (argc - optind != 2)
+        usage_error("diff needs two runs, BEFORE and AFTER; see cuprof diff --help");
+    diff.has_own_limits = diff.limits.count;
+    if (!diff.has_own_limits)
+        VEC_PUSH(&diff.arena, diff.limits, limit_parse(DEFAULT_LIMIT));
+    for (int side = BEFORE; side <= AFTER; side++)
+        ok = ok && run_find(&runs[side], argv + optind + side, 1, &line.run) &&
+             run_read(&runs[side], &line.run);
+    if (ok) {
+        comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
+        rank_changes(&diff);
+        status = check_limits(&diff);
+        (diff.is_json ? print_json
+                      : print_text)(&diff, (runs[BEFORE].models.at[0]->header.identity.options |
+                                            runs[AFTER].models.at[0]->header.identity.options) &
+                                               TRACE_SIMULATED);
+    }
+    arena_free(&diff.comparison.arena);
+    arena_free(&diff.arena);
+    return run_close(&runs[BEFORE], run_close(&runs[AFTER], status));
+}

@@ -1,0 +1,91 @@
+/* `cuprof export`: hands a run to other tools. */
+#include "report/commands/commands.h"
+#include "report/exports/exports.h"
+
+enum { OPTION_WEIGHT = OPTION_FIRST_FREE };
+
+static const char help[] =
+    "Usage: cuprof export --format F [OPTIONS] [TRACE|DIR|PACK...]\n\n"
+    "  -f, --format F           perfetto (a timeline), folded (for flame graphs) or sqlite\n"
+    "  -o, --output FILE        write there, not to standard output; sqlite needs it\n"
+    "      --weight W           for folded: bytes (default), count, migration or "
+    "gpu-time\n" PROCESS_HELP CUT_HELP "\n"
+    "Examples:\n"
+    "  cuprof export --format perfetto -o timeline.json\n"
+    "  cuprof export --format folded --weight gpu-time | flamegraph.pl > kernels.svg\n";
+
+static const struct option options[] = {
+    {"format", required_argument, NULL, 'f'},
+    {"output", required_argument, NULL, 'o'},
+    {"weight", required_argument, NULL, OPTION_WEIGHT},
+    PROCESS_OPTIONS,
+    CUT_OPTIONS,
+    LAST_OPTIONS,
+};
+
+static void export_process(const struct exporter *exporter, struct export *export, struct run *run,
+                           struct model *model)
+{
+    export->process++;
+    model->observer = exporter->observe;
+    model->observer_context = export;
+    if (exporter->begin_process)
+        exporter->begin_process(export, model);
+    run_replay(run, model);
+    exporter->end_process(export, model);
+    if (!model_is_complete(model) || model_lost_records(model))
+        complain("%s is partial or has lost records; cuprof report says what is missing",
+                 run_process_name(model));
+    VEC_PUSH(&run->sources.arena, run->models, model);
+}
+
+static bool export_run(const struct exporter *exporter, struct export *export, struct run *run,
+                       const struct run_options *wanted)
+{
+    export->has_several = run->sources.list.count > 1;
+    export->epoch_ns = UINT64_MAX;
+    VEC_EACH(source, run->sources.list)
+        export->epoch_ns = source->started_unix_ns
+                               ? smaller(export->epoch_ns, source->started_unix_ns)
+                               : export->epoch_ns;
+    if (exporter->begin && !exporter->begin(export))
+        return false;
+    VEC_EACH(source, run->sources.list) {
+        struct model *model = run_open(run, source, wanted);
+
+        if (model)
+            export_process(exporter, export, run, model);
+    }
+    return (!exporter->end || exporter->end(export)) && run_check_any(run, wanted);
+}
+
+int command_export(int argc, char **argv)
+{
+    static const char *const formats[] = {"perfetto", "folded", "sqlite", NULL};
+    static const struct exporter *const exporters[] = {&perfetto_exporter, &folded_exporter,
+                                                       &sqlite_exporter};
+    struct command_line line = {argc, argv, "f:o:", options, help, RUN_OPTIONS_DEFAULT};
+    const struct exporter *exporter = NULL;
+    struct export export = {0};
+    const char *path = NULL;
+    struct run run = {0};
+
+    for (int option; (option = command_next(&line)) != -1;) {
+        if (option == 'f')
+            exporter = exporters[command_parse_word("--format", optarg, formats)];
+        else if (option == 'o')
+            path = optarg;
+        else
+            export.weight = (enum weight)command_parse_word("--weight", optarg, weight_names);
+    }
+    if (!exporter)
+        usage_error("export needs --format perfetto, folded or sqlite");
+    if (!command_find(&line, &run) || !output_open(&export.output, path))
+        return run_close(&run, EXIT_BAD_INPUT);
+    if (exporter->needs_file && !export.output.draft)
+        usage_error("this format needs -o with the name of a plain file");
+
+    bool ok = output_close(&export.output, export_run(exporter, &export, &run, &line.run));
+
+    return run_close(&run, ok ? 0 : EXIT_BAD_INPUT);
+}

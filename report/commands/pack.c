@@ -1,0 +1,185 @@
+/* `cuprof pack`: one compressed file that needs neither CUDA nor the program's binaries. */
+#include "report/input/pack.h"
+
+#include "collector/trace/codec.h"
+#include "report/commands/commands.h"
+#include "report/commands/output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static const char help[] =
+    "Usage: cuprof pack [-o FILE] [TRACE|DIR...]\n"
+    "Writes one compressed file, with source lines resolved, that every command reads anywhere.\n\n"
+    "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n\n"
+    "Example:\n"
+    "  cuprof pack -o run" PACK_SUFFIX " && scp run" PACK_SUFFIX " laptop:\n";
+
+static const struct option options[] = {{"output", required_argument, NULL, 'o'}, LAST_OPTIONS};
+
+struct copy {
+    FILE *out;
+    struct model *model;
+    uint64_t size, last_string;
+    struct map strings, frames;
+};
+
+static void append(struct copy *copy, const struct record *record)
+{
+    struct encoded encoded;
+
+    copy->size += codec_encode(record, &encoded);
+    fwrite_unlocked(encoded.prefix, 1, encoded.prefix_size, copy->out);
+    if (record->size)
+        fwrite_unlocked(record->data, 1, record->size, copy->out);
+    fputc_unlocked(encoded.check, copy->out);
+}
+
+static uint64_t string_id(struct copy *copy, const char *words)
+{
+    void **slot = words ? map_text_slot(&copy->strings, &copy->model->arena, words) : NULL;
+
+    if (slot && !*slot) {
+        *slot = (void *)(uintptr_t)++copy->last_string;
+        append(copy, &(struct record){RECORD_STRING, (uint32_t)strnlen(words, TRACE_MAX_DATA),
+                                      words, .id = copy->last_string});
+    }
+    return slot ? (uintptr_t)*slot : 0;
+}
+
+static void append_symbols(struct copy *copy, struct raw_frame raw)
+{
+    struct model *model = copy->model;
+    void **slot = map_slot(&copy->frames, &model->arena, &raw, sizeof raw);
+
+    if (*slot || raw.module <= FRAME_MODULE_BASE ||
+        map_find(&model->catalog.symbols, &raw, sizeof raw))
+        return;
+    *slot = copy;
+
+    const struct symbols *symbols = stacks_symbols(&model->resolver, raw);
+
+    VEC_EACH(symbol, symbols->frames) {
+        uint64_t function = string_id(copy, symbol->function), file = string_id(copy, symbol->file);
+
+        append(copy,
+               &(struct record){RECORD_SYMBOL, .symbol = {raw.module, raw.offset, function, file,
+                                                          symbol->line, symbol->is_inlined}});
+    }
+}
+
+/* Records are copied up to any damage, and the symbols follow them. */
+static void copy_records(struct copy *copy)
+{
+    struct model *model = copy->model;
+    struct trace_reader *reader = model->reader;
+    struct raw_frame frames[TRACE_MAX_DEPTH];
+    struct record record;
+    enum read_status status;
+
+    while ((status = trace_reader_next(reader, &record)) == READ_RECORD &&
+           record.size <= TRACE_MAX_DATA && !catalog_add(&model->catalog, &record))
+        append(copy, &record);
+    if (status != READ_END)
+        model->damage = "a record fails its check";
+    copy->last_string = model->catalog.by_type[RECORD_STRING].count;
+    VEC_EACH(stack, model->catalog.by_type[RECORD_STACK])
+        for (size_t i = catalog_frames(&(*stack)->record, frames); i-- > 0;)
+            append_symbols(copy, frames[i]);
+    VEC_EACH(warning, model->resolver.warnings) {
+        complain("%s", *warning);
+        append(copy,
+               &(struct record){RECORD_NOTE, .note = {0, NOTE_OTHER, string_id(copy, *warning)}});
+    }
+}
+
+static const char *pack_one(FILE *pack, struct model *model)
+{
+    struct copy copy = {pack_scratch_file(), model};
+    struct trace_header header = model->header;
+
+    if (!copy.out)
+        return strerror(errno);
+    fseeko(copy.out, TRACE_HEADER_SIZE, SEEK_SET);
+    copy_records(&copy);
+    /* A trace that was cut stays marked so, by claiming a byte more than it has. */
+    header.progress.head = header.progress.tail =
+        copy.size + (model->damage || trace_reader_is_cut(model->reader));
+    header.progress.log_offset = TRACE_HEADER_SIZE;
+    fseeko(copy.out, 0, SEEK_SET);
+    fwrite(&header, sizeof header, 1, copy.out);
+
+    const char *problem = fflush(copy.out) != 0 || ferror(copy.out)
+                              ? "no room in TMPDIR"
+                              : pack_append(pack, copy.out, header.identity.started_unix_ns);
+
+    fclose(copy.out);
+    map_clear(&copy.strings);
+    map_clear(&copy.frames);
+    return problem;
+}
+
+static bool pack_run(FILE *pack, struct run *run)
+{
+    const char *problem = pack_begin(pack, 0);
+    uint32_t members = 0;
+
+    for (size_t i = 0; !problem && i < run->sources.list.count; i++) {
+        struct model *model = run_open(run, &run->sources.list.at[i], &RUN_OPTIONS_DEFAULT);
+
+        if (!model)
+            continue;
+        problem = pack_one(pack, model);
+        members++;
+        if (model->damage) {
+            complain("%s: damaged trace; only what comes before the damage is packed", model->path);
+            run->sources.had_errors = true;
+        }
+        model_free(model);
+    }
+    if (!problem)
+        problem = fseeko(pack, 0, SEEK_SET) == 0 ? pack_begin(pack, members) : strerror(errno);
+    if (problem)
+        complain("cannot write the pack: %s", problem);
+    return !problem && members;
+}
+
+static const char *default_name(struct run *run, const char *named)
+{
+    const char *path = run->sources.list.at[0].path;
+    char *full = realpath(named ? named : path, NULL);
+    char *name = arena_format(&run->sources.arena, "%s", full ? full : path),
+         *slash = strrchr(name, '/');
+
+    free(full);
+    if (!named && slash)
+        *slash = '\0';
+    slash = strrchr(name, '/');
+    name = slash ? slash + 1 : name;
+    if (strstr(name, TRACE_SUFFIX))
+        *strstr(name, TRACE_SUFFIX) = '\0';
+    return arena_format(&run->sources.arena, "%s" PACK_SUFFIX, *name ? name : "run");
+}
+
+int command_pack(int argc, char **argv)
+{
+    struct command_line line = {argc, argv, "o:", options, help, RUN_OPTIONS_DEFAULT};
+    const char *path = NULL;
+    struct output output;
+    struct run run = {0};
+
+    while (command_next(&line) != -1)
+        path = optarg;
+    if (!command_find(&line, &run))
+        return run_close(&run, EXIT_BAD_INPUT);
+    path = path ? path : default_name(&run, argv[optind]);
+    if (!output_open(&output, path))
+        return run_close(&run, EXIT_BAD_INPUT);
+    if (!output.draft)
+        usage_error("pack needs -o with the name of a plain file");
+    if (!output_close(&output, pack_run(output.file, &run)))
+        return run_close(&run, EXIT_BAD_INPUT);
+    escape_write(stdout, path, FOR_TERMINAL);
+    putchar('\n');
+    return run_close(&run, 0);
+}

@@ -1,0 +1,269 @@
+/* `cuprof report`, and the same report as it is printed at the end of a run. */
+#include "collector/settings/units.h"
+#include "report/commands/commands.h"
+#include "report/commands/output.h"
+#include "report/rules/rules.h"
+#include "report/rules/suppress.h"
+#include "report/views/views.h"
+
+#include <stdlib.h>
+
+enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML };
+enum { FINE_CHART = 8192, MAX_WORDS = 64 };
+enum {
+    OPTION_TOP = OPTION_FIRST_FREE,
+    OPTION_SECTION,
+    OPTION_STACKS,
+    OPTION_EACH,
+    OPTION_SUPPRESS,
+    OPTION_FAIL_ON
+};
+
+static const char help[] =
+    "Usage: cuprof report [OPTIONS] [TRACE|DIR|PACK...]\n"
+    "Summarizes traces; with none named, the newest run in this folder.\n\n"
+    "  -f, --format F           text (default), json, csv or html\n"
+    "  -o, --output FILE        write there, not to standard output\n"
+    "      --top N              rows in each text table (default 10), or all\n"
+    "      --section LIST       only these tables; csv takes one (default kernels)\n"
+    "      --stacks             show full stacks\n"
+    "      --each               after a job's report, every process's own\n" PROCESS_HELP CUT_HELP
+    "      --suppress FILE      silence the findings that this file lists\n"
+    "      --fail-on LIST       exit 1 if one of these rules fires, or any\n\n"
+    "Examples:\n"
+    "  cuprof report --section sites,leaks --stacks\n"
+    "  cuprof report --format html -o report.html cuprof-job4711.0\n"
+    "  cuprof report --fail-on leak,growth --suppress known.txt\n";
+
+static const struct option options[] = {
+    {"format", required_argument, NULL, 'f'},
+    {"output", required_argument, NULL, 'o'},
+    {"top", required_argument, NULL, OPTION_TOP},
+    {"section", required_argument, NULL, OPTION_SECTION},
+    {"stacks", no_argument, NULL, OPTION_STACKS},
+    {"each", no_argument, NULL, OPTION_EACH},
+    {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+    {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
+    PROCESS_OPTIONS,
+    CUT_OPTIONS,
+    LAST_OPTIONS,
+};
+
+struct request {
+    struct arena arena;
+    struct view view;
+    struct suppressions suppressions;
+    int format;
+    const char *output;
+    VEC(const char *) fatal_rules;
+};
+
+static const char *variable(const char *name)
+{
+    const char *text = getenv(name);
+
+    return text && *text ? text : NULL;
+}
+
+static bool read_variables(struct request *request)
+{
+    const char *top = variable("CUPROF_TOP"), *stacks = variable("CUPROF_STACKS");
+    const char *suppress = variable("CUPROF_SUPPRESS");
+    uint64_t rows = 0;
+
+    /* The wrapper or the shim has already spoken about a bad value. */
+    if (top && (units_parse_count(top, &rows) || strcasecmp(top, "all") == 0))
+        request->view.top = rows ? rows : SIZE_MAX;
+    if (stacks)
+        units_parse_switch(stacks, &request->view.shows_stacks);
+    return !suppress || suppressions_read(&request->suppressions, suppress);
+}
+
+static void add_sections(struct request *request, char *list)
+{
+    const char *names[MAX_WORDS] = {0};
+
+    for (size_t i = 0; section_table[i].name; i++)
+        names[i] = section_table[i].name;
+    for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", ")) {
+        const struct section *section = section_find(name);
+
+        VEC_PUSH(&request->arena, request->view.sections,
+                 section ? section : &section_table[command_parse_word("--section", name, names)]);
+    }
+}
+
+static void add_rules(struct request *request, char *list)
+{
+    const char *names[MAX_WORDS] = {"any"};
+
+    for (size_t i = 0; rule_table[i].name; i++)
+        names[i + 1] = rule_table[i].name;
+    for (char *c = list; (c = strchr(c, '_'));)
+        *c = '-';
+    if (!list[strspn(list, ", ")])
+        usage_error("--fail-on needs a rule's name, or any");
+    for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", "))
+        VEC_PUSH(&request->arena, request->fatal_rules,
+                 names[command_parse_word("--fail-on", name, names)]);
+}
+
+static bool parse(struct command_line *line, struct request *request)
+{
+    static const char *const formats[] = {"text", "json", "csv", "html", NULL};
+    bool ok = read_variables(request);
+
+    for (int option; (option = command_next(line)) != -1;) {
+        if (option == 'f')
+            request->format = command_parse_word("--format", optarg, formats);
+        else if (option == 'o')
+            request->output = optarg;
+        else if (option == OPTION_TOP)
+            request->view.top = command_parse_top(optarg);
+        else if (option == OPTION_SECTION)
+            add_sections(request, optarg);
+        else if (option == OPTION_STACKS)
+            request->view.shows_stacks = true;
+        else if (option == OPTION_EACH)
+            request->view.shows_each = true;
+        else if (option == OPTION_SUPPRESS)
+            ok &= suppressions_read(&request->suppressions, optarg);
+        else
+            add_rules(request, optarg);
+    }
+    if (request->format == FORMAT_CSV && request->view.sections.count > 1)
+        usage_error("--format csv holds one table; give --section one name");
+    request->view.is_selective = line->run.rank >= 0 || line->run.pid >= 0;
+    return ok;
+}
+
+/* A gate that passes because nobody looked would be worse than none. */
+static const char *why_blind(const struct model *model, const char *rule)
+{
+    bool is_deep = model->header.identity.options & TRACE_DEEP;
+
+    for (const struct rule *each = rule_table; each->name; each++) {
+        if (strcmp(each->name, rule) != 0)
+            continue;
+        if (each->needs_deep && !is_deep)
+            return "was not run with --deep";
+        if (each->needs && !model_measured(model, each->needs))
+            return "did not record what that rule needs";
+    }
+    return NULL;
+}
+
+static int check_gate(const struct request *request, struct run *run)
+{
+    int status = 0;
+
+    VEC_EACH(rule, request->fatal_rules) {
+        VEC_EACH(model, run->models) {
+            const char *blind = why_blind(*model, *rule);
+
+            if (blind) {
+                complain("--fail-on %s cannot be checked: %s %s", *rule, run_process_name(*model),
+                         blind);
+                return EXIT_BAD_INPUT;
+            }
+            VEC_EACH(finding, (*model)->findings) {
+                if (strcmp(*rule, "any") != 0 && strcmp(*rule, finding->rule) != 0)
+                    continue;
+                complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
+                status = EXIT_GATE_FAILED;
+            }
+        }
+    }
+    return status;
+}
+
+static void show(struct request *request, struct run *run)
+{
+    static void (*const views[])(const struct view *, struct run *) = {view_text, view_json,
+                                                                       view_csv, view_html};
+
+    VEC_EACH(model, run->models)
+        suppressions_apply(&request->suppressions, *model);
+    views[request->format](&request->view, run);
+}
+
+static int finish(struct request *request, struct run *run, int status)
+{
+    arena_free(&request->arena);
+    arena_free(&request->suppressions.arena);
+    return run_close(run, status);
+}
+
+int command_report(int argc, char **argv)
+{
+    struct command_line line = {argc, argv, "f:o:", options, help, RUN_OPTIONS_DEFAULT};
+    struct request request = {.view = view_for(stdout)};
+    struct output output;
+    struct run run = {0};
+
+    if (!parse(&line, &request) || !command_find(&line, &run))
+        return finish(&request, &run, EXIT_BAD_INPUT);
+    if (request.format == FORMAT_HTML && run.sources.list.count < 64)
+        line.run.chart_buckets = FINE_CHART;
+    if (!run_read(&run, &line.run) || !output_open(&output, request.output))
+        return finish(&request, &run, EXIT_BAD_INPUT);
+    request.view.out = output.file;
+    request.view.has_colour &= output.file == stdout;
+    show(&request, &run);
+    return finish(&request, &run,
+                  output_close(&output, true) ? check_gate(&request, &run) : EXIT_BAD_INPUT);
+}
+
+static bool any_unfinished(const char *path, const char *id)
+{
+    struct sources sources = {0};
+    char error[TRACE_ERROR_SIZE];
+    bool any = false;
+
+    sources_add_quietly(&sources, path, id);
+    VEC_EACH(source, sources.list) {
+        struct trace_header header;
+        int fd = source_open(source, error);
+
+        if (fd < 0)
+            continue;
+        any |= trace_read_header(fd, &header, error) && header.identity.ranks > 1 &&
+               !header.progress.finished && header.progress.ending == ENDING_UNKNOWN;
+        close(fd);
+    }
+    arena_free(&sources.arena);
+    return any;
+}
+
+/* Arguments: a folder or a trace, the run's id, and "wait" to give other ranks time to end. */
+int command_epilogue(int argc, char **argv)
+{
+    struct run_options wanted = RUN_OPTIONS_DEFAULT;
+    struct request request = {.view = view_for(stderr)};
+    uint64_t deadline = clock_now() + 3 * NS_PER_S;
+    static char buffer[1 << 16];
+    struct run run = {0};
+
+    if (argc < 3)
+        usage_error("epilogue is for cuprof's own use; see cuprof report --help");
+    wanted.id = argv[2];
+    read_variables(&request);
+    while (argc > 3 && clock_now() < deadline && any_unfinished(argv[1], wanted.id))
+        clock_sleep(50 * NS_PER_MS);
+    if (run_find(&run, argv + 1, 1, &wanted) && run_read(&run, &wanted)) {
+        char *here = getcwd(NULL, 0);
+        size_t length = here ? strlen(here) : 0;
+        bool is_below = length > 1 && strncmp(argv[1], here, length) == 0 && argv[1][length] == '/';
+
+        /* In few writes, so that other ranks' output does not land in the middle of a line. */
+        setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+        fputc('\n', stderr);
+        show(&request, &run);
+        fputs("\nMore: cuprof report --stacks ", stderr);
+        escape_write(stderr, is_below ? argv[1] + length + 1 : argv[1], FOR_TERMINAL);
+        fputc('\n', stderr);
+        fflush(stderr);
+        free(here);
+    }
+    return finish(&request, &run, 0);
+}

@@ -1,0 +1,27 @@
+/* Formats for other tools. Each sees every process in turn, and may watch its events. */
+#pragma once
+
+#include "report/commands/output.h"
+#include "report/model/run.h"
+#include "report/views/flames.h"
+
+struct export
+{
+    struct output output;
+    enum weight weight;
+    size_t process; /* counts from 1, since ranks on different hosts may share a pid */
+    bool has_several;
+    uint64_t epoch_ns; /* when the first process started */
+    void *state;
+};
+
+struct exporter {
+    bool needs_file;
+    bool (*begin)(struct export *export);
+    void (*begin_process)(struct export *export, struct model *model);
+    model_observer *observe; /* its context is the export */
+    void (*end_process)(struct export *export, struct model *model);
+    bool (*end)(struct export *export);
+};
+
+extern const struct exporter perfetto_exporter, folded_exporter, sqlite_exporter;

@@ -1,0 +1,30 @@
+/* Folded stacks, as flame-graph tools and speedscope read them. */
+#include "report/exports/exports.h"
+#include "report/util/escape.h"
+
+#include <inttypes.h>
+
+static void write_stack(void *context, const char *const *frames, size_t depth, uint64_t weight)
+{
+    const struct export *export = context;
+    FILE *out = export->output.file;
+
+    if (export->state)
+        fprintf(out, "%s;", (const char *)export->state);
+    for (size_t i = 0; i < depth; i++) {
+        escape_write(out, frames[i], FOR_FOLDED);
+        fputc(i + 1 < depth ? ';' : ' ', out);
+    }
+    fprintf(out, "%" PRIu64 "\n", weight);
+}
+
+static void end_process(struct export *export, struct model *model)
+{
+    if ((export->weight == BY_GPU_TIME && !gpu_is_measured(model)) ||
+        (export->weight == BY_MIGRATION && !model_measured(model, MEASURED_UVM)))
+        complain("%s: %s was not measured", run_process_name(model), weight_names[export->weight]);
+    export->state = export->has_several ? (void *)run_process_name(model) : NULL;
+    flames_each(model, export->weight, write_stack, export);
+}
+
+const struct exporter folded_exporter = {.end_process = end_process};

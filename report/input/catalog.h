@@ -1,0 +1,64 @@
+/* A trace's definitions: what its ids stand for. An id that is not defined gives an empty value. */
+#pragma once
+
+#include "collector/trace/format.h"
+#include "collector/trace/records.h"
+#include "report/util/map.h"
+
+struct raw_frame {
+    uint64_t module, offset;
+};
+
+struct definition {
+    struct record record; /* its data is our own copy, with a zero after it */
+    void *derived;        /* what the model has made of it */
+};
+
+struct packed_symbols {
+    VEC(struct record_symbol) frames;
+};
+
+struct catalog {
+    struct arena *arena;
+    VEC(struct definition *) by_type[RECORD_ID_TYPES];
+    VEC(struct record_device) devices;
+    struct map symbols; /* struct raw_frame to struct packed_symbols */
+    struct definition nothing;
+};
+
+/* Returns NULL, or what is wrong with the record. */
+const char *catalog_add(struct catalog *catalog, const struct record *record);
+void catalog_clear(struct catalog *catalog);
+
+static inline struct definition *catalog_find(const struct catalog *catalog, enum record_type type,
+                                              uint64_t id)
+{
+    return id - 1 < catalog->by_type[type].count ? catalog->by_type[type].at[id - 1] : NULL;
+}
+
+static inline const struct record *catalog_get(const struct catalog *catalog, enum record_type type,
+                                               uint64_t id)
+{
+    const struct definition *definition = catalog_find(catalog, type, id);
+
+    return definition ? &definition->record : &catalog->nothing.record;
+}
+
+/* NULL for id 0. */
+static inline const char *catalog_string(const struct catalog *catalog, uint64_t id)
+{
+    return catalog_get(catalog, RECORD_STRING, id)->data;
+}
+
+static inline const char *catalog_string_or(const struct catalog *catalog, uint64_t id,
+                                            const char *otherwise)
+{
+    const char *text = catalog_string(catalog, id);
+
+    return text ? text : otherwise;
+}
+
+/* Returns the depth, or more than TRACE_MAX_DEPTH if the stack is malformed or too deep. */
+size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_MAX_DEPTH]);
+
+const struct record_device *catalog_device(const struct catalog *catalog, uint64_t ordinal);

@@ -1,0 +1,212 @@
+#include "report/input/stream.h"
+
+#include "report/util/figures.h"
+#include "report/util/progress.h"
+
+#include <stdlib.h>
+
+/* An event is very late if it belongs before one that came this many stretches earlier. */
+enum { STRETCH = 512, LATE_STRETCHES = 256 };
+
+#define MAX_TIME (UINT64_C(1) << 61)
+
+struct key {
+    uint64_t time;
+    uint64_t order; /* position in the file, which breaks ties */
+    size_t slot;
+};
+
+struct heap {
+    struct key *keys; /* those past `count` only hold free slots */
+    struct record *slots;
+    size_t count, capacity;
+};
+
+struct stretch {
+    uint64_t earliest; /* after the first pass, of this stretch and all later ones */
+    uint64_t latest;   /* of this stretch and all earlier ones */
+};
+
+struct plan {
+    struct stretch *stretches;
+    size_t count;
+    uint64_t events;
+};
+
+static bool precedes(const struct key *a, const struct key *b)
+{
+    return a->time < b->time || (a->time == b->time && a->order < b->order);
+}
+
+static void heap_push(struct heap *heap, const struct record *event, uint64_t order)
+{
+    if (heap->count == heap->capacity) {
+        heap->capacity = heap->capacity ? 2 * heap->capacity : STRETCH;
+        heap->keys = checked_realloc(heap->keys, heap->capacity, sizeof *heap->keys);
+        heap->slots = checked_realloc(heap->slots, heap->capacity, sizeof *heap->slots);
+        for (size_t i = heap->count; i < heap->capacity; i++)
+            heap->keys[i].slot = i;
+    }
+
+    size_t at = heap->count++;
+    struct key key = {event->time, order, heap->keys[at].slot};
+
+    heap->slots[key.slot] = *event;
+    for (; at > 0 && precedes(&key, &heap->keys[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->keys[at] = heap->keys[(at - 1) / 2];
+    heap->keys[at] = key;
+}
+
+/* The record is valid until the next push. */
+static const struct record *heap_pop(struct heap *heap)
+{
+    struct key *keys = heap->keys, first = keys[0], last = keys[--heap->count];
+    size_t at = 0;
+
+    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && precedes(&keys[child + 1], &keys[child]);
+        if (!precedes(&keys[child], &last))
+            break;
+        keys[at] = keys[child];
+    }
+    keys[at] = last;
+    keys[heap->count].slot = first.slot;
+    return &heap->slots[first.slot];
+}
+
+static bool is_in_range(const struct record *event)
+{
+    switch (event->type) {
+    case RECORD_ALLOC:
+        return event->alloc.memory < MEMORY_KINDS && event->alloc.api < API_COUNT &&
+               event->alloc.device < TRACE_MAX_DEVICES && event->alloc.bytes < MAX_TIME &&
+               event->alloc.padding < MAX_TIME;
+    case RECORD_FREE:
+        return event->free.api < API_COUNT && event->free.duration < MAX_TIME;
+    case RECORD_ALLOC_FAILED:
+        return event->alloc_failed.memory < MEMORY_KINDS && event->alloc_failed.api < API_COUNT;
+    case RECORD_POOL:
+        return event->pool.memory < MEMORY_KINDS && event->pool.event < POOL_EVENTS;
+    case RECORD_MEMORY_INFO:
+        return event->memory_info.device < TRACE_MAX_DEVICES;
+    case RECORD_KERNEL:
+        return event->kernel.duration < MAX_TIME;
+    case RECORD_COPY:
+        return event->copy.direction < DIRECTIONS && event->copy.host < HOST_MEMORIES &&
+               event->copy.duration < MAX_TIME;
+    case RECORD_UVM:
+        return event->uvm.kind < UVM_KINDS && event->uvm.cause < UVM_CAUSES &&
+               event->uvm.duration < MAX_TIME && event->uvm.value < MAX_TIME &&
+               event->uvm.address < MAX_TIME;
+    case RECORD_CALL:
+        return event->call.api < API_COUNT && event->call.duration < MAX_TIME;
+    case RECORD_SPAN:
+        return event->span.kind < SPAN_KINDS && event->span.duration < MAX_TIME;
+    case RECORD_HASH:
+        return event->hash.kind < HASH_KINDS;
+    case RECORD_NOTE:
+        return event->note.kind < NOTE_KINDS;
+    default:
+        return true;
+    }
+}
+
+static bool is_known_event(const struct record *record)
+{
+    return record_is_event(record->type) && record->type < RECORD_TYPES;
+}
+
+static bool is_very_late(const struct plan *plan, uint64_t order, uint64_t time)
+{
+    uint64_t stretch = order / STRETCH;
+
+    return stretch >= LATE_STRETCHES && time < plan->stretches[stretch - LATE_STRETCHES].latest;
+}
+
+static void plan_event(struct plan *plan, struct heap *heap, const struct record *event)
+{
+    uint64_t order = plan->events++;
+
+    if (order % STRETCH == 0) {
+        uint64_t latest = plan->count ? plan->stretches[plan->count - 1].latest : 0;
+
+        if (!(plan->count & (plan->count - 1)))
+            plan->stretches =
+                checked_realloc(plan->stretches, 2 * plan->count, sizeof *plan->stretches);
+        plan->stretches[plan->count++] = (struct stretch){UINT64_MAX, latest};
+    }
+
+    struct stretch *stretch = &plan->stretches[plan->count - 1];
+
+    stretch->latest = larger(stretch->latest, event->time);
+    if (is_very_late(plan, order, event->time))
+        heap_push(heap, event, order);
+    else
+        stretch->earliest = smaller(stretch->earliest, event->time);
+}
+
+static void show_progress(struct trace_reader *reader, uint64_t *shown, uint64_t weight)
+{
+    uint64_t position = trace_reader_tell(reader);
+
+    progress_advance((position - *shown) * weight / 4);
+    *shown = position;
+}
+
+static const char *first_pass(struct trace_reader *reader, struct catalog *catalog,
+                              struct plan *plan, struct heap *heap)
+{
+    uint64_t shown = trace_reader_tell(reader);
+    struct record record;
+    enum read_status status;
+    const char *fault = NULL;
+
+    while (!fault && (status = trace_reader_next(reader, &record)) == READ_RECORD) {
+        if (!is_known_event(&record)) {
+            fault = catalog_add(catalog, &record);
+        } else if (record.time >= MAX_TIME || !is_in_range(&record)) {
+            fault = "a field is out of range";
+        } else {
+            plan_event(plan, heap, &record);
+            if (plan->events % STRETCH == 0)
+                show_progress(reader, &shown, 1);
+        }
+    }
+    for (size_t i = plan->count; i-- > 1;)
+        plan->stretches[i - 1].earliest =
+            smaller(plan->stretches[i - 1].earliest, plan->stretches[i].earliest);
+    return !fault && status == READ_DAMAGED ? "a record fails its check" : fault;
+}
+
+const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
+                          stream_visitor *visit, void *context, uint64_t *events)
+{
+    uint64_t shown = trace_reader_tell(reader), order = 0;
+    struct plan plan = {0};
+    struct heap heap = {0};
+    struct record record;
+    const char *fault = first_pass(reader, catalog, &plan, &heap);
+    uint64_t end = trace_reader_tell(reader);
+
+    trace_reader_seek(reader, shown);
+    while (order < plan.events && trace_reader_next(reader, &record) == READ_RECORD) {
+        if (!is_known_event(&record))
+            continue;
+        /* Checked again, since nothing stops the file from changing between the passes. */
+        if (!is_very_late(&plan, order, record.time) && is_in_range(&record))
+            heap_push(&heap, &record, order);
+        if (++order % STRETCH || order == plan.events)
+            continue;
+        while (heap.count && heap.keys[0].time < plan.stretches[order / STRETCH].earliest)
+            visit(context, heap_pop(&heap));
+        show_progress(reader, &shown, 3);
+    }
+    while (heap.count)
+        visit(context, heap_pop(&heap));
+    trace_reader_seek(reader, end);
+    *events += plan.events;
+    free(plan.stretches);
+    free(heap.keys);
+    free(heap.slots);
+    return fault;
+}

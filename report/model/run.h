@@ -1,0 +1,40 @@
+/* The models of every process that a command line names, read in parallel. */
+#pragma once
+
+#include "report/model/model.h"
+
+struct run_options {
+    struct cut cut;
+    const char *id;       /* only the traces of this run */
+    int64_t rank, pid;    /* only this process; -1 for all */
+    size_t chart_buckets; /* 0 for the default */
+};
+
+struct run {
+    struct sources sources;
+    VEC(struct model *) models; /* by rank, then by start */
+};
+
+#define RUN_OPTIONS_DEFAULT ((struct run_options){.rank = -1, .pid = -1})
+
+/* With no paths, the newest run here. Complains and returns false if there is no trace. */
+bool run_find(struct run *run, char *const *paths, size_t count, const struct run_options *options);
+
+/* Opens one trace, unless it is unreadable or the options leave it out. */
+struct model *run_open(struct run *run, const struct source *source,
+                       const struct run_options *options);
+
+/* Reads a model to its end, and complains if the trace is damaged. */
+void run_replay(struct run *run, struct model *model);
+
+/* Reads every trace found. Returns false if none could be read. */
+bool run_read(struct run *run, const struct run_options *options);
+
+/* Whether any model was opened. If not, complains unless that has been done. */
+bool run_check_any(struct run *run, const struct run_options *options);
+
+/* Returns the exit status: 2 if any input was bad, else `status`. */
+int run_close(struct run *run, int status);
+
+/* "rank 3" or "pid 4121". */
+const char *run_process_name(struct model *model);

@@ -1,0 +1,112 @@
+#include "report/model/model.h"
+#include "report/symbols/names.h"
+
+const char *startup_span_name(struct model *model, const struct record_span *span)
+{
+    const struct catalog *catalog = &model->catalog;
+    const char *image =
+        catalog_string(catalog, catalog_get(catalog, RECORD_MODULE, span->image)->module.path);
+
+    return names_basename(catalog_string_or(catalog, span->name, image ? image : "code in memory"));
+}
+
+static struct phase *phase_of(struct model *model, enum span_kind kind, const char *name)
+{
+    struct startup *startup = &model->host.startup;
+    const uint64_t key[] = {kind, XXH3_64bits(name, strlen(name))};
+    void **slot = map_slot(&startup->by_name, &model->arena, key, sizeof key);
+
+    if (!*slot) {
+        struct phase *phase = *slot = ARENA_NEW(&model->arena, struct phase);
+
+        *phase = (struct phase){kind, name};
+        VEC_PUSH(&model->arena, startup->phases, phase);
+    }
+    return *slot;
+}
+
+static struct open_span *enclosing(struct startup *startup, uint64_t time)
+{
+    while (startup->open_count && startup->open[startup->open_count - 1].end <= time)
+        startup->open_count--;
+    return startup->open_count ? &startup->open[startup->open_count - 1] : NULL;
+}
+
+static void note_jit(struct startup *startup, const struct open_span *span, uint64_t ns)
+{
+    if (span->is_source)
+        return;
+    startup->needless_jits++;
+    startup->needless_jit_ns += ns;
+    if (!startup->jit_stack)
+        startup->jit_stack = span->stack;
+}
+
+void startup_on_span(struct model *model, const struct record_span *span)
+{
+    struct startup *startup = &model->host.startup;
+    bool counts = model->window.is_open && model_counts(model, span->time);
+
+    if (!startup->has_begun && counts)
+        startup->before_ns = since(model->cut.from, span->time);
+    startup->has_begun = true;
+    if (!counts)
+        return;
+
+    const struct open_span *outer = enclosing(startup, span->time);
+    const char *name = startup_span_name(model, span);
+    bool inherits_name = outer && outer->phase->kind == SPAN_LOAD && span->kind == SPAN_JIT;
+    struct open_span open = {
+        span->time + span->duration,
+        phase_of(model, (enum span_kind)span->kind, inherits_name ? outer->phase->name : name),
+        (span->flags & SPAN_SOURCE) || (outer && outer->is_source),
+        span->stack ? lines_stack(model, span->stack)
+        : outer     ? outer->stack
+                    : NULL,
+    };
+
+    if (outer) {
+        uint64_t shared = smaller(smaller(open.end, outer->end) - span->time, outer->phase->ns);
+
+        outer->phase->ns -= shared;
+        startup->ns[outer->phase->kind] -= shared;
+    }
+    open.phase->count++;
+    open.phase->ns += span->duration;
+    startup->ns[span->kind] += span->duration;
+    startup->is_eager |= (span->flags & SPAN_EAGER) != 0;
+    if (span->kind == SPAN_JIT)
+        note_jit(startup, &open, span->duration);
+    if (span->handle)
+        VEC_PUSH(&model->arena, startup->loads,
+                 (struct costly_load){span->handle, span->duration, name, open.stack});
+    if (startup->open_count < MAX_OPEN_SPANS)
+        startup->open[startup->open_count++] = open;
+}
+
+void startup_on_module_use(struct model *model, const struct record_module_use *use)
+{
+    struct startup *startup = &model->host.startup;
+
+    /* The driver reuses handles, so it is the newest load with this one. */
+    for (size_t i = startup->loads.count; i-- > 0;) {
+        if (startup->loads.at[i].handle == use->handle) {
+            startup->loads.at[i].is_used = true;
+            return;
+        }
+    }
+}
+
+uint64_t startup_total_ns(const struct model *model)
+{
+    const struct startup *startup = &model->host.startup;
+
+    return startup->before_ns + startup->ns[SPAN_DRIVER] + startup->ns[SPAN_CONTEXT] +
+           startup->ns[SPAN_LOAD] + startup->ns[SPAN_JIT];
+}
+
+uint64_t startup_own_ns(const struct model *model)
+{
+    return model->host.startup.ns[SPAN_OWN] +
+           (model->window.is_limited ? 0 : model->header.progress.deep_ns);
+}

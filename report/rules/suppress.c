@@ -1,0 +1,134 @@
+#include "report/rules/suppress.h"
+
+#include "report/rules/rules.h"
+#include "report/symbols/names.h"
+#include "report/util/escape.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#define SPACES " \t\r\n"
+
+static char *trimmed(char *text)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+    if (strncmp(text, byte_order_mark, sizeof byte_order_mark - 1) == 0)
+        text += sizeof byte_order_mark - 1;
+    for (char *c = text; (c = strchr(c, '#')); c++) {
+        if (c == text || strchr(SPACES, c[-1])) {
+            *c = '\0';
+            break;
+        }
+    }
+    for (size_t length = strlen(text); length && strchr(SPACES, text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text + strspn(text, SPACES);
+}
+
+static bool add_line(struct suppressions *suppressions, char *line)
+{
+    size_t length = strcspn(line, ":" SPACES);
+    char *rule = arena_text(&suppressions->arena, line, length);
+    const char *pattern = line + length + (line[length] == ':');
+
+    pattern += strspn(pattern, SPACES);
+    for (char *c = rule; *c; c++)
+        *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+    if (strcmp(rule, "*") != 0 && !rules_has(rule))
+        return false;
+    VEC_PUSH(&suppressions->arena, suppressions->list,
+             (struct suppression){
+                 rule, arena_format(&suppressions->arena, "%s", *pattern ? pattern : "*")});
+    return true;
+}
+
+bool suppressions_read(struct suppressions *suppressions, const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char *buffer = NULL;
+    size_t capacity = 0;
+    bool ok = true;
+    ssize_t length;
+
+    for (int number = 1; file && ok && (length = getline(&buffer, &capacity, file)) >= 0;
+         number++) {
+        bool is_text = !memchr(buffer, '\0', (size_t)length);
+        char *rest = buffer;
+
+        if (!is_text)
+            complain("%s: this is UTF-16 or binary; save it as UTF-8", path);
+        for (ok = is_text; ok && rest;) {
+            char *line = trimmed(strsep(&rest, "\r"));
+
+            ok = !*line || add_line(suppressions, line);
+            if (!ok)
+                complain("%s:%d: \"%.60s\" does not start with a rule's name or *", path, number,
+                         line);
+        }
+    }
+    if (!file || ferror(file)) {
+        complain("%s: %s", path, strerror(errno));
+        ok = false;
+    }
+    if (file)
+        fclose(file);
+    free(buffer);
+    return ok;
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
+}
+
+static bool matches_frame(struct arena *arena, const char *pattern, const struct frame *frame)
+{
+    if (matches(pattern, frame->function) || matches(pattern, frame_label(arena, frame)) ||
+        (frame->function && matches(pattern, names_plain(arena, frame->function))) ||
+        (frame->module && matches(pattern, names_basename(frame->module))))
+        return true;
+
+    /* A path matches from any folder down, with or without the line. */
+    for (const char *file = frame->file; file; file = strchr(file, '/')) {
+        file += *file == '/';
+        if (matches(pattern, file) ||
+            matches(pattern, arena_format(arena, "%s:%u", file, frame->line)))
+            return true;
+    }
+    return matches(pattern, frame->file);
+}
+
+static bool is_suppressed(struct arena *arena, const struct suppression *suppression,
+                          const struct finding *finding)
+{
+    if (!matches(suppression->rule, finding->rule))
+        return false;
+    if (strcmp(suppression->pattern, "*") == 0)
+        return true;
+    if (finding->stack)
+        VEC_EACH(frame, finding->stack->frames.list)
+            if (matches_frame(arena, suppression->pattern, frame))
+                return true;
+    return false;
+}
+
+void suppressions_apply(const struct suppressions *suppressions, struct model *model)
+{
+    struct arena arena = {0};
+    size_t kept = 0;
+
+    VEC_EACH(finding, model->findings) {
+        bool is_silent = false;
+
+        VEC_EACH(suppression, suppressions->list)
+            is_silent = is_silent || is_suppressed(&arena, suppression, finding);
+        if (!is_silent)
+            model->findings.at[kept++] = *finding;
+    }
+    model->suppressed = model->findings.count - kept;
+    model->findings.count = kept;
+    arena_free(&arena);
+}

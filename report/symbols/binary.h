@@ -1,0 +1,37 @@
+/*
+ * Executables and libraries on disk. Each is opened once for all traces and threads, and what it
+ * returns lasts until binaries_close.
+ */
+#pragma once
+
+#include "report/util/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct symbol {
+    const char *function, *file; /* NULL when unknown */
+    uint32_t line;
+    bool is_inlined;
+};
+
+/* Inlined functions first, and the function that holds them last. Never empty. */
+struct symbols {
+    VEC(struct symbol) frames;
+};
+
+struct binary_identity {
+    const char *path, *build_id;
+    uint64_t size, modified;
+};
+
+struct binary;
+
+/* `with_lines` is false for libraries that no site is ever shown in. */
+struct binary *binary_open(const struct binary_identity *identity, bool with_lines);
+
+/* NULL, or why the file cannot be used: it is missing, or is not the one that ran. */
+const char *binary_problem(const struct binary *binary);
+
+const struct symbols *binary_resolve(struct binary *binary, uint64_t address);
+void binaries_close(void);

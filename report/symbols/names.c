@@ -1,0 +1,141 @@
+#include "report/symbols/names.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { MAX_SYMBOL = 4096, MAX_NAME = 8192, SHORT_ENOUGH = 40, LONGEST_SHORT = 64 };
+
+struct output {
+    char text[MAX_NAME + 1];
+    size_t length;
+    jmp_buf full;
+};
+
+/* Back-references let a short symbol expand without bound, so the demangler is cut off. */
+static void collect(const char *text, size_t length, void *argument)
+{
+    struct output *output = argument;
+
+    if (length > MAX_NAME - output->length)
+        longjmp(output->full, 1);
+    memcpy(output->text + output->length, text, length);
+    output->length += length;
+}
+
+static bool run_demangler(const char *symbol, struct output *output)
+{
+    if (setjmp(output->full))
+        return output->length > 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, output);
+}
+
+static bool is_word(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The length of a namespace at `text` that only versions or hides things, with its "::"; or 0. */
+static size_t noise_at(const char *text)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    static const char *const prefixes[] = {"THRUST_", "CUB_",  "_GLOBAL__N", "__cxx11",
+                                           "__1::",   "__4::", "_V_"};
+    size_t length = 0;
+
+    if (has_prefix(text, anonymous))
+        return sizeof anonymous - 1;
+    while (is_word(text[length]))
+        length++;
+    for (size_t i = 0; has_prefix(text + length, "::") && i < COUNT_OF(prefixes); i++)
+        if (has_prefix(text, prefixes[i]))
+            return length + 2;
+    return 0;
+}
+
+const char *names_demangle(struct arena *arena, const char *symbol)
+{
+    /* Versions and compiler-made clones: "f@@GLIBC", "_Z1fv.cold". */
+    bool is_mangled = has_prefix(symbol, "_Z");
+    size_t length = is_mangled ? strcspn(symbol, ".@") : strlen(symbol);
+    struct output output;
+
+    output.length = 0;
+    if (!is_mangled || length > MAX_SYMBOL ||
+        !run_demangler(arena_text(arena, symbol, length), &output))
+        return arena_text(arena, symbol, strlen(symbol));
+    output.text[output.length] = '\0';
+
+    char *name = arena_alloc(arena, output.length + 1), *out = name;
+
+    for (const char *in = output.text; *in;) {
+        size_t noise = out == name || !is_word(out[-1]) ? noise_at(in) : 0;
+
+        if (noise)
+            in += noise;
+        else if (has_prefix(in, " >"))
+            in++;
+        else
+            *out++ = *in++;
+    }
+    return name;
+}
+
+const char *names_shorten(struct arena *arena, const char *name)
+{
+    size_t length = strlen(name);
+
+    if (length <= SHORT_ENOUGH)
+        return name;
+
+    char *result = arena_alloc(arena, length + sizeof "...>"), *out = result;
+
+    for (const char *in = name; *in; in++) {
+        if (has_prefix(in, "::") && out > result && is_word(out[-1])) {
+            while (out > result && is_word(out[-1]))
+                out--;
+            in++;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+    if (out - result > LONGEST_SHORT && memchr(result, '<', LONGEST_SHORT - 4))
+        memcpy(result + LONGEST_SHORT - 4, "...>", sizeof "...>");
+    return result;
+}
+
+const char *names_plain(struct arena *arena, const char *name)
+{
+    char *result = arena_alloc(arena, strlen(name) + 1), *out = result;
+    int depth = 0;
+
+    /* Python's <module>, and operator< and its kin, are not templates. */
+    if (name[0] == '<' || strstr(name, "operator<") || strstr(name, "operator>"))
+        return name;
+    for (const char *in = name; *in; in++) {
+        if (*in == '<')
+            depth++;
+        else if (*in == '>' && depth > 0)
+            depth--;
+        else if (depth == 0 && has_prefix(in, "::detail::"))
+            in += strlen("::detail") - 1;
+        else if (depth == 0)
+            *out++ = *in;
+    }
+    return result;
+}
+
+const char *names_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}

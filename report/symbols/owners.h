@@ -1,0 +1,33 @@
+/* Whose code a frame is: the user's, or that of something the user only calls. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum owner {
+    OWNER_USER,
+    OWNER_CUDA,      /* the driver, the runtime and nvcc's launch stubs */
+    OWNER_SYSTEM,    /* the C and C++ libraries, the interpreter */
+    OWNER_TEMPLATES, /* Thrust, CUB, Kokkos and the like, which act for the user */
+    OWNER_FRAMEWORK, /* PyTorch, CuPy, JAX: they act for the user, from pools of their own */
+    OWNER_LIBRARY,   /* cuBLAS and the like, which allocate for themselves */
+};
+
+struct frame {
+    const char *function, *file, *module; /* each NULL when unknown */
+    uint64_t offset;
+    uint32_t line;
+    bool is_inlined, is_script;
+    enum owner owner;
+    const char *owner_name; /* of a framework or a library */
+};
+
+/* By the module's path alone. */
+enum owner owners_of_module(const char *path, const char **name);
+
+/* Fills in every frame's owner. Innermost first. */
+void owners_assign(struct frame *frames, size_t depth);
+
+/* Whether this native frame is the Python interpreter running bytecode. */
+bool owners_is_interpreter(const struct frame *frame);

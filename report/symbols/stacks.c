@@ -1,0 +1,182 @@
+#include "report/symbols/stacks.h"
+
+#include "report/symbols/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_FRAMES = 1024 };
+
+static const struct symbols *unpack(struct catalog *catalog, const struct packed_symbols *packed)
+{
+    struct symbols *symbols = ARENA_NEW(catalog->arena, struct symbols);
+
+    VEC_EACH(symbol, packed->frames)
+        VEC_PUSH(catalog->arena, symbols->frames,
+                 (struct symbol){catalog_string(catalog, symbol->function),
+                                 catalog_string(catalog, symbol->file), (uint32_t)symbol->line,
+                                 symbol->is_inlined});
+    return symbols;
+}
+
+static void warn_once(struct resolver *resolver, const char *warning)
+{
+    VEC_EACH(earlier, resolver->warnings)
+        if (strcmp(*earlier, warning) == 0)
+            return;
+    VEC_PUSH(resolver->catalog->arena, resolver->warnings, warning);
+}
+
+static struct binary *binary_of(struct resolver *resolver, struct definition *definition)
+{
+    const struct catalog *catalog = resolver->catalog;
+    const struct record_module *module = &definition->record.module;
+    const char *path = catalog_string_or(catalog, module->path, "?"), *name;
+    bool is_users = owners_of_module(path, &name) == OWNER_USER;
+
+    if (definition->derived)
+        return definition->derived;
+    definition->derived =
+        binary_open(&(struct binary_identity){path, catalog_string(catalog, module->build_id),
+                                              module->file_size, module->modified},
+                    is_users);
+    if (is_users && binary_problem(definition->derived))
+        warn_once(resolver, arena_format(catalog->arena,
+                                         "%s %s, so its frames are shown as offsets, not lines",
+                                         path, binary_problem(definition->derived)));
+    return definition->derived;
+}
+
+const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame raw)
+{
+    static struct symbol nothing;
+    static const struct symbols unknown = {{&nothing, 1}};
+    struct catalog *catalog = resolver->catalog;
+    const struct packed_symbols *packed = map_find(&catalog->symbols, &raw, sizeof raw);
+    struct definition *module =
+        catalog_find(catalog, RECORD_MODULE, raw.module - FRAME_MODULE_BASE);
+
+    if (packed)
+        return unpack(catalog, packed);
+    /* A return address is just past its call, and may already be on the next line. */
+    return module ? binary_resolve(binary_of(resolver, module), raw.offset - 1) : &unknown;
+}
+
+static void add_native(struct resolver *resolver, struct frames *frames, struct raw_frame raw)
+{
+    struct catalog *catalog = resolver->catalog;
+    const struct record *module =
+        catalog_get(catalog, RECORD_MODULE, raw.module - FRAME_MODULE_BASE);
+    const struct symbols *symbols = stacks_symbols(resolver, raw);
+
+    VEC_EACH(symbol, symbols->frames)
+        VEC_PUSH(catalog->arena, frames->list,
+                 (struct frame){symbol->function, symbol->file,
+                                catalog_string(catalog, module->module.path), raw.offset,
+                                symbol->line, symbol->is_inlined});
+}
+
+static void add_script(struct catalog *catalog, struct frames *frames, uint64_t id)
+{
+    const struct record_script_frame *script =
+        &catalog_get(catalog, RECORD_SCRIPT_FRAME, id)->script_frame;
+
+    VEC_PUSH(catalog->arena, frames->list,
+             (struct frame){catalog_string(catalog, script->function),
+                            catalog_string(catalog, script->file), .line = (uint32_t)script->line,
+                            .is_script = true});
+}
+
+struct frames stacks_resolve(struct resolver *resolver, uint64_t stack)
+{
+    struct raw_frame raw[TRACE_MAX_DEPTH];
+    size_t depth = catalog_frames(catalog_get(resolver->catalog, RECORD_STACK, stack), raw);
+    bool has_script = depth && raw[depth - 1].module == FRAME_SCRIPT, in_interpreter = false;
+    struct frames frames = {0};
+
+    for (size_t i = 0; i < depth && frames.list.count < MAX_FRAMES; i++) {
+        if (raw[i].module == FRAME_SCRIPT) {
+            add_script(resolver->catalog, &frames, raw[i].offset);
+        } else if (!in_interpreter) {
+            /* From the interpreter outwards, the Python frames tell it better. */
+            add_native(resolver, &frames, raw[i]);
+            in_interpreter =
+                has_script && owners_is_interpreter(&frames.list.at[frames.list.count - 1]);
+            frames.list.count -= in_interpreter;
+        }
+    }
+    owners_assign(frames.list.at, frames.list.count);
+    return frames;
+}
+
+bool frame_is_entry_point(const struct frame *frame)
+{
+    return frame->function && strcmp(frame->function, "_start") == 0;
+}
+
+/* With nothing of the user's, as in a library's own thread: the outermost telling frame. */
+static const struct frame *fallback(const struct frames *frames)
+{
+    const struct frame *best = NULL;
+
+    VEC_EACH(frame, frames->list) {
+        if (frame->is_script)
+            return frame;
+        if (!best || best->owner == OWNER_CUDA ||
+            (frame->function && frame->owner >= OWNER_TEMPLATES))
+            best = frame;
+    }
+    return best;
+}
+
+struct location stacks_locate(struct arena *arena, const struct frames *frames)
+{
+    struct location location = {0};
+    const struct frame *called = NULL;
+
+    VEC_EACH(frame, frames->list) {
+        if (frame->owner == OWNER_USER && (frame->module || frame->is_script) &&
+            !frame_is_entry_point(frame)) {
+            location.frame = frame;
+            break;
+        }
+        if (frame->owner == OWNER_LIBRARY && !location.library)
+            location.library = frame->owner_name;
+        location.is_framework |= frame->owner == OWNER_FRAMEWORK;
+        if (frame->owner >= OWNER_TEMPLATES && (frame->function || frame->owner_name))
+            called = frame;
+    }
+    if (called && (called->owner == OWNER_FRAMEWORK || !called->function))
+        location.through = called->owner_name;
+    else if (called)
+        location.through = names_plain(arena, called->function);
+    if (!location.frame)
+        location.frame = fallback(frames);
+    return location;
+}
+
+const char *frame_label(struct arena *arena, const struct frame *frame)
+{
+    const char *function = frame->function ? names_plain(arena, frame->function) : "";
+    const char *comma = frame->function ? ", " : "";
+
+    if (frame->file)
+        return arena_format(arena, "%s%s%s:%" PRIu32, function, comma, names_basename(frame->file),
+                            frame->line);
+    return arena_format(arena, "%s%s%s%s0x%" PRIx64, function, comma,
+                        frame->module ? names_basename(frame->module) : "",
+                        frame->module ? "+" : "", frame->offset);
+}
+
+const char *location_label(struct arena *arena, const struct location *location)
+{
+    if (!location->frame)
+        return "(no stack)";
+
+    const char *label = frame_label(arena, location->frame);
+
+    if (location->library)
+        return arena_format(arena, "%s, for %s", location->library, label);
+    return location->through ? arena_format(arena, "%s (through %s)", label, location->through)
+                             : label;
+}

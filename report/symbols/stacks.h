@@ -1,0 +1,35 @@
+/* Turns a trace's stacks into frames, and finds the user's own line in each. */
+#pragma once
+
+#include "report/input/catalog.h"
+#include "report/symbols/binary.h"
+#include "report/symbols/owners.h"
+
+struct frames {
+    VEC(struct frame) list; /* innermost first */
+};
+
+struct location {
+    const struct frame *frame; /* the user's, or the best there is; NULL with no stack */
+    const char *through;       /* what the user called, if not CUDA itself */
+    const char *library;       /* whose own business this is, if not the program's */
+    bool is_framework;
+};
+
+struct resolver {
+    struct catalog *catalog;
+    VEC(const char *) warnings;
+};
+
+struct frames stacks_resolve(struct resolver *resolver, uint64_t stack);
+struct location stacks_locate(struct arena *arena, const struct frames *frames);
+
+/* What one native frame resolves to. */
+const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame raw);
+
+/* The C library's _start, which is linked into the program but is not its code. */
+bool frame_is_entry_point(const struct frame *frame);
+
+/* "step, solver.cu:162", or with no line "step, solver+0x1a2b". */
+const char *frame_label(struct arena *arena, const struct frame *frame);
+const char *location_label(struct arena *arena, const struct location *location);

@@ -1,0 +1,84 @@
+/* Tables across processes. */
+#include "report/tables/table.h"
+
+static bool any_lacks(const struct job *job, enum trace_loss what)
+{
+    VEC_EACH(model, job->run->models)
+        if (model_lacks(*model, what))
+            return true;
+    return false;
+}
+
+static struct cell rank_of(const struct model *model)
+{
+    return maybe(model->header.identity.rank >= 0, (uint32_t)model->header.identity.rank);
+}
+
+void table_ranks(struct table *table, struct job *job)
+{
+    TABLE_COLUMNS(table, {NULL, "Processes, heaviest first"}, {"rank", NULL, AS_ID},
+                  {"pid", NULL, AS_ID}, {"program"}, {"host", "host"}, {"gpus", "GPU"},
+                  {"wall_ns", "wall", AS_TIME}, {"gpu_busy_ns", "GPU busy", AS_TIME},
+                  {"waiting_ns", "waiting", AS_TIME}, {"peak_bytes", "peak", AS_BYTES},
+                  {"ending", "ending"}, {"outlier", NULL, AS_FLAG});
+    table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
+    VEC_EACH(each, job->run->models) {
+        struct model *model = *each;
+        const struct trace_identity *identity = &model->header.identity;
+        uint64_t peak = model->memory.totals[MEMORY_DEVICE].peak_bytes;
+        bool is_outlier = false;
+
+        VEC_EACH(outlier, job->outliers)
+            is_outlier |= *outlier == model;
+        TABLE_ROW(table, job->has_gpu_times ? model->gpu.all.busy_ns : peak,
+                  text(run_process_name(model)), rank_of(model), number(identity->pid),
+                  text(identity->program), text(identity->host), text(job_devices(model, false)),
+                  number(model_wall_ns(model)),
+                  maybe(gpu_is_measured(model), model->gpu.all.busy_ns),
+                  maybe(model_measured(model, MEASURED_CALLS), model->host.waiting_ns),
+                  number(peak), text(model_ending(model)), number(is_outlier));
+    }
+}
+
+void table_job_kernels(struct table *table, struct job *job)
+{
+    TABLE_COLUMNS(table, {"short_name", "Kernels, time per process"}, {"name"},
+                  {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
+                  {"min_ns", "min", AS_TIME}, {"median_ns", "median", AS_TIME},
+                  {"max_ns", "max", AS_TIME}, {NULL, "worst"}, {"worst_rank", NULL, AS_ID},
+                  {"worst_pid", NULL, AS_ID}, {"processes", NULL, AS_COUNT});
+    table->is_measured = job->has_gpu_times || job->kernels.count;
+    table->is_incomplete = any_lacks(job, LOSS_GPU) || !job->has_gpu_times;
+    VEC_EACH(each, job->kernels) {
+        const struct merged *merged = *each;
+        const struct spread *time = &merged->spread;
+
+        TABLE_ROW(table, time->total, text(merged->kernel->short_name), text(merged->kernel->name),
+                  number(merged->count), number(time->total), number(time->least),
+                  number(time->median), number(time->most), text(run_process_name(time->worst)),
+                  rank_of(time->worst), number(time->worst->header.identity.pid),
+                  number(merged->processes));
+    }
+}
+
+void table_job_sites(struct table *table, struct job *job)
+{
+    TABLE_COLUMNS(table, {"site", "Allocation sites, peak per process"}, {"memory", "memory"},
+                  {"allocations", "count", AS_COUNT}, {"bytes", NULL, AS_BYTES},
+                  {"leaked_bytes", NULL, AS_BYTES}, {"min_peak_bytes", "min", AS_BYTES},
+                  {"median_peak_bytes", "median", AS_BYTES}, {"max_peak_bytes", "max", AS_BYTES},
+                  {NULL, "worst"}, {"worst_rank", NULL, AS_ID}, {"worst_pid", NULL, AS_ID},
+                  {"processes", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
+    table->is_incomplete = any_lacks(job, LOSS_MEMORY);
+    VEC_EACH(each, job->sites) {
+        const struct merged *merged = *each;
+        const struct spread *peak = &merged->spread;
+
+        TABLE_ROW(table, peak->most, text(merged->site->label),
+                  text(memory_names[merged->site->memory]), number(merged->count),
+                  number(merged->bytes), number(merged->leaked_bytes), number(peak->least),
+                  number(peak->median), number(peak->most), text(run_process_name(peak->worst)),
+                  rank_of(peak->worst), number(peak->worst->header.identity.pid),
+                  number(merged->processes), stack_cell(merged->site->stack));
+    }
+}

@@ -1,0 +1,195 @@
+/* Kernels: their times, where they were launched, how they fill the GPU and why they stall. */
+#include "report/model/occupancy.h"
+#include "report/tables/table.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_PER_KERNEL = 3 };
+
+static const char *dimensions(struct arena *arena, const uint64_t size[3])
+{
+    if (size[2] > 1)
+        return arena_format(arena, "%" PRIu64 "x%" PRIu64 "x%" PRIu64, size[0], size[1], size[2]);
+    if (size[1] > 1)
+        return arena_format(arena, "%" PRIu64 "x%" PRIu64, size[0], size[1]);
+    return size[0] ? arena_format(arena, "%" PRIu64, size[0]) : NULL;
+}
+
+static void mark_gpu_table(struct table *table, const struct model *model)
+{
+    table->is_measured = gpu_is_measured(model);
+    table->is_incomplete = model_lacks(model, LOSS_GPU);
+}
+
+void table_kernels(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"short_name", "Kernels"}, {"name"}, {"symbol"},
+                  {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
+                  {"share", "share", AS_SHARE}, {"mean_ns", "mean", AS_TIME},
+                  {"min_ns", "min", AS_TIME}, {"max_ns", "max", AS_TIME}, {"grid", "grid"},
+                  {"block", "block"}, {"registers", "regs", AS_COUNT}, {"shapes", NULL, AS_COUNT},
+                  {"stack", NULL, AS_STACK});
+    mark_gpu_table(table, model);
+    VEC_EACH(each, model->gpu.kernels) {
+        const struct kernel *kernel = *each;
+
+        if (!kernel->launches)
+            continue;
+
+        const struct record_shape *shape = kernel->main_shape->record;
+
+        TABLE_ROW(table, kernel->ns, text(kernel->short_name), text(kernel->name),
+                  text(kernel->symbol), number(kernel->launches), number(kernel->ns),
+                  real(true, ratio(kernel->ns, model->gpu.kernel_ns)),
+                  number(kernel->ns / kernel->launches), number(kernel->shortest),
+                  number(kernel->longest), text(dimensions(table->arena, shape->grid)),
+                  text(dimensions(table->arena, shape->block)),
+                  maybe(!kernel->is_graph, shape->registers), number(kernel->shapes.count),
+                  stack_cell(kernel->main_stack));
+        if (kernel->shapes.count > 1)
+            table->footnote =
+                "A kernel launched in several shapes shows the one that took longest in all.";
+    }
+}
+
+static void add_launch_lines(struct table *table, const struct kernel *kernel)
+{
+    struct map by_line = {0};
+    VEC(struct launch_site *) lines = {0};
+    uint64_t sampled = 0;
+
+    VEC_EACH(site, kernel->sites) {
+        void **slot =
+            map_slot(&by_line, table->arena, &(*site)->stack->line, sizeof(struct line *));
+
+        if (!*slot) {
+            *slot = ARENA_NEW(table->arena, struct launch_site);
+            VEC_PUSH(table->arena, lines, *slot);
+        }
+
+        struct launch_site *line = *slot;
+
+        line->stack = (*site)->stack;
+        line->launches += (*site)->launches;
+        line->ns += (*site)->ns;
+        sampled += (*site)->ns;
+    }
+    VEC_EACH(line, lines)
+        TABLE_ROW(table, scaled(kernel->ns, (*line)->ns, sampled),
+                  text((*line)->stack->line->label), text(kernel->short_name),
+                  number((*line)->launches), number(kernel->launches), stack_cell((*line)->stack));
+    map_clear(&by_line);
+}
+
+void table_launch_sites(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"site", "Launched from"}, {"kernel", "kernel"},
+                  {"sampled_launches", "seen", AS_COUNT}, {"kernel_launches", "of", AS_COUNT},
+                  {"stack", NULL, AS_STACK});
+    mark_gpu_table(table, model);
+    if (!(model->header.identity.options & TRACE_DEEP))
+        table->footnote = "Launching lines are sampled; --deep sees every launch.";
+    VEC_EACH(kernel, model->gpu.kernels)
+        add_launch_lines(table, *kernel);
+}
+
+void table_occupancy(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Occupancy (theoretical)"}, {"grid", "grid"},
+                  {"block", "block"}, {"launches", NULL, AS_COUNT}, {"total_ns", NULL, AS_TIME},
+                  {"registers", NULL, AS_COUNT}, {"static_shared_bytes", NULL, AS_BYTES},
+                  {"dynamic_shared_bytes", NULL, AS_BYTES}, {NULL, "shared", AS_BYTES},
+                  {"local_bytes", "local", AS_BYTES}, {"blocks_per_multiprocessor", NULL, AS_COUNT},
+                  {"occupancy", "warps", AS_SHARE}, {"limit", "limited by"},
+                  {"waves", "waves", AS_REAL}, {"grid_too_small", NULL, AS_FLAG});
+    mark_gpu_table(table, model);
+    VEC_EACH(kernel, model->gpu.kernels) {
+        VEC_EACH(each, (*kernel)->shapes) {
+            const struct shape *shape = *each;
+            const struct record_shape *record = shape->record;
+            struct occupancy fit =
+                occupancy_of(record, catalog_device(&model->catalog, shape->device));
+
+            if (!shape->launches || !fit.is_known)
+                continue;
+            TABLE_ROW(table, shape->ns, text((*kernel)->short_name),
+                      text(dimensions(table->arena, record->grid)),
+                      text(dimensions(table->arena, record->block)), number(shape->launches),
+                      number(shape->ns), number(record->registers), number(record->static_shared),
+                      number(record->dynamic_shared),
+                      number(record->static_shared + record->dynamic_shared),
+                      number(record->local_bytes), number(fit.blocks), real(true, fit.fraction),
+                      text(fit.limit), real(true, fit.waves), number(fit.waves < 1))
+                ->is_dull = shape != (*kernel)->main_shape;
+            if (fit.waves < 1 && shape == (*kernel)->main_shape)
+                table->footnote = "Under one wave, the grid is too small to fill the GPU. Local "
+                                  "memory is per thread.";
+        }
+    }
+}
+
+/* Orders by kernel first, so that each kernel's rows stay together. */
+static void add_tallies(struct table *table, const struct kernel *kernel,
+                        struct tally *const *tallies, size_t count, bool are_places)
+{
+    uint64_t shown[SHOWN_PER_KERNEL + 1] = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        size_t at = SHOWN_PER_KERNEL;
+
+        for (; at > 0 && tallies[i]->samples > shown[at - 1]; at--)
+            shown[at] = shown[at - 1];
+        shown[at] = tallies[i]->samples;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct tally *tally = tallies[i];
+        uint64_t weight =
+            (kernel->samples << 20) + scaled(0xfffff, tally->samples, kernel->samples);
+        const char *reason = are_places ? tally->reason : tally->name;
+        const struct record_instruction *place = tally->instruction;
+        struct cell share = real(true, ratio(tally->samples, kernel->samples));
+        struct row *row =
+            are_places ? TABLE_ROW(table, weight, text(kernel->short_name), text(tally->name),
+                                   text(tally->file), maybe(tally->file, place->line),
+                                   maybe(!tally->file, place->offset), number(tally->samples),
+                                   share, text(reason))
+                       : TABLE_ROW(table, weight, text(kernel->short_name), number(tally->samples),
+                                   share, text(reason), text(samples_explain(reason)));
+
+        row->is_dull = tally->samples < shown[SHOWN_PER_KERNEL - 1] || share.real < 0.02;
+    }
+}
+
+static void add_samples(struct table *table, const struct model *model, bool are_places)
+{
+    const struct gpu *gpu = &model->gpu;
+
+    table->is_measured = model_measured(model, MEASURED_SAMPLES);
+    table->is_incomplete = gpu->samples_overflowed;
+    VEC_EACH(each, gpu->kernels) {
+        const struct kernel *kernel = *each;
+
+        if (kernel->launches || !model->window.is_limited)
+            add_tallies(table, kernel, are_places ? kernel->places.at : kernel->reasons.at,
+                        are_places ? kernel->places.count : kernel->reasons.count, are_places);
+    }
+}
+
+void table_stalls(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Why kernels stall"}, {"samples", "samples", AS_COUNT},
+                  {"share", "share", AS_SHARE}, {"reason"}, {"meaning", "the warp was"});
+    add_samples(table, model, false);
+    table->footnote = arena_format(
+        table->arena, "%s samples, %s dropped; one every %s cycles on each multiprocessor.",
+        COUNT(model->gpu.samples), COUNT(model->gpu.dropped_samples),
+        COUNT(model->gpu.sample_period));
+}
+
+void table_hot_lines(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Hottest lines in kernels"}, {"place", "line"}, {"file"},
+                  {"line", NULL, AS_ID}, {"offset", NULL, AS_ID}, {"samples", "samples", AS_COUNT},
+                  {"share", "share", AS_SHARE}, {"reason", "main stall"});
+    add_samples(table, model, true);
+}

@@ -1,0 +1,42 @@
+#include "report/tables/table.h"
+
+#include <strings.h>
+
+const struct section section_table[] = {
+    {"ranks", "ranks", .of_job = table_ranks},
+    {"job-kernels", "kernels", .of_job = table_job_kernels},
+    {"job-sites", "sites", .of_job = table_job_sites},
+    {"findings", "findings", table_findings, .flags = ON_REQUEST},
+    {"kernels", "kernels", table_kernels},
+    {"stalls", "stalls", table_stalls},
+    {"hot-lines", "hot_lines", table_hot_lines},
+    {"occupancy", "occupancy", table_occupancy},
+    {"launch-sites", "launch_sites", table_launch_sites},
+    {"copies", "copies", table_copies, .flags = KEYED | ALL_ROWS},
+    {"copy-sites", "copy_sites", table_copy_sites},
+    {"waits", "waits", table_waits},
+    {"ranges", "ranges", table_ranges},
+    {"devices", "devices", table_devices, .flags = ALL_ROWS},
+    {"startup", "startup", table_startup},
+    {"memory", "memory", table_memory, .flags = KEYED | ALL_ROWS},
+    {"chart", "memory_chart", table_chart},
+    {"sites", "sites", table_sites},
+    {"call-paths", "call_paths", table_call_paths, .flags = ON_REQUEST | WITH_STACKS},
+    {"peak", "peak", table_peak},
+    {"leaks", "leaks", table_leaks},
+    {"unified", "unified", table_unified},
+    {"ledger", "ledger", table_ledger, .flags = ALL_ROWS},
+    {"pool", "pool", table_pool, .flags = KEYED | ALL_ROWS},
+    {0},
+};
+
+const struct section *section_find(const char *name)
+{
+    if (strcasecmp(name, "uvm") == 0)
+        name = "unified";
+    for (const struct section *section = section_table; section->name; section++)
+        if (strcasecmp(section->name, name) == 0 ||
+            (section->of_process && strcasecmp(section->key, name) == 0))
+            return section;
+    return NULL;
+}

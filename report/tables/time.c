@@ -1,0 +1,156 @@
+/* Where the time went, kernels aside: copies, waits, ranges, devices and start-up. */
+#include "report/tables/table.h"
+
+static struct cell bandwidth(struct transfer transfer)
+{
+    return real(transfer.ns, ratio(transfer.bytes, transfer.ns) * 1e9);
+}
+
+void table_copies(struct table *table, struct model *model)
+{
+    static const char *const words[DIRECTIONS] = {"host to device",  "device to host",
+                                                  "within a device", "host to host",
+                                                  "between devices", "memset"};
+
+    TABLE_COLUMNS(table, {"direction"}, {NULL, "Copies"}, {"count", "count", AS_COUNT},
+                  {"bytes", "bytes", AS_BYTES}, {"total_ns", "time", AS_TIME},
+                  {"bytes_per_second", "bandwidth", AS_RATE},
+                  {"pageable_bytes", "pageable", AS_BYTES}, {"pinned_bytes", "pinned", AS_BYTES});
+    table->is_measured = gpu_is_measured(model);
+    table->is_incomplete = model_lacks(model, LOSS_GPU);
+    for (int direction = 0; direction < DIRECTIONS; direction++) {
+        const struct transfer *by_host = model->gpu.copies[direction];
+        struct transfer all = gpu_copies(model, (enum direction)direction);
+
+        TABLE_ROW(table, 0, text(direction_names[direction]), text(words[direction]),
+                  number(all.count), number(all.bytes), number(all.ns), bandwidth(all),
+                  number(by_host[HOST_PAGEABLE].bytes), number(by_host[HOST_PINNED].bytes))
+            ->is_dull = !all.count;
+    }
+}
+
+void table_copy_sites(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"site", "Copied at"}, {"direction", "way"}, {"host_memory", "host"},
+                  {"count", "count", AS_COUNT}, {"bytes", "bytes", AS_BYTES},
+                  {"total_ns", "time", AS_TIME}, {"bytes_per_second", "bandwidth", AS_RATE},
+                  {"stack", NULL, AS_STACK});
+    table->is_measured = gpu_is_measured(model);
+    table->is_incomplete = model_lacks(model, LOSS_GPU);
+    VEC_EACH(each, model->lines) {
+        const struct line *line = *each;
+
+        for (int i = 0; line->copies && i < DIRECTIONS * HOST_MEMORIES; i++) {
+            struct transfer copies = line->copies->by[i / HOST_MEMORIES][i % HOST_MEMORIES];
+
+            if (copies.count)
+                TABLE_ROW(table, copies.ns, text(line->label),
+                          text(direction_names[i / HOST_MEMORIES]),
+                          text(host_memory_names[i % HOST_MEMORIES]), number(copies.count),
+                          number(copies.bytes), number(copies.ns), bandwidth(copies),
+                          stack_cell(line->stack));
+        }
+    }
+}
+
+void table_waits(struct table *table, struct model *model)
+{
+    TABLE_COLUMNS(table, {"site", "Host waiting at"}, {"call", "call"},
+                  {"count", "waits", AS_COUNT}, {"total_ns", "time", AS_TIME},
+                  {"gpu_idle_after_ns", "GPU idle after", AS_TIME}, {"stack", NULL, AS_STACK});
+    table->is_measured = model_measured(model, MEASURED_CALLS);
+    table->is_incomplete = model_lacks(model, LOSS_OTHER);
+    VEC_EACH(each, model->lines) {
+        const struct line *line = *each;
+
+        if (line->waits.count)
+            TABLE_ROW(table, line->waits.ns, text(line->label), text(api_names[line->waits.api]),
+                      number(line->waits.count), number(line->waits.ns),
+                      maybe(gpu_is_measured(model), line->waits.idle_ns), stack_cell(line->stack));
+    }
+}
+
+void table_ranges(struct table *table, struct model *model)
+{
+    bool has_gpu = gpu_is_measured(model);
+
+    TABLE_COLUMNS(table, {"path", "NVTX ranges"}, {"count", "count", AS_COUNT},
+                  {"host_ns", "host", AS_TIME}, {"launches", "launches", AS_COUNT},
+                  {"kernel_ns", "kernels", AS_TIME}, {"copies", NULL, AS_COUNT},
+                  {"copy_bytes", "copied", AS_BYTES}, {"copy_ns", NULL, AS_TIME},
+                  {"wait_ns", "waiting", AS_TIME}, {"peak_bytes", "peak", AS_BYTES});
+    table->is_measured = model_measured(model, MEASURED_CALLS);
+    table->is_incomplete = model_lacks(model, LOSS_OTHER) || model_lacks(model, LOSS_GPU);
+    VEC_EACH(each, model->host.paths) {
+        const struct path *path = *each;
+        const struct path_totals *totals = &path->totals;
+
+        if (path->host_ns || totals->launches)
+            TABLE_ROW(table, larger(path->host_ns, totals->kernel_ns), text(path->label),
+                      number(path->calls), number(path->host_ns), maybe(has_gpu, totals->launches),
+                      maybe(has_gpu, totals->kernel_ns), maybe(has_gpu, totals->copies.count),
+                      maybe(has_gpu, totals->copies.bytes), maybe(has_gpu, totals->copies.ns),
+                      number(totals->wait_ns), number(path->peak_bytes));
+    }
+}
+
+void table_devices(struct table *table, struct model *model)
+{
+    static const struct device unused;
+    bool has_gpu = gpu_is_measured(model);
+    size_t used = 0;
+
+    TABLE_COLUMNS(table, {"name"}, {NULL, "GPUs"}, {"device", NULL, AS_ID}, {"uuid"},
+                  {"memory_bytes", NULL, AS_BYTES}, {"busy_ns", "busy", AS_TIME},
+                  {"idle_ns", "idle", AS_TIME}, {"launches", "launches", AS_COUNT},
+                  {"kernel_ns", NULL, AS_TIME}, {"copy_bytes", "copied", AS_BYTES},
+                  {"peer_sent_bytes", "peer out", AS_BYTES},
+                  {"peer_received_bytes", "peer in", AS_BYTES}, {"peak_bytes", "peak", AS_BYTES});
+    table->is_incomplete = model_lacks(model, LOSS_GPU);
+    VEC_EACH(record, model->catalog.devices)
+        used += job_uses_device(model, record->ordinal);
+    VEC_EACH(record, model->catalog.devices) {
+        const struct device *device = model->gpu.devices[record->ordinal];
+        const struct device_memory *memory = model->memory.devices[record->ordinal];
+        const char *name = catalog_string_or(&model->catalog, record->name, "unknown");
+
+        device = device ? device : &unused;
+        TABLE_ROW(table, 0, text(name),
+                  text(arena_format(table->arena, "%u %s", (unsigned)record->ordinal, name)),
+                  number(record->ordinal), text(catalog_string(&model->catalog, record->uuid)),
+                  number(record->memory), maybe(has_gpu, device->timeline.busy_ns),
+                  maybe(has_gpu, since(device->timeline.busy_ns, model_wall_ns(model))),
+                  maybe(has_gpu, device->launches), maybe(has_gpu, device->kernel_ns),
+                  maybe(has_gpu, device->copies.bytes), maybe(has_gpu, device->sent.bytes),
+                  maybe(has_gpu, device->received.bytes), number(memory ? memory->peak_bytes : 0))
+            ->is_dull = used < 2 || !job_uses_device(model, record->ordinal);
+    }
+}
+
+void table_startup(struct table *table, struct model *model)
+{
+    static const char *const words[SPAN_KINDS] = {"driver initialization", "context creation",
+                                                  "loading", "JIT compile of", "cuprof's own:"};
+    const struct startup *startup = &model->host.startup;
+    uint64_t total = startup_total_ns(model) + startup_own_ns(model),
+             deep = startup_own_ns(model) - startup->ns[SPAN_OWN];
+
+    TABLE_COLUMNS(table, {"what", "Start-up, and cuprof's share"}, {"phase"},
+                  {"count", "count", AS_COUNT}, {"total_ns", "time", AS_TIME});
+    TABLE_ROW(table, startup->before_ns, text("before the first CUDA call"), text("before"),
+              number(1), number(startup->before_ns))
+        ->is_dull = !startup->before_ns;
+    if (deep)
+        TABLE_ROW(table, deep, text("cuprof's own: hashing for --deep"), text(span_names[SPAN_OWN]),
+                  maybe(false, 0), number(deep));
+    VEC_EACH(each, startup->phases) {
+        const struct phase *phase = *each;
+
+        TABLE_ROW(table, phase->ns,
+                  text(phase->kind <= SPAN_CONTEXT
+                           ? words[phase->kind]
+                           : arena_format(table->arena, "%s %s", words[phase->kind], phase->name)),
+                  text(span_names[phase->kind]), number(phase->count), number(phase->ns))
+            ->is_dull = phase->ns < total / 200;
+    }
+}

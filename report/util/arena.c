@@ -1,0 +1,94 @@
+#include "report/util/arena.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_SIZE = 1 << 14, ALIGNMENT = 16 };
+
+struct arena_chunk {
+    struct arena_chunk *next;
+    _Alignas(ALIGNMENT) char bytes[];
+};
+
+void *checked_realloc(void *memory, size_t count, size_t size)
+{
+    memory = reallocarray(memory, count ? count : 1, size);
+    if (!memory) {
+        fputs("cuprof: out of memory\n", stderr);
+        exit(2);
+    }
+    return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!arena->next || size > (size_t)(arena->end - arena->next)) {
+        size_t capacity = size > CHUNK_SIZE / 4 ? size : CHUNK_SIZE;
+        struct arena_chunk *chunk = checked_realloc(NULL, 1, sizeof *chunk + capacity);
+
+        chunk->next = arena->chunks;
+        arena->chunks = chunk;
+        if (capacity == size)
+            return memset(chunk->bytes, 0, size);
+        arena->next = chunk->bytes;
+        arena->end = chunk->bytes + capacity;
+    }
+    arena->next += size;
+    return memset(arena->next - size, 0, size);
+}
+
+char *arena_text(struct arena *arena, const char *text, size_t length)
+{
+    return memcpy(arena_alloc(arena, length + 1), text, length);
+}
+
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
+{
+    va_list again;
+
+    va_copy(again, arguments);
+
+    int length = vsnprintf(NULL, 0, format, again);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *text = arena_alloc(arena, size);
+
+    va_end(again);
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    char *text = arena_vformat(arena, format, arguments);
+
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->chunks) {
+        struct arena_chunk *next = arena->chunks->next;
+
+        free(arena->chunks);
+        arena->chunks = next;
+    }
+    *arena = (struct arena){0};
+}
+
+void *vec_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return items;
+    *capacity = count ? 2 * count : 2;
+
+    void *larger = arena_alloc(arena, *capacity * size);
+
+    return count ? memcpy(larger, items, count * size) : larger;
+}

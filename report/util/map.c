@@ -1,0 +1,46 @@
+#include "report/util/map.h"
+
+#include "report/util/hashing.h"
+
+struct map_entry {
+    void *value;
+    UT_hash_handle hh;
+    char key[];
+};
+
+static struct map_entry *find(const struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry;
+
+    HASH_FIND(hh, map->entries, key, (unsigned)size, entry);
+    return entry;
+}
+
+void **map_slot(struct map *map, struct arena *arena, const void *key, size_t size)
+{
+    struct map_entry *entry = find(map, key, size);
+
+    if (!entry) {
+        entry = arena_alloc(arena, sizeof *entry + size);
+        memcpy(entry->key, key, size);
+        HASH_ADD_KEYPTR(hh, map->entries, entry->key, (unsigned)size, entry);
+    }
+    return &entry->value;
+}
+
+void **map_text_slot(struct map *map, struct arena *arena, const char *key)
+{
+    return map_slot(map, arena, key, strlen(key));
+}
+
+void *map_find(const struct map *map, const void *key, size_t size)
+{
+    struct map_entry *entry = find(map, key, size);
+
+    return entry ? entry->value : NULL;
+}
+
+void map_clear(struct map *map)
+{
+    HASH_CLEAR(hh, map->entries);
+}

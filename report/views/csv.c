@@ -1,0 +1,78 @@
+/* One table as CSV (RFC 4180), with plain numbers, and text that a spreadsheet will not run. */
+#include "report/util/escape.h"
+#include "report/views/views.h"
+
+#include <inttypes.h>
+
+static void write_cell(FILE *out, struct arena *arena, const struct cell *cell, enum unit unit)
+{
+    if (!cell->is_known)
+        return;
+    if (unit == AS_TEXT || unit == AS_STACK) {
+        fputc('"', out);
+        escape_write(out, cell_words(arena, cell, unit), FOR_CSV);
+        fputc('"', out);
+    } else if (unit == AS_SHARE || unit == AS_RATE || unit == AS_REAL) {
+        fprintf(out, "%.6g", cell->real);
+    } else {
+        fprintf(out, "%" PRIu64, cell->number);
+    }
+}
+
+/* With no row, the header. */
+static void write_line(FILE *out, const struct table *table, const struct row *row)
+{
+    const char *separator = "";
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->columns[i].key)
+            continue;
+        fputs(separator, out);
+        separator = ",";
+        if (row)
+            write_cell(out, table->arena, &row->cells[i], table->columns[i].unit);
+        else
+            fputs(table->columns[i].key, out);
+    }
+    fputs("\r\n", out);
+}
+
+static void write_table(FILE *out, const struct section *section, struct model *model,
+                        struct job *job, bool is_first)
+{
+    struct arena arena = {0};
+    struct table table = table_build(&arena, section, model, job);
+
+    if (is_first) {
+        fputs(model ? "pid,rank," : "", out);
+        write_line(out, &table, NULL);
+    }
+    VEC_EACH(row, table.rows) {
+        if (model && model->header.identity.rank >= 0)
+            fprintf(out, "%u,%d,", model->header.identity.pid, model->header.identity.rank);
+        else if (model)
+            fprintf(out, "%u,,", model->header.identity.pid);
+        write_line(out, &table, row);
+    }
+    if (!table.is_measured || table.is_incomplete)
+        complain("%s%s%s: %s", model ? run_process_name(model) : "", model ? ": " : "",
+                 section->name,
+                 table.is_measured ? "some records were lost, so these figures are affected"
+                                   : "not measured");
+    arena_free(&arena);
+}
+
+void view_csv(const struct view *view, struct run *run)
+{
+    const struct section *section =
+        view->sections.count ? view->sections.at[0] : section_find("kernels");
+    struct job job;
+
+    if (section->of_job) {
+        job_build(&job, run);
+        write_table(view->out, section, NULL, &job, true);
+        job_free(&job);
+    }
+    for (size_t i = 0; section->of_process && i < run->models.count; i++)
+        write_table(view->out, section, run->models.at[i], NULL, i == 0);
+}

@@ -1,0 +1,214 @@
+#include "report/views/events.h"
+
+#include "report/tables/table.h"
+#include "report/util/escape.h"
+
+#include <inttypes.h>
+
+#define SAY(...) arena_format(arena, __VA_ARGS__)
+#define U "%" PRIu64
+#define X "0x%" PRIx64
+
+const char *event_name(struct model *model, const struct record *event)
+{
+    switch (event->type) {
+    case RECORD_KERNEL:
+        return gpu_shape(model, event->kernel.shape)->kernel->short_name;
+    case RECORD_COPY:
+        return direction_names[event->copy.direction];
+    case RECORD_CALL:
+        return api_names[event->call.api];
+    case RECORD_UVM:
+        return uvm_names[event->uvm.kind];
+    default:
+        return NULL;
+    }
+}
+
+bool event_is_counted(const struct model *model, const struct record *event)
+{
+    switch (event->type) {
+    case RECORD_KERNEL:
+        return model_counts(model, since(event->kernel.lead, event->time));
+    case RECORD_COPY:
+        return model_counts(model, since(event->copy.lead, event->time));
+    case RECORD_ALLOC:
+        return !(event->alloc.flags & BLOCK_OUTSIDE) && model_counts(model, event->time);
+    case RECORD_FREE:
+        return !(event->free.flags & BLOCK_OUTSIDE) && model_counts(model, event->time);
+    case RECORD_UVM:
+        return unified_counts(model, event->time);
+    default:
+        return model_counts(model, event->time);
+    }
+}
+
+static const char *at(struct arena *arena, struct model *model, uint64_t stack)
+{
+    return stack ? SAY(" at %s", lines_stack(model, stack)->line->label) : "";
+}
+
+static const char *queue(struct arena *arena, const struct model *model, uint64_t id,
+                         uint64_t correlation)
+{
+    const struct record_queue *record = &catalog_get(&model->catalog, RECORD_QUEUE, id)->queue;
+
+    return SAY("device=" U " context=" U " stream=" U " correlation=" U, record->device,
+               record->context, record->stream, correlation);
+}
+
+static const char *of_block(struct arena *arena, const struct block *block)
+{
+    return block ? SAY(" allocation=%s", block->site->label) : " allocation=(none)";
+}
+
+static const char *kernel_line(struct arena *arena, struct model *model,
+                               const struct record_kernel *kernel)
+{
+    const struct shape *shape = gpu_shape(model, kernel->shape);
+    const struct record_shape *s = shape->record;
+
+    return SAY("kernel    %s ns=" U " %s grid=" U "," U "," U " block=" U "," U "," U " shared=" U
+               "+" U " registers=" U "%s%s",
+               shape->kernel->short_name, kernel->duration,
+               queue(arena, model, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
+               s->grid[2], s->block[0], s->block[1], s->block[2], s->static_shared,
+               s->dynamic_shared, s->registers, kernel->flags & WORK_IN_GRAPH ? " graph" : "",
+               at(arena, model, kernel->stack));
+}
+
+static const char *uvm_line(struct arena *arena, struct model *model, const struct record_uvm *uvm,
+                            const struct block *block)
+{
+    const char *code = unified_fault_label(model, uvm);
+    const char *detail =
+        uvm->kind == UVM_CPU_FAULT ? SAY("in=%s", code ? code : "?")
+        : uvm->kind == UVM_GPU_FAULT
+            ? SAY("groups=" U " device=" U " ns=" U, uvm->value, uvm->source, uvm->duration)
+            : SAY("bytes=" U " ns=" U " cause=%s from=%s to=%s", uvm->value, uvm->duration,
+                  cause_names[uvm->cause],
+                  uvm->kind == UVM_HTOD ? "host" : SAY("gpu" U, uvm->source),
+                  uvm->kind == UVM_DTOH ? "host" : SAY("gpu" U, uvm->target));
+
+    return SAY("uvm       %s address=" X " %s%s%s", uvm_names[uvm->kind], uvm->address, detail,
+               of_block(arena, block),
+               block ? SAY(" stack=%s", stack_words(arena, block->stack, true)) : "");
+}
+
+static const char *memory_line(struct arena *arena, struct model *model, const struct record *event,
+                               const struct block *block)
+{
+    static const char *const pool_events[POOL_EVENTS] = {"evicted", "expired", "trimmed",
+                                                         "dropped", "retried", "renewed"};
+    const struct record_alloc *alloc = &event->alloc;
+    const struct record_alloc_failed *failed = &event->alloc_failed;
+
+    switch (event->type) {
+    case RECORD_ALLOC:
+        return SAY("alloc     %s %s address=" X " bytes=" U " ns=" U " thread=" U "%s%s",
+                   api_names[alloc->api], memory_names[alloc->memory], alloc->address, alloc->bytes,
+                   alloc->duration, alloc->thread, alloc->flags & BLOCK_HIT ? " pool-hit" : "",
+                   at(arena, model, alloc->stack));
+    case RECORD_FREE:
+        return SAY("free      %s address=" X " ns=" U " thread=" U "%s%s",
+                   api_names[event->free.api], event->free.address, event->free.duration,
+                   event->free.thread, event->free.flags & BLOCK_KEPT ? " kept" : "",
+                   of_block(arena, block));
+    case RECORD_ALLOC_FAILED:
+        return SAY("failed    %s bytes=" U " error=" U " free=" U "%s", api_names[failed->api],
+                   failed->bytes, failed->error, failed->free, at(arena, model, failed->stack));
+    case RECORD_NAME:
+        return SAY("name      address=" X "%s", event->name.address, of_block(arena, block));
+    case RECORD_CONTEXT_END:
+        return "context   ended";
+    case RECORD_POOL:
+        return SAY("pool      %s %s bytes=" U, pool_events[event->pool.event],
+                   memory_names[event->pool.memory], event->pool.bytes);
+    case RECORD_MEMORY_INFO:
+        return SAY("in-use    device=" U " bytes=" U, event->memory_info.device,
+                   event->memory_info.used);
+    case RECORD_USE:
+        return event->use.address ? SAY("use       address=" X "%s", event->use.address,
+                                        of_block(arena, memory_find(model, event->use.address)))
+                                  : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *sample_line(struct arena *arena, struct model *model,
+                               const struct record_samples *samples)
+{
+    const struct catalog *catalog = &model->catalog;
+    const struct record_instruction *place =
+        &catalog_get(catalog, RECORD_INSTRUCTION, samples->instruction)->instruction;
+    const char *file = catalog_string(catalog, place->file);
+
+    return SAY(
+        "samples   %s offset=" X " stall=%s count=" U "%s",
+        gpu_kernel(model, catalog_string_or(catalog, place->function, "(unnamed)"))->short_name,
+        place->offset, catalog_string_or(catalog, samples->reason, "unknown"), samples->count,
+        file ? SAY(" at %s:" U, file, place->line) : "");
+}
+
+static const char *line_of(struct arena *arena, struct model *model, const struct record *event,
+                           const struct block *block)
+{
+    static const char *const hash_kinds[HASH_KINDS] = {"upload", "download", "device"};
+    const struct record_copy *copy = &event->copy;
+    const struct path *path;
+
+    switch (event->type) {
+    case RECORD_KERNEL:
+        return kernel_line(arena, model, &event->kernel);
+    case RECORD_COPY:
+        return SAY("copy      %s bytes=" U " ns=" U " %s%s%s%s", direction_names[copy->direction],
+                   copy->bytes, copy->duration, queue(arena, model, copy->queue, copy->correlation),
+                   copy->host ? " " : "", copy->host ? host_memory_names[copy->host] : "",
+                   at(arena, model, copy->stack));
+    case RECORD_UVM:
+        return uvm_line(arena, model, &event->uvm, block);
+    case RECORD_CALL:
+        return SAY("call      %s ns=" U " thread=" U "%s", api_names[event->call.api],
+                   event->call.duration, event->call.thread, at(arena, model, event->call.stack));
+    case RECORD_RANGE:
+        path = paths_find(model, event->range.path);
+        return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",
+                   event->range.thread, path ? path->label : "");
+    case RECORD_SPAN:
+        return SAY("start-up  %s ns=" U " %s", span_names[event->span.kind], event->span.duration,
+                   startup_span_name(model, &event->span));
+    case RECORD_HASH:
+        return SAY("hash      %s address=" X " bytes=" U " xxh3=%016" PRIx64,
+                   hash_kinds[event->hash.kind], event->hash.device_address, event->hash.bytes,
+                   event->hash.hash);
+    case RECORD_WINDOW:
+        return event->window.is_open ? "window    open" : "window    closed";
+    case RECORD_NOTE:
+        return SAY("note      %s", catalog_string_or(&model->catalog, event->note.text, ""));
+    case RECORD_LOSS:
+        return SAY("lost      records=" U, event->loss.count);
+    case RECORD_SAMPLES:
+        return sample_line(arena, model, &event->samples);
+    case RECORD_SAMPLE_TOTALS:
+        return SAY("sampled   total=" U " dropped=" U " period=" U, event->sample_totals.total,
+                   event->sample_totals.dropped, event->sample_totals.period);
+    default:
+        return memory_line(arena, model, event, block);
+    }
+}
+
+void event_print(void *out, struct model *model, const struct record *event,
+                 const struct block *block)
+{
+    struct arena arena = {0};
+    const char *line = event_is_counted(model, event) ? line_of(&arena, model, event, block) : NULL;
+
+    if (line) {
+        fprintf(out, "%4" PRIu64 ".%09" PRIu64 "  ", event->time / NS_PER_S,
+                event->time % NS_PER_S);
+        escape_write(out, line, FOR_TERMINAL);
+        fputc('\n', out);
+    }
+    arena_free(&arena);
+}

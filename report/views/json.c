@@ -1,0 +1,263 @@
+/* The report as JSON: everything that the text shows, uncut. */
+#include "report/util/json.h"
+#include "report/views/views.h"
+
+enum { JSON_FORMAT = 1, INDENTED_DEPTH = 4 };
+
+static void write_stack(struct json *json, const char *key, const struct stack *stack)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; stack && i < stack->frames.list.count; i++) {
+        const struct frame *frame = &stack->frames.list.at[i];
+
+        json_open(json, NULL, '{');
+        json_text(json, "function", frame->function);
+        json_text(json, "file", frame->file);
+        json_maybe(json, "line", frame->file, frame->line);
+        json_text(json, "module", frame->module);
+        json_maybe(json, "offset", !frame->is_script, frame->offset);
+        json_flag(json, "inlined", frame->is_inlined);
+        json_flag(json, "user", frame->owner == OWNER_USER && !frame_is_entry_point(frame));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_cell(struct json *json, const char *key, const struct cell *cell, enum unit unit)
+{
+    if (!cell->is_known)
+        json_null(json, key);
+    else if (unit == AS_TEXT)
+        json_text(json, key, cell->text);
+    else if (unit == AS_STACK)
+        write_stack(json, key, cell->stack);
+    else if (unit == AS_FLAG)
+        json_flag(json, key, cell->number);
+    else if (unit == AS_SHARE || unit == AS_RATE || unit == AS_REAL)
+        json_real(json, key, cell->real);
+    else
+        json_number(json, key, cell->number);
+}
+
+static size_t group_length(const struct column *column)
+{
+    const char *dot = column->key ? strchr(column->key, '.') : NULL;
+
+    return dot ? (size_t)(dot - column->key) : 0;
+}
+
+/* Neighbouring "a.b" columns make one object, which is null if they were not measured. */
+static size_t write_group(struct json *json, const struct table *table, const struct row *row,
+                          size_t first)
+{
+    size_t length = group_length(&table->columns[first]), end = first;
+    const char *key = arena_text(table->arena, table->columns[first].key, length);
+
+    while (end < table->column_count && group_length(&table->columns[end]) == length)
+        end++;
+    if (!row->cells[first].is_known) {
+        json_null(json, key);
+        return end;
+    }
+    json_open(json, key, '{');
+    for (size_t i = first; i < end; i++)
+        write_cell(json, table->columns[i].key + length + 1, &row->cells[i],
+                   table->columns[i].unit);
+    json_close(json, '}');
+    return end;
+}
+
+static void write_row(struct json *json, const struct table *table, const struct row *row)
+{
+    bool is_keyed = table->section->flags & KEYED;
+
+    json_open(json, is_keyed ? row->cells[0].text : NULL, '{');
+    for (size_t i = is_keyed; i < table->column_count;) {
+        const struct column *column = &table->columns[i];
+
+        if (group_length(column)) {
+            i = write_group(json, table, row, i);
+            continue;
+        }
+        if (column->key)
+            write_cell(json, column->key, &row->cells[i], column->unit);
+        i++;
+    }
+    json_close(json, '}');
+}
+
+static void write_pool_totals(struct json *json, const struct model *model)
+{
+    uint64_t hits = 0, misses = 0, saved = 0;
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        hits += model->memory.pool[kind].hits;
+        misses += model->memory.pool[kind].misses;
+        saved += savings_of_pool(model, (enum memory_kind)kind);
+    }
+    json_flag(json, "enabled", model->header.identity.pooled);
+    json_number(json, "hits", hits);
+    json_number(json, "misses", misses);
+    json_number(json, "estimated_saved_ns", saved);
+}
+
+static void write_tables(struct json *json, const struct view *view, struct model *model,
+                         struct job *job)
+{
+    struct arena arena = {0};
+    VEC(const char *) incomplete = {0};
+
+    for (const struct section *section = section_table; section->name; section++) {
+        if (!section->of_job != !job || (view->sections.count && !view_asked_for(view, section)))
+            continue;
+
+        struct table table = table_build(&arena, section, model, job);
+        bool is_keyed = section->flags & KEYED;
+
+        if (!table.is_measured) {
+            json_null(json, section->key);
+            continue;
+        }
+        json_open(json, section->key, is_keyed ? '{' : '[');
+        if (section->of_process == table_pool)
+            write_pool_totals(json, model);
+        VEC_EACH(row, table.rows)
+            write_row(json, &table, row);
+        json_close(json, is_keyed ? '}' : ']');
+        if (table.is_incomplete)
+            VEC_PUSH(&arena, incomplete, section->key);
+    }
+    json_open(json, "incomplete", '[');
+    VEC_EACH(key, incomplete)
+        json_text(json, NULL, *key);
+    json_close(json, ']');
+    arena_free(&arena);
+}
+
+static void write_texts(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, texts[i]);
+    json_close(json, ']');
+}
+
+static void write_uvm(struct json *json, const char *key, const struct model *model,
+                      const struct uvm_totals *uvm)
+{
+    if (!model_measured(model, MEASURED_UVM)) {
+        json_null(json, key);
+        return;
+    }
+    json_open(json, key, '{');
+    json_number(json, "htod_bytes", uvm->bytes[UVM_HTOD]);
+    json_number(json, "dtoh_bytes", uvm->bytes[UVM_DTOH]);
+    json_number(json, "dtod_bytes", uvm->bytes[UVM_DTOD]);
+    json_number(json, "cpu_faults", uvm->cpu_faults);
+    json_number(json, "gpu_fault_groups", uvm->gpu_fault_groups);
+    json_close(json, '}');
+}
+
+static void write_time(struct json *json, const struct model *model)
+{
+    const struct startup *startup = &model->host.startup;
+    bool has_gpu = gpu_is_measured(model);
+
+    json_open(json, "time", '{');
+    json_number(json, "run_ns", model->end_ns);
+    json_number(json, "wall_ns", model_wall_ns(model));
+    json_number(json, "startup_ns", startup_total_ns(model));
+    json_number(json, "before_cuda_ns", startup->before_ns);
+    json_number(json, "driver_ns", startup->ns[SPAN_DRIVER]);
+    json_number(json, "context_ns", startup->ns[SPAN_CONTEXT]);
+    json_number(json, "load_ns", startup->ns[SPAN_LOAD]);
+    json_maybe(json, "jit_ns", model_measured(model, MEASURED_GPU), startup->ns[SPAN_JIT]);
+    json_maybe(json, "gpu_busy_ns", has_gpu, model->gpu.all.busy_ns);
+    json_maybe(json, "gpu_idle_ns", has_gpu, since(model->gpu.all.busy_ns, model_wall_ns(model)));
+    json_maybe(json, "host_waiting_ns", model_measured(model, MEASURED_CALLS),
+               model->host.waiting_ns);
+    json_number(json, "cuprof_ns", startup_own_ns(model));
+    json_close(json, '}');
+}
+
+static void write_sampling(struct json *json, const struct model *model)
+{
+    if (!model_measured(model, MEASURED_SAMPLES)) {
+        json_null(json, "sampling");
+        return;
+    }
+    json_open(json, "sampling", '{');
+    json_number(json, "samples", model->gpu.samples);
+    json_number(json, "dropped", model->gpu.dropped_samples);
+    json_maybe(json, "period_cycles", model->gpu.sample_period, model->gpu.sample_period);
+    json_close(json, '}');
+}
+
+static void write_process(struct json *json, const struct view *view, struct model *model)
+{
+    const struct trace_identity *identity = &model->header.identity;
+    const struct trace_progress *progress = &model->header.progress;
+    uint64_t missing = model_missing_launches(model);
+
+    json_open(json, NULL, '{');
+    json_text(json, "program", identity->program);
+    json_number(json, "pid", identity->pid);
+    json_maybe(json, "rank", identity->rank >= 0, (uint32_t)identity->rank);
+    json_text(json, "host", identity->host);
+    json_text(json, "trace", model->path);
+    json_number(json, "level", identity->level);
+    json_flag(json, "deep", identity->options & TRACE_DEEP);
+    json_flag(json, "simulated", identity->options & TRACE_SIMULATED);
+    json_flag(json, "complete", model_is_complete(model));
+    json_flag(json, "running", model->state == STATE_RUNNING);
+    json_flag(json, "windowed", model->window.is_limited);
+    json_maybe(json, "exit_status", progress->ending == ENDING_EXIT, progress->ending_code);
+    json_maybe(json, "signal", progress->ending == ENDING_SIGNAL, progress->ending_code);
+    json_number(json, "records", model->events);
+    json_number(json, "lost_records", model_lost_records(model));
+    json_maybe(json, "launches_without_record", model_measured(model, MEASURED_GPU), missing);
+    json_text(json, "unfinished_kernel",
+              missing ? catalog_string(&model->catalog, progress->unfinished_name) : NULL);
+    json_maybe(json, "gpu_missing_from_ns", model->stepped_aside_ns, model->stepped_aside_ns);
+    json_number(json, "suppressed_findings", model->suppressed);
+    write_texts(json, "notes", model->notes.at, model->notes.count);
+    write_time(json, model);
+    write_uvm(json, "uvm", model, &model->unified.totals);
+    write_uvm(json, "pool_uvm", model, &model->unified.by_pool);
+    write_sampling(json, model);
+    write_tables(json, view, model, NULL);
+    json_close(json, '}');
+}
+
+static void write_job(struct json *json, const struct view *view, struct job *job)
+{
+    json_open(json, "job", '{');
+    json_maybe(json, "size", job->ranks, job->ranks);
+    json_open(json, "missing_ranks", '[');
+    VEC_EACH(rank, job->missing)
+        json_number(json, NULL, *rank);
+    json_close(json, ']');
+    write_texts(json, "remarks", job->remarks.at, job->remarks.count);
+    write_tables(json, view, NULL, job);
+    json_close(json, '}');
+}
+
+void view_json(const struct view *view, struct run *run)
+{
+    struct json json = {view->out, .indented_depth = INDENTED_DEPTH};
+    struct job job;
+
+    job_build(&job, run);
+    json_open(&json, NULL, '{');
+    json_number(&json, "format", JSON_FORMAT);
+    json_open(&json, "processes", '[');
+    VEC_EACH(model, run->models)
+        write_process(&json, view, *model);
+    json_close(&json, ']');
+    if (view_is_job(view, &job))
+        write_job(&json, view, &job);
+    else
+        json_null(&json, "job");
+    json_close(&json, '}');
+    job_free(&job);
+}

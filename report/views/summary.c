@@ -1,0 +1,138 @@
+#include "report/views/views.h"
+
+#define SAY(...) arena_format(arena, __VA_ARGS__)
+#define LINE(label, ...)                                                                           \
+    VEC_PUSH(arena, summary->lines, (struct summary_line){label, SAY(__VA_ARGS__)})
+
+static const char *star(const struct model *model, enum trace_loss what)
+{
+    return model_lacks(model, what) ? "*" : "";
+}
+
+static void add_time(struct arena *arena, const struct model *model, struct summary *summary)
+{
+    uint64_t wall = model_wall_ns(model), busy = model->gpu.all.busy_ns;
+    bool has_gpu = gpu_is_measured(model);
+
+    LINE("Time", "start-up %s   %s%s", TIME(startup_total_ns(model)),
+         has_gpu ? SAY("GPU busy %s%s (%s)", TIME(busy), star(model, LOSS_GPU),
+                       SHARE(busy, larger(wall, busy)))
+         : model->header.identity.level < 2
+             ? SAY("GPU time not measured at level %u", model->header.identity.level)
+             : "GPU time not measured",
+         model_measured(model, MEASURED_CALLS)
+             ? SAY("   host waiting for the GPU %s%s", TIME(model->host.waiting_ns),
+                   star(model, LOSS_OTHER))
+             : "");
+    LINE("", "%scuprof's own %s, and a little on each call",
+         has_gpu ? SAY("GPU idle %s%s   ", TIME(since(busy, wall)), star(model, LOSS_GPU)) : "",
+         TIME(startup_own_ns(model)));
+}
+
+static void add_memory(struct arena *arena, const struct model *model, struct summary *summary)
+{
+    const struct uvm_totals *uvm = &model->unified.totals;
+    const char *peaks = "";
+    uint64_t leaked = 0;
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        const struct memory_totals *totals = &model->memory.totals[kind];
+
+        leaked += totals->leaked_bytes;
+        if (totals->peak_bytes)
+            peaks = SAY("%s%s %s%s %s", peaks, *peaks ? "," : "peak", BYTES(totals->peak_bytes),
+                        star(model, LOSS_MEMORY), memory_names[kind]);
+    }
+    if (!*peaks)
+        LINE("Memory", "nothing allocated");
+    else if (leaked)
+        LINE("Memory", "%s   %s%s %s", peaks, BYTES(leaked), star(model, LOSS_MEMORY),
+             model_is_complete(model) ? "never freed" : "live when the trace ends");
+    else
+        LINE("Memory", "%s   all freed", peaks);
+    if (uvm_moved(uvm))
+        LINE("", "managed pages moved %s%s to the GPU and %s%s to the host",
+             BYTES(uvm->bytes[UVM_HTOD]), star(model, LOSS_UVM), BYTES(uvm->bytes[UVM_DTOH]),
+             star(model, LOSS_UVM));
+}
+
+static void add_pool(struct arena *arena, const struct model *model, struct summary *summary)
+{
+    uint64_t hits = 0, allocations = 0, saved = 0;
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        hits += model->memory.pool[kind].hits;
+        allocations += model->memory.totals[kind].allocations;
+        saved += savings_of_pool(model, (enum memory_kind)kind);
+    }
+    if (!model->header.identity.pooled)
+        LINE("Pool", "off");
+    else if (hits)
+        LINE("Pool", "served %s of %s allocations, saving about %s (--no-pool to see it without)",
+             COUNT(hits), COUNT(allocations), TIME(saved));
+    else if (allocations)
+        LINE("Pool", "had nothing to reuse for %s allocation%s", COUNT(allocations),
+             PLURAL(allocations));
+}
+
+void summary_of_process(struct arena *arena, struct model *model, struct summary *summary)
+{
+    const struct trace_identity *identity = &model->header.identity;
+    const char *gpu = job_devices(model, true);
+
+    *summary = (struct summary){0};
+    summary->headline = SAY("%s  (%spid %u%s%s)  %s after %s%s%s", identity->program,
+                            identity->rank >= 0 ? SAY("rank %d, ", identity->rank) : "",
+                            identity->pid, gpu ? ", " : "", gpu ? gpu : "", model_ending(model),
+                            TIME(model->state == STATE_RUNNING || !model->is_cut_short
+                                     ? larger(model->end_ns, model->header.progress.alive_ns)
+                                     : model->end_ns),
+                            model_is_complete(model) ? "" : "  PARTIAL",
+                            identity->options & TRACE_SIMULATED ? "  SIMULATED" : "");
+    add_time(arena, model, summary);
+    add_memory(arena, model, summary);
+    add_pool(arena, model, summary);
+}
+
+static const char *spread_words(struct arena *arena, const struct spread *spread,
+                                struct figure (*figure)(uint64_t))
+{
+    return SAY("min %s   median %s   max %s (%s)", figure(spread->least).text,
+               figure(spread->median).text, figure(spread->most).text,
+               run_process_name(spread->worst));
+}
+
+void summary_of_job(struct arena *arena, struct job *job, struct summary *summary)
+{
+    const struct trace_identity *first =
+        &(job->active.count ? job->active.at : job->run->models.at)[0]->header.identity;
+    size_t count = job->run->models.count, hosts = 0;
+    struct map seen = {0};
+    bool is_complete = !job->missing.count;
+
+    VEC_EACH(model, job->run->models) {
+        void **slot = map_text_slot(&seen, arena, (*model)->header.identity.host);
+
+        hosts += !*slot;
+        *slot = *model;
+        is_complete &= model_is_complete(*model);
+    }
+    map_clear(&seen);
+    *summary = (struct summary){0};
+    summary->headline =
+        SAY("%s  (%s on %zu host%s)%s%s", first->program,
+            job->ranks
+                ? SAY("%s of %s ranks", COUNT(job->ranks - job->missing.count), COUNT(job->ranks))
+                : SAY("%s processes", COUNT(count)),
+            hosts, PLURAL(hosts), is_complete ? "" : "  PARTIAL",
+            first->options & TRACE_SIMULATED ? "  SIMULATED" : "");
+    if (!job->active.count)
+        return;
+    LINE("Wall", "%s", spread_words(arena, &job->wall, figure_time));
+    LINE("GPU", "%s",
+         job->has_gpu_times ? spread_words(arena, &job->busy, figure_time)
+                            : "not measured in every process");
+    if (model_measured(job->waiting.worst, MEASURED_CALLS))
+        LINE("Waiting", "%s", spread_words(arena, &job->waiting, figure_time));
+    LINE("Peak", "%s", spread_words(arena, &job->peak, figure_bytes));
+}

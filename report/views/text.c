@@ -1,0 +1,224 @@
+/* The report for a terminal. */
+#include "report/util/escape.h"
+#include "report/views/views.h"
+
+enum { CHART_ROWS = 5, FINDING_INDENT = 5, SAVING_WIDTH = 10, MAX_JOB_NOTES = 12 };
+
+static void draw_summary(const struct view *view, const struct summary *summary)
+{
+    text_style(view, BOLD);
+    fputs("cuprof  ", view->out);
+    escape_fit(view->out, summary->headline, view->width - strlen("cuprof  "));
+    text_style(view, PLAIN);
+    fputs("\n\n", view->out);
+    VEC_EACH(line, summary->lines)
+        text_paragraph(view, (size_t)fprintf(view->out, "  %-7s ", line->label), line->words);
+}
+
+static void draw_notes(const struct view *view, const char *const *notes, size_t count, size_t most)
+{
+    if (count)
+        fputc('\n', view->out);
+    text_style(view, WARNING);
+    for (size_t i = 0; i < smaller(count, most); i++) {
+        fputs("  ! ", view->out);
+        text_paragraph(view, 4, notes[i]);
+    }
+    if (count > most)
+        fprintf(view->out, "  ! and %zu more, in --format json\n", count - most);
+    text_style(view, PLAIN);
+}
+
+static void draw_findings_title(const struct view *view, size_t count, uint64_t suppressed,
+                                bool saw_gpu)
+{
+    fputc('\n', view->out);
+    text_style(view, count ? BOLD : GOOD);
+    if (count)
+        fprintf(view->out, "%-*s%s\n", (int)(view->width - strlen("could save")), "What to fix",
+                "could save");
+    else
+        fprintf(view->out, "Found nothing to fix%s.\n", saw_gpu ? "" : " in what was measured");
+    text_style(view, PLAIN);
+    if (suppressed)
+        fprintf(view->out, "  (%s suppressed)\n", COUNT(suppressed));
+}
+
+static void draw_finding(const struct view *view, size_t place, const struct finding *finding,
+                         const char *whose)
+{
+    struct arena arena = {0};
+    size_t room = view->width - FINDING_INDENT - SAVING_WIDTH;
+
+    fprintf(view->out, "%3zu  ", place);
+    text_style(view, BOLD);
+
+    size_t used =
+        escape_fit(view->out, finding->title, room + (finding->has_saving ? 0 : SAVING_WIDTH));
+
+    text_style(view, PLAIN);
+    if (finding->has_saving)
+        fprintf(view->out, "%*s", (int)(room - used + SAVING_WIDTH), TIME(finding->saving_ns));
+    fprintf(view->out, "\n%*s", FINDING_INDENT, "");
+    text_paragraph(view, FINDING_INDENT,
+                   arena_format(&arena, "%s%s  [%s]", finding->evidence, whose, finding->rule));
+    fprintf(view->out, "%*s", FINDING_INDENT, "");
+    text_paragraph(view, FINDING_INDENT, finding->advice);
+    if (view->shows_stacks)
+        text_stack(view, finding->stack);
+    arena_free(&arena);
+}
+
+static void draw_more(const struct view *view, size_t count)
+{
+    if (count > view->top)
+        fprintf(view->out, "     and %zu more (--top all)\n", count - view->top);
+}
+
+static void draw_chart(const struct view *view, const struct table *table,
+                       const struct model *model)
+{
+    uint64_t highest = 0;
+
+    VEC_EACH(row, table->rows)
+        highest = larger(highest, row->cells[1].number);
+    if (!highest)
+        return;
+    text_style(view, BOLD);
+    fprintf(view->out, "\nLive device and managed memory%s\n", table->is_incomplete ? "*" : "");
+    text_style(view, PLAIN);
+    for (uint64_t level = CHART_ROWS; level-- > 0;) {
+        int blanks = 0;
+
+        fprintf(view->out, "%10s |", level == CHART_ROWS - 1 ? BYTES(highest) : "");
+        VEC_EACH(row, table->rows) {
+            uint64_t bytes = row->cells[1].number;
+            uint64_t halves =
+                bytes ? larger(1, scaled(UINT64_C(2) * CHART_ROWS, bytes, highest)) : 0;
+
+            if (halves <= 2 * level) {
+                blanks++;
+                continue;
+            }
+            fprintf(view->out, "%*s%c", blanks, "", halves > 2 * level + 1 ? '#' : '.');
+            blanks = 0;
+        }
+        fputc('\n', view->out);
+    }
+    fprintf(view->out, "%10s  0 s%*s\n", "", (int)table->rows.count - 3, TIME(model->end_ns));
+}
+
+static bool is_shown(const struct view *view, const struct section *section)
+{
+    if (view->sections.count)
+        return view_asked_for(view, section);
+    return !(section->flags & ON_REQUEST) || (view->shows_stacks && (section->flags & WITH_STACKS));
+}
+
+static void draw_tables(const struct view *view, struct model *model, struct job *job)
+{
+    for (const struct section *section = section_table; section->name; section++) {
+        struct arena arena = {0};
+
+        if (!is_shown(view, section) || !section->of_job != !job ||
+            section->of_process == table_findings)
+            continue;
+
+        struct table table = table_build(&arena, section, model, job);
+
+        if (section->of_process == table_chart)
+            draw_chart(view, &table, model);
+        else
+            text_table(view, &table);
+        arena_free(&arena);
+    }
+}
+
+static bool shows_findings(const struct view *view)
+{
+    return !view->sections.count || view_asked_for(view, section_find("findings"));
+}
+
+static void draw_process(const struct view *view, struct model *model)
+{
+    struct summary summary;
+
+    summary_of_process(&model->arena, model, &summary);
+    draw_summary(view, &summary);
+    draw_notes(view, model->notes.at, model->notes.count, SIZE_MAX);
+    if (shows_findings(view)) {
+        draw_findings_title(view, model->findings.count, model->suppressed,
+                            gpu_is_measured(model) && model_is_complete(model));
+        for (size_t i = 0; i < smaller(model->findings.count, view->top); i++)
+            draw_finding(view, i + 1, &model->findings.at[i], "");
+        draw_more(view, model->findings.count);
+    }
+    draw_tables(view, model, NULL);
+}
+
+static void draw_job(const struct view *view, struct job *job)
+{
+    struct summary summary;
+    uint64_t suppressed = 0;
+
+    summary_of_job(&job->arena, job, &summary);
+    draw_summary(view, &summary);
+    draw_notes(view, job->remarks.at, job->remarks.count, SIZE_MAX);
+    draw_notes(view, job->notes.at, job->notes.count, MAX_JOB_NOTES);
+    VEC_EACH(model, job->run->models)
+        suppressed += (*model)->suppressed;
+    if (shows_findings(view)) {
+        draw_findings_title(view, job->findings.count, suppressed, job->has_gpu_times);
+        for (size_t i = 0; i < smaller(job->findings.count, view->top); i++) {
+            const struct merged_finding *merged = job->findings.at[i];
+            const char *name = run_process_name(merged->model);
+
+            draw_finding(view, i + 1, merged->finding,
+                         merged->processes > 1
+                             ? arena_format(&job->arena, "; in %s processes, worst in %s",
+                                            COUNT(merged->processes), name)
+                             : arena_format(&job->arena, "; in %s", name));
+        }
+        draw_more(view, job->findings.count);
+    }
+    draw_tables(view, NULL, job);
+}
+
+static bool asks_for(const struct view *view, bool of_job)
+{
+    VEC_EACH(section, view->sections)
+        if (!(*section)->of_job != of_job && (*section)->of_process != table_findings)
+            return true;
+    return false;
+}
+
+void view_text(const struct view *view, struct run *run)
+{
+    struct job job;
+
+    job_build(&job, run);
+
+    /* A launcher that only asks how many GPUs there are should not turn one report into two. */
+    bool has_one_worker = job.active.count == 1 && job.ranks <= 1 && !view->shows_each;
+
+    if (asks_for(view, true) || (view_is_job(view, &job) && !has_one_worker)) {
+        bool shows_each = view->shows_each || asks_for(view, false);
+
+        draw_job(view, &job);
+        for (size_t i = 0; shows_each && i < run->models.count; i++) {
+            fputs("\n\n", view->out);
+            draw_process(view, run->models.at[i]);
+        }
+        if (!shows_each)
+            fprintf(view->out, "\nFor one process in full, add --%s N to cuprof report.\n",
+                    job.ranks ? "rank" : "pid");
+    } else {
+        draw_process(view, has_one_worker ? job.active.at[0] : run->models.at[0]);
+        if (run->models.count > 1)
+            fprintf(view->out,
+                    "\nOther processes that started CUDA but gave it no work: %zu (--each shows "
+                    "them).\n",
+                    run->models.count - 1);
+    }
+    job_free(&job);
+}

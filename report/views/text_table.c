@@ -1,0 +1,205 @@
+/* Drawing on a terminal: styles, wrapped text, tables and stacks. */
+#include "report/util/escape.h"
+#include "report/views/views.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { WIDTH = 100, DEFAULT_TOP = 10, INDENT = 2, GAP = 2, MAX_COLUMNS = 24, NARROWEST_TEXT = 8 };
+
+struct view view_for(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+    return (struct view){.out = out,
+                         .top = DEFAULT_TOP,
+                         .width = WIDTH,
+                         .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+                                       !(terminal && strcmp(terminal, "dumb") == 0)};
+}
+
+void text_style(const struct view *view, enum style style)
+{
+    static const char *const codes[] = {"0", "1", "2", "33", "32"};
+
+    if (view->has_colour)
+        fprintf(view->out, "\033[%sm", codes[style]);
+}
+
+void text_paragraph(const struct view *view, size_t indent, const char *words)
+{
+    char *safe = escape_copy(words, FOR_TERMINAL), *rest = safe;
+    size_t column = indent;
+
+    while (*rest) {
+        size_t spaces = strspn(rest, " ");
+        char *word = rest + spaces, *end = word + strcspn(word, " "), saved = *end;
+
+        *end = '\0';
+        if (column > indent && column + spaces + escape_width(word) > view->width) {
+            fprintf(view->out, "\n%*s", (int)indent, "");
+            column = indent;
+            rest = word;
+        }
+        column += escape_fit(view->out, rest, since(column, view->width));
+        *end = saved;
+        rest = end;
+    }
+    fputc('\n', view->out);
+    free(safe);
+}
+
+void text_stack(const struct view *view, const struct stack *stack)
+{
+    struct arena arena = {0};
+
+    if (!stack)
+        return;
+    VEC_EACH(frame, stack->frames.list) {
+        const char *place = frame->file
+                                ? arena_format(&arena, "%s:%" PRIu32, frame->file, frame->line)
+                                : arena_format(&arena, "%s+0x%" PRIx64,
+                                               frame->module ? frame->module : "", frame->offset);
+
+        text_style(view, frame->owner == OWNER_USER ? PLAIN : DIM);
+        fputs("        ", view->out);
+        escape_write(view->out,
+                     arena_format(&arena, "%s%s%s%s", frame->function ? frame->function : "",
+                                  frame->function ? "  " : "", place,
+                                  frame->is_inlined ? "  (inlined)" : ""),
+                     FOR_TERMINAL);
+        text_style(view, PLAIN);
+        fputc('\n', view->out);
+    }
+    arena_free(&arena);
+}
+
+struct layout {
+    size_t count;
+    size_t index[MAX_COLUMNS], width[MAX_COLUMNS];
+    bool is_text[MAX_COLUMNS];
+};
+
+static const char *title_of(const struct table *table, const struct layout *layout, size_t i)
+{
+    const char *title = table->columns[layout->index[i]].title;
+
+    return i == 0 && table->is_incomplete ? arena_format(table->arena, "%s*", title) : title;
+}
+
+static const char *words_at(const struct table *table, const struct row *row, size_t column)
+{
+    return cell_words(table->arena, &row->cells[column], table->columns[column].unit);
+}
+
+/* The first column takes up any slack, and the widest text gives way when there is none. */
+static void fit_width(struct layout *layout, size_t width)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < layout->count; i++)
+        total += layout->width[i] + (i ? GAP : 0);
+    if (total < width)
+        layout->width[0] += width - total;
+    for (; total > width; total--) {
+        size_t widest = 0;
+
+        for (size_t i = 1; i < layout->count; i++)
+            if (layout->is_text[i] &&
+                layout->width[i] * 3 > layout->width[widest] * (widest ? 3 : 2))
+                widest = i;
+        if (layout->width[widest] <= NARROWEST_TEXT)
+            break;
+        layout->width[widest]--;
+    }
+}
+
+static struct layout lay_out(const struct view *view, const struct table *table,
+                             struct row *const *rows, size_t count)
+{
+    struct layout layout = {0};
+
+    for (size_t column = 0; column < table->column_count; column++) {
+        size_t i = layout.count;
+
+        if (!table->columns[column].title)
+            continue;
+        layout.index[layout.count++] = column;
+        layout.is_text[i] = table->columns[column].unit == AS_TEXT;
+        layout.width[i] = strlen(title_of(table, &layout, i));
+        for (size_t row = 0; row < count; row++)
+            layout.width[i] =
+                larger(layout.width[i],
+                       escape_width(words_at(table, rows[row], column)) + (i ? 0 : INDENT));
+    }
+    fit_width(&layout, view->width);
+    return layout;
+}
+
+static void draw_cell(const struct view *view, const struct layout *layout, size_t i,
+                      const char *words, size_t indent)
+{
+    size_t width = layout->width[i] - indent, used = smaller(escape_width(words), width);
+    bool is_left = layout->is_text[i];
+
+    fprintf(view->out, "%*s", (int)((i ? GAP : indent) + (is_left ? 0 : width - used)), "");
+    used = escape_fit(view->out, words, width);
+    if (is_left && i + 1 < layout->count)
+        fprintf(view->out, "%*s", (int)(width - used), "");
+}
+
+static void draw_row(const struct view *view, const struct table *table,
+                     const struct layout *layout, const struct row *row)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        draw_cell(view, layout, i, words_at(table, row, layout->index[i]), i ? 0 : INDENT);
+    fputc('\n', view->out);
+    for (size_t column = 0; view->shows_stacks && column < table->column_count; column++)
+        if (table->columns[column].unit == AS_STACK)
+            text_stack(view, row->cells[column].stack);
+}
+
+static void draw_footnote(const struct view *view, const char *words)
+{
+    text_style(view, DIM);
+    fprintf(view->out, "%*s", INDENT, "");
+    text_paragraph(view, INDENT, words);
+    text_style(view, PLAIN);
+}
+
+void text_table(const struct view *view, const struct table *table)
+{
+    bool is_asked = view_asked_for(view, table->section);
+    size_t top = table->section->flags & ALL_ROWS ? SIZE_MAX : view->top, hidden = 0;
+    VEC(struct row *) rows = {0};
+
+    VEC_EACH(row, table->rows) {
+        if (row->is_dull && !is_asked)
+            continue;
+        if (rows.count < top)
+            VEC_PUSH(table->arena, rows, row);
+        else
+            hidden++;
+    }
+    if (!rows.count) {
+        if (is_asked)
+            fprintf(view->out, "\n%s: %s\n", table->section->name,
+                    table->is_measured ? "none" : "not measured");
+        return;
+    }
+
+    struct layout layout = lay_out(view, table, rows.at, rows.count);
+
+    fputc('\n', view->out);
+    text_style(view, BOLD);
+    for (size_t i = 0; i < layout.count; i++)
+        draw_cell(view, &layout, i, title_of(table, &layout, i), 0);
+    text_style(view, PLAIN);
+    fputc('\n', view->out);
+    VEC_EACH(row, rows)
+        draw_row(view, table, &layout, *row);
+    if (hidden)
+        draw_footnote(view, arena_format(table->arena, "and %s more (--top all)", COUNT(hidden)));
+    if (table->footnote)
+        draw_footnote(view, table->footnote);
+}
