@@ -96,6 +96,9 @@ CUresult hook_pointer_attributes(struct call *call);
 CUresult hook_mem_info(struct call *call);
 
 CUresult hook_copy(struct call *call);
+CUresult hook_copy_2d(struct call *call);
+CUresult hook_copy_3d(struct call *call);
+CUresult hook_memset_2d(struct call *call);
 CUresult hook_wait(struct call *call);
 CUresult hook_launch(struct call *call);
 CUresult hook_launch_extended(struct call *call);

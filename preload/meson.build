@@ -4,5 +4,5 @@ preload_sources = pool_sources + files(
   'driver.c', 'entries.c', 'epilogue.c', 'fill.c', 'gate.c', 'lifecycle.c', 'managed_policy.c',
   'reaper.c', 'routes.c', 'submit.c',
   'hooks/contexts.c', 'hooks/copies.c', 'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c',
-  'hooks/queries.c', 'hooks/virtual_memory.c',
+  'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/virtual_memory.c',
 )

@@ -1,0 +1,29 @@
+"""Builds CUDA programs with nvcc, once for each source and set of flags."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def build(folder: Path, source: str, *flags: str) -> Path:
+    """Return the executable for `source`, a path from the project's root."""
+    path = ROOT / source
+    shared = (ROOT / "examples/example.cuh").read_bytes()
+    key = hashlib.sha256(path.read_bytes() + shared + " ".join(flags).encode()).hexdigest()[:12]
+    program = folder / key / path.stem
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        draft = program.with_suffix(".draft")
+        target = [] if any(flag.startswith("-arch") for flag in flags) else [f"-arch={architecture()}"]
+        options = ["-O2", "-g", "-lineinfo", *target, f"-I{ROOT}/preload/include"]
+        subprocess.run(["nvcc", *options, str(path), "-o", str(draft), *flags], check=True)
+        draft.rename(program)
+    return program
+
+
+def architecture() -> str:
+    """CUPROF_TEST_ARCH lets the programs be built on a machine that has no GPU."""
+    return os.environ.get("CUPROF_TEST_ARCH", "native")
