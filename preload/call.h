@@ -115,4 +115,5 @@ CUresult hook_context_share(struct call *call);
 
 CUresult hook_load(struct call *call);
 CUresult hook_link(struct call *call);
+CUresult hook_lazy_load(struct call *call);
 CUresult hook_module_use(struct call *call);

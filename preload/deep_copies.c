@@ -72,29 +72,42 @@ static bool hash_device(const struct upload *upload, CUstream stream, uint64_t *
     return ok;
 }
 
-/* `may_wait` is false where the program's own call would not have waited for the stream. */
-static void check_device(uint64_t address, CUstream stream, bool may_wait, bool is_last)
+/* A check may wait only where the program's own call would have waited. */
+enum patience { IF_IDLE, AFTER_STREAM, AFTER_DEVICE };
+
+static bool is_ready(CUstream stream, enum patience patience)
 {
-    uint64_t start = recorder_now(), hash;
+    return (patience == AFTER_DEVICE   ? driver.context_wait()
+            : patience == AFTER_STREAM ? driver.stream_wait(stream)
+                                       : driver.stream_query(stream)) == CUDA_SUCCESS;
+}
+
+/* Returns the time that the check itself took, after any wait. */
+static uint64_t check_device(uint64_t address, CUstream stream, enum patience patience)
+{
+    uint64_t time = recorder_now(), spent = 0, hash;
 
     pthread_mutex_lock(&lock);
 
     struct upload upload = *slot_of(address);
 
-    if (is_last && upload.address == address)
+    if (patience == AFTER_DEVICE && upload.address == address)
         slot_of(address)->address = 0;
     pthread_mutex_unlock(&lock);
     if (upload.address != address || upload.changes >= CHANGES_BEFORE_GIVING_UP ||
         !gate_enter_wait())
-        return;
-    if (is_last)
-        driver.context_wait();
-    if ((may_wait || driver.stream_query(stream) == CUDA_SUCCESS) &&
-        hash_device(&upload, stream, &hash))
-        recorder_write(&(struct record){
-            RECORD_HASH, .hash = {start, HASH_DEVICE_CHECK, hash, upload.bytes, address}});
+        return 0;
+    if (is_ready(stream, patience)) {
+        uint64_t start = recorder_now();
+
+        if (hash_device(&upload, stream, &hash))
+            recorder_write(&(struct record){
+                RECORD_HASH, .hash = {time, HASH_DEVICE_CHECK, hash, upload.bytes, address}});
+        spent = recorder_now() - start;
+    }
     gate_leave_wait();
-    recorder_progress()->deep_ns += recorder_now() - start;
+    recorder_progress()->deep_ns += spent;
+    return spent;
 }
 
 struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t bytes, CUstream stream,
@@ -109,7 +122,7 @@ struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t byt
     enum place to = place_of(target, &to_device), from = place_of(source, &from_device);
 
     if (to == ON_DEVICE && from <= PINNED) {
-        check_device(target, stream, !is_async, false);
+        copy.spent_ns = check_device(target, stream, is_async ? IF_IDLE : AFTER_STREAM);
         copy.hash =
             (struct record_hash){0, HASH_UPLOAD, 0, bytes, target, source, 0, (uint64_t)to_device};
     } else if (from == ON_DEVICE && to <= PINNED) {
@@ -167,8 +180,7 @@ void deep_after_copy(struct deep_copy *copy, uint32_t stack)
         free(later);
 }
 
-void deep_before_free(uint64_t address)
+uint64_t deep_before_free(uint64_t address)
 {
-    if (address)
-        check_device(address, NULL, true, true);
+    return address ? check_device(address, NULL, AFTER_DEVICE) : 0;
 }

@@ -11,6 +11,7 @@
 
 struct deep_copy {
     struct record_hash hash; /* bytes is 0 if there is nothing to hash */
+    uint64_t spent_ns;       /* on checking the device: not the program's time */
     CUstream stream;
     bool is_pending; /* the host's bytes may change until the stream reaches the copy */
 };
@@ -19,5 +20,5 @@ struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t byt
                                   bool is_async);
 void deep_after_copy(struct deep_copy *copy, uint32_t stack);
 
-/* Before a device block is freed. */
-void deep_before_free(uint64_t address);
+/* Before a device block is freed. Returns the time that was not the program's. */
+uint64_t deep_before_free(uint64_t address);

@@ -346,16 +346,31 @@ static void convert_uvm(const uvm_activity *counter, uint64_t offset)
     recorder_write(&record);
 }
 
-static void write_span(enum span_kind kind, uint64_t start, uint64_t end, uint64_t offset,
-                       const char *name, uint32_t correlation)
+static void write_span(struct record_span span, uint64_t start, uint64_t end, uint64_t offset,
+                       uint32_t correlation)
 {
     struct origin origin = {0};
 
     if (!is_timed(start, end, offset))
         return;
     origins_find(correlation, &origin);
-    recorder_write(&(struct record){RECORD_SPAN, .span = {start + offset, end - start, kind,
-                                                          intern_string(name), origin.stack}});
+    span.time = start + offset;
+    span.duration = end - start;
+    span.stack = origin.stack;
+    if (span.flags & SPAN_LAZY)
+        span.name = origin.name;
+    recorder_write(&(struct record){RECORD_SPAN, .span = span});
+}
+
+/* Libraries that report loads are new enough to put the call's id after the old layout. */
+static uint32_t overhead_correlation(const overhead_activity *overhead)
+{
+    enum { FIRST_VERSION = 22 };
+#if CUPTI_API_VERSION >= 22
+    _Static_assert(offsetof(CUpti_ActivityOverhead3, correlationId) == sizeof *overhead,
+                   "see above");
+#endif
+    return cupti.version >= FIRST_VERSION ? *(const uint32_t *)(const void *)(overhead + 1) : 0;
 }
 
 static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
@@ -364,13 +379,13 @@ static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
     case OVERHEAD_INSTRUMENTATION:
     case OVERHEAD_RESOURCE:
     case OVERHEAD_UVM_INIT:
-        write_span(SPAN_OWN, overhead->start, overhead->end, offset, "CUPTI set-up", 0);
+        write_span((struct record_span){.kind = SPAN_OWN, .name = intern_string("CUPTI set-up")},
+                   overhead->start, overhead->end, offset, 0);
         break;
     case OVERHEAD_MODULE_LOADING:
-        write_span(SPAN_LOAD, overhead->start, overhead->end, offset, "a module, at first use", 0);
-        break;
     case OVERHEAD_FUNCTION_LOADING:
-        write_span(SPAN_LOAD, overhead->start, overhead->end, offset, "a kernel, at first use", 0);
+        write_span((struct record_span){.kind = SPAN_LOAD, .flags = SPAN_LAZY}, overhead->start,
+                   overhead->end, offset, overhead_correlation(overhead));
         break;
     default:
         break;
@@ -390,5 +405,6 @@ void activity_convert(const CUpti_Activity *activity, uint64_t offset)
         convert_overhead((const void *)activity, offset);
     else if (activity->kind == CUPTI_ACTIVITY_KIND_JIT &&
              jit->jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
-        write_span(SPAN_JIT, jit->start, jit->end, offset, "PTX", jit->correlationId);
+        write_span((struct record_span){.kind = SPAN_JIT, .name = intern_string("PTX")}, jit->start,
+                   jit->end, offset, jit->correlationId);
 }

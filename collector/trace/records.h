@@ -118,6 +118,7 @@ enum span_flag {
     SPAN_EAGER = 1 << 0,  /* the driver loads every module up front */
     SPAN_SOURCE = 1 << 1, /* the program handed over PTX text on purpose */
     SPAN_AT_EXIT = 1 << 2,
+    SPAN_LAZY = 1 << 3, /* a load at first use; its name, if it has one, is a kernel's */
 };
 enum hash_kind { HASH_UPLOAD, HASH_DOWNLOAD, HASH_DEVICE_CHECK, HASH_KINDS };
 

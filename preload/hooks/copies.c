@@ -36,17 +36,17 @@ CUresult hook_copy(struct call *call)
     if (origin.is_hidden || entry->api == API_MEMSET)
         return submit(call, &origin, NULL);
     origin.stack = stack_capture();
+    origin.time = recorder_now();
     if (is_deep)
         deep = deep_before_copy(target, source, bytes, call_stream(call), entry->stream);
-    origin.time = recorder_now();
 
     CUresult result = submit(call, &origin, NULL);
 
     if (result != CUDA_SUCCESS)
         return result;
-    recorder_write(&(struct record){RECORD_CALL, .call = {origin.time, recorder_now() - origin.time,
-                                                          entry->api, origin.stack, thread_id(),
-                                                          origin.path, bytes, target, source}});
+    recorder_write(&(struct record){
+        RECORD_CALL, .call = {origin.time, recorder_now() - origin.time - deep.spent_ns, entry->api,
+                              origin.stack, thread_id(), origin.path, bytes, target, source}});
     if (is_deep)
         deep_after_copy(&deep, origin.stack);
     return result;

@@ -74,6 +74,20 @@ CUresult hook_link(struct call *call)
     return result;
 }
 
+/* A query about a kernel loads its module on demand. The stack tells whose it is. */
+CUresult hook_lazy_load(struct call *call)
+{
+    uint64_t start = recorder_now();
+    CUresult result = hook_retry(call);
+    uint64_t duration = recorder_now() - start;
+
+    if (duration >= COSTLY_NS)
+        recorder_write(
+            &(struct record){RECORD_SPAN, .span = {start, duration, SPAN_LOAD, .flags = SPAN_LAZY,
+                                                   .stack = stack_capture()}});
+    return result;
+}
+
 CUresult hook_module_use(struct call *call)
 {
     uintptr_t handle = call_word(call, call->entry->source);
@@ -87,5 +101,5 @@ CUresult hook_module_use(struct call *call)
                 &(struct record){RECORD_MODULE_USE, .module_use = {recorder_now(), handle}});
         }
     }
-    return hook_retry(call);
+    return hook_lazy_load(call);
 }

@@ -64,16 +64,16 @@ CUresult hook_alloc_async(struct call *call)
 CUresult hook_free(struct call *call)
 {
     uint64_t address = call_word(call, 1), flags = 0, end = 0, start = recorder_now();
+    uint64_t checking =
+        process.settings.deep && call->entry->api == API_FREE ? deep_before_free(address) : 0;
 
-    if (process.settings.deep && call->entry->api == API_FREE)
-        deep_before_free(address);
     if (process.settings.deep)
         deep_untrack(address);
 
     CUresult result = cache_free(call, &flags, &end);
 
     if (result == CUDA_SUCCESS && address)
-        allocations_freed(call->entry->api, address, flags, start, end);
+        allocations_freed(call->entry->api, address, flags, start, end - checking);
     return result;
 }
 

@@ -7,6 +7,12 @@ const char *startup_span_name(struct model *model, const struct record_span *spa
     const char *image =
         catalog_string(catalog, catalog_get(catalog, RECORD_MODULE, span->image)->module.path);
 
+    if ((span->flags & SPAN_LAZY) && span->name)
+        return gpu_kernel(model, catalog_string_or(catalog, span->name, "(unnamed)"))->short_name;
+    if ((span->flags & SPAN_LAZY) && span->stack)
+        return lines_stack(model, span->stack)->line->label;
+    if (span->flags & SPAN_LAZY)
+        return "code at its first use";
     return names_basename(catalog_string_or(catalog, span->name, image ? image : "code in memory"));
 }
 
@@ -55,7 +61,8 @@ void startup_on_span(struct model *model, const struct record_span *span)
 
     const struct open_span *outer = enclosing(startup, span->time);
     const char *name = startup_span_name(model, span);
-    bool inherits_name = outer && outer->phase->kind == SPAN_LOAD && span->kind == SPAN_JIT;
+    bool inherits_name = outer && outer->phase->kind == SPAN_LOAD &&
+                         (span->kind == SPAN_JIT || (span->flags & SPAN_LAZY));
     struct open_span open = {
         span->time + span->duration,
         phase_of(model, (enum span_kind)span->kind, inherits_name ? outer->phase->name : name),
@@ -71,7 +78,7 @@ void startup_on_span(struct model *model, const struct record_span *span)
         outer->phase->ns -= shared;
         startup->ns[outer->phase->kind] -= shared;
     }
-    open.phase->count++;
+    open.phase->count += !outer || outer->phase != open.phase;
     open.phase->ns += span->duration;
     startup->ns[span->kind] += span->duration;
     startup->is_eager |= (span->flags & SPAN_EAGER) != 0;

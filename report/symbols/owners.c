@@ -199,7 +199,7 @@ static void claim_below(struct frame *frames, size_t index, const struct pattern
 
 void owners_assign(struct frame *frames, size_t depth)
 {
-    bool seen[OWNER_LIBRARY + 1] = {false};
+    const char *seen[OWNER_LIBRARY + 1] = {NULL};
 
     for (size_t i = 0; i < depth; i++) {
         struct frame *frame = &frames[i];
@@ -212,7 +212,10 @@ void owners_assign(struct frame *frames, size_t depth)
         /* Only the first: further out, such a name is the user's own wrapper. */
         if (interface && !seen[interface->owner]) {
             claim_below(frames, i, interface);
-            seen[interface->owner] = true;
+            seen[interface->owner] = frame->function;
+        } else if (interface && strcmp(seen[interface->owner], frame->function) == 0) {
+            /* A stripped caller that quotes the function's name, as for an error message. */
+            frame->function = frame->owner == OWNER_USER ? NULL : frame->function;
         }
     }
 }

@@ -130,7 +130,7 @@ void table_devices(struct table *table, struct model *model)
 void table_startup(struct table *table, struct model *model)
 {
     static const char *const words[SPAN_KINDS] = {"driver initialization", "context creation",
-                                                  "loading", "JIT compile of", "cuprof's own:"};
+                                                  "loading:", "JIT compile:", "cuprof's own:"};
     const struct startup *startup = &model->host.startup;
     uint64_t total = startup_total_ns(model) + startup_own_ns(model),
              deep = startup_own_ns(model) - startup->ns[SPAN_OWN];

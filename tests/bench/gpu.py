@@ -38,11 +38,23 @@ class Bench:
         """A tool is "native", "nsys", or "cuprof" with any options."""
         output = tempfile.mkdtemp(dir=self.scratch)
         if tool == "nsys":
-            bundled = sorted(Path("/opt/nvidia/nsight-compute").glob("*/host/target-linux-x64/nsys"))
+            bundled = sorted(
+                Path("/opt/nvidia/nsight-compute").glob("*/host/target-linux-x64/nsys")
+            )
             nsys = shutil.which("nsys") or (str(bundled[-1]) if bundled else None)
             if not nsys:
                 sys.exit("nsys is not on PATH; these targets are ratios to it")
-            return [nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", f"{output}/r"]
+            return [
+                nsys,
+                "profile",
+                "-t",
+                "cuda",
+                "-s",
+                "none",
+                "--cpuctxsw=none",
+                "-o",
+                f"{output}/r",
+            ]
         return [] if tool == "native" else [self.cuprof, "-o", output, *tool.split()[1:]]
 
     def once(self, tool: str, command: list[str]) -> Figures:
@@ -60,7 +72,10 @@ class Bench:
 
     def compare(self, command: list[str], *tools: str, rounds: int = 0) -> list[Figures]:
         runs = [[self.once(tool, command) for tool in tools] for _ in range(rounds or self.rounds)]
-        return [{key: statistics.median(run[i][key] for run in runs) for key in runs[0][i]} for i in range(len(tools))]
+        return [
+            {key: statistics.median(run[i][key] for run in runs) for key in runs[0][i]}
+            for i in range(len(tools))
+        ]
 
     def report(self, folder: Path) -> Any:
         output = subprocess.check_output([self.cuprof, "report", "--format", "json", folder])
@@ -70,7 +85,9 @@ class Bench:
         limit = float(bound[2:])
         holds = value <= limit if bound.startswith("<=") else value >= limit
         self.misses += not holds
-        print(f"{'ok  ' if holds else 'MISS'} {what:<52} {value:8.3f} {bound:<7} {detail}", flush=True)
+        print(
+            f"{'ok  ' if holds else 'MISS'} {what:<52} {value:8.3f} {bound:<7} {detail}", flush=True
+        )
 
 
 def microseconds(label: str, **runs: Figures) -> str:
@@ -85,29 +102,55 @@ def pool(bench: Bench) -> None:
     for threads in 1, 8:
         for size, name in SIZES.items():
             key = f"/{size}/{threads}"
-            row = [run["malloc" + key] for run in (native, level0, level2)] + [peers["async" + key], peers["cub" + key]]
+            row = [run["malloc" + key] for run in (native, level0, level2)] + [
+                peers["async" + key],
+                peers["cub" + key],
+            ]
             print(f"{name:<24}{threads:>7} " + "".join(f"{value:9.2f}" for value in row))
     for level, run, bound in (0, level0, "<=1.2"), (2, level2, "<=2"):
         worst = max(run[f"malloc/{size}/1"] / peers[f"async/{size}/1"] for size in SIZES)
         bench.target(f"pool over cudaMallocAsync, level {level}, worst size", worst, bound, "")
-    bench.target("pinned 1 MiB, times faster", native["pinned"] / level2["pinned"], ">=300", microseconds("pinned", native=native, cuprof=level2))
+    bench.target(
+        "pinned 1 MiB, times faster",
+        native["pinned"] / level2["pinned"],
+        ">=300",
+        microseconds("pinned", native=native, cuprof=level2),
+    )
     (live,) = bench.compare([bench.workloads, "live"], "cuprof -q", rounds=1)
-    bench.target("100,000 live blocks over 100", live["live/100000"] / live["live/100"], "<=1.2", f"{live['live/100']:.2f} us with 100")
+    bench.target(
+        "100,000 live blocks over 100",
+        live["live/100000"] / live["live/100"],
+        "<=1.2",
+        f"{live['live/100']:.2f} us with 100",
+    )
 
 
 def sort(bench: Bench) -> None:
-    native, level0, level2 = bench.compare([bench.workloads, "sort"], "native", "cuprof -q --level 0", "cuprof -q")
+    native, level0, level2 = bench.compare(
+        [bench.workloads, "sort"], "native", "cuprof -q --level 0", "cuprof -q"
+    )
     for level, run, bound in (0, level0, ">=2"), (2, level2, ">=1.8"):
-        bench.target(f"Thrust sort loop, times faster, level {level}", native["sort"] / run["sort"], bound, microseconds("sort", native=native, cuprof=run))
+        bench.target(
+            f"Thrust sort loop, times faster, level {level}",
+            native["sort"] / run["sort"],
+            bound,
+            microseconds("sort", native=native, cuprof=run),
+        )
 
 
 def managed(bench: Bench) -> None:
-    without, pooled = bench.compare([bench.workloads, "managed"], "cuprof -q --no-pool", "cuprof -q")
+    without, pooled = bench.compare(
+        [bench.workloads, "managed"], "cuprof -q --no-pool", "cuprof -q"
+    )
     for touches, name in enumerate(["GPU only", "host, GPU", "host, GPU, host"]):
         for size in MIB, 16 * MIB:
             key = f"managed/{touches}/{size}"
-            bench.target(f"managed {size // MIB} MiB, {name}, over --no-pool", pooled[key] / without[key],
-                         "<=1.1" if touches else "<=0.1", microseconds(key, without=without, pooled=pooled))
+            bench.target(
+                f"managed {size // MIB} MiB, {name}, over --no-pool",
+                pooled[key] / without[key],
+                "<=1.1" if touches else "<=0.1",
+                microseconds(key, without=without, pooled=pooled),
+            )
 
 
 def launches(bench: Bench) -> None:
@@ -115,13 +158,30 @@ def launches(bench: Bench) -> None:
     for threads in 1, 8:
         key = f"launch/{threads}"
         added = (ours[key] - native[key]) / max(nsys[key] - native[key], 1e-9)
-        bench.target(f"added per launch over nsys's, {threads} thread(s)", added, "<=0.8", microseconds(key, native=native, cuprof=ours, nsys=nsys))
-    bench.target("20 us kernels over native", ours["short"] / native["short"], "<=1.01", microseconds("short", native=native, cuprof=ours, nsys=nsys))
+        bench.target(
+            f"added per launch over nsys's, {threads} thread(s)",
+            added,
+            "<=0.8",
+            microseconds(key, native=native, cuprof=ours, nsys=nsys),
+        )
+    bench.target(
+        "20 us kernels over native",
+        ours["short"] / native["short"],
+        "<=1.01",
+        microseconds("short", native=native, cuprof=ours, nsys=nsys),
+    )
 
 
 def graph(bench: Bench) -> None:
-    native, whole, nodes = bench.compare([bench.workloads, "graph"], "native", "cuprof -q --graphs whole", "cuprof -q")
-    bench.target("100-node graph, --graphs whole, over native", whole["graph"] / native["graph"], "<=1.05", microseconds("graph", native=native, whole=whole, nodes=nodes))
+    native, whole, nodes = bench.compare(
+        [bench.workloads, "graph"], "native", "cuprof -q --graphs whole", "cuprof -q"
+    )
+    bench.target(
+        "100-node graph, --graphs whole, over native",
+        whole["graph"] / native["graph"],
+        "<=1.05",
+        microseconds("graph", native=native, whole=whole, nodes=nodes),
+    )
 
 
 def start(bench: Bench) -> None:
@@ -131,24 +191,44 @@ def start(bench: Bench) -> None:
     added = ours["wall"] - native["wall"]
     detail = microseconds("wall", native=native, cuprof=ours, nsys=nsys)
     bench.target("empty program with report, ms added", added / 1e3, "<=150", detail)
-    bench.target("empty program, added over nsys's", added / (nsys["wall"] - native["wall"]), "<=0.05", "")
+    bench.target(
+        "empty program, added over nsys's", added / (nsys["wall"] - native["wall"]), "<=0.05", ""
+    )
     library = Path(bench.cuprof).resolve().with_name("libcuprof.so")
     if not library.exists():
         library = library.parents[1] / "lib/libcuprof.so"
     (plain,) = bench.compare(["env", "/bin/true"], "native", rounds=200)
-    (preloaded,) = bench.compare(["env", f"LD_PRELOAD={library}", "/bin/true"], "native", rounds=200)
+    (preloaded,) = bench.compare(
+        ["env", f"LD_PRELOAD={library}", "/bin/true"], "native", rounds=200
+    )
     bare, wrapped = bench.compare(["/bin/true"], "native", "cuprof", rounds=200)
-    bench.target("no CUDA call, ms added by the library", (preloaded["wall"] - plain["wall"]) / 1e3, "<=1", f"{(wrapped['wall'] - bare['wall']) / 1e3:.2f} ms with the wrapper too")
+    bench.target(
+        "no CUDA call, ms added by the library",
+        (preloaded["wall"] - plain["wall"]) / 1e3,
+        "<=1",
+        f"{(wrapped['wall'] - bare['wall']) / 1e3:.2f} ms with the wrapper too",
+    )
 
 
 def torch(bench: Bench) -> None:
-    native, ours = bench.compare([sys.executable, str(HERE / "torch_step.py")], "native", "cuprof -q")
-    bench.target("PyTorch step over native", ours["step"] / native["step"], "<=1.06", microseconds("step", native=native, cuprof=ours))
+    native, ours = bench.compare(
+        [sys.executable, str(HERE / "torch_step.py")], "native", "cuprof -q"
+    )
+    bench.target(
+        "PyTorch step over native",
+        ours["step"] / native["step"],
+        "<=1.06",
+        microseconds("step", native=native, cuprof=ours),
+    )
 
 
 def deep(bench: Bench) -> None:
     uploads = [str(build(bench.programs, "examples/repeated_upload.cu")), "wasteful"]
-    for command, key in (([bench.workloads, "launches"], "launch/1"), ([sys.executable, str(HERE / "torch_step.py")], "step"), (uploads, "wall")):
+    for command, key in (
+        ([bench.workloads, "launches"], "launch/1"),
+        ([sys.executable, str(HERE / "torch_step.py")], "step"),
+        (uploads, "wall"),
+    ):
         native, ours = bench.compare(command, "native", "cuprof -q --deep", rounds=1)
         print(f"     --deep, {key}: {microseconds(key, native=native, deep=ours)}")
 
@@ -156,7 +236,12 @@ def deep(bench: Bench) -> None:
 def sampling(bench: Bench) -> None:
     command = [str(build(bench.programs, "examples/stalls.cu")), "1000"]
     native, ours = bench.compare(command, "native", "cuprof -q --level 3", rounds=1)
-    bench.target("level 3, whole run, over native", ours["wall"] / native["wall"], "<=1.5", microseconds("wall", native=native, cuprof=ours))
+    bench.target(
+        "level 3, whole run, over native",
+        ours["wall"] / native["wall"],
+        "<=1.5",
+        microseconds("wall", native=native, cuprof=ours),
+    )
 
 
 def flood(bench: Bench) -> None:
@@ -166,10 +251,24 @@ def flood(bench: Bench) -> None:
     process = bench.report(folder)
     seconds = time.perf_counter() - begin
     recorded = sum(kernel["launches"] for kernel in process["kernels"])
-    bench.target("20 million launches from 8 threads, miscounted", abs(recorded - count), "<=0", f"reported in {seconds:.1f} s")
-    bench.target("trace bytes per launch", sum(path.stat().st_size for path in folder.iterdir()) / count, "<=32", "")
-    bench.target("own memory, MiB", run["late/own"] / 1024, "<=64",
-                 f"{run['early/own'] / 1024:.1f} after a tenth; whole process {run['early/all'] / 1024:.0f}, then {run['late/all'] / 1024:.0f}")
+    bench.target(
+        "20 million launches from 8 threads, miscounted",
+        abs(recorded - count),
+        "<=0",
+        f"reported in {seconds:.1f} s",
+    )
+    bench.target(
+        "trace bytes per launch",
+        sum(path.stat().st_size for path in folder.iterdir()) / count,
+        "<=32",
+        "",
+    )
+    bench.target(
+        "own memory, MiB",
+        run["late/own"] / 1024,
+        "<=64",
+        f"{run['early/own'] / 1024:.1f} after a tenth; whole process {run['early/all'] / 1024:.0f}, then {run['late/all'] / 1024:.0f}",
+    )
 
 
 def estimates(bench: Bench) -> None:
@@ -184,15 +283,35 @@ def estimates(bench: Bench) -> None:
             continue
         rule, folder = source.stem.replace("_", "-"), bench.scratch / source.stem
         program = build(bench.programs, f"examples/{source.name}")
-        bench.once(f"cuprof -q -o {folder}" + " --deep" * (rule == "repeated-upload"), [str(program), "wasteful"])
+        bench.once(
+            f"cuprof -q -o {folder}" + " --deep" * (rule == "repeated-upload"),
+            [str(program), "wasteful"],
+        )
         findings = bench.report(folder)["findings"]
         predicted = sum(each["saving_ns"] for each in findings if each["rule"] == rule) / 1e9
         gain = seconds(program, "wasteful") - seconds(program, "mended")
         factor = max(predicted / gain, gain / predicted) if predicted and gain > 0 else float("inf")
-        bench.target(f"{rule}, estimate off by a factor of", factor, "<=2", f"predicted {predicted * 1e3:.1f} ms, measured {gain * 1e3:.1f} ms")
+        bench.target(
+            f"{rule}, estimate off by a factor of",
+            factor,
+            "<=2",
+            f"predicted {predicted * 1e3:.1f} ms, measured {gain * 1e3:.1f} ms",
+        )
 
 
-GROUPS: list[Callable[[Bench], None]] = [pool, sort, managed, launches, graph, start, torch, deep, sampling, flood, estimates]
+GROUPS: list[Callable[[Bench], None]] = [
+    pool,
+    sort,
+    managed,
+    launches,
+    graph,
+    start,
+    torch,
+    deep,
+    sampling,
+    flood,
+    estimates,
+]
 
 
 def main() -> int:
@@ -200,7 +319,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cuprof")
     parser.add_argument("groups", nargs="*", help=" ".join(groups))
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each tool; the median counts")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="runs of each tool; the median counts"
+    )
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.groups) - set(groups):
         parser.error(f"no group named {', '.join(sorted(unknown))}")

@@ -15,12 +15,23 @@ CUPROF = os.environ.get("CUPROF_TEST_INSTALLED", str(BUILD / "cuprof"))
 
 
 def run(*words, **options):
-    return subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=180, check=False, **options)
+    return subprocess.run(
+        [str(word) for word in words],
+        capture_output=True,
+        text=True,
+        timeout=180,
+        check=False,
+        **options,
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)
 def gpu():
-    if not shutil.which("nvidia-smi") or run("nvidia-smi", "-L").returncode or not shutil.which("nvcc"):
+    if (
+        not shutil.which("nvidia-smi")
+        or run("nvidia-smi", "-L").returncode
+        or not shutil.which("nvcc")
+    ):
         pytest.skip("needs a GPU and nvcc")
 
 
@@ -48,7 +59,9 @@ def profile(tmp_path):
         done = run(CUPROF, "-o", folder, *words, **options)
         print(done.stdout, done.stderr)
         done.folder = folder
-        done.process = json.loads(run(CUPROF, "report", "--format", "json", folder).stdout)["processes"][0]
+        done.process = json.loads(run(CUPROF, "report", "--format", "json", folder).stdout)[
+            "processes"
+        ][0]
         done.launches = sum(kernel["launches"] for kernel in done.process["kernels"] or [])
         return done
 

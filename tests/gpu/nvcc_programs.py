@@ -17,7 +17,9 @@ def build(folder: Path, source: str, *flags: str) -> Path:
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
         draft = program.with_suffix(".draft")
-        target = [] if any(flag.startswith("-arch") for flag in flags) else [f"-arch={architecture()}"]
+        target = (
+            [] if any(flag.startswith("-arch") for flag in flags) else [f"-arch={architecture()}"]
+        )
         options = ["-O2", "-g", "-lineinfo", *target, f"-I{ROOT}/preload/include"]
         subprocess.run(["nvcc", *options, str(path), "-o", str(draft), *flags], check=True)
         draft.rename(program)

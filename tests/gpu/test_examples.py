@@ -3,7 +3,9 @@
 import pytest
 from nvcc_programs import ROOT
 
-EXAMPLES = sorted(path.stem for path in (ROOT / "examples").glob("*.cu") if "mended" in path.read_text())
+EXAMPLES = sorted(
+    path.stem for path in (ROOT / "examples").glob("*.cu") if "mended" in path.read_text()
+)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -11,4 +13,7 @@ def test_rule_fires_only_before_the_fix(nvcc, profile, name):
     rule, options = name.replace("_", "-"), ["--deep"] * (name == "repeated_upload")
     runs = [profile(*options, nvcc(f"examples/{name}.cu"), way) for way in ("wasteful", "mended")]
     assert runs[0].stdout.split()[:2] == runs[1].stdout.split()[:2]
-    assert [rule in [finding["rule"] for finding in run.process["findings"]] for run in runs] == [True, False]
+    assert [rule in [finding["rule"] for finding in run.process["findings"]] for run in runs] == [
+        True,
+        False,
+    ]

@@ -23,7 +23,9 @@ def test_result_and_site(profile, framework):
     assert (done.returncode, done.stdout, done.process["complete"]) == (0, "2000.0\n", True)
     assert done.process["copies"]["dtoh"]["count"] >= 1
     if framework == "cupy":
-        line = next(n for n, text in enumerate(SCRIPT.read_text().splitlines(), 1) if "largest" in text)
+        line = next(
+            n for n, text in enumerate(SCRIPT.read_text().splitlines(), 1) if "largest" in text
+        )
         assert done.process["sites"][0]["site"] == f"with_cupy, frameworks.py:{line} (through CuPy)"
 
 
@@ -33,7 +35,12 @@ def test_counts_equal_torch_profilers(native, profile):
     done = profile(sys.executable, STEP, "plain")
     copies = {way: each["count"] for way, each in done.process["copies"].items()}
     memsets = copies.pop("memset")
-    got = {"loss": json.loads(done.stdout)["loss"], "kernels": done.launches, "copies": sum(copies.values()), "memsets": memsets}
+    got = {
+        "loss": json.loads(done.stdout)["loss"],
+        "kernels": done.launches,
+        "copies": sum(copies.values()),
+        "memsets": memsets,
+    }
     assert got == wanted
 
 

@@ -22,12 +22,20 @@ def test_every_kind_of_allocation(nvcc, native, profile, flags):
     program = nvcc(CASES, *flags)
     done = profile(program, "kinds")
     assert (done.returncode, done.stdout) == (0, native(program, "kinds").stdout)
-    memory = {kind: (each["allocations"], each["frees"], each["bytes"]) for kind, each in done.process["memory"].items()}
+    memory = {
+        kind: (each["allocations"], each["frees"], each["bytes"])
+        for kind, each in done.process["memory"].items()
+    }
     assert memory == {"device": (9, 9, 39000), "managed": (3, 3, 15000), "pinned": (3, 3, 21000)}
     assert (done.launches, done.process["pool"]["hits"]) == (3, 6)
     (named,) = [site for site in done.process["sites"] if site["name"]]
-    assert named["site"] == f'"first" kinds, cases.cu:{line_with(CASES, "cudaMalloc(&device, 1000)")}'
-    assert done.process["launch_sites"][0]["site"] == f"launch, cases.cu:{line_with(CASES, 'by_size<<<1, 1>>>')}"
+    assert (
+        named["site"] == f'"first" kinds, cases.cu:{line_with(CASES, "cudaMalloc(&device, 1000)")}'
+    )
+    assert (
+        done.process["launch_sites"][0]["site"]
+        == f"launch, cases.cu:{line_with(CASES, 'by_size<<<1, 1>>>')}"
+    )
 
 
 def test_a_stripped_program_shows_its_own_offsets(nvcc, profile, tmp_path):
@@ -56,9 +64,15 @@ def test_fill(nvcc, profile, fill, printed):
     assert (done.stdout, done.process["copies"]["memset"]["count"]) == (printed, 0)
 
 
-@pytest.mark.parametrize(("options", "case", "launches"), [
-    ((), "windows", 15), (("--paused",), "windows", 12), (("--range", "solve"), "windows", 7),
-    (("--delay", "4.5s", "--duration", "1s"), "timed", 3)])
+@pytest.mark.parametrize(
+    ("options", "case", "launches"),
+    [
+        ((), "windows", 15),
+        (("--paused",), "windows", 12),
+        (("--range", "solve"), "windows", 7),
+        (("--delay", "4.5s", "--duration", "1s"), "timed", 3),
+    ],
+)
 def test_windows(nvcc, profile, options, case, launches):
     assert profile(*options, nvcc(CASES), case).launches == launches
 
@@ -75,7 +89,11 @@ def test_occupancy_agrees_with_the_runtime(nvcc, profile):
     ours = {f"{row['kernel']} {row['block']} {row['blocks_per_multiprocessor']}" for row in rows}
     assert ours == set(done.stdout.splitlines())
     limits = {row["kernel"]: row["limit"] for row in rows if row["block"] == "96"}
-    assert limits == {"by_size": "block size", "by_shared": "shared memory", "by_registers": "registers"}
+    assert limits == {
+        "by_size": "block size",
+        "by_shared": "shared memory",
+        "by_registers": "registers",
+    }
 
 
 def test_sampling_finds_the_built_in_stalls(nvcc, profile):
@@ -92,10 +110,28 @@ def test_sampling_finds_the_built_in_stalls(nvcc, profile):
 
 
 def test_one_of_two_processes_samples(nvcc, native, cuprof, tmp_path):
-    native(cuprof, "-o", tmp_path, "--level", "3", "sh", "-c", '"$0" & "$0"; wait', nvcc("examples/stalls.cu"))
-    processes = json.loads(native(cuprof, "report", "--format", "json", tmp_path).stdout)["processes"]
-    assert sorted(bool(each["sampling"] and each["sampling"]["samples"]) for each in processes) == [False, True]
-    assert [sum(kernel["launches"] for kernel in each["kernels"]) for each in processes] == [400, 400]
+    native(
+        cuprof,
+        "-o",
+        tmp_path,
+        "--level",
+        "3",
+        "sh",
+        "-c",
+        '"$0" & "$0"; wait',
+        nvcc("examples/stalls.cu"),
+    )
+    processes = json.loads(native(cuprof, "report", "--format", "json", tmp_path).stdout)[
+        "processes"
+    ]
+    assert sorted(bool(each["sampling"] and each["sampling"]["samples"]) for each in processes) == [
+        False,
+        True,
+    ]
+    assert [sum(kernel["launches"] for kernel in each["kernels"]) for each in processes] == [
+        400,
+        400,
+    ]
 
 
 def test_cublas_allocations_are_its_own(nvcc, profile):
@@ -117,13 +153,18 @@ def test_thrust_storage_belongs_to_the_calling_line(nvcc, profile):
     source = "tests/gpu/programs/sorted.cu"
     done = profile(nvcc(source))
     assert (done.returncode, done.stdout) == (0, f"{199 - MIB + 1}\n")
-    assert done.process["sites"][0]["site"] == f"main, sorted.cu:{line_with(source, 'thrust::sort(')} (through thrust::sort)"
+    assert (
+        done.process["sites"][0]["site"]
+        == f"main, sorted.cu:{line_with(source, 'thrust::sort(')} (through thrust::sort)"
+    )
 
 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
 def test_an_mpi_job_prints_one_report(nvcc, native, cuprof, tmp_path):
     root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-    done = native("mpirun", *root, "--oversubscribe", "-n", "4", cuprof, nvcc(CASES), "rank", cwd=tmp_path)
+    done = native(
+        "mpirun", *root, "--oversubscribe", "-n", "4", cuprof, nvcc(CASES), "rank", cwd=tmp_path
+    )
     print(done.stderr)
     assert (done.returncode, done.stderr.count("cuprof  ")) == (0, 1)
     assert "4 of 4 ranks" in done.stderr
