@@ -21,9 +21,9 @@ enum entry_flag {
 struct entry_point {
     const char *name;
     abi_function stub;
-    unsigned flags;
     CUresult (*hook)(struct call *call);
     enum api api;
+    unsigned flags;
     uint8_t target, source, bytes, stream, options;
     uint8_t element; /* bytes for each unit of `bytes`, when that is not 1 */
 

@@ -34,7 +34,10 @@ RUNS_EARLY static dlsym_function next_dlsym(void)
     /* That is the C library's. Another preloaded library may want to see the call first. */
     union symbol other = {.address = found.dlsym(RTLD_NEXT, "dlsym")};
 
-    return next = other.address ? other.dlsym : found.dlsym;
+    if (other.address)
+        found = other;
+    next = found.dlsym;
+    return found.dlsym;
 }
 
 void *routes_real_dlsym(void *handle, const char *name)

@@ -15,7 +15,7 @@ endforeach
 report_main = files('main.c')
 report_sources = page_parts + files(
   'util/arena.c', 'util/escape.c', 'util/figures.c', 'util/json.c', 'util/map.c', 'util/progress.c',
-  'input/catalog.c', 'input/pack.c', 'input/sorter.c', 'input/sources.c', 'input/stream.c',
+  'input/catalog.c', 'input/pack.c', 'input/sources.c', 'input/stream.c',
   'symbols/binary.c', 'symbols/elf.c', 'symbols/lines.c', 'symbols/names.c', 'symbols/owners.c',
   'symbols/spans.c', 'symbols/stacks.c',
   'model/chart.c', 'model/comparison.c', 'model/contents.c', 'model/gpu.c', 'model/habits.c',

@@ -53,7 +53,7 @@ void paths_on_range(struct model *model, const struct record_range *event)
         if (event->time >= model->cut.from)
             path->peak_bytes = larger(path->peak_bytes, memory_live_bytes(model));
     }
-    for (size_t i = host->ranges.count; event->is_end && i-- > 0;) {
+    for (size_t i = host->ranges.count; path && event->is_end && i-- > 0;) {
         struct open_range *range = &host->ranges.at[i];
 
         if (range->path == path && range->token == event->token &&

@@ -72,16 +72,13 @@ static void write_row(struct json *json, const struct table *table, const struct
     bool is_keyed = table->section->flags & KEYED;
 
     json_open(json, is_keyed ? row->cells[0].text : NULL, '{');
-    for (size_t i = is_keyed; i < table->column_count;) {
-        const struct column *column = &table->columns[i];
+    for (size_t i = is_keyed; i < table->column_count; i++) {
+        const char *key = table->columns[i].key;
 
-        if (group_length(column)) {
-            i = write_group(json, table, row, i);
-            continue;
-        }
-        if (column->key)
-            write_cell(json, column->key, &row->cells[i], column->unit);
-        i++;
+        if (key && strchr(key, '.'))
+            i = write_group(json, table, row, i) - 1;
+        else if (key)
+            write_cell(json, key, &row->cells[i], table->columns[i].unit);
     }
     json_close(json, '}');
 }

@@ -267,7 +267,8 @@ def flood(bench: Bench) -> None:
         "own memory, MiB",
         run["late/own"] / 1024,
         "<=64",
-        f"{run['early/own'] / 1024:.1f} after a tenth; whole process {run['early/all'] / 1024:.0f}, then {run['late/all'] / 1024:.0f}",
+        f"{run['early/own'] / 1024:.1f} after a tenth; "
+        f"whole process {run['early/all'] / 1024:.0f}, then {run['late/all'] / 1024:.0f}",
     )
 
 

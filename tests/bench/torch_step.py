@@ -1,4 +1,4 @@
-"""A small PyTorch training step. Prints its median time, or with `profile` torch.profiler's counts."""
+"""A small PyTorch training step. Prints its median time, or torch.profiler's counts."""
 
 import json
 import statistics

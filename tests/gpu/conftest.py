@@ -52,13 +52,12 @@ def cuprof():
 
 @pytest.fixture
 def profile(tmp_path):
-    """Runs a command under cuprof. The result also has `folder`, and the JSON report as `process`."""
+    """Runs a command under cuprof. The result also has the JSON report, as `process`."""
 
     def profiled(*words, **options):
         folder = tempfile.mkdtemp(dir=tmp_path)
         done = run(CUPROF, "-o", folder, *words, **options)
         print(done.stdout, done.stderr)
-        done.folder = folder
         done.process = json.loads(run(CUPROF, "report", "--format", "json", folder).stdout)[
             "processes"
         ][0]
