@@ -37,8 +37,28 @@ size_t codec_encode(const struct record *record, struct encoded *out)
     return size;
 }
 
+/* As codec_get_number, but also adds up the bytes, so that a record is gone through only once. */
+static const uint8_t *sum_number(const uint8_t *in, const uint8_t *end, uint64_t *out, uint8_t *sum)
+{
+    uint64_t value = 0;
+
+#pragma GCC unroll 10
+    for (unsigned i = 0; i < CODEC_MAX_NUMBER; i++) {
+        if (in + i == end)
+            break;
+        *sum = (uint8_t)(*sum + in[i]);
+        value |= (uint64_t)(in[i] & 0x7f) << 7 * i;
+        if (in[i] < 0x80) {
+            *out = value;
+            return in + i + 1;
+        }
+    }
+    return NULL;
+}
+
 enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, struct record *out)
 {
+    static const uint64_t no_fields[RECORD_MAX_FIELDS];
     const uint8_t *start = *cursor;
 
     if (end - start < FRAME_SIZE)
@@ -55,18 +75,22 @@ enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, stru
     const uint8_t *check = start + size - 1;
     const uint8_t *in = start + FRAME_SIZE;
 
-    if (add_bytes(CHECK_SEED, start, size - 1) != *check)
-        return DECODE_DAMAGED;
-    *out = (struct record){.type = start[0]};
+    uint8_t sum = add_bytes(CHECK_SEED, start, FRAME_SIZE);
+
+    /* A copy, because compilers clear this much with a string instruction that is slow to start. */
+    memcpy(out->field, no_fields, sizeof out->field);
+    out->type = start[0];
     for (size_t i = 0; i < count; i++) {
         uint64_t value;
 
-        in = codec_get_number(in, check, &value);
+        in = sum_number(in, check, &value, &sum);
         if (!in)
             return DECODE_DAMAGED;
         if (i < RECORD_MAX_FIELDS)
             out->field[i] = value;
     }
+    if (add_bytes(sum, in, (size_t)(check - in)) != *check)
+        return DECODE_DAMAGED;
     out->data = in;
     out->size = (uint32_t)(check - in);
     *cursor = check + 1;

@@ -1,5 +1,6 @@
 #include "report/input/stream.h"
 
+#include "report/input/sorter.h"
 #include "report/util/figures.h"
 #include "report/util/progress.h"
 
@@ -9,18 +10,6 @@
 enum { STRETCH = 512, LATE_STRETCHES = 256 };
 
 #define MAX_TIME (UINT64_C(1) << 61)
-
-struct key {
-    uint64_t time;
-    uint64_t order; /* position in the file, which breaks ties */
-    size_t slot;
-};
-
-struct heap {
-    struct key *keys; /* those past `count` only hold free slots */
-    struct record *slots;
-    size_t count, capacity;
-};
 
 struct stretch {
     uint64_t earliest; /* after the first pass, of this stretch and all later ones */
@@ -32,47 +21,6 @@ struct plan {
     size_t count;
     uint64_t events;
 };
-
-static bool precedes(const struct key *a, const struct key *b)
-{
-    return a->time < b->time || (a->time == b->time && a->order < b->order);
-}
-
-static void heap_push(struct heap *heap, const struct record *event, uint64_t order)
-{
-    if (heap->count == heap->capacity) {
-        heap->capacity = heap->capacity ? 2 * heap->capacity : STRETCH;
-        heap->keys = checked_realloc(heap->keys, heap->capacity, sizeof *heap->keys);
-        heap->slots = checked_realloc(heap->slots, heap->capacity, sizeof *heap->slots);
-        for (size_t i = heap->count; i < heap->capacity; i++)
-            heap->keys[i].slot = i;
-    }
-
-    size_t at = heap->count++;
-    struct key key = {event->time, order, heap->keys[at].slot};
-
-    heap->slots[key.slot] = *event;
-    for (; at > 0 && precedes(&key, &heap->keys[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->keys[at] = heap->keys[(at - 1) / 2];
-    heap->keys[at] = key;
-}
-
-/* The record is valid until the next push. */
-static const struct record *heap_pop(struct heap *heap)
-{
-    struct key *keys = heap->keys, first = keys[0], last = keys[--heap->count];
-    size_t at = 0;
-
-    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        child += child + 1 < heap->count && precedes(&keys[child + 1], &keys[child]);
-        if (!precedes(&keys[child], &last))
-            break;
-        keys[at] = keys[child];
-    }
-    keys[at] = last;
-    keys[heap->count].slot = first.slot;
-    return &heap->slots[first.slot];
-}
 
 static bool is_in_range(const struct record *event)
 {
@@ -123,7 +71,7 @@ static bool is_very_late(const struct plan *plan, uint64_t order, uint64_t time)
     return stretch >= LATE_STRETCHES && time < plan->stretches[stretch - LATE_STRETCHES].latest;
 }
 
-static void plan_event(struct plan *plan, struct heap *heap, const struct record *event)
+static void plan_event(struct plan *plan, struct sorter *sorter, const struct record *event)
 {
     uint64_t order = plan->events++;
 
@@ -140,7 +88,7 @@ static void plan_event(struct plan *plan, struct heap *heap, const struct record
 
     stretch->latest = larger(stretch->latest, event->time);
     if (is_very_late(plan, order, event->time))
-        heap_push(heap, event, order);
+        sorter_add(sorter, event, order);
     else
         stretch->earliest = smaller(stretch->earliest, event->time);
 }
@@ -154,7 +102,7 @@ static void show_progress(struct trace_reader *reader, uint64_t *shown, uint64_t
 }
 
 static const char *first_pass(struct trace_reader *reader, struct catalog *catalog,
-                              struct plan *plan, struct heap *heap)
+                              struct plan *plan, struct sorter *sorter)
 {
     uint64_t shown = trace_reader_tell(reader);
     struct record record;
@@ -167,7 +115,7 @@ static const char *first_pass(struct trace_reader *reader, struct catalog *catal
         } else if (record.time >= MAX_TIME || !is_in_range(&record)) {
             fault = "a field is out of range";
         } else {
-            plan_event(plan, heap, &record);
+            plan_event(plan, sorter, &record);
             if (plan->events % STRETCH == 0)
                 show_progress(reader, &shown, 1);
         }
@@ -178,14 +126,20 @@ static const char *first_pass(struct trace_reader *reader, struct catalog *catal
     return !fault && status == READ_DAMAGED ? "a record fails its check" : fault;
 }
 
+static void visit_until(struct sorter *sorter, uint64_t limit, stream_visitor *visit, void *context)
+{
+    for (const struct record *event; (event = sorter_take(sorter, limit));)
+        visit(context, event);
+}
+
 const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
                           stream_visitor *visit, void *context, uint64_t *events)
 {
     uint64_t shown = trace_reader_tell(reader), order = 0;
     struct plan plan = {0};
-    struct heap heap = {0};
+    struct sorter sorter = {0};
     struct record record;
-    const char *fault = first_pass(reader, catalog, &plan, &heap);
+    const char *fault = first_pass(reader, catalog, &plan, &sorter);
     uint64_t end = trace_reader_tell(reader);
 
     trace_reader_seek(reader, shown);
@@ -194,19 +148,16 @@ const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
             continue;
         /* Checked again, since nothing stops the file from changing between the passes. */
         if (!is_very_late(&plan, order, record.time) && is_in_range(&record))
-            heap_push(&heap, &record, order);
+            sorter_add(&sorter, &record, order);
         if (++order % STRETCH || order == plan.events)
             continue;
-        while (heap.count && heap.keys[0].time < plan.stretches[order / STRETCH].earliest)
-            visit(context, heap_pop(&heap));
+        visit_until(&sorter, plan.stretches[order / STRETCH].earliest, visit, context);
         show_progress(reader, &shown, 3);
     }
-    while (heap.count)
-        visit(context, heap_pop(&heap));
+    visit_until(&sorter, UINT64_MAX, visit, context);
     trace_reader_seek(reader, end);
     *events += plan.events;
     free(plan.stretches);
-    free(heap.keys);
-    free(heap.slots);
+    sorter_free(&sorter);
     return fault;
 }

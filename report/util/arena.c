@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_SIZE = 1 << 14, ALIGNMENT = 16 };
+/* The fuzzer sets this to 0, so that a sanitizer sees where each piece ends. */
+#ifndef ARENA_CHUNK_SIZE
+#define ARENA_CHUNK_SIZE (1 << 14)
+#endif
+
+enum { CHUNK_SIZE = ARENA_CHUNK_SIZE, ALIGNMENT = 16 };
 
 struct arena_chunk {
     struct arena_chunk *next;

@@ -25,7 +25,8 @@ void progress_advance(uint64_t amount)
     if (!total)
         return;
 
-    uint64_t so_far = smaller(done += amount, total), now = clock_now(), due = next_draw;
+    uint64_t so_far = smaller(atomic_fetch_add(&done, amount) + amount, total), now = clock_now(),
+             due = next_draw;
 
     if (now < due || !atomic_compare_exchange_strong(&next_draw, &due, now + NS_PER_S / 10))
         return;

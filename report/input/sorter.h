@@ -1,0 +1,115 @@
+/*
+ * Holds events and gives them back by time, and in file order when times are equal.
+ *
+ * A trace is a few strands that are each nearly in order: one stream's kernels, or one kind of host
+ * call. An event that continues its strand is chained to it, and only the head of each chain is in
+ * the heap, which so stays small however late the events are.
+ */
+#pragma once
+
+#include "collector/trace/records.h"
+#include "report/util/arena.h"
+
+enum { SORTER_STRANDS = 256 };
+
+struct sorter_node {
+    struct sorter_node *next;
+    uint64_t order;
+    struct record event;
+};
+
+struct sorter_chain {
+    uint64_t time;
+    struct sorter_node *head;
+};
+
+struct sorter {
+    struct arena arena;
+    struct sorter_node *spare, *newest[SORTER_STRANDS];
+    VEC(struct sorter_chain) heap;
+};
+
+static inline size_t sorter_strand_of(const struct record *event)
+{
+    uint64_t within = event->type == RECORD_KERNEL ? event->kernel.queue
+                      : event->type == RECORD_COPY ? event->copy.queue
+                      : event->type == RECORD_UVM  ? event->uvm.kind
+                                                   : 0;
+
+    return (event->type + within * RECORD_TYPES) % SORTER_STRANDS;
+}
+
+static inline bool sorter_precedes(const struct sorter_chain *a, const struct sorter_chain *b)
+{
+    return a->time != b->time ? a->time < b->time : a->head->order < b->head->order;
+}
+
+static inline void sorter_start_chain(struct sorter *sorter, struct sorter_node *node)
+{
+    struct sorter_chain chain = {node->event.time, node};
+    size_t at = sorter->heap.count;
+
+    VEC_PUSH(&sorter->arena, sorter->heap, chain);
+    for (; at > 0 && sorter_precedes(&chain, &sorter->heap.at[(at - 1) / 2]); at = (at - 1) / 2)
+        sorter->heap.at[at] = sorter->heap.at[(at - 1) / 2];
+    sorter->heap.at[at] = chain;
+}
+
+/* `order` is the event's position in the file. */
+static inline void sorter_add(struct sorter *sorter, const struct record *event, uint64_t order)
+{
+    struct sorter_node *node =
+        sorter->spare ? sorter->spare : ARENA_NEW(&sorter->arena, struct sorter_node);
+    struct sorter_node **newest = &sorter->newest[sorter_strand_of(event)];
+
+    sorter->spare = node->next;
+    node->next = NULL;
+    node->order = order;
+    node->event = *event;
+    if (*newest && (*newest)->event.time <= event->time && (*newest)->order < order)
+        (*newest)->next = node;
+    else
+        sorter_start_chain(sorter, node);
+    *newest = node;
+}
+
+static inline void sorter_replace_first(struct sorter *sorter, struct sorter_chain chain)
+{
+    struct sorter_chain *heap = sorter->heap.at;
+    size_t at = 0, count = sorter->heap.count;
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && sorter_precedes(&heap[child + 1], &heap[child]);
+        if (!sorter_precedes(&heap[child], &chain))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = chain;
+}
+
+/* The first event, if it is earlier than `limit`; or NULL. It is valid until the next add. */
+static inline const struct record *sorter_take(struct sorter *sorter, uint64_t limit)
+{
+    if (!sorter->heap.count || sorter->heap.at[0].time >= limit)
+        return NULL;
+
+    struct sorter_node *node = sorter->heap.at[0].head, *next = node->next;
+
+    if (next) {
+        sorter_replace_first(sorter, (struct sorter_chain){next->event.time, next});
+    } else {
+        struct sorter_node **newest = &sorter->newest[sorter_strand_of(&node->event)];
+
+        if (*newest == node)
+            *newest = NULL;
+        sorter_replace_first(sorter, sorter->heap.at[--sorter->heap.count]);
+    }
+    node->next = sorter->spare;
+    sorter->spare = node;
+    return &node->event;
+}
+
+static inline void sorter_free(struct sorter *sorter)
+{
+    arena_free(&sorter->arena);
+}
