@@ -1,0 +1,40 @@
+"""Usage: seeds.py FOLDER. Writes the first inputs, and the files that the commands name."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reading"))
+
+import scenarios
+from tracefile import HEADER_SIZE
+
+HEADER_IN_USE = 1280
+RAW, IN_RING, CUT, PACKED, PLAIN = range(5)
+COMMANDS = 19
+MOST_EVENTS = 600
+
+
+def seed(trace, command: int, form: int) -> bytes:
+    del trace.events[MOST_EVENTS:]
+    trace.header.launches = min(trace.header.launches, MOST_EVENTS)
+    file = trace.to_bytes()
+    body = file if form == RAW else file[:HEADER_IN_USE] + file[HEADER_SIZE:]
+    return bytes([command, form]) + body
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    seeds = {name: seed(scenario(), 1, PLAIN) for name, scenario in scenarios.WASTEFUL.items()}
+    for command in range(COMMANDS):
+        seeds[f"command{command}"] = seed(scenarios.everything(steps=2), command, PLAIN)
+    for form in (RAW, IN_RING, CUT, PACKED):
+        seeds[f"form{form}"] = seed(scenarios.everything(rank=0, ranks=3), 7, form)
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    for name, content in seeds.items():
+        (folder / "corpus" / name).write_bytes(content)
+    scenarios.everything(steps=1, rank=1, ranks=3).write(folder / "other.cuprof")
+    (folder / "known.txt").write_text("leak src/*.cu:12\n* Field::*\n")
+
+
+if __name__ == "__main__":
+    main()

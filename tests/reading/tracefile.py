@@ -1,0 +1,165 @@
+"""The trace format, written without the product's code, so that each checks the other."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+
+HEADER_SIZE = 4096
+
+# Each record's number, and its fields in order.
+RECORDS = {
+    "string": (1, "id"),
+    "module": (2, "id path build_id is_program file_size modified"),
+    "stack": (3, "id"),
+    "script_frame": (4, "id function file line"),
+    "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
+    "queue": (6, "id device context stream"),
+    "path": (7, "id parent name"),
+    "instruction": (8, "id function offset file line"),
+    "device": (
+        24,
+        "ordinal name uuid memory major minor multiprocessors"
+        " max_threads max_blocks registers shared reserved_shared",
+    ),
+    "symbol": (25, "module offset function file line is_inlined"),
+    "alloc": (
+        32,
+        "time duration address bytes stack thread api memory flags context padding device path",
+    ),
+    "free": (33, "time duration address thread api flags stack path"),
+    "alloc_failed": (
+        34,
+        "time duration bytes stack thread api memory error free total device flags path",
+    ),
+    "context_end": (35, "time context"),
+    "pool": (36, "time event memory bytes duration device"),
+    "name": (37, "time address name"),
+    "memory_info": (38, "time device used total idle stream_pools"),
+    "kernel": (39, "time duration shape queue correlation lead path stack flags"),
+    "copy": (
+        40,
+        "time duration bytes queue correlation lead direction host stack path count flags"
+        " source_device target_device",
+    ),
+    "uvm": (41, "time duration kind address value cause source target stack function"),
+    "call": (42, "time duration api stack thread path bytes target source"),
+    "range": (43, "time path thread is_end token"),
+    "span": (44, "time duration kind name stack flags handle image"),
+    "module_use": (45, "time handle"),
+    "hash": (46, "time kind hash bytes device_address host_address stack device"),
+    "use": (47, "time address"),
+    "window": (48, "time is_open"),
+    "note": (49, "time kind text"),
+    "loss": (50, "time count"),
+    "samples": (51, "time instruction reason count"),
+    "sample_totals": (52, "time total dropped period overflowed"),
+}
+
+Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
+Api = IntEnum(
+    "Api",
+    "MALLOC MALLOC_PITCH MALLOC_MANAGED MALLOC_HOST MALLOC_ASYNC MEM_CREATE FREE FREE_HOST"
+    " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC",
+)
+Direction = IntEnum("Direction", "HTOD DTOH DTOD HTOH PEER SET", start=0)
+Host = IntEnum("Host", "NONE PAGEABLE PINNED MANAGED", start=0)
+Uvm = IntEnum("Uvm", "HTOD DTOH DTOD CPU_FAULT GPU_FAULT", start=0)
+Cause = IntEnum("Cause", "UNKNOWN USER FAULT SPECULATION EVICTION ACCESS_COUNTERS", start=0)
+Span = IntEnum("Span", "DRIVER CONTEXT LOAD JIT OWN", start=0)
+Hash = IntEnum("Hash", "UPLOAD DOWNLOAD DEVICE_CHECK", start=0)
+Note = IntEnum("Note", "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING", start=0)
+PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
+Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
+Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")
+Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES")
+Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE")
+SpanFlag = IntFlag("SpanFlag", "EAGER SOURCE AT_EXIT")
+
+
+def number(value: int) -> bytes:
+    out = bytearray()
+    while value > 0x7F:
+        out.append(value & 0x7F | 0x80)
+        value >>= 7
+    out.append(value)
+    return bytes(out)
+
+
+def frame(code: int, values: list[int], data: bytes = b"") -> bytes:
+    payload = b"".join(map(number, values)) + data
+    body = struct.pack("<BBH", code, len(values), len(payload) + 5) + payload
+    return body + bytes([(0x5A + sum(body)) & 0xFF])
+
+
+def record(what: str, data: bytes = b"", /, **fields: int) -> bytes:
+    code, names = RECORDS[what]
+    values = [fields.pop(name, 0) for name in names.split()]
+    if fields:
+        raise TypeError(f"a {what} record has no {', '.join(fields)}")
+    return frame(code, values, data)
+
+
+def fnv1a(data: bytes) -> int:
+    value = 0xCBF29CE484222325
+    for byte in data:
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return value
+
+
+@dataclass
+class Header:
+    """By default, that of a simulated run at level 2 that ended well."""
+
+    version: int = 1
+    options: int = Option.SIMULATED
+    pid: int = 4121
+    level: int = 2
+    rank: int = -1
+    ranks: int = 0
+    pooled: int = 7
+    ring_size: int = 1 << 16
+    started_unix_ns: int = 1_700_000_000 * 10**9
+    run: bytes = b"run"
+    host: bytes = b"node0"
+    program: bytes = b"./solver"
+    lost: list[int] = field(default_factory=lambda: [0, 0, 0, 0])  # memory, GPU, UVM, other
+    alive_ns: int = 0
+    finished: int = 1
+    ending: int = Ending.EXIT
+    ending_code: int = 0
+    stopped: int = 0
+    stopped_ns: int = 0
+    launches: int = 0
+    measured: int = Measured.STACKS | Measured.UVM | Measured.GPU | Measured.CALLS
+    unfinished_name: int = 0
+    unfinished_ns: int = 0
+
+    def pack(self, head: int, tail: int, log_offset: int) -> bytes:
+        identity = struct.pack(
+            "<8s4Ii3IQ80s72s816s",
+            *(b"CUPROF\r\n", self.version, self.options, self.pid, self.level, self.rank),
+            *(self.ranks, self.pooled, self.ring_size, self.started_unix_ns),
+            *(self.run, self.host, self.program),
+        )
+        progress = struct.pack(
+            "<5Q24x9Q56x3Q40x",
+            *(head, *self.lost, tail, log_offset, self.alive_ns, self.finished, self.ending),
+            *(self.ending_code, self.stopped, self.stopped_ns, self.launches),
+            *(self.measured, self.unfinished_name, self.unfinished_ns),
+        )
+        return (identity + struct.pack("<Q", fnv1a(identity)) + progress).ljust(HEADER_SIZE, b"\0")
+
+
+def compact_file(header: Header, records: bytes) -> bytes:
+    """As a small trace is left at exit: the log directly follows the header."""
+    return header.pack(len(records), len(records), HEADER_SIZE) + records
+
+
+def ring_file(header: Header, records: bytes, tail: int) -> bytes:
+    """As a kill leaves it: the bytes from `tail` on are only in the ring."""
+    ring = bytearray(header.ring_size)
+    for position, byte in enumerate(records):
+        ring[position % len(ring)] = byte
+    return header.pack(len(records), tail, HEADER_SIZE + len(ring)) + ring + records[:tail]
