@@ -12,8 +12,9 @@ void rule_growth(struct model *model)
         return;
     VEC_EACH(each, model->memory.sites) {
         const struct site *site = *each;
-        bool is_lost =
-            site->leaked_bytes >= site->peak_bytes / 2 && !site->line->location.is_framework;
+        bool is_lost = site->leaked_bytes >= site->peak_bytes / 2 &&
+                       site->leaked_blocks >= site->allocations / 100 &&
+                       !site->line->location.is_framework;
 
         if (site->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
             site->peak_blocks < FEWEST_RISES || site->peak_bytes < SMALLEST ||

@@ -116,7 +116,7 @@ static void write_tables(struct json *json, const struct view *view, struct mode
             continue;
         }
         json_open(json, section->key, is_keyed ? '{' : '[');
-        if (section->of_process == table_pool)
+        if (model && section->of_process == table_pool)
             write_pool_totals(json, model);
         VEC_EACH(row, table.rows)
             write_row(json, &table, row);
