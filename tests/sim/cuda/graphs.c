@@ -1,0 +1,204 @@
+/* Stream capture with its three modes, and the graphs that it makes. */
+#include "tests/sim/cuda/driver.h"
+
+#include <utlist.h>
+
+struct CUgraph_st {
+    struct work *nodes;
+    /* While it is being captured: */
+    CUgraph next;
+    CUstream stream;
+    CUstreamCaptureMode mode;
+    pthread_t thread;
+    bool is_invalid;
+};
+
+struct CUgraphExec_st {
+    struct work *nodes;
+    uint32_t id;
+};
+
+static CUgraph captures;
+static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+static void append(struct work **nodes, const struct work *work)
+{
+    struct work *node = driver_new(sizeof *node);
+
+    *node = *work;
+    DL_APPEND(*nodes, node);
+}
+
+static void free_nodes(struct work *nodes)
+{
+    for (struct work *next; nodes; nodes = next) {
+        next = nodes->next;
+        free(nodes);
+    }
+}
+
+CUresult graphs_capture(CUgraph graph, const struct work *work)
+{
+    if (graph->is_invalid)
+        return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    append(&graph->nodes, work);
+    return CUDA_SUCCESS;
+}
+
+static CUresult ruin(CUgraph graph)
+{
+    graph->is_invalid = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+CUresult graphs_check_unsafe_call(void)
+{
+    CUresult result = CUDA_SUCCESS;
+
+    for (CUgraph graph = captures; graph; graph = graph->next) {
+        bool is_in_the_way = pthread_equal(graph->thread, pthread_self())
+                                 ? graph->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+                                       thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED
+                                 : graph->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+                                       thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+        if (is_in_the_way)
+            result = ruin(graph);
+    }
+    return result;
+}
+
+CUresult graphs_check_wait(CUcontext context, CUstream stream)
+{
+    CUresult result = CUDA_SUCCESS;
+
+    for (CUgraph graph = captures; graph; graph = graph->next)
+        if (stream ? graph->stream == stream : graph->stream->owner == context)
+            result = ruin(graph);
+    return result;
+}
+
+static CUresult enter(CUstream *stream)
+{
+    CUcontext context;
+    CUresult result = driver_enter_context(&context);
+
+    return result ? result : streams_resolve(context, stream);
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    CUstreamCaptureMode old = thread_mode;
+
+    thread_mode = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    CUresult result = enter(&stream);
+
+    if (result || stream->capture)
+        return driver_leave(result ? result : CUDA_ERROR_ILLEGAL_STATE);
+    if (stream == stream->owner->legacy)
+        return driver_leave(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    stream->capture = driver_new(sizeof *stream->capture);
+    *stream->capture =
+        (struct CUgraph_st){.stream = stream, .mode = mode, .thread = pthread_self()};
+    LL_PREPEND(captures, stream->capture);
+    return driver_leave(result);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    CUresult result = enter(&stream);
+
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (!result && stream->capture)
+        *status = stream->capture->is_invalid ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                              : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return driver_leave(result);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    CUresult result = enter(&stream);
+    CUgraph ended = result ? NULL : stream->capture;
+
+    *graph = NULL;
+    if (!ended)
+        return driver_leave(result ? result : CUDA_ERROR_ILLEGAL_STATE);
+    if (ended->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+        !pthread_equal(ended->thread, pthread_self()))
+        return driver_leave(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+    for (CUgraph *link = &captures; *link; link = &(*link)->next) {
+        if (*link == ended) {
+            *link = ended->next;
+            break;
+        }
+    }
+    stream->capture = NULL;
+    if (ended->is_invalid) {
+        cuGraphDestroy(ended);
+        return driver_leave(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    }
+    *graph = ended;
+    return driver_leave(result);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long flags)
+{
+    static _Atomic uint32_t last_id;
+
+    (void)flags;
+    if (!graph)
+        return CUDA_ERROR_INVALID_VALUE;
+    *executable = driver_new(sizeof **executable);
+    (*executable)->id = ++last_id;
+    for (const struct work *node = graph->nodes; node; node = node->next)
+        append(&(*executable)->nodes, node);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
+{
+    uint32_t correlation = driver_announce("cuGraphLaunch", NULL);
+    CUresult result = enter(&stream);
+
+    if (result || !executable->nodes)
+        return driver_leave(result);
+    if (stream->capture)
+        return driver_leave(ruin(stream->capture));
+    for (const struct work *node = executable->nodes; node; node = node->next) {
+        struct work work = *node;
+
+        work.correlation = correlation;
+        work.graph = executable->id;
+        work.begins_graph = node == executable->nodes;
+        engine_queue(stream, &work);
+    }
+    engine_queue(stream, &(struct work){.kind = WORK_GRAPH_END,
+                                        .correlation = correlation,
+                                        .graph = executable->id});
+    return driver_leave(result);
+}
+
+CUresult cuGraphDestroy(CUgraph graph)
+{
+    if (!graph)
+        return CUDA_ERROR_INVALID_VALUE;
+    free_nodes(graph->nodes);
+    free(graph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable)
+{
+    if (!executable)
+        return CUDA_ERROR_INVALID_VALUE;
+    free_nodes(executable->nodes);
+    free(executable);
+    return CUDA_SUCCESS;
+}

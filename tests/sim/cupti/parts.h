@@ -1,0 +1,30 @@
+/* The simulated CUPTI's insides. Any thread may call these; each file has its own lock. */
+#pragma once
+
+#include "tests/sim/observer.h"
+#include "tests/sim/switches.h"
+
+#include <cupti.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#pragma GCC visibility push(hidden)
+
+/* callbacks.c: starts listening to the driver. */
+void callbacks_attach(void);
+
+/* activity.c */
+uint64_t activity_queued(const struct work *work);
+void activity_finished(const struct work *work);
+void activity_paged(const struct paging *paging);
+size_t activity_size(CUpti_ActivityKind kind);
+
+/* buffers.c. A record's place is held from the launch on. A ticket of 0 means that it has none. */
+enum lane { LANE_WORK, LANE_PAGING, LANES };
+uint64_t buffers_reserve(enum lane lane, size_t size);
+void buffers_fill(uint64_t ticket, const void *record, size_t size);
+
+/* sampling.c */
+void sampling_finished(const struct work *work);
+
+#pragma GCC visibility pop
