@@ -14,8 +14,9 @@ struct transfer {
 struct line_waits {
     uint64_t count, ns;
     enum api api;
-    uint64_t stalls;  /* waits after which the GPU had nothing to do */
-    uint64_t idle_ns; /* all of that idle time */
+    const struct line *allocated_at; /* where the waits are frees */
+    uint64_t stalls;                 /* waits after which the GPU had nothing to do */
+    uint64_t idle_ns;                /* all of that idle time */
     uint64_t avoidable_ns;
 };
 

@@ -112,6 +112,7 @@ static void close_wait(struct model *model, const struct open_wait *wait)
     waits->count++;
     waits->ns += waited;
     waits->api = wait->api;
+    waits->allocated_at = wait->site ? wait->site->line : NULL;
     if (gpu_busy_by(model, wait->end) > wait->busy_before)
         host->last_wait = (struct finished_wait){wait->line, wait->end, waited};
     if (wait->path)

@@ -10,7 +10,11 @@ static bool is_explained(const struct model *model, const struct line *line)
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (rules_found(model, rules[i], line))
             return true;
-    return false;
+
+    const struct line *allocation = line->waits.allocated_at;
+
+    return allocation && (rules_found(model, "allocation-in-loop", allocation) ||
+                          rules_found(model, "regrow", allocation));
 }
 
 static const char *advice_for(const struct line *line)

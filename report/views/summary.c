@@ -1,8 +1,18 @@
+#include "report/symbols/names.h"
 #include "report/views/views.h"
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 #define LINE(label, ...)                                                                           \
     VEC_PUSH(arena, summary->lines, (struct summary_line){label, SAY(__VA_ARGS__)})
+
+/* As it was typed, unless a long path would push the rest off the line. */
+static const char *program_of(const struct trace_identity *identity)
+{
+    enum { LONGEST = 24 };
+
+    return strlen(identity->program) > LONGEST ? names_basename(identity->program)
+                                               : identity->program;
+}
 
 static const char *star(const struct model *model, enum trace_loss what)
 {
@@ -81,7 +91,7 @@ void summary_of_process(struct arena *arena, struct model *model, struct summary
     const char *gpu = job_devices(model, true);
 
     *summary = (struct summary){0};
-    summary->headline = SAY("%s  (%spid %u%s%s)  %s after %s%s%s", identity->program,
+    summary->headline = SAY("%s  (%spid %u%s%s)  %s after %s%s%s", program_of(identity),
                             identity->rank >= 0 ? SAY("rank %d, ", identity->rank) : "",
                             identity->pid, gpu ? ", " : "", gpu ? gpu : "", model_ending(model),
                             TIME(model->state == STATE_RUNNING || !model->is_cut_short
@@ -120,7 +130,7 @@ void summary_of_job(struct arena *arena, struct job *job, struct summary *summar
     map_clear(&seen);
     *summary = (struct summary){0};
     summary->headline =
-        SAY("%s  (%s on %zu host%s)%s%s", first->program,
+        SAY("%s  (%s on %zu host%s)%s%s", program_of(first),
             job->ranks
                 ? SAY("%s of %s ranks", COUNT(job->ranks - job->missing.count), COUNT(job->ranks))
                 : SAY("%s processes", COUNT(count)),
