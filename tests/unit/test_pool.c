@@ -1,0 +1,205 @@
+/* The pool's rules, one at a time. test_pool_model.c tries them all at once. */
+#include "preload/pool.h"
+
+#include "tests/unit/support.h"
+
+enum { UNIT = 1024, ANY_KIND = 7, IDLE_NS = 1000, OTHER_ERROR = 700 };
+
+static struct pool *pool;
+static struct backend {
+    uint64_t room, next_address, releases, last_released, retries;
+    enum pool_event why;
+    int error;
+} backend;
+
+static int allocate(struct block *block, void *request)
+{
+    (void)request;
+    if (backend.error || block->extent > backend.room)
+        return backend.error ? backend.error : POOL_NO_MEMORY;
+    backend.room -= block->extent;
+    block->address = backend.next_address += 1 << 20;
+    return POOL_OK;
+}
+
+static void release(const struct block *block, enum pool_event why)
+{
+    backend.room += block->extent;
+    backend.releases++;
+    backend.last_released = block->address;
+    backend.why = why;
+}
+
+static void retrying(const struct block *block)
+{
+    (void)block;
+    backend.retries++;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    backend = (struct backend){.room = 100 * UNIT};
+    pool = pool_create(&(struct pool_backend){allocate, release, retrying},
+                       &(struct pool_limits){4 * UNIT, UNIT, IDLE_NS});
+    return !pool;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    pool_destroy(pool);
+    return 0;
+}
+
+static struct block request(uint64_t capacity, enum memory_kind memory)
+{
+    return (struct block){{1, capacity, 0, memory}, .bytes = capacity - 1, .is_reusable = true};
+}
+
+static uint64_t get(uint64_t capacity, enum memory_kind memory)
+{
+    struct block block = request(capacity, memory);
+
+    if (!pool_take(pool, &block))
+        assert_int_equal(pool_allocate(pool, &block, NULL), POOL_OK);
+    return block.address;
+}
+
+static bool claim(uint64_t address)
+{
+    struct block block;
+    uint64_t frees;
+
+    assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_LIVE);
+    return block.is_reusable;
+}
+
+static uint64_t put(uint64_t address, uint64_t now)
+{
+    assert_true(claim(address));
+    pool_keep(pool, address, now);
+    return address;
+}
+
+static void only_an_equal_key_gets_an_idle_block(void **state)
+{
+    static const struct pool_key others[] = {
+        {2, UNIT}, {1, 2 * UNIT}, {1, UNIT, 1}, {1, UNIT, 0, MEMORY_PINNED}, {1, UNIT, 0, 0, 1}};
+    uint64_t address = put(get(UNIT, MEMORY_DEVICE), 0);
+    struct block block = {{1, UNIT}, .bytes = 1000};
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH(others); i++)
+        assert_false(pool_take(pool, &(struct block){others[i]}));
+    assert_true(pool_take(pool, &block));
+    assert_int_equal(block.address, address);
+    assert_int_equal(block.bytes, 1000);
+    assert_false(pool_take(pool, &block));
+}
+
+static void double_frees_and_wrong_frees_are_told_apart(void **state)
+{
+    uint64_t address = get(UNIT, MEMORY_DEVICE), frees;
+    struct block block;
+
+    (void)state;
+    assert_int_equal(pool_claim(pool, address + 1, ANY_KIND, &block, &frees), POOL_UNKNOWN);
+    assert_int_equal(pool_claim(pool, address, 1 << MEMORY_PINNED, &block, &frees), POOL_UNKNOWN);
+    claim(address);
+    assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_IDLE);
+    pool_keep(pool, address, 0);
+    assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_IDLE);
+}
+
+static void the_oldest_goes_first_past_a_limit(void **state)
+{
+    uint64_t oldest = put(get(2 * UNIT, MEMORY_DEVICE), 1),
+             pinned = put(get(UNIT, MEMORY_PINNED), 2);
+
+    (void)state;
+    put(get(UNIT, MEMORY_MANAGED), 3);
+    assert_int_equal(backend.last_released, pinned);
+    put(get(3 * UNIT, MEMORY_DEVICE), 4);
+    assert_int_equal(backend.last_released, oldest);
+    assert_int_equal(backend.why, POOL_EVICTED);
+    assert_int_equal(backend.releases, 2);
+    assert_int_equal(pool_idle_on(pool, 0), 4 * UNIT);
+}
+
+static void long_idle_blocks_expire(void **state)
+{
+    uint64_t address = put(get(UNIT, MEMORY_DEVICE), 5);
+
+    (void)state;
+    assert_false(pool_has_expired(pool, 5 + IDLE_NS));
+    assert_true(pool_has_expired(pool, 6 + IDLE_NS));
+    pool_expire(pool, 6 + IDLE_NS);
+    assert_int_equal(backend.last_released, address);
+    assert_int_equal(backend.why, POOL_EXPIRED);
+}
+
+static void marked_and_oversized_blocks_are_not_reusable(void **state)
+{
+    uint64_t marked = get(UNIT, MEMORY_DEVICE);
+
+    (void)state;
+    pool_forbid_reuse(pool, marked + UNIT - 1);
+    assert_false(claim(marked));
+    assert_false(claim(get(5 * UNIT, MEMORY_DEVICE)));
+    assert_false(claim(get(2 * UNIT, MEMORY_PINNED)));
+}
+
+static void neither_idle_blocks_nor_padding_cause_a_failure(void **state)
+{
+    struct block block = request(50 * UNIT, MEMORY_DEVICE);
+
+    (void)state;
+    put(get(UNIT, MEMORY_DEVICE), 0);
+    backend.room = 49 * UNIT - 1;
+    assert_int_equal(pool_allocate(pool, &block, NULL), POOL_OK);
+    assert_int_equal(backend.why, POOL_TRIMMED);
+    assert_int_equal(backend.retries, 2);
+    assert_int_equal(block.extent, 50 * UNIT - 1);
+    assert_int_equal(block.key.capacity, block.extent);
+}
+
+static void another_error_is_returned_at_once(void **state)
+{
+    struct block block = request(2 * UNIT, MEMORY_DEVICE);
+
+    (void)state;
+    put(get(UNIT, MEMORY_DEVICE), 0);
+    backend.error = OTHER_ERROR;
+    assert_int_equal(pool_allocate(pool, &block, NULL), OTHER_ERROR);
+    assert_int_equal(backend.retries + backend.releases, 0);
+}
+
+static void a_range_that_the_backend_hands_out_again_replaces_the_old_block(void **state)
+{
+    uint64_t address = put(get(UNIT, MEMORY_DEVICE), 0);
+
+    (void)state;
+    backend.next_address = 0;
+    assert_int_equal(get(2 * UNIT, MEMORY_DEVICE), address);
+    assert_int_not_equal(get(UNIT, MEMORY_DEVICE), address);
+    assert_int_equal(pool_idle_on(pool, 0), 0);
+}
+
+#define POOL_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        POOL_TEST(only_an_equal_key_gets_an_idle_block),
+        POOL_TEST(double_frees_and_wrong_frees_are_told_apart),
+        POOL_TEST(the_oldest_goes_first_past_a_limit),
+        POOL_TEST(long_idle_blocks_expire),
+        POOL_TEST(marked_and_oversized_blocks_are_not_reusable),
+        POOL_TEST(neither_idle_blocks_nor_padding_cause_a_failure),
+        POOL_TEST(another_error_is_returned_at_once),
+        POOL_TEST(a_range_that_the_backend_hands_out_again_replaces_the_old_block),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
