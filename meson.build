@@ -76,6 +76,11 @@ wrapper = executable(
     'realpath', '-ms', '--relative-to', get_option('prefix') / get_option('bindir'),
     get_option('prefix') / get_option('libdir'), check: true).stdout().strip()))
 
+install_man('docs/cuprof.1')
+install_data('LICENSE', install_dir: get_option('datadir') / 'doc/cuprof')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/cuprof', strip_directory: true,
+               exclude_files: 'cuprof.1')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests')
