@@ -86,9 +86,9 @@ static void enable_uvm(void)
     static const CUpti_ActivityUnifiedMemoryCounterKind kinds[] = {
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
-        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT,
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
     };
     CUpti_ActivityUnifiedMemoryCounterConfig config[sizeof kinds / sizeof *kinds];
     uint32_t count = sizeof kinds / sizeof *kinds;
@@ -99,6 +99,9 @@ static void enable_uvm(void)
 
     CUptiResult result = cupti.ActivityConfigureUnifiedMemoryCounter(config, count);
 
+    /* The last counter needs GPUs that can reach each other. */
+    if (result != CUPTI_SUCCESS)
+        result = cupti.ActivityConfigureUnifiedMemoryCounter(config, count - 1);
     if (result == CUPTI_SUCCESS)
         result = enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     if (result == CUPTI_SUCCESS)

@@ -209,6 +209,8 @@ void owners_assign(struct frame *frames, size_t depth)
         frame->owner_name = match ? match->name : NULL;
         if (i > 0 && is_kernel_wrapper(frame, frame - 1))
             frame->owner = OWNER_CUDA;
+        if (i > 0 && match && match->owner == OWNER_CUDA)
+            claim_below(frames, i - 1, match);
         /* Only the first: further out, such a name is the user's own wrapper. */
         if (interface && !seen[interface->owner]) {
             claim_below(frames, i, interface);
