@@ -150,31 +150,44 @@ static const char *why_blind(const struct model *model, const char *rule)
         if (each->needs && !model_measured(model, each->needs))
             return "did not record what that rule needs";
     }
+    if (!model_is_complete(model) || model_lost_records(model))
+        return "left a partial trace, or lost records";
+    if (model->header.progress.ending_code && strcmp(rule, "leak") == 0)
+        return "failed, perhaps before it could free its memory";
     return NULL;
+}
+
+static bool has_fired(const struct model *model, const char *rule)
+{
+    bool any = false;
+
+    VEC_EACH(finding, model->findings) {
+        if (strcmp(rule, "any") != 0 && strcmp(rule, finding->rule) != 0)
+            continue;
+        complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
+        any = true;
+    }
+    return any;
 }
 
 static int check_gate(const struct request *request, struct run *run)
 {
-    int status = 0;
+    bool has_failed = false, is_blind = false;
 
     VEC_EACH(rule, request->fatal_rules) {
         VEC_EACH(model, run->models) {
             const char *blind = why_blind(*model, *rule);
 
-            if (blind) {
+            if (has_fired(*model, *rule)) {
+                has_failed = true;
+            } else if (blind && !is_blind) {
                 complain("--fail-on %s cannot be checked: %s %s", *rule, run_process_name(*model),
                          blind);
-                return EXIT_BAD_INPUT;
-            }
-            VEC_EACH(finding, (*model)->findings) {
-                if (strcmp(*rule, "any") != 0 && strcmp(*rule, finding->rule) != 0)
-                    continue;
-                complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
-                status = EXIT_GATE_FAILED;
+                is_blind = true;
             }
         }
     }
-    return status;
+    return has_failed ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
 }
 
 static void show(struct request *request, struct run *run)
