@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_LANES = 64 };
+enum { MAX_LANES = 64, MAX_OPEN_RANGES = 4096 };
 
 /* Perfetto drops a slice that only partly overlaps another, so such a slice moves to a new lane. */
 struct track {
@@ -20,6 +20,8 @@ struct writer {
     struct map tracks;
     uint64_t last_track, offset_ns, pid;
     uint64_t live[MEMORY_KINDS];
+    VEC(struct record_range) ranges; /* open, oldest first */
+    size_t begun;
 };
 
 static void write_time(struct json *json, const char *key, uint64_t ns)
@@ -122,21 +124,61 @@ static void open_host_slice(struct writer *timeline, const char *category, enum 
 }
 
 static void write_range(struct writer *timeline, struct model *model,
-                        const struct record_range *range)
+                        const struct record_range *range, uint64_t time)
 {
     const struct record_path *path = &catalog_get(&model->catalog, RECORD_PATH, range->path)->path;
+    const char *name = catalog_string_or(&model->catalog, path->name, "(unnamed)");
     char track[64];
 
     /* Started ranges need not nest, so each name has a track of its own. */
     if (range->token)
-        snprintf(track, sizeof track, "NVTX %.50s",
-                 catalog_string_or(&model->catalog, path->name, ""));
+        snprintf(track, sizeof track, "NVTX %.50s", name);
     else
         snprintf(track, sizeof track, "thread %" PRIu64 " NVTX", range->thread);
-    open_event(timeline, range->is_end ? "E" : "B", "nvtx",
-               catalog_string_or(&model->catalog, path->name, "(unnamed)"),
-               lane_for(timeline, track, 0, 0), range->time, NULL);
+    open_event(timeline, range->is_end ? "E" : "B", "nvtx", name, lane_for(timeline, track, 0, 0),
+               time, NULL);
     close_event(timeline);
+}
+
+/* Begins the open ranges that have not been begun. Those from before a cut start with it. */
+static void begin_ranges(struct writer *timeline, struct model *model)
+{
+    for (; timeline->begun < timeline->ranges.count; timeline->begun++) {
+        const struct record_range *range = &timeline->ranges.at[timeline->begun];
+
+        write_range(timeline, model, range, larger(range->time, model->cut.from));
+    }
+}
+
+/* An end is only written for a range that was begun, or Perfetto would end another. */
+static void end_range(struct writer *timeline, struct model *model, const struct record_range *end)
+{
+    for (size_t i = timeline->ranges.count; i-- > 0;) {
+        struct record_range *range = &timeline->ranges.at[i];
+
+        if (range->path != end->path || range->token != end->token ||
+            (!range->token && range->thread != end->thread))
+            continue;
+        if (i < timeline->begun) {
+            write_range(timeline, model, end, smaller(end->time, model->cut.to));
+            timeline->begun--;
+        }
+        memmove(range, range + 1, (--timeline->ranges.count - i) * sizeof *range);
+        return;
+    }
+}
+
+static void follow_ranges(struct writer *timeline, struct model *model, const struct record *event)
+{
+    bool is_range = event->type == RECORD_RANGE;
+
+    if (is_range && !event->range.is_end && event->time < model->cut.to &&
+        timeline->ranges.count < MAX_OPEN_RANGES)
+        VEC_PUSH(&timeline->arena, timeline->ranges, event->range);
+    if (event->time >= model->cut.from)
+        begin_ranges(timeline, model);
+    if (is_range && event->range.is_end)
+        end_range(timeline, model, &event->range);
 }
 
 static void write_counters(struct writer *timeline, const struct model *model, uint64_t time)
@@ -197,11 +239,9 @@ static void observe(void *context, struct model *model, const struct record *eve
 {
     struct writer *timeline = ((struct export *)context)->state;
 
-    if (event->time >= model->cut.from && event->time < model->cut.to) {
+    follow_ranges(timeline, model, event);
+    if (event->time >= model->cut.from && event->time < model->cut.to)
         write_counters(timeline, model, event->time);
-        if (event->type == RECORD_RANGE)
-            write_range(timeline, model, &event->range);
-    }
     if (event_is_counted(model, event) && open_any(timeline, model, event, block))
         close_event(timeline);
 }
@@ -237,6 +277,8 @@ static void end_process(struct export *export, struct model *model)
     struct writer *timeline = export->state;
 
     (void)model;
+    memset(&timeline->ranges, 0, sizeof timeline->ranges);
+    timeline->begun = 0;
     map_clear(&timeline->tracks);
     arena_free(&timeline->arena);
 }
