@@ -80,6 +80,18 @@ def growth(levels_off=False) -> Trace:
     return t
 
 
+def fluctuation() -> Trace:
+    """A steady state whose highest level is a little higher now and then."""
+    t = Trace()
+    for most in range(4, 16):
+        for count in [3] * 150 + [most]:
+            blocks = [t.alloc(MIB, t.at(CULPRIT), api=Api.MALLOC_ASYNC) for _ in range(count)]
+            t.kernel()
+            for block in blocks[: 7 if count == 15 else count]:
+                t.free(block, api=Api.FREE_ASYNC)
+    return t
+
+
 def late_free(is_used_again=False, unseen_arguments=False) -> Trace:
     t = Trace(deep=True)
     large = t.alloc(512 * MIB, t.at(CULPRIT))
