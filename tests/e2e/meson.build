@@ -1,1 +1,19 @@
-
+debug_args = cuda_args + ['-g']
+e2e_programs = [
+  executable('scenarios', 'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
+             'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',
+             include_directories: root, c_args: debug_args, dependencies: [threads, dl],
+             link_depends: sim_cuda,
+             link_args: link_driver + ['-Wl,--build-id,--enable-new-dtags,-rpath,$ORIGIN']),
+  executable('own-malloc', 'programs/own_malloc.c', 'programs/support.c', 'programs/work.c',
+             include_directories: root, c_args: debug_args, dependencies: [threads, dl],
+             link_depends: sim_cuda, link_args: link_driver, override_options: 'b_sanitize=none'),
+  executable('routes', 'programs/routes.c', c_args: debug_args, dependencies: dl),
+  executable('plain', 'programs/plain.c', dependencies: dl),
+  shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
+]
+if add_languages('cpp', required: false, native: false)
+  e2e_programs += executable('exceptions', 'programs/exceptions.cpp', include_directories: root,
+                             cpp_args: debug_args, dependencies: dl, link_depends: sim_cuda,
+                             link_args: link_driver)
+endif

@@ -1,0 +1,30 @@
+import os
+import resource
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import SCENARIOS, Shell  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session():
+    if not SCENARIOS.exists():
+        pytest.exit(f"{SCENARIOS} is missing: build it, or set CUPROF_BUILD", returncode=2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    yield
+    # cuprof leaves one lock for each GPU that it samples, and the simulated ones are this run's.
+    serial = os.getpid().to_bytes(8, "little").hex()
+    for lock in Path("/tmp").glob(f".cuprof-sampling-{serial}*"):
+        lock.unlink()
+
+
+@pytest.fixture
+def shell(tmp_path):
+    shell = Shell(tmp_path)
+    yield shell
+    # Each trace holds a ring of some megabytes, and pytest keeps its last few runs.
+    for trace in shell.traces():
+        trace.unlink()

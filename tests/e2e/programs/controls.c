@@ -1,0 +1,74 @@
+/* Programs that mark the part that matters: 2 launches come before it, 3 inside and 4 after. */
+#include "preload/include/cuprof.h"
+#include "tests/e2e/programs/support.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <signal.h>
+
+/* Their header is not in every distribution of CUDA. */
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
+
+static void mark(bool begins)
+{
+    for (int twice = 0; twice < 2; twice++) {
+        if (support_is("profiler"))
+            MUST(begins ? cuProfilerStart() : cuProfilerStop());
+        else if (support_is("header"))
+            (begins ? cuprof_start : cuprof_stop)();
+    }
+    if (support_is("range") && begins)
+        nvtxRangePushA("inner part");
+    else if (support_is("range"))
+        nvtxRangePop();
+    else if (support_is("paced"))
+        support_pause();
+}
+
+SCENARIO(window)
+{
+    CUdeviceptr field;
+
+    cuprof_flush();
+    MUST(cuMemAllocManaged(&field, 2 * MIB, CU_MEM_ATTACH_GLOBAL));
+    memset((void *)field, 0, 2 * MIB);
+    support_kernels(inspect, 2);
+    mark(true);
+    support_prime(1000);
+    support_launch(bump, field, 2 * MIB, 0, NULL);
+    support_kernels(bump, 2);
+    mark(false);
+    support_prime(2000);
+    support_kernels(inspect, 4);
+}
+
+SCENARIO_BEFORE_CUDA(ranges)
+{
+    nvtxRangePushA("whole");
+    support_start();
+    support_kernels(inspect, 1);
+    for (int step = 0; step < 3; step++) {
+        nvtxRangePushA("step");
+        support_kernels(bump, 2);
+        nvtxRangePop();
+    }
+    nvtxRangePop();
+    support_kernels(inspect, 1);
+}
+
+SCENARIO(header)
+{
+    CUdeviceptr block;
+
+    MUST(cuMemAlloc(&block, 3 * MIB));
+    cuprof_name((void *)block, "pressure");
+    cuprof_name(NULL, NULL);
+    support_prime(MIB);
+    cuprof_trim();
+    support_prime(MIB);
+    support_kernels(inspect, 3);
+    cuprof_flush();
+    printf("pending error %d\n", dlerror() != NULL);
+    if (support_is("killed"))
+        raise(SIGKILL);
+}

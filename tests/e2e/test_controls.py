@@ -1,0 +1,100 @@
+"""Choosing what is recorded: windows, cuts, NVTX and cuprof.h."""
+
+import signal
+import time
+
+import pytest
+from harness import (
+    CUPROF,
+    MIB,
+    ON_GPU,
+    SCENARIOS,
+    await_ready,
+    device_totals,
+    finish,
+    launches,
+    notes,
+    pick,
+    resume,
+    site_in,
+)
+
+
+def check_only_the_inner_part(process):
+    assert process["windowed"]
+    assert launches(process) == {"bump": 3}
+    assert device_totals(process) == (1, 1, 1000)
+    # The managed block is older than the window, and still owns its traffic.
+    assert site_in(process, "window")["uvm"]["htod_bytes"] == 2 * MIB
+
+
+@pytest.mark.parametrize(
+    ("marks", "flags"),
+    [("profiler", ["--paused"]), ("header", ["--paused"]), ("range", ["--range", "inner part"])],
+)
+def test_a_marked_window_holds_exactly_its_launches(shell, marks, flags):
+    check_only_the_inner_part(shell.measure(f"window {marks}", *flags))
+
+
+def test_a_timed_window_holds_exactly_its_launches(shell):
+    delay, duration = 5 if ON_GPU else 1, 1.5
+    flags = ("--delay", f"{delay}s", "--duration", f"{duration}s")
+    with shell.start(CUPROF, *flags, SCENARIOS, "window", "paced") as program:
+        start = time.monotonic()
+        for edge in (delay, delay + duration):
+            await_ready(program)
+            time.sleep(max(0, start + edge + 0.4 - time.monotonic()))
+            resume(program)
+        finish(program)
+    check_only_the_inner_part(shell.process())
+
+
+def test_without_paused_a_stop_still_ends_the_recording(shell):
+    assert launches(shell.measure("window profiler")) == {"inspect": 2, "bump": 3}
+
+
+def test_a_window_that_never_opens_says_so(shell):
+    process = shell.measure("window range", "--range", "misspelt")
+    assert not process["kernels"]
+    assert "The window never opened" in notes(process)
+
+
+def test_a_finished_trace_is_cut_by_range_and_by_time(shell):
+    assert launches(shell.measure("window range")) == {"inspect": 6, "bump": 3}
+    check_only_the_inner_part(shell.process("--range", "inner part"))
+
+    def time_of(text):
+        return next(float(line.split()[0]) for line in shell.events() if text in line)
+
+    first, last = time_of(" bytes=1000 "), time_of(" bytes=2000 ")
+    assert launches(shell.process("--from", f"{first}s", "--to", f"{last}s")) == {"bump": 3}
+    assert launches(shell.process("--to", f"{first}s")) == {"inspect": 2}
+    assert launches(shell.process("--from", f"{last}s")) == {"inspect": 4}
+
+
+def test_nested_ranges_opened_before_cuda_own_their_launches(shell):
+    process = shell.measure("ranges")
+    outer, inner = sorted(process["ranges"], key=lambda each: len(each["path"]))
+    assert pick(outer, "path", "count", "launches") == ("whole", 1, 7)
+    assert pick(inner, "count", "launches") == (3, 6)
+    assert inner["path"].startswith("whole") and inner["path"].endswith("step")
+
+
+def test_a_range_that_opens_many_times_is_one_window(shell):
+    assert launches(shell.measure("ranges", "--range", "step")) == {"bump": 6}
+
+
+def test_the_header_does_nothing_without_cuprof(shell):
+    run = shell.native("header")
+    assert (run.stdout, run.stderr) == ("pending error 0\n", "")
+    assert list(shell.folder.iterdir()) == []
+
+
+def test_the_header_names_trims_and_flushes(shell):
+    run = shell.profile("header killed", status=-signal.SIGKILL)
+    process = shell.process()
+    assert [site["bytes"] for site in process["sites"] if site["name"] == "pressure"] == [3 * MIB]
+    assert "pressure" in run.stderr
+    assert any("alloc " in line and "pressure" in line for line in shell.events())
+    assert pick(process["pool"]["device"], "hits", "misses", "evictions") == (0, 3, 1)
+    assert launches(process) == {"inspect": 3}
