@@ -18,7 +18,7 @@ struct writer {
     struct json json;
     struct arena arena;
     struct map tracks;
-    uint64_t last_track, offset_ns, pid;
+    uint64_t last_track, offset_ns, pid, pool_bytes;
     uint64_t live[MEMORY_KINDS];
     VEC(struct record_range) ranges; /* open, oldest first */
     size_t begun;
@@ -75,8 +75,9 @@ static uint64_t lane_for(struct writer *timeline, const char *name, uint64_t sta
         lane++;
     if (lane == track->lanes) {
         track->id[track->lanes++] = ++timeline->last_track;
+        /* Perfetto shows the id after the name, where it must not look like a stream's number. */
         name_track(timeline, "thread_name", track->id[lane],
-                   lane ? arena_format(&timeline->arena, "%s (%zu)", name, lane + 1) : name);
+                   arena_format(&timeline->arena, "%s, track", name));
     }
     track->busy_until[lane] = end;
     return track->id[lane];
@@ -112,6 +113,8 @@ static void open_gpu_slice(struct writer *timeline, struct model *model, const s
     json_number(&timeline->json, "correlation", event->kernel.correlation);
     if (!is_kernel)
         json_number(&timeline->json, "bytes", event->copy.bytes);
+    if (!is_kernel && event->copy.count > 1)
+        json_number(&timeline->json, "count", event->copy.count);
     if (stack)
         json_text(&timeline->json, "site", lines_stack(model, stack)->line->label);
 }
@@ -121,6 +124,23 @@ static void open_host_slice(struct writer *timeline, const char *category, enum 
 {
     open_slice(timeline, category, api_names[api], time, "thread %" PRIu64, thread);
     json_text(&timeline->json, "site", site);
+}
+
+static void open_uvm_slice(struct writer *timeline, struct model *model, const struct record *event,
+                           const char *site)
+{
+    const struct record_uvm *uvm = &event->uvm;
+    uint64_t pool_bytes = uvm_moved(&model->unified.by_pool) - timeline->pool_bytes;
+    bool is_fault = uvm->kind > UVM_DTOD;
+
+    timeline->pool_bytes += pool_bytes;
+    open_slice(timeline, "uvm", event_name(model, event),
+               (struct interval){uvm->time, uvm->time + uvm->duration}, "unified memory %s",
+               is_fault ? "faults" : "migrations");
+    json_number(&timeline->json, is_fault ? "faults" : "bytes", uvm->value - pool_bytes);
+    if (pool_bytes)
+        json_number(&timeline->json, "pool_bytes", pool_bytes);
+    json_text(&timeline->json, "allocation", site);
 }
 
 static void write_range(struct writer *timeline, struct model *model,
@@ -219,11 +239,7 @@ static bool open_any(struct writer *timeline, struct model *model, const struct 
                         lines_stack(model, event->call.stack)->line->label);
         return true;
     case RECORD_UVM:
-        open_slice(timeline, "uvm", event_name(model, event), time, "unified memory %s",
-                   event->uvm.kind > UVM_DTOD ? "faults" : "migrations");
-        json_number(&timeline->json, event->uvm.kind > UVM_DTOD ? "faults" : "bytes",
-                    event->uvm.value);
-        json_text(&timeline->json, "allocation", site);
+        open_uvm_slice(timeline, model, event, site);
         return true;
     case RECORD_SPAN:
         open_slice(timeline, span_names[event->span.kind], startup_span_name(model, &event->span),
@@ -278,7 +294,7 @@ static void end_process(struct export *export, struct model *model)
 
     (void)model;
     memset(&timeline->ranges, 0, sizeof timeline->ranges);
-    timeline->begun = 0;
+    timeline->begun = timeline->pool_bytes = 0;
     map_clear(&timeline->tracks);
     arena_free(&timeline->arena);
 }

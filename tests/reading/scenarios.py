@@ -226,7 +226,9 @@ def everything(name="relax", steps=4, **header) -> Trace:
     t.timed("span", MS, kind=Span.LOAD, name=t.string(name), stack=t.at(5), handle=1)
     t.event("module_use", handle=1)
     t.event("window", is_open=1)
-    field = t.alloc(16 * MIB, t.at(11, "Field::Field", "/src/field.cpp"), Memory.MANAGED)
+    field = t.alloc(
+        16 * MIB, t.at(11, "Field::Field", "/src/field.cpp"), Memory.MANAGED, padding=MIB
+    )
     t.event("name", address=field, name=t.string(name))
     t.alloc(4 * MIB, t.at(12, name, name))
     script = t.define("script_frame", function=t.string(name), file=t.string("train.py"), line=3)
@@ -249,6 +251,8 @@ def everything(name="relax", steps=4, **header) -> Trace:
             t.copy(Direction.DTOH, 4 * KIB, t.at(28), 5 * US)
             t.free(scratch, flags=Block.KEPT, stack=t.at(29))
     t.migrate(Uvm.HTOD, 0x1000, 64 * KIB)
+    t.migrate(Uvm.HTOD, field + 15 * MIB, 2 * MIB)
+    t.gpu_copy(Direction.DTOD, MIB, t.at(31), 9 * US, count=3)
     t.timed("alloc_failed", US, bytes=GIB, stack=t.at(30), api=1, error=OUT_OF_MEMORY)
     t.event("memory_info", used=GIB, total=80 * GIB, idle=8 * MIB)
     t.event("pool", event=PoolEvent.EXPIRED, bytes=8 * MIB)
