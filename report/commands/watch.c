@@ -188,6 +188,9 @@ int command_watch(int argc, char **argv)
     } else {
         if (goes_on && !is_once)
             follow(&watch);
+        /* The screen that stays behind gives the rates of the whole run. */
+        live_forget(&watch.history);
+        watch.history = (struct live_history){0};
         if (run->models.count)
             draw(&watch, false);
     }

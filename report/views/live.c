@@ -138,16 +138,18 @@ void live_draw(const struct view *given, struct run *run, struct live_history *h
                                   BYTES(live[MEMORY_PINNED])));
     draw_line(
         &view,
-        !model_measured(first, MEASURED_GPU)
-            ? "  GPU     not measured"
+        !model_measured(first, MEASURED_GPU) ? "  GPU     not measured"
+        : !span
+            ? "  GPU     no news since the last screen"
             : arena_format(
                   &arena, "  GPU     %s busy, %s launches/s",
                   SHARE(smaller((now.busy_ns - history->busy_ns) / run->models.count, span), span),
                   COUNT(scaled(now.launches - history->launches, NS_PER_S, span))));
     draw_line(
         &view,
-        !model_measured(first, MEASURED_UVM)
-            ? "  Moving  not measured"
+        !model_measured(first, MEASURED_UVM) ? "  Moving  not measured"
+        : !span
+            ? "  Moving  no news since the last screen"
             : arena_format(
                   &arena, "  Moving  %s/s to GPU, %s/s to host",
                   BYTES(scaled(now.moved[UVM_HTOD] - history->moved[UVM_HTOD], NS_PER_S, span)),

@@ -89,6 +89,7 @@ def test_watch_follows_a_run_to_its_end(cuprof, running):
     with Terminal(cuprof, "watch", "-n", "20ms", "live") as terminal:
         terminal.expect(ENTER)
         terminal.expect("still running")
+        terminal.expect("no news since the last screen")
         running.step()
         terminal.expect("1.0 MiB device")
         running.step(is_last=True)
@@ -107,8 +108,9 @@ def test_watch_gives_the_terminal_back(cuprof, running, key):
             terminal.type(key)
         else:
             terminal.child.terminate()
-        assert "\x1b[?25h" + LEAVE in terminal.finish()
+        last_screen = terminal.finish().partition("\x1b[?25h" + LEAVE)[2]
         assert terminal.echoes()
+    assert "9% busy" in last_screen
 
 
 def test_watch_fits_a_resized_terminal_at_once(cuprof, running):
