@@ -106,6 +106,18 @@ static bool reached_group(const struct witness *witness, int signal_number)
            read(witness->answer, &byte, 1) == 1 && byte;
 }
 
+/* What the program sends to its parent is meant for ours: sent back, it could end the program. */
+static void pass_on(const siginfo_t *info, pid_t child)
+{
+    pid_t target = info->si_code <= 0 && info->si_pid == child ? getppid() : child;
+
+    /* Across a PID namespace our parent is 0, which to kill() means the whole group. */
+    if (target > 0 && info->si_code == SI_QUEUE)
+        sigqueue(target, info->si_signo, info->si_value);
+    else if (target > 0)
+        kill(target, info->si_signo);
+}
+
 static int supervise(pid_t child, const sigset_t *watched)
 {
     struct witness witness = witness_start();
@@ -121,7 +133,7 @@ static int supervise(pid_t child, const sigset_t *watched)
             info.si_pid == getpid())
             continue;
         if (!reached_group(&witness, info.si_signo) || getpgid(child) != getpgrp())
-            kill(child, info.si_signo);
+            pass_on(&info, child);
     }
     close(witness.ask);
     close(witness.answer);
