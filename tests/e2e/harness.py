@@ -5,6 +5,7 @@ CUPROF_BUILD names the build folder. CUPROF_TEST_DRIVER=gpu chooses the real dri
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -20,7 +21,9 @@ LIBRARY = BUILD / "libcuprof.so"
 PROGRAMS = BUILD / "tests/e2e"
 SCENARIOS = PROGRAMS / "scenarios"
 ON_GPU = os.environ.get("CUPROF_TEST_DRIVER") == "gpu"
-SANITIZED = LIBRARY.exists() and b"libasan.so" in LIBRARY.read_bytes()
+SANITIZED = re.search(rb"libasan\.so\.\d+", LIBRARY.read_bytes() if LIBRARY.exists() else b"")
+# In a program built without it, AddressSanitizer's runtime works fully only if it is loaded first.
+RUNTIME_FIRST = [SANITIZED.group().decode()] if SANITIZED else []
 PATIENCE = 60
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -28,7 +31,7 @@ simulation_only = pytest.mark.skipif(ON_GPU, reason="needs the simulated driver"
 
 
 def not_sanitized(reason):
-    return pytest.mark.skipif(SANITIZED, reason=reason)
+    return pytest.mark.skipif(bool(SANITIZED), reason=reason)
 
 
 def base_environment():

@@ -95,6 +95,6 @@ def test_the_header_names_trims_and_flushes(shell):
     process = shell.process()
     assert [site["bytes"] for site in process["sites"] if site["name"] == "pressure"] == [3 * MIB]
     assert "pressure" in run.stderr
-    assert any("alloc " in line and "pressure" in line for line in shell.events())
+    assert [line.split()[1] for line in shell.events() if "pressure" in line] == ["name", "free"]
     assert pick(process["pool"]["device"], "hits", "misses", "evictions") == (0, 3, 1)
     assert launches(process) == {"inspect": 3}

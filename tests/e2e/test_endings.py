@@ -7,6 +7,7 @@ import signal
 import pytest
 from harness import (
     CUPROF,
+    LIBRARY,
     MIB,
     ON_GPU,
     SCENARIOS,
@@ -60,6 +61,20 @@ def test_a_program_that_is_killed(shell):
         await_ready(program)
         os.kill(shell.process()["pid"], signal.SIGKILL)
         check_partial(shell, finish(program, -signal.SIGKILL))
+
+
+@pytest.mark.parametrize("lines", [1, 30, 300])
+def test_a_kill_amid_busy_threads_loses_no_allocation(shell, lines):
+    with shell.start(SCENARIOS, "busy", env={"LD_PRELOAD": LIBRARY}) as program:
+        returned = max(int(program.stdout.readline()) for _ in range(lines))
+        program.kill()
+        finish(program, -signal.SIGKILL)
+    process = shell.process()
+    allocations, frees, _ = device_totals(process)
+    assert "damaged" not in notes(process)
+    assert process["lost_records"] == 0
+    assert allocations >= returned
+    assert 0 <= allocations - frees <= 4
 
 
 @pytest.mark.parametrize(("how", "status"), [("killed", -signal.SIGKILL), ("returns", 0)])

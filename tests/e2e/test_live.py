@@ -40,3 +40,12 @@ def test_events_follows_a_program_to_its_end(shell):
             assert follower.wait() == 0
     assert sum(" bytes=2222 " in line and "alloc" in line for line in seen) == 1
     assert sorted(seen) == sorted(shell.events())
+
+
+def test_watch_shows_a_running_program_and_ends_with_it(shell):
+    with shell.start(CUPROF, SCENARIOS, "held") as program:
+        await_ready(program)
+        with shell.start("timeout", "30", CUPROF, "watch") as watcher:
+            assert any("held, work.c" in line for line in watcher.stdout)
+            finish(program)
+            assert "inspect" in finish(watcher).stdout

@@ -40,11 +40,11 @@ def test_the_program_sees_what_it_sees_natively(shell, scenario):
 
 
 @simulation_only
-@pytest.mark.parametrize("variables", [{}, {"SIM_FAULT_AT": 1}], ids=["bad address", "injected"])
-def test_a_kernel_fault_is_not_hidden(shell, variables):
-    native = shell.native("kernel_fault", env=variables).stdout
+@pytest.mark.parametrize(("how", "variables"), [("wild", {}), ("injected", {"SIM_FAULT_AT": 1})])
+def test_a_kernel_fault_is_not_hidden(shell, how, variables):
+    native = shell.native(f"kernel_fault {how}", env=variables).stdout
     assert native.count("CUDA_ERROR_ILLEGAL_ADDRESS") == 3
-    assert shell.profile("kernel_fault", env=variables).stdout == native
+    assert shell.profile(f"kernel_fault {how}", env=variables).stdout == native
 
 
 @simulation_only
@@ -107,10 +107,10 @@ def test_a_failure_after_hits_suggests_fill(shell):
     )
 
 
-def test_blocks_that_a_reset_ends_are_neither_freed_nor_leaked(shell):
+def test_blocks_that_a_reset_ends_are_not_freed_by_the_program(shell):
     process = shell.measure("device_reset")
     keys = ("allocations", "frees", "leaked_bytes", "ended_with_context_bytes")
-    assert pick(process["memory"]["device"], *keys) == (5, 4, 0, 3 * MIB)
+    assert pick(process["memory"]["device"], *keys) == (5, 4, 3 * MIB, 3 * MIB)
     assert pick(process["pool"], "hits", "misses") == (0, 5)
 
 

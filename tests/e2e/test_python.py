@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import CUPROF, SOURCES, marked_line, pick, user_frame
+from harness import CUPROF, RUNTIME_FIRST, SOURCES, marked_line, pick, user_frame
 
 KNOWN_VERSIONS = [f"3.{minor}" for minor in range(8, 15)]
 
@@ -26,7 +26,8 @@ def find_interpreters():
 
 @pytest.mark.parametrize("python", find_interpreters())
 def test_a_site_is_the_scripts_own_line(shell, python):
-    version = shell.run(CUPROF, python, SOURCES / "caller.py").stdout.strip()
+    variables = {"LD_PRELOAD": ":".join(RUNTIME_FIRST)}
+    version = shell.run(CUPROF, python, SOURCES / "caller.py", env=variables).stdout.strip()
     (site,) = shell.process()["sites"]
     script = [frame for frame in site["stack"] if (frame["file"] or "").endswith("caller.py")]
     assert site["bytes"] == 4321

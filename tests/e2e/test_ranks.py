@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from harness import CUPROF, LIBRARY, MIB, SCENARIOS, finish, pick, reports_in
 
-LAUNCHERS = {
+LAUNCHERS: dict[str, tuple[str, str, dict]] = {
     "Open MPI": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE": "job@1"}),
     "MPICH": ("PMI_RANK", "PMI_SIZE", {}),
     "Slurm": ("SLURM_PROCID", "SLURM_NTASKS", {"SLURM_JOB_ID": 4711, "SLURM_STEP_ID": 0}),

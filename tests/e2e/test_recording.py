@@ -164,13 +164,13 @@ def test_deep_tells_whether_a_repeated_upload_can_go(shell, use, removable):
     assert pick(found, "count", "bytes", "removable") == (39, 39 * 4 * MIB, removable)
     assert pick(process["copies"]["htod"], "count", "bytes") == (40, 160 * MIB)
     assert pick(process["copies"]["dtoh"], "count", "bytes") == (1, 4)
-    assert sum(site["sampled_launches"] for site in process["launch_sites"]) == 41
+    assert sum(site["sampled_launches"] for site in process["launch_sites"]) == 40
 
 
 def test_deep_follows_kernel_arguments_to_a_late_free(shell):
-    process = shell.measure("wasteful read", "--deep")
+    process = shell.measure("late_free", "--deep")
     (found,) = (each for each in process["findings"] if each["rule"] == "late-free")
-    assert pick(found, "count", "bytes") == (1, 4 * MIB)
+    assert pick(found, "count", "bytes") == (1, 32 * MIB)
 
 
 def test_deep_leaves_results_and_counts_alone(shell):

@@ -1,7 +1,10 @@
 """The wrapper stands in for the program: its streams, signals, status and variables."""
 
+import fcntl
 import os
+import shutil
 import signal
+import termios
 import time
 
 import pytest
@@ -9,8 +12,11 @@ from harness import (
     CUPROF,
     LIBRARY,
     PROGRAMS,
+    RUNTIME_FIRST,
+    SCENARIOS,
     await_ready,
     finish,
+    launches,
     pick,
     reports_in,
     warnings_in,
@@ -44,6 +50,42 @@ def test_a_signal_arrives_exactly_once(shell, send, number):
         assert finish(process).stdout == "received 1\n"
 
 
+def test_a_signal_to_the_parent_reaches_the_wrappers_parent(shell):
+    program = "kill -USR1 $PPID; sleep 0.3; echo survived"
+    script = 'trap "echo told" USR1; "$0" sh -c "$1"; true'
+    assert shell.run("sh", "-c", script, CUPROF, program).stdout == "survived\ntold\n"
+
+
+def test_ctrl_c_at_a_terminal_arrives_exactly_once(shell):
+    keyboard, terminal = os.openpty()
+
+    def take_terminal():
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+
+    words = (CUPROF, PROGRAMS / "plain", int(signal.SIGINT))
+    with shell.start(*words, preexec_fn=take_terminal) as process:
+        await_ready(process)
+        os.write(keyboard, b"\x03")
+        time.sleep(0.3)
+        assert finish(process).stdout == "received 1\n"
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_closed_standard_streams_stay_closed_and_harm_no_trace(shell):
+    shell.run("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", CUPROF, SCENARIOS, "graphs")
+    assert launches(shell.process()) == {"bump": 12, "inspect": 1}
+
+
+def test_it_works_from_a_folder_that_the_loader_cannot_name(shell):
+    moved = shell.folder / "my tools:v1"
+    moved.mkdir()
+    for part in ("cuprof", "cuprof-report", "libcuprof.so"):
+        shutil.copy(CUPROF.parent / part, moved)
+    assert reports_in(shell.run(moved / "cuprof", SCENARIOS, "ranges").stderr) == 1
+    assert len(shell.process()["ranges"]) == 2
+
+
 def test_killing_the_wrapper_ends_the_program(shell):
     with shell.start(CUPROF, "sh", "-c", "echo ready; exec sleep 100") as process:
         await_ready(process)
@@ -65,8 +107,9 @@ def test_ignored_and_blocked_signals_are_inherited(shell):
 
 
 def test_an_existing_preload_stays_first(shell):
-    run = shell.run(CUPROF, "sh", "-c", 'echo "$LD_PRELOAD"', env={"LD_PRELOAD": "libm.so.6"})
-    assert run.stdout == f"libm.so.6:{LIBRARY}\n"
+    others = ":".join([*RUNTIME_FIRST, "libm.so.6"])
+    run = shell.run(CUPROF, "sh", "-c", 'echo "$LD_PRELOAD"', env={"LD_PRELOAD": others})
+    assert run.stdout == f"{others}:{LIBRARY}\n"
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ SCENARIO(header)
     support_prime(MIB);
     cuprof_trim();
     support_prime(MIB);
+    MUST(cuMemFree(block));
     support_kernels(inspect, 3);
     cuprof_flush();
     printf("pending error %d\n", dlerror() != NULL);

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 static CUdeviceptr freed_at_exit;
@@ -96,4 +97,24 @@ SCENARIO(flood)
             support_sleep(10);
     }
     puts("done");
+}
+
+/* Prints how many allocations have returned, until it is killed in the middle of one. */
+static void *count_aloud(void *unused)
+{
+    static atomic_ulong returned;
+
+    MUST(cuCtxSetCurrent(context));
+    for (int round = 0; round < 10000; round++) {
+        for (int i = 0; i < 500; i++)
+            support_prime(4 * KIB);
+        printf("%lu\n", returned += 500);
+        support_sleep(1);
+    }
+    return unused;
+}
+
+SCENARIO(busy)
+{
+    support_in_threads(count_aloud, 4, 0);
 }

@@ -288,8 +288,7 @@ SCENARIO(kernel_fault)
 
     MUST(cuMemAlloc(&block, MIB));
     support_prime(MIB);
-    support_launch(inspect, 0, 0, 20 * MS, NULL);
-    support_launch(bump, 8, 4, 0, NULL);
+    support_launch(bump, support_is("wild") ? 8 : block, 4, 0, NULL);
     SHOW(cuMemFree(block));
     SHOW(cuMemAlloc(&other, MIB));
     SHOW(cuCtxSynchronize());

@@ -138,11 +138,9 @@ SCENARIO(many_launches)
 SCENARIO(wasteful)
 {
     static char table[4 * MIB];
-    CUdeviceptr device, early;
+    CUdeviceptr device;
 
     MUST(cuMemAlloc(&device, sizeof table));
-    MUST(cuMemAlloc(&early, 4 * MIB));
-    support_launch(inspect, early, 4 * MIB, 0, NULL);
     memset(table, 7, sizeof table);
     for (int round = 0; round < 40; round++) {
         MUST(cuMemcpyHtoD(device, table, sizeof table));
@@ -150,6 +148,21 @@ SCENARIO(wasteful)
     }
     printf("word %x\n", support_read(device));
     MUST(cuMemFree(device));
+}
+
+/* Only the kernels' arguments tell these two blocks apart. */
+SCENARIO(late_free)
+{
+    CUdeviceptr early, busy;
+
+    MUST(cuMemAlloc(&early, 32 * MIB));
+    support_launch(inspect, early, 4, 0, NULL);
+    MUST(cuMemAlloc(&busy, 16 * MIB));
+    for (int round = 0; round < 10; round++) {
+        support_launch(inspect, busy, 4, 30 * MS, NULL);
+        MUST(cuCtxSynchronize());
+    }
+    MUST(cuMemFree(busy));
     MUST(cuMemFree(early));
 }
 
