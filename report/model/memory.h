@@ -77,6 +77,7 @@ struct pool_totals {
     uint64_t hits, misses, events[POOL_EVENTS];
     uint64_t idle_bytes, peak_idle_bytes, rounding_bytes, unaligned;
     uint64_t reallocations, reallocated_bytes;
+    uint64_t peak_before_keep;
     uint64_t hit_ns;
     struct band {
         uint64_t hits, fastest_miss, renewals, renewal_ns[COST_SAMPLES];

@@ -57,6 +57,7 @@ void savings_on_keep(struct model *model, const struct block *block)
 {
     struct pool_totals *pool = &model->memory.pool[block->site->memory];
 
+    pool->peak_before_keep = pool->peak_idle_bytes;
     pool->idle_bytes += block->extent;
     pool->peak_idle_bytes = larger(pool->peak_idle_bytes, pool->idle_bytes);
 }
@@ -73,6 +74,9 @@ void savings_on_pool(struct model *model, const struct record_pool *event)
     } else if (event->event != POOL_RETRIED) {
         pool->idle_bytes = since(event->bytes, pool->idle_bytes);
     }
+    /* An eviction is part of the free before it, so that free never really raised the peak. */
+    if (event->event == POOL_EVICTED)
+        pool->peak_idle_bytes = larger(pool->peak_before_keep, pool->idle_bytes);
 }
 
 static int ascending(const void *left, const void *right)

@@ -13,7 +13,7 @@ void rule_growth(struct model *model)
     VEC_EACH(each, model->memory.sites) {
         const struct site *site = *each;
         bool is_lost = site->leaked_bytes >= site->peak_bytes / 2 &&
-                       site->leaked_blocks >= site->allocations / 100 &&
+                       site->leaked_blocks >= site->allocations / 2 &&
                        !site->line->location.is_framework;
 
         if (site->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
