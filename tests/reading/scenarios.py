@@ -80,11 +80,11 @@ def growth(levels_off=False) -> Trace:
     return t
 
 
-def fluctuation() -> Trace:
+def fluctuation(calm_steps=150) -> Trace:
     """A steady state whose highest level is a little higher now and then."""
     t = Trace()
     for most in range(4, 16):
-        for count in [3] * 150 + [most]:
+        for count in [3] * calm_steps + [most]:
             blocks = [t.alloc(MIB, t.at(CULPRIT), api=Api.MALLOC_ASYNC) for _ in range(count)]
             t.kernel()
             for block in blocks[: 7 if count == 15 else count]:

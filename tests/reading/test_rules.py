@@ -36,6 +36,7 @@ NEAR_MISSES = {
     "leak-frees-were-lost": lambda: s.leak(lost=[3, 0, 0, 0]),
     "growth-levels-off": lambda: s.growth(levels_off=True),
     "growth-fluctuates": s.fluctuation,
+    "growth-fluctuates-briefly": lambda: s.fluctuation(calm_steps=3),
     "late-free-used-again": lambda: s.late_free(is_used_again=True),
     "late-free-unseen-arguments": lambda: s.late_free(unseen_arguments=True),
     "ping-pong-one-trip": lambda: s.ping_pong(trips=1),
