@@ -108,7 +108,7 @@ static void *count_aloud(void *unused)
     for (int round = 0; round < 10000; round++) {
         for (int i = 0; i < 500; i++)
             support_prime(4 * KIB);
-        printf("%lu\n", returned += 500);
+        printf("%lu\n", atomic_fetch_add(&returned, 500) + 500);
         support_sleep(1);
     }
     return unused;
