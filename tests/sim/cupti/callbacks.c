@@ -92,7 +92,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     if (subscriber != &only)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    only.function = NULL;
+    only.function = (CUpti_CallbackFunc)0;
     for (size_t id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
         only.calls[id] = false;
     for (size_t id = 0; id < CUPTI_CBID_RESOURCE_SIZE; id++)
