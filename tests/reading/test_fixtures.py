@@ -1,0 +1,33 @@
+"""Traces written by earlier releases still give the figures that they gave then."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MIB = 1 << 20
+
+
+def process_of(cuprof, name):
+    report = cuprof.run("report", "--format", "json", FIXTURES / name)
+    (process,) = json.loads(report.stdout)["processes"]
+    return process
+
+
+@pytest.mark.parametrize("name", ["format-1.cuprof", "format-1.cuprofz"])
+def test_format_1_opens_whole(cuprof, name):
+    process = process_of(cuprof, name)
+    assert (process["complete"], process["simulated"], process["records"]) == (True, True, 6678)
+    device = process["memory"]["device"]
+    assert (device["allocations"], device["frees"], device["bytes"]) == (1001, 1000, 1004 * MIB)
+    assert (device["peak_bytes"], device["leaked_bytes"]) == (5 * MIB, 4 * MIB)
+    kernels = [(each["name"], each["launches"], each["total_ns"]) for each in process["kernels"]]
+    assert kernels == [("bump", 20, 114894563), ("inspect", 1000, 51125019)]
+    assert (process["uvm"]["htod_bytes"], process["uvm"]["cpu_faults"]) == (160 * MIB, 672)
+    assert (process["pool"]["hits"], process["sampling"]["samples"]) == (999, 1200)
+
+
+def test_a_format_1_pack_keeps_its_source_lines(cuprof):
+    sites = [site["site"] for site in process_of(cuprof, "format-1.cuprofz")["sites"]]
+    assert sites == ["solve, tour.c:52", "relax, tour.c:65", "build_table, tour.c:86"]
