@@ -57,9 +57,9 @@ class ReportTool:
             capture_output=True,
             timeout=PATIENCE_S,
         )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == status, done.stderr
-        return done
+        out, err = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == status, err
+        return subprocess.CompletedProcess(done.args, status, out, err)
 
     def text(self, *arguments, status: int = 0) -> str:
         """The text report, with each run of spaces and line ends as one space."""

@@ -28,7 +28,7 @@ def hostile(cuprof):
 
 
 def totals(report: dict) -> Counter:
-    sums = Counter()
+    sums: Counter[str] = Counter()
     for process in report["processes"]:
         for memory in process["memory"].values():
             sums.update({key: memory[key] for key in ("allocations", "frees", "bytes")})
