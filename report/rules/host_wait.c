@@ -21,6 +21,10 @@ static const char *advice_for(const struct line *line)
 {
     if (line->waits.api == API_FREE || line->waits.api == API_FREE_HOST)
         return "A free waits for the GPU: keep the block, or use cudaFreeAsync.";
+    if (line->waits.api == API_STREAM_SYNC && line->location.through &&
+        strncmp(line->location.through, "thrust::", strlen("thrust::")) == 0)
+        return "Thrust waits after each call: pass thrust::cuda::par_nosync, or use CUB to keep a "
+               "result on the GPU.";
     if (line->waits.api == API_MEMCPY || line->waits.api == API_MEMCPY_ASYNC ||
         line->location.through)
         return "Keep the values on the GPU and fetch them less often, so that the next work is "
