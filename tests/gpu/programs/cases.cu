@@ -184,7 +184,7 @@ static void print_fit(const char *name, Kernel kernel, int block, size_t shared)
 
 static void occupancy()
 {
-    for (int block : {32, 96, 416}) {
+    for (int block : {32, 96, 160}) {
         by_size<<<1, block>>>();
         print_fit("by_size", by_size, block, 0);
         by_shared<<<1, block, 45000 + block>>>(nullptr);
