@@ -49,6 +49,7 @@ has_profiler = get_option('profiler').require(
   error_message: 'it needs x86-64 and cuda.h, cupti.h and nvtx3; set -Dtoolkit or run scripts/setup',
 ).allowed()
 
+subdir('common')
 subdir('collector')
 subdir('preload')
 subdir('report')
@@ -60,7 +61,11 @@ if has_profiler
   tuning = cc.links('int main(void) { return 0; }', args: '-flto=auto') ? ['-flto=auto'] : []
   # gcc clears a record with a string instruction that takes longer to start than to run.
   tuning += cc.get_supported_arguments('-mstringop-strategy=vector_loop')
-  abi = static_library('abi', abi_sources, include_directories: root, pic: true)
+  # Link-time optimization cannot see the symbols that this file's assembly defines and uses.
+  abi = static_library('abi', 'common/arch' / host_machine.cpu_family() / 'abi.c',
+                       include_directories: root, pic: true)
+  # Only headers: the library is opened privately when the program first uses CUDA.
+  cc.has_header('libunwind.h', required: true)
   libcuprof = shared_library(
     'cuprof', common_sources, collector_sources, preload_sources, link_whole: abi,
     include_directories: root,

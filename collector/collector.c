@@ -1,14 +1,14 @@
 #include "collector/collector.h"
 
+#include "collector/annotations/ranges.h"
 #include "collector/cupti/subscriber.h"
-#include "collector/intern.h"
-#include "collector/python.h"
-#include "collector/ranges.h"
-#include "collector/recorder.h"
-#include "collector/thread.h"
-#include "collector/unwind.h"
-#include "collector/util/worker.h"
-#include "collector/window.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/recording/window.h"
+#include "collector/stacks/python.h"
+#include "collector/stacks/unwind.h"
+#include "common/util/worker.h"
 
 #define FLUSH_PERIOD_NS (100 * NS_PER_MS)
 
@@ -24,8 +24,11 @@ static struct worker flusher = {.tick = tick, .period_ns = FLUSH_PERIOD_NS};
 
 void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
 {
-    recorder_write(&(struct record){RECORD_SPAN, .span = {start, recorder_now() - start, kind,
-                                                          intern_string(name), .flags = flags}});
+    recorder_write(&(struct record){RECORD_SPAN, .span = {.time = start,
+                                                          .duration = recorder_now() - start,
+                                                          .kind = kind,
+                                                          .name = intern_string(name),
+                                                          .flags = flags}});
 }
 
 bool collector_open(bool simulated)

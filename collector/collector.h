@@ -1,7 +1,7 @@
 /* The life of the collector in one process, from the first CUDA call to the end. */
 #pragma once
 
-#include "collector/trace/records.h"
+#include "common/trace/records.h"
 
 /* Before cuInit: opens the trace and loads the unwinder. False means stay out of the way. */
 bool collector_open(bool simulated);

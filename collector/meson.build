@@ -1,16 +1,10 @@
-# The trace format, the settings and the utilities: the only code that every part shares.
-common_sources = files(
-  'settings/job.c', 'settings/settings.c', 'settings/units.c',
-  'trace/codec.c', 'trace/file.c', 'trace/reader.c', 'trace/writer.c', 'util/worker.c',
-)
-common = static_library('common', common_sources, include_directories: root, pic: true,
-                        gnu_symbol_visibility: 'hidden', dependencies: threads)
-
-ticks_sources = files('thread.c', 'ticks.c')
+ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 collector_sources = ticks_sources + files(
-  'collector.c', 'devices.c', 'hash.c', 'intern.c', 'modules.c', 'nvtx.c', 'origins.c', 'python.c',
-  'ranges.c', 'recorder.c', 'stack.c', 'stack_memo.c', 'touches.c',
-  'unwind.c', 'unwind_guard.c', 'window.c',
-  'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/library.c', 'cupti/sampling.c',
-  'cupti/subscriber.c',
+  'recording/hash.c', 'recording/intern.c', 'recording/recorder.c', 'recording/window.c',
+  'stacks/modules.c', 'stacks/python.c', 'stacks/stack.c', 'stacks/stack_memo.c',
+  'stacks/unwind.c', 'stacks/unwind_guard.c',
+  'annotations/nvtx.c', 'annotations/ranges.c',
+  'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c', 'cupti/library.c',
+  'cupti/managed_access.c', 'cupti/origins.c', 'cupti/sampling.c', 'cupti/subscriber.c',
+  'collector.c',
 )

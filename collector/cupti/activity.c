@@ -1,11 +1,12 @@
 #include "collector/cupti/activity.h"
 
-#include "collector/intern.h"
-#include "collector/origins.h"
-#include "collector/recorder.h"
-#include "collector/stack.h"
-#include "collector/touches.h"
-#include "collector/window.h"
+#include "collector/cupti/managed_access.h"
+#include "collector/cupti/origins.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/window.h"
+#include "collector/stacks/stack.h"
+#include "common/arch/arch.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -142,8 +143,9 @@ static bool place(const struct work *work, uint64_t offset, struct placed *out)
         return false;
     }
     origins_settle(work->correlation);
-    out->queue = intern_record(
-        &(struct record){RECORD_QUEUE, .queue = {0, work->device, work->context, work->stream}});
+    out->queue = intern_record(&(struct record){
+        RECORD_QUEUE,
+        .queue = {.device = work->device, .context = work->context, .stream = work->stream}});
     return true;
 }
 
@@ -166,9 +168,15 @@ static uint32_t intern_shape(const kernel_activity *kernel)
 static void write_kernel(const struct work *work, const struct placed *at, uint32_t shape,
                          uint64_t flags)
 {
-    recorder_write(&(struct record){
-        RECORD_KERNEL, .kernel = {at->time, at->duration, shape, at->queue, work->correlation,
-                                  at->lead, at->origin.path, at->origin.stack, flags}});
+    recorder_write(&(struct record){RECORD_KERNEL, .kernel = {.time = at->time,
+                                                              .duration = at->duration,
+                                                              .shape = shape,
+                                                              .queue = at->queue,
+                                                              .correlation = work->correlation,
+                                                              .lead = at->lead,
+                                                              .scope = at->origin.scope,
+                                                              .stack = at->origin.stack,
+                                                              .flags = flags}});
 }
 
 static enum direction direction_of(uint8_t kind)
@@ -228,7 +236,7 @@ static void write_copy(const CUpti_Activity *activity, const struct work *work,
                                                   .correlation = work->correlation,
                                                   .lead = at->lead,
                                                   .stack = at->origin.stack,
-                                                  .path = at->origin.path}};
+                                                  .scope = at->origin.scope}};
     struct record_copy *copy = &record.copy;
 
     if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
@@ -280,16 +288,17 @@ static void convert_work(const CUpti_Activity *activity, const struct work *work
  */
 static const char *string_function_at(uintptr_t address)
 {
-    enum { BEFORE = 0x100 };
+
     const struct {
         const char *name;
         uintptr_t start, size;
-    } functions[] = {{"memset", (uintptr_t)memset, 0x200},
-                     {"memcpy", (uintptr_t)memmove, 0x900},
-                     {"memcmp", (uintptr_t)memcmp, 0x300}};
+    } functions[] = {{"memset", (uintptr_t)memset, ARCH_MEMSET_SIZE},
+                     {"memcpy", (uintptr_t)memmove, ARCH_MEMMOVE_SIZE},
+                     {"memcmp", (uintptr_t)memcmp, ARCH_MEMCMP_SIZE}};
 
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
-        if (address - (functions[i].start - BEFORE) < BEFORE + functions[i].size)
+        if (address - (functions[i].start - ARCH_STRING_CODE_BEFORE) <
+            ARCH_STRING_CODE_BEFORE + functions[i].size)
             return functions[i].name;
     return NULL;
 }
@@ -332,7 +341,7 @@ static void convert_uvm(const uvm_activity *counter, uint64_t offset)
 
     if (!is_timed(counter->start, counter->start, offset)) {
         recorder_progress()->lost[LOSS_UVM]++;
-        touches_distrust();
+        managed_access_distrust();
         return;
     }
     if (is_migration) {
@@ -340,8 +349,8 @@ static void convert_uvm(const uvm_activity *counter, uint64_t offset)
         uvm->source = uvm->kind == UVM_HTOD ? 0 : counter->srcId;
         uvm->target = uvm->kind == UVM_DTOH ? 0 : counter->dstId;
     }
-    touches_observe(uvm->kind != UVM_GPU_FAULT, uvm->address, is_migration ? uvm->value : 1,
-                    uvm->time);
+    managed_access_observe(uvm->kind != UVM_GPU_FAULT, uvm->address, is_migration ? uvm->value : 1,
+                           uvm->time);
     recorder_write(&record);
 }
 

@@ -1,8 +1,8 @@
 #include "collector/cupti/buffers.h"
 
 #include "collector/cupti/activity.h"
-#include "collector/recorder.h"
-#include "collector/touches.h"
+#include "collector/cupti/managed_access.h"
+#include "collector/recording/recorder.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -56,8 +56,9 @@ static void count_dropped(CUcontext context, uint32_t stream)
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) != CUPTI_SUCCESS || !dropped)
         return;
     recorder_progress()->lost[process.settings.level >= 2 ? LOSS_GPU : LOSS_UVM] += dropped;
-    recorder_write(&(struct record){RECORD_LOSS, .loss = {recorder_now(), dropped}});
-    touches_distrust();
+    recorder_write(
+        &(struct record){RECORD_LOSS, .loss = {.time = recorder_now(), .count = dropped}});
+    managed_access_distrust();
 }
 
 static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,

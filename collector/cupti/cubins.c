@@ -1,9 +1,9 @@
 #include "collector/cupti/cubins.h"
 
 #include "collector/cupti/library.h"
-#include "collector/hash.h"
-#include "collector/intern.h"
-#include "collector/recorder.h"
+#include "collector/recording/hash.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -91,7 +91,8 @@ uint32_t cubins_instruction(uint64_t crc, const char *function, uint64_t offset)
     if (id)
         return id;
 
-    struct record record = {RECORD_INSTRUCTION, .instruction = {0, parts[1], offset}};
+    struct record record = {RECORD_INSTRUCTION,
+                            .instruction = {.function = parts[1], .offset = offset}};
     const struct cubin *cubin = function ? find(crc) : NULL;
 
     if (cubin)

@@ -1,7 +1,7 @@
 #include "collector/cupti/library.h"
 
-#include "collector/modules.h"
-#include "collector/recorder.h"
+#include "collector/recording/recorder.h"
+#include "collector/stacks/modules.h"
 
 #include <dlfcn.h>
 #include <link.h>

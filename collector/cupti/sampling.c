@@ -1,9 +1,9 @@
 #include "collector/cupti/sampling.h"
 
 #include "collector/cupti/cubins.h"
-#include "collector/devices.h"
-#include "collector/intern.h"
-#include "collector/recorder.h"
+#include "collector/cupti/devices.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -129,15 +129,19 @@ static void record_samples(const struct sampler *sampler, CUpti_PCSamplingData *
             if (!name || !stall.samples)
                 continue;
             total += stall.samples;
-            recorder_write(&(struct record){RECORD_SAMPLES,
-                                            .samples = {now, instruction, name, stall.samples}});
+            recorder_write(&(struct record){RECORD_SAMPLES, .samples = {.time = now,
+                                                                        .instruction = instruction,
+                                                                        .reason = name,
+                                                                        .count = stall.samples}});
         }
     }
     if (total || data->droppedSamples)
         recorder_write(&(struct record){
             RECORD_SAMPLE_TOTALS,
-            .sample_totals = {now, total, data->droppedSamples,
-                              UINT64_C(1) << process.settings.sample_period_log2}});
+            .sample_totals = {.time = now,
+                              .total = total,
+                              .dropped = data->droppedSamples,
+                              .period = UINT64_C(1) << process.settings.sample_period_log2}});
     data->totalNumPcs = data->totalSamples = data->droppedSamples = 0;
 }
 

@@ -1,12 +1,12 @@
 #include "collector/cupti/subscriber.h"
 
+#include "collector/annotations/ranges.h"
 #include "collector/cupti/buffers.h"
+#include "collector/cupti/managed_access.h"
+#include "collector/cupti/origins.h"
 #include "collector/cupti/sampling.h"
-#include "collector/origins.h"
-#include "collector/ranges.h"
-#include "collector/recorder.h"
-#include "collector/touches.h"
-#include "collector/window.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/window.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -34,7 +34,7 @@ static void note_origin(const CUpti_CallbackData *call)
 
     if (!thread->has_origin) {
         /* NVIDIA's libraries reach some entry points by routes that have no hook. */
-        origin = (struct origin){.time = recorder_now(), .path = ranges_current_path()};
+        origin = (struct origin){.time = recorder_now(), .scope = ranges_current_scope()};
         origin.is_hidden = !window_is_open(origin.time);
     } else if (thread->function && !origin.is_hidden) {
         origin.name = origins_kernel_name(thread->function, call->symbolName);
@@ -220,7 +220,7 @@ void subscriber_flush(void)
 
         cupti.ActivityFlushAll(0);
         buffers_rescue(last_flush);
-        touches_settle(last_flush);
+        managed_access_settle(last_flush);
         if (publish_unfinished(overdue))
             release_backlog(overdue);
         sampling_drain();
@@ -232,7 +232,7 @@ void subscriber_flush(void)
 static void flush_for_good(void)
 {
     is_running = false;
-    touches_distrust();
+    managed_access_distrust();
     sampling_stop();
     cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     buffers_rescue(UINT64_MAX);

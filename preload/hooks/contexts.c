@@ -1,10 +1,10 @@
 /* The making and ending of contexts. */
-#include "preload/contexts.h"
+#include "preload/driver/contexts.h"
 
 #include "collector/collector.h"
-#include "collector/recorder.h"
-#include "preload/cache.h"
-#include "preload/driver.h"
+#include "collector/recording/recorder.h"
+#include "preload/driver/driver.h"
+#include "preload/pool/cache.h"
 
 static CUresult create(struct call *call, bool is_primary)
 {
@@ -43,7 +43,8 @@ static CUresult end(struct call *call, uint64_t (*ended_id)(const struct call *c
 
     if (id) {
         cache_context_ended(id);
-        recorder_write(&(struct record){RECORD_CONTEXT_END, .context_end = {recorder_now(), id}});
+        recorder_write(&(struct record){RECORD_CONTEXT_END,
+                                        .context_end = {.time = recorder_now(), .context = id}});
     }
     if (cache_pool)
         pool_allow_releases(cache_pool);

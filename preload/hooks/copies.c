@@ -1,12 +1,12 @@
 /* Copies, memsets and explicit waits. */
-#include "collector/ranges.h"
-#include "collector/recorder.h"
-#include "collector/stack.h"
-#include "collector/window.h"
-#include "preload/cache.h"
-#include "preload/deep_copies.h"
-#include "preload/deep_uses.h"
-#include "preload/submit.h"
+#include "preload/deep/copies.h"
+#include "collector/annotations/ranges.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/window.h"
+#include "collector/stacks/stack.h"
+#include "preload/deep/uses.h"
+#include "preload/hooks/submit.h"
+#include "preload/pool/cache.h"
 
 static void note_uses(const struct call *call)
 {
@@ -45,8 +45,15 @@ CUresult hook_copy(struct call *call)
     if (result != CUDA_SUCCESS)
         return result;
     recorder_write(&(struct record){
-        RECORD_CALL, .call = {origin.time, recorder_now() - origin.time - deep.spent_ns, entry->api,
-                              origin.stack, thread_id(), origin.path, bytes, target, source}});
+        RECORD_CALL, .call = {.time = origin.time,
+                              .duration = recorder_now() - origin.time - deep.spent_ns,
+                              .api = entry->api,
+                              .stack = origin.stack,
+                              .thread = thread_id(),
+                              .scope = origin.scope,
+                              .bytes = bytes,
+                              .target = target,
+                              .source = source}});
     if (is_deep)
         deep_after_copy(&deep, origin.stack);
     return result;
@@ -69,8 +76,11 @@ CUresult hook_wait(struct call *call)
 
     CUresult result = call_forward(call);
 
-    recorder_write(
-        &(struct record){RECORD_CALL, .call = {start, recorder_now() - start, call->entry->api,
-                                               stack, thread_id(), ranges_current_path()}});
+    recorder_write(&(struct record){RECORD_CALL, .call = {.time = start,
+                                                          .duration = recorder_now() - start,
+                                                          .api = call->entry->api,
+                                                          .stack = stack,
+                                                          .thread = thread_id(),
+                                                          .scope = ranges_current_scope()}});
     return result;
 }

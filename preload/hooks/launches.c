@@ -1,11 +1,11 @@
 /* Kernel and graph launches, and stream capture. */
+#include "collector/cupti/origins.h"
 #include "collector/cupti/subscriber.h"
-#include "collector/origins.h"
-#include "collector/recorder.h"
-#include "collector/stack.h"
-#include "preload/deep_uses.h"
-#include "preload/gate.h"
-#include "preload/submit.h"
+#include "collector/recording/recorder.h"
+#include "collector/stacks/stack.h"
+#include "preload/deep/uses.h"
+#include "preload/driver/gate.h"
+#include "preload/hooks/submit.h"
 
 static CUresult launch(struct call *call, void *handle, CUstream stream, bool is_kernel)
 {

@@ -1,10 +1,10 @@
 /* Loading and linking GPU code: what it cost, and whether the code was ever asked for. */
 #include "collector/collector.h"
-#include "collector/intern.h"
-#include "collector/modules.h"
-#include "collector/recorder.h"
-#include "collector/stack.h"
-#include "preload/call.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "collector/stacks/modules.h"
+#include "collector/stacks/stack.h"
+#include "preload/driver/call.h"
 
 #include <string.h>
 
@@ -40,7 +40,9 @@ CUresult hook_load(struct call *call)
     const char *code = call_pointer(call, 2);
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
-    struct record record = {RECORD_SPAN, .span = {start, recorder_now() - start, SPAN_LOAD}};
+    struct record record = {
+        RECORD_SPAN,
+        .span = {.time = start, .duration = recorder_now() - start, .kind = SPAN_LOAD}};
     struct record_span *span = &record.span;
 
     if (result != CUDA_SUCCESS)
@@ -82,9 +84,11 @@ CUresult hook_lazy_load(struct call *call)
     uint64_t duration = recorder_now() - start;
 
     if (duration >= COSTLY_NS)
-        recorder_write(
-            &(struct record){RECORD_SPAN, .span = {start, duration, SPAN_LOAD, .flags = SPAN_LAZY,
-                                                   .stack = stack_capture()}});
+        recorder_write(&(struct record){RECORD_SPAN, .span = {.time = start,
+                                                              .duration = duration,
+                                                              .kind = SPAN_LOAD,
+                                                              .flags = SPAN_LAZY,
+                                                              .stack = stack_capture()}});
     return result;
 }
 
@@ -97,8 +101,8 @@ CUresult hook_module_use(struct call *call)
 
         if (unused[i] == handle && atomic_compare_exchange_strong(&unused[i], &expected, 0)) {
             unused_count--;
-            recorder_write(
-                &(struct record){RECORD_MODULE_USE, .module_use = {recorder_now(), handle}});
+            recorder_write(&(struct record){
+                RECORD_MODULE_USE, .module_use = {.time = recorder_now(), .handle = handle}});
         }
     }
     return hook_lazy_load(call);

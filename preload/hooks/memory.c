@@ -1,11 +1,11 @@
 /* cudaMalloc, cudaFree and their managed, pinned, pitched and stream-ordered kin. */
-#include "collector/recorder.h"
-#include "preload/allocations.h"
-#include "preload/cache.h"
-#include "preload/contexts.h"
-#include "preload/deep_copies.h"
-#include "preload/deep_uses.h"
-#include "preload/gate.h"
+#include "collector/recording/recorder.h"
+#include "preload/deep/copies.h"
+#include "preload/deep/uses.h"
+#include "preload/driver/contexts.h"
+#include "preload/driver/gate.h"
+#include "preload/hooks/allocations.h"
+#include "preload/pool/cache.h"
 
 static enum memory_kind memory_of(enum api api)
 {

@@ -1,9 +1,9 @@
 /* Calls that ask about a block or attach something to it. Padding and idle blocks must not show. */
-#include "preload/cache.h"
-#include "preload/deep_uses.h"
-#include "preload/driver.h"
+#include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
+#include "preload/pool/cache.h"
 
-#include "collector/recorder.h"
+#include "collector/recording/recorder.h"
 
 /* Never mapped, so the driver answers for it as it would for freed memory. */
 enum { NOWHERE = 8 };

@@ -1,6 +1,6 @@
 /* 2D and 3D copies and memsets, which must fail past a block's requested size as they do natively.
  */
-#include "preload/cache.h"
+#include "preload/pool/cache.h"
 
 /* One end of a copy. */
 struct side {

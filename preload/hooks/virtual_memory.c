@@ -2,10 +2,10 @@
  * cuMemCreate and its kin. The memory lasts until its handle is released and its last mapping is
  * gone, and programs often release the handle straight after mapping it.
  */
-#include "collector/recorder.h"
-#include "collector/util/overlap.h"
-#include "preload/allocations.h"
-#include "preload/deep_copies.h"
+#include "collector/recording/recorder.h"
+#include "common/util/overlap.h"
+#include "preload/deep/copies.h"
+#include "preload/hooks/allocations.h"
 
 #include <pthread.h>
 #include <search.h>

@@ -1,4 +1,4 @@
-#include "collector/settings/units.h"
+#include "common/settings/units.h"
 #include "report/commands/commands.h"
 
 #include <stdlib.h>

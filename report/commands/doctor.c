@@ -1,5 +1,5 @@
 /* `cuprof doctor`: profiles a tiny CUDA program, and reads from its trace what works here. */
-#include "collector/settings/settings.h"
+#include "common/settings/settings.h"
 #include "report/commands/commands.h"
 #include "report/symbols/names.h"
 #include "report/views/views.h"

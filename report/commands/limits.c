@@ -1,6 +1,6 @@
 #include "report/commands/limits.h"
 
-#include "collector/settings/units.h"
+#include "common/settings/units.h"
 #include "report/commands/commands.h"
 
 static enum metric parse_metric(const char *text, size_t length)

@@ -1,6 +1,6 @@
 #include "report/commands/output.h"
 
-#include "collector/trace/format.h"
+#include "common/trace/format.h"
 #include "report/util/escape.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* `cuprof pack`: one compressed file that needs neither CUDA nor the program's binaries. */
 #include "report/input/pack.h"
 
-#include "collector/trace/codec.h"
+#include "common/trace/codec.h"
 #include "report/commands/commands.h"
 #include "report/commands/output.h"
 
@@ -60,9 +60,12 @@ static void append_symbols(struct copy *copy, struct raw_frame raw)
     VEC_EACH(symbol, symbols->frames) {
         uint64_t function = string_id(copy, symbol->function), file = string_id(copy, symbol->file);
 
-        append(copy,
-               &(struct record){RECORD_SYMBOL, .symbol = {raw.module, raw.offset, function, file,
-                                                          symbol->line, symbol->is_inlined}});
+        append(copy, &(struct record){RECORD_SYMBOL, .symbol = {.module = raw.module,
+                                                                .offset = raw.offset,
+                                                                .function = function,
+                                                                .file = file,
+                                                                .line = symbol->line,
+                                                                .is_inlined = symbol->is_inlined}});
     }
 }
 
@@ -86,8 +89,8 @@ static void copy_records(struct copy *copy)
             append_symbols(copy, frames[i]);
     VEC_EACH(warning, model->resolver.warnings) {
         complain("%s", *warning);
-        append(copy,
-               &(struct record){RECORD_NOTE, .note = {0, NOTE_OTHER, string_id(copy, *warning)}});
+        append(copy, &(struct record){RECORD_NOTE, .note = {.kind = NOTE_OTHER,
+                                                            .text = string_id(copy, *warning)}});
     }
 }
 

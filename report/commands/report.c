@@ -1,5 +1,5 @@
 /* `cuprof report`, and the same report as it is printed at the end of a run. */
-#include "collector/settings/units.h"
+#include "common/settings/units.h"
 #include "report/commands/commands.h"
 #include "report/commands/output.h"
 #include "report/rules/rules.h"

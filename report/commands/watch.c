@@ -1,5 +1,5 @@
 /* `cuprof watch`: follows a running program from its trace, in the manner of top. */
-#include "collector/settings/units.h"
+#include "common/settings/units.h"
 #include "report/commands/commands.h"
 #include "report/views/live.h"
 

@@ -146,7 +146,8 @@ static void open_uvm_slice(struct writer *timeline, struct model *model, const s
 static void write_range(struct writer *timeline, struct model *model,
                         const struct record_range *range, uint64_t time)
 {
-    const struct record_path *path = &catalog_get(&model->catalog, RECORD_PATH, range->path)->path;
+    const struct record_scope *path =
+        &catalog_get(&model->catalog, RECORD_SCOPE, range->scope)->scope;
     const char *name = catalog_string_or(&model->catalog, path->name, "(unnamed)");
     char track[64];
 

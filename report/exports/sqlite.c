@@ -116,7 +116,7 @@ static void insert_work(struct database *database, struct model *model, const st
         insert(database, COPIES, "iitiitiiittn", c->time, c->duration,
                direction_names[c->direction], c->bytes, larger(c->count, 1),
                host_memory_names[c->host], q->device, q->stream, c->correlation,
-               path_label(model, c->path), site_label(model, c->stack), c->stack);
+               path_label(model, c->scope), site_label(model, c->stack), c->stack);
         return;
     }
 
@@ -126,7 +126,7 @@ static void insert_work(struct database *database, struct model *model, const st
     insert(database, KERNELS, "iitiiiiiiiiiiiiiitn", k->time, k->duration, shape->kernel->name,
            q->device, q->context, q->stream, k->correlation, s->grid[0], s->grid[1], s->grid[2],
            s->block[0], s->block[1], s->block[2], s->static_shared, s->dynamic_shared, s->registers,
-           flag(k->flags & WORK_IN_GRAPH), path_label(model, k->path), k->stack);
+           flag(k->flags & WORK_IN_GRAPH), path_label(model, k->scope), k->stack);
 }
 
 static void insert_uvm(struct database *database, struct model *model, const struct record_uvm *uvm,
@@ -185,7 +185,7 @@ static void observe(void *context, struct model *model, const struct record *eve
                site_label(model, c->stack), c->stack);
     else if (event->type == RECORD_RANGE)
         insert(database, RANGES, "iiit", event->time, event->range.is_end, event->range.thread,
-               path_label(model, event->range.path));
+               path_label(model, event->range.scope));
 }
 
 static void begin_process(struct export *export, struct model *model)

@@ -1,6 +1,7 @@
 #include "report/input/catalog.h"
 
-#include "collector/trace/codec.h"
+#include "common/trace/codec.h"
+#include "common/trace/schema.h"
 
 size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_MAX_DEPTH])
 {
@@ -18,14 +19,14 @@ size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_
     return depth;
 }
 
-static bool is_nested_sanely(const struct catalog *catalog, const struct record_path *path)
+static bool is_nested_sanely(const struct catalog *catalog, const struct record_scope *path)
 {
     size_t depth = 0;
 
     if (path->parent >= path->id)
         return false;
     for (uint64_t id = path->parent; id && depth < TRACE_MAX_DEPTH; depth++)
-        id = catalog_get(catalog, RECORD_PATH, id)->path.parent;
+        id = catalog_get(catalog, RECORD_SCOPE, id)->scope.parent;
     return depth < TRACE_MAX_DEPTH;
 }
 
@@ -37,7 +38,7 @@ static const char *define(struct catalog *catalog, const struct record *record)
         return "a definition is out of order";
     if (record->type == RECORD_STACK && catalog_frames(record, frames) > TRACE_MAX_DEPTH)
         return "a stack is malformed, or deeper than 256 frames";
-    if (record->type == RECORD_PATH && !is_nested_sanely(catalog, &record->path))
+    if (record->type == RECORD_SCOPE && !is_nested_sanely(catalog, &record->scope))
         return "ranges are nested in a loop, or deeper than 256";
     if (record->type == RECORD_QUEUE && record->queue.device >= TRACE_MAX_DEVICES)
         return "a device number is past 255";
@@ -68,7 +69,7 @@ static const char *add_symbol(struct catalog *catalog, const struct record_symbo
 
 const char *catalog_add(struct catalog *catalog, const struct record *record)
 {
-    if (record->type > 0 && record->type < RECORD_ID_TYPES)
+    if (record->type < RECORD_ID_TYPES && record_schemas[record->type].name)
         return define(catalog, record);
     if (record->type == RECORD_SYMBOL)
         return add_symbol(catalog, &record->symbol);

@@ -1,8 +1,8 @@
 /* A trace's definitions: what its ids stand for. An id that is not defined gives an empty value. */
 #pragma once
 
-#include "collector/trace/format.h"
-#include "collector/trace/records.h"
+#include "common/trace/format.h"
+#include "common/trace/records.h"
 #include "report/util/map.h"
 
 struct raw_frame {

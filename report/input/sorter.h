@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "collector/trace/records.h"
+#include "common/trace/records.h"
 #include "report/util/arena.h"
 
 enum { SORTER_STRANDS = 256 };

@@ -1,7 +1,7 @@
 /* Finds the traces that a command line names: files, folders and packs. */
 #pragma once
 
-#include "collector/trace/reader.h"
+#include "common/trace/reader.h"
 #include "report/util/arena.h"
 
 struct source {

@@ -1,5 +1,6 @@
 #include "report/input/stream.h"
 
+#include "common/trace/schema.h"
 #include "report/input/sorter.h"
 #include "report/util/figures.h"
 #include "report/util/progress.h"
@@ -8,8 +9,6 @@
 
 /* An event is very late if it belongs before one that came this many stretches earlier. */
 enum { STRETCH = 512, LATE_STRETCHES = 256 };
-
-#define MAX_TIME (UINT64_C(1) << 61)
 
 struct stretch {
     uint64_t earliest; /* after the first pass, of this stretch and all later ones */
@@ -21,43 +20,6 @@ struct plan {
     size_t count;
     uint64_t events;
 };
-
-static bool is_in_range(const struct record *event)
-{
-    switch (event->type) {
-    case RECORD_ALLOC:
-        return event->alloc.memory < MEMORY_KINDS && event->alloc.api < API_COUNT &&
-               event->alloc.device < TRACE_MAX_DEVICES && event->alloc.bytes < MAX_TIME &&
-               event->alloc.padding < MAX_TIME;
-    case RECORD_FREE:
-        return event->free.api < API_COUNT && event->free.duration < MAX_TIME;
-    case RECORD_ALLOC_FAILED:
-        return event->alloc_failed.memory < MEMORY_KINDS && event->alloc_failed.api < API_COUNT;
-    case RECORD_POOL:
-        return event->pool.memory < MEMORY_KINDS && event->pool.event < POOL_EVENTS;
-    case RECORD_MEMORY_INFO:
-        return event->memory_info.device < TRACE_MAX_DEVICES;
-    case RECORD_KERNEL:
-        return event->kernel.duration < MAX_TIME;
-    case RECORD_COPY:
-        return event->copy.direction < DIRECTIONS && event->copy.host < HOST_MEMORIES &&
-               event->copy.duration < MAX_TIME;
-    case RECORD_UVM:
-        return event->uvm.kind < UVM_KINDS && event->uvm.cause < UVM_CAUSES &&
-               event->uvm.duration < MAX_TIME && event->uvm.value < MAX_TIME &&
-               event->uvm.address < MAX_TIME;
-    case RECORD_CALL:
-        return event->call.api < API_COUNT && event->call.duration < MAX_TIME;
-    case RECORD_SPAN:
-        return event->span.kind < SPAN_KINDS && event->span.duration < MAX_TIME;
-    case RECORD_HASH:
-        return event->hash.kind < HASH_KINDS;
-    case RECORD_NOTE:
-        return event->note.kind < NOTE_KINDS;
-    default:
-        return true;
-    }
-}
 
 static bool is_known_event(const struct record *record)
 {
@@ -112,7 +74,7 @@ static const char *first_pass(struct trace_reader *reader, struct catalog *catal
     while (!fault && (status = trace_reader_next(reader, &record)) == READ_RECORD) {
         if (!is_known_event(&record)) {
             fault = catalog_add(catalog, &record);
-        } else if (record.time >= MAX_TIME || !is_in_range(&record)) {
+        } else if (!schema_accepts(&record)) {
             fault = "a field is out of range";
         } else {
             plan_event(plan, sorter, &record);
@@ -147,7 +109,7 @@ const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
         if (!is_known_event(&record))
             continue;
         /* Checked again, since nothing stops the file from changing between the passes. */
-        if (!is_very_late(&plan, order, record.time) && is_in_range(&record))
+        if (!is_very_late(&plan, order, record.time) && schema_accepts(&record))
             sorter_add(&sorter, &record, order);
         if (++order % STRETCH || order == plan.events)
             continue;

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "collector/trace/reader.h"
+#include "common/trace/reader.h"
 #include "report/input/catalog.h"
 
 typedef void stream_visitor(void *context, const struct record *event);

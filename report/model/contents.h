@@ -1,7 +1,7 @@
 /* --deep: follows hashed bytes between host and device, and charges repeats to their lines. */
 #pragma once
 
-#include "collector/trace/records.h"
+#include "common/trace/records.h"
 
 struct model;
 struct contents;

@@ -167,8 +167,8 @@ void gpu_on_kernel(struct model *model, const struct record_kernel *event)
     kernel->is_graph = event->flags & WORK_WHOLE_GRAPH;
     if (event->stack)
         add_launch_site(model, shape, event);
-    if (event->path)
-        paths_add(model, event->path,
+    if (event->scope)
+        paths_add(model, event->scope,
                   &(struct path_totals){.launches = 1, .kernel_ns = event->duration});
 }
 
@@ -213,8 +213,8 @@ void gpu_on_copy(struct model *model, const struct record_copy *event)
         transfer_add(&device_at(model, event->source_device)->sent, copy);
         transfer_add(&device_at(model, event->target_device)->received, copy);
     }
-    if (event->path)
-        paths_add(model, event->path, &(struct path_totals){.copies = copy});
+    if (event->scope)
+        paths_add(model, event->scope, &(struct path_totals){.copies = copy});
 }
 
 void gpu_finish(struct model *model)

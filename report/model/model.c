@@ -85,7 +85,7 @@ static bool is_named(const char *name, const char *wanted)
 static void cut_at_range(struct model *model, const struct record_range *range)
 {
     struct window *window = &model->window;
-    uint64_t name = catalog_get(&model->catalog, RECORD_PATH, range->path)->path.name;
+    uint64_t name = catalog_get(&model->catalog, RECORD_SCOPE, range->scope)->scope.name;
 
     if (!is_named(catalog_string_or(&model->catalog, name, ""), model->cut.range))
         return;

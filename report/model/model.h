@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "collector/trace/reader.h"
-#include "collector/util/clock.h"
+#include "common/trace/reader.h"
+#include "common/util/clock.h"
 #include "report/input/sources.h"
 #include "report/model/gpu.h"
 #include "report/model/host.h"

@@ -1,7 +1,7 @@
 /* How many of a kernel's warps fit on a multiprocessor at once, and what stops more. */
 #pragma once
 
-#include "collector/trace/records.h"
+#include "common/trace/records.h"
 
 struct occupancy {
     bool is_known;

@@ -2,7 +2,7 @@
 
 enum { LONGEST_LABEL = 1000 };
 
-static struct path *path_new(struct model *model, const struct record_path *record,
+static struct path *path_new(struct model *model, const struct record_scope *record,
                              struct path *parent)
 {
     struct path *path = ARENA_NEW(&model->arena, struct path);
@@ -22,15 +22,15 @@ struct path *paths_find(struct model *model, uint64_t id)
     struct definition *chain[TRACE_MAX_DEPTH + 1], *definition;
     size_t count = 0;
 
-    while ((definition = catalog_find(&model->catalog, RECORD_PATH, id)) && !definition->derived) {
+    while ((definition = catalog_find(&model->catalog, RECORD_SCOPE, id)) && !definition->derived) {
         chain[count++] = definition;
-        id = definition->record.path.parent;
+        id = definition->record.scope.parent;
     }
 
     struct path *path = definition ? definition->derived : NULL;
 
     while (count--)
-        path = chain[count]->derived = path_new(model, &chain[count]->record.path, path);
+        path = chain[count]->derived = path_new(model, &chain[count]->record.scope, path);
     return path;
 }
 
@@ -43,14 +43,14 @@ static void end_range(struct model *model, const struct open_range *range, uint6
 /* A started range is known by its token, and a pushed one by its thread. */
 bool paths_is_end_of(const struct record_range *end, const struct record_range *begin)
 {
-    return end->path == begin->path && end->token == begin->token &&
+    return end->scope == begin->scope && end->token == begin->token &&
            (end->token || end->thread == begin->thread);
 }
 
 void paths_on_range(struct model *model, const struct record_range *event)
 {
     struct host *host = &model->host;
-    struct path *path = paths_find(model, event->path);
+    struct path *path = paths_find(model, event->scope);
 
     if (path && !event->is_end && host->ranges.count < MAX_OPEN_RANGES && model->window.is_open &&
         event->time < model->cut.to) {

@@ -1,4 +1,4 @@
-#include "collector/util/overlap.h"
+#include "common/util/overlap.h"
 #include "report/model/model.h"
 
 #include <search.h>

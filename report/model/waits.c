@@ -63,7 +63,7 @@ void host_on_call(struct model *model, const struct record_call *call)
     if (call->api != API_MEMCPY_ASYNC || call->duration > 20 * NS_PER_US)
         open_wait(model, (struct open_wait){.start = call->time,
                                             .end = call->time + call->duration,
-                                            .path = call->path,
+                                            .path = call->scope,
                                             .api = (enum api)call->api,
                                             .line = line});
 }
@@ -77,7 +77,7 @@ void host_on_free(struct model *model, const struct record_free *event, const st
     }
     open_wait(model, (struct open_wait){.start = event->time,
                                         .end = event->time + event->duration,
-                                        .path = event->path,
+                                        .path = event->scope,
                                         .api = (enum api)event->api,
                                         .line = lines_stack(model, event->stack)->line,
                                         .site = block->site,

@@ -1,6 +1,6 @@
 #include "report/symbols/binary.h"
 
-#include "collector/util/clock.h"
+#include "common/util/clock.h"
 #include "report/symbols/elf.h"
 #include "report/symbols/lines.h"
 #include "report/symbols/names.h"

@@ -1,5 +1,8 @@
 #include "report/symbols/elf.h"
 
+#include "common/arch/machine_code.h"
+#include "report/util/figures.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
@@ -99,21 +102,20 @@ static bool is_runtime_name(const char *text, size_t left)
 
 const char *elf_runtime_function_at(Elf *elf, uint64_t address)
 {
-    enum { LEA_SIZE = 7, LONGEST_FUNCTION = 1 << 13 };
+    enum { LONGEST_FUNCTION = 1 << 13 };
     uint64_t start, end;
     size_t left;
+    GElf_Ehdr header;
 
-    if (!function_bounds(elf, address, &start, &end) || end - start > LONGEST_FUNCTION)
+    if (!gelf_getehdr(elf, &header) || !function_bounds(elf, address, &start, &end) ||
+        end - start > LONGEST_FUNCTION)
         return NULL;
 
     const char *code = bytes_at(elf, PT_LOAD, &start, &left);
+    size_t size = code ? smaller(left, end - start) : 0;
 
-    for (size_t i = 0; code && i + LEA_SIZE <= end - start && i + LEA_SIZE <= left; i++) {
-        /* lea register, [rip + offset] */
-        if ((code[i] & 0xfb) != 0x48 || (code[i + 1] & 0xff) != 0x8d || (code[i + 2] & 0xc7) != 5)
-            continue;
-
-        uint64_t target = relative_at(code + i + 3, start + i + LEA_SIZE);
+    for (size_t i = 0; i < size; i++) {
+        uint64_t target = machine_code_constant_at(header.e_machine, code + i, size - i, start + i);
         size_t room;
         const char *text = target ? bytes_at(elf, PT_LOAD, &target, &room) : NULL;
 

@@ -5,33 +5,20 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
 enum { INVALID = -1, ESCAPED_BYTE_WIDTH = 4 };
 
-/* Not mbrtowc, whose answers depend on a UTF-8 locale being installed. */
+/* Not mbrtowc or wcwidth, whose answers depend on a UTF-8 locale being installed. */
 static int32_t next_character(const char *text, size_t *size)
 {
-    static const int32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    int32_t value = bytes[0] & (0x7f >> length);
+    utf8proc_int32_t c;
+    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &c);
 
-    *size = 1;
-    if (bytes[0] < 0x80)
-        return bytes[0];
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return INVALID;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return INVALID;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return INVALID;
-    *size = length;
-    return value;
+    *size = length > 0 ? (size_t)length : 1;
+    return length > 0 ? c : INVALID;
 }
 
 /* Controls, and the marks that break lines or reorder what follows. */
@@ -102,9 +89,7 @@ char *escape_copy(const char *text, enum escape_for target)
 
 static size_t width_of(int32_t c, size_t size)
 {
-    bool is_wide = (c >= 0x2e80 && c <= 0xd7a3) || (c >= 0xff00 && c <= 0xff60) || c >= 0x1f300;
-
-    return is_unprintable(c) ? ESCAPED_BYTE_WIDTH * size : 1 + (size_t)is_wide;
+    return is_unprintable(c) ? ESCAPED_BYTE_WIDTH * size : (size_t)utf8proc_charwidth(c);
 }
 
 size_t escape_width(const char *text)

@@ -1,6 +1,6 @@
 #include "report/util/progress.h"
 
-#include "collector/util/clock.h"
+#include "common/util/clock.h"
 #include "report/util/figures.h"
 
 #include <stdatomic.h>

@@ -171,7 +171,7 @@ static const char *line_of(struct arena *arena, struct model *model, const struc
         return SAY("call      %s ns=" U " thread=" U "%s", api_names[event->call.api],
                    event->call.duration, event->call.thread, at(arena, model, event->call.stack));
     case RECORD_RANGE:
-        path = paths_find(model, event->range.path);
+        path = paths_find(model, event->range.scope);
         return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",
                    event->range.thread, path ? path->label : "");
     case RECORD_SPAN:

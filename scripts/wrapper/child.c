@@ -1,7 +1,7 @@
 /* Starting the program and standing in for it: its signals, its terminal and its exit status. */
 #include "scripts/wrapper/wrapper.h"
 
-#include "collector/util/clock.h"
+#include "common/util/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

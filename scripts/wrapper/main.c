@@ -56,7 +56,7 @@ static void choose_folder(struct run *run)
     char name[160], *here = getcwd(NULL, 0);
 
     if (!output) {
-        job_name_folder(&run->job, run->id, run->command[0], name, sizeof name);
+        membership_name_folder(&run->job, run->id, run->command[0], name, sizeof name);
         output = name;
     }
     if (output[0] != '/' && !here)
@@ -88,12 +88,12 @@ static void print_report(const struct run *run)
 
 static noreturn void profile(char **words)
 {
-    struct run run = {.job = job_detect()};
+    struct run run = {.job = membership_detect()};
     bool is_job = run.job.id[0];
     pid_t pid;
 
     run.command = options_parse(words, &run.settings);
-    job_name_run(&run.job, run.id);
+    membership_name_run(&run.job, run.id);
     choose_folder(&run);
     is_job &= !run.settings.quiet;
     if (is_job)

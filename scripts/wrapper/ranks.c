@@ -4,8 +4,8 @@
  */
 #include "scripts/wrapper/wrapper.h"
 
-#include "collector/trace/file.h"
-#include "collector/util/clock.h"
+#include "common/trace/file.h"
+#include "common/util/clock.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Only the wrapper learns how a killed program ended, so it writes that into the trace. */
 #include "scripts/wrapper/wrapper.h"
 
-#include "collector/trace/reader.h"
-#include "collector/util/clock.h"
+#include "common/trace/reader.h"
+#include "common/util/clock.h"
 
 #include <dirent.h>
 #include <fcntl.h>

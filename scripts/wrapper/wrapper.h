@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "collector/settings/job.h"
-#include "collector/settings/settings.h"
+#include "common/settings/membership.h"
+#include "common/settings/settings.h"
 
 #include <stdnoreturn.h>
 #include <sys/types.h>
@@ -15,8 +15,8 @@ enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct run {
     struct settings settings;
-    struct job job;
-    char id[JOB_ID_SIZE];
+    struct membership job;
+    char id[RUN_ID_SIZE];
     char *folder;
     char **command;
 };

@@ -4,9 +4,9 @@
  * the file at once. GPU records come a buffer at a time, one buffer for each of several streams, so
  * they are late and out of order, as CUPTI's are.
  */
-#include "collector/settings/units.h"
-#include "collector/trace/codec.h"
-#include "collector/trace/file.h"
+#include "common/settings/units.h"
+#include "common/trace/codec.h"
+#include "common/trace/file.h"
 #include "tests/unit/random.h"
 
 #include <stdio.h>
@@ -66,8 +66,11 @@ static void define_stack(struct output *out, uint64_t id, uint64_t file)
 {
     uint8_t frames[DEPTH * 2 * CODEC_MAX_NUMBER], *end = frames;
 
-    put(out, (struct record){RECORD_SYMBOL, .symbol = {FRAME_MODULE_BASE + MODULE, id,
-                                                       put_name(out, "step", id), file, 10 * id}});
+    put(out, (struct record){RECORD_SYMBOL, .symbol = {.module = FRAME_MODULE_BASE + MODULE,
+                                                       .offset = id,
+                                                       .function = put_name(out, "step", id),
+                                                       .file = file,
+                                                       .line = 10 * id}});
     for (uint64_t i = 0; i < DEPTH; i++)
         end = codec_put_number(codec_put_number(end, FRAME_MODULE_BASE + MODULE), i ? 1 : id);
     put(out, (struct record){RECORD_STACK, (uint32_t)(end - frames), frames, .id = id});
@@ -77,20 +80,29 @@ static void define(struct output *out)
 {
     uint64_t file = put_name(out, "solver.cu", 0);
 
-    put(out, (struct record){RECORD_MODULE, .module = {MODULE, put_name(out, "solver", 0)}});
-    put(out, (struct record){RECORD_DEVICE, .device = {0, put_name(out, "Simulated GPU ", 0)}});
-    put(out, (struct record){RECORD_PATH, .path = {PATH, 0, put_name(out, "phase", 0)}});
+    put(out, (struct record){RECORD_MODULE,
+                             .module = {.id = MODULE, .path = put_name(out, "solver", 0)}});
+    put(out,
+        (struct record){RECORD_DEVICE, .device = {.name = put_name(out, "Simulated GPU ", 0)}});
+    put(out,
+        (struct record){RECORD_SCOPE, .scope = {.id = PATH, .name = put_name(out, "phase", 0)}});
     for (uint64_t id = 1; id <= SITES; id++)
         define_stack(out, id, file);
     for (uint64_t id = 1; id <= STREAMS; id++)
-        put(out, (struct record){RECORD_QUEUE, .queue = {id, 0, 1, id}});
+        put(out, (struct record){RECORD_QUEUE, .queue = {.id = id, .context = 1, .stream = id}});
     for (uint64_t id = 1; id <= KERNELS; id++)
-        put(out,
-            (struct record){
-                RECORD_SHAPE,
-                .shape = {id, put_name(out, "kernel", id), .grid = {4096, 1, 1}, {256, 1, 1}}});
-    put(out, (struct record){RECORD_ALLOC, .alloc = {++out->now, 1, MANAGED, MANAGED_BYTES, 1, 1,
-                                                     API_MALLOC_MANAGED, MEMORY_MANAGED}});
+        put(out, (struct record){RECORD_SHAPE, .shape = {.id = id,
+                                                         .name = put_name(out, "kernel", id),
+                                                         .grid = {4096, 1, 1},
+                                                         .block = {256, 1, 1}}});
+    put(out, (struct record){RECORD_ALLOC, .alloc = {.time = ++out->now,
+                                                     .duration = 1,
+                                                     .address = MANAGED,
+                                                     .bytes = MANAGED_BYTES,
+                                                     .stack = 1,
+                                                     .thread = 1,
+                                                     .api = API_MALLOC_MANAGED,
+                                                     .memory = MEMORY_MANAGED}});
 }
 
 static void launch(struct output *out)
@@ -102,9 +114,14 @@ static void launch(struct output *out)
     out->now += 4000;
     out->launches++;
     put_late(out, stream,
-             (struct record){RECORD_KERNEL,
-                             .kernel = {out->now + lead, duration, shape, 1 + stream, out->launches,
-                                        lead, PATH, out->launches % 16 ? 0 : shape}});
+             (struct record){RECORD_KERNEL, .kernel = {.time = out->now + lead,
+                                                       .duration = duration,
+                                                       .shape = shape,
+                                                       .queue = 1 + stream,
+                                                       .correlation = out->launches,
+                                                       .lead = lead,
+                                                       .scope = PATH,
+                                                       .stack = out->launches % 16 ? 0 : shape}});
 }
 
 /* Twenty records: two range ends, twelve kernels, and one each of the other common kinds. */
@@ -114,26 +131,66 @@ static void step(struct output *out)
     uint64_t block = DEVICE + (out->steps % LIVE_BLOCKS << 20);
     uint64_t page = MANAGED + random_below(&out->random, MANAGED_BYTES / PAGE) * PAGE;
 
-    put(out, (struct record){RECORD_RANGE, .range = {out->now += 500, PATH, 1}});
+    put(out, (struct record){RECORD_RANGE,
+                             .range = {.time = out->now += 500, .scope = PATH, .thread = 1}});
     if (out->steps++ >= LIVE_BLOCKS)
-        put(out, (struct record){RECORD_FREE, .free = {out->now += 500, 900, block, 1, API_FREE,
-                                                       BLOCK_KEPT, site, PATH}});
-    put(out, (struct record){RECORD_ALLOC,
-                             .alloc = {out->now += 2000, 700, block, bytes, site, 1, API_MALLOC,
-                                       MEMORY_DEVICE, BLOCK_POOLED | BLOCK_HIT, 1, .path = PATH}});
-    put(out, (struct record){RECORD_CALL, .call = {out->now += 500, 3000, API_MEMCPY_ASYNC, site, 1,
-                                                   PATH, bytes, block, 0x50000000}});
+        put(out, (struct record){RECORD_FREE, .free = {.time = out->now += 500,
+                                                       .duration = 900,
+                                                       .address = block,
+                                                       .thread = 1,
+                                                       .api = API_FREE,
+                                                       .flags = BLOCK_KEPT,
+                                                       .stack = site,
+                                                       .scope = PATH}});
+    put(out, (struct record){RECORD_ALLOC, .alloc = {.time = out->now += 2000,
+                                                     .duration = 700,
+                                                     .address = block,
+                                                     .bytes = bytes,
+                                                     .stack = site,
+                                                     .thread = 1,
+                                                     .api = API_MALLOC,
+                                                     .memory = MEMORY_DEVICE,
+                                                     .flags = BLOCK_POOLED | BLOCK_HIT,
+                                                     .context = 1,
+                                                     .scope = PATH}});
+    put(out, (struct record){RECORD_CALL, .call = {.time = out->now += 500,
+                                                   .duration = 3000,
+                                                   .api = API_MEMCPY_ASYNC,
+                                                   .stack = site,
+                                                   .thread = 1,
+                                                   .scope = PATH,
+                                                   .bytes = bytes,
+                                                   .target = block,
+                                                   .source = 0x50000000}});
     put_late(out, 0,
-             (struct record){RECORD_COPY, .copy = {out->now + 4000, 3000, bytes, 1, out->launches,
-                                                   4000, COPY_HTOD, HOST_PINNED, site, PATH}});
+             (struct record){RECORD_COPY, .copy = {.time = out->now + 4000,
+                                                   .duration = 3000,
+                                                   .bytes = bytes,
+                                                   .queue = 1,
+                                                   .correlation = out->launches,
+                                                   .lead = 4000,
+                                                   .direction = COPY_HTOD,
+                                                   .host = HOST_PINNED,
+                                                   .stack = site,
+                                                   .scope = PATH}});
     for (int i = 0; i < 12; i++)
         launch(out);
     put_late(out, 1,
-             (struct record){RECORD_UVM,
-                             .uvm = {out->now, 5000, out->steps % 2, page, PAGE, CAUSE_FAULT}});
-    put(out, (struct record){RECORD_CALL,
-                             .call = {out->now += 500, 40000, API_STREAM_SYNC, site, 1, PATH}});
-    put(out, (struct record){RECORD_RANGE, .range = {out->now += 41000, PATH, 1, true}});
+             (struct record){RECORD_UVM, .uvm = {.time = out->now,
+                                                 .duration = 5000,
+                                                 .kind = out->steps % 2,
+                                                 .address = page,
+                                                 .value = PAGE,
+                                                 .cause = CAUSE_FAULT}});
+    put(out, (struct record){RECORD_CALL, .call = {.time = out->now += 500,
+                                                   .duration = 40000,
+                                                   .api = API_STREAM_SYNC,
+                                                   .stack = site,
+                                                   .thread = 1,
+                                                   .scope = PATH}});
+    put(out, (struct record){
+                 RECORD_RANGE,
+                 .range = {.time = out->now += 41000, .scope = PATH, .thread = 1, .is_end = true}});
 }
 
 static void put_header(const struct output *out, uint32_t rank, uint32_t ranks)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collector/trace/format.h"
+#include "common/trace/format.h"
 
 enum input_form { FORM_RAW, FORM_IN_RING, FORM_CUT, FORM_PACKED, FORM_PLAIN, FORMS = 8 };
 

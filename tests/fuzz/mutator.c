@@ -1,7 +1,7 @@
 /* Mutates whole records and fields. Byte mutations alone mostly break a record's framing. */
 #include "tests/fuzz/input.h"
 
-#include "collector/trace/codec.h"
+#include "common/trace/codec.h"
 #include "report/util/figures.h"
 #include "tests/unit/random.h"
 

@@ -5,7 +5,7 @@ in_process_sources = {'pool': pool_sources, 'pool_model': pool_sources, 'ticks':
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
 foreach name, suite : {
-  'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'job': 'unit', 'names': 'unit',
+  'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
   'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',

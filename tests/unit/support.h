@@ -1,8 +1,8 @@
 /* What the unit tests share: cmocka, a scratch folder, and traces in it. Main thread only. */
 #pragma once
 
-#include "collector/trace/reader.h"
-#include "collector/trace/writer.h"
+#include "common/trace/reader.h"
+#include "common/trace/writer.h"
 #include "tests/unit/random.h"
 
 #include <setjmp.h>

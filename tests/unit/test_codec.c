@@ -1,4 +1,4 @@
-#include "collector/trace/codec.h"
+#include "common/trace/codec.h"
 
 #include "tests/unit/support.h"
 
@@ -62,14 +62,21 @@ static void the_bytes_are_those_of_the_format(void **state)
     static const uint8_t expected[] = {47, 2, 8, 0, 0xac, 0x02, 5, 0x46};
 
     (void)state;
-    assert_int_equal(encode(&(struct record){RECORD_USE, .use = {300, 5}}), sizeof expected);
+    assert_int_equal(encode(&(struct record){RECORD_USE, .use = {.time = 300, .address = 5}}),
+                     sizeof expected);
     assert_memory_equal(wire, expected, sizeof expected);
 }
 
 static void a_launch_an_hour_into_a_run_fits_in_32_bytes(void **state)
 {
-    struct record launch = {RECORD_KERNEL, .kernel = {UINT64_C(3600000000000), 2000000, 300, 8,
-                                                      20000000, 1000000, 100, 1000}};
+    struct record launch = {RECORD_KERNEL, .kernel = {.time = UINT64_C(3600000000000),
+                                                      .duration = 2000000,
+                                                      .shape = 300,
+                                                      .queue = 8,
+                                                      .correlation = 20000000,
+                                                      .lead = 1000000,
+                                                      .scope = 100,
+                                                      .stack = 1000}};
 
     (void)state;
     assert_in_range(encode(&launch), 1, 32);

@@ -1,6 +1,6 @@
 /* Real SIGKILLs of a process whose threads are writing. CUPROF_TEST_KILLS says how many. */
-#include "collector/settings/units.h"
-#include "collector/util/clock.h"
+#include "common/settings/units.h"
+#include "common/util/clock.h"
 #include "tests/unit/crowd.h"
 
 #include <signal.h>

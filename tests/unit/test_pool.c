@@ -1,5 +1,5 @@
 /* The pool's rules, one at a time. test_pool_model.c tries them all at once. */
-#include "preload/pool.h"
+#include "preload/pool/pool.h"
 
 #include "tests/unit/support.h"
 

@@ -2,7 +2,7 @@
  * Random operations against a backend that knows who holds each block, reuses addresses, runs out
  * of memory and fails at random. Its books use relaxed atomics, so they hide no race in the pool.
  */
-#include "preload/pool.h"
+#include "preload/pool/pool.h"
 
 #include "tests/unit/support.h"
 

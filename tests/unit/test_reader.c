@@ -1,4 +1,4 @@
-#include "collector/trace/codec.h"
+#include "common/trace/codec.h"
 #include "tests/unit/support.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "collector/settings/settings.h"
+#include "common/settings/settings.h"
 
 #include "tests/unit/support.h"
 

@@ -1,4 +1,4 @@
-#include "preload/size_class.h"
+#include "preload/pool/size_class.h"
 
 #include "tests/unit/support.h"
 

@@ -1,5 +1,5 @@
-#include "collector/ticks.h"
-#include "collector/util/clock.h"
+#include "collector/recording/ticks.h"
+#include "common/util/clock.h"
 #include "tests/unit/support.h"
 
 /* Each answer is compared with readings taken around it, so a busy machine cannot fail this. */

@@ -1,4 +1,4 @@
-#include "collector/settings/units.h"
+#include "common/settings/units.h"
 
 #include "tests/unit/support.h"
 

@@ -1,4 +1,4 @@
-#include "collector/util/clock.h"
+#include "common/util/clock.h"
 #include "tests/unit/crowd.h"
 
 enum { ENOUGH = 200000 };

@@ -1,0 +1,133 @@
+#include "collector/cupti/origins.h"
+
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "common/arch/arch.h"
+
+enum { SLOTS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_STACKS = 8, STACK_PERIOD = 64, FETCH_AHEAD = 6 };
+
+/* Far more than the driver queues, and few enough that their origins are still remembered. */
+enum { MOST_DUE = SLOTS / 4 };
+
+#define HIDDEN (UINT32_C(1) << 31)
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+
+static struct origin_slot {
+    _Atomic uint32_t correlation; /* 0 while the rest is being written */
+    _Atomic uint32_t stack, scope_and_hidden, name;
+    _Atomic uint64_t time;
+} slots[SLOTS];
+
+static struct function {
+    const void *_Atomic handle;
+    _Atomic uint32_t launches, name;
+} functions[FUNCTIONS];
+
+static _Atomic uint32_t newest;
+static uint32_t oldest;
+
+void origins_store(uint32_t correlation, const struct origin *origin)
+{
+    struct origin_slot *slot = &slots[correlation % SLOTS];
+
+    STORE(slot->correlation, 0);
+    STORE(slot->stack, origin->stack);
+    STORE(slot->scope_and_hidden, origin->scope | (origin->is_hidden ? HIDDEN : 0));
+    STORE(slot->name, origin->name);
+    STORE(slot->time, origin->time);
+    STORE(slot->correlation, correlation);
+    STORE(newest, correlation);
+    arch_prefetch_for_writing(&slots[(correlation + FETCH_AHEAD) % SLOTS]);
+}
+
+bool origins_find(uint32_t correlation, struct origin *origin)
+{
+    struct origin_slot *slot = &slots[correlation % SLOTS];
+
+    if (!correlation || LOAD(slot->correlation) != correlation)
+        return false;
+
+    uint32_t scope = LOAD(slot->scope_and_hidden);
+    struct origin found = {LOAD(slot->time), LOAD(slot->stack), scope & ~HIDDEN, LOAD(slot->name),
+                           scope & HIDDEN};
+
+    if (LOAD(slot->correlation) != correlation)
+        return false;
+    *origin = found;
+    return true;
+}
+
+void origins_settle(uint32_t correlation)
+{
+    struct origin_slot *slot = &slots[correlation % SLOTS];
+
+    if (LOAD(slot->correlation) == correlation)
+        STORE(slot->name, 0);
+}
+
+bool origins_oldest_unsettled(struct origin *origin)
+{
+    uint32_t last = LOAD(newest);
+
+    if ((int32_t)(last - oldest) > SLOTS)
+        oldest = last - SLOTS;
+    for (; (int32_t)(last - oldest) >= 0; oldest++)
+        if (origins_find(oldest, origin) && origin->name)
+            return true;
+    return false;
+}
+
+bool origins_are_backed_up(uint64_t launched_before)
+{
+    uint32_t last = LOAD(newest), due = 0;
+    struct origin origin;
+
+    if ((int32_t)(last - oldest) < MOST_DUE)
+        return false;
+    for (uint32_t correlation = oldest; correlation != last; correlation++)
+        due += origins_find(correlation, &origin) && origin.name && origin.time < launched_before;
+    return due >= MOST_DUE;
+}
+
+/* Two ways, so that two hot kernels that share a slot do not keep evicting each other. */
+static struct function *function_slot(const void *handle)
+{
+    size_t index = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 52;
+    struct function *first = &functions[index], *second = &functions[index ^ 1];
+    const void *in_first = LOAD(first->handle);
+
+    _Static_assert(FUNCTIONS == 1 << (64 - 52), "the shift picks the slot");
+    if (in_first == handle)
+        return first;
+    if (LOAD(second->handle) == handle)
+        return second;
+
+    struct function *slot = in_first ? second : first;
+
+    STORE(slot->name, 0);
+    STORE(slot->launches, 0);
+    STORE(slot->handle, handle);
+    return slot;
+}
+
+bool origins_wants_stack(const void *function)
+{
+    struct function *slot = function_slot(function);
+
+    if (process.settings.deep)
+        return true;
+    if (LOAD(slot->launches) >= FIRST_STACKS)
+        return thread_sample(STACK_PERIOD);
+    slot->launches++;
+    return true;
+}
+
+uint32_t origins_kernel_name(const void *function, const char *symbol)
+{
+    struct function *slot = function_slot(function);
+
+    if (!LOAD(slot->name))
+        STORE(slot->name, intern_string(symbol));
+    return LOAD(slot->name);
+}

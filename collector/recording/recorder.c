@@ -1,0 +1,254 @@
+#include "collector/recording/recorder.h"
+
+#include "collector/recording/intern.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct process process;
+
+static struct trace_writer *_Atomic writer;
+static char bad_variables[512];
+static char *first_folder;
+static struct stat first_stderr;
+
+/* The program may rewrite its environment in place, as setproctitle does. */
+static const char *keep(const char *text)
+{
+    return text ? strdup(text) : NULL;
+}
+
+/* The wrapper knows when it started the program, which counts the time the loader took. */
+static uint64_t start_time(void)
+{
+    const char *text = getenv(VARIABLE_STARTED);
+    uint64_t now = clock_now();
+    char *end;
+
+    if (!text || strtol(text, &end, 10) != getpid() || *end != ':')
+        return now;
+
+    uint64_t started = strtoull(end + 1, NULL, 10);
+
+    return started && started < now ? started : now;
+}
+
+static void prepare(void)
+{
+    struct settings *settings = &process.settings;
+    const char *run = getenv(VARIABLE_RUN);
+
+    process.epoch_ns = start_time();
+    *settings = settings_defaults();
+    settings_read_environment(settings, bad_variables, sizeof bad_variables);
+    settings->output = keep(settings->output);
+    settings->range = keep(settings->range);
+    settings->cupti = keep(settings->cupti);
+    settings->libunwind = keep(settings->libunwind);
+    process.is_wrapped = run && *run;
+    if (process.is_wrapped)
+        membership_safe_name(run, process.run_id, sizeof process.run_id);
+    first_folder = getcwd(NULL, 0);
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+void recorder_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, prepare);
+}
+
+bool recorder_has_stderr(void)
+{
+    struct stat now;
+
+    return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino;
+}
+
+/* A closed pipe or a file at its size limit must not signal the program on our account. */
+static void write_without_signals(const char *text, size_t size)
+{
+    sigset_t raised, saved, pending;
+    struct timespec no_wait = {0};
+
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &saved);
+    sigpending(&pending);
+    if (syscall(SYS_write, STDERR_FILENO, text, size) < 0 && (errno == EPIPE || errno == EFBIG) &&
+        !sigismember(&pending, SIGPIPE) && !sigismember(&pending, SIGXFSZ))
+        sigtimedwait(&raised, NULL, &no_wait);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
+void recorder_warn(const char *format, ...)
+{
+    char line[768] = "cuprof: ";
+    size_t length = strlen(line);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
+            line[length] = '?';
+    line[length++] = '\n';
+    if (recorder_has_stderr())
+        write_without_signals(line, length);
+}
+
+static void warn_stopped(int error)
+{
+    recorder_warn("recording stopped: %s; the program runs on",
+                  error ? strerror(error) : "the trace has reached its size limit");
+}
+
+static char *choose_folder(void)
+{
+    const char *output = process.settings.output;
+    char name[160], *folder;
+
+    if (!output) {
+        membership_name_folder(&process.job, process.run_id, program_invocation_name, name,
+                               sizeof name);
+        output = name;
+    }
+    if (output[0] == '/' || !first_folder)
+        return strdup(output);
+    return asprintf(&folder, "%s/%s", first_folder, output) < 0 ? NULL : folder;
+}
+
+static void describe(struct trace_identity *identity, bool simulated)
+{
+    const struct settings *settings = &process.settings;
+    bool paused = settings->paused || settings->range || settings->delay_ns;
+
+    identity->options = (settings->deep ? TRACE_DEEP : 0) | (simulated ? TRACE_SIMULATED : 0) |
+                        (settings->whole_graphs ? TRACE_WHOLE_GRAPHS : 0) |
+                        (paused ? TRACE_STARTS_PAUSED : 0);
+    identity->pid = (uint32_t)getpid();
+    identity->level = settings->level;
+    identity->rank = process.job.rank;
+    identity->ranks = process.job.ranks;
+    identity->pooled = settings->pooled;
+    identity->started_unix_ns = clock_read(CLOCK_REALTIME) - recorder_now();
+    memcpy(identity->run, process.run_id, sizeof identity->run);
+    gethostname(identity->host, sizeof identity->host - 1);
+    snprintf(identity->program, sizeof identity->program, "%s", program_invocation_name);
+}
+
+bool recorder_open(bool simulated)
+{
+    /* Static, because the calling thread's stack may be small. */
+    static struct trace_writer_config config;
+    char program[48], host[48], rank[24] = "", stem[160];
+
+    _Static_assert(sizeof config.identity.run == sizeof process.run_id, "run ids have one size");
+    if (bad_variables[0])
+        recorder_warn("%s; using the default", bad_variables);
+    process.job = membership_detect();
+    if (!process.is_wrapped)
+        membership_name_run(&process.job, process.run_id);
+    process.folder = choose_folder();
+    if (!process.folder)
+        return false;
+    describe(&config.identity, simulated);
+    membership_safe_name(program_invocation_name, program, sizeof program);
+    membership_safe_name(config.identity.host, host, sizeof host);
+    if (process.job.rank >= 0)
+        snprintf(rank, sizeof rank, "rank%d-", process.job.rank);
+    snprintf(stem, sizeof stem, "%s%s-%s-%u", rank, program, host, config.identity.pid);
+    config.folder = process.folder;
+    config.stem = stem;
+    config.epoch_ns = process.epoch_ns;
+    config.max_size = process.settings.max_size;
+    config.on_stop = warn_stopped;
+    writer = trace_writer_open(&config);
+    config.stem = NULL;
+    if (!writer)
+        recorder_warn("cannot write a trace in %s: %s; the program runs without cuprof",
+                      process.folder, strerror(errno));
+    return writer != NULL;
+}
+
+bool recorder_is_open(void)
+{
+    return writer != NULL;
+}
+
+void recorder_finish(void)
+{
+    trace_writer_finish(writer);
+}
+
+void recorder_after_fork(void)
+{
+    writer = NULL;
+    process.epoch_ns = clock_now();
+}
+
+bool recorder_write(const struct record *record)
+{
+    struct trace_writer *open = atomic_load_explicit(&writer, memory_order_acquire);
+
+    return open && trace_writer_write(open, record);
+}
+
+struct trace_progress *recorder_progress(void)
+{
+    return trace_writer_progress(writer);
+}
+
+const char *recorder_path(void)
+{
+    return trace_writer_path(writer);
+}
+
+void recorder_drain(void)
+{
+    trace_writer_drain(writer);
+}
+
+void recorder_note(enum note_kind kind, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    recorder_write(&(struct record){
+        RECORD_NOTE, .note = {.time = recorder_now(), .kind = kind, .text = intern_string(text)}});
+}
+
+char *recorder_installed_path(const char *name)
+{
+    Dl_info self;
+    char *given = NULL, *library = NULL, *path = NULL;
+
+    if (!dladdr(&process, &self) || !self.dli_fname)
+        return NULL;
+
+    bool is_relative = self.dli_fname[0] != '/' && first_folder;
+
+    if (asprintf(&given, "%s/%s", is_relative ? first_folder : "", self.dli_fname) < 0)
+        return NULL;
+    library = realpath(given, NULL);
+    if (library &&
+        asprintf(&path, "%.*s/%s", (int)(strrchr(library, '/') - library), library, name) < 0)
+        path = NULL;
+    free(library);
+    free(given);
+    return path;
+}

@@ -1,0 +1,58 @@
+/*
+ * The process's one trace, its settings and its clock. Any thread may record; before
+ * recorder_open and in a forked child, recording does nothing.
+ */
+#pragma once
+
+#include "collector/recording/ticks.h"
+#include "common/settings/membership.h"
+#include "common/settings/settings.h"
+#include "common/trace/writer.h"
+#include "common/util/clock.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+struct process {
+    struct settings settings;
+    struct membership job;
+    uint64_t epoch_ns;
+    char run_id[RUN_ID_SIZE];
+    char *folder;
+    bool is_wrapped; /* the wrapper above us prints the report */
+};
+
+/* Read-only once recorder_open has returned. */
+extern struct process process;
+
+/* Notes the environment, folder and time that the program starts with. Opens nothing. */
+void recorder_prepare(void);
+
+bool recorder_open(bool simulated);
+bool recorder_is_open(void);
+void recorder_finish(void);
+void recorder_after_fork(void);
+
+static inline uint64_t recorder_now(void)
+{
+    return ticks_now() - process.epoch_ns;
+}
+
+bool recorder_write(const struct record *record);
+
+/* Only while the recorder is open. */
+struct trace_progress *recorder_progress(void);
+const char *recorder_path(void);
+void recorder_drain(void);
+
+/* A line for the report, saying what is missing and why. */
+__attribute__((format(printf, 2, 3))) void recorder_note(enum note_kind kind, const char *format,
+                                                         ...);
+
+/* A line on the program's standard error, now. */
+__attribute__((format(printf, 1, 2))) void recorder_warn(const char *format, ...);
+
+/* False once descriptor 2 is closed, or is some other file than the one we started with. */
+bool recorder_has_stderr(void);
+
+/* The folder of libcuprof.so joined with `name`; the caller frees it. */
+char *recorder_installed_path(const char *name);

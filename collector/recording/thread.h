@@ -1,0 +1,40 @@
+/* What cuprof keeps for each thread. It lives in static TLS, so it must stay small. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Who asked for a piece of GPU work. */
+struct origin {
+    uint64_t time;
+    uint32_t stack;
+    uint32_t scope;
+    uint32_t name;  /* of the kernel, while its record is still due */
+    bool is_hidden; /* cuprof's own work, or outside the recording window */
+};
+
+/* The cycle counter and CLOCK_MONOTONIC at one moment. */
+struct anchor {
+    uint64_t cycles, ns;
+};
+
+struct thread {
+    bool is_inside; /* in a hook, or one of our own threads: further calls pass straight through */
+    bool has_origin;
+    uint32_t id;
+    uint32_t correlation; /* CUPTI's id for the driver call in progress */
+    uint32_t random;
+    struct origin origin;
+    const void *function; /* the kernel being launched */
+    struct range_stack *ranges;
+    struct stack_memo *memo;
+    struct anchor anchor;
+    uint64_t latest_ns;
+};
+
+extern _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+uint32_t thread_id(void);
+
+/* True once in about `period` calls, at random so that a loop's rhythm cannot hide a line. */
+bool thread_sample(uint32_t period);

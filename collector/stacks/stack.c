@@ -1,0 +1,125 @@
+#include "collector/stacks/stack.h"
+
+#include "collector/recording/hash.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "collector/stacks/modules.h"
+#include "collector/stacks/python.h"
+#include "collector/stacks/stack_memo.h"
+#include "collector/stacks/unwind.h"
+#include "common/trace/codec.h"
+
+#include <stdlib.h>
+
+enum { NATIVE_DEPTH = 96, SCRIPT_DEPTH = 48 };
+
+#define FORK_PATIENCE_NS (200 * NS_PER_MS)
+
+/* The linker's names for the two ends of this library's code. */
+extern const char library_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char library_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static atomic_uint unwinding, forking;
+
+static void enter(void)
+{
+    for (unwinding++; forking; unwinding++) {
+        unwinding--;
+        clock_sleep(50 * NS_PER_US);
+    }
+}
+
+void stack_before_fork(void)
+{
+    forking++;
+    for (uint64_t end = clock_now() + FORK_PATIENCE_NS; unwinding && clock_now() < end;)
+        clock_sleep(20 * NS_PER_US);
+}
+
+void stack_after_fork(void)
+{
+    forking--;
+}
+
+static uint32_t define(uint64_t key, uintptr_t *address, size_t depth, const uint32_t *script,
+                       size_t script_depth)
+{
+    struct {
+        uint32_t module[NATIVE_DEPTH];
+        uint8_t bytes[(NATIVE_DEPTH + SCRIPT_DEPTH) * 2 * CODEC_MAX_NUMBER];
+    } *scratch = malloc(sizeof *scratch);
+    size_t kept = 0;
+
+    if (!scratch)
+        return 0;
+    for (size_t i = 0; i < depth; i++)
+        if (address[i] < (uintptr_t)library_start || address[i] >= (uintptr_t)library_end)
+            address[kept++] = address[i];
+    modules_locate(address, scratch->module, kept);
+
+    uint8_t *end = scratch->bytes;
+
+    for (size_t i = 0; i < kept; i++) {
+        uint32_t module = scratch->module[i];
+
+        end = codec_put_number(end, module ? FRAME_MODULE_BASE + module : FRAME_NO_MODULE);
+        end = codec_put_number(end, address[i]);
+    }
+    for (size_t i = 0; i < script_depth; i++)
+        end = codec_put_number(codec_put_number(end, FRAME_SCRIPT), script[i]);
+
+    uint32_t id =
+        intern_add(key, &(struct record){RECORD_STACK, .size = (uint32_t)(end - scratch->bytes),
+                                         .data = scratch->bytes});
+
+    free(scratch);
+    return id;
+}
+
+static uint32_t intern_stack(uintptr_t *address, size_t depth, const uint32_t *script,
+                             size_t script_depth)
+{
+    uint64_t key =
+        hash_bytes(address, depth * sizeof *address, RECORD_STACK + (modules_generation() << 8));
+
+    if (script_depth)
+        key = hash_bytes(script, script_depth * sizeof *script, key);
+
+    uint32_t id = intern_find(key);
+
+    return id ? id : define(key, address, depth, script, script_depth);
+}
+
+/* Not inlined, so that the memo always sees the same kind of frame. */
+__attribute__((noinline)) uint32_t stack_capture(void)
+{
+    const void *frame = __builtin_frame_address(0);
+    uintptr_t address[NATIVE_DEPTH];
+    uint32_t script[SCRIPT_DEPTH];
+    size_t script_depth = python_frames(script, SCRIPT_DEPTH);
+    uint32_t id = script_depth ? 0 : stack_memo_find(frame);
+
+    if (id)
+        return id;
+    enter();
+
+    int depth = unwind_backtrace((void **)address, NATIVE_DEPTH);
+
+    id = depth > 0 ? intern_stack(address, (size_t)depth, script, script_depth) : 0;
+    if (id && !script_depth)
+        stack_memo_note(frame, id);
+    unwinding--;
+    return id;
+}
+
+uint32_t stack_of_address(uintptr_t address)
+{
+    /* Frames hold return addresses, which readers take one from. */
+    address++;
+    enter();
+
+    uint32_t id = intern_stack(&address, 1, NULL, 0);
+
+    unwinding--;
+    return id;
+}

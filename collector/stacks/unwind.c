@@ -1,0 +1,109 @@
+#include "collector/stacks/unwind.h"
+
+#include "collector/recording/recorder.h"
+#include "collector/stacks/unwind_guard.h"
+#include "common/arch/arch.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdlib.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#define SONAME "libunwind.so.8"
+
+int (*unwind_backtrace)(void **addresses, int capacity) = backtrace;
+
+/* libunwind's header turns each of these names into that of this processor's symbol. */
+#define QUOTE(name) #name
+#define FIND(pointer, library, name) (*(void **)&(pointer) = dlsym(library, QUOTE(name)))
+
+static __typeof__(unw_tdep_getcontext) *get_context;
+static __typeof__(unw_init_local) *init_local;
+static __typeof__(unw_get_reg) *get_register;
+static __typeof__(unw_step) *step;
+
+static void find_stepping(void *library)
+{
+    if (FIND(get_context, library, unw_tdep_getcontext) &&
+        FIND(init_local, library, unw_init_local) && FIND(get_register, library, unw_get_reg))
+        FIND(step, library, unw_step);
+}
+
+/* RTLD_LOCAL, because in the global scope libunwind takes over the program's C++ exceptions. */
+static void *open_library(void)
+{
+    const int mode = RTLD_NOW | RTLD_LOCAL;
+
+    if (process.settings.libunwind)
+        return dlopen(process.settings.libunwind, mode);
+
+    char *bundled = recorder_installed_path("cuprof/" SONAME);
+    void *library = dlopen(SONAME, mode);
+
+    if (!library && bundled && access(bundled, R_OK) == 0)
+        library = dlopen(bundled, mode);
+    free(bundled);
+    return library;
+}
+
+void unwind_load(void)
+{
+    void *library = open_library();
+    void *function = library ? dlsym(library, "unw_backtrace") : NULL;
+    const char *reason = function ? "its use of descriptors could not be made safe" : dlerror();
+    void *warm_up[1];
+
+    if (function && unwind_guard(library)) {
+        *(void **)&unwind_backtrace = function;
+        find_stepping(library);
+    } else {
+        recorder_note(NOTE_SLOW_STACKS,
+                      "libunwind is not in use (%s), so stacks come from the C library's slower "
+                      "unwinder",
+                      reason ? reason : "unknown cause");
+    }
+    if (unwind_backtrace(warm_up, 1) > 0)
+        recorder_progress()->measured |= MEASURED_STACKS;
+    else
+        recorder_note(NOTE_OTHER, "no unwinder works here, so nothing has a source line");
+}
+
+__attribute__((no_sanitize("address"))) static size_t
+walk(unw_cursor_t *cursor, const uintptr_t *first, struct return_slot *slots, size_t capacity)
+{
+    unw_word_t top, address;
+    size_t depth = 0;
+    int status;
+
+    while ((status = step(cursor)) > 0) {
+        if (get_register(cursor, UNW_REG_SP, &top) || get_register(cursor, UNW_REG_IP, &address))
+            return 0;
+
+        const uintptr_t *place = arch_return_place(top);
+
+        if (!depth && place < first)
+            continue;
+        if (depth == capacity || (depth && place <= slots[depth - 1].place) || *place != address)
+            return 0;
+        slots[depth++] = (struct return_slot){place, address};
+    }
+    return status == 0 && depth && slots[0].place == first ? depth : 0;
+}
+
+size_t unwind_find_slots(const void *frame, struct return_slot *slots, size_t capacity)
+{
+    /* On the heap, because the calling thread's stack may be small. */
+    struct {
+        unw_context_t context;
+        unw_cursor_t cursor;
+    } *state = step ? calloc(1, sizeof *state) : NULL;
+    size_t depth = 0;
+
+    if (state && get_context(&state->context) == 0 &&
+        init_local(&state->cursor, &state->context) == 0)
+        depth = walk(&state->cursor, arch_return_place_of_frame(frame), slots, capacity);
+    free(state);
+    return depth;
+}

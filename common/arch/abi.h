@@ -1,0 +1,37 @@
+/*
+ * What the shim assumes of the processor's calling convention. Each processor's abi.c has the
+ * exported dlsym.
+ *
+ * On x86-64, the first six integer or pointer arguments travel in registers and the rest, with any
+ * large structure, on the stack, which the caller cleans up. A function that takes fourteen words
+ * and passes them on therefore stands in for any entry point with no floating-point argument and
+ * at most 64 bytes on the stack. Words that the caller never passed are junk, and stay unread.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#ifndef __x86_64__
+#error "the shim supports x86-64 only; configure with -Dprofiler=disabled for the report tool"
+#endif
+
+typedef uintptr_t word;
+
+enum { ABI_WORDS = 14 };
+
+#define ABI_PARAMETERS                                                                             \
+    word w0, word w1, word w2, word w3, word w4, word w5, word w6, word w7, word w8, word w9,      \
+        word w10, word w11, word w12, word w13
+#define ABI_ARGUMENTS w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13
+
+typedef int (*abi_function)(ABI_PARAMETERS);
+typedef void *(*dlsym_function)(void *handle, const char *name);
+
+static inline int abi_call(abi_function function, const word w[ABI_WORDS])
+{
+    return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
+                    w[13]);
+}
+
+/* The exported dlsym asks this which function to become. */
+dlsym_function abi_choose_dlsym(void *handle, const char *name);

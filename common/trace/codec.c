@@ -1,0 +1,104 @@
+#include "common/trace/codec.h"
+
+#include <string.h>
+
+/* type, field count, then the whole record's size in two bytes */
+enum { FRAME_SIZE = 4, CHECK_SEED = 0x5a };
+
+_Static_assert(CODEC_MAX_PREFIX + TRACE_MAX_DATA < CODEC_MAX_RECORD, "the largest record must fit");
+
+/* A plain sum catches every one-byte change. The seed keeps a run of zeros from passing. */
+static uint8_t add_bytes(uint8_t sum, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (uint8_t)(sum + bytes[i]);
+    return sum;
+}
+
+size_t codec_encode(const struct record *record, uint8_t *out)
+{
+    uint8_t *cursor = out + FRAME_SIZE;
+    size_t count = RECORD_MAX_FIELDS;
+    uint64_t sum = CHECK_SEED;
+
+    while (count > 0 && record->field[count - 1] == 0)
+        count--;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = record->field[i];
+
+        for (; value >= 0x80; value >>= 7)
+            sum += *cursor++ = (uint8_t)(value | 0x80);
+        sum += *cursor++ = (uint8_t)value;
+    }
+    if (record->size)
+        memcpy(cursor, record->data, record->size);
+
+    size_t size = (size_t)(cursor - out) + record->size + 1;
+
+    sum += out[0] = (uint8_t)record->type;
+    sum += out[1] = (uint8_t)count;
+    sum += out[2] = (uint8_t)size;
+    sum += out[3] = (uint8_t)(size >> 8);
+    out[size - 1] = add_bytes((uint8_t)sum, cursor, record->size);
+    return size;
+}
+
+/* As codec_get_number, but also adds up the bytes, so that a record is gone through only once. */
+static const uint8_t *sum_number(const uint8_t *in, const uint8_t *end, uint64_t *out, uint8_t *sum)
+{
+    uint64_t value = 0;
+
+#pragma GCC unroll 10
+    for (unsigned i = 0; i < CODEC_MAX_NUMBER; i++) {
+        if (in + i == end)
+            break;
+        *sum = (uint8_t)(*sum + in[i]);
+        value |= (uint64_t)(in[i] & 0x7f) << 7 * i;
+        if (in[i] < 0x80) {
+            *out = value;
+            return in + i + 1;
+        }
+    }
+    return NULL;
+}
+
+enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, struct record *out)
+{
+    static const uint64_t no_fields[RECORD_MAX_FIELDS];
+    const uint8_t *start = *cursor;
+
+    if (end - start < FRAME_SIZE)
+        return DECODE_SHORT;
+
+    size_t count = start[1];
+    size_t size = start[2] | (size_t)start[3] << 8;
+
+    if (size <= FRAME_SIZE || size > CODEC_MAX_RECORD)
+        return DECODE_DAMAGED;
+    if ((size_t)(end - start) < size)
+        return DECODE_SHORT;
+
+    const uint8_t *check = start + size - 1;
+    const uint8_t *in = start + FRAME_SIZE;
+
+    uint8_t sum = add_bytes(CHECK_SEED, start, FRAME_SIZE);
+
+    /* A copy, because compilers clear this much with a string instruction that is slow to start. */
+    memcpy(out->field, no_fields, sizeof out->field);
+    out->type = start[0];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value;
+
+        in = sum_number(in, check, &value, &sum);
+        if (!in)
+            return DECODE_DAMAGED;
+        if (i < RECORD_MAX_FIELDS)
+            out->field[i] = value;
+    }
+    if (add_bytes(sum, in, (size_t)(check - in)) != *check)
+        return DECODE_DAMAGED;
+    out->data = in;
+    out->size = (uint32_t)(check - in);
+    *cursor = check + 1;
+    return DECODE_OK;
+}

@@ -1,0 +1,143 @@
+#include "common/trace/file.h"
+
+#include "common/trace/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { HIGH_DESCRIPTOR = 1000, MAX_NAME_TRIES = 1000 };
+
+/*
+ * The program's own opens take the lowest free number. Far above them, ours neither shifts their
+ * numbers nor is handed to one of their files between our check and our write.
+ */
+static int move_high(int fd)
+{
+    struct rlimit limit;
+    rlim_t wanted = HIGH_DESCRIPTOR;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted + 8)
+        wanted = limit.rlim_cur - limit.rlim_cur / 8;
+
+    int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)wanted);
+
+    if (high < 0)
+        return fd;
+    close(fd);
+    return high;
+}
+
+static bool is_ours(const struct trace_file *file, int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && status.st_dev == file->device && status.st_ino == file->inode;
+}
+
+int trace_make_folder(const char *folder)
+{
+    char *path = strdup(folder);
+    struct stat status;
+    int error = 0;
+
+    if (!path)
+        return ENOMEM;
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
+            error = errno;
+        *slash = '/';
+    }
+    if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
+        error = errno;
+    if (stat(path, &status) == 0)
+        error = S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    else if (!error)
+        error = errno;
+    free(path);
+    return error;
+}
+
+int trace_file_create(struct trace_file *file, const char *folder, const char *stem)
+{
+    struct stat status;
+    int error = trace_make_folder(folder);
+    int fd = -1;
+
+    file->fd = -1;
+    for (int try = 1; !error && fd < 0; try++) {
+        char number[16] = "";
+
+        if (try > 1)
+            snprintf(number, sizeof number, "-%d", try);
+        if (snprintf(file->path, sizeof file->path, "%s/%s%s" TRACE_SUFFIX, folder, stem, number) >=
+            (int)sizeof file->path)
+            return ENAMETOOLONG;
+        fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (fd < 0 && (errno != EEXIST || try == MAX_NAME_TRIES))
+            error = errno;
+    }
+    if (error)
+        return error;
+    file->fd = move_high(fd);
+    if (fstat(file->fd, &status) != 0)
+        return errno;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    return 0;
+}
+
+int trace_file_descriptor(struct trace_file *file)
+{
+    if (is_ours(file, file->fd))
+        return file->fd;
+
+    /* The old number now belongs to the program, so it is not closed. */
+    int fd = open(file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
+
+    file->fd = -1;
+    if (fd < 0)
+        return -1;
+    fd = move_high(fd);
+    if (!is_ours(file, fd)) {
+        close(fd);
+        errno = ESTALE;
+        return -1;
+    }
+    return file->fd = fd;
+}
+
+int trace_file_write(struct trace_file *file, const void *bytes, size_t size, uint64_t offset)
+{
+    enum { MAX_INTERRUPTIONS = 100 };
+    const char *cursor = bytes;
+    int interruptions = 0;
+
+    while (size > 0) {
+        int fd = trace_file_descriptor(file);
+        ssize_t written = fd < 0 ? -1 : pwrite(fd, cursor, size, (off_t)offset);
+
+        if (written < 0 && (errno == EINTR || errno == EBADF) &&
+            ++interruptions < MAX_INTERRUPTIONS)
+            continue;
+        if (written <= 0)
+            return written < 0 ? errno : ENOSPC;
+        cursor += written;
+        offset += (uint64_t)written;
+        size -= (size_t)written;
+    }
+    return 0;
+}
+
+void trace_file_close(struct trace_file *file)
+{
+    if (is_ours(file, file->fd))
+        close(file->fd);
+    file->fd = -1;
+}

@@ -1,0 +1,103 @@
+/* The layout of a trace file: a header, a ring, then a log. docs/trace-format.md is the prose. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TRACE_MAGIC "CUPROF\r\n"
+#define TRACE_SUFFIX ".cuprof"
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_HEADER_SIZE = 4096,
+    TRACE_MAX_RING = 1 << 26,
+    TRACE_MAX_DATA = 32000,
+    TRACE_MAX_DEPTH = 256,
+    TRACE_MAX_DEVICES = 256,
+    TRACE_MAX_IDS = 1 << 24,
+    TRACE_MAX_RANKS = 1 << 20,
+};
+
+/* No time or size reaches this, so sums of a few cannot overflow. */
+#define TRACE_MAX_AMOUNT (UINT64_C(1) << 61)
+
+enum trace_option {
+    TRACE_DEEP = 1 << 0,
+    TRACE_SIMULATED = 1 << 1,
+    TRACE_WHOLE_GRAPHS = 1 << 2,
+    TRACE_STARTS_PAUSED = 1 << 3,
+};
+
+/* What the process managed to switch on. A figure whose bit is clear was not measured. */
+enum trace_measured {
+    MEASURED_STACKS = 1 << 0,
+    MEASURED_UVM = 1 << 1,
+    MEASURED_GPU = 1 << 2,
+    MEASURED_CALLS = 1 << 3,
+    MEASURED_SAMPLES = 1 << 4,
+};
+
+enum trace_ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL };
+enum trace_stop { STOP_NONE, STOP_SIZE_LIMIT, STOP_WRITE_FAILED };
+enum trace_loss { LOSS_MEMORY, LOSS_GPU, LOSS_UVM, LOSS_OTHER, LOSS_CLASSES };
+
+/* Written once, and covered by a checksum. */
+struct trace_identity {
+    char magic[8];
+    uint32_t version;
+    uint32_t options;
+    uint32_t pid;
+    uint32_t level;
+    int32_t rank; /* -1 outside a job */
+    uint32_t ranks;
+    uint32_t pooled; /* one bit per enum memory_kind */
+    uint32_t ring_size;
+    uint64_t started_unix_ns; /* time zero of every record */
+    char run[80];
+    char host[72];
+    char program[816];
+    uint64_t checksum;
+};
+
+/* Changes while the process runs. Every word is valid by itself whenever a kill lands. */
+struct trace_progress {
+    _Atomic uint64_t head; /* record bytes committed */
+    _Atomic uint64_t lost[LOSS_CLASSES];
+    _Atomic uint64_t reserved0[3];
+    _Atomic uint64_t tail; /* record bytes that have reached the log */
+    _Atomic uint64_t log_offset;
+    _Atomic uint64_t alive_ns; /* the last time the process was seen alive */
+    _Atomic uint64_t finished;
+    _Atomic uint64_t ending;
+    _Atomic uint64_t ending_code;
+    _Atomic uint64_t stopped;
+    _Atomic uint64_t stopped_ns;
+    _Atomic uint64_t launches; /* kernel launches seen on the host, graphs aside */
+    _Atomic uint64_t reserved1[7];
+    _Atomic uint64_t measured;
+    _Atomic uint64_t unfinished_name; /* string id of the oldest launch that has no record yet */
+    _Atomic uint64_t unfinished_ns;
+    _Atomic uint64_t deep_ns; /* host time spent on --deep's hashing and reading back */
+    _Atomic uint64_t reserved2[4];
+};
+
+struct trace_header {
+    struct trace_identity identity;
+    struct trace_progress progress;
+};
+
+_Static_assert(sizeof(struct trace_identity) == 1024, "the identity's size is part of the format");
+_Static_assert(sizeof(struct trace_progress) == 256, "the progress's size is part of the format");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header is little-endian");
+
+/* FNV-1a over the identity, up to its checksum. */
+static inline uint64_t trace_identity_checksum(const struct trace_identity *identity)
+{
+    const unsigned char *bytes = (const unsigned char *)identity;
+    uint64_t sum = 0xcbf29ce484222325U;
+
+    for (size_t i = 0; i < offsetof(struct trace_identity, checksum); i++)
+        sum = (sum ^ bytes[i]) * 0x100000001b3U;
+    return sum;
+}

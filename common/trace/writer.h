@@ -1,0 +1,41 @@
+/*
+ * Appends records to a trace so that a kill at any instruction leaves a readable file.
+ * trace_writer_write may be called from any thread, also during and after trace_writer_finish.
+ */
+#pragma once
+
+#include "common/trace/format.h"
+#include "common/trace/records.h"
+
+enum { TRACE_MIN_SIZE = 1 << 18 };
+
+struct trace_writer;
+
+struct trace_writer_config {
+    const char *folder;
+    const char *stem;
+    struct trace_identity identity; /* magic, version and checksum are filled in; ring_size if 0 */
+    uint64_t epoch_ns;              /* CLOCK_MONOTONIC at time zero */
+    uint64_t max_size;              /* 0 for no limit */
+    bool manual_drain;              /* no thread: the caller runs trace_writer_drain */
+    /* Called once if recording stops early, with an errno value or 0 for the size limit. */
+    void (*on_stop)(int error);
+};
+
+/* Returns NULL and sets errno on failure, leaving no file. */
+struct trace_writer *trace_writer_open(const struct trace_writer_config *config);
+
+/* Returns false if the record was not stored. A lost event is counted in the header. */
+bool trace_writer_write(struct trace_writer *writer, const struct record *record);
+
+/* Moves what the ring holds to the log. */
+void trace_writer_drain(struct trace_writer *writer);
+
+struct trace_progress *trace_writer_progress(struct trace_writer *writer);
+const char *trace_writer_path(const struct trace_writer *writer);
+
+/* Marks the trace whole and gives the ring's disk space back. Later records are ignored. */
+void trace_writer_finish(struct trace_writer *writer);
+
+/* Only after trace_writer_finish, when no other thread can still hold the writer. */
+void trace_writer_free(struct trace_writer *writer);

@@ -1,0 +1,216 @@
+#include "preload/deep/copies.h"
+
+#include "collector/recording/hash.h"
+#include "collector/recording/recorder.h"
+#include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
+#include "preload/hooks/submit.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { UPLOADS = 4096, SMALLEST_HASHED = 256, CHUNK = 4 << 20, CHANGES_BEFORE_GIVING_UP = 3 };
+
+enum place { ON_HOST, PINNED, ON_DEVICE, ELSEWHERE };
+
+/* The last upload to each of the most recent device addresses. */
+static struct upload {
+    uint64_t address, bytes, hash; /* bytes is 0 until the first is hashed */
+    unsigned changes;              /* uploads in a row that differed from the one before */
+} uploads[UPLOADS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct upload *slot_of(uint64_t address)
+{
+    return &uploads[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % UPLOADS];
+}
+
+/* Managed memory is left alone, since reading it would move its pages. */
+static enum place place_of(uint64_t address, int *device)
+{
+    CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0, is_managed = 0;
+
+    if (!address ||
+        driver.pointer_attributes(3, which, (void *[]){&type, &is_managed, device}, address) !=
+            CUDA_SUCCESS ||
+        is_managed)
+        return ELSEWHERE;
+    return type == CU_MEMORYTYPE_DEVICE ? ON_DEVICE : type == CU_MEMORYTYPE_HOST ? PINNED : ON_HOST;
+}
+
+/* In chunks, so that the device's copy can be hashed through a small buffer. */
+static uint64_t hash_host(const char *bytes, uint64_t size)
+{
+    uint64_t hash = 0;
+
+    for (uint64_t at = 0; at < size; at += CHUNK)
+        hash = hash_bytes(bytes + at, size - at < CHUNK ? size - at : CHUNK, hash);
+    return hash;
+}
+
+static bool hash_device(const struct upload *upload, CUstream stream, uint64_t *hash)
+{
+    char *buffer = malloc(upload->bytes < CHUNK ? upload->bytes : CHUNK);
+    bool ok = buffer;
+
+    *hash = 0;
+    submit_hidden_begin();
+    for (uint64_t at = 0; ok && at < upload->bytes; at += CHUNK) {
+        size_t size = upload->bytes - at < CHUNK ? upload->bytes - at : CHUNK;
+
+        ok = driver.download(buffer, upload->address + at, size, stream) == CUDA_SUCCESS &&
+             driver.stream_wait(stream) == CUDA_SUCCESS;
+        if (ok)
+            *hash = hash_bytes(buffer, size, *hash);
+    }
+    submit_hidden_end();
+    free(buffer);
+    return ok;
+}
+
+/* A check may wait only where the program's own call would have waited. */
+enum patience { IF_IDLE, AFTER_STREAM, AFTER_DEVICE };
+
+static bool is_ready(CUstream stream, enum patience patience)
+{
+    return (patience == AFTER_DEVICE   ? driver.context_wait()
+            : patience == AFTER_STREAM ? driver.stream_wait(stream)
+                                       : driver.stream_query(stream)) == CUDA_SUCCESS;
+}
+
+/* Returns the time that the check itself took, after any wait. */
+static uint64_t check_device(uint64_t address, CUstream stream, enum patience patience)
+{
+    uint64_t time = recorder_now(), spent = 0, hash;
+
+    pthread_mutex_lock(&lock);
+
+    struct upload upload = *slot_of(address);
+
+    if (patience == AFTER_DEVICE && upload.address == address)
+        slot_of(address)->address = 0;
+    pthread_mutex_unlock(&lock);
+    if (upload.address != address || !upload.bytes || upload.changes >= CHANGES_BEFORE_GIVING_UP ||
+        !gate_enter_wait())
+        return 0;
+    if (is_ready(stream, patience)) {
+        uint64_t start = recorder_now();
+
+        if (hash_device(&upload, stream, &hash))
+            recorder_write(&(struct record){RECORD_HASH, .hash = {.time = time,
+                                                                  .kind = HASH_DEVICE_CHECK,
+                                                                  .hash = hash,
+                                                                  .bytes = upload.bytes,
+                                                                  .device_address = address}});
+        spent = recorder_now() - start;
+    }
+    gate_leave_wait();
+    recorder_progress()->deep_ns += spent;
+    return spent;
+}
+
+struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t bytes, CUstream stream,
+                                  bool is_async)
+{
+    struct deep_copy copy = {.stream = stream};
+
+    if (bytes < SMALLEST_HASHED)
+        return copy;
+
+    int to_device = 0, from_device = 0;
+    enum place to = place_of(target, &to_device), from = place_of(source, &from_device);
+
+    if (to == ON_DEVICE && from <= PINNED) {
+        copy.spent_ns = check_device(target, stream, is_async ? IF_IDLE : AFTER_STREAM);
+        copy.hash = (struct record_hash){.kind = HASH_UPLOAD,
+                                         .bytes = bytes,
+                                         .device_address = target,
+                                         .host_address = source,
+                                         .device = (uint64_t)to_device};
+    } else if (from == ON_DEVICE && to <= PINNED) {
+        copy.hash = (struct record_hash){.kind = HASH_DOWNLOAD,
+                                         .bytes = bytes,
+                                         .device_address = source,
+                                         .host_address = target,
+                                         .device = (uint64_t)from_device};
+    }
+    copy.is_pending = is_async && (to == PINNED || from == PINNED);
+    return copy;
+}
+
+static void finish_hash(struct record_hash *hash)
+{
+    uint64_t start = recorder_now();
+
+    hash->time = start;
+    hash->hash = hash_host((const char *)hash->host_address, hash->bytes);
+    recorder_write(&(struct record){RECORD_HASH, .hash = *hash});
+    if (hash->kind == HASH_UPLOAD) {
+        struct upload *last = slot_of(hash->device_address);
+
+        pthread_mutex_lock(&lock);
+
+        bool differs = last->bytes && last->hash != hash->hash;
+
+        if (last->address == hash->device_address)
+            *last = (struct upload){last->address, hash->bytes, hash->hash,
+                                    differs ? last->changes + 1 : 0};
+        pthread_mutex_unlock(&lock);
+    }
+    recorder_progress()->deep_ns += recorder_now() - start;
+}
+
+static void CUDA_CB finish_in_stream(void *hash)
+{
+    finish_hash(hash);
+    free(hash);
+}
+
+/* Now, because the block may have a new owner by the time that the stream hashes the upload. */
+static void claim_slot(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    if (slot_of(address)->address != address)
+        *slot_of(address) = (struct upload){address};
+    pthread_mutex_unlock(&lock);
+}
+
+void deep_after_copy(struct deep_copy *copy, uint32_t stack)
+{
+    copy->hash.stack = stack;
+    if (!copy->hash.bytes)
+        return;
+    if (copy->hash.kind == HASH_UPLOAD)
+        claim_slot(copy->hash.device_address);
+    if (!copy->is_pending) {
+        finish_hash(&copy->hash);
+        return;
+    }
+
+    /* In stream order, so whatever the program uses to wait for the copy waits for this too. */
+    struct record_hash *later = malloc(sizeof *later);
+
+    if (!later)
+        return;
+    *later = copy->hash;
+    if (driver.launch_host(copy->stream, finish_in_stream, later) != CUDA_SUCCESS)
+        free(later);
+}
+
+uint64_t deep_before_free(uint64_t address)
+{
+    return address ? check_device(address, NULL, AFTER_DEVICE) : 0;
+}
+
+void deep_forget_uploads(uint64_t address, uint64_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    for (struct upload *upload = uploads; upload < uploads + UPLOADS; upload++)
+        if (upload->address - address < bytes)
+            upload->address = 0;
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,141 @@
+#include "preload/hooks/allocations.h"
+
+#include "collector/annotations/ranges.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/recording/window.h"
+#include "collector/stacks/stack.h"
+#include "preload/deep/copies.h"
+#include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
+#include "preload/pool/cache.h"
+
+/* A free that returns sooner than this did not wait for anything, and needs no stack. */
+#define SHORTEST_WAIT_NS (4 * NS_PER_US)
+#define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
+#define ALWAYS_SAMPLED_BYTES (UINT64_C(1) << 20)
+
+static atomic_bool uses_stream_pools;
+
+struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t bytes)
+{
+    return (struct record){RECORD_ALLOC, .alloc = {.bytes = bytes,
+                                                   .stack = stack_capture(),
+                                                   .thread = thread_id(),
+                                                   .api = api,
+                                                   .memory = memory,
+                                                   .scope = ranges_current_scope()}};
+}
+
+CUresult allocations_forward(struct record *record, struct call *call)
+{
+    record->alloc.time = recorder_now();
+    return hook_retry(call);
+}
+
+void allocations_note_stream_pool(void)
+{
+    if (!uses_stream_pools)
+        uses_stream_pools = true;
+}
+
+static uint64_t stream_pool_bytes(CUdevice device)
+{
+    cuuint64_t reserved = 0;
+    CUmemoryPool pool;
+
+    if (uses_stream_pools && driver.device_pool(&pool, device) == CUDA_SUCCESS)
+        driver.pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
+    return reserved;
+}
+
+/* What the driver says is in use, for the report's ledger. It is asked when that may have grown. */
+static void sample_usage(const struct record_alloc *alloc)
+{
+    static _Atomic uint64_t last_time;
+    size_t free, total;
+    CUdevice device;
+
+    /* A stream-ordered allocation that returns at once took nothing new from the GPU. */
+    bool is_large = alloc->bytes >= ALWAYS_SAMPLED_BYTES && alloc->duration > 10 * NS_PER_US;
+
+    if (alloc->memory != MEMORY_DEVICE || gate_capture_is_open() ||
+        (!is_large && last_time && alloc->time < last_time + SAMPLE_PERIOD_NS))
+        return;
+    last_time = alloc->time;
+    if (driver.context_device(&device) != CUDA_SUCCESS ||
+        driver.memory_info(&free, &total) != CUDA_SUCCESS)
+        return;
+    recorder_write(
+        &(struct record){RECORD_MEMORY_INFO,
+                         .memory_info = {.time = recorder_now(),
+                                         .device = (uint64_t)device,
+                                         .used = total - free,
+                                         .total = total,
+                                         .idle = cache_pool ? pool_idle_on(cache_pool, device) : 0,
+                                         .stream_pools = stream_pool_bytes(device)}});
+}
+
+static void record_failure(const struct record_alloc *alloc, CUresult result)
+{
+    size_t free = 0, total = 0;
+
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !gate_capture_is_open())
+        driver.memory_info(&free, &total);
+    recorder_write(
+        &(struct record){RECORD_ALLOC_FAILED, .alloc_failed = {.time = alloc->time,
+                                                               .duration = alloc->duration,
+                                                               .bytes = alloc->bytes,
+                                                               .stack = alloc->stack,
+                                                               .thread = alloc->thread,
+                                                               .api = alloc->api,
+                                                               .memory = alloc->memory,
+                                                               .error = result,
+                                                               .free = free,
+                                                               .total = total,
+                                                               .device = alloc->device,
+                                                               .flags = alloc->flags,
+                                                               .scope = alloc->scope}});
+}
+
+void allocations_end(struct record *record, CUresult result)
+{
+    struct record_alloc *alloc = &record->alloc;
+    uint64_t end = recorder_now(), start = alloc->flags & BLOCK_HIT ? end : alloc->time;
+
+    alloc->time = end;
+    alloc->duration = end - start;
+    alloc->flags |= window_is_open(start) ? 0 : BLOCK_OUTSIDE;
+    if (result != CUDA_SUCCESS) {
+        /* The runtime asks for zero bytes, is refused, and tells the program that all went well. */
+        if (alloc->bytes)
+            record_failure(alloc, result);
+        return;
+    }
+    if (!alloc->address)
+        return;
+    recorder_write(record);
+    if (process.settings.deep) {
+        deep_track(alloc->address, alloc->bytes + alloc->padding);
+        deep_forget_uploads(alloc->address, alloc->bytes + alloc->padding);
+    }
+    if (!(alloc->flags & BLOCK_HIT))
+        sample_usage(alloc);
+}
+
+void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start, uint64_t end)
+{
+    bool is_inside = window_is_open(start);
+    bool has_waited = is_inside && end - start >= SHORTEST_WAIT_NS && process.settings.level >= 2;
+
+    recorder_write(
+        &(struct record){RECORD_FREE, .free = {.time = start,
+                                               .duration = end - start,
+                                               .address = address,
+                                               .thread = thread_id(),
+                                               .api = api,
+                                               .flags = flags | (is_inside ? 0 : BLOCK_OUTSIDE),
+                                               .stack = has_waited ? stack_capture() : 0,
+                                               .scope = ranges_current_scope()}});
+}

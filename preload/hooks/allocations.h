@@ -1,0 +1,19 @@
+/* Writes the records of allocations and frees, whichever call made them. Any thread. */
+#pragma once
+
+#include "preload/driver/call.h"
+
+/* Takes the stack. Unless the pool has a hit, the caller then puts the driver's start in `time`. */
+struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t bytes);
+
+/* Notes the start, and has the driver allocate. */
+CUresult allocations_forward(struct record *record, struct call *call);
+
+/* The caller has filled in the address, device and the like. Records a success or a failure. */
+void allocations_end(struct record *record, CUresult result);
+
+void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start,
+                       uint64_t end);
+
+/* From now on, samples of memory in use include the stream-ordered pool. */
+void allocations_note_stream_pool(void);

@@ -1,0 +1,48 @@
+#include "preload/hooks/submit.h"
+
+#include "collector/annotations/ranges.h"
+#include "collector/cupti/origins.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/window.h"
+#include "preload/driver/gate.h"
+
+struct origin submit_origin(CUstream stream)
+{
+    uint64_t now = recorder_now();
+
+    return (struct origin){.time = now,
+                           .scope = ranges_current_scope(),
+                           .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};
+}
+
+CUresult submit(struct call *call, const struct origin *origin, const void *function)
+{
+    struct thread *thread = &this_thread;
+
+    thread->has_origin = origin != NULL;
+    if (origin)
+        thread->origin = *origin;
+    thread->function = function;
+    thread->correlation = 0;
+    gate_enter_submit();
+
+    CUresult result = hook_retry(call);
+
+    gate_leave_submit();
+    thread->has_origin = false;
+    if (result != CUDA_SUCCESS)
+        origins_settle(thread->correlation);
+    return result;
+}
+
+void submit_hidden_begin(void)
+{
+    this_thread.origin = (struct origin){.time = recorder_now(), .is_hidden = true};
+    this_thread.has_origin = true;
+    this_thread.function = NULL;
+}
+
+void submit_hidden_end(void)
+{
+    this_thread.has_origin = false;
+}

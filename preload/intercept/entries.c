@@ -1,0 +1,114 @@
+#include "preload/intercept/entries.h"
+
+#include "collector/cupti/library.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "preload/driver/driver.h"
+#include "preload/intercept/lifecycle.h"
+#include "preload/intercept/routes.h"
+#include "preload/pool/cache.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+enum {
+#define ENTRY(id, ...) id##_index,
+#include "preload/intercept/entries.def"
+#undef ENTRY
+    ENTRY_COUNT
+};
+
+#define ENTRY(id, name, ...) EXPORT int id(ABI_PARAMETERS) __asm__(name);
+#include "preload/intercept/entries.def"
+#undef ENTRY
+
+static struct entry_point entries[ENTRY_COUNT] = {
+#define ENTRY(id, name, variant, entry_flags, ...)                                                 \
+    {name, id, .flags = (variant) | (entry_flags), .hook = __VA_ARGS__},
+#include "preload/intercept/entries.def"
+#undef ENTRY
+};
+
+static abi_function as_function(void *symbol)
+{
+    abi_function function;
+
+    memcpy(&function, &symbol, sizeof function);
+    return function;
+}
+
+bool entries_resolve(struct entry_point *entry)
+{
+    bool was_inside = this_thread.is_inside;
+
+    this_thread.is_inside = true;
+
+    void *library = entry->flags & IN_CUPTI ? cupti_program_copy() : driver_handle();
+    void *next = routes_real_dlsym(RTLD_NEXT, entry->name);
+    void *direct = library ? routes_real_dlsym(library, entry->name) : NULL;
+
+    dlerror();
+    this_thread.is_inside = was_inside;
+    entry->direct = as_function(direct ? direct : next);
+    entry->next = as_function(next ? next : direct);
+    return next || direct;
+}
+
+struct entry_point *entries_find(const char *name)
+{
+    for (size_t i = 0; i < ENTRY_COUNT; i++)
+        if (strcmp(entries[i].name, name) == 0)
+            return &entries[i];
+    return NULL;
+}
+
+struct entry_point *entries_find_direct(const void *address)
+{
+    static atomic_bool resolved;
+    abi_function function = as_function((void *)address);
+
+    for (size_t i = 0; !resolved && i < ENTRY_COUNT; i++)
+        if (!(entries[i].flags & IN_CUPTI))
+            entries_resolve(&entries[i]);
+    resolved = true;
+    for (size_t i = 0; function && i < ENTRY_COUNT; i++)
+        if (entries[i].direct == function)
+            return &entries[i];
+    return NULL;
+}
+
+__attribute__((always_inline)) static inline int dispatch(struct call *call)
+{
+    struct entry_point *entry = call->entry;
+    struct thread *thread = &this_thread;
+    int saved = errno;
+
+    /* Which copy of CUPTI the program means can change as it loads libraries. */
+    if ((!entry->next || (entry->flags & IN_CUPTI)) && !entries_resolve(entry)) {
+        errno = saved;
+        return entry->flags & IN_CUPTI ? CUPTI_ERROR_NOT_INITIALIZED : CUDA_ERROR_NOT_FOUND;
+    }
+    /* Another interposer below us may have been handed our stub as its "real" function. */
+    if (thread->is_inside)
+        return abi_call(entry->direct, call->words);
+    if (!lifecycle_is_active() && !(entry->flags & ALWAYS))
+        return (int)call_forward(call);
+    thread->is_inside = true;
+
+    CUresult result = entry->hook(call);
+
+    if (result != CUDA_SUCCESS && !(entry->flags & IN_CUPTI))
+        cache_note_error(result);
+    thread->is_inside = false;
+    errno = saved;
+    return (int)result;
+}
+
+#define ENTRY(id, ...)                                                                             \
+    int id(ABI_PARAMETERS)                                                                         \
+    {                                                                                              \
+        return dispatch(&(struct call){&entries[id##_index], {ABI_ARGUMENTS}});                    \
+    }
+#include "preload/intercept/entries.def"
+#undef ENTRY

@@ -1,0 +1,334 @@
+#include "preload/pool/cache.h"
+
+#include "collector/recording/recorder.h"
+#include "preload/driver/contexts.h"
+#include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
+#include "preload/pool/fill.h"
+#include "preload/pool/managed_policy.h"
+#include "preload/pool/reaper.h"
+#include "preload/pool/size_class.h"
+
+#define DEFAULT_HOST_LIMIT (UINT64_C(256) << 20)
+#define IDLE_TIME_NS (2 * NS_PER_S)
+#define LARGEST_POOLED (UINT64_C(1) << 46)
+
+_Static_assert((int)POOL_NO_MEMORY == (int)CUDA_ERROR_OUT_OF_MEMORY, "the backend passes it on");
+
+struct pool *cache_pool;
+
+static uint64_t page_size;
+static atomic_bool has_failed, is_closed;
+
+static void record_event(enum pool_event event, const struct block *block, uint64_t duration)
+{
+    recorder_write(&(struct record){RECORD_POOL, .pool = {.time = recorder_now(),
+                                                          .event = event,
+                                                          .memory = block->key.memory,
+                                                          .bytes = block->extent,
+                                                          .duration = duration,
+                                                          .device = (uint64_t)block->device}});
+}
+
+/* A pitched request goes to the driver as it is, since only the driver knows the pitch. */
+static CUresult forward_sized(struct call *call, struct block *block)
+{
+    struct call sized = *call;
+    bool is_pitched = call->entry->api == API_MALLOC_PITCH;
+
+    if (!is_pitched)
+        call_set(&sized, call->entry->bytes, block->extent);
+
+    CUresult result = call_forward(&sized);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    block->address = *(const CUdeviceptr *)call_pointer(call, 1);
+    if (is_pitched) {
+        block->pitch = *(const size_t *)call_pointer(call, 2);
+        block->extent = block->bytes = block->pitch * call_word(call, 4);
+    }
+    return result;
+}
+
+static int backend_allocate(struct block *block, void *call)
+{
+    CUdeviceptr device = 0;
+    void *host = NULL;
+    CUresult result;
+
+    if (call) {
+        result = forward_sized(call, block);
+        if (result == CUDA_SUCCESS)
+            managed_allocated(block);
+        return (int)result;
+    }
+    if (block->key.memory == MEMORY_PINNED)
+        result = driver.alloc_host(&host, block->extent, block->key.flags);
+    else
+        result = driver.alloc(&device, block->extent);
+    block->address = host ? (uintptr_t)host : device;
+    return (int)result;
+}
+
+static void backend_release(const struct block *block, enum pool_event why)
+{
+    /* In relaxed mode, a free is allowed beside a capture and does it no harm. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+    if (why != POOL_DROPPED) {
+        driver.exchange_capture_mode(&mode);
+        if (block->key.memory == MEMORY_PINNED)
+            driver.free_host((void *)block->address);
+        else
+            driver.free(block->address);
+        driver.exchange_capture_mode(&mode);
+    }
+    managed_released(block);
+    if (why != POOL_RENEWED)
+        record_event(why, block, 0);
+}
+
+static void backend_retrying(const struct block *block)
+{
+    record_event(POOL_RETRIED, block, 0);
+}
+
+void cache_open(uint64_t device_memory)
+{
+    const struct settings *settings = &process.settings;
+    uint64_t limit = settings->pool_share > 0
+                         ? (uint64_t)(settings->pool_share * (double)device_memory)
+                         : settings->pool_limit;
+
+    page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    if (!settings->pooled)
+        return;
+    cache_pool = pool_create(
+        &(struct pool_backend){backend_allocate, backend_release, backend_retrying},
+        &(struct pool_limits){limit, settings->has_pool_limit ? limit : DEFAULT_HOST_LIMIT,
+                              IDLE_TIME_NS});
+    if (cache_pool)
+        reaper_start();
+}
+
+void cache_close(void)
+{
+    is_closed = true;
+}
+
+__attribute__((noinline)) static bool make_room(void)
+{
+    if (!cache_pool || !pool_trim(cache_pool))
+        return false;
+    backend_retrying(&(struct block){0});
+    return true;
+}
+
+CUresult hook_retry(struct call *call)
+{
+    CUresult result = call_forward(call);
+
+    return result == CUDA_ERROR_OUT_OF_MEMORY && make_room() ? call_forward(call) : result;
+}
+
+static bool is_poolable(const struct call *call, const struct block *block)
+{
+    return cache_pool && (process.settings.pooled >> block->key.memory & 1) && block->key.context &&
+           block->bytes && block->bytes <= LARGEST_POOLED && call_pointer(call, 1) &&
+           (call->entry->api != API_MALLOC_PITCH || call_pointer(call, 2));
+}
+
+static void complete_key(const struct call *call, struct block *block, uint32_t stack)
+{
+    bool is_managed = block->key.memory == MEMORY_MANAGED;
+
+    if (call->entry->api == API_MALLOC_PITCH) {
+        block->key.capacity = block->bytes;
+        block->key.variant = call_word(call, 3);
+    } else {
+        block->key.capacity = size_class(block->bytes, is_managed ? page_size : DRIVER_ALIGNMENT);
+        block->key.variant = is_managed ? stack : 0;
+    }
+}
+
+static CUresult allocate_unpooled(struct call *call, struct block *block)
+{
+    CUresult result = hook_retry(call);
+
+    if (result != CUDA_SUCCESS || !call_pointer(call, 1))
+        return result;
+    block->address = *(const CUdeviceptr *)call_pointer(call, 1);
+    block->extent = call->entry->api == API_MALLOC_PITCH && call_pointer(call, 2)
+                        ? *(const size_t *)call_pointer(call, 2) * call_word(call, 4)
+                        : block->bytes;
+    return result;
+}
+
+/* When this is false, the driver has an error to report or a rule to apply, so it gets the call. */
+static bool may_answer_alone(void)
+{
+    return !has_failed && !is_closed && !gate_capture_is_open();
+}
+
+bool cache_take(struct call *call, struct block *block, uint32_t stack)
+{
+    block->key.context = contexts_current_id();
+    if (!is_poolable(call, block))
+        return false;
+    complete_key(call, block, stack);
+    if (!may_answer_alone() || !managed_may_reuse(block) || !pool_take(cache_pool, block))
+        return false;
+    *(CUdeviceptr *)call_pointer(call, 1) = block->address;
+    if (block->pitch)
+        *(size_t *)call_pointer(call, 2) = block->pitch;
+    if (process.settings.pool_fill != FILL_NONE)
+        fill_block(block, true);
+    return true;
+}
+
+CUresult cache_allocate(struct call *call, struct block *block, uint64_t *flags)
+{
+    bool is_pooled = is_poolable(call, block);
+    struct context context = contexts_current();
+
+    block->owner = context.handle;
+    block->device = context.device;
+    block->is_reusable = true;
+    *flags = is_pooled ? BLOCK_POOLED : 0;
+    if (!is_pooled)
+        return allocate_unpooled(call, block);
+
+    CUresult result = (CUresult)pool_allocate(cache_pool, block, call);
+
+    if (result == CUDA_SUCCESS)
+        fill_block(block, false);
+    return result;
+}
+
+/*
+ * A kept block never shows what its free would have cost. So at the 8th, 64th, 512th... free of a
+ * size, the block really goes back and is allocated anew, and the report's estimates use that time.
+ */
+static uint64_t renew_sometimes(const struct block *block, uint64_t frees)
+{
+    bool is_due = frees >= 8 && !(frees & (frees - 1)) && __builtin_ctzll(frees) % 3 == 0;
+
+    if (!is_due || block->key.memory == MEMORY_MANAGED || block->pitch)
+        return block->address;
+
+    uint64_t start = recorder_now(), address = pool_renew(cache_pool, block->address);
+
+    record_event(address ? POOL_RENEWED : POOL_EVICTED, block, recorder_now() - start);
+    return address;
+}
+
+/* Programs rely on a free waiting for every kernel that could use the block. */
+static bool wait_and_keep(const struct block *block, uint64_t frees, uint64_t *waited_until)
+{
+    if (!block->is_reusable || !may_answer_alone() || !managed_may_reuse(block) ||
+        block->key.context != contexts_current_id() ||
+        !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
+        return false;
+
+    CUresult result = driver.context_wait();
+
+    if (result == CUDA_SUCCESS) {
+        /* Level 0 reports no waits, and reading the clock is a tenth of what a hit costs. */
+        if (process.settings.level)
+            *waited_until = recorder_now();
+        pool_keep(cache_pool, renew_sometimes(block, frees), *waited_until);
+    }
+    gate_leave_wait();
+    if (result != CUDA_SUCCESS)
+        cache_note_error(result);
+    return result == CUDA_SUCCESS;
+}
+
+CUresult cache_free(struct call *call, uint64_t *flags, uint64_t *waited_until)
+{
+    enum api api = call->entry->api;
+    unsigned kinds =
+        api == API_FREE_HOST ? 1 << MEMORY_PINNED : 1 << MEMORY_DEVICE | 1 << MEMORY_MANAGED;
+    uint64_t address = call_word(call, 1), frees = 0;
+    struct block block;
+    enum pool_state state =
+        cache_pool ? pool_claim(cache_pool, address, kinds, &block, &frees) : POOL_UNKNOWN;
+
+    /* A double free. The driver still holds this block and would accept it. */
+    if (state == POOL_IDLE)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (state == POOL_LIVE && api != API_FREE_ASYNC && wait_and_keep(&block, frees, waited_until)) {
+        *flags = BLOCK_KEPT;
+        return CUDA_SUCCESS;
+    }
+    if (state == POOL_LIVE)
+        pool_forget(cache_pool, address);
+
+    CUresult result = call_forward(call);
+
+    *flags = 0;
+    *waited_until = recorder_now();
+    if (state == POOL_LIVE && result == CUDA_SUCCESS)
+        managed_released(&block);
+    else if (state == POOL_LIVE)
+        pool_adopt(cache_pool, &block);
+    return result;
+}
+
+bool cache_range_is_valid(uint64_t address, uint64_t bytes)
+{
+    struct block block;
+    enum pool_state state =
+        cache_pool && address && bytes ? pool_find(cache_pool, address, &block) : POOL_UNKNOWN;
+
+    if (state != POOL_LIVE)
+        return state == POOL_UNKNOWN;
+    return bytes <= since(address - block.address, block.bytes);
+}
+
+static void record_fault(CUresult error)
+{
+    const char *name = NULL;
+
+    driver.error_name(error, &name);
+    recorder_note(NOTE_GPU_FAULT, "%s", name ? name : "an unknown error");
+}
+
+/* After one of these the context is dead, and every later call must fail as it would natively. */
+void cache_note_error(CUresult error)
+{
+    switch (error) {
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        if (!atomic_exchange(&has_failed, true))
+            record_fault(error);
+        break;
+    case CUDA_ERROR_DEINITIALIZED:
+        has_failed = true;
+        break;
+    default:
+        break;
+    }
+}
+
+void cache_context_ended(uint64_t id)
+{
+    if (cache_pool)
+        pool_drop_context(cache_pool, id);
+}
+
+void cache_trim(void)
+{
+    if (cache_pool)
+        pool_trim(cache_pool);
+}
