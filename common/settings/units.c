@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-struct unit {
+struct unit_name {
     double scale;
     const char *names[8];
 };
@@ -67,7 +67,7 @@ static const char *read_number(const char *text, double *value)
     return any ? text : NULL;
 }
 
-static bool parse_scaled(const char *text, const struct unit *units, uint64_t *out)
+static bool parse_scaled(const char *text, const struct unit_name *units, uint64_t *out)
 {
     double value;
 
@@ -86,7 +86,7 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *o
 
 bool units_parse_size(const char *text, uint64_t *bytes)
 {
-    static const struct unit units[] = {
+    static const struct unit_name units[] = {
         {1, {"", "b", "byte", "bytes"}},    {0x1p10, {"k", "kb", "ki", "kib"}},
         {0x1p20, {"m", "mb", "mi", "mib"}}, {0x1p30, {"g", "gb", "gi", "gib"}},
         {0x1p40, {"t", "tb", "ti", "tib"}}, {0, {NULL}},
@@ -97,7 +97,7 @@ bool units_parse_size(const char *text, uint64_t *bytes)
 
 bool units_parse_time(const char *text, uint64_t *ns)
 {
-    static const struct unit units[] = {
+    static const struct unit_name units[] = {
         {1, {"ns"}},
         {1e3, {"us", "\xc2\xb5s", "\xce\xbcs", "usec"}},
         {1e6, {"ms", "msec"}},
@@ -124,7 +124,7 @@ bool units_parse_percent(const char *text, double *fraction)
 
 bool units_parse_count(const char *text, uint64_t *count)
 {
-    static const struct unit units[] = {{1, {""}}, {0, {NULL}}};
+    static const struct unit_name units[] = {{1, {""}}, {0, {NULL}}};
 
     return !strchr(text, '.') && parse_scaled(text, units, count);
 }

@@ -1,7 +1,7 @@
 /* The report tool's commands, and the command-line handling that they share. */
 #pragma once
 
-#include "report/model/run.h"
+#include "report/runs/run.h"
 #include "report/util/escape.h"
 
 #include <getopt.h>

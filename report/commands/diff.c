@@ -149,7 +149,7 @@ static int check_limits(struct diff *diff)
     return diff->failures.count ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
 }
 
-static const char *total_words(struct diff *diff, enum side side, enum metric metric)
+static const char *total_words(struct diff *diff, enum diff_side side, enum metric metric)
 {
     const char *unknown = diff->comparison.unknown[side][metric];
     uint64_t value = diff->comparison.total[side][metric];
@@ -302,10 +302,10 @@ int command_diff(int argc, char **argv)
         comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
         rank_changes(&diff);
         status = check_limits(&diff);
-        (diff.is_json ? print_json
-                      : print_text)(&diff, (runs[BEFORE].models.at[0]->header.identity.options |
-                                            runs[AFTER].models.at[0]->header.identity.options) &
-                                               TRACE_SIMULATED);
+        (diff.is_json ? print_json : print_text)(
+            &diff, (runs[BEFORE].profiles.at[0]->replay->header.identity.options |
+                    runs[AFTER].profiles.at[0]->replay->header.identity.options) &
+                       TRACE_SIMULATED);
     }
     arena_free(&diff.comparison.arena);
     arena_free(&diff.arena);

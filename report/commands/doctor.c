@@ -91,24 +91,29 @@ static bool run_probe(struct doctor *doctor, const char *folder)
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
-static const char *reason(const struct model *model, enum note_kind kind, const char *otherwise)
+static const char *reason(const struct profile *profile, enum note_kind kind, const char *otherwise)
 {
-    VEC_EACH(note, model->recorded_notes)
+    VEC_EACH(note, profile->replay->recorded_notes)
         if (note->kind == kind)
-            return catalog_string_or(&model->catalog, note->text, otherwise);
+            return catalog_string_or(&profile->replay->catalog, note->text, otherwise);
     return otherwise;
 }
 
-static void examine(struct doctor *doctor, struct model *model)
+static void examine(struct doctor *doctor, struct profile *profile)
 {
-    const struct site *site = model->memory.sites.count ? model->memory.sites.at[0] : NULL;
-    const char *slow = reason(model, NOTE_SLOW_STACKS, NULL), *gpu = job_devices(model, true);
-    bool has_stack = site && site->stack->frames.list.count, has_kernels = model->gpu.launches;
-    bool has_uvm = uvm_moved(&model->unified.totals), has_samples = model->gpu.samples;
+    const struct site_memory *used =
+        profile->model.memory.sites.count ? profile->model.memory.sites.at[0] : NULL;
+    const char *slow = reason(profile, NOTE_SLOW_STACKS, NULL),
+               *gpu = job_devices(&profile->model, true);
+    bool has_stack = used && used->stack->frames.list.count,
+         has_kernels = profile->model.kernels.launches;
+    bool has_uvm = uvm_moved(&profile->model.unified.totals),
+         has_samples = profile->model.stalls.samples;
 
     verdict(doctor, "driver", true,
             arena_format(&doctor->arena, "%s%s", gpu ? gpu : "a kernel ran",
-                         model->header.identity.options & TRACE_SIMULATED ? " (simulated)" : ""),
+                         profile->replay->header.identity.options & TRACE_SIMULATED ? " (simulated)"
+                                                                                    : ""),
             NULL);
     verdict(doctor, "unwinding", has_stack && !slow,
             slow        ? slow
@@ -117,21 +122,21 @@ static void examine(struct doctor *doctor, struct model *model)
             "Install libunwind (Debian: libunwind8), or give its path in CUPROF_LIBUNWIND.");
     verdict(doctor, "CUPTI", has_kernels,
             has_kernels ? "kernels and copies are timed"
-                        : reason(model, NOTE_NO_GPU_ACTIVITY, "it gave no record of a kernel"),
+                        : reason(profile, NOTE_NO_GPU_ACTIVITY, "it gave no record of a kernel"),
             "Install the CUPTI that matches the driver (it is part of the CUDA toolkit) and give "
             "its path in CUPROF_CUPTI. No other profiler may be attached.");
     verdict(
         doctor, "unified memory", has_uvm,
         has_uvm        ? "migrations and faults are counted"
         : !has_kernels ? "needs CUPTI"
-                       : reason(model, NOTE_NO_UVM, "no migration was reported"),
+                       : reason(profile, NOTE_NO_UVM, "no migration was reported"),
         has_kernels
             ? "The counters need Linux with the nvidia-uvm module, and are off under MPS and WSL."
             : NULL);
     verdict(doctor, "sampling", has_samples,
             has_samples    ? "--level 3 may sample kernels"
             : !has_kernels ? "needs CUPTI"
-                           : reason(model, NOTE_NO_SAMPLING, "no sample arrived"),
+                           : reason(profile, NOTE_NO_SAMPLING, "no sample arrived"),
             has_kernels ? "Only --level 3 needs this. It takes one process for each GPU, and the "
                           "right to read GPU counters."
                         : NULL);
@@ -153,7 +158,7 @@ static void check(struct doctor *doctor, const char *folder)
                 doctor->said[0] ? doctor->said : "the test program left no trace",
                 "Set TMPDIR to a folder with room.");
     else
-        examine(doctor, run.models.at[0]);
+        examine(doctor, run.profiles.at[0]);
     VEC_EACH(source, run.sources.list)
         unlink(source->path);
     run_close(&run, 0);

@@ -13,28 +13,28 @@ static const char help[] =
 static const struct option options[] = {
     {"follow", no_argument, NULL, 'f'}, PROCESS_OPTIONS, CUT_OPTIONS, LAST_OPTIONS};
 
-static void announce(struct model *model, const struct model **last)
+static void announce(struct profile *profile, const struct profile **last)
 {
-    if (*last == model)
+    if (*last == profile)
         return;
-    *last = model;
-    printf("# %s, ", run_process_name(model));
-    escape_write(stdout, model->header.identity.program, FOR_TERMINAL);
-    puts(model->header.identity.options & TRACE_SIMULATED ? ", simulated" : "");
+    *last = profile;
+    printf("# %s, ", replay_process_name(profile->replay));
+    escape_write(stdout, profile->replay->header.identity.program, FOR_TERMINAL);
+    puts(profile->replay->header.identity.options & TRACE_SIMULATED ? ", simulated" : "");
 }
 
-static void print(void *last, struct model *model, const struct record *event,
-                  const struct block *block)
+static void print(void *last, struct profile *profile, const struct record *event,
+                  const struct allocation *allocation)
 {
-    announce(model, last);
-    event_print(stdout, model, event, block);
+    announce(profile, last);
+    event_print(stdout, profile, event, allocation);
 }
 
-static void finish(struct run *run, struct model *model, const struct model **last)
+static void finish(struct run *run, struct profile *profile, const struct profile **last)
 {
-    run_replay(run, model);
-    VEC_EACH(note, model->notes) {
-        announce(model, last);
+    run_replay(run, profile);
+    VEC_EACH(note, profile->verdict.notes) {
+        announce(profile, last);
         fputs("# ", stdout);
         escape_write(stdout, *note, FOR_TERMINAL);
         putchar('\n');
@@ -45,9 +45,9 @@ static void follow(struct run *run)
 {
     for (bool is_running = true; is_running && fflush(stdout) == 0;) {
         is_running = false;
-        VEC_EACH(model, run->models) {
-            model_update(*model);
-            is_running |= (*model)->state == STATE_RUNNING && !(*model)->damage;
+        VEC_EACH(profile, run->profiles) {
+            profile_update(*profile);
+            is_running |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
         }
         if (is_running && fflush(stdout) == 0)
             clock_sleep(100 * NS_PER_MS);
@@ -57,7 +57,7 @@ static void follow(struct run *run)
 int command_events(int argc, char **argv)
 {
     struct command_line line = {argc, argv, "f", options, help, RUN_OPTIONS_DEFAULT};
-    const struct model *last = NULL;
+    const struct profile *last = NULL;
     struct run run = {0};
     bool follows = false;
 
@@ -65,20 +65,20 @@ int command_events(int argc, char **argv)
         follows = true;
     command_find(&line, &run);
     VEC_EACH(source, run.sources.list) {
-        struct model *model = run_open(&run, source, &line.run);
+        struct profile *profile = run_open(&run, source, &line.run);
 
-        if (!model)
+        if (!profile)
             continue;
-        model->observer = print;
-        model->observer_context = &last;
-        VEC_PUSH(&run.sources.arena, run.models, model);
+        profile->observer = print;
+        profile->observer_context = &last;
+        VEC_PUSH(&run.sources.arena, run.profiles, profile);
         if (!follows)
-            finish(&run, model, &last);
+            finish(&run, profile, &last);
     }
     if (follows) {
         follow(&run);
-        VEC_EACH(model, run.models)
-            finish(&run, *model, &last);
+        VEC_EACH(profile, run.profiles)
+            finish(&run, *profile, &last);
     }
     run_check_any(&run, &line.run);
     return run_close(&run, 0);

@@ -24,19 +24,19 @@ static const struct option options[] = {
 };
 
 static void export_process(const struct exporter *exporter, struct export *export, struct run *run,
-                           struct model *model)
+                           struct profile *profile)
 {
     export->process++;
-    model->observer = exporter->observe;
-    model->observer_context = export;
+    profile->observer = exporter->observe;
+    profile->observer_context = export;
     if (exporter->begin_process)
-        exporter->begin_process(export, model);
-    run_replay(run, model);
-    exporter->end_process(export, model);
-    if (!model_is_complete(model) || model_lost_records(model))
+        exporter->begin_process(export, profile);
+    run_replay(run, profile);
+    exporter->end_process(export, profile);
+    if (!replay_is_complete(profile->replay) || replay_lost_records(profile->replay))
         complain("%s is partial or has lost records; cuprof report says what is missing",
-                 run_process_name(model));
-    VEC_PUSH(&run->sources.arena, run->models, model);
+                 replay_process_name(profile->replay));
+    VEC_PUSH(&run->sources.arena, run->profiles, profile);
 }
 
 static bool export_run(const struct exporter *exporter, struct export *export, struct run *run,
@@ -51,10 +51,10 @@ static bool export_run(const struct exporter *exporter, struct export *export, s
     if (exporter->begin && !exporter->begin(export))
         return false;
     VEC_EACH(source, run->sources.list) {
-        struct model *model = run_open(run, source, wanted);
+        struct profile *profile = run_open(run, source, wanted);
 
-        if (model)
-            export_process(exporter, export, run, model);
+        if (profile)
+            export_process(exporter, export, run, profile);
     }
     return (!exporter->end || exporter->end(export)) && run_check_any(run, wanted);
 }

@@ -3,7 +3,7 @@
 
 #include "common/trace/codec.h"
 #include "report/commands/commands.h"
-#include "report/commands/output.h"
+#include "report/util/output.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static const struct option options[] = {{"output", required_argument, NULL, 'o'}
 
 struct copy {
     FILE *out;
-    struct model *model;
+    struct profile *profile;
     uint64_t size, last_string;
     struct map strings, frames;
 };
@@ -35,7 +35,8 @@ static void append(struct copy *copy, const struct record *record)
 
 static uint64_t string_id(struct copy *copy, const char *words)
 {
-    void **slot = words ? map_text_slot(&copy->strings, &copy->model->arena, words) : NULL;
+    void **slot =
+        words ? map_text_slot(&copy->strings, &copy->profile->replay->arena, words) : NULL;
 
     if (slot && !*slot) {
         *slot = (void *)(uintptr_t)++copy->last_string;
@@ -47,15 +48,15 @@ static uint64_t string_id(struct copy *copy, const char *words)
 
 static void append_symbols(struct copy *copy, struct raw_frame raw)
 {
-    struct model *model = copy->model;
-    void **slot = map_slot(&copy->frames, &model->arena, &raw, sizeof raw);
+    struct profile *profile = copy->profile;
+    void **slot = map_slot(&copy->frames, &profile->replay->arena, &raw, sizeof raw);
 
     if (*slot || raw.module <= FRAME_MODULE_BASE ||
-        map_find(&model->catalog.symbols, &raw, sizeof raw))
+        map_find(&profile->replay->catalog.symbols, &raw, sizeof raw))
         return;
     *slot = copy;
 
-    const struct symbols *symbols = stacks_symbols(&model->resolver, raw);
+    const struct symbols *symbols = stacks_symbols(&profile->replay->lines.resolver, raw);
 
     VEC_EACH(symbol, symbols->frames) {
         uint64_t function = string_id(copy, symbol->function), file = string_id(copy, symbol->file);
@@ -72,32 +73,32 @@ static void append_symbols(struct copy *copy, struct raw_frame raw)
 /* Records are copied up to any damage, and the symbols follow them. */
 static void copy_records(struct copy *copy)
 {
-    struct model *model = copy->model;
-    struct trace_reader *reader = model->reader;
+    struct profile *profile = copy->profile;
+    struct trace_reader *reader = profile->replay->reader;
     struct raw_frame frames[TRACE_MAX_DEPTH];
     struct record record;
     enum read_status status;
 
     while ((status = trace_reader_next(reader, &record)) == READ_RECORD &&
-           record.size <= TRACE_MAX_DATA && !catalog_add(&model->catalog, &record))
+           record.size <= TRACE_MAX_DATA && !catalog_add(&profile->replay->catalog, &record))
         append(copy, &record);
     if (status != READ_END)
-        model->damage = "a record fails its check";
-    copy->last_string = model->catalog.by_type[RECORD_STRING].count;
-    VEC_EACH(stack, model->catalog.by_type[RECORD_STACK])
+        profile->replay->damage = "a record fails its check";
+    copy->last_string = profile->replay->catalog.by_type[RECORD_STRING].count;
+    VEC_EACH(stack, profile->replay->catalog.by_type[RECORD_STACK])
         for (size_t i = catalog_frames(&(*stack)->record, frames); i-- > 0;)
             append_symbols(copy, frames[i]);
-    VEC_EACH(warning, model->resolver.warnings) {
+    VEC_EACH(warning, profile->replay->lines.resolver.warnings) {
         complain("%s", *warning);
         append(copy, &(struct record){RECORD_NOTE, .note = {.kind = NOTE_OTHER,
                                                             .text = string_id(copy, *warning)}});
     }
 }
 
-static const char *pack_one(FILE *pack, struct model *model)
+static const char *pack_one(FILE *pack, struct profile *profile)
 {
-    struct copy copy = {pack_scratch_file(), model};
-    struct trace_header header = model->header;
+    struct copy copy = {pack_scratch_file(), profile};
+    struct trace_header header = profile->replay->header;
 
     if (!copy.out)
         return strerror(errno);
@@ -105,7 +106,7 @@ static const char *pack_one(FILE *pack, struct model *model)
     copy_records(&copy);
     /* A trace that was cut stays marked so, by claiming a byte more than it has. */
     header.progress.head = header.progress.tail =
-        copy.size + (model->damage || trace_reader_is_cut(model->reader));
+        copy.size + (profile->replay->damage || trace_reader_is_cut(profile->replay->reader));
     header.progress.log_offset = TRACE_HEADER_SIZE;
     fseeko(copy.out, 0, SEEK_SET);
     fwrite(&header, sizeof header, 1, copy.out);
@@ -115,8 +116,6 @@ static const char *pack_one(FILE *pack, struct model *model)
                               : pack_append(pack, copy.out, header.identity.started_unix_ns);
 
     fclose(copy.out);
-    map_clear(&copy.strings);
-    map_clear(&copy.frames);
     return problem;
 }
 
@@ -126,17 +125,18 @@ static bool pack_run(FILE *pack, struct run *run)
     uint32_t members = 0;
 
     for (size_t i = 0; !problem && i < run->sources.list.count; i++) {
-        struct model *model = run_open(run, &run->sources.list.at[i], &RUN_OPTIONS_DEFAULT);
+        struct profile *profile = run_open(run, &run->sources.list.at[i], &RUN_OPTIONS_DEFAULT);
 
-        if (!model)
+        if (!profile)
             continue;
-        problem = pack_one(pack, model);
+        problem = pack_one(pack, profile);
         members++;
-        if (model->damage) {
-            complain("%s: damaged trace; only what comes before the damage is packed", model->path);
+        if (profile->replay->damage) {
+            complain("%s: damaged trace; only what comes before the damage is packed",
+                     profile->replay->path);
             run->sources.had_errors = true;
         }
-        model_free(model);
+        profile_free(profile);
     }
     if (!problem)
         problem = fseeko(pack, 0, SEEK_SET) == 0 ? pack_begin(pack, members) : strerror(errno);

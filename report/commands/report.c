@@ -1,9 +1,9 @@
 /* `cuprof report`, and the same report as it is printed at the end of a run. */
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
-#include "report/commands/output.h"
 #include "report/rules/rules.h"
 #include "report/rules/suppress.h"
+#include "report/util/output.h"
 #include "report/views/views.h"
 
 #include <stdlib.h>
@@ -49,7 +49,7 @@ static const struct option options[] = {
     LAST_OPTIONS,
 };
 
-struct request {
+struct report_request {
     struct arena arena;
     struct view view;
     struct suppressions suppressions;
@@ -65,7 +65,7 @@ static const char *variable(const char *name)
     return text && *text ? text : NULL;
 }
 
-static bool read_variables(struct request *request)
+static bool read_variables(struct report_request *request)
 {
     const char *top = variable("CUPROF_TOP"), *stacks = variable("CUPROF_STACKS");
     const char *suppress = variable("CUPROF_SUPPRESS");
@@ -79,7 +79,7 @@ static bool read_variables(struct request *request)
     return !suppress || suppressions_read(&request->suppressions, suppress);
 }
 
-static void add_sections(struct request *request, char *list)
+static void add_sections(struct report_request *request, char *list)
 {
     const char *names[MAX_WORDS] = {0};
 
@@ -93,12 +93,12 @@ static void add_sections(struct request *request, char *list)
     }
 }
 
-static void add_rules(struct request *request, char *list)
+static void add_rules(struct report_request *request, char *list)
 {
     const char *names[MAX_WORDS] = {"any"};
 
-    for (size_t i = 0; rule_table[i].name; i++)
-        names[i + 1] = rule_table[i].name;
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        names[i + 1] = rules_name(i);
     for (char *c = list; (c = strchr(c, '_'));)
         *c = '-';
     if (!list[strspn(list, ", ")])
@@ -108,7 +108,7 @@ static void add_rules(struct request *request, char *list)
                  names[command_parse_word("--fail-on", name, names)]);
 }
 
-static bool parse(struct command_line *line, struct request *request)
+static bool parse(struct command_line *line, struct report_request *request)
 {
     static const char *const formats[] = {"text", "json", "csv", "html", NULL};
     bool ok = read_variables(request);
@@ -137,33 +137,11 @@ static bool parse(struct command_line *line, struct request *request)
     return ok;
 }
 
-/* A gate that passes because nobody looked would be worse than none. */
-static const char *why_blind(const struct model *model, const char *rule)
-{
-    bool is_deep = model->header.identity.options & TRACE_DEEP;
-
-    for (const struct rule *each = rule_table; each->name; each++) {
-        if (strcmp(each->name, rule) != 0)
-            continue;
-        if (each->needs_deep && !is_deep)
-            return "was not run with --deep";
-        if (each->needs && !model_measured(model, each->needs))
-            return "did not record what that rule needs";
-    }
-    if (!model_is_complete(model) || model_lost_records(model))
-        return "left a partial trace, or lost records";
-    if (model->gpu_fault && (strcmp(rule, "leak") == 0 || strcmp(rule, "growth") == 0))
-        return "had a GPU fault, after which no free succeeds";
-    if (model->header.progress.ending_code && strcmp(rule, "leak") == 0)
-        return "failed, perhaps before it could free its memory";
-    return NULL;
-}
-
-static bool has_fired(const struct model *model, const char *rule)
+static bool has_fired(const struct profile *profile, const char *rule)
 {
     bool any = false;
 
-    VEC_EACH(finding, model->findings) {
+    VEC_EACH(finding, profile->verdict.findings) {
         if (strcmp(rule, "any") != 0 && strcmp(rule, finding->rule) != 0)
             continue;
         complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
@@ -172,19 +150,20 @@ static bool has_fired(const struct model *model, const char *rule)
     return any;
 }
 
-static int check_gate(const struct request *request, struct run *run)
+/* A gate that passes because nobody looked would be worse than none. */
+static int check_gate(const struct report_request *request, struct run *run)
 {
     bool has_failed = false, is_blind = false;
 
     VEC_EACH(rule, request->fatal_rules) {
-        VEC_EACH(model, run->models) {
-            const char *blind = why_blind(*model, *rule);
+        VEC_EACH(profile, run->profiles) {
+            const char *blind = rules_why_blind(*rule, &(*profile)->model);
 
-            if (has_fired(*model, *rule)) {
+            if (has_fired(*profile, *rule)) {
                 has_failed = true;
             } else if (blind && !is_blind) {
-                complain("--fail-on %s cannot be checked: %s %s", *rule, run_process_name(*model),
-                         blind);
+                complain("--fail-on %s cannot be checked: %s %s", *rule,
+                         replay_process_name((*profile)->replay), blind);
                 is_blind = true;
             }
         }
@@ -192,17 +171,17 @@ static int check_gate(const struct request *request, struct run *run)
     return has_failed ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
 }
 
-static void show(struct request *request, struct run *run)
+static void show(struct report_request *request, struct run *run)
 {
     static void (*const views[])(const struct view *, struct run *) = {view_text, view_json,
                                                                        view_csv, view_html};
 
-    VEC_EACH(model, run->models)
-        suppressions_apply(&request->suppressions, *model);
+    VEC_EACH(profile, run->profiles)
+        suppressions_apply(&request->suppressions, &(*profile)->verdict);
     views[request->format](&request->view, run);
 }
 
-static int finish(struct request *request, struct run *run, int status)
+static int finish(struct report_request *request, struct run *run, int status)
 {
     arena_free(&request->arena);
     arena_free(&request->suppressions.arena);
@@ -212,7 +191,7 @@ static int finish(struct request *request, struct run *run, int status)
 int command_report(int argc, char **argv)
 {
     struct command_line line = {argc, argv, "f:o:", options, help, RUN_OPTIONS_DEFAULT};
-    struct request request = {.view = view_for(stdout)};
+    struct report_request request = {.view = view_for(stdout)};
     struct output output;
     struct run run = {0};
 
@@ -256,7 +235,7 @@ static bool any_rank_is_due(const char *path, const char *id)
 int command_epilogue(int argc, char **argv)
 {
     struct run_options wanted = RUN_OPTIONS_DEFAULT;
-    struct request request = {.view = view_for(stderr)};
+    struct report_request request = {.view = view_for(stderr)};
     uint64_t deadline = clock_now() + 3 * NS_PER_S;
     static char buffer[1 << 16];
     struct run run = {0};

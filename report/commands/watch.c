@@ -25,7 +25,7 @@ static const struct option options[] = {{"interval", required_argument, NULL, 'n
                                         PROCESS_OPTIONS,
                                         LAST_OPTIONS};
 
-struct watch {
+struct watcher {
     struct run run;
     struct run_options wanted;
     struct map known;
@@ -45,7 +45,7 @@ static void on_signal(int number)
         last_signal = number;
 }
 
-static void take_terminal(struct watch *watch)
+static void take_terminal(struct watcher *watch)
 {
     if (!watch->is_terminal)
         return;
@@ -61,7 +61,7 @@ static void take_terminal(struct watch *watch)
     fputs("\033[?1049h\033[?25l\033[?7l", stdout);
 }
 
-static void give_terminal_back(const struct watch *watch)
+static void give_terminal_back(const struct watcher *watch)
 {
     if (watch->is_terminal)
         fputs("\033[?7h\033[?25h\033[?1049l", stdout);
@@ -71,7 +71,7 @@ static void give_terminal_back(const struct watch *watch)
 }
 
 /* Returns whether to go on: some process is running, or none has started yet. */
-static bool update(struct watch *watch)
+static bool update(struct watcher *watch)
 {
     struct run *run = &watch->run;
     struct sources found = {0};
@@ -85,22 +85,22 @@ static bool update(struct watch *watch)
                 ? map_text_slot(&watch->known, &run->sources.arena,
                                 arena_format(&found.arena, "%s@%zu", source->path, source->offset))
                 : NULL;
-        struct model *model = slot && !*slot ? run_open(run, source, &watch->wanted) : NULL;
+        struct profile *profile = slot && !*slot ? run_open(run, source, &watch->wanted) : NULL;
 
         if (slot)
             *slot = watch;
-        if (model)
-            VEC_PUSH(&run->sources.arena, run->models, model);
+        if (profile)
+            VEC_PUSH(&run->sources.arena, run->profiles, profile);
     }
     arena_free(&found.arena);
-    VEC_EACH(model, run->models) {
-        model_update(*model);
-        is_running |= (*model)->state == STATE_RUNNING && !(*model)->damage;
+    VEC_EACH(profile, run->profiles) {
+        profile_update(*profile);
+        is_running |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
     }
-    return is_running || !run->models.count;
+    return is_running || !run->profiles.count;
 }
 
-static void draw(struct watch *watch, bool in_place)
+static void draw(struct watcher *watch, bool in_place)
 {
     struct view view = view_for(stdout);
     struct winsize size = {PLAIN_ROWS, 0};
@@ -108,7 +108,7 @@ static void draw(struct watch *watch, bool in_place)
     if (watch->is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
         view.width = smaller(larger(size.ws_col, NARROWEST), WIDEST);
     fputs(in_place ? "\033[H\033[2J" : "", stdout);
-    if (watch->run.models.count) {
+    if (watch->run.profiles.count) {
         live_draw(&view, &watch->run, &watch->history, size.ws_row ? size.ws_row : PLAIN_ROWS);
     } else {
         fputs("cuprof watch  waiting for a trace in ", stdout);
@@ -119,7 +119,7 @@ static void draw(struct watch *watch, bool in_place)
 }
 
 /* Returns false when the user has asked to leave. */
-static bool pause_for_input(struct watch *watch)
+static bool pause_for_input(struct watcher *watch)
 {
     struct pollfd keyboard = {watch->has_keyboard ? STDIN_FILENO : -1, POLLIN, 0};
     struct timespec interval = clock_timespec(watch->interval_ns);
@@ -138,7 +138,7 @@ static bool pause_for_input(struct watch *watch)
     return key != 'q' && key != 'Q' && !last_signal && !ferror(stdout);
 }
 
-static void follow(struct watch *watch)
+static void follow(struct watcher *watch)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
     sigset_t handled;
@@ -159,7 +159,7 @@ static void follow(struct watch *watch)
 int command_watch(int argc, char **argv)
 {
     struct command_line line = {argc, argv, "n:", options, help, RUN_OPTIONS_DEFAULT};
-    struct watch watch = {.interval_ns = NS_PER_S, .is_terminal = isatty(STDOUT_FILENO)};
+    struct watcher watch = {.interval_ns = NS_PER_S, .is_terminal = isatty(STDOUT_FILENO)};
     struct run *run = &watch.run;
     struct rlimit files;
     bool is_once = false;
@@ -181,7 +181,7 @@ int command_watch(int argc, char **argv)
     bool goes_on = watch.path && update(&watch);
 
     /* The folder appears at the program's first CUDA call, and on a terminal we can wait for it. */
-    if (!run->models.count &&
+    if (!run->profiles.count &&
         !(watch.path && watch.is_terminal && !is_once && sources_may_appear(watch.path))) {
         if (command_find(&line, run))
             run_read(run, &line.run);
@@ -191,10 +191,9 @@ int command_watch(int argc, char **argv)
         /* The screen that stays behind gives the rates of the whole run. */
         live_forget(&watch.history);
         watch.history = (struct live_history){0};
-        if (run->models.count)
+        if (run->profiles.count)
             draw(&watch, false);
     }
     live_forget(&watch.history);
-    map_clear(&watch.known);
     return run_close(run, 0);
 }

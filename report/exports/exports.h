@@ -1,8 +1,8 @@
 /* Formats for other tools. Each sees every process in turn, and may watch its events. */
 #pragma once
 
-#include "report/commands/output.h"
-#include "report/model/run.h"
+#include "report/runs/run.h"
+#include "report/util/output.h"
 #include "report/views/flames.h"
 
 struct export
@@ -18,9 +18,9 @@ struct export
 struct exporter {
     bool needs_file;
     bool (*begin)(struct export *export);
-    void (*begin_process)(struct export *export, struct model *model);
-    model_observer *observe; /* its context is the export */
-    void (*end_process)(struct export *export, struct model *model);
+    void (*begin_process)(struct export *export, struct profile *profile);
+    profile_observer *observe; /* its context is the export */
+    void (*end_process)(struct export *export, struct profile *profile);
     bool (*end)(struct export *export);
 };
 

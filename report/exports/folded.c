@@ -18,13 +18,14 @@ static void write_stack(void *context, const char *const *frames, size_t depth, 
     fprintf(out, "%" PRIu64 "\n", weight);
 }
 
-static void end_process(struct export *export, struct model *model)
+static void end_process(struct export *export, struct profile *profile)
 {
-    if ((export->weight == BY_GPU_TIME && !gpu_is_measured(model)) ||
-        (export->weight == BY_MIGRATION && !model_measured(model, MEASURED_UVM)))
-        complain("%s: %s was not measured", run_process_name(model), weight_names[export->weight]);
-    export->state = export->has_several ? (void *)run_process_name(model) : NULL;
-    flames_each(model, export->weight, write_stack, export);
+    if ((export->weight == BY_GPU_TIME && !replay_saw_gpu(profile->replay)) ||
+        (export->weight == BY_MIGRATION && !replay_measured(profile->replay, MEASURED_UVM)))
+        complain("%s: %s was not measured", replay_process_name(profile->replay),
+                 weight_names[export->weight]);
+    export->state = export->has_several ? (void *)replay_process_name(profile->replay) : NULL;
+    flames_each(&profile->model, export->weight, write_stack, export);
 }
 
 const struct exporter folded_exporter = {.end_process = end_process};

@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-enum table {
+enum sql_table {
     PROCESSES,
     NOTES,
     FRAMES,
@@ -61,7 +61,7 @@ struct database {
 };
 
 /* `types` has a letter for each value: i an integer, n one that is NULL when 0, t text or NULL. */
-static void insert(struct database *database, enum table table, const char *types, ...)
+static void insert(struct database *database, enum sql_table table, const char *types, ...)
 {
     sqlite3_stmt *statement = database->insert[table];
     va_list values;
@@ -92,70 +92,74 @@ static uint64_t flag(bool value)
     return value;
 }
 
-static const char *path_label(struct model *model, uint64_t id)
+static const char *scope_label(struct profile *profile, uint64_t id)
 {
-    const struct path *path = paths_find(model, id);
+    const struct scope *scope = scopes_find(&profile->replay->scopes, id);
 
-    return path ? path->label : NULL;
+    return scope ? scope->label : NULL;
 }
 
-static const char *site_label(struct model *model, uint64_t stack)
+static const char *site_label(struct profile *profile, uint64_t stack)
 {
-    return stack ? lines_stack(model, stack)->line->label : NULL;
+    return stack ? replay_stack(profile->replay, stack)->line->label : NULL;
 }
 
-static void insert_work(struct database *database, struct model *model, const struct record *event)
+static void insert_work(struct database *database, struct profile *profile,
+                        const struct record *event)
 {
     const struct record_kernel *k = &event->kernel;
     const struct record_copy *c = &event->copy;
     bool is_kernel = event->type == RECORD_KERNEL;
     const struct record_queue *q =
-        &catalog_get(&model->catalog, RECORD_QUEUE, is_kernel ? k->queue : c->queue)->queue;
+        &catalog_get(&profile->replay->catalog, RECORD_QUEUE, is_kernel ? k->queue : c->queue)
+             ->queue;
 
     if (!is_kernel) {
         insert(database, COPIES, "iitiitiiittn", c->time, c->duration,
                direction_names[c->direction], c->bytes, larger(c->count, 1),
                host_memory_names[c->host], q->device, q->stream, c->correlation,
-               path_label(model, c->scope), site_label(model, c->stack), c->stack);
+               scope_label(profile, c->scope), site_label(profile, c->stack), c->stack);
         return;
     }
 
-    const struct shape *shape = gpu_shape(model, k->shape);
+    const struct shape *shape = kernels_shape(&profile->replay->kernels, k->shape);
     const struct record_shape *s = shape->record;
 
     insert(database, KERNELS, "iitiiiiiiiiiiiiiitn", k->time, k->duration, shape->kernel->name,
            q->device, q->context, q->stream, k->correlation, s->grid[0], s->grid[1], s->grid[2],
            s->block[0], s->block[1], s->block[2], s->static_shared, s->dynamic_shared, s->registers,
-           flag(k->flags & WORK_IN_GRAPH), path_label(model, k->scope), k->stack);
+           flag(k->flags & WORK_IN_GRAPH), scope_label(profile, k->scope), k->stack);
 }
 
-static void insert_uvm(struct database *database, struct model *model, const struct record_uvm *uvm,
-                       const struct block *block)
+static void insert_uvm(struct database *database, struct profile *profile,
+                       const struct record_uvm *uvm, const struct allocation *allocation)
 {
     bool is_fault = uvm->kind > UVM_DTOD;
-    uint64_t pool_bytes = uvm_moved(&model->unified.by_pool) - database->pool_bytes;
+    uint64_t pool_bytes = uvm_moved(&profile->model.unified.by_pool) - database->pool_bytes;
 
     database->pool_bytes += pool_bytes;
     insert(database, UVM, "iitiiiitttn", uvm->time, uvm->duration, uvm_names[uvm->kind],
            uvm->address, is_fault ? 0 : uvm->value - pool_bytes, is_fault ? uvm->value : 0,
-           pool_bytes, is_fault ? NULL : cause_names[uvm->cause], unified_fault_label(model, uvm),
-           block ? block->site->label : NULL, block ? block->stack->id : 0);
+           pool_bytes, is_fault ? NULL : cause_names[uvm->cause],
+           unified_fault_label(profile->replay, uvm), allocation ? allocation->site->label : NULL,
+           allocation ? allocation->stack->id : 0);
 }
 
-static void insert_samples(struct database *database, struct model *model,
+static void insert_samples(struct database *database, struct profile *profile,
                            const struct record_samples *samples)
 {
-    const struct catalog *catalog = &model->catalog;
+    const struct catalog *catalog = &profile->replay->catalog;
     const struct record_instruction *place =
         &catalog_get(catalog, RECORD_INSTRUCTION, samples->instruction)->instruction;
 
-    insert(database, SAMPLES, "titnti", gpu_kernel(model, place->function)->name, place->offset,
+    insert(database, SAMPLES, "titnti",
+           kernels_find(&profile->replay->kernels, place->function)->name, place->offset,
            catalog_string(catalog, place->file), place->line,
            catalog_string(catalog, samples->reason), samples->count);
 }
 
-static void observe(void *context, struct model *model, const struct record *event,
-                    const struct block *block)
+static void observe(void *context, struct profile *profile, const struct record *event,
+                    const struct allocation *allocation)
 {
     struct database *database = ((struct export *)context)->state;
     const struct record_alloc *a = &event->alloc;
@@ -163,59 +167,59 @@ static void observe(void *context, struct model *model, const struct record *eve
     const struct record_call *c = &event->call;
 
     if (event->type == RECORD_SAMPLES)
-        insert_samples(database, model, &event->samples);
-    if (!event_is_counted(model, event))
+        insert_samples(database, profile, &event->samples);
+    if (!event_is_counted(profile, event))
         return;
     if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
-        insert_work(database, model, event);
+        insert_work(database, profile, event);
     else if (event->type == RECORD_UVM)
-        insert_uvm(database, model, &event->uvm, block);
+        insert_uvm(database, profile, &event->uvm, allocation);
     else if (event->type == RECORD_ALLOC)
         insert(database, ALLOCATIONS, "iiiittiiitn", a->time, a->duration, a->address, a->bytes,
                memory_names[a->memory], api_names[a->api], a->device, a->thread,
-               flag(a->flags & BLOCK_HIT), block->site->label, a->stack);
-    else if (event->type == RECORD_FREE && block)
-        insert(database, FREES, "iiiiiiit", f->time, f->duration, f->address, block->bytes,
-               block->time, f->thread, flag(block->is_kept), block->site->label);
-    else if (event->type == RECORD_NAME && block)
-        insert(database, NAMES, "iiit", event->time, block->address, block->time,
-               block->site->name);
+               flag(a->flags & BLOCK_HIT), allocation->site->label, a->stack);
+    else if (event->type == RECORD_FREE && allocation)
+        insert(database, FREES, "iiiiiiit", f->time, f->duration, f->address, allocation->bytes,
+               allocation->time, f->thread, flag(allocation->is_kept), allocation->site->label);
+    else if (event->type == RECORD_NAME && allocation)
+        insert(database, NAMES, "iiit", event->time, allocation->address, allocation->time,
+               allocation->site->name);
     else if (event->type == RECORD_CALL)
         insert(database, CALLS, "iititn", c->time, c->duration, api_names[c->api], c->thread,
-               site_label(model, c->stack), c->stack);
+               site_label(profile, c->stack), c->stack);
     else if (event->type == RECORD_RANGE)
         insert(database, RANGES, "iiit", event->time, event->range.is_end, event->range.thread,
-               path_label(model, event->range.scope));
+               scope_label(profile, event->range.scope));
 }
 
-static void begin_process(struct export *export, struct model *model)
+static void begin_process(struct export *export, struct profile *profile)
 {
     struct database *database = export->state;
 
-    (void)model;
+    (void)profile;
     database->process = export->process;
     database->pool_bytes = 0;
 }
 
-static void end_process(struct export *export, struct model *model)
+static void end_process(struct export *export, struct profile *profile)
 {
     struct database *database = export->state;
-    const struct trace_identity *identity = &model->header.identity;
+    const struct trace_identity *identity = &profile->replay->header.identity;
 
     insert(database, PROCESSES, identity->rank < 0 ? "tintiiiii" : "tiitiiiii", identity->program,
            (uint64_t)identity->pid, (uint64_t)(identity->rank < 0 ? 0 : identity->rank),
-           identity->host, identity->started_unix_ns, model_wall_ns(model),
-           flag(model_is_complete(model)), flag(identity->options & TRACE_SIMULATED),
-           model_lost_records(model));
-    VEC_EACH(note, model->notes)
+           identity->host, identity->started_unix_ns, replay_wall_ns(profile->replay),
+           flag(replay_is_complete(profile->replay)), flag(identity->options & TRACE_SIMULATED),
+           replay_lost_records(profile->replay));
+    VEC_EACH(note, profile->verdict.notes)
         insert(database, NOTES, "t", *note);
-    VEC_EACH(f, model->findings)
+    VEC_EACH(f, profile->verdict.findings)
         insert(database, FINDINGS, "tiintttn", f->rule, f->count, f->bytes, f->saving_ns, f->title,
                f->evidence, f->advice, f->stack ? f->stack->id : 0);
-    for (uint64_t id = 1; id <= model->catalog.by_type[RECORD_STACK].count; id++) {
-        const struct stack *stack = lines_known_stack(model, id);
+    for (uint64_t id = 1; id <= profile->replay->catalog.by_type[RECORD_STACK].count; id++) {
+        const struct stack *stack = lines_known_stack(&profile->replay->lines, id);
         const struct frame *site =
-            stack ? stacks_locate(&model->arena, &stack->frames).frame : NULL;
+            stack ? stacks_locate(&profile->replay->arena, &stack->frames).frame : NULL;
 
         for (uint64_t depth = 0; stack && depth < stack->frames.list.count; depth++) {
             const struct frame *frame = &stack->frames.list.at[depth];
@@ -231,7 +235,7 @@ static bool execute(struct database *database, const char *sql)
     return sqlite3_exec(database->db, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
-static bool create_table(struct database *database, enum table table)
+static bool create_table(struct database *database, enum sql_table table)
 {
     struct arena arena = {0};
     const char *marks = "?, ?";
@@ -275,7 +279,7 @@ static bool begin(struct export *export)
               execute(database, "PRAGMA journal_mode = OFF; PRAGMA user_version = 1; BEGIN");
 
     for (int table = 0; ok && table < TABLES; table++)
-        ok = create_table(database, (enum table)table);
+        ok = create_table(database, (enum sql_table)table);
     if (ok)
         return true;
     complain("cannot make the database: %s", sqlite3_errmsg(database->db));

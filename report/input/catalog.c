@@ -81,11 +81,6 @@ const char *catalog_add(struct catalog *catalog, const struct record *record)
     return NULL;
 }
 
-void catalog_clear(struct catalog *catalog)
-{
-    map_clear(&catalog->symbols);
-}
-
 const struct record_device *catalog_device(const struct catalog *catalog, uint64_t ordinal)
 {
     VEC_EACH(device, catalog->devices)

@@ -11,7 +11,7 @@ struct raw_frame {
 
 struct definition {
     struct record record; /* its data is our own copy, with a zero after it */
-    void *derived;        /* what the model has made of it */
+    void *derived;        /* what the replay has made of it */
 };
 
 struct packed_symbols {
@@ -28,7 +28,6 @@ struct catalog {
 
 /* Returns NULL, or what is wrong with the record. */
 const char *catalog_add(struct catalog *catalog, const struct record *record);
-void catalog_clear(struct catalog *catalog);
 
 static inline struct definition *catalog_find(const struct catalog *catalog, enum record_type type,
                                               uint64_t id)

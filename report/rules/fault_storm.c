@@ -1,28 +1,30 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
 enum { FEWEST_FAULT_GROUPS = 16, SMALLEST = 1 << 20 };
 
-void rule_fault_storm(struct model *model)
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
+    (void)state;
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
-        const struct site_paging *paging = site->paging;
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+        const struct site_paging *paging = SIDE_READ(model->unified.by_site, site->index);
 
-        if (!paging || paging->totals.gpu_fault_groups < FEWEST_FAULT_GROUPS ||
-            site->largest < SMALLEST || rules_found(model, "ping-pong", site->line))
+        if (paging->totals.gpu_fault_groups < FEWEST_FAULT_GROUPS || used->largest < SMALLEST ||
+            verdict_has(verdict, "ping-pong", site->line))
             continue;
 
         /* A prefetch still has to move the bytes. */
         uint64_t saving = since(paging->demanded.ns, paging->gpu_stall_ns);
         const char *kernel = causes_top(&paging->kernels);
 
-        if (!rules_matters(model, saving, 2))
+        if (!rule_matters(model, saving, 2))
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "fault-storm",
-                .stack = site->stack,
+                .rule = "fault-storm",
+                .stack = used->stack,
                 .count = paging->totals.gpu_fault_groups,
                 .bytes = paging->demanded.bytes,
                 .has_saving = true,
@@ -30,9 +32,11 @@ void rule_fault_storm(struct model *model)
                 .title =
                     SAY("Managed array is paged in on demand: %s fault groups stall the GPU for %s",
                         COUNT(paging->totals.gpu_fault_groups), TIME(paging->gpu_stall_ns)),
-                .evidence = SAY("%s allocated in %s%s%s", BYTES(site->largest), site->label,
+                .evidence = SAY("%s allocated in %s%s%s", BYTES(used->largest), site->label,
                                 kernel ? "; faults in kernel " : "", kernel ? kernel : ""),
                 .advice = "Call cudaMemPrefetchAsync on it before the kernel.",
             });
     }
 }
+
+const struct rule fault_storm_rule = {"fault-storm", apply, rule_needs_uvm};

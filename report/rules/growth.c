@@ -1,39 +1,95 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
 /* Blocks that are freed in the end, or that a framework pools, may be a structure being built. */
 enum { FEWEST_RISES = 8, FEWEST_RISES_IF_FREED = 32, SMALLEST = 64 << 10 };
 
-void rule_growth(struct model *model)
-{
-    uint64_t start = model->memory.first_time;
-    uint64_t period = since(start, larger(model->memory.last_time, model->gpu.all.busy_until));
+/* Where no launches are seen, allocations this close together are one burst. */
+#define BURST_NS NS_PER_MS
 
-    if (model_lacks(model, LOSS_MEMORY) || model->gpu_fault)
+struct climb {
+    uint64_t high_bytes, rises, first_rise, last_rise, launches_at_rise;
+};
+
+struct growth_tally {
+    SIDE_TABLE(struct climb) by_site;
+};
+
+/* A burst of allocations with no GPU work in between is one rise: that is set-up, not growth. */
+static void note_rise(struct climb *climb, const struct model *model,
+                      const struct allocation *added)
+{
+    uint64_t launches = model->kernels.launches,
+             live = memory_at(&model->memory, added->site)->live_bytes;
+
+    if (live <= climb->high_bytes)
         return;
+    climb->high_bytes = live;
+    if (!climb->rises)
+        climb->first_rise = added->time;
+    if (!climb->rises || (launches ? launches != climb->launches_at_rise
+                                   : since(climb->last_rise, added->time) > BURST_NS))
+        climb->rises++;
+    climb->last_rise = added->time;
+    climb->launches_at_rise = launches;
+}
+
+static void observe(void *state, const struct model *model, const struct event *event)
+{
+    const struct allocation *allocation = event->allocation;
+    struct arena *arena = &model->replay->arena;
+    struct growth_tally *tally = state;
+
+    if (event->former_site) {
+        const struct site_memory *left = memory_at(&model->memory, event->former_site);
+        struct climb *climb = SIDE_ENTRY(arena, tally->by_site, event->former_site->index);
+
+        climb->high_bytes = smaller(climb->high_bytes, larger(left->peak_bytes, left->live_bytes));
+    }
+    if (allocation && (event->former_site || allocation->is_counted))
+        note_rise(SIDE_ENTRY(arena, tally->by_site, allocation->site->index), model, allocation);
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct growth_tally *tally = state;
+    uint64_t start = model->memory.first_time;
+    uint64_t period =
+        since(start, larger(model->memory.last_time, model->replay->timelines.any.busy_until));
+
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
-        bool is_lost = site->leaked_bytes >= site->peak_bytes / 2 &&
-                       site->leaked_blocks >= site->allocations / 2 &&
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+        const struct climb *climb = SIDE_READ(tally->by_site, site->index);
+        bool is_lost = used->leaked_bytes >= used->peak_bytes / 2 &&
+                       used->leaked_blocks >= used->allocations / 2 &&
                        !site->line->location.is_framework;
 
-        if (site->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
-            site->peak_blocks < FEWEST_RISES || site->peak_bytes < SMALLEST ||
-            since(site->first_rise, site->last_rise) < period / 2 ||
-            since(start, site->last_rise) < period / 4 * 3)
+        if (climb->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
+            used->peak_blocks < FEWEST_RISES || used->peak_bytes < SMALLEST ||
+            since(climb->first_rise, climb->last_rise) < period / 2 ||
+            since(start, climb->last_rise) < period / 4 * 3)
             continue;
-        rules_add(model, (struct finding){
-                             "growth",
-                             .stack = site->stack,
-                             .count = site->peak_blocks,
-                             .bytes = site->peak_bytes,
-                             .urgency = URGENT,
-                             .title = SAY(
-                                 "Memory keeps climbing: up %s times in %s, to %s in %s blocks",
-                                 COUNT(site->rises), TIME(since(site->first_rise, site->last_rise)),
-                                 BYTES(site->peak_bytes), COUNT(site->peak_blocks)),
-                             .evidence = SAY("allocated in %s", site->label),
-                             .advice = "Release each step's block once it is done with, or a "
-                                       "longer run will run out of memory.",
-                         });
+        verdict_add(
+            verdict,
+            (struct finding){
+                .rule = "growth",
+                .stack = used->stack,
+                .count = used->peak_blocks,
+                .bytes = used->peak_bytes,
+                .urgency = URGENT,
+                .title = SAY("Memory keeps climbing: up %s times in %s, to %s in %s blocks",
+                             COUNT(climb->rises), TIME(since(climb->first_rise, climb->last_rise)),
+                             BYTES(used->peak_bytes), COUNT(used->peak_blocks)),
+                .evidence = SAY("allocated in %s", site->label),
+                .advice = "Release each step's block once it is done with, or a "
+                          "longer run will run out of memory.",
+            });
     }
 }
+
+const struct rule growth_rule = {"growth",
+                                 apply,
+                                 rule_needs_all_frees,
+                                 .types = ON(RECORD_ALLOC) | ON(RECORD_NAME),
+                                 .observe = observe,
+                                 .tally_size = sizeof(struct growth_tally)};

@@ -1,29 +1,101 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
-void rule_late_free(struct model *model)
+enum { SMALLEST = 16 << 20 };
+
+#define SHORTEST_LATE_NS (50 * NS_PER_MS)
+#define LATE_ANYWAY_NS (500 * NS_PER_MS)
+
+struct last_use {
+    uint64_t time, allocated_by_then;
+};
+
+struct lateness {
+    uint64_t blocks, bytes, ns;
+    const struct line *freed_at;
+};
+
+struct late_free_tally {
+    struct last_use of_unknown; /* by work that may have used any block */
+    SIDE_TABLE(struct last_use) by_allocation;
+    SIDE_TABLE(struct lateness) by_site;
+};
+
+/* Idle for most of its life, and either for long or while the program asked for more memory. */
+static void on_free(struct late_free_tally *tally, const struct model *model,
+                    const struct event *event)
 {
-    VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
+    const struct allocation *freed = event->allocation;
+    const struct last_use *own = tally->by_allocation.at[freed->index];
+    const struct last_use *last = own->time > tally->of_unknown.time ? own : &tally->of_unknown;
+    uint64_t now = event->record->time, idle = since(last->time, now);
+    bool asked_since = model->memory.totals[MEMORY_DEVICE].bytes > last->allocated_by_then;
 
-        if (!site->late_blocks || !rules_user_owns(site) ||
-            site->late_bytes < model->memory.totals[MEMORY_DEVICE].peak_bytes / 10)
+    if (!own->time || freed->bytes < SMALLEST || freed->site->memory != MEMORY_DEVICE ||
+        idle < SHORTEST_LATE_NS || idle < since(freed->time, now) / 2 ||
+        model->kernels.last_launch <= last->time || (!asked_since && idle < LATE_ANYWAY_NS))
+        return;
+
+    struct lateness *late = SIDE_ENTRY(&model->replay->arena, tally->by_site, freed->site->index);
+
+    late->blocks++;
+    late->bytes += freed->bytes;
+    late->ns += idle;
+    if (event->record->free.stack)
+        late->freed_at = replay_stack(model->replay, event->record->free.stack)->line;
+}
+
+static void observe(void *state, const struct model *model, const struct event *event)
+{
+    struct last_use now = {event->record->time, model->memory.totals[MEMORY_DEVICE].bytes};
+    const struct allocation *allocation = event->allocation;
+    struct late_free_tally *tally = state;
+
+    if (event->type == RECORD_ALLOC) {
+        *SIDE_ENTRY(&model->replay->arena, tally->by_allocation, allocation->index) =
+            (struct last_use){0};
+    } else if (event->type == RECORD_FREE) {
+        if (allocation && event->counts)
+            on_free(tally, model, event);
+    } else if (!event->record->use.address) {
+        tally->of_unknown = now;
+    } else if (allocation) {
+        *tally->by_allocation.at[allocation->index] = now;
+    }
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct late_free_tally *tally = state;
+
+    VEC_EACH(each, model->memory.sites) {
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+        const struct lateness *late = SIDE_READ(tally->by_site, site->index);
+
+        if (!late->blocks || !rule_user_owns(site) ||
+            late->bytes < model->memory.totals[MEMORY_DEVICE].peak_bytes / 10)
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "late-free",
-                .stack = site->stack,
-                .count = site->late_blocks,
-                .bytes = site->late_bytes,
+                .rule = "late-free",
+                .stack = used->stack,
+                .count = late->blocks,
+                .bytes = late->bytes,
                 .urgency = MINOR,
                 .title = SAY("Freed late: %s in %s block%s, kept for %s after the last use seen",
-                             BYTES(site->late_bytes), COUNT(site->late_blocks),
-                             PLURAL(site->late_blocks), TIME(site->late_ns / site->late_blocks)),
+                             BYTES(late->bytes), COUNT(late->blocks), PLURAL(late->blocks),
+                             TIME(late->ns / late->blocks)),
                 .evidence =
-                    SAY("allocated in %s%s%s", site->label, site->late_free ? "; freed in " : "",
-                        site->late_free ? site->late_free->label : ""),
+                    SAY("allocated in %s%s%s", site->label, late->freed_at ? "; freed in " : "",
+                        late->freed_at ? late->freed_at->label : ""),
                 .advice = "Free it after its last use, but check first: uses through stored "
                           "pointers are not seen.",
             });
     }
 }
+
+const struct rule late_free_rule = {
+    "late-free",        apply,
+    rule_needs_deep,    .types = ON(RECORD_ALLOC) | ON(RECORD_USE) | ON(RECORD_FREE),
+    .observe = observe, .tally_size = sizeof(struct late_free_tally)};

@@ -1,37 +1,87 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
 enum { FEWEST = 500 };
 
-/* One finding for the run: a loop of several kernels has one cure. */
-void rule_launch_bound(struct model *model)
+/* A longer gap is the host doing work of its own, which no graph would remove. */
+#define LAUNCH_GAP_NS (25 * NS_PER_US)
+/* What is left between the kernels of a graph. */
+#define GRAPH_GAP_NS NS_PER_US
+
+struct launch_bound_tally {
+    SIDE_TABLE(struct transfer) starved_by_kernel; /* launches that the GPU was waiting for */
+    uint64_t driver_allocations;
+    SIDE_TABLE(uint64_t) interruptions_by_device; /* up to its last work */
+};
+
+static void observe(void *state, const struct model *model, const struct event *event)
 {
-    const struct kernel *worst = NULL;
-    uint64_t launches = 0, idle = 0, work = 0;
+    const struct gpu_work *work = &event->work;
+    struct arena *arena = &model->replay->arena;
+    struct launch_bound_tally *tally = state;
 
-    VEC_EACH(each, model->gpu.kernels) {
-        const struct kernel *kernel = *each;
-
-        launches += kernel->starved;
-        idle += kernel->starved_ns;
-        work += scaled(kernel->ns, kernel->starved, kernel->launches);
-        if (!worst || kernel->starved_ns > worst->starved_ns)
-            worst = kernel;
-    }
-    if (!worst || launches < FEWEST || idle < work / 2 || !rules_matters(model, idle, 5) ||
-        model_lacks(model, LOSS_GPU))
+    if (!event->counts)
         return;
-    rules_add(model,
-              (struct finding){
-                  "launch-bound",
-                  .stack = worst->main_stack,
-                  .count = launches,
-                  .has_saving = true,
-                  .saving_ns = idle,
-                  .title = SAY("The GPU waits for the host to launch %s short kernels of %s each",
-                               COUNT(launches), TIME(work / launches)),
-                  .evidence = SAY("most often %s%s%s", worst->short_name,
-                                  worst->main_stack ? ", launched in " : "",
-                                  worst->main_stack ? worst->main_stack->line->label : ""),
-                  .advice = "Capture the loop in a CUDA graph, or fuse the kernels.",
-              });
+    if (event->type == RECORD_ALLOC) {
+        tally->driver_allocations +=
+            !event->allocation->is_reused && event->allocation->api != API_MALLOC_ASYNC;
+        return;
+    }
+
+    uint64_t *seen = SIDE_ENTRY(arena, tally->interruptions_by_device, work->device);
+    uint64_t interruptions = tally->driver_allocations + model->waits.finished;
+
+    if (work->shape && !event->record->kernel.flags && work->gap > GRAPH_GAP_NS &&
+        work->gap <= LAUNCH_GAP_NS && work->before.last_kernel &&
+        work->before.last_duration <= LAUNCH_GAP_NS && *seen == interruptions)
+        transfer_add(SIDE_ENTRY(arena, tally->starved_by_kernel, work->shape->kernel->index),
+                     (struct transfer){1, 0, work->gap - GRAPH_GAP_NS});
+    *seen = interruptions;
 }
+
+/* One finding for the run: a loop of several kernels has one cure. */
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct launch_bound_tally *tally = state;
+    const struct kernel *worst = NULL;
+    uint64_t launches = 0, idle = 0, work = 0, most = 0;
+
+    VEC_EACH(each, model->replay->kernels.list) {
+        const struct kernel *kernel = *each;
+        const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
+        const struct transfer *starved = SIDE_READ(tally->starved_by_kernel, kernel->index);
+
+        launches += starved->count;
+        idle += starved->ns;
+        work += scaled(timed->ns, starved->count, timed->launches);
+        if (starved->ns > most) {
+            most = starved->ns;
+            worst = kernel;
+        }
+    }
+    if (!worst || launches < FEWEST || idle < work / 2 || !rule_matters(model, idle, 5))
+        return;
+
+    const struct stack *stack = kernel_times_of(&model->kernels, worst)->main_stack;
+
+    verdict_add(verdict,
+                (struct finding){
+                    .rule = "launch-bound",
+                    .stack = stack,
+                    .count = launches,
+                    .has_saving = true,
+                    .saving_ns = idle,
+                    .title = SAY("The GPU waits for the host to launch %s short kernels of %s each",
+                                 COUNT(launches), TIME(work / launches)),
+                    .evidence = SAY("most often %s%s%s", worst->short_name,
+                                    stack ? ", launched in " : "", stack ? stack->line->label : ""),
+                    .advice = "Capture the loop in a CUDA graph, or fuse the kernels.",
+                });
+}
+
+const struct rule launch_bound_rule = {"launch-bound",
+                                       apply,
+                                       rule_needs_all_gpu_records,
+                                       .types =
+                                           ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_ALLOC),
+                                       .observe = observe,
+                                       .tally_size = sizeof(struct launch_bound_tally)};

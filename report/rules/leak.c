@@ -1,33 +1,44 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
 enum { SMALLEST = 1 << 20, MANY_BLOCKS = 100 };
 
-void rule_leak(struct model *model)
+/* A run that was cut off, gave up or lost its context never had the chance to free. */
+static const char *can_judge(const struct model *model)
 {
-    /* A run that was cut off, gave up or lost its context never had the chance to free. */
-    if (!model_is_complete(model) || model_lacks(model, LOSS_MEMORY) ||
-        model->header.progress.ending_code || model->gpu_fault)
-        return;
-    VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
+    const char *objection = replay_is_complete(model->replay) ? rule_needs_all_frees(model)
+                                                              : rule_needs_whole_trace(model);
 
-        if ((site->leaked_bytes < SMALLEST && site->leaked_blocks < MANY_BLOCKS) ||
-            !rules_user_owns(site) || rules_found(model, "growth", site->line))
+    if (objection || !model->replay->header.progress.ending_code)
+        return objection;
+    return "failed, perhaps before it could free its memory";
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    (void)state;
+    VEC_EACH(each, model->memory.sites) {
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+
+        if ((used->leaked_bytes < SMALLEST && used->leaked_blocks < MANY_BLOCKS) ||
+            !rule_user_owns(site) || verdict_has(verdict, "growth", site->line))
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "leak",
-                .stack = site->stack,
-                .count = site->leaked_blocks,
-                .bytes = site->leaked_bytes,
+                .rule = "leak",
+                .stack = used->stack,
+                .count = used->leaked_blocks,
+                .bytes = used->leaked_bytes,
                 .urgency = MINOR,
                 .title = SAY("Never freed: %s of %s memory in %s block%s",
-                             BYTES(site->leaked_bytes), memory_names[site->memory],
-                             COUNT(site->leaked_blocks), PLURAL(site->leaked_blocks)),
+                             BYTES(used->leaked_bytes), memory_names[site->memory],
+                             COUNT(used->leaked_blocks), PLURAL(used->leaked_blocks)),
                 .evidence = SAY("allocated in %s", site->label),
                 .advice =
                     "Free it after its last use; this is harmless if it is needed until the end.",
             });
     }
 }
+
+const struct rule leak_rule = {"leak", apply, can_judge};

@@ -1,6 +1,6 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
-static const char *holders_of(struct model *model, const struct shortage *shortage)
+static const char *holders_of(const struct model *model, const struct shortage *shortage)
 {
     const char *text = shortage->held ? SAY("The program held %s:", BYTES(shortage->held))
                                       : "The program held nothing";
@@ -24,16 +24,17 @@ static const char *advice_for(const struct shortage *shortage)
     return "Free the largest holder before this call, or work in smaller pieces.";
 }
 
-void rule_out_of_memory(struct model *model)
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
+    (void)state;
     VEC_EACH(shortage, model->memory.shortages) {
         const struct record_alloc_failed *failure = &shortage->first;
         bool knows_room = failure->total && failure->memory != MEMORY_PINNED;
 
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "out-of-memory",
+                .rule = "out-of-memory",
                 .stack = shortage->stack,
                 .count = shortage->count,
                 .bytes = failure->bytes,
@@ -49,3 +50,5 @@ void rule_out_of_memory(struct model *model)
             });
     }
 }
+
+const struct rule out_of_memory_rule = {"out-of-memory", apply};

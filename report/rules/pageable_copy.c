@@ -1,47 +1,63 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
-enum { SMALLEST_MEAN = 256 << 10, FEWEST = 3, BYTES_PER_MIB = 1 << 20 };
+enum { SMALLEST_MEAN = 256 << 10, FEWEST = 3, BYTES_PER_MIB = 1 << 20, LARGE = 1 << 20 };
 
 #define PINNING_NS_PER_MIB (400 * NS_PER_US)
 
-/* This run's own pinned copies if it has any, otherwise what the bus of its generation gives. */
-static uint64_t pinned_ns(const struct model *model, uint64_t bytes)
+struct pageable_copy_tally {
+    struct transfer large_pinned;
+};
+
+static void observe(void *state, const struct model *model, const struct event *event)
 {
-    const struct transfer *measured = &model->gpu.large_pinned;
-    uint64_t major = catalog_device(&model->catalog, 0)->major;
+    const struct record_copy *copy = &event->record->copy;
+    struct pageable_copy_tally *tally = state;
+
+    (void)model;
+    if (event->counts && copy->host == HOST_PINNED && copy->bytes >= LARGE &&
+        copy->direction <= COPY_DTOH)
+        transfer_add(&tally->large_pinned, copies_transfer(copy));
+}
+
+/* This run's own pinned copies if it has any, otherwise what the bus of its generation gives. */
+static uint64_t pinned_ns(const struct model *model, const struct transfer *measured,
+                          uint64_t bytes)
+{
+    uint64_t major = catalog_device(&model->replay->catalog, 0)->major;
     uint64_t bytes_per_ns = major >= 9 ? 45 : major == 8 ? 22 : 11;
 
     return measured->count ? scaled(measured->ns, bytes, measured->bytes) : bytes / bytes_per_ns;
 }
 
-void rule_pageable_copy(struct model *model)
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
-    VEC_EACH(each, model->lines) {
+    const struct pageable_copy_tally *tally = state;
+
+    VEC_EACH(each, model->replay->lines.list) {
         const struct line *line = *each;
+        const struct line_copies *copied = SIDE_READ(model->copies.by_line, line->index);
         struct transfer copies = {0};
 
-        if (!line->copies || line->location.library ||
-            rules_found(model, "repeated-upload", line) ||
-            rules_found(model, "needless-download", line))
+        if (line->location.library || verdict_has(verdict, "repeated-upload", line) ||
+            verdict_has(verdict, "needless-download", line))
             continue;
-        transfer_add(&copies, line->copies->by[COPY_HTOD][HOST_PAGEABLE]);
-        transfer_add(&copies, line->copies->by[COPY_DTOH][HOST_PAGEABLE]);
+        transfer_add(&copies, copied->by[COPY_HTOD][HOST_PAGEABLE]);
+        transfer_add(&copies, copied->by[COPY_DTOH][HOST_PAGEABLE]);
         if (copies.count < FEWEST || copies.bytes / copies.count < SMALLEST_MEAN)
             continue;
 
         /* Pinning is slow itself, so a buffer that is copied only once gains nothing. */
-        uint64_t buffers =
-            line->copies->buffers ? line->copies->buffer_bytes : copies.bytes / copies.count;
-        uint64_t saving = since(pinned_ns(model, copies.bytes) +
+        uint64_t buffers = copied->buffers ? copied->buffer_bytes : copies.bytes / copies.count;
+        uint64_t saving = since(pinned_ns(model, &tally->large_pinned, copies.bytes) +
                                     scaled(PINNING_NS_PER_MIB, buffers, BYTES_PER_MIB),
                                 copies.ns);
 
-        if (!rules_matters(model, saving, 3))
+        if (!rule_matters(model, saving, 3))
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "pageable-copy",
+                .rule = "pageable-copy",
                 .stack = line->stack,
                 .count = copies.count,
                 .bytes = copies.bytes,
@@ -58,3 +74,8 @@ void rule_pageable_copy(struct model *model)
             });
     }
 }
+
+const struct rule pageable_copy_rule = {
+    "pageable-copy",    apply,
+    rule_needs_gpu,     .types = ON(RECORD_COPY),
+    .observe = observe, .tally_size = sizeof(struct pageable_copy_tally)};

@@ -1,14 +1,16 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
 enum { FEWEST_ROUND_TRIPS = 3 };
 
-void rule_ping_pong(struct model *model)
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
+    (void)state;
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
-        const struct site_paging *paging = site->paging;
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+        const struct site_paging *paging = SIDE_READ(model->unified.by_site, site->index);
 
-        if (!paging || paging->round_trips < FEWEST_ROUND_TRIPS)
+        if (paging->round_trips < FEWEST_ROUND_TRIPS)
             continue;
 
         /* The first trip out and back stays, whatever is mended. */
@@ -18,13 +20,13 @@ void rule_ping_pong(struct model *model)
         const char *kernel = causes_top(&paging->kernels), *host = causes_top(&paging->host_code);
         bool involves_host = paging->totals.bytes[UVM_DTOH] >= paging->totals.bytes[UVM_DTOD];
 
-        if (!rules_matters(model, saving, 2))
+        if (!rule_matters(model, saving, 2))
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "ping-pong",
-                .stack = site->stack,
+                .rule = "ping-pong",
+                .stack = used->stack,
                 .count = paging->round_trips,
                 .bytes = moved,
                 .has_saving = true,
@@ -32,7 +34,7 @@ void rule_ping_pong(struct model *model)
                 .title = SAY("Managed array bounces between %s: %s round trips, %s moved",
                              involves_host ? "host and GPU" : "GPUs", COUNT(paging->round_trips),
                              BYTES(moved)),
-                .evidence = SAY("%s allocated in %s%s%s%s%s", BYTES(site->largest), site->label,
+                .evidence = SAY("%s allocated in %s%s%s%s%s", BYTES(used->largest), site->label,
                                 kernel ? "; pulled by kernel " : "", kernel ? kernel : "",
                                 host ? "; on the host by " : "", host ? host : ""),
                 .advice = involves_host
@@ -41,3 +43,5 @@ void rule_ping_pong(struct model *model)
             });
     }
 }
+
+const struct rule ping_pong_rule = {"ping-pong", apply, rule_needs_uvm};

@@ -1,63 +1,98 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
-enum { FEWEST_REPEATS = 3, FEWEST_FOR_A_HINT = 10 };
+enum { FEWEST_REPEATS = 3, FEWEST_FOR_A_HINT = 10, SMALLEST_RESENT = 64 << 10 };
 
-static void hint(struct model *model, const struct line *line, struct transfer uploads)
+struct repeated_upload_tally {
+    SIDE_TABLE(struct transfer) resent_by_line;
+};
+
+static void observe(void *state, const struct model *model, const struct event *event)
 {
-    const struct transfer *resent = &line->copies->resent;
+    const struct record_call *call = &event->record->call;
+    struct repeated_upload_tally *tally = state;
 
-    if (resent->count >= FEWEST_FOR_A_HINT && !line->location.library &&
-        rules_matters(model,
-                      scaled(uploads.ns, smaller(resent->bytes, uploads.bytes), uploads.bytes), 5))
-        notes_add(model,
-                  "Hint: %s uploads the same host buffer again %s times. Rerun with --deep to see "
-                  "whether the bytes change.",
-                  line->label, COUNT(resent->count));
-}
+    if (model->copies.is_resend && call->bytes >= SMALLEST_RESENT) {
+        size_t index = replay_stack(model->replay, call->stack)->line->index;
 
-static void find(struct model *model, const struct line *line, struct transfer uploads)
-{
-    const struct line_contents *contents = &line->contents;
-    const struct transfer *repeated = &contents->repeated;
-    uint64_t saving = scaled(uploads.ns, smaller(repeated->bytes, uploads.bytes), uploads.bytes);
-    bool all_held = contents->held == repeated->count;
-
-    if (repeated->count < FEWEST_REPEATS || line->location.library ||
-        !rules_matters(model, saving, 1))
-        return;
-    rules_add(model,
-              (struct finding){
-                  "repeated-upload",
-                  .stack = line->stack,
-                  .count = repeated->count,
-                  .bytes = repeated->bytes,
-                  .has_saving = true,
-                  .saving_ns = saving,
-                  .removable = contents->changed ? NOT_REMOVABLE
-                               : all_held        ? REMOVABLE
-                                                 : MAYBE_REMOVABLE,
-                  .title = SAY("The same bytes are uploaded again %s times: %s of repeats",
-                               COUNT(repeated->count), BYTES(repeated->bytes)),
-                  .evidence = SAY("in %s; %s", line->label,
-                                  contents->changed ? "the GPU had changed its copy in between"
-                                  : all_held        ? "the GPU still held them each time"
-                                             : "whether the GPU changed its copy was not checked"),
-                  .advice = contents->changed
-                                ? SAY("Keep a clean copy on the GPU (%s more) and restore it with "
-                                      "a device-side copy.",
-                                      BYTES(contents->distinct_bytes))
-                                : SAY("Upload once and keep the device pointer%s, which holds %s.",
-                                      all_held ? "" : " if no kernel writes there",
-                                      BYTES(contents->distinct_bytes)),
-              });
-}
-
-void rule_repeated_upload(struct model *model)
-{
-    VEC_EACH(line, model->lines) {
-        struct transfer uploads = lines_transfer(*line, COPY_HTOD);
-
-        if (uploads.count)
-            (model->header.identity.options & TRACE_DEEP ? find : hint)(model, *line, uploads);
+        transfer_add(SIDE_ENTRY(&model->replay->arena, tally->resent_by_line, index),
+                     (struct transfer){1, call->bytes, 0});
     }
 }
+
+static void hint(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct repeated_upload_tally *tally = state;
+
+    VEC_EACH(each, model->replay->lines.list) {
+        const struct line *line = *each;
+        const struct transfer *resent = SIDE_READ(tally->resent_by_line, line->index);
+        struct transfer uploads = copies_at(&model->copies, line, COPY_HTOD);
+
+        if (resent->count >= FEWEST_FOR_A_HINT && !line->location.library &&
+            rule_matters(
+                model, scaled(uploads.ns, smaller(resent->bytes, uploads.bytes), uploads.bytes), 5))
+            verdict_note(
+                verdict,
+                "Hint: %s uploads the same host buffer again %s times. Rerun with --deep to see "
+                "whether the bytes change.",
+                line->label, COUNT(resent->count));
+    }
+}
+
+static void find(struct verdict *verdict, const struct model *model, const struct line *line,
+                 struct transfer uploads)
+{
+    const struct line_repeats *repeats = SIDE_READ(model->repeats.by_line, line->index);
+    const struct transfer *repeated = &repeats->repeated;
+    uint64_t saving = scaled(uploads.ns, smaller(repeated->bytes, uploads.bytes), uploads.bytes);
+    bool all_held = repeats->held == repeated->count;
+
+    if (repeated->count < FEWEST_REPEATS || line->location.library ||
+        !rule_matters(model, saving, 1))
+        return;
+    verdict_add(
+        verdict,
+        (struct finding){
+            .rule = "repeated-upload",
+            .stack = line->stack,
+            .count = repeated->count,
+            .bytes = repeated->bytes,
+            .has_saving = true,
+            .saving_ns = saving,
+            .removable = repeats->changed ? NOT_REMOVABLE
+                         : all_held       ? REMOVABLE
+                                          : MAYBE_REMOVABLE,
+            .title = SAY("The same bytes are uploaded again %s times: %s of repeats",
+                         COUNT(repeated->count), BYTES(repeated->bytes)),
+            .evidence = SAY("in %s; %s", line->label,
+                            repeats->changed ? "the GPU had changed its copy in between"
+                            : all_held       ? "the GPU still held them each time"
+                                             : "whether the GPU changed its copy was not checked"),
+            .advice = repeats->changed
+                          ? SAY("Keep a clean copy on the GPU (%s more) and restore it with "
+                                "a device-side copy.",
+                                BYTES(repeats->distinct_bytes))
+                          : SAY("Upload once and keep the device pointer%s, which holds %s.",
+                                all_held ? "" : " if no kernel writes there",
+                                BYTES(repeats->distinct_bytes)),
+        });
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    (void)state;
+    VEC_EACH(line, model->replay->lines.list) {
+        struct transfer uploads = copies_at(&model->copies, *line, COPY_HTOD);
+
+        if (uploads.count)
+            find(verdict, model, *line, uploads);
+    }
+}
+
+const struct rule repeated_upload_rule = {"repeated-upload",
+                                          apply,
+                                          rule_needs_deep,
+                                          hint,
+                                          .types = ON(RECORD_CALL),
+                                          .observe = observe,
+                                          .tally_size = sizeof(struct repeated_upload_tally)};

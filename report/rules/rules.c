@@ -1,102 +1,81 @@
 #include "report/rules/rules.h"
 
-#include <stdlib.h>
+#include "report/rules/rule.h"
 
-/* A rule may give way to an earlier one that has already explained the same line. */
-const struct rule rule_table[] = {
-    {"out-of-memory", rule_out_of_memory},
-    {"regrow", rule_regrow, MEASURED_CALLS},
-    {"allocation-in-loop", rule_allocation_in_loop},
-    {"growth", rule_growth},
-    {"leak", rule_leak},
-    {"late-free", rule_late_free, MEASURED_GPU, true},
-    {"ping-pong", rule_ping_pong, MEASURED_UVM},
-    {"fault-storm", rule_fault_storm, MEASURED_UVM},
-    {"repeated-upload", rule_repeated_upload, MEASURED_GPU, true},
-    {"needless-download", rule_needless_download, MEASURED_GPU, true},
-    {"pageable-copy", rule_pageable_copy, MEASURED_GPU},
-    {"small-copies", rule_small_copies, MEASURED_GPU},
-    {"host-wait", rule_host_wait, MEASURED_GPU},
-    {"launch-bound", rule_launch_bound, MEASURED_GPU},
-    {"slow-start", rule_slow_start},
-    {0},
+#define RULE(name) extern const struct rule name##_rule;
+#include "report/rules/rules.def"
+#undef RULE
+
+static const struct rule *const rule_table[RULE_COUNT] = {
+#define RULE(name) &name##_rule,
+#include "report/rules/rules.def"
+#undef RULE
 };
 
-bool rules_has(const char *name)
+static const struct rule *find(const char *name)
 {
-    for (const struct rule *rule = rule_table; rule->name; rule++)
-        if (strcmp(rule->name, name) == 0)
-            return true;
-    return false;
-}
-
-bool rules_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
-{
-    return saving_ns >= NS_PER_MS && saving_ns >= scaled(model_active_ns(model), percent, 100);
-}
-
-static struct finding *find(const struct model *model, const char *rule, const struct line *line)
-{
-    VEC_EACH(finding, model->findings)
-        if (finding->line == line && strcmp(finding->rule, rule) == 0)
-            return finding;
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        if (strcmp(rule_table[i]->name, name) == 0)
+            return rule_table[i];
     return NULL;
 }
 
-bool rules_found(const struct model *model, const char *rule, const struct line *line)
+const char *rules_name(size_t index)
 {
-    return find(model, rule, line);
+    return rule_table[index]->name;
 }
 
-void rules_add(struct model *model, struct finding finding)
+bool rules_has(const char *name)
 {
-    enum { MAX_FINDINGS = 2000 };
+    return find(name);
+}
 
-    finding.line = finding.stack && finding.stack->frames.list.count ? finding.stack->line : NULL;
-
-    struct finding *earlier = find(model, finding.rule, finding.line);
-
-    if (!earlier) {
-        if (model->findings.count < MAX_FINDINGS)
-            VEC_PUSH(&model->arena, model->findings, finding);
-        return;
+void rules_begin(struct rule_tallies *tallies, struct arena *arena)
+{
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        tallies->of_rule[i] =
+            rule_table[i]->observe ? arena_alloc(arena, rule_table[i]->tally_size) : NULL;
+        tallies->types |= rule_table[i]->types;
     }
-    earlier->count += finding.count;
-    earlier->bytes += finding.bytes;
-    earlier->saving_ns += finding.saving_ns;
-    if (!earlier->others++)
-        earlier->other_title = finding.title;
 }
 
-bool rules_user_owns(const struct site *site)
+void rules_observe(struct rule_tallies *tallies, const struct model *model,
+                   const struct event *event)
 {
-    return !site->line->location.library && !site->line->location.is_framework;
+    uint64_t type = ON(event->type);
+
+    for (size_t i = 0; (tallies->types & type) && i < RULE_COUNT; i++)
+        if (rule_table[i]->types & type)
+            rule_table[i]->observe(tallies->of_rule[i], model, event);
 }
 
-int rules_compare(const void *left, const void *right)
+static const char *own_objection(const struct rule *rule, const struct model *model)
 {
-    const struct finding *a = left, *b = right;
-
-    if (a->urgency != b->urgency)
-        return b->urgency - a->urgency;
-    return a->saving_ns != b->saving_ns ? descending(a->saving_ns, b->saving_ns)
-                                        : descending(a->bytes, b->bytes);
+    return rule->can_judge ? rule->can_judge(model) : NULL;
 }
 
-void rules_apply(struct model *model)
+void rules_apply(const struct rule_tallies *tallies, const struct model *model,
+                 struct verdict *verdict)
 {
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule *rule = rule_table[i];
+
+        if (!own_objection(rule, model))
+            rule->apply(verdict, model, tallies->of_rule[i]);
+        else if (rule->hint)
+            rule->hint(verdict, model, tallies->of_rule[i]);
+    }
+
     /* A run without the pool would also have taken the time that the pool saved. */
-    uint64_t available = model_wall_ns(model) + savings_summary(model).saved_ns;
+    verdict_close(verdict, replay_wall_ns(model->replay) +
+                               allocator_pool_summary(&model->allocator).saved_ns);
+}
 
-    for (const struct rule *rule = rule_table; rule->name; rule++)
-        rule->apply(model);
-    VEC_EACH(finding, model->findings) {
-        finding->saving_ns = smaller(finding->saving_ns, available);
-        if (finding->others)
-            finding->evidence =
-                SAY("%s. Also: %s%s", finding->evidence, finding->other_title,
-                    finding->others > 1 ? SAY(", and %s more", COUNT(finding->others - 1)) : "");
-    }
-    if (model->findings.count)
-        qsort(model->findings.at, model->findings.count, sizeof *model->findings.at, rules_compare);
+/* What a rule finds in part of a trace stands, but the rest could have held more. */
+const char *rules_why_blind(const char *name, const struct model *model)
+{
+    const struct rule *rule = find(name);
+    const char *objection = rule ? own_objection(rule, model) : NULL;
+
+    return objection ? objection : rule_needs_whole_trace(model);
 }

@@ -1,19 +1,49 @@
-#include "report/rules/rules.h"
+#include "report/rules/rule.h"
 
-enum { FEWEST = 100 };
+enum { FEWEST = 100, LARGEST = 16 << 10 };
 
-void rule_small_copies(struct model *model)
+/* A longer gap is the host doing work of its own, which no merged copy would remove. */
+#define TURNAROUND_NS (50 * NS_PER_US)
+
+struct small_copies_tally {
+    SIDE_TABLE(struct transfer) mergeable_by_line;
+};
+
+static void observe(void *state, const struct model *model, const struct event *event)
 {
-    VEC_EACH(each, model->lines) {
-        const struct line *line = *each;
-        struct transfer copies = line->copies ? line->copies->mergeable : (struct transfer){0};
+    const struct record_copy *copy = &event->record->copy;
+    const struct finished_wait *wait = &model->waits.preceding;
+    const struct gpu_work *work = &event->work;
+    struct small_copies_tally *tally = state;
 
-        if (copies.count < FEWEST || line->location.library || !rules_matters(model, copies.ns, 3))
+    if (!event->counts || copy->direction == COPY_SET || copy->bytes > LARGEST || copy->flags ||
+        !work->before.busy_until || work->before.last_direction != copy->direction)
+        return;
+
+    const struct line *line = replay_stack(model->replay, copy->stack)->line;
+
+    /* On a shared GPU a blocking copy spends most of its call waiting for its turn. */
+    bool follows_own_wait = wait->line == line && since(wait->end, work->launched) <= TURNAROUND_NS;
+
+    if (follows_own_wait || work->gap <= TURNAROUND_NS)
+        transfer_add(SIDE_ENTRY(&model->replay->arena, tally->mergeable_by_line, line->index),
+                     (struct transfer){1, copy->bytes, work->gap + work->duration});
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct small_copies_tally *tally = state;
+
+    VEC_EACH(each, model->replay->lines.list) {
+        const struct line *line = *each;
+        struct transfer copies = *SIDE_READ(tally->mergeable_by_line, line->index);
+
+        if (copies.count < FEWEST || line->location.library || !rule_matters(model, copies.ns, 3))
             continue;
-        rules_add(
-            model,
+        verdict_add(
+            verdict,
             (struct finding){
-                "small-copies",
+                .rule = "small-copies",
                 .stack = line->stack,
                 .count = copies.count,
                 .bytes = copies.bytes,
@@ -27,3 +57,8 @@ void rule_small_copies(struct model *model)
             });
     }
 }
+
+const struct rule small_copies_rule = {
+    "small-copies",     apply,
+    rule_needs_gpu,     .types = ON(RECORD_COPY),
+    .observe = observe, .tally_size = sizeof(struct small_copies_tally)};

@@ -115,20 +115,20 @@ static bool is_suppressed(struct arena *arena, const struct suppression *suppres
     return false;
 }
 
-void suppressions_apply(const struct suppressions *suppressions, struct model *model)
+void suppressions_apply(const struct suppressions *suppressions, struct verdict *verdict)
 {
     struct arena arena = {0};
     size_t kept = 0;
 
-    VEC_EACH(finding, model->findings) {
+    VEC_EACH(finding, verdict->findings) {
         bool is_silent = false;
 
         VEC_EACH(suppression, suppressions->list)
             is_silent = is_silent || is_suppressed(&arena, suppression, finding);
         if (!is_silent)
-            model->findings.at[kept++] = *finding;
+            verdict->findings.at[kept++] = *finding;
     }
-    model->suppressed = model->findings.count - kept;
-    model->findings.count = kept;
+    verdict->suppressed = verdict->findings.count - kept;
+    verdict->findings.count = kept;
     arena_free(&arena);
 }

@@ -1,7 +1,7 @@
 /* Files that silence known findings. Each line is `RULE PATTERN`; docs/findings.md has the form. */
 #pragma once
 
-#include "report/model/model.h"
+#include "report/rules/verdict.h"
 
 struct suppression {
     const char *rule, *pattern;
@@ -14,4 +14,4 @@ struct suppressions {
 
 /* Complains and returns false at the first bad line. */
 bool suppressions_read(struct suppressions *suppressions, const char *path);
-void suppressions_apply(const struct suppressions *suppressions, struct model *model);
+void suppressions_apply(const struct suppressions *suppressions, struct verdict *verdict);

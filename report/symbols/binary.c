@@ -1,8 +1,8 @@
 #include "report/symbols/binary.h"
 
 #include "common/util/clock.h"
+#include "report/symbols/dwarf.h"
 #include "report/symbols/elf.h"
-#include "report/symbols/lines.h"
 #include "report/symbols/names.h"
 #include "report/util/map.h"
 
@@ -19,8 +19,8 @@ struct binary {
     struct arena arena;
     const char *problem;
     Elf *elf, *debug_elf;
-    struct spans functions;
-    struct lines *lines;
+    struct address_spans functions;
+    struct dwarf_lines *lines;
     bool is_indexed, with_lines;
     struct map resolved;
 };
@@ -146,11 +146,11 @@ static void look_up(struct binary *binary, uint64_t address, struct symbols *sym
         Elf *fullest = binary->debug_elf ? binary->debug_elf : binary->elf;
 
         elf_index_functions(&binary->functions, &binary->arena, fullest);
-        binary->lines = binary->with_lines ? lines_open(&binary->arena, fullest) : NULL;
+        binary->lines = binary->with_lines ? dwarf_lines_open(&binary->arena, fullest) : NULL;
         binary->is_indexed = true;
     }
     if (binary->lines)
-        lines_resolve(binary->lines, address, symbols);
+        dwarf_lines_resolve(binary->lines, address, symbols);
 
     const char *name = spans_find(&binary->functions, address);
 
@@ -189,13 +189,11 @@ void binaries_close(void)
     VEC_EACH(each, binaries) {
         struct binary *binary = *each;
 
-        lines_close(binary->lines);
+        dwarf_lines_close(binary->lines);
         elf_end(binary->elf);
         elf_end(binary->debug_elf);
-        map_clear(&binary->resolved);
         arena_free(&binary->arena);
     }
-    map_clear(&by_identity);
     arena_free(&arena);
     memset(&binaries, 0, sizeof binaries);
 }

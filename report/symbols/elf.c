@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-static bool index_table(struct spans *functions, struct arena *arena, Elf *elf, GElf_Word type)
+static bool index_table(struct address_spans *functions, struct arena *arena, Elf *elf,
+                        GElf_Word type)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
@@ -23,14 +24,15 @@ static bool index_table(struct spans *functions, struct arena *arena, Elf *elf, 
                              : NULL;
 
             if (name && *name)
-                VEC_PUSH(arena, functions->list,
-                         (struct span){symbol.st_value, symbol.st_value + symbol.st_size, name});
+                VEC_PUSH(
+                    arena, functions->list,
+                    (struct address_span){symbol.st_value, symbol.st_value + symbol.st_size, name});
         }
     }
     return functions->list.count;
 }
 
-void elf_index_functions(struct spans *functions, struct arena *arena, Elf *elf)
+void elf_index_functions(struct address_spans *functions, struct arena *arena, Elf *elf)
 {
     if (!index_table(functions, arena, elf, SHT_SYMTAB))
         index_table(functions, arena, elf, SHT_DYNSYM);

@@ -6,7 +6,7 @@
 #include <gelf.h>
 
 /* Our own sorted index: libdw's lookup walks the whole table, which takes long in libtorch. */
-void elf_index_functions(struct spans *functions, struct arena *arena, Elf *elf);
+void elf_index_functions(struct address_spans *functions, struct arena *arena, Elf *elf);
 
 /*
  * In a stripped program, the static CUDA runtime looks like the user's own code. But each of its

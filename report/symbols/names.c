@@ -8,7 +8,7 @@
 
 enum { MAX_SYMBOL = 4096, MAX_NAME = 8192, SHORT_ENOUGH = 40, LONGEST_SHORT = 64 };
 
-struct output {
+struct demangled {
     char text[MAX_NAME + 1];
     size_t length;
     jmp_buf full;
@@ -17,7 +17,7 @@ struct output {
 /* Back-references let a short symbol expand without bound, so the demangler is cut off. */
 static void collect(const char *text, size_t length, void *argument)
 {
-    struct output *output = argument;
+    struct demangled *output = argument;
 
     if (length > MAX_NAME - output->length)
         longjmp(output->full, 1);
@@ -25,7 +25,7 @@ static void collect(const char *text, size_t length, void *argument)
     output->length += length;
 }
 
-static bool run_demangler(const char *symbol, struct output *output)
+static bool run_demangler(const char *symbol, struct demangled *output)
 {
     if (setjmp(output->full))
         return output->length > 0;
@@ -65,7 +65,7 @@ const char *names_demangle(struct arena *arena, const char *symbol)
     /* Versions and compiler-made clones: "f@@GLIBC", "_Z1fv.cold". */
     bool is_mangled = has_prefix(symbol, "_Z");
     size_t length = is_mangled ? strcspn(symbol, ".@") : strlen(symbol);
-    struct output output;
+    struct demangled output;
 
     output.length = 0;
     if (!is_mangled || length > MAX_SYMBOL ||

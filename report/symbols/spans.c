@@ -6,18 +6,18 @@
 
 static int by_start(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct address_span *a = left, *b = right;
 
     return a->start != b->start ? descending(b->start, a->start) : descending(b->end, a->end);
 }
 
-void spans_sort(struct spans *spans)
+void spans_sort(struct address_spans *spans)
 {
     if (spans->list.count)
         qsort(spans->list.at, spans->list.count, sizeof *spans->list.at, by_start);
 }
 
-void *spans_find(const struct spans *spans, uint64_t address)
+void *spans_find(const struct address_spans *spans, uint64_t address)
 {
     size_t low = 0, high = spans->list.count;
 

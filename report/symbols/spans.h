@@ -5,16 +5,16 @@
 
 #include <stdint.h>
 
-struct span {
+struct address_span {
     uint64_t start, end;
     void *value;
 };
 
-struct spans {
-    VEC(struct span) list;
+struct address_spans {
+    VEC(struct address_span) list;
 };
 
-void spans_sort(struct spans *spans);
+void spans_sort(struct address_spans *spans);
 
 /* The value of the last range that starts at or before `address`, if that range holds it. */
-void *spans_find(const struct spans *spans, uint64_t address);
+void *spans_find(const struct address_spans *spans, uint64_t address);

@@ -1,12 +1,12 @@
 #include "report/tables/table.h"
 
-void table_findings(struct table *table, struct model *model)
+void table_findings(struct table *table, const struct verdict *verdict)
 {
     TABLE_COLUMNS(table, {"rule", "Rule"}, {"count", NULL, AS_COUNT}, {"bytes", NULL, AS_BYTES},
                   {"title", "finding"}, {"evidence"}, {"advice"}, {"site"},
                   {"saving_ns", "could save", AS_TIME}, {"removable", NULL, AS_FLAG},
                   {"stack", NULL, AS_STACK});
-    VEC_EACH(finding, model->findings)
+    VEC_EACH(finding, verdict->findings)
         TABLE_ROW(table, 0, text(finding->rule), number(finding->count), number(finding->bytes),
                   text(finding->title), text(finding->evidence), text(finding->advice),
                   text(finding->line ? finding->line->label : NULL),

@@ -3,15 +3,16 @@
 
 static bool any_lacks(const struct job *job, enum trace_loss what)
 {
-    VEC_EACH(model, job->run->models)
-        if (model_lacks(*model, what))
+    VEC_EACH(profile, job->run->profiles)
+        if (replay_lacks((*profile)->replay, what))
             return true;
     return false;
 }
 
-static struct cell rank_of(const struct model *model)
+static struct cell rank_of(const struct profile *profile)
 {
-    return maybe(model->header.identity.rank >= 0, (uint32_t)model->header.identity.rank);
+    return maybe(profile->replay->header.identity.rank >= 0,
+                 (uint32_t)profile->replay->header.identity.rank);
 }
 
 void table_ranks(struct table *table, struct job *job)
@@ -22,21 +23,22 @@ void table_ranks(struct table *table, struct job *job)
                   {"waiting_ns", "waiting", AS_TIME}, {"peak_bytes", "peak", AS_BYTES},
                   {"ending", "ending"}, {"outlier", NULL, AS_FLAG});
     table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
-    VEC_EACH(each, job->run->models) {
-        struct model *model = *each;
-        const struct trace_identity *identity = &model->header.identity;
-        uint64_t peak = model->memory.totals[MEMORY_DEVICE].peak_bytes;
+    VEC_EACH(each, job->run->profiles) {
+        struct profile *profile = *each;
+        const struct trace_identity *identity = &profile->replay->header.identity;
+        uint64_t peak = profile->model.memory.totals[MEMORY_DEVICE].peak_bytes;
         bool is_outlier = false;
 
         VEC_EACH(outlier, job->outliers)
-            is_outlier |= *outlier == model;
-        TABLE_ROW(table, job->has_gpu_times ? model->gpu.all.busy_ns : peak,
-                  text(run_process_name(model)), rank_of(model), number(identity->pid),
-                  text(identity->program), text(identity->host), text(job_devices(model, false)),
-                  number(model_wall_ns(model)),
-                  maybe(gpu_is_measured(model), model->gpu.all.busy_ns),
-                  maybe(model_measured(model, MEASURED_CALLS), model->host.waiting_ns),
-                  number(peak), text(model_ending(model)), number(is_outlier));
+            is_outlier |= *outlier == profile;
+        TABLE_ROW(table, job->has_gpu_times ? profile->replay->timelines.any.busy_ns : peak,
+                  text(replay_process_name(profile->replay)), rank_of(profile),
+                  number(identity->pid), text(identity->program), text(identity->host),
+                  text(job_devices(&profile->model, false)),
+                  number(replay_wall_ns(profile->replay)),
+                  maybe(replay_saw_gpu(profile->replay), profile->replay->timelines.any.busy_ns),
+                  maybe(replay_measured(profile->replay, MEASURED_CALLS), profile->model.waits.ns),
+                  number(peak), text(replay_ending(profile->replay)), number(is_outlier));
     }
 }
 
@@ -55,9 +57,9 @@ void table_job_kernels(struct table *table, struct job *job)
 
         TABLE_ROW(table, time->total, text(merged->kernel->short_name), text(merged->kernel->name),
                   number(merged->count), number(time->total), number(time->least),
-                  number(time->median), number(time->most), text(run_process_name(time->worst)),
-                  rank_of(time->worst), number(time->worst->header.identity.pid),
-                  number(merged->processes));
+                  number(time->median), number(time->most),
+                  text(replay_process_name(time->worst->replay)), rank_of(time->worst),
+                  number(time->worst->replay->header.identity.pid), number(merged->processes));
     }
 }
 
@@ -74,11 +76,12 @@ void table_job_sites(struct table *table, struct job *job)
         const struct merged *merged = *each;
         const struct spread *peak = &merged->spread;
 
-        TABLE_ROW(table, peak->most, text(merged->site->label),
-                  text(memory_names[merged->site->memory]), number(merged->count),
+        TABLE_ROW(table, peak->most, text(merged->used->site->label),
+                  text(memory_names[merged->used->site->memory]), number(merged->count),
                   number(merged->bytes), number(merged->leaked_bytes), number(peak->least),
-                  number(peak->median), number(peak->most), text(run_process_name(peak->worst)),
-                  rank_of(peak->worst), number(peak->worst->header.identity.pid),
-                  number(merged->processes), stack_cell(merged->site->stack));
+                  number(peak->median), number(peak->most),
+                  text(replay_process_name(peak->worst->replay)), rank_of(peak->worst),
+                  number(peak->worst->replay->header.identity.pid), number(merged->processes),
+                  stack_cell(merged->used->stack));
     }
 }

@@ -1,5 +1,5 @@
 /* Kernels: their times, where they were launched, how they fill the GPU and why they stall. */
-#include "report/model/occupancy.h"
+#include "report/analyses/occupancy.h"
 #include "report/tables/table.h"
 
 #include <inttypes.h>
@@ -17,11 +17,11 @@ static const char *dimensions(struct arena *arena, const uint64_t size[3])
 
 static void mark_gpu_table(struct table *table, const struct model *model)
 {
-    table->is_measured = gpu_is_measured(model);
-    table->is_incomplete = model_lacks(model, LOSS_GPU);
+    table->is_measured = replay_saw_gpu(model->replay);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
 }
 
-void table_kernels(struct table *table, struct model *model)
+void table_kernels(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"short_name", "Kernels"}, {"name"}, {"symbol"},
                   {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
@@ -30,44 +30,46 @@ void table_kernels(struct table *table, struct model *model)
                   {"block", "block"}, {"registers", "regs", AS_COUNT}, {"shapes", NULL, AS_COUNT},
                   {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
-    VEC_EACH(each, model->gpu.kernels) {
+    VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
+        const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
 
-        if (!kernel->launches)
+        if (!timed->launches)
             continue;
 
-        const struct record_shape *shape = kernel->main_shape->record;
+        const struct record_shape *shape = timed->main_shape->record;
 
-        TABLE_ROW(table, kernel->ns, text(kernel->short_name), text(kernel->name),
-                  text(kernel->symbol), number(kernel->launches), number(kernel->ns),
-                  real(true, ratio(kernel->ns, model->gpu.kernel_ns)),
-                  number(kernel->ns / kernel->launches), number(kernel->shortest),
-                  number(kernel->longest), text(dimensions(table->arena, shape->grid)),
+        TABLE_ROW(table, timed->ns, text(kernel->short_name), text(kernel->name),
+                  text(kernel->symbol), number(timed->launches), number(timed->ns),
+                  real(true, ratio(timed->ns, model->kernels.ns)),
+                  number(timed->ns / timed->launches), number(timed->shortest),
+                  number(timed->longest), text(dimensions(table->arena, shape->grid)),
                   text(dimensions(table->arena, shape->block)),
-                  maybe(!kernel->is_graph, shape->registers), number(kernel->shapes.count),
-                  stack_cell(kernel->main_stack));
-        if (kernel->shapes.count > 1)
+                  maybe(!timed->is_graph, shape->registers), number(timed->shapes.count),
+                  stack_cell(timed->main_stack));
+        if (timed->shapes.count > 1)
             table->footnote =
                 "A kernel launched in several shapes shows the one that took longest in all.";
     }
 }
 
-static void add_launch_lines(struct table *table, const struct kernel *kernel)
+static void add_launch_lines(struct table *table, const struct kernel *kernel,
+                             const struct kernel_time *timed)
 {
     struct map by_line = {0};
-    VEC(struct launch_site *) lines = {0};
+    VEC(struct launch_stack *) lines = {0};
     uint64_t sampled = 0;
 
-    VEC_EACH(site, kernel->sites) {
+    VEC_EACH(site, timed->stacks) {
         void **slot =
             map_slot(&by_line, table->arena, &(*site)->stack->line, sizeof(struct line *));
 
         if (!*slot) {
-            *slot = ARENA_NEW(table->arena, struct launch_site);
+            *slot = ARENA_NEW(table->arena, struct launch_stack);
             VEC_PUSH(table->arena, lines, *slot);
         }
 
-        struct launch_site *line = *slot;
+        struct launch_stack *line = *slot;
 
         line->stack = (*site)->stack;
         line->launches += (*site)->launches;
@@ -75,25 +77,24 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel)
         sampled += (*site)->ns;
     }
     VEC_EACH(line, lines)
-        TABLE_ROW(table, scaled(kernel->ns, (*line)->ns, sampled),
-                  text((*line)->stack->line->label), text(kernel->short_name),
-                  number((*line)->launches), number(kernel->launches), stack_cell((*line)->stack));
-    map_clear(&by_line);
+        TABLE_ROW(table, scaled(timed->ns, (*line)->ns, sampled), text((*line)->stack->line->label),
+                  text(kernel->short_name), number((*line)->launches), number(timed->launches),
+                  stack_cell((*line)->stack));
 }
 
-void table_launch_sites(struct table *table, struct model *model)
+void table_launch_sites(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Launched from"}, {"kernel", "kernel"},
                   {"sampled_launches", "seen", AS_COUNT}, {"kernel_launches", "of", AS_COUNT},
                   {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
-    if (!(model->header.identity.options & TRACE_DEEP))
+    if (!(model->replay->header.identity.options & TRACE_DEEP))
         table->footnote = "Launching lines are sampled; --deep sees every launch.";
-    VEC_EACH(kernel, model->gpu.kernels)
-        add_launch_lines(table, *kernel);
+    VEC_EACH(kernel, model->replay->kernels.list)
+        add_launch_lines(table, *kernel, kernel_times_of(&model->kernels, *kernel));
 }
 
-void table_occupancy(struct table *table, struct model *model)
+void table_occupancy(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"kernel", "Occupancy (theoretical)"}, {"grid", "grid"},
                   {"block", "block"}, {"launches", NULL, AS_COUNT}, {"total_ns", NULL, AS_TIME},
@@ -103,12 +104,14 @@ void table_occupancy(struct table *table, struct model *model)
                   {"occupancy", "warps", AS_SHARE}, {"limit", "limited by"},
                   {"waves", "waves", AS_REAL}, {"grid_too_small", NULL, AS_FLAG});
     mark_gpu_table(table, model);
-    VEC_EACH(kernel, model->gpu.kernels) {
-        VEC_EACH(each, (*kernel)->shapes) {
-            const struct shape *shape = *each;
+    VEC_EACH(kernel, model->replay->kernels.list) {
+        const struct kernel_time *timed = kernel_times_of(&model->kernels, *kernel);
+
+        VEC_EACH(each, timed->shapes) {
+            const struct shape_time *shape = *each;
             const struct record_shape *record = shape->record;
             struct occupancy fit =
-                occupancy_of(record, catalog_device(&model->catalog, shape->device));
+                occupancy_of(record, catalog_device(&model->replay->catalog, shape->device));
 
             if (!shape->launches || !fit.is_known)
                 continue;
@@ -120,8 +123,8 @@ void table_occupancy(struct table *table, struct model *model)
                       number(record->static_shared + record->dynamic_shared),
                       number(record->local_bytes), number(fit.blocks), real(true, fit.fraction),
                       text(fit.limit), real(true, fit.waves), number(fit.waves < 1))
-                ->is_dull = shape != (*kernel)->main_shape;
-            if (fit.waves < 1 && shape == (*kernel)->main_shape)
+                ->is_dull = shape != timed->main_shape;
+            if (fit.waves < 1 && shape == timed->main_shape)
                 table->footnote = "Under one wave, the grid is too small to fill the GPU. Local "
                                   "memory is per thread.";
         }
@@ -130,7 +133,8 @@ void table_occupancy(struct table *table, struct model *model)
 
 /* Orders by kernel first, so that each kernel's rows stay together. */
 static void add_tallies(struct table *table, const struct kernel *kernel,
-                        struct tally *const *tallies, size_t count, bool are_places)
+                        const struct kernel_stalls *stalled, struct tally *const *tallies,
+                        size_t count, bool are_places)
 {
     uint64_t shown[SHOWN_PER_KERNEL + 1] = {0};
 
@@ -144,17 +148,17 @@ static void add_tallies(struct table *table, const struct kernel *kernel,
     for (size_t i = 0; i < count; i++) {
         const struct tally *tally = tallies[i];
         uint64_t weight =
-            (kernel->samples << 20) + scaled(0xfffff, tally->samples, kernel->samples);
+            (stalled->samples << 20) + scaled(0xfffff, tally->samples, stalled->samples);
         const char *reason = are_places ? tally->reason : tally->name;
         const struct record_instruction *place = tally->instruction;
-        struct cell share = real(true, ratio(tally->samples, kernel->samples));
+        struct cell share = real(true, ratio(tally->samples, stalled->samples));
         struct row *row =
             are_places ? TABLE_ROW(table, weight, text(kernel->short_name), text(tally->name),
                                    text(tally->file), maybe(tally->file, place->line),
                                    maybe(!tally->file, place->offset), number(tally->samples),
                                    share, text(reason))
                        : TABLE_ROW(table, weight, text(kernel->short_name), number(tally->samples),
-                                   share, text(reason), text(samples_explain(reason)));
+                                   share, text(reason), text(stalls_explain(reason)));
 
         row->is_dull = tally->samples < shown[SHOWN_PER_KERNEL - 1] || share.real < 0.02;
     }
@@ -162,31 +166,31 @@ static void add_tallies(struct table *table, const struct kernel *kernel,
 
 static void add_samples(struct table *table, const struct model *model, bool are_places)
 {
-    const struct gpu *gpu = &model->gpu;
-
-    table->is_measured = model_measured(model, MEASURED_SAMPLES);
-    table->is_incomplete = gpu->samples_overflowed;
-    VEC_EACH(each, gpu->kernels) {
+    table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
+    table->is_incomplete = model->stalls.has_overflowed;
+    VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
+        const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
+        const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
 
-        if (kernel->launches || !model->window.is_limited)
-            add_tallies(table, kernel, are_places ? kernel->places.at : kernel->reasons.at,
-                        are_places ? kernel->places.count : kernel->reasons.count, are_places);
+        if (timed->launches || !model->replay->coverage.is_limited)
+            add_tallies(table, kernel, stalled,
+                        are_places ? stalled->places.at : stalled->reasons.at,
+                        are_places ? stalled->places.count : stalled->reasons.count, are_places);
     }
 }
 
-void table_stalls(struct table *table, struct model *model)
+void table_stalls(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"kernel", "Why kernels stall"}, {"samples", "samples", AS_COUNT},
                   {"share", "share", AS_SHARE}, {"reason"}, {"meaning", "the warp was"});
     add_samples(table, model, false);
     table->footnote = arena_format(
         table->arena, "%s samples, %s dropped; one every %s cycles on each multiprocessor.",
-        COUNT(model->gpu.samples), COUNT(model->gpu.dropped_samples),
-        COUNT(model->gpu.sample_period));
+        COUNT(model->stalls.samples), COUNT(model->stalls.dropped), COUNT(model->stalls.period));
 }
 
-void table_hot_lines(struct table *table, struct model *model)
+void table_hot_lines(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"kernel", "Hottest lines in kernels"}, {"place", "line"}, {"file"},
                   {"line", NULL, AS_ID}, {"offset", NULL, AS_ID}, {"samples", "samples", AS_COUNT},

@@ -5,18 +5,19 @@ enum { CHART_COLUMNS = 80 };
 
 static const char *partial_footnote(const struct model *model)
 {
-    return model_is_complete(model) ? NULL
-                                    : "The run is partial: these were live when the trace ended.";
+    return replay_is_complete(model->replay)
+               ? NULL
+               : "The run is partial: these were live when the trace ended.";
 }
 
-void table_memory(struct table *table, struct model *model)
+void table_memory(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"memory", "Memory"}, {"allocations", "allocations", AS_COUNT},
                   {"frees", "frees", AS_COUNT}, {"failures", "failures", AS_COUNT},
                   {"bytes", "bytes", AS_BYTES}, {"peak_bytes", "peak", AS_BYTES},
                   {"peak_at_ns", "at", AS_TIME}, {"leaked_bytes", "never freed", AS_BYTES},
                   {"ended_with_context_bytes", NULL, AS_BYTES});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
         const struct memory_totals *totals = &model->memory.totals[kind];
 
@@ -33,10 +34,9 @@ static bool has_traffic(const struct uvm_totals *totals)
     return uvm_moved(totals) || totals->cpu_faults || totals->gpu_fault_groups;
 }
 
-void table_sites(struct table *table, struct model *model)
+void table_sites(struct table *table, const struct model *model)
 {
-    static const struct uvm_totals none;
-    bool has_uvm = model_measured(model, MEASURED_UVM);
+    bool has_uvm = replay_measured(model->replay, MEASURED_UVM);
 
     TABLE_COLUMNS(table, {"site", "Allocation sites"}, {"name"}, {"library"}, {"through"}, {"call"},
                   {"memory", "memory"}, {"allocations", "count", AS_COUNT},
@@ -47,91 +47,93 @@ void table_sites(struct table *table, struct model *model)
                   {"uvm.dtoh_bytes", NULL, AS_BYTES}, {"uvm.dtod_bytes", NULL, AS_BYTES},
                   {"uvm.cpu_faults", NULL, AS_COUNT}, {"uvm.gpu_fault_groups", NULL, AS_COUNT},
                   {"stack", NULL, AS_STACK});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
-        const struct uvm_totals *uvm = site->paging ? &site->paging->totals : &none;
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
+        const struct uvm_totals *uvm = &SIDE_READ(model->unified.by_site, site->index)->totals;
+        const struct site_costs *costs = SIDE_READ(model->allocator.by_site, site->index);
         const struct location *location = &site->line->location;
 
-        if (site->allocations || site->failures || site->at_peak || has_traffic(uvm))
+        if (used->allocations || used->failures || used->at_peak || has_traffic(uvm))
             TABLE_ROW(
-                table, site->bytes, text(site->label), text(site->name), text(location->library),
-                text(location->through), text(site->api ? api_names[site->api] : NULL),
-                text(memory_names[site->memory]), number(site->allocations), number(site->frees),
-                number(site->failures), number(site->bytes), number(site->peak_bytes),
-                number(site->leaked_bytes), number(site->allocator_ns), number(site->hits),
+                table, used->bytes, text(site->label), text(site->name), text(location->library),
+                text(location->through), text(used->api ? api_names[used->api] : NULL),
+                text(memory_names[site->memory]), number(used->allocations), number(used->frees),
+                number(used->failures), number(used->bytes), number(used->peak_bytes),
+                number(used->leaked_bytes), number(costs->ns), number(costs->hits),
                 maybe(has_uvm, uvm->bytes[UVM_HTOD]), maybe(has_uvm, uvm->bytes[UVM_DTOH]),
                 maybe(has_uvm, uvm->bytes[UVM_DTOD]), maybe(has_uvm, uvm->cpu_faults),
-                maybe(has_uvm, uvm->gpu_fault_groups), stack_cell(site->stack))
-                ->is_dull = !site->allocations;
+                maybe(has_uvm, uvm->gpu_fault_groups), stack_cell(used->stack))
+                ->is_dull = !used->allocations;
     }
 }
 
-void table_call_paths(struct table *table, struct model *model)
+void table_call_paths(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Allocations by whole stack"}, {"allocations", "count", AS_COUNT},
                   {"bytes", "bytes", AS_BYTES}, {"stack", NULL, AS_STACK});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
-    for (uint64_t id = 0; id <= model->catalog.by_type[RECORD_STACK].count; id++) {
-        const struct stack *stack = lines_known_stack(model, id);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
+    for (uint64_t id = 0; id <= model->replay->catalog.by_type[RECORD_STACK].count; id++) {
+        const struct stack *stack = lines_known_stack(&model->replay->lines, id);
+        const struct stack_memory *used = SIDE_READ(model->memory.by_stack, id);
 
-        if (stack && stack->allocations)
-            TABLE_ROW(table, stack->bytes, text(stack->line->label), number(stack->allocations),
-                      number(stack->bytes), stack_cell(stack));
+        if (stack && used->allocations)
+            TABLE_ROW(table, used->bytes, text(stack->line->label), number(used->allocations),
+                      number(used->bytes), stack_cell(stack));
     }
 }
 
-void table_peak(struct table *table, struct model *model)
+void table_peak(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Held at the peak"}, {"memory", "memory"},
                   {"bytes", "bytes", AS_BYTES}, {"share", "share", AS_SHARE},
                   {"stack", NULL, AS_STACK});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
 
-        if (site->at_peak)
+        if (used->at_peak)
             TABLE_ROW(
-                table, site->at_peak, text(site->label), text(memory_names[site->memory]),
-                number(site->at_peak),
-                real(true, ratio(site->at_peak, model->memory.totals[site->memory].peak_bytes)),
-                stack_cell(site->stack));
+                table, used->at_peak, text(site->label), text(memory_names[site->memory]),
+                number(used->at_peak),
+                real(true, ratio(used->at_peak, model->memory.totals[site->memory].peak_bytes)),
+                stack_cell(used->stack));
     }
 }
 
-void table_leaks(struct table *table, struct model *model)
+void table_leaks(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Never freed"}, {"memory", "memory"},
                   {"blocks", "blocks", AS_COUNT}, {"bytes", "bytes", AS_BYTES},
                   {"stack", NULL, AS_STACK});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     table->footnote = partial_footnote(model);
     VEC_EACH(each, model->memory.sites) {
-        const struct site *site = *each;
+        const struct site_memory *used = *each;
+        const struct site *site = used->site;
 
-        if (site->leaked_blocks)
-            TABLE_ROW(table, site->leaked_bytes, text(site->label),
-                      text(memory_names[site->memory]), number(site->leaked_blocks),
-                      number(site->leaked_bytes), stack_cell(site->stack));
+        if (used->leaked_blocks)
+            TABLE_ROW(table, used->leaked_bytes, text(site->label),
+                      text(memory_names[site->memory]), number(used->leaked_blocks),
+                      number(used->leaked_bytes), stack_cell(used->stack));
     }
 }
 
 static void add_traffic(struct table *table, const char *label, const struct uvm_totals *uvm,
-                        const struct site *site)
+                        const struct site_paging *paging, const struct stack *stack)
 {
-    const struct site_paging *paging = site ? site->paging : NULL;
-
     if (has_traffic(uvm))
-        TABLE_ROW(table, site ? uvm_moved(uvm) + 1 : 0, text(label), number(uvm->bytes[UVM_HTOD]),
+        TABLE_ROW(table, paging ? uvm_moved(uvm) + 1 : 0, text(label), number(uvm->bytes[UVM_HTOD]),
                   number(uvm->bytes[UVM_DTOH]), number(uvm->bytes[UVM_DTOD]),
                   number(uvm->cpu_faults), number(uvm->gpu_fault_groups),
                   maybe(paging, paging ? paging->round_trips : 0),
                   text(paging ? causes_top(&paging->host_code) : NULL),
-                  text(paging ? causes_top(&paging->kernels) : NULL),
-                  stack_cell(site ? site->stack : NULL));
+                  text(paging ? causes_top(&paging->kernels) : NULL), stack_cell(stack));
 }
 
-void table_unified(struct table *table, struct model *model)
+void table_unified(struct table *table, const struct model *model)
 {
     const struct unified *unified = &model->unified;
 
@@ -140,13 +142,15 @@ void table_unified(struct table *table, struct model *model)
                   {"cpu_faults", "CPU faults", AS_COUNT},
                   {"gpu_fault_groups", "GPU faults", AS_COUNT}, {"round_trips", NULL, AS_COUNT},
                   {"host_code", "host faults in"}, {"kernel"}, {"stack", NULL, AS_STACK});
-    table->is_measured = model_measured(model, MEASURED_UVM);
-    table->is_incomplete = model_lacks(model, LOSS_UVM);
-    VEC_EACH(site, model->memory.sites)
-        if ((*site)->paging)
-            add_traffic(table, (*site)->label, &(*site)->paging->totals, *site);
-    add_traffic(table, "(outside any allocation)", &unified->unowned, NULL);
-    add_traffic(table, "(the pool's, not the program's)", &unified->by_pool, NULL);
+    table->is_measured = replay_measured(model->replay, MEASURED_UVM);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_UVM);
+    VEC_EACH(used, model->memory.sites) {
+        const struct site_paging *paging = SIDE_READ(unified->by_site, (*used)->site->index);
+
+        add_traffic(table, (*used)->site->label, &paging->totals, paging, (*used)->stack);
+    }
+    add_traffic(table, "(outside any allocation)", &unified->unowned, NULL, NULL);
+    add_traffic(table, "(the pool's, not the program's)", &unified->by_pool, NULL, NULL);
     table->footnote = arena_format(table->arena, "GPU faults are counted in groups.%s",
                                    unified->totals.bytes[UVM_DTOD]
                                        ? arena_format(table->arena, " %s more moved between GPUs.",
@@ -154,23 +158,24 @@ void table_unified(struct table *table, struct model *model)
                                        : "");
 }
 
-void table_chart(struct table *table, struct model *model)
+void table_chart(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"time_ns", "from", AS_TIME}, {"live_bytes", "most live", AS_BYTES});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     for (size_t i = 0; model->memory.sites.count && i < CHART_COLUMNS; i++)
-        TABLE_ROW(table, 0, number(scaled(model->end_ns, i, CHART_COLUMNS)),
-                  number(chart_high(&model->memory.chart, model->end_ns, i, CHART_COLUMNS)));
+        TABLE_ROW(
+            table, 0, number(scaled(model->replay->end_ns, i, CHART_COLUMNS)),
+            number(chart_high(&model->memory.chart, model->replay->end_ns, i, CHART_COLUMNS)));
 }
 
-void table_ledger(struct table *table, struct model *model)
+void table_ledger(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(
         table, {NULL, "As nvidia-smi sees it"}, {"device", NULL, AS_ID}, {"time_ns", NULL, AS_TIME},
         {"used_bytes", "in use", AS_BYTES}, {"program_bytes", "program", AS_BYTES},
         {"library_bytes", "libraries", AS_BYTES}, {"stream_pool_bytes", "async pools", AS_BYTES},
         {"idle_bytes", "cuprof idle", AS_BYTES}, {"remainder_bytes", "remainder", AS_BYTES});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     table->footnote = "The remainder is contexts, code, managed pages, the driver's rounding and "
                       "other processes.";
     for (unsigned i = 0; i < TRACE_MAX_DEVICES; i++) {
@@ -188,9 +193,9 @@ void table_ledger(struct table *table, struct model *model)
     }
 }
 
-void table_pool(struct table *table, struct model *model)
+void table_pool(struct table *table, const struct model *model)
 {
-    bool has_copies = model_measured(model, MEASURED_CALLS);
+    bool has_copies = replay_measured(model->replay, MEASURED_CALLS);
     uint64_t reallocations = 0, reallocated = 0;
 
     TABLE_COLUMNS(table, {"memory", "Pool"}, {"hits", "hits", AS_COUNT},
@@ -200,21 +205,22 @@ void table_pool(struct table *table, struct model *model)
                   {"rounding_bytes", "rounding", AS_BYTES}, {"unaligned", "unaligned", AS_COUNT},
                   {"reallocations", NULL, AS_COUNT}, {"reallocated_bytes", NULL, AS_BYTES},
                   {"estimated_saved_ns", "saved", AS_TIME});
-    table->is_incomplete = model_lacks(model, LOSS_MEMORY);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
-        const struct pool_totals *pool = &model->memory.pool[kind];
+        const struct pool_totals *pool = &model->allocator.pool[kind];
+        const struct regrowths *grown = &model->regrowth.by_kind[kind];
 
         TABLE_ROW(table, 0, text(memory_names[kind]), number(pool->hits), number(pool->misses),
                   number(pool->events[POOL_EVICTED] + pool->events[POOL_EXPIRED] +
                          pool->events[POOL_TRIMMED] + pool->events[POOL_DROPPED]),
                   number(pool->events[POOL_RETRIED]), number(pool->idle_bytes),
                   number(pool->peak_idle_bytes), number(pool->rounding_bytes),
-                  number(pool->unaligned), maybe(has_copies, pool->reallocations),
-                  maybe(has_copies, pool->reallocated_bytes),
-                  number(savings_of_pool(model, (enum memory_kind)kind)))
+                  number(pool->unaligned), maybe(has_copies, grown->count),
+                  maybe(has_copies, grown->bytes),
+                  number(allocator_saved_ns(&model->allocator, (enum memory_kind)kind)))
             ->is_dull = !pool->hits && !pool->misses;
-        reallocations += pool->reallocations;
-        reallocated += pool->reallocated_bytes;
+        reallocations += grown->count;
+        reallocated += grown->bytes;
     }
     table->footnote = arena_format(
         table->arena, "Time saved is estimated from the driver's own calls in this run.%s",

@@ -6,7 +6,7 @@ const struct section section_table[] = {
     {"ranks", "ranks", .of_job = table_ranks},
     {"job-kernels", "kernels", .of_job = table_job_kernels},
     {"job-sites", "sites", .of_job = table_job_sites},
-    {"findings", "findings", table_findings, .flags = ON_REQUEST},
+    {"findings", "findings", .of_verdict = table_findings, .flags = ON_REQUEST},
     {"kernels", "kernels", table_kernels},
     {"stalls", "stalls", table_stalls},
     {"hot-lines", "hot_lines", table_hot_lines},
@@ -36,7 +36,7 @@ const struct section *section_find(const char *name)
         name = "unified";
     for (const struct section *section = section_table; section->name; section++)
         if (strcasecmp(section->name, name) == 0 ||
-            (section->of_process && strcasecmp(section->key, name) == 0))
+            (!section->of_job && strcasecmp(section->key, name) == 0))
             return section;
     return NULL;
 }

@@ -29,15 +29,17 @@ void table_sort(struct table *table)
         qsort(table->rows.at, table->rows.count, sizeof *table->rows.at, by_weight);
 }
 
-struct table table_build(struct arena *arena, const struct section *section, struct model *model,
-                         struct job *job)
+struct table table_build(struct arena *arena, const struct section *section,
+                         struct profile *profile, struct job *job)
 {
     struct table table = {.arena = arena, .section = section, .is_measured = true};
 
     if (section->of_job)
         section->of_job(&table, job);
+    else if (section->of_verdict)
+        section->of_verdict(&table, &profile->verdict);
     else
-        section->of_process(&table, model);
+        section->of_process(&table, &profile->model);
     if (!table.is_measured)
         table.rows.count = 0;
     table_sort(&table);

@@ -4,20 +4,7 @@
  */
 #pragma once
 
-#include "report/model/job.h"
-
-enum unit {
-    AS_TEXT,
-    AS_COUNT,
-    AS_ID,
-    AS_BYTES,
-    AS_TIME,
-    AS_SHARE,
-    AS_RATE,
-    AS_REAL,
-    AS_FLAG,
-    AS_STACK
-};
+#include "report/runs/job.h"
 
 struct column {
     const char *key;   /* in JSON and CSV; "a.b" nests. NULL for text and HTML only */
@@ -61,8 +48,9 @@ enum section_flag {
 
 struct section {
     const char *name, *key;
-    void (*of_process)(struct table *table, struct model *model);
+    void (*of_process)(struct table *table, const struct model *model);
     void (*of_job)(struct table *table, struct job *job);
+    void (*of_verdict)(struct table *table, const struct verdict *verdict);
     unsigned flags;
 };
 
@@ -71,9 +59,9 @@ extern const struct section section_table[];
 
 const struct section *section_find(const char *name);
 
-/* Give a model for a process's section, and a job for a job's. */
-struct table table_build(struct arena *arena, const struct section *section, struct model *model,
-                         struct job *job);
+/* Give a profile for a process's section, and a job for a job's. */
+struct table table_build(struct arena *arena, const struct section *section,
+                         struct profile *profile, struct job *job);
 
 /* Rows are shown by falling weight, and in the order added when weights are equal. */
 struct row *table_add(struct table *table, uint64_t weight, const struct cell *cells, size_t count);
@@ -118,27 +106,27 @@ const char *cell_words(struct arena *arena, const struct cell *cell, enum unit u
 /* The frames, innermost first, on one line. With `only_users`, just the user's own. */
 const char *stack_words(struct arena *arena, const struct stack *stack, bool only_users);
 
-void table_findings(struct table *table, struct model *model);
-void table_kernels(struct table *table, struct model *model);
-void table_launch_sites(struct table *table, struct model *model);
-void table_occupancy(struct table *table, struct model *model);
-void table_stalls(struct table *table, struct model *model);
-void table_hot_lines(struct table *table, struct model *model);
-void table_copies(struct table *table, struct model *model);
-void table_copy_sites(struct table *table, struct model *model);
-void table_waits(struct table *table, struct model *model);
-void table_ranges(struct table *table, struct model *model);
-void table_startup(struct table *table, struct model *model);
-void table_devices(struct table *table, struct model *model);
-void table_memory(struct table *table, struct model *model);
-void table_sites(struct table *table, struct model *model);
-void table_call_paths(struct table *table, struct model *model);
-void table_peak(struct table *table, struct model *model);
-void table_leaks(struct table *table, struct model *model);
-void table_unified(struct table *table, struct model *model);
-void table_chart(struct table *table, struct model *model);
-void table_ledger(struct table *table, struct model *model);
-void table_pool(struct table *table, struct model *model);
+void table_findings(struct table *table, const struct verdict *verdict);
+void table_kernels(struct table *table, const struct model *model);
+void table_launch_sites(struct table *table, const struct model *model);
+void table_occupancy(struct table *table, const struct model *model);
+void table_stalls(struct table *table, const struct model *model);
+void table_hot_lines(struct table *table, const struct model *model);
+void table_copies(struct table *table, const struct model *model);
+void table_copy_sites(struct table *table, const struct model *model);
+void table_waits(struct table *table, const struct model *model);
+void table_ranges(struct table *table, const struct model *model);
+void table_startup(struct table *table, const struct model *model);
+void table_devices(struct table *table, const struct model *model);
+void table_memory(struct table *table, const struct model *model);
+void table_sites(struct table *table, const struct model *model);
+void table_call_paths(struct table *table, const struct model *model);
+void table_peak(struct table *table, const struct model *model);
+void table_leaks(struct table *table, const struct model *model);
+void table_unified(struct table *table, const struct model *model);
+void table_chart(struct table *table, const struct model *model);
+void table_ledger(struct table *table, const struct model *model);
+void table_pool(struct table *table, const struct model *model);
 void table_ranks(struct table *table, struct job *job);
 void table_job_kernels(struct table *table, struct job *job);
 void table_job_sites(struct table *table, struct job *job);

@@ -6,7 +6,7 @@ static struct cell bandwidth(struct transfer transfer)
     return real(transfer.ns, ratio(transfer.bytes, transfer.ns) * 1e9);
 }
 
-void table_copies(struct table *table, struct model *model)
+void table_copies(struct table *table, const struct model *model)
 {
     static const char *const words[DIRECTIONS] = {"host to device",  "device to host",
                                                   "within a device", "host to host",
@@ -16,11 +16,11 @@ void table_copies(struct table *table, struct model *model)
                   {"bytes", "bytes", AS_BYTES}, {"total_ns", "time", AS_TIME},
                   {"bytes_per_second", "bandwidth", AS_RATE},
                   {"pageable_bytes", "pageable", AS_BYTES}, {"pinned_bytes", "pinned", AS_BYTES});
-    table->is_measured = gpu_is_measured(model);
-    table->is_incomplete = model_lacks(model, LOSS_GPU);
+    table->is_measured = replay_saw_gpu(model->replay);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        const struct transfer *by_host = model->gpu.copies[direction];
-        struct transfer all = gpu_copies(model, (enum direction)direction);
+        const struct transfer *by_host = model->copies.by[direction];
+        struct transfer all = copies_total(&model->copies, (enum direction)direction);
 
         TABLE_ROW(table, 0, text(direction_names[direction]), text(words[direction]),
                   number(all.count), number(all.bytes), number(all.ns), bandwidth(all),
@@ -29,19 +29,20 @@ void table_copies(struct table *table, struct model *model)
     }
 }
 
-void table_copy_sites(struct table *table, struct model *model)
+void table_copy_sites(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Copied at"}, {"direction", "way"}, {"host_memory", "host"},
                   {"count", "count", AS_COUNT}, {"bytes", "bytes", AS_BYTES},
                   {"total_ns", "time", AS_TIME}, {"bytes_per_second", "bandwidth", AS_RATE},
                   {"stack", NULL, AS_STACK});
-    table->is_measured = gpu_is_measured(model);
-    table->is_incomplete = model_lacks(model, LOSS_GPU);
-    VEC_EACH(each, model->lines) {
+    table->is_measured = replay_saw_gpu(model->replay);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
+    VEC_EACH(each, model->replay->lines.list) {
         const struct line *line = *each;
 
-        for (int i = 0; line->copies && i < DIRECTIONS * HOST_MEMORIES; i++) {
-            struct transfer copies = line->copies->by[i / HOST_MEMORIES][i % HOST_MEMORIES];
+        for (int i = 0; i < DIRECTIONS * HOST_MEMORIES; i++) {
+            struct transfer copies = SIDE_READ(model->copies.by_line, line->index)
+                                         ->by[i / HOST_MEMORIES][i % HOST_MEMORIES];
 
             if (copies.count)
                 TABLE_ROW(table, copies.ns, text(line->label),
@@ -53,52 +54,55 @@ void table_copy_sites(struct table *table, struct model *model)
     }
 }
 
-void table_waits(struct table *table, struct model *model)
+void table_waits(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Host waiting at"}, {"call", "call"},
                   {"count", "waits", AS_COUNT}, {"total_ns", "time", AS_TIME},
                   {"gpu_idle_after_ns", "GPU idle after", AS_TIME}, {"stack", NULL, AS_STACK});
-    table->is_measured = model_measured(model, MEASURED_CALLS);
-    table->is_incomplete = model_lacks(model, LOSS_OTHER);
-    VEC_EACH(each, model->lines) {
+    table->is_measured = replay_measured(model->replay, MEASURED_CALLS);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_OTHER);
+    VEC_EACH(each, model->replay->lines.list) {
         const struct line *line = *each;
+        const struct line_waits *waits = SIDE_READ(model->waits.by_line, line->index);
 
-        if (line->waits.count)
-            TABLE_ROW(table, line->waits.ns, text(line->label),
-                      text(line->waits.is_mixed ? "several" : api_names[line->waits.api]),
-                      number(line->waits.count), number(line->waits.ns),
-                      maybe(gpu_is_measured(model), line->waits.idle_ns), stack_cell(line->stack));
+        if (waits->count)
+            TABLE_ROW(table, waits->ns, text(line->label),
+                      text(waits->is_mixed ? "several" : api_names[waits->api]),
+                      number(waits->count), number(waits->ns),
+                      maybe(replay_saw_gpu(model->replay), waits->idle_ns),
+                      stack_cell(line->stack));
     }
 }
 
-void table_ranges(struct table *table, struct model *model)
+void table_ranges(struct table *table, const struct model *model)
 {
-    bool has_gpu = gpu_is_measured(model);
+    bool has_gpu = replay_saw_gpu(model->replay);
 
     TABLE_COLUMNS(table, {"path", "NVTX ranges"}, {"count", "count", AS_COUNT},
                   {"host_ns", "host", AS_TIME}, {"launches", "launches", AS_COUNT},
                   {"kernel_ns", "kernels", AS_TIME}, {"copies", NULL, AS_COUNT},
                   {"copy_bytes", "copied", AS_BYTES}, {"copy_ns", NULL, AS_TIME},
                   {"wait_ns", "waiting", AS_TIME}, {"peak_bytes", "peak", AS_BYTES});
-    table->is_measured = model_measured(model, MEASURED_CALLS);
-    table->is_incomplete = model_lacks(model, LOSS_OTHER) || model_lacks(model, LOSS_GPU);
-    VEC_EACH(each, model->host.paths) {
-        const struct path *path = *each;
-        const struct path_totals *totals = &path->totals;
+    table->is_measured = replay_measured(model->replay, MEASURED_CALLS);
+    table->is_incomplete =
+        replay_lacks(model->replay, LOSS_OTHER) || replay_lacks(model->replay, LOSS_GPU);
+    VEC_EACH(each, model->replay->scopes.list) {
+        const struct scope *scope = *each;
+        const struct scope_totals *totals = SIDE_READ(model->ranges.by_scope, scope->index);
 
-        if (path->host_ns || totals->launches)
-            TABLE_ROW(table, larger(path->host_ns, totals->kernel_ns), text(path->label),
-                      number(path->calls), number(path->host_ns), maybe(has_gpu, totals->launches),
-                      maybe(has_gpu, totals->kernel_ns), maybe(has_gpu, totals->copies.count),
-                      maybe(has_gpu, totals->copies.bytes), maybe(has_gpu, totals->copies.ns),
-                      number(totals->wait_ns), number(path->peak_bytes));
+        if (totals->host_ns || totals->launches)
+            TABLE_ROW(table, larger(totals->host_ns, totals->kernel_ns), text(scope->label),
+                      number(totals->count), number(totals->host_ns),
+                      maybe(has_gpu, totals->launches), maybe(has_gpu, totals->kernel_ns),
+                      maybe(has_gpu, totals->copies.count), maybe(has_gpu, totals->copies.bytes),
+                      maybe(has_gpu, totals->copies.ns), number(totals->wait_ns),
+                      number(totals->peak_bytes));
     }
 }
 
-void table_devices(struct table *table, struct model *model)
+void table_devices(struct table *table, const struct model *model)
 {
-    static const struct device unused;
-    bool has_gpu = gpu_is_measured(model);
+    bool has_gpu = replay_saw_gpu(model->replay);
     size_t used = 0;
 
     TABLE_COLUMNS(table, {"name"}, {NULL, "GPUs"}, {"device", NULL, AS_ID}, {"uuid"},
@@ -107,34 +111,38 @@ void table_devices(struct table *table, struct model *model)
                   {"kernel_ns", NULL, AS_TIME}, {"copy_bytes", "copied", AS_BYTES},
                   {"peer_sent_bytes", "peer out", AS_BYTES},
                   {"peer_received_bytes", "peer in", AS_BYTES}, {"peak_bytes", "peak", AS_BYTES});
-    table->is_incomplete = model_lacks(model, LOSS_GPU);
-    VEC_EACH(record, model->catalog.devices)
-        used += job_uses_device(model, record->ordinal);
-    VEC_EACH(record, model->catalog.devices) {
-        const struct device *device = model->gpu.devices[record->ordinal];
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
+    VEC_EACH(record, model->replay->catalog.devices)
+        used += model_uses_device(model, record->ordinal);
+    VEC_EACH(record, model->replay->catalog.devices) {
+        const struct timeline *timeline = model->replay->timelines.of_device[record->ordinal];
+        const struct device_kernels *kernels = SIDE_READ(model->kernels.by_device, record->ordinal);
+        const struct device_copies *copies = SIDE_READ(model->copies.by_device, record->ordinal);
+        uint64_t busy = timeline ? timeline->busy_ns : 0;
         const struct device_memory *memory = model->memory.devices[record->ordinal];
-        const char *name = catalog_string_or(&model->catalog, record->name, "unknown");
+        const char *name = catalog_string_or(&model->replay->catalog, record->name, "unknown");
 
-        device = device ? device : &unused;
         TABLE_ROW(table, 0, text(name),
                   text(arena_format(table->arena, "%u %s", (unsigned)record->ordinal, name)),
-                  number(record->ordinal), text(catalog_string(&model->catalog, record->uuid)),
-                  number(record->memory), maybe(has_gpu, device->timeline.busy_ns),
-                  maybe(has_gpu, since(device->timeline.busy_ns, model_wall_ns(model))),
-                  maybe(has_gpu, device->launches), maybe(has_gpu, device->kernel_ns),
-                  maybe(has_gpu, device->copies.bytes), maybe(has_gpu, device->sent.bytes),
-                  maybe(has_gpu, device->received.bytes), number(memory ? memory->peak_bytes : 0))
-            ->is_dull = used < 2 || !job_uses_device(model, record->ordinal);
+                  number(record->ordinal),
+                  text(catalog_string(&model->replay->catalog, record->uuid)),
+                  number(record->memory), maybe(has_gpu, busy),
+                  maybe(has_gpu, since(busy, replay_wall_ns(model->replay))),
+                  maybe(has_gpu, kernels->launches), maybe(has_gpu, kernels->ns),
+                  maybe(has_gpu, copies->all.bytes), maybe(has_gpu, copies->sent.bytes),
+                  maybe(has_gpu, copies->received.bytes), number(memory ? memory->peak_bytes : 0))
+            ->is_dull = used < 2 || !model_uses_device(model, record->ordinal);
     }
 }
 
-void table_startup(struct table *table, struct model *model)
+void table_startup(struct table *table, const struct model *model)
 {
     static const char *const words[SPAN_KINDS] = {"driver initialization", "context creation",
                                                   "loading:", "JIT compile:", "cuprof's own:"};
-    const struct startup *startup = &model->host.startup;
-    uint64_t total = startup_total_ns(model) + startup_own_ns(model),
-             deep = startup_own_ns(model) - startup->ns[SPAN_OWN];
+    const struct startup *startup = &model->startup;
+    uint64_t total =
+                 startup_total_ns(&model->startup) + startup_own_ns(&model->startup, model->replay),
+             deep = startup_own_ns(&model->startup, model->replay) - startup->ns[SPAN_OWN];
 
     TABLE_COLUMNS(table, {"what", "Start-up, and cuprof's share"}, {"phase"},
                   {"count", "count", AS_COUNT}, {"total_ns", "time", AS_TIME});

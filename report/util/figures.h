@@ -3,6 +3,20 @@
 
 #include <stdint.h>
 
+/* How a value is shown. */
+enum unit {
+    AS_TEXT,
+    AS_COUNT,
+    AS_ID,
+    AS_BYTES,
+    AS_TIME,
+    AS_SHARE,
+    AS_RATE,
+    AS_REAL,
+    AS_FLAG,
+    AS_STACK
+};
+
 /* Returned by value, so that several can be arguments of one printf. */
 struct figure {
     char text[32];

@@ -1,5 +1,9 @@
 #include "report/util/map.h"
 
+/* The buckets live in the arena too, so a map needs no freeing. */
+#define uthash_malloc(size) arena_alloc(arena, size)
+#define uthash_free(memory, size) ((void)0)
+
 #include "report/util/hashing.h"
 
 struct map_entry {
@@ -38,9 +42,4 @@ void *map_find(const struct map *map, const void *key, size_t size)
     struct map_entry *entry = find(map, key, size);
 
     return entry ? entry->value : NULL;
-}
-
-void map_clear(struct map *map)
-{
-    HASH_CLEAR(hh, map->entries);
 }

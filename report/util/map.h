@@ -11,6 +11,3 @@ struct map {
 void **map_slot(struct map *map, struct arena *arena, const void *key, size_t size);
 void **map_text_slot(struct map *map, struct arena *arena, const char *key);
 void *map_find(const struct map *map, const void *key, size_t size);
-
-/* Before the arena is freed. */
-void map_clear(struct map *map);

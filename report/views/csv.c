@@ -37,26 +37,27 @@ static void write_line(FILE *out, const struct table *table, const struct row *r
     fputs("\r\n", out);
 }
 
-static void write_table(FILE *out, const struct section *section, struct model *model,
+static void write_table(FILE *out, const struct section *section, struct profile *profile,
                         struct job *job, bool is_first)
 {
     struct arena arena = {0};
-    struct table table = table_build(&arena, section, model, job);
+    struct table table = table_build(&arena, section, profile, job);
 
     if (is_first) {
-        fputs(model ? "pid,rank," : "", out);
+        fputs(profile ? "pid,rank," : "", out);
         write_line(out, &table, NULL);
     }
     VEC_EACH(row, table.rows) {
-        if (model && model->header.identity.rank >= 0)
-            fprintf(out, "%u,%d,", model->header.identity.pid, model->header.identity.rank);
-        else if (model)
-            fprintf(out, "%u,,", model->header.identity.pid);
+        if (profile && profile->replay->header.identity.rank >= 0)
+            fprintf(out, "%u,%d,", profile->replay->header.identity.pid,
+                    profile->replay->header.identity.rank);
+        else if (profile)
+            fprintf(out, "%u,,", profile->replay->header.identity.pid);
         write_line(out, &table, row);
     }
     if (!table.is_measured || table.is_incomplete)
-        complain("%s%s%s: %s", model ? run_process_name(model) : "", model ? ": " : "",
-                 section->name,
+        complain("%s%s%s: %s", profile ? replay_process_name(profile->replay) : "",
+                 profile ? ": " : "", section->name,
                  table.is_measured ? "some records were lost, so these figures are affected"
                                    : "not measured");
     arena_free(&arena);
@@ -73,6 +74,6 @@ void view_csv(const struct view *view, struct run *run)
         write_table(view->out, section, NULL, &job, true);
         job_free(&job);
     }
-    for (size_t i = 0; section->of_process && i < run->models.count; i++)
-        write_table(view->out, section, run->models.at[i], NULL, i == 0);
+    for (size_t i = 0; !section->of_job && i < run->profiles.count; i++)
+        write_table(view->out, section, run->profiles.at[i], NULL, i == 0);
 }

@@ -1,5 +1,6 @@
 #include "report/views/events.h"
 
+#include "common/trace/schema.h"
 #include "report/tables/table.h"
 #include "report/util/escape.h"
 
@@ -9,11 +10,11 @@
 #define U "%" PRIu64
 #define X "0x%" PRIx64
 
-const char *event_name(struct model *model, const struct record *event)
+const char *event_name(struct profile *profile, const struct record *event)
 {
     switch (event->type) {
     case RECORD_KERNEL:
-        return gpu_shape(model, event->kernel.shape)->kernel->short_name;
+        return kernels_shape(&profile->replay->kernels, event->kernel.shape)->kernel->short_name;
     case RECORD_COPY:
         return direction_names[event->copy.direction];
     case RECORD_CALL:
@@ -25,62 +26,65 @@ const char *event_name(struct model *model, const struct record *event)
     }
 }
 
-bool event_is_counted(const struct model *model, const struct record *event)
+bool event_is_counted(const struct profile *profile, const struct record *event)
 {
     switch (event->type) {
     case RECORD_KERNEL:
-        return model_counts(model, since(event->kernel.lead, event->time));
+        return coverage_counts(&profile->replay->coverage, since(event->kernel.lead, event->time));
     case RECORD_COPY:
-        return model_counts(model, since(event->copy.lead, event->time));
+        return coverage_counts(&profile->replay->coverage, since(event->copy.lead, event->time));
     case RECORD_ALLOC:
-        return !(event->alloc.flags & BLOCK_OUTSIDE) && model_counts(model, event->time);
+        return !(event->alloc.flags & BLOCK_OUTSIDE) &&
+               coverage_counts(&profile->replay->coverage, event->time);
     case RECORD_FREE:
-        return !(event->free.flags & BLOCK_OUTSIDE) && model_counts(model, event->time);
+        return !(event->free.flags & BLOCK_OUTSIDE) &&
+               coverage_counts(&profile->replay->coverage, event->time);
     case RECORD_UVM:
-        return unified_counts(model, event->time);
+        return unified_counts(profile->replay, event->time);
     default:
-        return model_counts(model, event->time);
+        return coverage_counts(&profile->replay->coverage, event->time);
     }
 }
 
-static const char *at(struct arena *arena, struct model *model, uint64_t stack)
+static const char *at(struct arena *arena, struct profile *profile, uint64_t stack)
 {
-    return stack ? SAY(" at %s", lines_stack(model, stack)->line->label) : "";
+    return stack ? SAY(" at %s", replay_stack(profile->replay, stack)->line->label) : "";
 }
 
-static const char *queue(struct arena *arena, const struct model *model, uint64_t id,
+static const char *queue(struct arena *arena, const struct profile *profile, uint64_t id,
                          uint64_t correlation)
 {
-    const struct record_queue *record = &catalog_get(&model->catalog, RECORD_QUEUE, id)->queue;
+    const struct record_queue *record =
+        &catalog_get(&profile->replay->catalog, RECORD_QUEUE, id)->queue;
 
     return SAY("device=" U " context=" U " stream=" U " correlation=" U, record->device,
                record->context, record->stream, correlation);
 }
 
-static const char *of_block(struct arena *arena, const struct block *block)
+static const char *of_allocation(struct arena *arena, const struct allocation *allocation)
 {
-    return block ? SAY(" allocation=%s", block->site->label) : " allocation=(none)";
+    return allocation ? SAY(" allocation=%s", allocation->site->label) : " allocation=(none)";
 }
 
-static const char *kernel_line(struct arena *arena, struct model *model,
+static const char *kernel_line(struct arena *arena, struct profile *profile,
                                const struct record_kernel *kernel)
 {
-    const struct shape *shape = gpu_shape(model, kernel->shape);
+    const struct shape *shape = kernels_shape(&profile->replay->kernels, kernel->shape);
     const struct record_shape *s = shape->record;
 
     return SAY("kernel    %s ns=" U " %s grid=" U "," U "," U " block=" U "," U "," U " shared=" U
                "+" U " registers=" U "%s%s",
                shape->kernel->short_name, kernel->duration,
-               queue(arena, model, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
+               queue(arena, profile, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
                s->grid[2], s->block[0], s->block[1], s->block[2], s->static_shared,
                s->dynamic_shared, s->registers, kernel->flags & WORK_IN_GRAPH ? " graph" : "",
-               at(arena, model, kernel->stack));
+               at(arena, profile, kernel->stack));
 }
 
-static const char *uvm_line(struct arena *arena, struct model *model, const struct record_uvm *uvm,
-                            const struct block *block)
+static const char *uvm_line(struct arena *arena, struct profile *profile,
+                            const struct record_uvm *uvm, const struct allocation *allocation)
 {
-    const char *code = unified_fault_label(model, uvm);
+    const char *code = unified_fault_label(profile->replay, uvm);
     const char *detail =
         uvm->kind == UVM_CPU_FAULT ? SAY("in=%s", code ? code : "?")
         : uvm->kind == UVM_GPU_FAULT
@@ -91,12 +95,35 @@ static const char *uvm_line(struct arena *arena, struct model *model, const stru
                   uvm->kind == UVM_DTOH ? "host" : SAY("gpu" U, uvm->target));
 
     return SAY("uvm       %s address=" X " %s%s%s", uvm_names[uvm->kind], uvm->address, detail,
-               of_block(arena, block),
-               block ? SAY(" stack=%s", stack_words(arena, block->stack, true)) : "");
+               of_allocation(arena, allocation),
+               allocation ? SAY(" stack=%s", stack_words(arena, allocation->stack, true)) : "");
 }
 
-static const char *memory_line(struct arena *arena, struct model *model, const struct record *event,
-                               const struct block *block)
+/* A record that has no wording of its own is listed as records.def describes it. */
+static const char *plain_line(struct arena *arena, struct profile *profile,
+                              const struct record *event)
+{
+    const struct record_schema *schema = &record_schemas[event->type];
+    const char *line = SAY("%-9s", schema->name);
+
+    for (size_t i = 1; i < RECORD_MAX_FIELDS && schema->fields[i].name; i++) {
+        const struct field_schema *field = &schema->fields[i];
+        uint64_t value = event->field[i];
+
+        if (field->kind == FIELD_STACK)
+            line = SAY("%s%s", line, at(arena, profile, value));
+        else if (field->kind == FIELD_STRING)
+            line = SAY("%s %s=%s", line, field->name,
+                       catalog_string_or(&profile->replay->catalog, value, ""));
+        else
+            line = SAY(field->kind == FIELD_ADDRESS ? "%s %s=" X : "%s %s=" U, line, field->name,
+                       value);
+    }
+    return line;
+}
+
+static const char *memory_line(struct arena *arena, struct profile *profile,
+                               const struct record *event, const struct allocation *allocation)
 {
     static const char *const pool_events[POOL_EVENTS] = {"evicted", "expired", "trimmed",
                                                          "dropped", "retried", "renewed"};
@@ -108,17 +135,18 @@ static const char *memory_line(struct arena *arena, struct model *model, const s
         return SAY("alloc     %s %s address=" X " bytes=" U " ns=" U " thread=" U "%s%s",
                    api_names[alloc->api], memory_names[alloc->memory], alloc->address, alloc->bytes,
                    alloc->duration, alloc->thread, alloc->flags & BLOCK_HIT ? " pool-hit" : "",
-                   at(arena, model, alloc->stack));
+                   at(arena, profile, alloc->stack));
     case RECORD_FREE:
         return SAY("free      %s address=" X " ns=" U " thread=" U "%s%s",
                    api_names[event->free.api], event->free.address, event->free.duration,
                    event->free.thread, event->free.flags & BLOCK_KEPT ? " kept" : "",
-                   of_block(arena, block));
+                   of_allocation(arena, allocation));
     case RECORD_ALLOC_FAILED:
         return SAY("failed    %s bytes=" U " error=" U " free=" U "%s", api_names[failed->api],
-                   failed->bytes, failed->error, failed->free, at(arena, model, failed->stack));
+                   failed->bytes, failed->error, failed->free, at(arena, profile, failed->stack));
     case RECORD_NAME:
-        return SAY("name      address=" X "%s", event->name.address, of_block(arena, block));
+        return SAY("name      address=" X "%s", event->name.address,
+                   of_allocation(arena, allocation));
     case RECORD_CONTEXT_END:
         return "context   ended";
     case RECORD_POOL:
@@ -129,54 +157,57 @@ static const char *memory_line(struct arena *arena, struct model *model, const s
                    event->memory_info.used);
     case RECORD_USE:
         return event->use.address ? SAY("use       address=" X "%s", event->use.address,
-                                        of_block(arena, memory_find(model, event->use.address)))
+                                        of_allocation(arena, allocation))
                                   : NULL;
-    default:
+    case RECORD_MODULE_USE:
         return NULL;
+    default:
+        return plain_line(arena, profile, event);
     }
 }
 
-static const char *sample_line(struct arena *arena, struct model *model,
+static const char *sample_line(struct arena *arena, struct profile *profile,
                                const struct record_samples *samples)
 {
-    const struct catalog *catalog = &model->catalog;
+    const struct catalog *catalog = &profile->replay->catalog;
     const struct record_instruction *place =
         &catalog_get(catalog, RECORD_INSTRUCTION, samples->instruction)->instruction;
     const char *file = catalog_string(catalog, place->file);
 
     return SAY("samples   %s offset=" X " stall=%s count=" U "%s",
-               gpu_kernel(model, place->function)->short_name, place->offset,
+               kernels_find(&profile->replay->kernels, place->function)->short_name, place->offset,
                catalog_string_or(catalog, samples->reason, "unknown"), samples->count,
                file ? SAY(" at %s:" U, file, place->line) : "");
 }
 
-static const char *line_of(struct arena *arena, struct model *model, const struct record *event,
-                           const struct block *block)
+static const char *line_of(struct arena *arena, struct profile *profile, const struct record *event,
+                           const struct allocation *allocation)
 {
     static const char *const hash_kinds[HASH_KINDS] = {"upload", "download", "device"};
     const struct record_copy *copy = &event->copy;
-    const struct path *path;
+    const struct scope *scope;
 
     switch (event->type) {
     case RECORD_KERNEL:
-        return kernel_line(arena, model, &event->kernel);
+        return kernel_line(arena, profile, &event->kernel);
     case RECORD_COPY:
         return SAY("copy      %s bytes=" U " ns=" U " %s%s%s%s", direction_names[copy->direction],
-                   copy->bytes, copy->duration, queue(arena, model, copy->queue, copy->correlation),
-                   copy->host ? " " : "", copy->host ? host_memory_names[copy->host] : "",
-                   at(arena, model, copy->stack));
+                   copy->bytes, copy->duration,
+                   queue(arena, profile, copy->queue, copy->correlation), copy->host ? " " : "",
+                   copy->host ? host_memory_names[copy->host] : "",
+                   at(arena, profile, copy->stack));
     case RECORD_UVM:
-        return uvm_line(arena, model, &event->uvm, block);
+        return uvm_line(arena, profile, &event->uvm, allocation);
     case RECORD_CALL:
         return SAY("call      %s ns=" U " thread=" U "%s", api_names[event->call.api],
-                   event->call.duration, event->call.thread, at(arena, model, event->call.stack));
+                   event->call.duration, event->call.thread, at(arena, profile, event->call.stack));
     case RECORD_RANGE:
-        path = paths_find(model, event->range.scope);
+        scope = scopes_find(&profile->replay->scopes, event->range.scope);
         return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",
-                   event->range.thread, path ? path->label : "");
+                   event->range.thread, scope ? scope->label : "");
     case RECORD_SPAN:
         return SAY("start-up  %s ns=" U " %s", span_names[event->span.kind], event->span.duration,
-                   startup_span_name(model, &event->span));
+                   startup_span_name(profile->replay, &event->span));
     case RECORD_HASH:
         return SAY("hash      %s address=" X " bytes=" U " xxh3=%016" PRIx64,
                    hash_kinds[event->hash.kind], event->hash.device_address, event->hash.bytes,
@@ -184,24 +215,26 @@ static const char *line_of(struct arena *arena, struct model *model, const struc
     case RECORD_WINDOW:
         return event->window.is_open ? "window    open" : "window    closed";
     case RECORD_NOTE:
-        return SAY("note      %s", catalog_string_or(&model->catalog, event->note.text, ""));
+        return SAY("note      %s",
+                   catalog_string_or(&profile->replay->catalog, event->note.text, ""));
     case RECORD_LOSS:
         return SAY("lost      records=" U, event->loss.count);
     case RECORD_SAMPLES:
-        return sample_line(arena, model, &event->samples);
+        return sample_line(arena, profile, &event->samples);
     case RECORD_SAMPLE_TOTALS:
         return SAY("sampled   total=" U " dropped=" U " period=" U, event->sample_totals.total,
                    event->sample_totals.dropped, event->sample_totals.period);
     default:
-        return memory_line(arena, model, event, block);
+        return memory_line(arena, profile, event, allocation);
     }
 }
 
-void event_print(void *out, struct model *model, const struct record *event,
-                 const struct block *block)
+void event_print(void *out, struct profile *profile, const struct record *event,
+                 const struct allocation *allocation)
 {
     struct arena arena = {0};
-    const char *line = event_is_counted(model, event) ? line_of(&arena, model, event, block) : NULL;
+    const char *line =
+        event_is_counted(profile, event) ? line_of(&arena, profile, event, allocation) : NULL;
 
     if (line) {
         fprintf(out, "%4" PRIu64 ".%09" PRIu64 "  ", event->time / NS_PER_S,

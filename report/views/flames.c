@@ -33,38 +33,40 @@ static void emit(const struct visit *visit, const struct stack *stack, const cha
 }
 
 /* Launching lines are sampled, so a kernel's time is shared out as its samples were. */
-static void emit_kernel(const struct visit *visit, const struct kernel *kernel)
+static void emit_kernel(const struct visit *visit, const struct kernel *kernel,
+                        const struct kernel_time *timed)
 {
     uint64_t sampled = 0, so_far = 0, given = 0;
 
-    VEC_EACH(site, kernel->sites)
+    VEC_EACH(site, timed->stacks)
         sampled += (*site)->ns;
-    VEC_EACH(site, kernel->sites) {
-        uint64_t due = scaled(kernel->ns, so_far += (*site)->ns, sampled);
+    VEC_EACH(site, timed->stacks) {
+        uint64_t due = scaled(timed->ns, so_far += (*site)->ns, sampled);
 
         emit(visit, (*site)->stack, kernel->short_name, due - given);
         given = due;
     }
-    emit(visit, NULL, kernel->short_name, kernel->ns - given);
+    emit(visit, NULL, kernel->short_name, timed->ns - given);
 }
 
-void flames_each(struct model *model, enum weight weight, flame_visitor *function, void *context)
+void flames_each(const struct model *model, enum weight weight, flame_visitor *function,
+                 void *context)
 {
     const struct visit visit = {function, context};
 
     if (weight == BY_GPU_TIME) {
-        VEC_EACH(kernel, model->gpu.kernels)
-            emit_kernel(&visit, *kernel);
+        VEC_EACH(kernel, model->replay->kernels.list)
+            emit_kernel(&visit, *kernel, kernel_times_of(&model->kernels, *kernel));
         return;
     }
-    for (uint64_t id = 0; id <= model->catalog.by_type[RECORD_STACK].count; id++) {
-        const struct stack *stack = lines_known_stack(model, id);
+    for (uint64_t id = 0; id <= model->replay->catalog.by_type[RECORD_STACK].count; id++) {
+        const struct stack *stack = lines_known_stack(&model->replay->lines, id);
 
         if (stack)
             emit(&visit, stack, NULL,
-                 weight == BY_BYTES   ? stack->bytes
-                 : weight == BY_COUNT ? stack->allocations
-                                      : stack->migrated_bytes);
+                 weight == BY_BYTES   ? SIDE_READ(model->memory.by_stack, id)->bytes
+                 : weight == BY_COUNT ? SIDE_READ(model->memory.by_stack, id)->allocations
+                                      : *SIDE_READ(model->unified.migrated_by_stack, id));
     }
     if (weight == BY_MIGRATION)
         emit(&visit, NULL, "(outside any allocation)", uvm_moved(&model->unified.unowned));

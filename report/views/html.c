@@ -113,7 +113,7 @@ static void write_table(FILE *out, const struct table *table)
         element(out, "p", "class=footnote", table->footnote);
 }
 
-static void write_tables(const struct view *view, struct model *model, struct job *job)
+static void write_tables(const struct view *view, struct profile *profile, struct job *job)
 {
     for (const struct section *section = section_table; section->name; section++) {
         struct arena arena = {0};
@@ -122,7 +122,7 @@ static void write_tables(const struct view *view, struct model *model, struct jo
             (view->sections.count ? !view_asked_for(view, section) : section->flags & ON_REQUEST))
             continue;
 
-        struct table table = table_build(&arena, section, model, job);
+        struct table table = table_build(&arena, section, profile, job);
 
         write_table(view->out, &table);
         arena_free(&arena);
@@ -138,9 +138,9 @@ static void write_flame(void *json, const char *const *frames, size_t depth, uin
     json_close(json, ']');
 }
 
-static void write_figures(FILE *out, struct model *model)
+static void write_figures(FILE *out, struct profile *profile)
 {
-    const struct chart *chart = &model->memory.chart;
+    const struct chart *chart = &profile->model.memory.chart;
     struct json json = {out};
 
     fputs("<div class=figures><script type=application/json>", out);
@@ -153,7 +153,7 @@ static void write_figures(FILE *out, struct model *model)
     json_open(&json, "flames", '{');
     for (int weight = 0; weight < WEIGHTS; weight++) {
         json_open(&json, weight_names[weight], '[');
-        flames_each(model, (enum weight)weight, write_flame, &json);
+        flames_each(&profile->model, (enum weight)weight, write_flame, &json);
         json_close(&json, ']');
     }
     json_close(&json, '}');
@@ -161,22 +161,22 @@ static void write_figures(FILE *out, struct model *model)
     fputs("</script></div>\n", out);
 }
 
-static void write_process(const struct view *view, struct model *model, bool is_alone)
+static void write_process(const struct view *view, struct profile *profile, bool is_alone)
 {
     FILE *out = view->out;
     struct summary summary;
 
-    summary_of_process(&model->arena, model, &summary);
+    summary_of_process(&profile->replay->arena, &profile->model, &summary);
     fputs(is_alone ? "<section>" : "<details>", out);
     element(out, is_alone ? "h1" : "summary", "", summary.headline);
     write_summary(out, &summary);
-    write_notes(out, model->notes.at, model->notes.count);
-    open_findings(out, model->findings.count);
-    VEC_EACH(finding, model->findings)
+    write_notes(out, profile->verdict.notes.at, profile->verdict.notes.count);
+    open_findings(out, profile->verdict.findings.count);
+    VEC_EACH(finding, profile->verdict.findings)
         write_finding(out, finding, NULL);
     fputs("</ol>\n", out);
-    write_figures(out, model);
-    write_tables(view, model, NULL);
+    write_figures(out, profile);
+    write_tables(view, profile, NULL);
     fputs(is_alone ? "</section>\n" : "</details>\n", out);
 }
 
@@ -192,11 +192,11 @@ static void write_job(const struct view *view, struct job *job)
     write_notes(out, job->notes.at, job->notes.count);
     open_findings(out, job->findings.count);
     VEC_EACH(merged, job->findings)
-        write_finding(out, (*merged)->finding, run_process_name((*merged)->model));
+        write_finding(out, (*merged)->finding, replay_process_name((*merged)->profile->replay));
     fputs("</ol>\n", out);
     write_tables(view, NULL, job);
     fputs("<h2>Each process</h2>\n", out);
-    if (job->run->models.count > MAX_PROCESSES)
+    if (job->run->profiles.count > MAX_PROCESSES)
         fprintf(out, "<p class=footnote>The first %d are here; --rank gives any other.</p>",
                 MAX_PROCESSES);
 }
@@ -213,12 +213,13 @@ void view_html(const struct view *view, struct run *run)
           "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
           out);
     element(out, "title", "",
-            arena_format(&job.arena, "cuprof: %s", run->models.at[0]->header.identity.program));
+            arena_format(&job.arena, "cuprof: %s",
+                         run->profiles.at[0]->replay->header.identity.program));
     fprintf(out, "<style>\n%s</style>\n<main>\n", style);
     if (view_is_job(view, &job))
         write_job(view, &job);
-    for (size_t i = 0; i < smaller(run->models.count, MAX_PROCESSES); i++)
-        write_process(view, run->models.at[i], !view_is_job(view, &job));
+    for (size_t i = 0; i < smaller(run->profiles.count, MAX_PROCESSES); i++)
+        write_process(view, run->profiles.at[i], !view_is_job(view, &job));
     fprintf(out, "</main>\n<script>\n%s</script>\n</html>\n", script);
     job_free(&job);
 }

@@ -83,17 +83,17 @@ static void write_row(struct json *json, const struct table *table, const struct
     json_close(json, '}');
 }
 
-static void write_pool_totals(struct json *json, const struct model *model)
+static void write_pool_totals(struct json *json, const struct profile *profile)
 {
-    struct pool_summary pool = savings_summary(model);
+    struct pool_summary pool = allocator_pool_summary(&profile->model.allocator);
 
-    json_flag(json, "enabled", model->header.identity.pooled);
+    json_flag(json, "enabled", profile->replay->header.identity.pooled);
     json_number(json, "hits", pool.hits);
     json_number(json, "misses", pool.misses);
     json_number(json, "estimated_saved_ns", pool.saved_ns);
 }
 
-static void write_tables(struct json *json, const struct view *view, struct model *model,
+static void write_tables(struct json *json, const struct view *view, struct profile *profile,
                          struct job *job)
 {
     struct arena arena = {0};
@@ -103,7 +103,7 @@ static void write_tables(struct json *json, const struct view *view, struct mode
         if (!section->of_job != !job || (view->sections.count && !view_asked_for(view, section)))
             continue;
 
-        struct table table = table_build(&arena, section, model, job);
+        struct table table = table_build(&arena, section, profile, job);
         bool is_keyed = section->flags & KEYED;
 
         if (!table.is_measured) {
@@ -111,8 +111,8 @@ static void write_tables(struct json *json, const struct view *view, struct mode
             continue;
         }
         json_open(json, section->key, is_keyed ? '{' : '[');
-        if (model && section->of_process == table_pool)
-            write_pool_totals(json, model);
+        if (profile && section->of_process == table_pool)
+            write_pool_totals(json, profile);
         VEC_EACH(row, table.rows)
             write_row(json, &table, row);
         json_close(json, is_keyed ? '}' : ']');
@@ -134,10 +134,10 @@ static void write_texts(struct json *json, const char *key, const char *const *t
     json_close(json, ']');
 }
 
-static void write_uvm(struct json *json, const char *key, const struct model *model,
+static void write_uvm(struct json *json, const char *key, const struct profile *profile,
                       const struct uvm_totals *uvm)
 {
-    if (!model_measured(model, MEASURED_UVM)) {
+    if (!replay_measured(profile->replay, MEASURED_UVM)) {
         json_null(json, key);
         return;
     }
@@ -150,75 +150,80 @@ static void write_uvm(struct json *json, const char *key, const struct model *mo
     json_close(json, '}');
 }
 
-static void write_time(struct json *json, const struct model *model)
+static void write_time(struct json *json, const struct profile *profile)
 {
-    const struct startup *startup = &model->host.startup;
-    bool has_gpu = gpu_is_measured(model);
+    const struct startup *startup = &profile->model.startup;
+    bool has_gpu = replay_saw_gpu(profile->replay);
 
     json_open(json, "time", '{');
-    json_number(json, "run_ns", model->end_ns);
-    json_number(json, "wall_ns", model_wall_ns(model));
-    json_number(json, "startup_ns", startup_total_ns(model));
+    json_number(json, "run_ns", profile->replay->end_ns);
+    json_number(json, "wall_ns", replay_wall_ns(profile->replay));
+    json_number(json, "startup_ns", startup_total_ns(&profile->model.startup));
     json_number(json, "before_cuda_ns", startup->before_ns);
     json_number(json, "driver_ns", startup->ns[SPAN_DRIVER]);
     json_number(json, "context_ns", startup->ns[SPAN_CONTEXT]);
     json_number(json, "load_ns", startup->ns[SPAN_LOAD]);
-    json_maybe(json, "jit_ns", model_measured(model, MEASURED_GPU), startup->ns[SPAN_JIT]);
-    json_maybe(json, "gpu_busy_ns", has_gpu, model->gpu.all.busy_ns);
-    json_maybe(json, "gpu_idle_ns", has_gpu, since(model->gpu.all.busy_ns, model_wall_ns(model)));
-    json_maybe(json, "host_waiting_ns", model_measured(model, MEASURED_CALLS),
-               model->host.waiting_ns);
-    json_number(json, "cuprof_ns", startup_own_ns(model));
+    json_maybe(json, "jit_ns", replay_measured(profile->replay, MEASURED_GPU),
+               startup->ns[SPAN_JIT]);
+    json_maybe(json, "gpu_busy_ns", has_gpu, profile->replay->timelines.any.busy_ns);
+    json_maybe(json, "gpu_idle_ns", has_gpu,
+               since(profile->replay->timelines.any.busy_ns, replay_wall_ns(profile->replay)));
+    json_maybe(json, "host_waiting_ns", replay_measured(profile->replay, MEASURED_CALLS),
+               profile->model.waits.ns);
+    json_number(json, "cuprof_ns", startup_own_ns(&profile->model.startup, profile->replay));
     json_close(json, '}');
 }
 
-static void write_sampling(struct json *json, const struct model *model)
+static void write_sampling(struct json *json, const struct profile *profile)
 {
-    if (!model_measured(model, MEASURED_SAMPLES)) {
+    if (!replay_measured(profile->replay, MEASURED_SAMPLES)) {
         json_null(json, "sampling");
         return;
     }
     json_open(json, "sampling", '{');
-    json_number(json, "samples", model->gpu.samples);
-    json_number(json, "dropped", model->gpu.dropped_samples);
-    json_maybe(json, "period_cycles", model->gpu.sample_period, model->gpu.sample_period);
+    json_number(json, "samples", profile->model.stalls.samples);
+    json_number(json, "dropped", profile->model.stalls.dropped);
+    json_maybe(json, "period_cycles", profile->model.stalls.period, profile->model.stalls.period);
     json_close(json, '}');
 }
 
-static void write_process(struct json *json, const struct view *view, struct model *model)
+static void write_process(struct json *json, const struct view *view, struct profile *profile)
 {
-    const struct trace_identity *identity = &model->header.identity;
-    const struct trace_progress *progress = &model->header.progress;
-    uint64_t missing = model_missing_launches(model);
+    const struct trace_identity *identity = &profile->replay->header.identity;
+    const struct trace_progress *progress = &profile->replay->header.progress;
+    uint64_t missing = replay_missing_launches(profile->replay);
 
     json_open(json, NULL, '{');
     json_text(json, "program", identity->program);
     json_number(json, "pid", identity->pid);
     json_maybe(json, "rank", identity->rank >= 0, (uint32_t)identity->rank);
     json_text(json, "host", identity->host);
-    json_text(json, "trace", model->path);
+    json_text(json, "trace", profile->replay->path);
     json_number(json, "level", identity->level);
     json_flag(json, "deep", identity->options & TRACE_DEEP);
     json_flag(json, "simulated", identity->options & TRACE_SIMULATED);
-    json_flag(json, "complete", model_is_complete(model));
-    json_flag(json, "running", model->state == STATE_RUNNING);
-    json_flag(json, "windowed", model->window.is_limited);
+    json_flag(json, "complete", replay_is_complete(profile->replay));
+    json_flag(json, "running", profile->replay->state == STATE_RUNNING);
+    json_flag(json, "windowed", profile->replay->coverage.is_limited);
     json_maybe(json, "exit_status", progress->ending == ENDING_EXIT, progress->ending_code);
     json_maybe(json, "signal", progress->ending == ENDING_SIGNAL, progress->ending_code);
-    json_number(json, "records", model->events);
-    json_number(json, "lost_records", model_lost_records(model));
-    json_maybe(json, "launches_without_record", model_measured(model, MEASURED_GPU), missing);
+    json_number(json, "records", profile->replay->events);
+    json_number(json, "lost_records", replay_lost_records(profile->replay));
+    json_maybe(json, "launches_without_record", replay_measured(profile->replay, MEASURED_GPU),
+               missing);
     json_text(json, "unfinished_kernel",
-              missing ? catalog_string(&model->catalog, progress->unfinished_name) : NULL);
-    json_text(json, "gpu_fault", model->gpu_fault);
-    json_maybe(json, "gpu_missing_from_ns", model->stepped_aside_ns, model->stepped_aside_ns);
-    json_number(json, "suppressed_findings", model->suppressed);
-    write_texts(json, "notes", model->notes.at, model->notes.count);
-    write_time(json, model);
-    write_uvm(json, "uvm", model, &model->unified.totals);
-    write_uvm(json, "pool_uvm", model, &model->unified.by_pool);
-    write_sampling(json, model);
-    write_tables(json, view, model, NULL);
+              missing ? catalog_string(&profile->replay->catalog, progress->unfinished_name)
+                      : NULL);
+    json_text(json, "gpu_fault", profile->replay->gpu_fault);
+    json_maybe(json, "gpu_missing_from_ns", profile->replay->stepped_aside_ns,
+               profile->replay->stepped_aside_ns);
+    json_number(json, "suppressed_findings", profile->verdict.suppressed);
+    write_texts(json, "notes", profile->verdict.notes.at, profile->verdict.notes.count);
+    write_time(json, profile);
+    write_uvm(json, "uvm", profile, &profile->model.unified.totals);
+    write_uvm(json, "pool_uvm", profile, &profile->model.unified.by_pool);
+    write_sampling(json, profile);
+    write_tables(json, view, profile, NULL);
     json_close(json, '}');
 }
 
@@ -244,8 +249,8 @@ void view_json(const struct view *view, struct run *run)
     json_open(&json, NULL, '{');
     json_number(&json, "format", JSON_FORMAT);
     json_open(&json, "processes", '[');
-    VEC_EACH(model, run->models)
-        write_process(&json, view, *model);
+    VEC_EACH(profile, run->profiles)
+        write_process(&json, view, *profile);
     json_close(&json, ']');
     if (view_is_job(view, &job))
         write_job(&json, view, &job);

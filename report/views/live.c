@@ -37,13 +37,14 @@ static void draw_sites(const struct view *view, struct arena *arena, const struc
 
     TABLE_COLUMNS(&table, {NULL, "Live memory by site"}, {NULL, "memory"},
                   {NULL, "blocks", AS_COUNT}, {NULL, "live", AS_BYTES});
-    VEC_EACH(model, run->models) {
-        VEC_EACH(site, (*model)->memory.sites) {
+    VEC_EACH(profile, run->profiles) {
+        VEC_EACH(site, (*profile)->model.memory.sites) {
             struct sum *sum =
-                sum_for(arena, &sums, arena_format(arena, "%d%s", (*site)->memory, (*site)->label),
-                        (*site)->label);
+                sum_for(arena, &sums,
+                        arena_format(arena, "%d%s", (*site)->site->memory, (*site)->site->label),
+                        (*site)->site->label);
 
-            sum->memory = memory_names[(*site)->memory];
+            sum->memory = memory_names[(*site)->site->memory];
             sum->count += (*site)->live_blocks;
             sum->amount += (*site)->live_bytes;
         }
@@ -55,7 +56,6 @@ static void draw_sites(const struct view *view, struct arena *arena, const struc
     table_sort(&table);
     table.rows.count = smaller(table.rows.count, view->top);
     text_table(view, &table);
-    map_clear(&sums.by_label);
 }
 
 static void draw_kernels(const struct view *view, struct arena *arena, const struct run *run,
@@ -67,26 +67,26 @@ static void draw_kernels(const struct view *view, struct arena *arena, const str
 
     TABLE_COLUMNS(&table, {NULL, "Busiest kernels"}, {NULL, "now", AS_SHARE},
                   {NULL, "launches", AS_COUNT}, {NULL, "total", AS_TIME});
-    VEC_EACH(model, run->models) {
-        VEC_EACH(kernel, (*model)->gpu.kernels) {
+    VEC_EACH(profile, run->profiles) {
+        VEC_EACH(kernel, (*profile)->replay->kernels.list) {
+            const struct kernel_time *timed = kernel_times_of(&(*profile)->model.kernels, *kernel);
             struct sum *sum = sum_for(arena, &sums, (*kernel)->symbol, (*kernel)->short_name);
             void **earlier =
                 map_slot(&history->kernels, &history->arena, kernel, sizeof(struct kernel *));
 
-            sum->count += (*kernel)->launches;
-            sum->amount += (*kernel)->ns;
-            sum->recent += (*kernel)->ns - (uintptr_t)*earlier;
-            *earlier = (void *)(uintptr_t)(*kernel)->ns;
+            sum->count += timed->launches;
+            sum->amount += timed->ns;
+            sum->recent += timed->ns - (uintptr_t)*earlier;
+            *earlier = (void *)(uintptr_t)timed->ns;
         }
     }
     VEC_EACH(sum, sums.list)
         TABLE_ROW(&table, (*sum)->recent * 1024 + (*sum)->amount / 1024, text((*sum)->label),
-                  real(span, ratio(smaller((*sum)->recent / run->models.count, span), span)),
+                  real(span, ratio(smaller((*sum)->recent / run->profiles.count, span), span)),
                   number((*sum)->count), number((*sum)->amount));
     table_sort(&table);
     table.rows.count = smaller(table.rows.count, view->top);
     text_table(view, &table);
-    map_clear(&sums.by_label);
 }
 
 static void draw_line(const struct view *view, const char *words)
@@ -99,55 +99,56 @@ void live_draw(const struct view *given, struct run *run, struct live_history *h
 {
     struct live_history now = {history->arena, history->kernels};
     uint64_t live[MEMORY_KINDS] = {0}, hits = 0, misses = 0, idle = 0, running = 0, lost = 0;
-    struct model *first = run->models.at[0];
+    struct profile *first = run->profiles.at[0];
     struct view view = *given;
     struct arena arena = {0};
 
-    VEC_EACH(each, run->models) {
-        const struct model *model = *each;
-        struct pool_summary pool = savings_summary(model);
+    VEC_EACH(each, run->profiles) {
+        const struct profile *profile = *each;
+        struct pool_summary pool = allocator_pool_summary(&profile->model.allocator);
 
         for (int kind = 0; kind < MEMORY_KINDS; kind++)
-            live[kind] += model->memory.totals[kind].live_bytes;
+            live[kind] += profile->replay->allocations.live_bytes[kind];
         hits += pool.hits;
         misses += pool.misses;
         idle += pool.idle_bytes;
-        now.time = larger(now.time, model->end_ns);
-        now.launches += model->gpu.launches;
-        now.busy_ns += model->gpu.all.busy_ns;
-        now.moved[UVM_HTOD] += model->unified.totals.bytes[UVM_HTOD];
-        now.moved[UVM_DTOH] += model->unified.totals.bytes[UVM_DTOH];
-        running += model->state == STATE_RUNNING;
-        lost += model_lost_records(model);
+        now.time = larger(now.time, profile->replay->end_ns);
+        now.launches += profile->model.kernels.launches;
+        now.busy_ns += profile->replay->timelines.any.busy_ns;
+        now.moved[UVM_HTOD] += profile->model.unified.totals.bytes[UVM_HTOD];
+        now.moved[UVM_DTOH] += profile->model.unified.totals.bytes[UVM_DTOH];
+        running += profile->replay->state == STATE_RUNNING;
+        lost += replay_lost_records(profile->replay);
     }
 
     uint64_t span = since(history->time, now.time);
 
     text_style(&view, BOLD);
-    draw_line(&view,
-              arena_format(&arena, "cuprof watch  %s  %s after %s%s%s",
-                           first->header.identity.program,
-                           run->models.count > 1 ? arena_format(&arena, "%s of %zu running",
-                                                                COUNT(running), run->models.count)
-                                                 : model_ending(first),
-                           TIME(now.time), lost ? "  RECORDS LOST" : "",
-                           first->header.identity.options & TRACE_SIMULATED ? "  SIMULATED" : ""));
+    draw_line(
+        &view,
+        arena_format(
+            &arena, "cuprof watch  %s  %s after %s%s%s", first->replay->header.identity.program,
+            run->profiles.count > 1
+                ? arena_format(&arena, "%s of %zu running", COUNT(running), run->profiles.count)
+                : replay_ending(first->replay),
+            TIME(now.time), lost ? "  RECORDS LOST" : "",
+            first->replay->header.identity.options & TRACE_SIMULATED ? "  SIMULATED" : ""));
     text_style(&view, PLAIN);
     draw_line(&view, arena_format(&arena, "  Live    %s device, %s managed, %s pinned",
                                   BYTES(live[MEMORY_DEVICE]), BYTES(live[MEMORY_MANAGED]),
                                   BYTES(live[MEMORY_PINNED])));
+    draw_line(&view,
+              !replay_measured(first->replay, MEASURED_GPU) ? "  GPU     not measured"
+              : !span
+                  ? "  GPU     no news since the last screen"
+                  : arena_format(
+                        &arena, "  GPU     %s busy, %s launches/s",
+                        SHARE(smaller((now.busy_ns - history->busy_ns) / run->profiles.count, span),
+                              span),
+                        COUNT(scaled(now.launches - history->launches, NS_PER_S, span))));
     draw_line(
         &view,
-        !model_measured(first, MEASURED_GPU) ? "  GPU     not measured"
-        : !span
-            ? "  GPU     no news since the last screen"
-            : arena_format(
-                  &arena, "  GPU     %s busy, %s launches/s",
-                  SHARE(smaller((now.busy_ns - history->busy_ns) / run->models.count, span), span),
-                  COUNT(scaled(now.launches - history->launches, NS_PER_S, span))));
-    draw_line(
-        &view,
-        !model_measured(first, MEASURED_UVM) ? "  Moving  not measured"
+        !replay_measured(first->replay, MEASURED_UVM) ? "  Moving  not measured"
         : !span
             ? "  Moving  no news since the last screen"
             : arena_format(
@@ -165,6 +166,5 @@ void live_draw(const struct view *given, struct run *run, struct live_history *h
 
 void live_forget(struct live_history *history)
 {
-    map_clear(&history->kernels);
     arena_free(&history->arena);
 }

@@ -16,27 +16,27 @@ static const char *program_of(const struct trace_identity *identity)
 
 static const char *star(const struct model *model, enum trace_loss what)
 {
-    return model_lacks(model, what) ? "*" : "";
+    return replay_lacks(model->replay, what) ? "*" : "";
 }
 
 static void add_time(struct arena *arena, const struct model *model, struct summary *summary)
 {
-    uint64_t wall = model_wall_ns(model), busy = model->gpu.all.busy_ns;
-    bool has_gpu = gpu_is_measured(model);
+    uint64_t wall = replay_wall_ns(model->replay), busy = model->replay->timelines.any.busy_ns;
+    bool has_gpu = replay_saw_gpu(model->replay);
 
-    LINE("Time", "start-up %s   %s%s", TIME(startup_total_ns(model)),
+    LINE("Time", "start-up %s   %s%s", TIME(startup_total_ns(&model->startup)),
          has_gpu ? SAY("GPU busy %s%s (%s)", TIME(busy), star(model, LOSS_GPU),
                        SHARE(busy, larger(wall, busy)))
-         : model->header.identity.level < 2
-             ? SAY("GPU time not measured at level %u", model->header.identity.level)
+         : model->replay->header.identity.level < 2
+             ? SAY("GPU time not measured at level %u", model->replay->header.identity.level)
              : "GPU time not measured",
-         model_measured(model, MEASURED_CALLS)
-             ? SAY("   host waiting for the GPU %s%s", TIME(model->host.waiting_ns),
+         replay_measured(model->replay, MEASURED_CALLS)
+             ? SAY("   host waiting for the GPU %s%s", TIME(model->waits.ns),
                    star(model, LOSS_OTHER))
              : "");
     LINE("", "%scuprof's own %s, and a little on each call",
          has_gpu ? SAY("GPU idle %s%s   ", TIME(since(busy, wall)), star(model, LOSS_GPU)) : "",
-         TIME(startup_own_ns(model)));
+         TIME(startup_own_ns(&model->startup, model->replay)));
 }
 
 static void add_memory(struct arena *arena, const struct model *model, struct summary *summary)
@@ -57,7 +57,7 @@ static void add_memory(struct arena *arena, const struct model *model, struct su
         LINE("Memory", "nothing allocated");
     else if (leaked)
         LINE("Memory", "%s   %s%s %s", peaks, BYTES(leaked), star(model, LOSS_MEMORY),
-             model_is_complete(model) ? "never freed" : "live when the trace ends");
+             replay_is_complete(model->replay) ? "never freed" : "live when the trace ends");
     else
         LINE("Memory", "%s   all freed", peaks);
     if (uvm_moved(uvm))
@@ -68,12 +68,12 @@ static void add_memory(struct arena *arena, const struct model *model, struct su
 
 static void add_pool(struct arena *arena, const struct model *model, struct summary *summary)
 {
-    struct pool_summary pool = savings_summary(model);
+    struct pool_summary pool = allocator_pool_summary(&model->allocator);
     uint64_t allocations = 0;
 
     for (int kind = 0; kind < MEMORY_KINDS; kind++)
         allocations += model->memory.totals[kind].allocations;
-    if (!model->header.identity.pooled)
+    if (!model->replay->header.identity.pooled)
         LINE("Pool", "off");
     else if (pool.hits)
         LINE("Pool", "served %s of %s allocations, saving about %s (--no-pool to see it without)",
@@ -85,20 +85,21 @@ static void add_pool(struct arena *arena, const struct model *model, struct summ
         LINE("Pool", "does not serve this program's kind of allocation");
 }
 
-void summary_of_process(struct arena *arena, struct model *model, struct summary *summary)
+void summary_of_process(struct arena *arena, const struct model *model, struct summary *summary)
 {
-    const struct trace_identity *identity = &model->header.identity;
+    const struct trace_identity *identity = &model->replay->header.identity;
     const char *gpu = job_devices(model, true);
 
     *summary = (struct summary){0};
-    summary->headline = SAY("%s  (%spid %u%s%s)  %s after %s%s%s", program_of(identity),
-                            identity->rank >= 0 ? SAY("rank %d, ", identity->rank) : "",
-                            identity->pid, gpu ? ", " : "", gpu ? gpu : "", model_ending(model),
-                            TIME(model->state == STATE_RUNNING || !model->is_cut_short
-                                     ? larger(model->end_ns, model->header.progress.alive_ns)
-                                     : model->end_ns),
-                            model_is_complete(model) ? "" : "  PARTIAL",
-                            identity->options & TRACE_SIMULATED ? "  SIMULATED" : "");
+    summary->headline =
+        SAY("%s  (%spid %u%s%s)  %s after %s%s%s", program_of(identity),
+            identity->rank >= 0 ? SAY("rank %d, ", identity->rank) : "", identity->pid,
+            gpu ? ", " : "", gpu ? gpu : "", replay_ending(model->replay),
+            TIME(model->replay->state == STATE_RUNNING || !model->replay->is_cut_short
+                     ? larger(model->replay->end_ns, model->replay->header.progress.alive_ns)
+                     : model->replay->end_ns),
+            replay_is_complete(model->replay) ? "" : "  PARTIAL",
+            identity->options & TRACE_SIMULATED ? "  SIMULATED" : "");
     add_time(arena, model, summary);
     add_memory(arena, model, summary);
     add_pool(arena, model, summary);
@@ -109,25 +110,24 @@ static const char *spread_words(struct arena *arena, const struct spread *spread
 {
     return SAY("min %s   median %s   max %s (%s)", figure(spread->least).text,
                figure(spread->median).text, figure(spread->most).text,
-               run_process_name(spread->worst));
+               replay_process_name(spread->worst->replay));
 }
 
 void summary_of_job(struct arena *arena, struct job *job, struct summary *summary)
 {
     const struct trace_identity *first =
-        &(job->active.count ? job->active.at : job->run->models.at)[0]->header.identity;
-    size_t count = job->run->models.count, hosts = 0;
+        &(job->active.count ? job->active.at : job->run->profiles.at)[0]->replay->header.identity;
+    size_t count = job->run->profiles.count, hosts = 0;
     struct map seen = {0};
     bool is_complete = !job->missing.count;
 
-    VEC_EACH(model, job->run->models) {
-        void **slot = map_text_slot(&seen, arena, (*model)->header.identity.host);
+    VEC_EACH(profile, job->run->profiles) {
+        void **slot = map_text_slot(&seen, arena, (*profile)->replay->header.identity.host);
 
         hosts += !*slot;
-        *slot = *model;
-        is_complete &= model_is_complete(*model);
+        *slot = *profile;
+        is_complete &= replay_is_complete((*profile)->replay);
     }
-    map_clear(&seen);
     *summary = (struct summary){0};
     summary->headline =
         SAY("%s  (%s on %zu host%s)%s%s", program_of(first),
@@ -142,7 +142,7 @@ void summary_of_job(struct arena *arena, struct job *job, struct summary *summar
     LINE("GPU", "%s",
          job->has_gpu_times ? spread_words(arena, &job->busy, figure_time)
                             : "not measured in every process");
-    if (model_measured(job->waiting.worst, MEASURED_CALLS))
+    if (replay_measured(job->waiting.worst->replay, MEASURED_CALLS))
         LINE("Waiting", "%s", spread_words(arena, &job->waiting, figure_time));
     LINE("Peak", "%s", spread_words(arena, &job->peak, figure_bytes));
 }

@@ -76,7 +76,7 @@ static void draw_more(const struct view *view, size_t count)
 }
 
 static void draw_chart(const struct view *view, const struct table *table,
-                       const struct model *model)
+                       const struct profile *profile)
 {
     uint64_t highest = 0;
 
@@ -105,7 +105,8 @@ static void draw_chart(const struct view *view, const struct table *table,
         }
         fputc('\n', view->out);
     }
-    fprintf(view->out, "%10s  0 s%*s\n", "", (int)table->rows.count - 3, TIME(model->end_ns));
+    fprintf(view->out, "%10s  0 s%*s\n", "", (int)table->rows.count - 3,
+            TIME(profile->replay->end_ns));
 }
 
 static bool is_shown(const struct view *view, const struct section *section)
@@ -115,19 +116,18 @@ static bool is_shown(const struct view *view, const struct section *section)
     return !(section->flags & ON_REQUEST) || (view->shows_stacks && (section->flags & WITH_STACKS));
 }
 
-static void draw_tables(const struct view *view, struct model *model, struct job *job)
+static void draw_tables(const struct view *view, struct profile *profile, struct job *job)
 {
     for (const struct section *section = section_table; section->name; section++) {
         struct arena arena = {0};
 
-        if (!is_shown(view, section) || !section->of_job != !job ||
-            section->of_process == table_findings)
+        if (!is_shown(view, section) || !section->of_job != !job || section->of_verdict)
             continue;
 
-        struct table table = table_build(&arena, section, model, job);
+        struct table table = table_build(&arena, section, profile, job);
 
         if (section->of_process == table_chart)
-            draw_chart(view, &table, model);
+            draw_chart(view, &table, profile);
         else
             text_table(view, &table);
         arena_free(&arena);
@@ -139,21 +139,21 @@ static bool shows_findings(const struct view *view)
     return !view->sections.count || view_asked_for(view, section_find("findings"));
 }
 
-static void draw_process(const struct view *view, struct model *model)
+static void draw_process(const struct view *view, struct profile *profile)
 {
     struct summary summary;
 
-    summary_of_process(&model->arena, model, &summary);
+    summary_of_process(&profile->replay->arena, &profile->model, &summary);
     draw_summary(view, &summary);
-    draw_notes(view, model->notes.at, model->notes.count, SIZE_MAX);
+    draw_notes(view, profile->verdict.notes.at, profile->verdict.notes.count, SIZE_MAX);
     if (shows_findings(view)) {
-        draw_findings_title(view, model->findings.count, model->suppressed,
-                            gpu_is_measured(model) && model_is_complete(model));
-        for (size_t i = 0; i < smaller(model->findings.count, view->top); i++)
-            draw_finding(view, i + 1, &model->findings.at[i], "");
-        draw_more(view, model->findings.count);
+        draw_findings_title(view, profile->verdict.findings.count, profile->verdict.suppressed,
+                            replay_saw_gpu(profile->replay) && replay_is_complete(profile->replay));
+        for (size_t i = 0; i < smaller(profile->verdict.findings.count, view->top); i++)
+            draw_finding(view, i + 1, &profile->verdict.findings.at[i], "");
+        draw_more(view, profile->verdict.findings.count);
     }
-    draw_tables(view, model, NULL);
+    draw_tables(view, profile, NULL);
 }
 
 static void draw_job(const struct view *view, struct job *job)
@@ -165,13 +165,13 @@ static void draw_job(const struct view *view, struct job *job)
     draw_summary(view, &summary);
     draw_notes(view, job->remarks.at, job->remarks.count, SIZE_MAX);
     draw_notes(view, job->notes.at, job->notes.count, MAX_JOB_NOTES);
-    VEC_EACH(model, job->run->models)
-        suppressed += (*model)->suppressed;
+    VEC_EACH(profile, job->run->profiles)
+        suppressed += (*profile)->verdict.suppressed;
     if (shows_findings(view)) {
         draw_findings_title(view, job->findings.count, suppressed, job->has_gpu_times);
         for (size_t i = 0; i < smaller(job->findings.count, view->top); i++) {
             const struct merged_finding *merged = job->findings.at[i];
-            const char *name = run_process_name(merged->model);
+            const char *name = replay_process_name(merged->profile->replay);
 
             draw_finding(view, i + 1, merged->finding,
                          merged->processes > 1
@@ -187,7 +187,7 @@ static void draw_job(const struct view *view, struct job *job)
 static bool asks_for(const struct view *view, bool of_job)
 {
     VEC_EACH(section, view->sections)
-        if (!(*section)->of_job != of_job && (*section)->of_process != table_findings)
+        if (!(*section)->of_job != of_job && !(*section)->of_verdict)
             return true;
     return false;
 }
@@ -205,20 +205,20 @@ void view_text(const struct view *view, struct run *run)
         bool shows_each = view->shows_each || asks_for(view, false);
 
         draw_job(view, &job);
-        for (size_t i = 0; shows_each && i < run->models.count; i++) {
+        for (size_t i = 0; shows_each && i < run->profiles.count; i++) {
             fputs("\n\n", view->out);
-            draw_process(view, run->models.at[i]);
+            draw_process(view, run->profiles.at[i]);
         }
         if (!shows_each)
             fprintf(view->out, "\nFor one process in full, add --%s N to cuprof report.\n",
                     job.ranks ? "rank" : "pid");
     } else {
-        draw_process(view, has_one_worker ? job.active.at[0] : run->models.at[0]);
-        if (run->models.count > 1)
+        draw_process(view, has_one_worker ? job.active.at[0] : run->profiles.at[0]);
+        if (run->profiles.count > 1)
             fprintf(view->out,
                     "\nOther processes that started CUDA but gave it no work: %zu (--each shows "
                     "them).\n",
-                    run->models.count - 1);
+                    run->profiles.count - 1);
     }
     job_free(&job);
 }

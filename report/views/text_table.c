@@ -75,13 +75,13 @@ void text_stack(const struct view *view, const struct stack *stack)
     arena_free(&arena);
 }
 
-struct layout {
+struct table_layout {
     size_t count;
     size_t index[MAX_COLUMNS], width[MAX_COLUMNS];
     bool is_text[MAX_COLUMNS];
 };
 
-static const char *title_of(const struct table *table, const struct layout *layout, size_t i)
+static const char *title_of(const struct table *table, const struct table_layout *layout, size_t i)
 {
     const char *title = table->columns[layout->index[i]].title;
 
@@ -94,7 +94,7 @@ static const char *words_at(const struct table *table, const struct row *row, si
 }
 
 /* The first column takes up any slack, and the widest text gives way when there is none. */
-static void fit_width(struct layout *layout, size_t width)
+static void fit_width(struct table_layout *layout, size_t width)
 {
     size_t total = 0;
 
@@ -115,10 +115,10 @@ static void fit_width(struct layout *layout, size_t width)
     }
 }
 
-static struct layout lay_out(const struct view *view, const struct table *table,
-                             struct row *const *rows, size_t count)
+static struct table_layout lay_out(const struct view *view, const struct table *table,
+                                   struct row *const *rows, size_t count)
 {
-    struct layout layout = {0};
+    struct table_layout layout = {0};
 
     for (size_t column = 0; column < table->column_count; column++) {
         size_t i = layout.count;
@@ -137,7 +137,7 @@ static struct layout lay_out(const struct view *view, const struct table *table,
     return layout;
 }
 
-static void draw_cell(const struct view *view, const struct layout *layout, size_t i,
+static void draw_cell(const struct view *view, const struct table_layout *layout, size_t i,
                       const char *words, size_t indent)
 {
     size_t width = layout->width[i] - indent, used = smaller(escape_width(words), width);
@@ -150,7 +150,7 @@ static void draw_cell(const struct view *view, const struct layout *layout, size
 }
 
 static void draw_row(const struct view *view, const struct table *table,
-                     const struct layout *layout, const struct row *row)
+                     const struct table_layout *layout, const struct row *row)
 {
     for (size_t i = 0; i < layout->count; i++) {
         size_t indent = i ? 0 : INDENT, width = layout->width[i] - indent;
@@ -195,7 +195,7 @@ void text_table(const struct view *view, const struct table *table)
         return;
     }
 
-    struct layout layout = lay_out(view, table, rows.at, rows.count);
+    struct table_layout layout = lay_out(view, table, rows.at, rows.count);
 
     fputc('\n', view->out);
     text_style(view, BOLD);

@@ -31,7 +31,7 @@ static inline bool view_asked_for(const struct view *view, const struct section 
 /* Whether there is more to the run than one process. */
 static inline bool view_is_job(const struct view *view, const struct job *job)
 {
-    return job->run->models.count > 1 || (job->ranks > 1 && !view->is_selective);
+    return job->run->profiles.count > 1 || (job->ranks > 1 && !view->is_selective);
 }
 
 /* summary.c: the words of the first screen, which text and HTML share. */
@@ -45,7 +45,7 @@ struct summary {
     VEC(struct summary_line) lines;
 };
 
-void summary_of_process(struct arena *arena, struct model *model, struct summary *summary);
+void summary_of_process(struct arena *arena, const struct model *model, struct summary *summary);
 void summary_of_job(struct arena *arena, struct job *job, struct summary *summary);
 
 /* text_table.c */

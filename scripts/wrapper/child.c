@@ -26,7 +26,8 @@ static char *preloadable(char *library)
     return text_of("/proc/%d/fd/%d", (int)getpid(), fd);
 }
 
-static noreturn void become_program(const struct run *run, const char *library, pid_t wrapper)
+static noreturn void become_program(const struct wrapped_run *run, const char *library,
+                                    pid_t wrapper)
 {
     const char *others = getenv("LD_PRELOAD");
 
@@ -145,7 +146,7 @@ static int supervise(pid_t child, const sigset_t *watched, int gate)
     return status;
 }
 
-int child_run(const struct run *run, pid_t *pid)
+int child_run(const struct wrapped_run *run, pid_t *pid)
 {
     char *library = preloadable(find_part("libcuprof.so", "libcuprof.so"));
     struct sigaction inherited;

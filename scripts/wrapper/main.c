@@ -50,7 +50,7 @@ static void check_writable(const char *folder)
     free(path);
 }
 
-static void choose_folder(struct run *run)
+static void choose_folder(struct wrapped_run *run)
 {
     const char *output = run->settings.output;
     char name[160], *here = getcwd(NULL, 0);
@@ -67,7 +67,7 @@ static void choose_folder(struct run *run)
 }
 
 /* In a process of its own, so that nothing in the report can change the exit status. */
-static void print_report(const struct run *run)
+static void print_report(const struct wrapped_run *run)
 {
     char *tool = find_report_tool();
     pid_t pid = fork();
@@ -88,7 +88,7 @@ static void print_report(const struct run *run)
 
 static noreturn void profile(char **words)
 {
-    struct run run = {.job = membership_detect()};
+    struct wrapped_run run = {.job = membership_detect()};
     bool is_job = run.job.id[0];
     pid_t pid;
 

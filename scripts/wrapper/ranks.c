@@ -22,7 +22,7 @@ struct census {
     unsigned running, ended;
 };
 
-static char *meeting_path(const struct run *run, const char *state)
+static char *meeting_path(const struct wrapped_run *run, const char *state)
 {
     if (!state)
         return text_of("%s/.%s", run->folder, run->id);
@@ -37,7 +37,7 @@ static bool create(char *path)
     return fd >= 0 && close(fd) == 0;
 }
 
-void ranks_join(const struct run *run)
+void ranks_join(const struct wrapped_run *run)
 {
     char *folder = meeting_path(run, NULL);
 
@@ -77,7 +77,7 @@ static bool claim_and_clear(const char *path)
     return is_ours && !was_claimed;
 }
 
-bool ranks_leave(const struct run *run, bool has_failed)
+bool ranks_leave(const struct wrapped_run *run, bool has_failed)
 {
     char *folder = meeting_path(run, NULL), *running = meeting_path(run, "running");
     char *ended = meeting_path(run, "ended");

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 /* Returns whether the trace belongs to this run. */
-static bool note_in(int fd, const struct run *run, pid_t pid, int status)
+static bool note_in(int fd, const struct wrapped_run *run, pid_t pid, int status)
 {
     struct trace_header header;
     char error[TRACE_ERROR_SIZE], host[sizeof header.identity.host] = "";
@@ -34,7 +34,7 @@ static bool note_in(int fd, const struct run *run, pid_t pid, int status)
                   offsetof(struct trace_header, progress)) != 0;
 }
 
-bool traces_note_ending(const struct run *run, pid_t pid, int status)
+bool traces_note_ending(const struct wrapped_run *run, pid_t pid, int status)
 {
     DIR *folder = opendir(run->folder);
     char *own = text_of("-%d", (int)pid);

@@ -13,7 +13,7 @@
 
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-struct run {
+struct wrapped_run {
     struct settings settings;
     struct membership job;
     char id[RUN_ID_SIZE];
@@ -35,12 +35,12 @@ char **options_parse(char **words, struct settings *settings);
 void options_print_help(void);
 
 /* Runs the command with the shim preloaded, and returns its wait status. */
-int child_run(const struct run *run, pid_t *pid);
+int child_run(const struct wrapped_run *run, pid_t *pid);
 noreturn void child_end_like(int status);
 
 /* Notes in the program's traces how it ended. Returns whether the run left any trace. */
-bool traces_note_ending(const struct run *run, pid_t pid, int status);
+bool traces_note_ending(const struct wrapped_run *run, pid_t pid, int status);
 
 /* Among the wrappers of one job, exactly one is told by ranks_leave to print the report. */
-void ranks_join(const struct run *run);
-bool ranks_leave(const struct run *run, bool has_failed);
+void ranks_join(const struct wrapped_run *run);
+bool ranks_leave(const struct wrapped_run *run, bool has_failed);

@@ -1,4 +1,4 @@
-#include "report/model/occupancy.h"
+#include "report/analyses/occupancy.h"
 
 #include "tests/unit/support.h"
 

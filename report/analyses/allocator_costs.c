@@ -1,0 +1,187 @@
+#include "report/analyses/allocator_costs.h"
+
+#include <stdlib.h>
+
+enum { DEVICE_ALIGNMENT = 512, PAGE = 4096 };
+
+static size_t band_of(uint64_t bytes)
+{
+    return bytes ? smaller(63 - (size_t)__builtin_clzll(bytes), SIZE_BANDS - 1) : 0;
+}
+
+static struct band *band_for(struct replay *replay, struct pool_totals *pool, uint64_t bytes)
+{
+    if (!pool->bands)
+        pool->bands = arena_alloc(&replay->arena, SIZE_BANDS * sizeof *pool->bands);
+    return &pool->bands[band_of(bytes)];
+}
+
+/* Adds the call that made the allocation to a site; or takes it away, if `sign` is UINT64_MAX. */
+static void charge_site(struct allocator_costs *costs, struct replay *replay,
+                        const struct site *site, const struct allocation *allocation, uint64_t sign)
+{
+    struct site_costs *spent = SIDE_ENTRY(&replay->arena, costs->by_site, site->index);
+    uint64_t ns = *costs->by_allocation.at[allocation->index];
+
+    spent->ns += sign * ns;
+    if (!allocation->is_reused) {
+        spent->driver_ns += sign * ns;
+        return;
+    }
+    if (!spent->hits_by_band)
+        spent->hits_by_band = arena_alloc(&replay->arena, SIZE_BANDS * sizeof *spent->hits_by_band);
+    spent->hits_by_band[band_of(allocation->extent)] += sign;
+    spent->hits += sign;
+}
+
+static void on_alloc(struct allocator_costs *costs, struct replay *replay,
+                     const struct allocation *allocation, const struct record_alloc *alloc)
+{
+    struct pool_totals *pool = &costs->pool[alloc->memory];
+    uint64_t ns = startup_less_own(costs->startup, alloc->time, alloc->duration);
+
+    *SIDE_ENTRY(&replay->arena, costs->by_allocation, allocation->index) = ns;
+    if (allocation->is_counted)
+        charge_site(costs, replay, allocation->site, allocation, 1);
+    if (!(alloc->flags & BLOCK_POOLED))
+        return;
+
+    struct band *band = band_for(replay, pool, allocation->extent);
+
+    if (allocation->is_reused)
+        pool->idle_bytes = since(allocation->extent, pool->idle_bytes);
+    else if (!band->fastest_miss || ns < band->fastest_miss)
+        band->fastest_miss = ns;
+    if (!allocation->is_counted)
+        return;
+    pool->rounding_bytes += alloc->api == API_MALLOC_PITCH ? 0 : alloc->padding;
+    pool->unaligned +=
+        alloc->bytes % (alloc->memory == MEMORY_MANAGED ? PAGE : DEVICE_ALIGNMENT) != 0;
+    pool->misses += !allocation->is_reused;
+    if (!allocation->is_reused)
+        return;
+    pool->hits++;
+    band->hits++;
+}
+
+static void on_keep(struct allocator_costs *costs, const struct allocation *allocation)
+{
+    struct pool_totals *pool = &costs->pool[allocation->site->memory];
+
+    pool->peak_before_keep = pool->peak_idle_bytes;
+    pool->idle_bytes += allocation->extent;
+    pool->peak_idle_bytes = larger(pool->peak_idle_bytes, pool->idle_bytes);
+}
+
+static void on_pool(struct allocator_costs *costs, struct replay *replay,
+                    const struct record_pool *event)
+{
+    struct pool_totals *pool = &costs->pool[event->memory];
+
+    pool->events[event->event] += coverage_counts(&replay->coverage, event->time);
+    if (event->event == POOL_RENEWED) {
+        struct band *band = band_for(replay, pool, event->bytes);
+
+        band->renewal_ns[band->renewals++ % COST_SAMPLES] = event->duration;
+    } else if (event->event != POOL_RETRIED) {
+        pool->idle_bytes = since(event->bytes, pool->idle_bytes);
+    }
+    /* An eviction is part of the free before it, so that free never really raised the peak. */
+    if (event->event == POOL_EVICTED)
+        pool->peak_idle_bytes = larger(pool->peak_before_keep, pool->idle_bytes);
+}
+
+static void on_free(struct allocator_costs *costs, struct replay *replay, const struct event *event)
+{
+    const struct allocation *allocation = event->allocation;
+    const struct record_free *record = &event->record->free;
+
+    if (allocation->is_kept)
+        on_keep(costs, allocation);
+    if (event->counts && !waits_follows_free(record)) {
+        struct site_costs *spent =
+            SIDE_ENTRY(&replay->arena, costs->by_site, allocation->site->index);
+
+        spent->ns += record->duration;
+        spent->driver_ns += allocation->is_kept ? 0 : record->duration;
+    }
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct allocation *allocation = event->allocation;
+
+    if (event->type == RECORD_POOL) {
+        on_pool(state, replay, &event->record->pool);
+    } else if (event->type == RECORD_ALLOC) {
+        on_alloc(state, replay, allocation, &event->record->alloc);
+    } else if (allocation && event->type == RECORD_FREE) {
+        on_free(state, replay, event);
+    } else if (allocation && allocation->is_counted) {
+        charge_site(state, replay, event->former_site, allocation, UINT64_MAX);
+        charge_site(state, replay, allocation->site, allocation, 1);
+    }
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct allocator_costs *costs = state;
+
+    for (size_t i = 0; i < replay->allocations.sites.count; i++) {
+        struct site_costs *spent = SIDE_ENTRY(&replay->arena, costs->by_site, i);
+        uint64_t ns = *SIDE_READ(costs->waits->driver_ns_by_site, i);
+
+        spent->ns += ns;
+        spent->driver_ns += ns;
+    }
+}
+
+const struct analysis allocator_costs_analysis = {ON(RECORD_ALLOC) | ON(RECORD_FREE) |
+                                                      ON(RECORD_NAME) | ON(RECORD_POOL),
+                                                  observe, .finish = finish};
+
+/* One allocate-and-free by the driver. Without a renewal to go by, only the allocation counts. */
+static uint64_t pair_cost(const struct band *band)
+{
+    uint64_t sorted[COST_SAMPLES], count = smaller(band->renewals, COST_SAMPLES);
+
+    if (!count)
+        return band->fastest_miss;
+    memcpy(sorted, band->renewal_ns, sizeof sorted);
+    qsort(sorted, count, sizeof *sorted, ascending);
+    return sorted[(count - 1) / 2];
+}
+
+uint64_t allocator_saved_ns(const struct allocator_costs *costs, enum memory_kind kind)
+{
+    const struct pool_totals *pool = &costs->pool[kind];
+    uint64_t saved = 0;
+
+    for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++)
+        saved += since(pool->bands[i].renewals, pool->bands[i].hits) * pair_cost(&pool->bands[i]);
+    return saved;
+}
+
+struct pool_summary allocator_pool_summary(const struct allocator_costs *costs)
+{
+    struct pool_summary sum = {0};
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        sum.hits += costs->pool[kind].hits;
+        sum.misses += costs->pool[kind].misses;
+        sum.idle_bytes += costs->pool[kind].idle_bytes;
+        sum.saved_ns += allocator_saved_ns(costs, (enum memory_kind)kind);
+    }
+    return sum;
+}
+
+uint64_t allocator_native_ns(const struct allocator_costs *costs, const struct site *site)
+{
+    const struct band *bands = costs->pool[site->memory].bands;
+    const struct site_costs *spent = SIDE_READ(costs->by_site, site->index);
+    uint64_t cost = spent->driver_ns;
+
+    for (size_t i = 0; spent->hits_by_band && i < SIZE_BANDS; i++)
+        cost += spent->hits_by_band[i] * pair_cost(&bands[i]);
+    return cost;
+}

@@ -1,0 +1,79 @@
+#include "report/analyses/copies.h"
+
+static struct transfer sum_of(const struct transfer by_host[HOST_MEMORIES])
+{
+    struct transfer sum = {0};
+
+    for (int host = 0; host < HOST_MEMORIES; host++)
+        transfer_add(&sum, by_host[host]);
+    return sum;
+}
+
+struct transfer copies_total(const struct copies *copies, enum direction direction)
+{
+    return sum_of(copies->by[direction]);
+}
+
+struct transfer copies_at(const struct copies *copies, const struct line *line,
+                          enum direction direction)
+{
+    return sum_of(SIDE_READ(copies->by_line, line->index)->by[direction]);
+}
+
+static struct device_copies *on_device(struct copies *copies, struct arena *arena, uint64_t ordinal)
+{
+    return SIDE_ENTRY(arena, copies->by_device, ordinal % TRACE_MAX_DEVICES);
+}
+
+static void on_copy(struct copies *copies, struct replay *replay, const struct event *event)
+{
+    const struct record_copy *record = &event->record->copy;
+    const struct line *line = replay_stack(replay, record->stack)->line;
+    struct transfer copy = copies_transfer(record);
+    struct arena *arena = &replay->arena;
+
+    transfer_add(&copies->by[record->direction][record->host], copy);
+    if (record->direction == COPY_SET)
+        return;
+    transfer_add(
+        &SIDE_ENTRY(arena, copies->by_line, line->index)->by[record->direction][record->host],
+        copy);
+    transfer_add(&on_device(copies, arena, event->work.device)->all, copy);
+    if (record->direction == COPY_PEER) {
+        transfer_add(&on_device(copies, arena, record->source_device)->sent, copy);
+        transfer_add(&on_device(copies, arena, record->target_device)->received, copy);
+    }
+}
+
+static void on_call(struct copies *copies, struct replay *replay, const struct record_call *call)
+{
+    size_t index = replay_stack(replay, call->stack)->line->index;
+    struct line_copies *line = SIDE_ENTRY(&replay->arena, copies->by_line, index);
+
+    /* The arguments do not say which side is the host; the line's earlier copies do. */
+    bool is_upload = !sum_of(line->by[COPY_DTOH]).count;
+    uint64_t address = is_upload ? call->source : call->target;
+
+    for (size_t i = 0; i < RECENT_HOST_BUFFERS; i++) {
+        if (line->recent[i].address == address && line->recent[i].bytes == call->bytes) {
+            copies->is_resend = is_upload;
+            return;
+        }
+    }
+    line->recent[line->buffers % RECENT_HOST_BUFFERS].address = address;
+    line->recent[line->buffers++ % RECENT_HOST_BUFFERS].bytes = call->bytes;
+    line->buffer_bytes += call->bytes;
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    struct copies *copies = state;
+
+    copies->is_resend = false;
+    if (event->counts && event->type == RECORD_COPY)
+        on_copy(copies, replay, event);
+    else if (event->counts && copies_is_copy_call(&event->record->call))
+        on_call(copies, replay, &event->record->call);
+}
+
+const struct analysis copies_analysis = {ON(RECORD_COPY) | ON(RECORD_CALL), observe};

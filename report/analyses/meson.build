@@ -1,0 +1,5 @@
+report_sources += files(
+  'allocator_costs.c', 'chart.c', 'copies.c', 'kernel_times.c', 'memory.c', 'model.c',
+  'occupancy.c', 'range_totals.c', 'regrowth.c', 'repeats.c', 'stalls.c', 'startup.c', 'unified.c',
+  'waits.c',
+)

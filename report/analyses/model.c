@@ -1,0 +1,85 @@
+#include "report/analyses/model.h"
+
+enum { CHART_BUCKETS = 256 };
+
+/* Each sees an event after those above it have. */
+static const struct part {
+    const struct analysis *analysis;
+    size_t offset;
+} parts[] = {
+    {&startup_analysis, offsetof(struct model, startup)},
+    {&kernel_times_analysis, offsetof(struct model, kernels)},
+    {&copies_analysis, offsetof(struct model, copies)},
+    {&stalls_analysis, offsetof(struct model, stalls)},
+    {&memory_analysis, offsetof(struct model, memory)},
+    {&unified_analysis, offsetof(struct model, unified)},
+    {&waits_analysis, offsetof(struct model, waits)},
+    {&allocator_costs_analysis, offsetof(struct model, allocator)},
+    {&regrowth_analysis, offsetof(struct model, regrowth)},
+    {&repeats_analysis, offsetof(struct model, repeats)},
+    {&range_totals_analysis, offsetof(struct model, ranges)},
+    {0},
+};
+
+void model_init(struct model *model, struct replay *replay, size_t chart_buckets)
+{
+    *model = (struct model){
+        .replay = replay,
+        .unified.kernels = &model->kernels,
+        .waits.unified = &model->unified,
+        .allocator.startup = &model->startup,
+        .allocator.waits = &model->waits,
+        .ranges.waits = &model->waits,
+    };
+    chart_init(&model->memory.chart, &replay->arena, chart_buckets ? chart_buckets : CHART_BUCKETS);
+}
+
+static void *state_of(struct model *model, const struct part *part)
+{
+    return (char *)model + part->offset;
+}
+
+void model_advance(struct model *model, uint64_t time)
+{
+    for (const struct part *part = parts; part->analysis; part++)
+        if (part->analysis->advance)
+            part->analysis->advance(state_of(model, part), model->replay, time);
+}
+
+void model_observe(struct model *model, const struct event *event)
+{
+    uint64_t type = ON(event->type);
+
+    for (const struct part *part = parts; part->analysis; part++)
+        if (part->analysis->types & type)
+            part->analysis->observe(state_of(model, part), model->replay, event);
+}
+
+void model_finish(struct model *model)
+{
+    coverage_settle(&model->replay->coverage, model->replay->end_ns);
+    for (const struct part *part = parts; part->analysis; part++)
+        if (part->analysis->finish)
+            part->analysis->finish(state_of(model, part), model->replay);
+}
+
+void model_release(struct model *model)
+{
+    for (const struct part *part = parts; part->analysis; part++)
+        if (part->analysis->release)
+            part->analysis->release(state_of(model, part));
+}
+
+uint64_t model_active_ns(const struct model *model)
+{
+    return since(startup_total_ns(&model->startup) + startup_own_ns(&model->startup, model->replay),
+                 replay_wall_ns(model->replay));
+}
+
+bool model_uses_device(const struct model *model, uint64_t ordinal)
+{
+    const struct device_copies *copies = SIDE_READ(model->copies.by_device, ordinal);
+
+    return model->replay->timelines.of_device[ordinal] || model->memory.devices[ordinal] ||
+           copies->sent.count || copies->received.count;
+}

@@ -1,0 +1,37 @@
+/* What one process did: its replay, and every analysis of it. Rules and tables only read it. */
+#pragma once
+
+#include "report/analyses/allocator_costs.h"
+#include "report/analyses/memory.h"
+#include "report/analyses/range_totals.h"
+#include "report/analyses/regrowth.h"
+#include "report/analyses/repeats.h"
+#include "report/analyses/stalls.h"
+
+struct model {
+    struct replay *replay;
+    struct startup startup;
+    struct kernel_times kernels;
+    struct copies copies;
+    struct stalls stalls;
+    struct memory memory;
+    struct unified unified;
+    struct waits waits;
+    struct allocator_costs allocator;
+    struct regrowth regrowth;
+    struct repeats repeats;
+    struct range_totals ranges;
+};
+
+/* `chart_buckets` is 0 for the default. */
+void model_init(struct model *model, struct replay *replay, size_t chart_buckets);
+
+/* These pass the call on to each analysis. */
+void model_advance(struct model *model, uint64_t time);
+void model_observe(struct model *model, const struct event *event);
+void model_finish(struct model *model);
+void model_release(struct model *model);
+
+/* The wall time that is left after start-up and cuprof's own work. */
+uint64_t model_active_ns(const struct model *model);
+bool model_uses_device(const struct model *model, uint64_t ordinal);

@@ -1,0 +1,100 @@
+#include "report/analyses/repeats.h"
+
+#include <stdlib.h>
+
+/* Fixed tables, so memory stays flat. A forgotten entry can hide a repeat, but not invent one. */
+enum { CONTENTS = 1 << 16, UPLOADS = 1 << 12 };
+
+enum device_check { UNCHECKED, HELD, CHANGED };
+
+struct content {
+    uint64_t hash, bytes, device;
+    uint64_t host_address;              /* of the last copy */
+    struct line_repeats *downloaded_at; /* if the last copy was a download that was not needless */
+    enum device_check check;
+    bool was_uploaded, has_repeated;
+};
+
+struct contents {
+    struct content by_hash[CONTENTS];
+    struct last_upload {
+        uint64_t address, hash;
+        struct content *content;
+    } by_address[UPLOADS];
+};
+
+static struct last_upload *upload_at(struct contents *contents, uint64_t address)
+{
+    return &contents->by_address[XXH3_64bits(&address, sizeof address) % UPLOADS];
+}
+
+static void on_check(struct contents *contents, const struct record_hash *event)
+{
+    const struct last_upload *upload = upload_at(contents, event->device_address);
+    struct content *content = upload->content;
+
+    if (content && upload->address == event->device_address && content->hash == upload->hash &&
+        content->bytes == event->bytes)
+        content->check = event->hash == upload->hash ? HELD : CHANGED;
+}
+
+static void on_upload(struct contents *contents, struct content *content, struct line_repeats *line,
+                      const struct record_hash *event)
+{
+    struct transfer copy = {1, event->bytes, 0};
+
+    if (content->downloaded_at && content->host_address == event->host_address) {
+        transfer_add(&content->downloaded_at->returned, copy);
+    } else if (content->was_uploaded) {
+        transfer_add(&line->repeated, copy);
+        line->held += content->check == HELD;
+        line->changed += content->check == CHANGED;
+        line->distinct_bytes += content->has_repeated ? 0 : event->bytes;
+        content->has_repeated = true;
+    }
+    content->was_uploaded = true;
+    content->downloaded_at = NULL;
+    content->check = UNCHECKED;
+    *upload_at(contents, event->device_address) =
+        (struct last_upload){event->device_address, event->hash, content};
+}
+
+static void observe(void *state, struct replay *replay, const struct event *observed)
+{
+    const struct record_hash *event = &observed->record->hash;
+    struct repeats *repeats = state;
+
+    if (!observed->counts ||
+        (!repeats->contents && !(repeats->contents = calloc(1, sizeof *repeats->contents))))
+        return;
+    if (event->kind == HASH_DEVICE_CHECK) {
+        on_check(repeats->contents, event);
+        return;
+    }
+
+    struct content *content = &repeats->contents->by_hash[(event->hash + event->device) % CONTENTS];
+    size_t index = replay_stack(replay, event->stack)->line->index;
+    struct line_repeats *line = SIDE_ENTRY(&replay->arena, repeats->by_line, index);
+    bool is_known = content->hash == event->hash && content->bytes == event->bytes &&
+                    content->device == event->device;
+
+    if (!is_known)
+        *content = (struct content){event->hash, event->bytes, event->device};
+    if (event->kind == HASH_UPLOAD)
+        on_upload(repeats->contents, content, line, event);
+    else if (is_known)
+        transfer_add(&line->known, (struct transfer){1, event->bytes, 0});
+    if (event->kind == HASH_DOWNLOAD)
+        content->downloaded_at = is_known ? NULL : line;
+    content->host_address = event->host_address;
+}
+
+static void release(void *state)
+{
+    struct repeats *repeats = state;
+
+    free(repeats->contents);
+    repeats->contents = NULL;
+}
+
+const struct analysis repeats_analysis = {ON(RECORD_HASH), observe, .release = release};

@@ -1,0 +1,147 @@
+#include "report/analyses/waits.h"
+
+/* More at once than any program has threads: only a damaged trace gets here. */
+enum { MAX_OPEN_WAITS = 1024 };
+
+/* An asynchronous copy blocks when its host memory is pageable; one this quick did not. */
+#define LONGEST_QUEUING_NS (20 * NS_PER_US)
+
+static bool is_all_waiting(const struct open_wait *wait)
+{
+    return wait->api != API_MEMCPY_ASYNC && (!wait->site || wait->is_kept);
+}
+
+static void add_waiting(struct waits *waits, uint64_t start, uint64_t end)
+{
+    waits->ns += since(larger(start, waits->until), end);
+    waits->until = larger(waits->until, end);
+}
+
+static void open_wait(struct waits *waits, struct replay *replay, struct open_wait wait)
+{
+    if (waits->open.count == MAX_OPEN_WAITS)
+        return;
+    wait.busy_before = timeline_busy_by(&replay->timelines.any, wait.start);
+
+    /* Where only the overlap with GPU work counts, the length is not known until the end. */
+    if (is_all_waiting(&wait))
+        add_waiting(waits, wait.start, wait.end);
+    VEC_PUSH(&replay->arena, waits->open, wait);
+}
+
+/* A free is a wait for as long as the GPU was busy, and the allocator's own time for the rest. */
+static uint64_t waited_in(struct waits *waits, struct replay *replay, const struct open_wait *wait)
+{
+    uint64_t duration = wait->end - wait->start;
+    uint64_t busy = smaller(
+        duration, since(wait->busy_before, timeline_busy_by(&replay->timelines.any, wait->end)));
+
+    if (is_all_waiting(wait))
+        return duration;
+    add_waiting(waits, wait->start, wait->start + busy);
+    if (wait->site)
+        *SIDE_ENTRY(&replay->arena, waits->driver_ns_by_site, wait->site->index) += duration - busy;
+    return busy;
+}
+
+static void close_wait(struct waits *waits, struct replay *replay, const struct open_wait *wait)
+{
+    struct arena *arena = &replay->arena;
+    uint64_t waited = waited_in(waits, replay, wait);
+
+    waits->finished++;
+    if (!waited)
+        return;
+
+    struct line_waits *line = SIDE_ENTRY(arena, waits->by_line, wait->line->index);
+    const struct scope *scope = scopes_find(&replay->scopes, wait->scope);
+
+    line->is_mixed |= line->count && line->api != wait->api;
+    line->count++;
+    line->ns += waited;
+    line->api = wait->api;
+    line->allocated_at = wait->site ? wait->site->line : NULL;
+    VEC_EACH(device, replay->timelines.used)
+        if (replay->timelines.of_device[*device]->busy_until > wait->start)
+            *SIDE_ENTRY(arena, waits->by_device, *device) =
+                (struct finished_wait){wait->line, wait->end, waited};
+    if (scope)
+        *SIDE_ENTRY(arena, waits->by_scope, scope->index) += waited;
+}
+
+static void advance(void *state, struct replay *replay, uint64_t time)
+{
+    struct waits *waits = state;
+
+    for (size_t i = waits->open.count; i-- > 0;) {
+        if (waits->open.at[i].end > time)
+            continue;
+        close_wait(waits, replay, &waits->open.at[i]);
+        waits->open.at[i] = waits->open.at[--waits->open.count];
+    }
+}
+
+/* A gap in which the host touched managed memory is the host's work, not the wait's doing. */
+static void on_work(struct waits *waits, struct replay *replay, const struct gpu_work *work)
+{
+    struct finished_wait *wait = SIDE_ENTRY(&replay->arena, waits->by_device, work->device);
+
+    waits->preceding = *wait;
+    waits->stall_ns = 0;
+    if (!work->gap || !wait->line || wait->end < work->before.busy_until)
+        return;
+    if (waits->unified->last_host_fault < work->before.busy_until) {
+        struct line_waits *line = waits->by_line.at[wait->line->index];
+        uint64_t charged = waits->last_stall_end == wait->end ? waits->last_stall_ns : 0;
+
+        waits->stall_ns = since(charged, work->gap);
+        waits->last_stall_end = wait->end;
+        waits->last_stall_ns = charged + waits->stall_ns;
+        line->stalls += !charged;
+        line->idle_ns += waits->stall_ns;
+    }
+    wait->line = NULL;
+}
+
+static void on_call(struct waits *waits, struct replay *replay, const struct record_call *call)
+{
+    const struct line *line = replay_stack(replay, call->stack)->line;
+
+    if (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS)
+        open_wait(waits, replay,
+                  (struct open_wait){.start = call->time,
+                                     .end = call->time + call->duration,
+                                     .scope = call->scope,
+                                     .api = (enum api)call->api,
+                                     .line = line});
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record_free *freed = &event->record->free;
+
+    if (!event->counts)
+        return;
+    if (event->type == RECORD_CALL)
+        on_call(state, replay, &event->record->call);
+    else if (event->type != RECORD_FREE)
+        on_work(state, replay, &event->work);
+    else if (event->allocation && waits_follows_free(freed))
+        open_wait(state, replay,
+                  (struct open_wait){.start = freed->time,
+                                     .end = freed->time + freed->duration,
+                                     .scope = freed->scope,
+                                     .api = (enum api)freed->api,
+                                     .line = replay_stack(replay, freed->stack)->line,
+                                     .site = event->allocation->site,
+                                     .is_kept = event->allocation->is_kept});
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    advance(state, replay, UINT64_MAX);
+}
+
+const struct analysis waits_analysis = {ON(RECORD_CALL) | ON(RECORD_FREE) | ON(RECORD_KERNEL) |
+                                            ON(RECORD_COPY),
+                                        observe, advance, finish};

@@ -1,0 +1,3 @@
+report_sources += files(
+  'folded.c', 'perfetto.c', 'sqlite.c',
+)

@@ -1,0 +1,3 @@
+report_sources += files(
+  'catalog.c', 'pack.c', 'sources.c', 'stream.c',
+)

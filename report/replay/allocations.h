@@ -1,0 +1,62 @@
+/* The allocations that are live, and the sites that made them. */
+#pragma once
+
+#include "report/replay/lines.h"
+#include "report/util/hashing.h"
+#include "report/util/side_table.h"
+
+/* The allocations of one kind, and under one name, made at one line. */
+struct site {
+    const struct line *line;
+    enum memory_kind memory;
+    const char *name, *label;
+    size_t index;
+};
+
+struct allocation {
+    uint64_t address, bytes, extent, time, context;
+    const struct site *site;
+    const struct stack *stack;
+    enum api api;
+    uint32_t device;
+    bool is_counted; /* made inside the cut */
+    bool is_reused, is_kept;
+    size_t index; /* passes to a later allocation once this one has ended */
+    struct allocation *next_spare;
+    UT_hash_handle hh;
+};
+
+struct stack_sites {
+    const struct site *unnamed[MEMORY_KINDS];
+};
+
+struct allocations {
+    struct arena *arena;
+    struct map sites_by_key;
+    SIDE_TABLE(struct stack_sites) by_stack;
+    VEC(const struct site *) sites;
+    uint64_t live_bytes[MEMORY_KINDS];
+    struct allocation *live, *spare;
+    size_t indexes;
+};
+
+/* `name` may be NULL. */
+const struct site *allocations_site(struct allocations *allocations, const struct stack *stack,
+                                    enum memory_kind kind, const char *name);
+struct allocation *allocations_find(const struct allocations *allocations, uint64_t address);
+
+/* No live allocation may have the record's address. */
+struct allocation *allocations_add(struct allocations *allocations, const struct stack *stack,
+                                   const struct record_alloc *alloc, bool is_counted);
+
+/* The allocation stays readable until the next one is added. */
+void allocations_remove(struct allocations *allocations, struct allocation *allocation);
+
+/* Forgets the live ones, and frees their index. */
+void allocations_clear(struct allocations *allocations);
+
+/* Device and managed together: what is on a GPU, or may be. */
+static inline uint64_t allocations_on_gpu(const struct allocations *allocations)
+{
+    return allocations->live_bytes[MEMORY_DEVICE] + allocations->live_bytes[MEMORY_MANAGED];
+}

@@ -1,0 +1,30 @@
+/* Stacks, and the source lines that they lead back to. Everything is charged to a line. */
+#pragma once
+
+#include "report/symbols/stacks.h"
+
+struct line {
+    struct location location;
+    const char *label;
+    const struct stack *stack; /* the first that led here */
+    size_t index;
+};
+
+struct stack {
+    uint64_t id;
+    struct frames frames;
+    const struct line *line;
+};
+
+struct lines {
+    struct resolver resolver;
+    struct map by_key;
+    VEC(const struct line *) list;
+    struct stack no_stack;
+};
+
+/* Never NULL: id 0 and unknown ids give a stack with no frames. */
+const struct stack *lines_stack(struct lines *lines, uint64_t id);
+
+/* NULL unless some event has used this stack. */
+const struct stack *lines_known_stack(const struct lines *lines, uint64_t id);

@@ -1,0 +1,4 @@
+report_sources += files(
+  'allocations.c', 'cut.c', 'kernels.c', 'lines.c', 'replay.c', 'scopes.c', 'timelines.c',
+  'words.c',
+)

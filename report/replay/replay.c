@@ -1,0 +1,292 @@
+#include "report/replay/replay.h"
+
+#include "report/input/stream.h"
+#include "report/util/escape.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A live writer shows itself ten times a second; the rest allows for other hosts' clocks. */
+#define ALIVE_WITHIN_NS (5 * NS_PER_S)
+
+struct replay *replay_open(const struct source *source, const struct cut *cut)
+{
+    char error[TRACE_ERROR_SIZE];
+    int fd = source_open(source, error);
+    struct trace_reader *reader = fd < 0 ? NULL : trace_reader_open(fd, error);
+
+    if (!reader) {
+        complain("%s: %s", source->path, error);
+        return NULL;
+    }
+
+    struct replay *replay = memset(checked_realloc(NULL, 1, sizeof *replay), 0, sizeof *replay);
+
+    replay->path = arena_format(&replay->arena, "%s", source->path);
+    replay->reader = reader;
+    replay->header = *trace_reader_header(reader);
+    replay->catalog.arena = &replay->arena;
+    replay->lines.resolver.catalog = &replay->catalog;
+    replay->kernels.catalog = &replay->catalog;
+    replay->scopes.catalog = &replay->catalog;
+    replay->allocations.arena = &replay->arena;
+    replay->coverage = coverage_of(cut, replay->header.identity.options & TRACE_STARTS_PAUSED);
+    return replay;
+}
+
+static void on_note(struct replay *replay, const struct record_note *note)
+{
+    enum { MAX_NOTES = 64 };
+
+    if (note->kind == NOTE_STEPPED_ASIDE)
+        replay->stepped_aside_ns = note->time;
+    if (note->kind == NOTE_GPU_FAULT)
+        replay->gpu_fault = catalog_string_or(&replay->catalog, note->text, "an unknown error");
+    if (replay->recorded_notes.count < MAX_NOTES)
+        VEC_PUSH(&replay->arena, replay->recorded_notes, *note);
+}
+
+static void tell(const struct replay *replay, const struct event *event)
+{
+    replay->listener.observe(replay->listener.context, event);
+}
+
+static void on_work(struct replay *replay, struct event *event)
+{
+    const struct record_kernel *kernel = &event->record->kernel;
+    const struct record_copy *copy = &event->record->copy;
+    bool is_kernel = event->type == RECORD_KERNEL;
+    struct gpu_work *work = &event->work;
+
+    replay->recorded_launches += is_kernel && !(kernel->flags & WORK_IN_GRAPH);
+    work->start = event->record->time;
+    work->duration = is_kernel ? kernel->duration : copy->duration;
+    work->launched = since(is_kernel ? kernel->lead : copy->lead, work->start);
+    event->counts = coverage_counts(&replay->coverage, work->launched);
+    if (!event->counts)
+        return;
+    work->device = (unsigned)catalog_get(&replay->catalog, RECORD_QUEUE,
+                                         is_kernel ? kernel->queue : copy->queue)
+                       ->queue.device;
+    work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
+    timelines_add(&replay->timelines, &replay->arena, work,
+                  is_kernel ? DIRECTIONS : (enum direction)copy->direction);
+}
+
+static void end_unfreed(struct replay *replay, struct allocation *allocation,
+                        const struct record *cause)
+{
+    allocations_remove(&replay->allocations, allocation);
+    tell(replay, &(struct event){EVENT_UNFREED, cause, .allocation = allocation});
+}
+
+static void on_alloc(struct replay *replay, struct event *event)
+{
+    const struct record_alloc *alloc = &event->record->alloc;
+    struct allocation *stale = allocations_find(&replay->allocations, alloc->address);
+
+    if (stale)
+        end_unfreed(replay, stale, event->record);
+    event->counts &= !(alloc->flags & BLOCK_OUTSIDE);
+    event->allocation = allocations_add(&replay->allocations, replay_stack(replay, alloc->stack),
+                                        alloc, event->counts);
+}
+
+static void on_free(struct replay *replay, struct event *event)
+{
+    const struct record_free *record = &event->record->free;
+    struct allocation *allocation = allocations_find(&replay->allocations, record->address);
+
+    event->counts &= !(record->flags & BLOCK_OUTSIDE);
+    event->allocation = allocation;
+    if (allocation) {
+        allocation->is_kept = record->flags & BLOCK_KEPT;
+        allocations_remove(&replay->allocations, allocation);
+    }
+}
+
+static void on_name(struct replay *replay, struct event *event)
+{
+    const struct record_name *name = &event->record->name;
+    struct allocation *allocation = allocations_find(&replay->allocations, name->address);
+
+    event->allocation = allocation;
+    if (allocation) {
+        event->former_site = allocation->site;
+        allocation->site =
+            allocations_site(&replay->allocations, allocation->stack, allocation->site->memory,
+                             catalog_string(&replay->catalog, name->name));
+    }
+}
+
+static void on_context_end(struct replay *replay, const struct record *end)
+{
+    struct allocation *allocation, *next;
+
+    HASH_ITER(hh, replay->allocations.live, allocation, next)
+        if (allocation->context == end->context_end.context)
+            end_unfreed(replay, allocation, end);
+}
+
+static void visit(void *context, const struct record *record)
+{
+    struct replay *replay = context;
+    struct event event = {record->type, record};
+
+    replay->now = larger(replay->now, record->time);
+    replay->listener.advance(replay->listener.context, record->time);
+    if (record->type == RECORD_RANGE)
+        coverage_on_range(&replay->coverage, &replay->catalog, &record->range);
+    event.counts = coverage_counts(&replay->coverage, record->time);
+    switch (record->type) {
+    case RECORD_KERNEL:
+    case RECORD_COPY:
+        on_work(replay, &event);
+        break;
+    case RECORD_ALLOC:
+        on_alloc(replay, &event);
+        break;
+    case RECORD_FREE:
+        on_free(replay, &event);
+        break;
+    case RECORD_NAME:
+        on_name(replay, &event);
+        break;
+    case RECORD_USE:
+        event.allocation = allocations_find(&replay->allocations, record->use.address);
+        break;
+    case RECORD_CONTEXT_END:
+        on_context_end(replay, record);
+        break;
+    case RECORD_WINDOW:
+        coverage_on_window(&replay->coverage, &record->window);
+        break;
+    case RECORD_NOTE:
+        on_note(replay, &record->note);
+        break;
+    default:
+        break;
+    }
+    tell(replay, &event);
+}
+
+static enum process_state state_of(const struct trace_header *header)
+{
+    const struct trace_identity *identity = &header->identity;
+    char host[sizeof identity->host] = "";
+
+    if (header->progress.finished)
+        return STATE_FINISHED;
+    gethostname(host, sizeof host - 1);
+
+    bool is_gone = header->progress.ending != ENDING_UNKNOWN ||
+                   since(identity->started_unix_ns + header->progress.alive_ns,
+                         clock_read(CLOCK_REALTIME)) > ALIVE_WITHIN_NS ||
+                   (strcmp(host, identity->host) == 0 && (pid_t)identity->pid > 0 &&
+                    kill((pid_t)identity->pid, 0) != 0 && errno == ESRCH);
+
+    return is_gone ? STATE_ENDED_EARLY : STATE_RUNNING;
+}
+
+void replay_update(struct replay *replay)
+{
+    char error[TRACE_ERROR_SIZE];
+
+    if (replay->damage)
+        return;
+    if (!trace_reader_refresh(replay->reader, error)) {
+        replay->damage = arena_format(&replay->arena, "%s", error);
+        return;
+    }
+    replay->header = *trace_reader_header(replay->reader);
+    replay->state = state_of(&replay->header);
+    replay->is_cut_short = trace_reader_is_cut(replay->reader);
+    replay->damage =
+        stream_replay(replay->reader, &replay->catalog, visit, replay, &replay->events);
+    replay->damage_position = trace_reader_tell(replay->reader);
+    replay->end_ns = larger(replay->now, replay->timelines.any.busy_until);
+
+    /* Time for which there are no records would count as time in which nothing happened. */
+    if (!replay->is_cut_short && !replay->damage && !replay->header.progress.stopped)
+        replay->end_ns = larger(replay->end_ns, replay->header.progress.alive_ns);
+}
+
+void replay_close(struct replay *replay)
+{
+    trace_reader_close(replay->reader);
+    replay->reader = NULL;
+    allocations_clear(&replay->allocations);
+}
+
+void replay_free(struct replay *replay)
+{
+    replay_close(replay);
+    arena_free(&replay->arena);
+    free(replay);
+}
+
+bool replay_saw_gpu(const struct replay *replay)
+{
+    bool is_silent = replay->header.progress.launches && !replay->recorded_launches &&
+                     !replay->timelines.any.busy_until;
+
+    return replay_measured(replay, MEASURED_GPU) && !is_silent;
+}
+
+uint64_t replay_lost_records(const struct replay *replay)
+{
+    uint64_t lost = 0;
+
+    for (int i = 0; i < LOSS_CLASSES; i++)
+        lost += replay->header.progress.lost[i];
+    return lost;
+}
+
+uint64_t replay_missing_launches(const struct replay *replay)
+{
+    return since(replay->recorded_launches, replay->header.progress.launches);
+}
+
+bool replay_lacks(const struct replay *replay, enum trace_loss what)
+{
+    return replay->header.progress.lost[what] ||
+           (what == LOSS_GPU && replay_missing_launches(replay)) ||
+           ((what == LOSS_GPU || what == LOSS_UVM) && replay->stepped_aside_ns);
+}
+
+uint64_t replay_wall_ns(const struct replay *replay)
+{
+    return replay->coverage.is_limited ? replay->coverage.open_ns : replay->end_ns;
+}
+
+const char *replay_ending(struct replay *replay)
+{
+    const struct trace_progress *progress = &replay->header.progress;
+    int code = (int)(progress->ending_code & 0xff);
+    static const char *const signals[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
+        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
+    };
+
+    if (replay->state == STATE_RUNNING)
+        return "still running";
+    if (progress->ending == ENDING_EXIT)
+        return arena_format(&replay->arena, "exit %d", code);
+    if (progress->ending != ENDING_SIGNAL)
+        return "ended abruptly";
+    return code < (int)COUNT_OF(signals) && signals[code]
+               ? arena_format(&replay->arena, "killed by %s", signals[code])
+               : arena_format(&replay->arena, "killed by signal %d", code);
+}
+
+const char *replay_process_name(struct replay *replay)
+{
+    const struct trace_identity *identity = &replay->header.identity;
+
+    return identity->rank >= 0 ? arena_format(&replay->arena, "rank %d", identity->rank)
+                               : arena_format(&replay->arena, "pid %u", identity->pid);
+}

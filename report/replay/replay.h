@@ -1,0 +1,110 @@
+/*
+ * Plays one process's trace back in time order. It applies the cut and keeps what many analyses
+ * need: lines, kernels, scopes, live allocations and a timeline for each GPU. It knows no analysis.
+ * A replay belongs to one thread at a time.
+ */
+#pragma once
+
+#include "common/trace/reader.h"
+#include "common/util/clock.h"
+#include "report/input/sources.h"
+#include "report/replay/allocations.h"
+#include "report/replay/cut.h"
+#include "report/replay/scopes.h"
+#include "report/replay/timelines.h"
+#include "report/replay/words.h"
+#include "report/util/figures.h"
+
+/* An allocation has ended with no free: its context ended, or the free's record is missing. */
+enum { EVENT_UNFREED = RECORD_FIRST_EVENT - 1 };
+
+/* A set of event types. */
+#define ON(type) (UINT64_C(1) << ((type)-EVENT_UNFREED))
+
+/* A record, after the replay has taken it in. */
+struct event {
+    unsigned type; /* the record's, or EVENT_UNFREED */
+    const struct record *record;
+    bool counts;                         /* it is inside the cut and the recording window */
+    const struct allocation *allocation; /* that it makes, ends, names or uses; or NULL */
+    const struct site *former_site;      /* of an allocation that it names */
+    struct gpu_work work;                /* of a kernel or copy that counts */
+};
+
+struct listener {
+    /* Time has reached the next event, which the replay has not taken in yet. */
+    void (*advance)(void *context, uint64_t time);
+    void (*observe)(void *context, const struct event *event);
+    void *context;
+};
+
+enum process_state { STATE_FINISHED, STATE_RUNNING, STATE_ENDED_EARLY };
+
+struct replay {
+    struct arena arena;
+    const char *path;
+    struct trace_reader *reader; /* NULL once the replay is over */
+    struct trace_header header;
+    struct catalog catalog;
+    struct listener listener;
+
+    enum process_state state;
+    bool is_cut_short;
+    const char *damage;
+    uint64_t damage_position;
+    uint64_t events, now, end_ns;
+    uint64_t recorded_launches; /* graphs aside, and whatever the cut */
+    uint64_t stepped_aside_ns;
+    const char *gpu_fault; /* the error that ended the context; every free after it fails */
+    VEC(struct record_note) recorded_notes;
+
+    struct coverage coverage;
+    struct lines lines;
+    struct kernels kernels;
+    struct scopes scopes;
+    struct allocations allocations;
+    struct timelines timelines;
+};
+
+/* Reads only the header. Complains and returns NULL if that fails. */
+struct replay *replay_open(const struct source *source, const struct cut *cut);
+
+/* Plays whatever the trace has gained to the listener. */
+void replay_update(struct replay *replay);
+
+/* Closes the trace and forgets the live allocations. All else stays readable. */
+void replay_close(struct replay *replay);
+void replay_free(struct replay *replay);
+
+static inline const struct stack *replay_stack(struct replay *replay, uint64_t id)
+{
+    return lines_stack(&replay->lines, id);
+}
+
+static inline bool replay_measured(const struct replay *replay, enum trace_measured what)
+{
+    return replay->header.progress.measured & what;
+}
+
+static inline bool replay_is_complete(const struct replay *replay)
+{
+    return replay->state == STATE_FINISHED && !replay->is_cut_short && !replay->damage &&
+           !replay->header.progress.stopped;
+}
+
+/* Whether GPU work was traced, and CUPTI did not stay silent while kernels were launched. */
+bool replay_saw_gpu(const struct replay *replay);
+uint64_t replay_lost_records(const struct replay *replay);
+uint64_t replay_missing_launches(const struct replay *replay);
+
+/* Whether figures that come from this class of record may be too low. */
+bool replay_lacks(const struct replay *replay, enum trace_loss what);
+
+/* The time that the report covers. */
+uint64_t replay_wall_ns(const struct replay *replay);
+
+/* "exit 0", "killed by SIGKILL", "still running". */
+const char *replay_ending(struct replay *replay);
+
+/* "rank 3" or "pid 4121". */
+const char *replay_process_name(struct replay *replay);

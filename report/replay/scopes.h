@@ -1,0 +1,22 @@
+/* A scope is an NVTX range's name together with those around it, such as "step > forward". */
+#pragma once
+
+#include "report/input/catalog.h"
+
+struct scope {
+    const char *label;
+    const struct scope *parent;
+    size_t index;
+};
+
+struct scopes {
+    struct catalog *catalog;
+    struct map by_name;
+    VEC(const struct scope *) list; /* a parent stands before its children */
+};
+
+/* NULL for id 0 and unknown ids. */
+const struct scope *scopes_find(struct scopes *scopes, uint64_t id);
+
+/* Whether these two records are the ends of one range. */
+bool scopes_is_end_of(const struct record_range *end, const struct record_range *begin);

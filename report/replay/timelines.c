@@ -1,0 +1,35 @@
+#include "report/replay/timelines.h"
+
+#include "common/util/clock.h"
+#include "report/util/figures.h"
+
+static void extend(struct timeline *timeline, const struct gpu_work *work, enum direction direction)
+{
+    uint64_t end = work->start + work->duration;
+
+    timeline->busy_ns += since(larger(work->start, timeline->busy_until), end);
+    timeline->busy_until = larger(timeline->busy_until, end);
+    timeline->last_duration = work->duration;
+    timeline->last_kernel = work->shape ? work->shape->kernel : NULL;
+    timeline->last_direction = direction;
+}
+
+void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_work *work,
+                   enum direction direction)
+{
+    struct timeline **own = &timelines->of_device[work->device];
+
+    if (!*own) {
+        *own = ARENA_NEW(arena, struct timeline);
+        VEC_PUSH(arena, timelines->used, work->device);
+    }
+    work->before = **own;
+    work->gap = work->before.busy_until ? since(work->before.busy_until, work->start) : 0;
+    extend(*own, work, direction);
+    extend(&timelines->any, work, direction);
+}
+
+uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)
+{
+    return since(since(time, timeline->busy_until), timeline->busy_ns);
+}

@@ -1,0 +1,55 @@
+#include "report/rules/rule.h"
+
+#define NOT_RECORDED "did not record what that rule needs"
+#define PARTIAL "left a partial trace, or lost records"
+
+bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
+{
+    return saving_ns >= NS_PER_MS && saving_ns >= scaled(model_active_ns(model), percent, 100);
+}
+
+bool rule_user_owns(const struct site *site)
+{
+    return !site->line->location.library && !site->line->location.is_framework;
+}
+
+const char *rule_needs_calls(const struct model *model)
+{
+    return replay_measured(model->replay, MEASURED_CALLS) ? NULL : NOT_RECORDED;
+}
+
+const char *rule_needs_uvm(const struct model *model)
+{
+    return replay_measured(model->replay, MEASURED_UVM) ? NULL : NOT_RECORDED;
+}
+
+const char *rule_needs_gpu(const struct model *model)
+{
+    return replay_saw_gpu(model->replay) ? NULL : NOT_RECORDED;
+}
+
+const char *rule_needs_all_gpu_records(const struct model *model)
+{
+    if (!replay_saw_gpu(model->replay))
+        return NOT_RECORDED;
+    return replay_lacks(model->replay, LOSS_GPU) ? "has GPU work that left no record" : NULL;
+}
+
+const char *rule_needs_deep(const struct model *model)
+{
+    return model->replay->header.identity.options & TRACE_DEEP ? rule_needs_gpu(model)
+                                                               : "was not run with --deep";
+}
+
+const char *rule_needs_whole_trace(const struct model *model)
+{
+    return replay_is_complete(model->replay) && !replay_lost_records(model->replay) ? NULL
+                                                                                    : PARTIAL;
+}
+
+const char *rule_needs_all_frees(const struct model *model)
+{
+    if (replay_lacks(model->replay, LOSS_MEMORY))
+        return PARTIAL;
+    return model->replay->gpu_fault ? "had a GPU fault, after which no free succeeds" : NULL;
+}

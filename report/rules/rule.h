@@ -1,0 +1,51 @@
+/*
+ * A rule reads the finished analyses and holds its own thresholds. It is one file here and one row
+ * in rules.def; docs/findings.md explains each estimate.
+ */
+#pragma once
+
+#include "report/rules/verdict.h"
+
+struct rule {
+    const char *name;
+
+    /* `tally` is what `observe` has counted. */
+    void (*apply)(struct verdict *verdict, const struct model *model, const void *tally);
+
+    /*
+     * NULL if this run lets the rule judge; else why not, to follow the process's name. The rule is
+     * then not applied, the report says so, and a gate on it does not pass. May be NULL.
+     */
+    const char *(*can_judge)(const struct model *model);
+
+    /* May stand in for `apply` when the rule cannot judge. */
+    void (*hint)(struct verdict *verdict, const struct model *model, const void *tally);
+
+    /*
+     * Only for a rule that counts single events against its thresholds, which no analysis could
+     * keep in fixed memory. It sees these types after the analyses have, with a tally that starts
+     * as zeros.
+     */
+    uint64_t types;
+    void (*observe)(void *tally, const struct model *model, const struct event *event);
+    size_t tally_size;
+};
+
+#define SAY(...) arena_format(&model->replay->arena, __VA_ARGS__)
+
+/* Whether a saving is at least a millisecond and this many percent of the time after start-up. */
+bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
+
+/* Whether the user's own code decides when this site's blocks come and go. */
+bool rule_user_owns(const struct site *site);
+
+/* Each of these can serve as a `can_judge`. */
+const char *rule_needs_calls(const struct model *model);
+const char *rule_needs_uvm(const struct model *model);
+const char *rule_needs_gpu(const struct model *model);
+const char *rule_needs_all_gpu_records(const struct model *model);
+const char *rule_needs_deep(const struct model *model);
+const char *rule_needs_whole_trace(const struct model *model);
+
+/* For a rule that takes the lack of a free as evidence. */
+const char *rule_needs_all_frees(const struct model *model);

@@ -1,0 +1,39 @@
+/* What the rules have found in one process, and what its report must admit. */
+#pragma once
+
+#include "report/analyses/model.h"
+
+struct finding {
+    const char *rule;
+    const struct line *line; /* NULL if it is about no one line */
+    const struct stack *stack;
+    uint64_t count, bytes;
+    bool has_saving;
+    uint64_t saving_ns;
+    int urgency; /* above 0 comes before every saving, below 0 after */
+    enum { NOT_APPLICABLE, REMOVABLE, NOT_REMOVABLE, MAYBE_REMOVABLE } removable;
+    const char *title, *evidence, *advice;
+    uint64_t others; /* further cases at the same line, counted in the figures */
+    const char *other_title;
+};
+
+enum { URGENT = 1, FATAL = 2, MINOR = -1 };
+
+struct verdict {
+    struct arena *arena;
+    VEC(struct finding) findings; /* in the end, the most valuable first */
+    VEC(const char *) notes;
+    uint64_t suppressed;
+};
+
+/* A second finding for the same rule and line is folded into the first. */
+void verdict_add(struct verdict *verdict, struct finding finding);
+bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line);
+
+/* Caps each saving at `available_ns`, and puts the findings in order. */
+void verdict_close(struct verdict *verdict, uint64_t available_ns);
+__attribute__((format(printf, 2, 3))) void verdict_note(struct verdict *verdict, const char *format,
+                                                        ...);
+
+/* For qsort over findings. */
+int verdict_compare(const void *left, const void *right);

@@ -1,0 +1,232 @@
+#include "report/runs/comparison.h"
+
+#include "report/symbols/names.h"
+
+#include <stdlib.h>
+
+const struct metric_info metric_table[METRICS] = {
+    {"peak_bytes", AS_BYTES},
+    {"managed_peak_bytes", AS_BYTES},
+    {"pinned_peak_bytes", AS_BYTES},
+    {"leaked_bytes", AS_BYTES},
+    {"allocations", AS_COUNT},
+    {"bytes", AS_BYTES},
+    {"failures", AS_COUNT},
+    {"launches", AS_COUNT},
+    {"kernel_ns", AS_TIME},
+    {"gpu_busy_ns", AS_TIME},
+    {"copies", AS_COUNT},
+    {"copy_bytes", AS_BYTES},
+    {"migrated_bytes", AS_BYTES},
+    {"waiting_ns", AS_TIME},
+    {"wall_ns", AS_TIME},
+    {"findings", AS_COUNT},
+};
+
+/* One side's site or kernel. */
+struct item {
+    const char *label;
+    uint64_t position; /* within its function */
+    uint64_t value[METRICS];
+    bool is_matched;
+};
+
+/* The items that only their position tells apart, such as two allocations in one function. */
+struct family {
+    bool is_kernel;
+    VEC(struct item *) items[2];
+};
+
+struct builder {
+    struct comparison *comparison;
+    struct map families, items;
+    VEC(struct family *) all;
+};
+
+static void combine(uint64_t sum[METRICS], const uint64_t part[METRICS])
+{
+    for (int i = 0; i < METRICS; i++)
+        sum[i] =
+            i <= M_PINNED_PEAK_BYTES || i == M_WALL_NS ? larger(sum[i], part[i]) : sum[i] + part[i];
+}
+
+static void add_item(struct builder *builder, enum diff_side side, const char *key,
+                     struct item item, bool is_kernel)
+{
+    struct arena *arena = &builder->comparison->arena;
+    void **slot = map_text_slot(&builder->families, arena, key);
+
+    if (!*slot) {
+        *slot = ARENA_NEW(arena, struct family);
+        VEC_PUSH(arena, builder->all, *slot);
+    }
+
+    struct family *family = *slot;
+    const uintptr_t identity[] = {(uintptr_t)family, side, item.position};
+
+    family->is_kernel = is_kernel;
+    slot = map_slot(&builder->items, arena, identity, sizeof identity);
+    if (*slot) {
+        combine(((struct item *)*slot)->value, item.value);
+        return;
+    }
+    *slot = memcpy(ARENA_NEW(arena, struct item), &item, sizeof item);
+    VEC_PUSH(arena, family->items[side], *slot);
+}
+
+static const char *or_empty(const char *words)
+{
+    return words ? words : "";
+}
+
+static void add_site(struct builder *builder, enum diff_side side, const struct model *model,
+                     const struct site_memory *used)
+{
+    const struct site *site = used->site;
+    static const struct frame nowhere;
+    struct arena *arena = &builder->comparison->arena;
+    const struct location *location = &site->line->location;
+    const struct frame *frame = location->frame ? location->frame : &nowhere;
+    struct item item = {site->label, frame->file ? frame->line : frame->offset,
+                        .value = {[M_LEAKED_BYTES] = used->leaked_bytes,
+                                  [M_ALLOCATIONS] = used->allocations,
+                                  [M_BYTES] = used->bytes,
+                                  [M_FAILURES] = used->failures,
+                                  [M_MIGRATED_BYTES] = uvm_moved(
+                                      &SIDE_READ(model->unified.by_site, site->index)->totals)}};
+
+    item.value[M_PEAK_BYTES + site->memory] = used->peak_bytes;
+    if (used->allocations || used->failures)
+        add_item(builder, side,
+                 arena_format(arena, "%d|%s|%s|%s|%s", site->memory, or_empty(site->name),
+                              names_plain(arena, or_empty(frame->function)),
+                              names_basename(or_empty(frame->file)), or_empty(location->library)),
+                 item, false);
+}
+
+static void note_unknowns(const char *unknown[METRICS], const struct profile *profile)
+{
+    for (int i = 0; i < METRICS; i++) {
+        bool is_gpu = i >= M_LAUNCHES && i <= M_COPY_BYTES;
+        enum trace_loss records = is_gpu                  ? LOSS_GPU
+                                  : i == M_MIGRATED_BYTES ? LOSS_UVM
+                                  : i == M_WAITING_NS     ? LOSS_OTHER
+                                                          : LOSS_MEMORY;
+
+        if ((is_gpu && !replay_saw_gpu(profile->replay)) ||
+            (i == M_MIGRATED_BYTES && !replay_measured(profile->replay, MEASURED_UVM)) ||
+            (i == M_WAITING_NS && !replay_measured(profile->replay, MEASURED_CALLS)))
+            unknown[i] = "was not measured";
+        else if (!replay_is_complete(profile->replay))
+            unknown[i] = "comes from a partial trace";
+        else if (i != M_WALL_NS && replay_lacks(profile->replay, records))
+            unknown[i] = "has lost records";
+    }
+}
+
+static void add_profile(struct builder *builder, enum diff_side side, const struct profile *profile)
+{
+    uint64_t value[METRICS] = {
+        [M_LAUNCHES] = profile->model.kernels.launches,
+        [M_KERNEL_NS] = profile->model.kernels.ns,
+        [M_GPU_BUSY_NS] = profile->replay->timelines.any.busy_ns,
+        [M_MIGRATED_BYTES] = uvm_moved(&profile->model.unified.totals),
+        [M_WAITING_NS] = profile->model.waits.ns,
+        [M_WALL_NS] = replay_wall_ns(profile->replay),
+        [M_FINDINGS] = profile->verdict.findings.count,
+    };
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        const struct memory_totals *totals = &profile->model.memory.totals[kind];
+
+        value[M_PEAK_BYTES + kind] = totals->peak_bytes;
+        value[M_LEAKED_BYTES] += totals->leaked_bytes;
+        value[M_ALLOCATIONS] += totals->allocations;
+        value[M_BYTES] += totals->bytes;
+        value[M_FAILURES] += totals->failures;
+    }
+    for (int direction = 0; direction < COPY_SET; direction++) {
+        value[M_COPIES] += copies_total(&profile->model.copies, (enum direction)direction).count;
+        value[M_COPY_BYTES] +=
+            copies_total(&profile->model.copies, (enum direction)direction).bytes;
+    }
+    combine(builder->comparison->total[side], value);
+    note_unknowns(builder->comparison->unknown[side], profile);
+    VEC_EACH(site, profile->model.memory.sites)
+        add_site(builder, side, &profile->model, *site);
+    VEC_EACH(kernel, profile->replay->kernels.list) {
+        const struct kernel_time *timed = kernel_times_of(&profile->model.kernels, *kernel);
+
+        if (timed->launches)
+            add_item(
+                builder, side, (*kernel)->name,
+                (struct item){(*kernel)->short_name,
+                              .value = {[M_LAUNCHES] = timed->launches, [M_KERNEL_NS] = timed->ns}},
+                true);
+    }
+}
+
+static void add_change(struct comparison *comparison, bool is_kernel, struct item *before,
+                       struct item *after)
+{
+    struct change *change = ARENA_NEW(&comparison->arena, struct change);
+    struct item *items[] = {before, after};
+
+    change->is_kernel = is_kernel;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        if (!items[side])
+            continue;
+        items[side]->is_matched = change->exists[side] = true;
+        change->label = items[side]->label;
+        memcpy(change->value[side], items[side]->value, sizeof change->value[side]);
+    }
+    VEC_PUSH(&comparison->arena, comparison->changes, change);
+}
+
+static int by_position(const void *left, const void *right)
+{
+    return descending((*(struct item *const *)right)->position,
+                      (*(struct item *const *)left)->position);
+}
+
+/* How alike two items are: 2 if they did the same, 1 if they allocated the same, else 0. */
+static int likeness(const struct item *a, const struct item *b)
+{
+    if (a->value[M_ALLOCATIONS] != b->value[M_ALLOCATIONS] ||
+        a->value[M_BYTES] != b->value[M_BYTES])
+        return 0;
+    return 1 + (a->value[M_LEAKED_BYTES] == b->value[M_LEAKED_BYTES]);
+}
+
+/* The most alike pair off first, so that a new line does not shift every match after it. */
+static void match(struct comparison *comparison, struct family *family)
+{
+    for (int side = BEFORE; side <= AFTER; side++)
+        if (family->items[side].count)
+            qsort(family->items[side].at, family->items[side].count, sizeof(struct item *),
+                  by_position);
+    for (int least = 2; least >= 0; least--)
+        VEC_EACH(before, family->items[BEFORE])
+            VEC_EACH(after, family->items[AFTER])
+                if (!(*before)->is_matched && !(*after)->is_matched &&
+                    likeness(*before, *after) >= least)
+                    add_change(comparison, family->is_kernel, *before, *after);
+    for (int side = BEFORE; side <= AFTER; side++)
+        VEC_EACH(item, family->items[side])
+            if (!(*item)->is_matched)
+                add_change(comparison, family->is_kernel, side == BEFORE ? *item : NULL,
+                           side == AFTER ? *item : NULL);
+}
+
+void comparison_build(struct comparison *comparison, struct run *before, struct run *after)
+{
+    struct builder builder = {comparison};
+
+    *comparison = (struct comparison){0};
+    VEC_EACH(profile, before->profiles)
+        add_profile(&builder, BEFORE, *profile);
+    VEC_EACH(profile, after->profiles)
+        add_profile(&builder, AFTER, *profile);
+    VEC_EACH(family, builder.all)
+        match(comparison, *family);
+}

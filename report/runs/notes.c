@@ -1,0 +1,168 @@
+#include "report/runs/notes.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+static void note_ending(struct verdict *verdict, const struct model *model)
+{
+    const struct trace_progress *progress = &model->replay->header.progress;
+
+    if (model->replay->damage)
+        verdict_note(verdict,
+                     "Partial: the trace is damaged near byte %" PRIu64 " of its records (%s).",
+                     model->replay->damage_position, model->replay->damage);
+    else if (model->replay->is_cut_short)
+        verdict_note(verdict, "Partial: the trace file is cut short, and ends at %s.",
+                     TIME(model->replay->end_ns));
+    if (progress->stopped)
+        verdict_note(verdict, "Partial: recording stopped at %s, when %s.",
+                     TIME(progress->stopped_ns),
+                     progress->stopped == STOP_SIZE_LIMIT ? "the trace reached its size limit"
+                                                          : "the trace could not be written");
+    if (model->replay->state == STATE_RUNNING)
+        verdict_note(verdict, "Partial: the program is still running.");
+    else if (model->replay->state == STATE_ENDED_EARLY)
+        verdict_note(verdict, "Partial: the process ended without running its exit handlers.%s",
+                     replay_measured(model->replay, MEASURED_GPU | MEASURED_UVM)
+                         ? " GPU activity from its last half second may be missing."
+                         : "");
+}
+
+static void note_window(struct verdict *verdict, const struct model *model)
+{
+    uint64_t inside = replay_wall_ns(model->replay), outside = since(inside, model->replay->end_ns);
+    bool is_cut = model->replay->coverage.cut.range || model->replay->coverage.cut.from ||
+                  model->replay->coverage.cut.to != UINT64_MAX;
+
+    if (outside < inside / 10)
+        verdict_note(verdict, "%s of the run's %s %s.", TIME(outside), TIME(model->replay->end_ns),
+                     is_cut ? "is outside the cut" : "was not recorded");
+    else
+        verdict_note(verdict, "Only %s of the run's %s %s.%s", TIME(inside),
+                     TIME(model->replay->end_ns), is_cut ? "is inside the cut" : "was recorded",
+                     inside ? "" : " The window never opened.");
+}
+
+static void note_losses(struct verdict *verdict, const struct model *model)
+{
+    const struct trace_progress *progress = &model->replay->header.progress;
+    const char *unfinished = catalog_string(&model->replay->catalog, progress->unfinished_name);
+    uint64_t missing = replay_missing_launches(model->replay);
+
+    if (replay_lost_records(model->replay))
+        verdict_note(
+            verdict,
+            "%s records were lost: %s of allocations, %s of GPU work, %s of unified memory, "
+            "%s others. Figures marked * are affected.",
+            COUNT(replay_lost_records(model->replay)), COUNT(progress->lost[LOSS_MEMORY]),
+            COUNT(progress->lost[LOSS_GPU]), COUNT(progress->lost[LOSS_UVM]),
+            COUNT(progress->lost[LOSS_OTHER]));
+    if (missing && !replay_saw_gpu(model->replay) && replay_is_complete(model->replay) &&
+        !model->replay->stepped_aside_ns && !model->replay->gpu_fault && missing > 1)
+        verdict_note(verdict,
+                     "CUPTI gave no record for any of %s launches, so GPU time is not measured. "
+                     "Another tool may have been using it, or the kernels never finished.",
+                     COUNT(missing));
+    else if (missing)
+        verdict_note(verdict, "%s of %s launches %s no record.", COUNT(missing),
+                     COUNT(progress->launches), missing == 1 ? "has" : "have");
+    if (missing && unfinished && !model->replay->is_cut_short && !model->replay->damage &&
+        !progress->stopped)
+        verdict_note(verdict, "Kernel %s, launched at %s, %s.",
+                     kernels_find(&model->replay->kernels, progress->unfinished_name)->short_name,
+                     TIME(progress->unfinished_ns),
+                     model->replay->gpu_fault ? "is the first that has none"
+                                              : "was still running or queued");
+}
+
+static void note_recorded(struct verdict *verdict, const struct model *model,
+                          const struct record_note *note)
+{
+    const char *text =
+        catalog_string_or(&model->replay->catalog, note->text, "no reason was recorded");
+
+    if (note->kind == NOTE_NO_GPU_ACTIVITY)
+        verdict_note(verdict, "%s not measured: %s.",
+                     replay_measured(model->replay, MEASURED_UVM)
+                         ? "Kernels and copies were"
+                         : "Kernels, copies and unified memory were",
+                     text);
+    else if (note->kind == NOTE_NO_UVM)
+        verdict_note(verdict, "Unified-memory traffic was not measured: %s.", text);
+    else if (note->kind == NOTE_STEPPED_ASIDE)
+        verdict_note(verdict, "GPU activity is missing from %s on: %s. Allocations are complete.",
+                     TIME(note->time), text);
+    else if (note->kind == NOTE_GPU_FAULT)
+        verdict_note(verdict,
+                     "The GPU faulted: a call returned %s at %s, and that context can do no more "
+                     "work. compute-sanitizer can find the cause.",
+                     text, TIME(note->time));
+    else if (note->kind == NOTE_NO_SAMPLING)
+        verdict_note(verdict, "No samples: %s.", text);
+    else
+        verdict_note(verdict, "Note: %s.", text);
+}
+
+static void note_missing_lines(struct verdict *verdict, const struct model *model)
+{
+    bool host = false, device = false;
+
+    VEC_EACH(line, model->replay->lines.list) {
+        const struct frame *frame = (*line)->location.frame;
+
+        host |= frame && frame->owner == OWNER_USER && !frame->file;
+    }
+    VEC_EACH(kernel, model->stalls.by_kernel)
+        if (*kernel)
+            VEC_EACH(place, (*kernel)->places)
+                device |= !(*place)->file && (*kernel)->samples > model->stalls.samples / 10;
+    VEC_EACH(warning, model->replay->lines.resolver.warnings)
+        verdict_note(verdict, "Warning: %s.", *warning);
+    if (host && !model->replay->lines.resolver.warnings.count)
+        verdict_note(verdict, "For source lines, build with -g; it does not slow the program.");
+    if (device)
+        verdict_note(verdict, "For source lines inside kernels, build with nvcc -lineinfo.");
+}
+
+static void note_samples(struct verdict *verdict, const struct model *model)
+{
+    if (model->stalls.has_overflowed)
+        verdict_note(verdict, "The sample buffer overflowed, so some samples are missing; raise "
+                              "--sample-period.");
+    if (model->stalls.samples && model->replay->coverage.is_limited)
+        verdict_note(verdict, "Samples carry no time, so they cover the whole run.");
+}
+
+static void note_failure(struct verdict *verdict, const struct model *model)
+{
+    const struct trace_progress *progress = &model->replay->header.progress;
+    uint64_t hits = allocator_pool_summary(&model->allocator).hits;
+    /* Being stopped from outside is not the program failing. */
+    bool was_stopped = progress->ending == ENDING_SIGNAL &&
+                       (progress->ending_code == SIGKILL || progress->ending_code == SIGTERM ||
+                        progress->ending_code == SIGINT || progress->ending_code == SIGHUP ||
+                        progress->ending_code == SIGPIPE);
+
+    if (hits && progress->ending != ENDING_UNKNOWN && progress->ending_code && !was_stopped)
+        verdict_note(
+            verdict,
+            "The program failed after the pool had reused %s block%s. If it reads memory that "
+            "it never wrote, try --pool-fill zero or --no-pool.",
+            COUNT(hits), PLURAL(hits));
+}
+
+void notes_write(struct verdict *verdict, const struct model *model)
+{
+    if (model->replay->header.identity.options & TRACE_SIMULATED)
+        verdict_note(verdict,
+                     "Simulated run: the driver is a simulation, so its times are not a GPU's.");
+    note_ending(verdict, model);
+    if (model->replay->coverage.is_limited)
+        note_window(verdict, model);
+    note_losses(verdict, model);
+    VEC_EACH(note, model->replay->recorded_notes)
+        note_recorded(verdict, model, note);
+    note_samples(verdict, model);
+    note_failure(verdict, model);
+    note_missing_lines(verdict, model);
+}

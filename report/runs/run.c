@@ -1,0 +1,145 @@
+#include "report/runs/run.h"
+
+#include "report/util/escape.h"
+#include "report/util/progress.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+
+/* The demangler recurses once for each character of a name, at worst. */
+enum { MAX_THREADS = 16, THREAD_STACK = 16 << 20 };
+
+struct reading {
+    struct run *run;
+    const struct run_options *options;
+    struct profile **profiles;
+    atomic_size_t next;
+};
+
+bool run_find(struct run *run, char *const *paths, size_t count, const struct run_options *options)
+{
+    struct sources *sources = &run->sources;
+    const char *newest = count ? NULL : sources_newest_run(&sources->arena);
+
+    if (newest)
+        sources_add(sources, newest);
+    else if (!count)
+        complain("no run in this folder; name a trace or its folder, or profile a program first");
+    for (size_t i = 0; i < count; i++) {
+        if (options->id)
+            sources_add_quietly(sources, paths[i], options->id);
+        else
+            sources_add(sources, paths[i]);
+    }
+    if (!sources->list.count)
+        sources->had_errors = true;
+    return sources->list.count;
+}
+
+struct profile *run_open(struct run *run, const struct source *source,
+                         const struct run_options *options)
+{
+    struct profile *profile = profile_open(source, &options->cut, options->chart_buckets);
+
+    if (!profile) {
+        run->sources.had_errors = true;
+    } else if ((options->rank >= 0 && options->rank != profile->replay->header.identity.rank) ||
+               (options->pid >= 0 && options->pid != profile->replay->header.identity.pid)) {
+        profile_free(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+void run_replay(struct run *run, struct profile *profile)
+{
+    profile_update(profile);
+    profile_finish(profile);
+    if (profile->replay->damage) {
+        complain("%s: damaged trace (%s); only what comes before the damage is read",
+                 profile->replay->path, profile->replay->damage);
+        run->sources.had_errors = true;
+    }
+}
+
+static void *read_some(void *argument)
+{
+    struct reading *work = argument;
+    struct sources *sources = &work->run->sources;
+
+    for (size_t i; (i = work->next++) < sources->list.count;) {
+        work->profiles[i] = run_open(work->run, &sources->list.at[i], work->options);
+        if (work->profiles[i])
+            run_replay(work->run, work->profiles[i]);
+    }
+    return NULL;
+}
+
+static void read_in_parallel(struct reading *work)
+{
+    pthread_t threads[MAX_THREADS];
+    pthread_attr_t attributes;
+    size_t started = 0, wanted = 1;
+    cpu_set_t cpus;
+
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        wanted =
+            smaller(smaller((size_t)CPU_COUNT(&cpus), MAX_THREADS), work->run->sources.list.count);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK);
+    while (started + 1 < wanted &&
+           pthread_create(&threads[started], &attributes, read_some, work) == 0)
+        started++;
+    pthread_attr_destroy(&attributes);
+    read_some(work);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct trace_identity *a = &(*(struct profile *const *)left)->replay->header.identity;
+    const struct trace_identity *b = &(*(struct profile *const *)right)->replay->header.identity;
+
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
+                              : descending(b->started_unix_ns, a->started_unix_ns);
+}
+
+bool run_read(struct run *run, const struct run_options *options)
+{
+    struct sources *sources = &run->sources;
+    struct reading work = {
+        run, options, arena_alloc(&sources->arena, sources->list.count * sizeof(struct profile *))};
+    uint64_t bytes = 0;
+
+    VEC_EACH(source, sources->list)
+        bytes += source->size;
+    progress_begin(bytes);
+    read_in_parallel(&work);
+    progress_end();
+    for (size_t i = 0; i < sources->list.count; i++)
+        if (work.profiles[i])
+            VEC_PUSH(&sources->arena, run->profiles, work.profiles[i]);
+    if (run->profiles.count)
+        qsort(run->profiles.at, run->profiles.count, sizeof(struct profile *), by_rank);
+    return run_check_any(run, options);
+}
+
+bool run_check_any(struct run *run, const struct run_options *options)
+{
+    if (run->profiles.count)
+        return true;
+    if (!run->sources.had_errors)
+        complain("no process has that %s", options->rank >= 0 ? "rank" : "pid");
+    run->sources.had_errors = true;
+    return false;
+}
+
+int run_close(struct run *run, int status)
+{
+    VEC_EACH(profile, run->profiles)
+        profile_free(*profile);
+    arena_free(&run->sources.arena);
+    return run->sources.had_errors ? 2 : status;
+}

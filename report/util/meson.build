@@ -1,0 +1,3 @@
+report_sources += files(
+  'arena.c', 'escape.c', 'figures.c', 'json.c', 'map.c', 'output.c', 'progress.c', 'side_table.c',
+)
