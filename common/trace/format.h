@@ -9,7 +9,7 @@
 #define TRACE_SUFFIX ".cuprof"
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION = 2,
     TRACE_HEADER_SIZE = 4096,
     TRACE_MAX_RING = 1 << 26,
     TRACE_MAX_DATA = 32000,
@@ -36,6 +36,8 @@ enum trace_measured {
     MEASURED_GPU = 1 << 2,
     MEASURED_CALLS = 1 << 3,
     MEASURED_SAMPLES = 1 << 4,
+    MEASURED_HOST = 1 << 5,      /* samples of host threads */
+    MEASURED_ALL_CALLS = 1 << 6, /* slow calls, polling, dependencies and sampled copy contents */
 };
 
 enum trace_ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL };

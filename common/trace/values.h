@@ -23,6 +23,17 @@ enum api {
     API_DEVICE_SYNC,
     API_STREAM_SYNC,
     API_EVENT_SYNC,
+    API_POLL, /* a run of queries that ended when the work was done */
+    API_EVENT_RECORD,
+    API_STREAM_WAIT,
+    API_GRAPH_LAUNCH,
+    API_CAPTURE, /* from its beginning to its end */
+    API_GRAPH_BUILD,
+    API_QUERY,
+    API_REGISTER,
+    API_CREATE, /* or destroy: streams, events, textures and the like */
+    API_CONFIGURE,
+    API_UNLOAD,
     API_COUNT,
 };
 
@@ -53,7 +64,11 @@ enum pool_event {
     POOL_EVENTS,
 };
 
-enum work_flag { WORK_IN_GRAPH = 1 << 0, WORK_WHOLE_GRAPH = 1 << 1 };
+enum work_flag {
+    WORK_IN_GRAPH = 1 << 0,
+    WORK_WHOLE_GRAPH = 1 << 1,
+    WORK_ON_LEGACY_STREAM = 1 << 2
+};
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };
 enum uvm_kind { UVM_HTOD, UVM_DTOH, UVM_DTOD, UVM_CPU_FAULT, UVM_GPU_FAULT, UVM_KINDS };
@@ -77,6 +92,22 @@ enum span_flag {
 };
 enum hash_kind { HASH_UPLOAD, HASH_DOWNLOAD, HASH_DEVICE_CHECK, HASH_KINDS };
 
+enum check_kind {
+    CHECK_REPEAT, /* against the last upload to the same place */
+    CHECK_RETURN, /* against a recent download of the same size */
+    CHECK_KINDS,
+};
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_SLEEPING,
+    THREAD_ON_LOCK, /* or a condition, or a join */
+    THREAD_ON_FILE,
+    THREAD_ON_PEER, /* a pipe, a socket or a child process */
+    THREAD_BLOCKED, /* on anything else */
+    THREAD_STATES,
+};
+
 enum note_kind {
     NOTE_OTHER,
     NOTE_NO_GPU_ACTIVITY,
@@ -86,5 +117,6 @@ enum note_kind {
     NOTE_SLOW_STACKS,
     NOTE_GRAPH_MEMORY,
     NOTE_GPU_FAULT,
+    NOTE_NO_HOST_SAMPLES,
     NOTE_KINDS,
 };

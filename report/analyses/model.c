@@ -18,6 +18,10 @@ static const struct part {
     {&regrowth_analysis, offsetof(struct model, regrowth)},
     {&repeats_analysis, offsetof(struct model, repeats)},
     {&range_totals_analysis, offsetof(struct model, ranges)},
+    {&calls_analysis, offsetof(struct model, calls)},
+    {&idle_analysis, offsetof(struct model, idle)},
+    {&steps_analysis, offsetof(struct model, steps)},
+    {&account_analysis, offsetof(struct model, account)},
     {0},
 };
 
@@ -30,6 +34,13 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
         .allocator.startup = &model->startup,
         .allocator.waits = &model->waits,
         .ranges.waits = &model->waits,
+        .idle.calls = &model->calls,
+        .idle.startup = &model->startup,
+        .idle.charges.arena = &replay->arena,
+        .steps.kernels = &model->kernels,
+        .account.idle = &model->idle,
+        .account.steps = &model->steps,
+        .account.kernels = &model->kernels,
     };
     chart_init(&model->memory.chart, &replay->arena, chart_buckets ? chart_buckets : CHART_BUCKETS);
 }
@@ -70,10 +81,20 @@ void model_release(struct model *model)
             part->analysis->release(state_of(model, part));
 }
 
+uint64_t model_startup_ns(const struct model *model)
+{
+    return startup_total_ns(&model->startup) - model->account.early_host_ns;
+}
+
 uint64_t model_active_ns(const struct model *model)
 {
-    return since(startup_total_ns(&model->startup) + startup_own_ns(&model->startup, model->replay),
-                 replay_wall_ns(model->replay));
+    const struct steps *steps = &model->steps;
+    uint64_t set_up = model_startup_ns(model) + startup_own_ns(&model->startup, model->replay);
+    uint64_t active = since(set_up, replay_wall_ns(model->replay));
+
+    /* A loop is judged by its own length, unless it is a sliver of the run. */
+    return steps->count ? smaller(active, larger(steps->end_ns - steps->start_ns, active / 4))
+                        : active;
 }
 
 bool model_uses_device(const struct model *model, uint64_t ordinal)

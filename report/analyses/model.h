@@ -1,6 +1,7 @@
 /* What one process did: its replay, and every analysis of it. Rules and tables only read it. */
 #pragma once
 
+#include "report/analyses/account.h"
 #include "report/analyses/allocator_costs.h"
 #include "report/analyses/memory.h"
 #include "report/analyses/range_totals.h"
@@ -21,6 +22,10 @@ struct model {
     struct regrowth regrowth;
     struct repeats repeats;
     struct range_totals ranges;
+    struct calls calls;
+    struct idle idle;
+    struct steps steps;
+    struct account account;
 };
 
 /* `chart_buckets` is 0 for the default. */
@@ -32,6 +37,9 @@ void model_observe(struct model *model, const struct event *event);
 void model_finish(struct model *model);
 void model_release(struct model *model);
 
-/* The wall time that is left after start-up and cuprof's own work. */
+/* Until the first CUDA call, unless that was the program's own work, and then CUDA's start-up. */
+uint64_t model_startup_ns(const struct model *model);
+
+/* The time that a saving is measured against: the main loop's, or else all after start-up. */
 uint64_t model_active_ns(const struct model *model);
 bool model_uses_device(const struct model *model, uint64_t ordinal);

@@ -59,13 +59,9 @@ static void on_upload(struct contents *contents, struct content *content, struct
         (struct last_upload){event->device_address, event->hash, content};
 }
 
-static void observe(void *state, struct replay *replay, const struct event *observed)
+static void on_hash(struct repeats *repeats, struct replay *replay, const struct record_hash *event)
 {
-    const struct record_hash *event = &observed->record->hash;
-    struct repeats *repeats = state;
-
-    if (!observed->counts ||
-        (!repeats->contents && !(repeats->contents = calloc(1, sizeof *repeats->contents))))
+    if (!repeats->contents && !(repeats->contents = calloc(1, sizeof *repeats->contents)))
         return;
     if (event->kind == HASH_DEVICE_CHECK) {
         on_check(repeats->contents, event);
@@ -89,6 +85,27 @@ static void observe(void *state, struct replay *replay, const struct event *obse
     content->host_address = event->host_address;
 }
 
+static void on_sampled(struct repeats *repeats, struct replay *replay,
+                       const struct record_copy_check *check)
+{
+    size_t index = replay_stack(replay, check->stack)->line->index;
+    struct line_repeats *line = SIDE_ENTRY(&replay->arena, repeats->by_line, index);
+
+    line->sampled[check->kind].checks++;
+    line->sampled[check->kind].bytes += check->bytes;
+    line->sampled[check->kind].changed_bytes += smaller(check->changed_bytes, check->bytes);
+    if (check->kind == CHECK_RETURN)
+        line->download = replay_stack(replay, check->earlier_stack);
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    if (event->counts && event->type == RECORD_HASH)
+        on_hash(state, replay, &event->record->hash);
+    else if (event->counts)
+        on_sampled(state, replay, &event->record->copy_check);
+}
+
 static void release(void *state)
 {
     struct repeats *repeats = state;
@@ -97,4 +114,5 @@ static void release(void *state)
     repeats->contents = NULL;
 }
 
-const struct analysis repeats_analysis = {ON(RECORD_HASH), observe, .release = release};
+const struct analysis repeats_analysis = {ON(RECORD_HASH) | ON(RECORD_COPY_CHECK), observe,
+                                          .release = release};

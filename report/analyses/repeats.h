@@ -7,6 +7,12 @@ struct line_repeats {
     struct transfer repeated, known, returned;
     uint64_t held, changed; /* of the repeats, by what the device check found */
     uint64_t distinct_bytes;
+
+    /* From sampled uploads, each of which stands for those since the last that was checked. */
+    struct sampled_uploads {
+        uint64_t checks, bytes, changed_bytes;
+    } sampled[CHECK_KINDS];
+    const struct stack *download; /* whose bytes went back up here */
 };
 
 struct repeats {

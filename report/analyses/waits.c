@@ -1,5 +1,7 @@
 #include "report/analyses/waits.h"
 
+#include "report/analyses/calls.h"
+
 /* More at once than any program has threads: only a damaged trace gets here. */
 enum { MAX_OPEN_WAITS = 1024 };
 
@@ -60,6 +62,7 @@ static void close_wait(struct waits *waits, struct replay *replay, const struct 
     line->count++;
     line->ns += waited;
     line->api = wait->api;
+    line->name = wait->name;
     line->allocated_at = wait->site ? wait->site->line : NULL;
     VEC_EACH(device, replay->timelines.used)
         if (replay->timelines.of_device[*device]->busy_until > wait->start)
@@ -107,12 +110,14 @@ static void on_call(struct waits *waits, struct replay *replay, const struct rec
 {
     const struct line *line = replay_stack(replay, call->stack)->line;
 
-    if (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS)
+    if (api_can_wait(call->api) &&
+        (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS))
         open_wait(waits, replay,
                   (struct open_wait){.start = call->time,
                                      .end = call->time + call->duration,
                                      .scope = call->scope,
                                      .api = (enum api)call->api,
+                                     .name = calls_name(replay, call),
                                      .line = line});
 }
 
@@ -132,6 +137,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
                                      .end = freed->time + freed->duration,
                                      .scope = freed->scope,
                                      .api = (enum api)freed->api,
+                                     .name = api_names[freed->api],
                                      .line = replay_stack(replay, freed->stack)->line,
                                      .site = event->allocation->site,
                                      .is_kept = event->allocation->is_kept});

@@ -6,6 +6,7 @@
 struct line_waits {
     uint64_t count, ns;
     enum api api; /* of the last, which is the one that the GPU idles after */
+    const char *name;
     bool is_mixed;
     const struct line *allocated_at; /* where the waits are frees */
     uint64_t stalls;                 /* waits after which a GPU had nothing to do */
@@ -15,6 +16,7 @@ struct line_waits {
 struct open_wait {
     uint64_t start, end, busy_before, scope;
     enum api api;
+    const char *name;
     const struct line *line;
     const struct site *site; /* of a free */
     bool is_kept;

@@ -121,10 +121,10 @@ static void open_gpu_slice(struct perfetto *perfetto, struct profile *profile,
         json_text(&perfetto->json, "site", replay_stack(profile->replay, stack)->line->label);
 }
 
-static void open_host_slice(struct perfetto *perfetto, const char *category, enum api api,
+static void open_host_slice(struct perfetto *perfetto, const char *category, const char *name,
                             uint64_t thread, struct interval time, const char *site)
 {
-    open_slice(perfetto, category, api_names[api], time, "thread %" PRIu64, thread);
+    open_slice(perfetto, category, name, time, "thread %" PRIu64, thread);
     json_text(&perfetto->json, "site", site);
 }
 
@@ -231,17 +231,18 @@ static bool open_any(struct perfetto *perfetto, struct profile *profile, const s
         open_gpu_slice(perfetto, profile, event);
         return true;
     case RECORD_ALLOC:
-        open_host_slice(perfetto, "alloc", (enum api)event->alloc.api, event->alloc.thread,
+        open_host_slice(perfetto, "alloc", api_names[event->alloc.api], event->alloc.thread,
                         (struct interval){since(event->alloc.duration, event->time), event->time},
                         site);
         json_number(&perfetto->json, "bytes", event->alloc.bytes);
         return true;
     case RECORD_FREE:
-        open_host_slice(perfetto, "free", (enum api)event->free.api, event->free.thread, time,
+        open_host_slice(perfetto, "free", api_names[event->free.api], event->free.thread, time,
                         site);
         return true;
     case RECORD_CALL:
-        open_host_slice(perfetto, "call", (enum api)event->call.api, event->call.thread, time,
+        open_host_slice(perfetto, "call", calls_name(profile->replay, &event->call),
+                        event->call.thread, time,
                         replay_stack(profile->replay, event->call.stack)->line->label);
         return true;
     case RECORD_UVM:

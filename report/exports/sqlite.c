@@ -185,8 +185,8 @@ static void observe(void *context, struct profile *profile, const struct record 
         insert(database, NAMES, "iiit", event->time, allocation->address, allocation->time,
                allocation->site->name);
     else if (event->type == RECORD_CALL)
-        insert(database, CALLS, "iititn", c->time, c->duration, api_names[c->api], c->thread,
-               site_label(profile, c->stack), c->stack);
+        insert(database, CALLS, "iititn", c->time, c->duration, calls_name(profile->replay, c),
+               c->thread, site_label(profile, c->stack), c->stack);
     else if (event->type == RECORD_RANGE)
         insert(database, RANGES, "iiit", event->time, event->range.is_end, event->range.thread,
                scope_label(profile, event->range.scope));

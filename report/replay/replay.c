@@ -67,9 +67,16 @@ static void on_work(struct replay *replay, struct event *event)
     event->counts = coverage_counts(&replay->coverage, work->launched);
     if (!event->counts)
         return;
-    work->device = (unsigned)catalog_get(&replay->catalog, RECORD_QUEUE,
-                                         is_kernel ? kernel->queue : copy->queue)
-                       ->queue.device;
+
+    const struct record_queue *queue =
+        &catalog_get(&replay->catalog, RECORD_QUEUE, is_kernel ? kernel->queue : copy->queue)
+             ->queue;
+
+    work->device = (unsigned)queue->device;
+    work->stream = queue->stream;
+    work->thread = queue->thread;
+    work->stack = is_kernel ? kernel->stack : copy->stack;
+    work->flags = is_kernel ? kernel->flags : copy->flags;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
     timelines_add(&replay->timelines, &replay->arena, work,
                   is_kernel ? DIRECTIONS : (enum direction)copy->direction);

@@ -15,6 +15,8 @@ struct timeline {
 struct gpu_work {
     uint64_t start, duration, launched;
     unsigned device;
+    uint64_t stream, thread; /* the thread is 0 if it is not known */
+    uint64_t stack, flags;
     const struct shape *shape; /* NULL for a copy */
     uint64_t gap;              /* for which this GPU was idle; 0 before its first work */
     struct timeline before;

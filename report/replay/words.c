@@ -20,6 +20,17 @@ const char *const api_names[API_COUNT] = {
     "cudaDeviceSynchronize",
     "cudaStreamSynchronize",
     "cudaEventSynchronize",
+    "polling",
+    "cudaEventRecord",
+    "cudaStreamWaitEvent",
+    "cudaGraphLaunch",
+    "stream capture",
+    "graph building",
+    "query",
+    "host registration",
+    "creation",
+    "configuration",
+    "unloading",
 };
 const char *const memory_names[MEMORY_KINDS] = {"device", "managed", "pinned"};
 const char *const direction_names[DIRECTIONS] = {"htod", "dtoh", "dtod", "htoh", "peer", "memset"};

@@ -3,6 +3,8 @@
 
 #include "common/trace/values.h"
 
+#include <stdbool.h>
+
 extern const char *const api_names[API_COUNT];
 extern const char *const memory_names[MEMORY_KINDS];
 extern const char *const direction_names[DIRECTIONS];
@@ -10,3 +12,14 @@ extern const char *const host_memory_names[HOST_MEMORIES];
 extern const char *const uvm_names[UVM_KINDS];
 extern const char *const cause_names[UVM_CAUSES];
 extern const char *const span_names[SPAN_KINDS];
+
+/* Whether a call of this kind can hold the host until the GPU has caught up. */
+static inline bool api_can_wait(uint64_t api)
+{
+    return api >= API_MEMCPY && api <= API_POLL;
+}
+
+static inline bool api_only_waits(uint64_t api)
+{
+    return api >= API_DEVICE_SYNC && api <= API_POLL;
+}

@@ -2,44 +2,57 @@
 
 enum { FEWEST = 20 };
 
-/* After a download, a longer gap is the host working on the results. */
+/* Where the host needs the results, a longer gap is the host working on them. */
 #define TURNAROUND_NS (50 * NS_PER_US)
 
+struct line_stalls {
+    uint64_t avoidable_ns;
+    uint64_t needed; /* waits after which the host read results */
+};
+
 struct host_wait_tally {
-    SIDE_TABLE(uint64_t) avoidable_by_line;
+    SIDE_TABLE(struct line_stalls) by_line;
+    uint64_t downloaded_until;
 };
 
 /* The host could have been ahead by at most the time that it spent waiting. */
 static void observe(void *state, const struct model *model, const struct event *event)
 {
     const struct finished_wait *wait = &model->waits.preceding;
-    bool needs_results = event->work.before.last_direction == COPY_DTOH;
+    const struct gpu_work *work = &event->work;
+    bool is_download = !work->shape && event->record->copy.direction == COPY_DTOH;
     struct host_wait_tally *tally = state;
 
-    if (event->counts && model->waits.stall_ns)
-        *SIDE_ENTRY(&model->replay->arena, tally->avoidable_by_line, wait->line->index) +=
-            smaller(smaller(model->waits.stall_ns, wait->duration),
-                    needs_results ? TURNAROUND_NS : UINT64_MAX);
+    if (!event->counts)
+        return;
+    if (model->waits.stall_ns) {
+        struct line_stalls *line =
+            SIDE_ENTRY(&model->replay->arena, tally->by_line, wait->line->index);
+        bool is_needed = is_download || work->before.last_direction == COPY_DTOH ||
+                         tally->downloaded_until > since(wait->duration, wait->end);
+        uint64_t idle =
+            since(model->idle.closed.own_ns + model->idle.closed.call_ns, model->waits.stall_ns);
+
+        line->needed += is_needed;
+        line->avoidable_ns +=
+            smaller(smaller(idle, wait->duration), is_needed ? TURNAROUND_NS : UINT64_MAX);
+    }
+    if (is_download)
+        tally->downloaded_until = work->start + work->duration;
 }
 
 static bool is_explained(const struct verdict *verdict, const struct line *line,
                          const struct line_waits *waits)
 {
-    static const char *const rules[] = {"small-copies", "repeated-upload", "needless-download",
-                                        "pageable-copy"};
-
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (verdict_has(verdict, rules[i], line))
-            return true;
-
     const struct line *allocation = waits->allocated_at;
 
-    return allocation && (verdict_has(verdict, "allocation-in-loop", allocation) ||
-                          verdict_has(verdict, "regrow", allocation));
+    return verdict_explains(verdict, line) ||
+           (allocation && (verdict_has(verdict, "allocation-in-loop", allocation) ||
+                           verdict_has(verdict, "regrow", allocation)));
 }
 
 static const char *advice_for(const struct model *model, const struct line *line,
-                              const struct line_waits *waits)
+                              const struct line_waits *waits, const struct line_stalls *stalls)
 {
     if (waits->api == API_FREE || waits->api == API_FREE_HOST)
         return "A free waits for the GPU: keep the block, or use cudaFreeAsync.";
@@ -51,37 +64,62 @@ static const char *advice_for(const struct model *model, const struct line *line
         !copies_at(&model->copies, line, COPY_DTOH).count)
         return "Upload with cudaMemcpyAsync from pinned memory, so that the host can queue the "
                "next work meanwhile.";
-    if (waits->api == API_MEMCPY || waits->api == API_MEMCPY_ASYNC || line->location.through)
+    if (waits->api == API_MEMCPY || waits->api == API_MEMCPY_ASYNC || line->location.through ||
+        stalls->needed > waits->stalls / 2)
         return "Keep the values on the GPU and fetch them less often, so that the next work is "
                "already queued.";
     return "Drop the wait unless the host needs the results now: a stream keeps its work in order.";
 }
 
+/* The waits of one loop hide each other, so they are one finding with one total. */
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     const struct host_wait_tally *tally = state;
+    const struct line *worst = NULL, *second = NULL;
+    uint64_t saving = 0, count = 0, lines = 0, most = 0, second_most = 0;
 
     VEC_EACH(each, model->replay->lines.list) {
         const struct line *line = *each;
         const struct line_waits *waits = SIDE_READ(model->waits.by_line, line->index);
-        uint64_t avoidable = *SIDE_READ(tally->avoidable_by_line, line->index);
+        uint64_t avoidable = SIDE_READ(tally->by_line, line->index)->avoidable_ns;
 
-        if (waits->stalls < FEWEST || !rule_matters(model, avoidable, 5) ||
-            line->location.library || is_explained(verdict, line, waits))
+        if (waits->stalls < FEWEST || !avoidable || line->location.library ||
+            is_explained(verdict, line, waits))
             continue;
-        verdict_add(verdict, (struct finding){
-                                 .rule = "host-wait",
-                                 .stack = line->stack,
-                                 .count = waits->stalls,
-                                 .has_saving = true,
-                                 .saving_ns = avoidable,
-                                 .title = SAY("The GPU runs dry after %s %s calls, for %s each",
-                                              COUNT(waits->stalls), api_names[waits->api],
-                                              TIME(waits->idle_ns / waits->stalls)),
-                                 .evidence = SAY("in %s", line->label),
-                                 .advice = advice_for(model, line, waits),
-                             });
+        saving += avoidable;
+        count += waits->stalls;
+        lines++;
+        if (avoidable > second_most) {
+            second = avoidable > most ? worst : line;
+            second_most = smaller(avoidable, most);
+        }
+        if (avoidable > most) {
+            worst = line;
+            most = avoidable;
+        }
     }
+    if (!worst || !rule_matters(model, saving, 5))
+        return;
+
+    const struct line_waits *waits = SIDE_READ(model->waits.by_line, worst->index);
+
+    verdict_add(
+        verdict,
+        (struct finding){
+            .rule = "host-wait",
+            .stack = worst->stack,
+            .count = count,
+            .has_saving = true,
+            .saving_ns = saving,
+            .title = second ? SAY("The GPU runs dry after %s waits at %s lines", COUNT(count),
+                                  COUNT(lines))
+                            : SAY("The GPU runs dry after %s %s calls, for %s each", COUNT(count),
+                                  waits->name, TIME(waits->idle_ns / count)),
+            .evidence = second ? SAY("%s after %s in %s; %s in %s", TIME(most), waits->name,
+                                     worst->label, TIME(second_most), second->label)
+                               : SAY("in %s", worst->label),
+            .advice = advice_for(model, worst, waits, SIDE_READ(tally->by_line, worst->index)),
+        });
 }
 
 const struct rule host_wait_rule = {"host-wait",

@@ -2,13 +2,16 @@
 
 enum { FEWEST = 500 };
 
-/* A longer gap is the host doing work of its own, which no graph would remove. */
+/* A gap this short is the launch itself. In a longer one, samples tell what led up to the launch.
+ */
 #define LAUNCH_GAP_NS (25 * NS_PER_US)
+#define LONGEST_GAP_NS NS_PER_MS
 /* What is left between the kernels of a graph. */
 #define GRAPH_GAP_NS NS_PER_US
 
 struct launch_bound_tally {
     SIDE_TABLE(struct transfer) starved_by_kernel; /* launches that the GPU was waiting for */
+    uint64_t host_ns;                              /* the host's part of the longer gaps */
     uint64_t driver_allocations;
     SIDE_TABLE(uint64_t) interruptions_by_device; /* up to its last work */
 };
@@ -29,12 +32,20 @@ static void observe(void *state, const struct model *model, const struct event *
 
     uint64_t *seen = SIDE_ENTRY(arena, tally->interruptions_by_device, work->device);
     uint64_t interruptions = tally->driver_allocations + model->waits.finished;
+    const struct gap_parts *gap = &model->idle.closed;
 
-    if (work->shape && !event->record->kernel.flags && work->gap > GRAPH_GAP_NS &&
-        work->gap <= LAUNCH_GAP_NS && work->before.last_kernel &&
-        work->before.last_duration <= LAUNCH_GAP_NS && *seen == interruptions)
+    if (work->shape && !(work->flags & WORK_IN_GRAPH) && work->gap > GRAPH_GAP_NS &&
+        work->gap <= LONGEST_GAP_NS &&
+        work->before.last_duration <= larger(work->gap, LAUNCH_GAP_NS) && *seen == interruptions) {
+        uint64_t host_ns = work->gap > LAUNCH_GAP_NS
+                               ? since(gap->launch_ns + gap->own_ns + gap->call_ns, work->gap)
+                               : 0;
+        uint64_t unmendable = host_ns + gap->call_ns + larger(gap->own_ns, GRAPH_GAP_NS);
+
         transfer_add(SIDE_ENTRY(arena, tally->starved_by_kernel, work->shape->kernel->index),
-                     (struct transfer){1, 0, work->gap - GRAPH_GAP_NS});
+                     (struct transfer){1, 0, since(unmendable, work->gap)});
+        tally->host_ns += host_ns;
+    }
     *seen = interruptions;
 }
 
@@ -58,6 +69,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             worst = kernel;
         }
     }
+    idle += scaled(tally->host_ns, model->account.dispatch_ns, model->account.brief_ns);
     if (!worst || launches < FEWEST || idle < work / 2 || !rule_matters(model, idle, 5))
         return;
 
@@ -74,7 +86,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                                  COUNT(launches), TIME(work / launches)),
                     .evidence = SAY("most often %s%s%s", worst->short_name,
                                     stack ? ", launched in " : "", stack ? stack->line->label : ""),
-                    .advice = "Capture the loop in a CUDA graph, or fuse the kernels.",
+                    .advice = stack && stack->line->location.is_framework
+                                  ? "Capture the step in a CUDA graph (torch.compile with "
+                                    "mode=\"reduce-overhead\" does), or use larger batches."
+                                  : "Capture the loop in a CUDA graph, or fuse the kernels.",
                 });
 }
 

@@ -13,6 +13,7 @@ static const char *can_judge(const struct model *model)
     return "failed, perhaps before it could free its memory";
 }
 
+/* A site that makes a few blocks and frees none most likely needs them until the end. */
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     (void)state;
@@ -31,6 +32,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .count = used->leaked_blocks,
                 .bytes = used->leaked_bytes,
                 .urgency = MINOR,
+                .is_footnote = !used->frees && used->leaked_blocks < MANY_BLOCKS,
                 .title = SAY("Never freed: %s of %s memory in %s block%s",
                              BYTES(used->leaked_bytes), memory_names[site->memory],
                              COUNT(used->leaked_blocks), PLURAL(used->leaked_blocks)),

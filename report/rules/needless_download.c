@@ -20,6 +20,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (count < FEWEST || line->location.library || !rule_matters(model, saving, 1))
             continue;
+        verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){

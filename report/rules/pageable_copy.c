@@ -38,8 +38,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const struct line_copies *copied = SIDE_READ(model->copies.by_line, line->index);
         struct transfer copies = {0};
 
-        if (line->location.library || verdict_has(verdict, "repeated-upload", line) ||
-            verdict_has(verdict, "needless-download", line))
+        if (line->location.library || verdict_explains(verdict, line))
             continue;
         transfer_add(&copies, copied->by[COPY_HTOD][HOST_PAGEABLE]);
         transfer_add(&copies, copied->by[COPY_DTOH][HOST_PAGEABLE]);
@@ -54,6 +53,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (!rule_matters(model, saving, 3))
             continue;
+        verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){

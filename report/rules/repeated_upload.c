@@ -1,6 +1,6 @@
 #include "report/rules/rule.h"
 
-enum { FEWEST_REPEATS = 3, FEWEST_FOR_A_HINT = 10, SMALLEST_RESENT = 64 << 10 };
+enum { FEWEST_REPEATS = 3, FEWEST_CHECKS = 2, FEWEST_FOR_A_HINT = 10, SMALLEST_RESENT = 64 << 10 };
 
 struct repeated_upload_tally {
     SIDE_TABLE(struct transfer) resent_by_line;
@@ -39,17 +39,17 @@ static void hint(struct verdict *verdict, const struct model *model, const void 
     }
 }
 
-static void find(struct verdict *verdict, const struct model *model, const struct line *line,
-                 struct transfer uploads)
+static void find_hashed(struct verdict *verdict, const struct model *model, const struct line *line)
 {
     const struct line_repeats *repeats = SIDE_READ(model->repeats.by_line, line->index);
     const struct transfer *repeated = &repeats->repeated;
-    uint64_t saving = scaled(uploads.ns, smaller(repeated->bytes, uploads.bytes), uploads.bytes);
+    uint64_t saving = rule_copy_cost(model, line, COPY_HTOD, repeated->bytes);
     bool all_held = repeats->held == repeated->count;
 
     if (repeated->count < FEWEST_REPEATS || line->location.library ||
         !rule_matters(model, saving, 1))
         return;
+    verdict_explain(verdict, line);
     verdict_add(
         verdict,
         (struct finding){
@@ -78,20 +78,60 @@ static void find(struct verdict *verdict, const struct model *model, const struc
         });
 }
 
+static void find_sampled(struct verdict *verdict, const struct model *model,
+                         const struct line *line, struct transfer uploads)
+{
+    const struct sampled_uploads *sampled =
+        &SIDE_READ(model->repeats.by_line, line->index)->sampled[CHECK_REPEAT];
+    uint64_t same = sampled->bytes - sampled->changed_bytes;
+    uint64_t count = scaled(uploads.count - 1, same, sampled->bytes),
+             bytes = scaled(uploads.bytes, count, uploads.count);
+    uint64_t saving = rule_copy_cost(model, line, COPY_HTOD, bytes);
+
+    if (sampled->checks < FEWEST_CHECKS || same < sampled->changed_bytes ||
+        count < FEWEST_REPEATS || line->location.library || !rule_matters(model, saving, 3))
+        return;
+    verdict_explain(verdict, line);
+    verdict_add(verdict,
+                (struct finding){
+                    .rule = "repeated-upload",
+                    .stack = line->stack,
+                    .count = count,
+                    .bytes = bytes,
+                    .has_saving = true,
+                    .saving_ns = saving,
+                    .removable = MAYBE_REMOVABLE,
+                    .title = SAY("The same bytes are uploaded again about %s times: %s of repeats",
+                                 COUNT(count), BYTES(bytes)),
+                    .evidence = SAY("in %s; estimated from %s sampled uploads", line->label,
+                                    COUNT(sampled->checks)),
+                    .advice = "Upload once and keep the device pointer. If a kernel writes there, "
+                              "keep a clean copy on the GPU; --deep tells which.",
+                });
+}
+
+static const char *can_judge(const struct model *model)
+{
+    return replay_measured(model->replay, MEASURED_ALL_CALLS) ? rule_needs_gpu(model)
+                                                              : rule_needs_deep(model);
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     (void)state;
     VEC_EACH(line, model->replay->lines.list) {
         struct transfer uploads = copies_at(&model->copies, *line, COPY_HTOD);
 
-        if (uploads.count)
-            find(verdict, model, *line, uploads);
+        if (uploads.count && (model->replay->header.identity.options & TRACE_DEEP))
+            find_hashed(verdict, model, *line);
+        else if (uploads.count)
+            find_sampled(verdict, model, *line, uploads);
     }
 }
 
 const struct rule repeated_upload_rule = {"repeated-upload",
                                           apply,
-                                          rule_needs_deep,
+                                          can_judge,
                                           hint,
                                           .types = ON(RECORD_CALL),
                                           .observe = observe,

@@ -13,6 +13,18 @@ bool rule_user_owns(const struct site *site)
     return !site->line->location.library && !site->line->location.is_framework;
 }
 
+uint64_t rule_copy_cost(const struct model *model, const struct line *line,
+                        enum direction direction, uint64_t bytes)
+{
+    struct transfer copies = copies_at(&model->copies, line, direction);
+    uint64_t both_ways = copies_at(&model->copies, line, COPY_HTOD).bytes +
+                         copies_at(&model->copies, line, COPY_DTOH).bytes;
+
+    bytes = smaller(bytes, copies.bytes);
+    return scaled(copies.ns, bytes, copies.bytes) +
+           scaled(*SIDE_READ(model->account.by_line, line->index), bytes, both_ways);
+}
+
 const char *rule_needs_calls(const struct model *model)
 {
     return replay_measured(model->replay, MEASURED_CALLS) ? NULL : NOT_RECORDED;
@@ -33,6 +45,12 @@ const char *rule_needs_all_gpu_records(const struct model *model)
     if (!replay_saw_gpu(model->replay))
         return NOT_RECORDED;
     return replay_lacks(model->replay, LOSS_GPU) ? "has GPU work that left no record" : NULL;
+}
+
+const char *rule_needs_all_calls(const struct model *model)
+{
+    return replay_measured(model->replay, MEASURED_ALL_CALLS) ? rule_needs_all_gpu_records(model)
+                                                              : NOT_RECORDED;
 }
 
 const char *rule_needs_deep(const struct model *model)

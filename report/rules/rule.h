@@ -39,11 +39,17 @@ bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percen
 /* Whether the user's own code decides when this site's blocks come and go. */
 bool rule_user_owns(const struct site *site);
 
+/* What this share of a line's copies costs: their time on the GPU, and the GPU's idle time there.
+ */
+uint64_t rule_copy_cost(const struct model *model, const struct line *line,
+                        enum direction direction, uint64_t bytes);
+
 /* Each of these can serve as a `can_judge`. */
 const char *rule_needs_calls(const struct model *model);
 const char *rule_needs_uvm(const struct model *model);
 const char *rule_needs_gpu(const struct model *model);
 const char *rule_needs_all_gpu_records(const struct model *model);
+const char *rule_needs_all_calls(const struct model *model);
 const char *rule_needs_deep(const struct model *model);
 const char *rule_needs_whole_trace(const struct model *model);
 

@@ -16,8 +16,9 @@ static void observe(void *state, const struct model *model, const struct event *
     const struct gpu_work *work = &event->work;
     struct small_copies_tally *tally = state;
 
-    if (!event->counts || copy->direction == COPY_SET || copy->bytes > LARGEST || copy->flags ||
-        !work->before.busy_until || work->before.last_direction != copy->direction)
+    if (!event->counts || copy->direction == COPY_SET || copy->bytes > LARGEST ||
+        (copy->flags & WORK_IN_GRAPH) || !work->before.busy_until ||
+        work->before.last_direction != copy->direction)
         return;
 
     const struct line *line = replay_stack(model->replay, copy->stack)->line;
@@ -40,6 +41,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (copies.count < FEWEST || line->location.library || !rule_matters(model, copies.ns, 3))
             continue;
+        verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){

@@ -36,14 +36,28 @@ void verdict_add(struct verdict *verdict, struct finding finding)
         earlier->other_title = finding.title;
 }
 
+void verdict_explain(struct verdict *verdict, const struct line *line)
+{
+    *SIDE_ENTRY(verdict->arena, verdict->explained, line->index) = true;
+}
+
+/* A trial run is mostly set-up, and the real one mostly steps. */
+static uint64_t worth(const struct finding *finding)
+{
+    enum { RECURRING_WEIGHT = 10 };
+
+    return finding->happens_once ? finding->saving_ns / RECURRING_WEIGHT : finding->saving_ns;
+}
+
 int verdict_compare(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
 
     if (a->urgency != b->urgency)
         return b->urgency - a->urgency;
-    return a->saving_ns != b->saving_ns ? descending(a->saving_ns, b->saving_ns)
-                                        : descending(a->bytes, b->bytes);
+    if (a->is_footnote != b->is_footnote)
+        return a->is_footnote - b->is_footnote;
+    return worth(a) != worth(b) ? descending(worth(a), worth(b)) : descending(a->bytes, b->bytes);
 }
 
 void verdict_close(struct verdict *verdict, uint64_t available_ns)

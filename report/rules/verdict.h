@@ -10,6 +10,8 @@ struct finding {
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
+    bool happens_once; /* in set-up, and so no more often in a longer run */
+    bool is_footnote;
     int urgency; /* above 0 comes before every saving, below 0 after */
     enum { NOT_APPLICABLE, REMOVABLE, NOT_REMOVABLE, MAYBE_REMOVABLE } removable;
     const char *title, *evidence, *advice;
@@ -24,11 +26,19 @@ struct verdict {
     VEC(struct finding) findings; /* in the end, the most valuable first */
     VEC(const char *) notes;
     uint64_t suppressed;
+    SIDE_TABLE(bool) explained; /* lines whose time a finding has taken as its own */
 };
 
 /* A second finding for the same rule and line is folded into the first. */
 void verdict_add(struct verdict *verdict, struct finding finding);
 bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line);
+
+void verdict_explain(struct verdict *verdict, const struct line *line);
+
+static inline bool verdict_explains(const struct verdict *verdict, const struct line *line)
+{
+    return *SIDE_READ(verdict->explained, line->index);
+}
 
 /* Caps each saving at `available_ns`, and puts the findings in order. */
 void verdict_close(struct verdict *verdict, uint64_t available_ns);

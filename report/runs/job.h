@@ -29,6 +29,8 @@ struct job {
     uint32_t ranks;               /* 0 if the processes have none */
     struct spread wall, busy, kernel_time, waiting, peak;
     bool has_gpu_times;
+    struct profile *awaited; /* the rank that the others wait for in MPI or NCCL, if there is one */
+    struct profile *typical; /* whose account is shown: that one, or else the busiest */
     VEC(struct merged *) kernels;
     VEC(struct merged *) sites;
     VEC(struct merged_finding *) findings;

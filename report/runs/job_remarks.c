@@ -166,9 +166,51 @@ static void merge_notes(struct job *job)
                      : SAY("%s: %s", list_text(job, *note), (*note)->subject));
 }
 
+/* An NCCL kernel runs until the last rank has joined it. */
+static uint64_t waiting_for_ranks(const struct profile *profile)
+{
+    uint64_t ns = profile->model.account.by_activity[DOING_MPI];
+
+    VEC_EACH(kernel, profile->replay->kernels.list)
+        if (strncmp((*kernel)->name, "nccl", strlen("nccl")) == 0)
+            ns += kernel_times_of(&profile->model.kernels, *kernel)->ns;
+    return ns;
+}
+
+/* The exchange itself costs every rank alike, so the one that waits least is the one that is late.
+ */
+static void find_awaited(struct job *job)
+{
+    struct profile *least = NULL;
+    uint64_t total = 0, shortest = UINT64_MAX;
+
+    VEC_EACH(profile, job->active) {
+        uint64_t ns = waiting_for_ranks(*profile);
+
+        total += ns;
+        if (ns < shortest) {
+            shortest = ns;
+            least = *profile;
+        }
+    }
+    job->typical = job->busy.worst;
+    if (!least || job->active.count < 2 || !job->has_gpu_times)
+        return;
+
+    uint64_t others = (total - shortest) / (job->active.count - 1);
+
+    if (others - shortest < larger(model_active_ns(&least->model) / 10, SMALLEST_EXCESS_NS) ||
+        others < 2 * shortest)
+        return;
+    job->typical = job->awaited = least;
+    REMARK("The others wait for %s: they spend %s in MPI or NCCL on average, and it spends %s.",
+           replay_process_name(least->replay), TIME(others), TIME(shortest));
+}
+
 void job_write_remarks(struct job *job)
 {
     find_outliers(job);
+    find_awaited(job);
     find_missing_and_dead(job);
     find_shared(job);
     merge_notes(job);

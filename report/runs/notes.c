@@ -97,6 +97,8 @@ static void note_recorded(struct verdict *verdict, const struct model *model,
                      "The GPU faulted: a call returned %s at %s, and that context can do no more "
                      "work. compute-sanitizer can find the cause.",
                      text, TIME(note->time));
+    else if (note->kind == NOTE_NO_HOST_SAMPLES)
+        verdict_note(verdict, "Host time is partly charged to the call that follows it: %s.", text);
     else if (note->kind == NOTE_NO_SAMPLING)
         verdict_note(verdict, "No samples: %s.", text);
     else

@@ -1,3 +1,3 @@
 report_sources += files(
-  'binary.c', 'dwarf.c', 'elf.c', 'names.c', 'owners.c', 'spans.c', 'stacks.c',
+  'activity.c', 'binary.c', 'dwarf.c', 'elf.c', 'names.c', 'owners.c', 'spans.c', 'stacks.c',
 )

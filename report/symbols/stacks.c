@@ -114,6 +114,12 @@ bool frame_is_entry_point(const struct frame *frame)
     return frame->function && strcmp(frame->function, "_start") == 0;
 }
 
+bool frame_is_users(const struct frame *frame)
+{
+    return frame->owner == OWNER_USER && (frame->module || frame->is_script) &&
+           !frame_is_entry_point(frame);
+}
+
 /* With nothing of the user's, as in a library's own thread: the outermost telling frame. */
 static const struct frame *fallback(const struct frames *frames)
 {
@@ -135,8 +141,7 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
     const struct frame *called = NULL;
 
     VEC_EACH(frame, frames->list) {
-        if (frame->owner == OWNER_USER && (frame->module || frame->is_script) &&
-            !frame_is_entry_point(frame)) {
+        if (frame_is_users(frame)) {
             location.frame = frame;
             break;
         }

@@ -29,6 +29,7 @@ const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame
 
 /* The C library's _start, which is linked into the program but is not its code. */
 bool frame_is_entry_point(const struct frame *frame);
+bool frame_is_users(const struct frame *frame);
 
 /* "step, solver.cu:162", or with no line "step, solver+0x1a2b". */
 const char *frame_label(struct arena *arena, const struct frame *frame);

@@ -90,6 +90,7 @@ void table_launch_sites(struct table *table, const struct model *model)
     mark_gpu_table(table, model);
     if (!(model->replay->header.identity.options & TRACE_DEEP))
         table->footnote = "Launching lines are sampled; --deep sees every launch.";
+    table->is_estimated = table->footnote;
     VEC_EACH(kernel, model->replay->kernels.list)
         add_launch_lines(table, *kernel, kernel_times_of(&model->kernels, *kernel));
 }
@@ -168,6 +169,7 @@ static void add_samples(struct table *table, const struct model *model, bool are
 {
     table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
     table->is_incomplete = model->stalls.has_overflowed;
+    table->is_estimated = true;
     VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
         const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);

@@ -1,3 +1,3 @@
 report_sources += files(
-  'findings.c', 'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
+  'account.c', 'findings.c', 'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
 )

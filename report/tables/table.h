@@ -36,6 +36,8 @@ struct table {
     size_t column_count;
     VEC(struct row) rows;
     bool is_measured, is_incomplete;
+    bool is_estimated; /* its figures come from samples */
+    bool is_dull;      /* says nothing about this run, so the text has it only on request */
     const char *footnote;
 };
 
@@ -107,6 +109,8 @@ const char *cell_words(struct arena *arena, const struct cell *cell, enum unit u
 const char *stack_words(struct arena *arena, const struct stack *stack, bool only_users);
 
 void table_findings(struct table *table, const struct verdict *verdict);
+void table_time_spent(struct table *table, const struct model *model);
+void table_calls(struct table *table, const struct model *model);
 void table_kernels(struct table *table, const struct model *model);
 void table_launch_sites(struct table *table, const struct model *model);
 void table_occupancy(struct table *table, const struct model *model);

@@ -67,9 +67,8 @@ void table_waits(struct table *table, const struct model *model)
 
         if (waits->count)
             TABLE_ROW(table, waits->ns, text(line->label),
-                      text(waits->is_mixed ? "several" : api_names[waits->api]),
-                      number(waits->count), number(waits->ns),
-                      maybe(replay_saw_gpu(model->replay), waits->idle_ns),
+                      text(waits->is_mixed ? "several" : waits->name), number(waits->count),
+                      number(waits->ns), maybe(replay_saw_gpu(model->replay), waits->idle_ns),
                       stack_cell(line->stack));
     }
 }
@@ -146,6 +145,8 @@ void table_startup(struct table *table, const struct model *model)
 
     TABLE_COLUMNS(table, {"what", "Start-up, and cuprof's share"}, {"phase"},
                   {"count", "count", AS_COUNT}, {"total_ns", "time", AS_TIME});
+    table->is_dull = replay_saw_gpu(model->replay) &&
+                     total - startup->before_ns < replay_wall_ns(model->replay) / 10;
     TABLE_ROW(table, startup->before_ns, text("before the first CUDA call"), text("before"),
               number(1), number(startup->before_ns))
         ->is_dull = !startup->before_ns;

@@ -18,7 +18,7 @@ const char *event_name(struct profile *profile, const struct record *event)
     case RECORD_COPY:
         return direction_names[event->copy.direction];
     case RECORD_CALL:
-        return api_names[event->call.api];
+        return calls_name(profile->replay, &event->call);
     case RECORD_UVM:
         return uvm_names[event->uvm.kind];
     default:
@@ -199,8 +199,9 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
     case RECORD_UVM:
         return uvm_line(arena, profile, &event->uvm, allocation);
     case RECORD_CALL:
-        return SAY("call      %s ns=" U " thread=" U "%s", api_names[event->call.api],
-                   event->call.duration, event->call.thread, at(arena, profile, event->call.stack));
+        return SAY("call      %s ns=" U " thread=" U "%s",
+                   calls_name(profile->replay, &event->call), event->call.duration,
+                   event->call.thread, at(arena, profile, event->call.stack));
     case RECORD_RANGE:
         scope = scopes_find(&profile->replay->scopes, event->range.scope);
         return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",

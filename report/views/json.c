@@ -93,11 +93,19 @@ static void write_pool_totals(struct json *json, const struct profile *profile)
     json_number(json, "estimated_saved_ns", pool.saved_ns);
 }
 
+static void write_texts(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, texts[i]);
+    json_close(json, ']');
+}
+
 static void write_tables(struct json *json, const struct view *view, struct profile *profile,
                          struct job *job)
 {
     struct arena arena = {0};
-    VEC(const char *) incomplete = {0};
+    VEC(const char *) incomplete = {0}, estimated = {0};
 
     for (const struct section *section = section_table; section->name; section++) {
         if (!section->of_job != !job || (view->sections.count && !view_asked_for(view, section)))
@@ -118,20 +126,12 @@ static void write_tables(struct json *json, const struct view *view, struct prof
         json_close(json, is_keyed ? '}' : ']');
         if (table.is_incomplete)
             VEC_PUSH(&arena, incomplete, section->key);
+        if (table.is_estimated)
+            VEC_PUSH(&arena, estimated, section->key);
     }
-    json_open(json, "incomplete", '[');
-    VEC_EACH(key, incomplete)
-        json_text(json, NULL, *key);
-    json_close(json, ']');
+    write_texts(json, "incomplete", incomplete.at, incomplete.count);
+    write_texts(json, "estimated", estimated.at, estimated.count);
     arena_free(&arena);
-}
-
-static void write_texts(struct json *json, const char *key, const char *const *texts, size_t count)
-{
-    json_open(json, key, '[');
-    for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, texts[i]);
-    json_close(json, ']');
 }
 
 static void write_uvm(struct json *json, const char *key, const struct profile *profile,
@@ -158,7 +158,7 @@ static void write_time(struct json *json, const struct profile *profile)
     json_open(json, "time", '{');
     json_number(json, "run_ns", profile->replay->end_ns);
     json_number(json, "wall_ns", replay_wall_ns(profile->replay));
-    json_number(json, "startup_ns", startup_total_ns(&profile->model.startup));
+    json_number(json, "startup_ns", model_startup_ns(&profile->model));
     json_number(json, "before_cuda_ns", startup->before_ns);
     json_number(json, "driver_ns", startup->ns[SPAN_DRIVER]);
     json_number(json, "context_ns", startup->ns[SPAN_CONTEXT]);
@@ -171,6 +171,22 @@ static void write_time(struct json *json, const struct profile *profile)
     json_maybe(json, "host_waiting_ns", replay_measured(profile->replay, MEASURED_CALLS),
                profile->model.waits.ns);
     json_number(json, "cuprof_ns", startup_own_ns(&profile->model.startup, profile->replay));
+    json_close(json, '}');
+}
+
+static void write_steps(struct json *json, const struct steps *steps)
+{
+    if (!steps->count) {
+        json_null(json, "steps");
+        return;
+    }
+    json_open(json, "steps", '{');
+    json_number(json, "count", steps->count);
+    json_number(json, "start_ns", steps->start_ns);
+    json_number(json, "end_ns", steps->end_ns);
+    json_number(json, "median_ns", steps->median_ns);
+    json_real(json, "gpu_busy_share", steps->gpu_busy_share);
+    json_text(json, "marked_by", steps->marked_by);
     json_close(json, '}');
 }
 
@@ -220,6 +236,7 @@ static void write_process(struct json *json, const struct view *view, struct pro
     json_number(json, "suppressed_findings", profile->verdict.suppressed);
     write_texts(json, "notes", profile->verdict.notes.at, profile->verdict.notes.count);
     write_time(json, profile);
+    write_steps(json, &profile->model.steps);
     write_uvm(json, "uvm", profile, &profile->model.unified.totals);
     write_uvm(json, "pool_uvm", profile, &profile->model.unified.by_pool);
     write_sampling(json, profile);
@@ -235,6 +252,9 @@ static void write_job(struct json *json, const struct view *view, struct job *jo
     VEC_EACH(rank, job->missing)
         json_number(json, NULL, *rank);
     json_close(json, ']');
+    json_maybe(json, "awaited_rank",
+               job->awaited && job->awaited->replay->header.identity.rank >= 0,
+               job->awaited ? (uint32_t)job->awaited->replay->header.identity.rank : 0);
     write_texts(json, "remarks", job->remarks.at, job->remarks.count);
     write_tables(json, view, NULL, job);
     json_close(json, '}');

@@ -21,22 +21,28 @@ static const char *star(const struct model *model, enum trace_loss what)
 
 static void add_time(struct arena *arena, const struct model *model, struct summary *summary)
 {
-    uint64_t wall = replay_wall_ns(model->replay), busy = model->replay->timelines.any.busy_ns;
-    bool has_gpu = replay_saw_gpu(model->replay);
+    const struct replay *replay = model->replay;
+    const struct steps *steps = &model->steps;
+    uint64_t busy = replay->timelines.any.busy_ns;
+    const char *waiting = replay_measured(replay, MEASURED_CALLS)
+                              ? SAY("   host waiting for the GPU %s%s", TIME(model->waits.ns),
+                                    star(model, LOSS_OTHER))
+                              : "";
 
-    LINE("Time", "start-up %s   %s%s", TIME(startup_total_ns(&model->startup)),
-         has_gpu ? SAY("GPU busy %s%s (%s)", TIME(busy), star(model, LOSS_GPU),
-                       SHARE(busy, larger(wall, busy)))
-         : model->replay->header.identity.level < 2
-             ? SAY("GPU time not measured at level %u", model->replay->header.identity.level)
-             : "GPU time not measured",
-         replay_measured(model->replay, MEASURED_CALLS)
-             ? SAY("   host waiting for the GPU %s%s", TIME(model->waits.ns),
-                   star(model, LOSS_OTHER))
-             : "");
-    LINE("", "%scuprof's own %s, and a little on each call",
-         has_gpu ? SAY("GPU idle %s%s   ", TIME(since(busy, wall)), star(model, LOSS_GPU)) : "",
-         TIME(startup_own_ns(&model->startup, model->replay)));
+    if (!replay_saw_gpu(replay))
+        LINE("Time", "start-up %s   cuprof's own %s   GPU time not measured%s%s",
+             TIME(model_startup_ns(model)), TIME(startup_own_ns(&model->startup, replay)),
+             replay->header.identity.level < 2 ? SAY(" at level %u", replay->header.identity.level)
+                                               : "",
+             waiting);
+    else if (!steps->count)
+        LINE("Time", "GPU busy %s%s (%s)%s", TIME(busy), star(model, LOSS_GPU),
+             SHARE(busy, larger(replay_wall_ns(replay), busy)), waiting);
+    else
+        LINE("Steps", "%s%s of %s each, GPU busy %s%s; %s of set-up came first",
+             COUNT(steps->count), star(model, LOSS_GPU), TIME(steps->median_ns),
+             figure_share(steps->gpu_busy_share).text, star(model, LOSS_GPU),
+             TIME(since(replay->coverage.cut.from, steps->start_ns)));
 }
 
 static void add_memory(struct arena *arena, const struct model *model, struct summary *summary)

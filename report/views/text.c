@@ -1,5 +1,6 @@
 /* The report for a terminal. */
 #include "report/util/escape.h"
+#include "report/views/account.h"
 #include "report/views/views.h"
 
 enum { CHART_ROWS = 5, FINDING_INDENT = 5, SAVING_WIDTH = 10, MAX_JOB_NOTES = 12 };
@@ -29,19 +30,68 @@ static void draw_notes(const struct view *view, const char *const *notes, size_t
     text_style(view, PLAIN);
 }
 
-static void draw_findings_title(const struct view *view, size_t count, uint64_t suppressed,
-                                bool saw_gpu)
+static void draw_account(const struct view *view, const struct model *model, const char *whose)
+{
+    enum { BAR = 12, LABEL = 14, BEFORE_WORDS = 2 + 7 + 6 + 2 + BAR + 2 + LABEL + 1 };
+    struct arena arena = {0};
+    struct account_lines lines = account_lines_of(&arena, model);
+    uint64_t wall = replay_wall_ns(model->replay), largest = 0;
+
+    VEC_EACH(line, lines.list)
+        largest = larger(largest, line->ns);
+    if (lines.list.count) {
+        text_style(view, BOLD);
+        fprintf(view->out, "\nWhere the time went%s%s\n", whose,
+                replay_lacks(model->replay, LOSS_GPU) ? "*" : "");
+        text_style(view, PLAIN);
+    }
+    VEC_EACH(line, lines.list) {
+        fprintf(view->out, "  %7s%6s  %-*.*s  %-*s ", TIME(line->ns), SHARE(line->ns, wall), BAR,
+                (int)scaled(BAR, line->ns + largest / BAR / 2, largest), "############", LABEL,
+                line->label);
+        text_paragraph(view, BEFORE_WORDS, line->words);
+        if (view->shows_stacks)
+            text_stack(view, line->stack);
+    }
+    if (lines.kernel_hint) {
+        fputs("  ", view->out);
+        text_paragraph(view, 2, lines.kernel_hint);
+    }
+    arena_free(&arena);
+}
+
+/* `all_clear` is NULL if there are findings. */
+static void draw_findings_title(const struct view *view, const char *all_clear, uint64_t suppressed)
 {
     fputc('\n', view->out);
-    text_style(view, count ? BOLD : GOOD);
-    if (count)
+    text_style(view, all_clear ? GOOD : BOLD);
+    if (all_clear)
+        text_paragraph(view, 0, all_clear);
+    else
         fprintf(view->out, "%-*s%s\n", (int)(view->width - strlen("could save")), "What to fix",
                 "could save");
-    else
-        fprintf(view->out, "Found nothing to fix%s.\n", saw_gpu ? "" : " in what was measured");
     text_style(view, PLAIN);
     if (suppressed)
         fprintf(view->out, "  (%s suppressed)\n", COUNT(suppressed));
+}
+
+/* The first footnote stands for them all. */
+static void draw_footnotes(const struct view *view, const struct finding *first, size_t count)
+{
+    struct arena arena = {0};
+
+    fputs("  Also: ", view->out);
+    text_paragraph(
+        view, strlen("  Also: "),
+        arena_format(&arena, "%s, %s%s. That is harmless for what is needed until the end.  [%s]",
+                     first->title, first->evidence,
+                     count > 1 ? arena_format(&arena, ", and the like at %s more line%s",
+                                              COUNT(count - 1), PLURAL(count - 1))
+                               : "",
+                     first->rule));
+    if (view->shows_stacks)
+        text_stack(view, first->stack);
+    arena_free(&arena);
 }
 
 static void draw_finding(const struct view *view, size_t place, const struct finding *finding,
@@ -146,12 +196,22 @@ static void draw_process(const struct view *view, struct profile *profile)
     summary_of_process(&profile->replay->arena, &profile->model, &summary);
     draw_summary(view, &summary);
     draw_notes(view, profile->verdict.notes.at, profile->verdict.notes.count, SIZE_MAX);
+    if (!view->sections.count)
+        draw_account(view, &profile->model, "");
     if (shows_findings(view)) {
-        draw_findings_title(view, profile->verdict.findings.count, profile->verdict.suppressed,
-                            replay_saw_gpu(profile->replay) && replay_is_complete(profile->replay));
-        for (size_t i = 0; i < smaller(profile->verdict.findings.count, view->top); i++)
-            draw_finding(view, i + 1, &profile->verdict.findings.at[i], "");
-        draw_more(view, profile->verdict.findings.count);
+        const struct verdict *verdict = &profile->verdict;
+        size_t count = verdict->findings.count;
+
+        while (count && verdict->findings.at[count - 1].is_footnote && !view->sections.count)
+            count--;
+        draw_findings_title(
+            view, count ? NULL : account_all_clear(&profile->replay->arena, &profile->model),
+            verdict->suppressed);
+        for (size_t i = 0; i < smaller(count, view->top); i++)
+            draw_finding(view, i + 1, &verdict->findings.at[i], "");
+        draw_more(view, count);
+        if (count < verdict->findings.count)
+            draw_footnotes(view, &verdict->findings.at[count], verdict->findings.count - count);
     }
     draw_tables(view, profile, NULL);
 }
@@ -167,9 +227,23 @@ static void draw_job(const struct view *view, struct job *job)
     draw_notes(view, job->notes.at, job->notes.count, MAX_JOB_NOTES);
     VEC_EACH(profile, job->run->profiles)
         suppressed += (*profile)->verdict.suppressed;
+    if (job->typical && !view->sections.count)
+        draw_account(
+            view, &job->typical->model,
+            arena_format(&job->arena, " in %s%s", replay_process_name(job->typical->replay),
+                         job->typical == job->awaited ? ", which the others wait for" : ""));
     if (shows_findings(view)) {
-        draw_findings_title(view, job->findings.count, suppressed, job->has_gpu_times);
-        for (size_t i = 0; i < smaller(job->findings.count, view->top); i++) {
+        size_t count = job->findings.count;
+
+        while (count && job->findings.at[count - 1]->finding->is_footnote && !view->sections.count)
+            count--;
+        draw_findings_title(view,
+                            count ? NULL
+                            : job->has_gpu_times
+                                ? account_all_clear(&job->arena, &job->typical->model)
+                                : "Found nothing to fix in what was measured.",
+                            suppressed);
+        for (size_t i = 0; i < smaller(count, view->top); i++) {
             const struct merged_finding *merged = job->findings.at[i];
             const char *name = replay_process_name(merged->profile->replay);
 
@@ -179,7 +253,9 @@ static void draw_job(const struct view *view, struct job *job)
                                             COUNT(merged->processes), name)
                              : arena_format(&job->arena, "; in %s", name));
         }
-        draw_more(view, job->findings.count);
+        draw_more(view, count);
+        if (count < job->findings.count)
+            draw_footnotes(view, job->findings.at[count]->finding, job->findings.count - count);
     }
     draw_tables(view, NULL, job);
 }

@@ -181,7 +181,7 @@ void text_table(const struct view *view, const struct table *table)
     VEC(struct row *) rows = {0};
 
     VEC_EACH(row, table->rows) {
-        if (row->is_dull && !is_asked)
+        if ((row->is_dull || table->is_dull) && !is_asked)
             continue;
         if (rows.count < top)
             VEC_PUSH(table->arena, rows, row);

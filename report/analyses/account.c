@@ -1,0 +1,292 @@
+#include "report/analyses/account.h"
+
+#include <stdlib.h>
+
+enum { FEWEST_GAPS_TO_RECUR = 6, GAPS_OF_A_LOOP = 32 };
+
+static const struct {
+    const char *kind, *words;
+    bool has_site;
+} activities[ACTIVITIES] = {
+    [DOING_GPU_WORK] = {"gpu", "GPU"},
+    [DOING_HOST_CODE] = {"host", "host code", true},
+    [DOING_UNSAMPLED] = {"host", "host", true},
+    [DOING_FILE_IO] = {"host", "file I/O", true},
+    [DOING_COMPILING] = {"host", "compiling", true},
+    [DOING_SLEEP] = {"blocked", "sleep", true},
+    [DOING_LOCK_WAIT] = {"blocked", "lock", true},
+    [DOING_PEER_WAIT] = {"blocked", "pipe or socket", true},
+    [DOING_OTHER_WAIT] = {"blocked", "blocked", true},
+    [DOING_MPI] = {"blocked", "MPI", true},
+    [DOING_CUDA_CALL] = {"cuda-call", "CUDA call", true},
+    [DOING_LAUNCHING] = {"launching", "launching"},
+    [DOING_QUEUED] = {"launching", "queued work"},
+    [DOING_IMPORTS] = {"startup", "imports"},
+    [DOING_CUDA_START] = {"startup", "CUDA start-up"},
+    [DOING_MPI_START] = {"startup", "MPI start-up"},
+    [DOING_LOADING] = {"startup", "loading GPU code"},
+    [DOING_EXIT] = {"startup", "exiting"},
+    [DOING_CUPROF] = {"cuprof", "cuprof"},
+    [DOING_UNEXPLAINED] = {"unexplained", "unexplained"},
+};
+
+const char *account_kind(enum activity activity)
+{
+    return activities[activity].kind;
+}
+
+const char *account_words(enum activity activity)
+{
+    return activities[activity].words;
+}
+
+bool account_is_in_loop(const struct account *account, const struct charge *charge)
+{
+    const struct steps *steps = account->steps;
+
+    return !steps->count || occurrences_gaps(&charge->when) >= GAPS_OF_A_LOOP ||
+           (charge->when.last > steps->start_ns && charge->when.first < steps->end_ns);
+}
+
+struct grouping {
+    struct account *account;
+    struct arena *arena;
+    struct map drivers; /* functions from which GPU work is launched, directly or not */
+    struct map entries;
+    SIDE_TABLE(bool) launches_at_line;
+};
+
+static void **function_slot(struct map *map, struct arena *arena, const struct frame *frame)
+{
+    const char *name = frame->function ? frame->function : "",
+               *file = frame->is_script && frame->file ? frame->file : "";
+    const uint64_t key[] = {XXH3_64bits(name, strlen(name)), XXH3_64bits(file, strlen(file)),
+                            frame->function ? 0 : frame->offset};
+
+    return map_slot(map, arena, key, sizeof key);
+}
+
+static void note_driver(struct grouping *grouping, const struct stack *stack)
+{
+    VEC_EACH(frame, stack->frames.list)
+        if (frame_is_users(frame))
+            *function_slot(&grouping->drivers, grouping->arena, frame) = frame;
+}
+
+static void find_drivers(struct grouping *grouping)
+{
+    VEC_EACH(kernel, grouping->account->kernels->by_kernel) {
+        for (size_t i = 0; *kernel && i < (*kernel)->stacks.count; i++) {
+            const struct stack *stack = (*kernel)->stacks.at[i]->stack;
+
+            note_driver(grouping, stack);
+            *SIDE_ENTRY(grouping->arena, grouping->launches_at_line, stack->line->index) = true;
+        }
+    }
+    VEC_EACH(call, grouping->account->idle->calls->list)
+        if (api_can_wait((*call)->api))
+            note_driver(grouping, (*call)->stack);
+}
+
+/* Going in from the outermost: the last of the user's frames whose function drives the GPU. */
+static const struct frame *anchor_of(struct grouping *grouping, const struct stack *stack)
+{
+    const struct frame *anchor = NULL;
+
+    for (size_t i = stack->frames.list.count; i-- > 0;) {
+        const struct frame *frame = &stack->frames.list.at[i];
+
+        if (!frame_is_users(frame))
+            continue;
+        if (!*function_slot(&grouping->drivers, grouping->arena, frame))
+            return anchor ? anchor : frame;
+        anchor = frame;
+    }
+    return anchor ? anchor : stack->line->location.frame;
+}
+
+/* Whether a sample in a brief gap was on its way to the next launch: a graph would remove it. */
+static bool is_dispatch(const struct grouping *grouping, const struct charge *charge)
+{
+    const struct line *line = charge->stack->line;
+    const struct frame *frame = line->location.frame;
+    bool is_below_launch = *SIDE_READ(grouping->launches_at_line, line->index) && frame &&
+                           (frame->is_script || frame != charge->stack->frames.list.at);
+
+    if (charge->activity == DOING_CUDA_CALL)
+        return is_below_launch && !activity_is_set_up(activity_entry_point(&charge->stack->frames));
+    return (charge->activity == DOING_HOST_CODE || charge->activity == DOING_LOCK_WAIT) &&
+           (is_below_launch || line->location.is_framework) &&
+           !activity_is_in_data_loader(&charge->stack->frames);
+}
+
+static struct entry *entry_for(struct grouping *grouping, struct entry wanted, const char *key)
+{
+    void **slot = map_text_slot(&grouping->entries, grouping->arena,
+                                arena_format(grouping->arena, "%d %s %s", wanted.activity,
+                                             wanted.call ? wanted.call : "", key));
+
+    if (!*slot) {
+        *slot = memcpy(ARENA_NEW(grouping->arena, struct entry), &wanted, sizeof wanted);
+        VEC_PUSH(grouping->arena, grouping->account->entries, *slot);
+    }
+    return *slot;
+}
+
+static struct entry *entry_of(struct grouping *grouping, enum activity activity,
+                              const struct charge *charge)
+{
+    const struct stack *stack = charge->stack;
+    struct entry wanted = {activity};
+
+    if (charge->call) {
+        wanted.call = charge->call->name;
+        wanted.api = charge->call->api;
+    }
+    if (activity == DOING_COMPILING)
+        wanted.call = activity_compiler(&stack->frames) ? activity_compiler(&stack->frames) : "PTX";
+    if (activity == DOING_CUDA_CALL && (!charge->call || stack->line->location.library))
+        wanted.call = activity_entry_point(&stack->frames) ? activity_entry_point(&stack->frames)
+                                                           : wanted.call;
+    if (!activities[activity].has_site || !stack->frames.list.count)
+        return entry_for(grouping, wanted, "");
+    if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
+        wanted.site = stack->line->label;
+        return entry_for(grouping, wanted, wanted.site);
+    }
+
+    /* A loop in the driving function itself spreads over many lines, and is one thing to fix. */
+    const struct frame *anchor = anchor_of(grouping, stack);
+    bool is_own_loop = anchor == stack->frames.list.at && !anchor->is_script && anchor->function;
+
+    wanted.site = frame_label(grouping->arena, anchor);
+    return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.site);
+}
+
+static void add(struct grouping *grouping, enum activity activity, const struct charge *charge,
+                uint64_t ns)
+{
+    if (!ns)
+        return;
+
+    struct entry *entry = entry_of(grouping, activity, charge);
+
+    entry->ns += ns;
+    grouping->account->by_activity[activity] += ns;
+    if (account_is_in_loop(grouping->account, charge)) {
+        entry->recurring_ns += ns;
+        occurrences_merge(&entry->when, &charge->when);
+    }
+    if (activity == charge->activity)
+        VEC_PUSH(grouping->arena, entry->charges, charge);
+}
+
+static void add_charge(struct grouping *grouping, const struct charge *charge)
+{
+    struct account *account = grouping->account;
+    bool is_unsampled = charge->activity == DOING_UNSAMPLED;
+
+    /* With nothing else known, the briefest gaps are the launches' own pace. */
+    uint64_t dispatch = is_unsampled
+                            ? smaller(charge->ns, charge->ended_ns[0] + charge->ended_ns[1])
+                        : is_dispatch(grouping, charge) ? charge->brief_ns
+                                                        : 0;
+    uint64_t rest = charge->ns - dispatch;
+
+    account->brief_ns += is_unsampled ? 0 : charge->brief_ns;
+    account->dispatch_ns += is_unsampled ? 0 : dispatch;
+    add(grouping, DOING_LAUNCHING, charge, dispatch);
+    add(grouping,
+        is_unsampled && !charge->stack->frames.list.count ? DOING_UNEXPLAINED : charge->activity,
+        charge, rest);
+    if (!activities[charge->activity].has_site || is_unsampled || !charge->stack->frames.list.count)
+        return;
+    *SIDE_ENTRY(grouping->arena, account->by_line, charge->stack->line->index) += rest;
+    if (charge->when.first < account->idle->startup->before_ns)
+        account->early_host_ns =
+            smaller(account->early_host_ns + rest, account->idle->startup->before_ns);
+}
+
+struct hot_spot {
+    uint64_t ns, most;
+    const struct charge *heaviest;
+};
+
+/* The user's innermost function that took most, named by its heaviest stack. */
+static void find_hottest(struct grouping *grouping, struct entry *entry)
+{
+    const struct hot_spot *best = NULL;
+    struct map spots = {0};
+
+    VEC_EACH(each, entry->charges) {
+        const struct charge *charge = *each;
+        const struct frame *frame = charge->stack->line->location.frame;
+
+        if (!frame)
+            continue;
+
+        void **slot = function_slot(&spots, grouping->arena, frame);
+        struct hot_spot *spot =
+            *slot ? *slot : (*slot = ARENA_NEW(grouping->arena, struct hot_spot));
+        uint64_t at_line = *SIDE_READ(grouping->account->by_line, charge->stack->line->index);
+
+        spot->ns += charge->ns;
+        if (!spot->heaviest || at_line > spot->most ||
+            (at_line == spot->most && charge->ns > spot->heaviest->ns)) {
+            spot->most = at_line;
+            spot->heaviest = charge;
+        }
+        if (!best || spot->ns > best->ns)
+            best = spot;
+    }
+    if (!best || !activities[entry->activity].has_site)
+        return;
+    entry->stack = best->heaviest->stack;
+    if (entry->activity == DOING_CUDA_CALL || entry->activity == DOING_UNSAMPLED)
+        return;
+
+    const struct frame *anchor = anchor_of(grouping, entry->stack),
+                       *hottest = entry->stack->line->location.frame;
+
+    entry->site =
+        anchor == hottest ? entry->stack->line->label : frame_label(grouping->arena, anchor);
+    if (anchor != hottest) {
+        entry->hottest = frame_label(grouping->arena, hottest);
+        entry->hottest_ns = smaller(best->ns, entry->ns);
+    }
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+
+    return a->ns != b->ns ? descending(a->ns, b->ns) : descending(b->when.first, a->when.first);
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct account *account = state;
+    struct grouping grouping = {account, &replay->arena};
+    struct charge plain = {.stack = replay_stack(replay, 0)};
+    uint64_t charged = 0;
+
+    if (!replay_saw_gpu(replay))
+        return;
+    find_drivers(&grouping);
+    add(&grouping, DOING_GPU_WORK, &plain, account->idle->busy_ns);
+    VEC_EACH(charge, account->idle->charges.list)
+        add_charge(&grouping, *charge);
+    VEC_EACH(each, account->entries) {
+        struct entry *entry = *each;
+
+        find_hottest(&grouping, entry);
+        if (occurrences_gaps(&entry->when) < FEWEST_GAPS_TO_RECUR)
+            entry->recurring_ns = 0;
+        charged += entry->ns;
+    }
+    add(&grouping, DOING_UNEXPLAINED, &plain, since(charged, replay_wall_ns(replay)));
+    if (account->entries.count)
+        qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
+}
+
+const struct analysis account_analysis = {.finish = finish};

@@ -1,0 +1,69 @@
+#include "report/analyses/calls.h"
+
+#include "report/symbols/activity.h"
+
+const char *calls_name(struct replay *replay, const struct record_call *call)
+{
+    const char *written =
+        call->name ? activity_entry_point(&replay_stack(replay, call->stack)->frames) : NULL;
+
+    return written ? written
+                   : catalog_string_or(&replay->catalog, call->name, api_names[call->api]);
+}
+
+static struct call_totals *totals_at_line(struct calls *calls, struct replay *replay,
+                                          const struct record_call *call)
+{
+    const struct stack *stack = replay_stack(replay, call->stack);
+    const char *name = calls_name(replay, call);
+    const uint64_t key[] = {stack->line->index, call->api, XXH3_64bits(name, strlen(name))};
+    void **slot = map_slot(&calls->by_line, &replay->arena, key, sizeof key);
+
+    if (!*slot) {
+        struct call_totals *totals = *slot = ARENA_NEW(&replay->arena, struct call_totals);
+
+        *totals = (struct call_totals){name, (enum api)call->api, stack};
+        VEC_PUSH(&replay->arena, calls->list, totals);
+    }
+    return *slot;
+}
+
+static void add(struct calls *calls, struct replay *replay, const struct record_call *call)
+{
+    const uint64_t key[] = {call->stack, call->api, call->name};
+    void **slot = map_slot(&calls->by_stack, &replay->arena, key, sizeof key);
+
+    if (!*slot)
+        *slot = totals_at_line(calls, replay, call);
+
+    struct call_totals *totals = *slot;
+
+    totals->count++;
+    totals->ns += call->duration;
+    calls->current = totals;
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record *record = event->record;
+    struct calls *calls = state;
+
+    calls->current = NULL;
+    if (!event->counts)
+        return;
+    if (event->type == RECORD_CALL)
+        add(calls, replay, &record->call);
+    else if (event->type == RECORD_ALLOC && record->alloc.duration)
+        add(calls, replay,
+            &(struct record_call){.duration = record->alloc.duration,
+                                  .api = record->alloc.api,
+                                  .stack = record->alloc.stack});
+    else if (event->type == RECORD_FREE && record->free.stack)
+        add(calls, replay,
+            &(struct record_call){.duration = record->free.duration,
+                                  .api = record->free.api,
+                                  .stack = record->free.stack});
+}
+
+const struct analysis calls_analysis = {ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE),
+                                        observe};

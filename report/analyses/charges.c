@@ -1,0 +1,117 @@
+#include "report/analyses/charges.h"
+
+/* Gaps up to 4 us, 16 us, and so on to 16 ms. A longer one is divided alone. */
+enum { FIRST_CLASS_NS = 4096, BRIEF_CLASSES = 5, SAMPLES_TO_DIVIDE_ALONE = 4 };
+
+struct charge *charges_find(struct charges *charges, enum activity activity,
+                            const struct stack *stack, const struct call_totals *call,
+                            uint64_t thread)
+{
+    const uint64_t key[] = {activity, stack->id, (uintptr_t)call, thread};
+    void **slot = map_slot(&charges->by_key, charges->arena, key, sizeof key);
+
+    if (!*slot) {
+        struct charge *charge = *slot = ARENA_NEW(charges->arena, struct charge);
+
+        *charge = (struct charge){activity, stack, call};
+        VEC_PUSH(charges->arena, charges->list, charge);
+    }
+    return *slot;
+}
+
+void occurrences_merge(struct occurrences *sum, const struct occurrences *part)
+{
+    if (!part->gaps)
+        return;
+    sum->first = sum->gaps ? smaller(sum->first, part->first) : part->first;
+    sum->last = larger(sum->last, part->last);
+    sum->gaps |= part->gaps;
+}
+
+unsigned occurrences_gaps(const struct occurrences *when)
+{
+    return (unsigned)__builtin_popcountll(when->gaps);
+}
+
+void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, uint64_t time)
+{
+    uint64_t bit = UINT64_C(1) << (charges->gap * UINT64_C(0x9e3779b97f4a7c15) >> 58);
+
+    charge->ns += ns;
+    occurrences_merge(&charge->when, &(struct occurrences){time, time, bit});
+}
+
+static size_t class_of(uint64_t ns)
+{
+    size_t size = 0;
+
+    for (uint64_t limit = FIRST_CLASS_NS; size < GAP_CLASSES && ns > limit; limit *= 4)
+        size++;
+    return size;
+}
+
+/* A sample without a stack is taken to be like the others. */
+static void divide_alone(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
+                         size_t count, struct charge *otherwise, uint64_t time)
+{
+    uint64_t seen = 0, weight = 0, so_far = 0, given = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        seen += samples[i].period;
+        weight += samples[i].charge ? samples[i].period : 0;
+    }
+
+    /* Samples that fall well short of the gap mean that the sampler was not running throughout. */
+    uint64_t spoken_for = seen + seen / 2 >= ns ? ns : seen;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!samples[i].charge)
+            continue;
+
+        uint64_t due = scaled(spoken_for, so_far += samples[i].period, weight);
+
+        charges_add(charges, samples[i].charge, due - given, samples[i].time);
+        given = due;
+    }
+    if (given < ns)
+        charges_add(charges, otherwise, ns - given, time);
+}
+
+void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
+                    size_t count, struct charge *otherwise, uint64_t time)
+{
+    size_t size = class_of(ns);
+
+    if (size == GAP_CLASSES || (count >= SAMPLES_TO_DIVIDE_ALONE && size >= BRIEF_CLASSES)) {
+        divide_alone(charges, ns, samples, count, otherwise, time);
+        return;
+    }
+    charges->classes[size].ns += ns;
+    otherwise->ended_ns[size] += ns;
+    charges_add(charges, otherwise, 0, time);
+    for (size_t i = 0; i < count; i++) {
+        if (!samples[i].charge)
+            continue;
+        charges->classes[size].weight += samples[i].period;
+        samples[i].charge->weight[size] += samples[i].period;
+        charges_add(charges, samples[i].charge, 0, samples[i].time);
+    }
+}
+
+void charges_finish(struct charges *charges)
+{
+    for (size_t size = 0; size < GAP_CLASSES; size++) {
+        uint64_t weight = charges->classes[size].weight, so_far = 0, given = 0;
+
+        VEC_EACH(each, charges->list) {
+            struct charge *charge = *each;
+            uint64_t due =
+                weight ? scaled(charges->classes[size].ns, so_far += charge->weight[size], weight)
+                       : given + charge->ended_ns[size];
+
+            charge->ns += due - given;
+            charge->brief_ns += size < BRIEF_CLASSES ? due - given : 0;
+            given = due;
+        }
+    }
+}

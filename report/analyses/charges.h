@@ -1,0 +1,65 @@
+/*
+ * Stretches of the run, added up by what filled them. A gap's length is exact, and samples only
+ * divide it: a long gap by its own samples, and short ones by the samples of all that are about as
+ * long.
+ */
+#pragma once
+
+#include "report/analyses/calls.h"
+#include "report/symbols/activity.h"
+
+enum { GAP_CLASSES = 7 };
+
+/* When something happened, in a form that can be merged. */
+struct occurrences {
+    uint64_t first, last;
+    uint64_t gaps; /* a bit for each gap that it fell in, chosen by a hash */
+};
+
+struct charge {
+    enum activity activity;
+    const struct stack *stack;
+    const struct call_totals *call; /* if it is time inside recorded calls */
+    uint64_t ns;
+    uint64_t brief_ns; /* of that, in gaps of under a millisecond */
+    struct occurrences when;
+
+    /* Until the end: for each class of gap, its samples' weight, and the time of gaps that it
+     * ended. */
+    uint64_t weight[GAP_CLASSES], ended_ns[GAP_CLASSES];
+    uint64_t pending_ns; /* in the gap that is still open */
+};
+
+/* A sample in the open gap. `charge` is NULL if it has no stack. */
+struct gap_sample {
+    uint64_t time, period;
+    struct charge *charge;
+};
+
+struct charges {
+    struct arena *arena;
+    struct map by_key;
+    VEC(struct charge *) list;
+    uint64_t gap; /* the number of the open one */
+    struct {
+        uint64_t ns, weight;
+    } classes[GAP_CLASSES];
+};
+
+/* `call` may be NULL. Charges that differ only in `thread` are kept apart. */
+struct charge *charges_find(struct charges *charges, enum activity activity,
+                            const struct stack *stack, const struct call_totals *call,
+                            uint64_t thread);
+void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, uint64_t time);
+
+/* Shares out `ns` of the open gap. What its samples cannot speak for goes to `otherwise`. */
+void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
+                    size_t count, struct charge *otherwise, uint64_t time);
+
+/* Divides the short gaps. */
+void charges_finish(struct charges *charges);
+
+void occurrences_merge(struct occurrences *sum, const struct occurrences *part);
+
+/* About how many gaps, up to 64. */
+unsigned occurrences_gaps(const struct occurrences *when);

@@ -1,0 +1,399 @@
+#include "report/analyses/idle.h"
+
+/*
+ * CUPTI's part of a traced launch call, in percent, and the call's length where it was not timed.
+ * docs/benchmarks.md has the measurement. A longer call was held up by a full queue or by loading.
+ */
+enum { CUPTI_PERCENT = 29, USUAL_LAUNCH_NS = 5500, LONGEST_LAUNCH_NS = 25000 };
+
+/* The driver queues about this many launches. A host that is further ahead waits, and loses
+ * nothing. */
+enum { QUEUED_LAUNCHES = 1024 };
+
+static struct charge *fixed(struct idle *idle, struct replay *replay, enum activity activity)
+{
+    if (!idle->fixed[activity])
+        idle->fixed[activity] =
+            charges_find(&idle->charges, activity, replay_stack(replay, 0), NULL, 0);
+    return idle->fixed[activity];
+}
+
+static void add_fixed(struct idle *idle, struct replay *replay, enum activity activity, uint64_t ns)
+{
+    if (ns)
+        charges_add(&idle->charges, fixed(idle, replay, activity), ns, idle->swept);
+}
+
+static struct host_thread *thread_of(struct idle *idle, struct replay *replay, uint64_t id)
+{
+    struct host_thread *thread = idle->last_caller;
+
+    if (!thread || thread->id != id) {
+        void **slot = map_slot(&idle->threads_by_id, &replay->arena, &id, sizeof id);
+
+        if (!*slot)
+            *slot = ARENA_NEW(&replay->arena, struct host_thread);
+        thread = *slot;
+        thread->id = id;
+    }
+    if (thread->gap != idle->charges.gap) {
+        VEC_EACH(call, thread->calls)
+            (*call)->pending_ns = 0;
+        thread->calls.count = thread->samples.count = thread->call_idle_ns = 0;
+        thread->gap = idle->charges.gap;
+    }
+    return thread;
+}
+
+static void enlist(struct idle *idle, struct replay *replay, struct host_thread *thread)
+{
+    enum { MAX_THREADS = 1024 };
+
+    VEC_EACH(listed, idle->threads)
+        if (*listed == thread)
+            return;
+    if (idle->threads.count < MAX_THREADS)
+        VEC_PUSH(&replay->arena, idle->threads, thread);
+}
+
+static bool is_recent(const struct record_host_sample *sample, uint64_t time)
+{
+    return sample->period && time <= sample->time + 2 * sample->period;
+}
+
+static void add_pending(struct replay *replay, struct host_thread *thread, struct charge *call,
+                        uint64_t ns)
+{
+    if (ns && !call->pending_ns)
+        VEC_PUSH(&replay->arena, thread->calls, call);
+    call->pending_ns += ns;
+}
+
+static void sweep_calls(struct idle *idle, struct replay *replay, uint64_t until)
+{
+    idle->gap_ns += until - idle->swept;
+    for (size_t i = idle->threads.count; i-- > 0;) {
+        struct host_thread *thread = idle->threads.at[i];
+        uint64_t ns = since(idle->swept, smaller(until, thread->call_end));
+
+        if (ns) {
+            add_pending(replay, thread_of(idle, replay, thread->id), thread->call, ns);
+            thread->call_idle_ns += ns;
+        } else if (!is_recent(&thread->latest, until)) {
+            idle->threads.at[i] = idle->threads.at[--idle->threads.count];
+        }
+    }
+}
+
+static void note_compiling(struct gap_parts *parts, const struct charge *charge, uint64_t ns)
+{
+    if (charge && charge->activity == DOING_COMPILING) {
+        parts->compiling_ns += ns;
+        parts->compiling_stack = charge->stack;
+    }
+}
+
+/* Charges the time from `swept` on, as far as one thing fills it. Returns how far that is. */
+static uint64_t sweep(struct idle *idle, struct replay *replay, uint64_t until)
+{
+    const struct cut *cut = &replay->coverage.cut;
+    uint64_t from = idle->swept, busy_until = replay->timelines.any.busy_until;
+
+    if (from < cut->from)
+        return smaller(until, cut->from);
+    if (!replay->coverage.is_open || from >= cut->to)
+        return until;
+    until = smaller(until, cut->to);
+    if (from < busy_until) {
+        idle->busy_ns += smaller(until, busy_until) - from;
+        return smaller(until, busy_until);
+    }
+    while (idle->span_count && idle->spans[idle->span_count - 1].end <= from)
+        idle->span_count--;
+    if (replay->stepped_aside_ns) {
+        add_fixed(idle, replay, DOING_UNEXPLAINED, until - from);
+    } else if (idle->span_count) {
+        struct charge *charge = idle->spans[idle->span_count - 1].charge;
+
+        until = smaller(until, idle->spans[idle->span_count - 1].end);
+        charges_add(&idle->charges, charge, until - from, from);
+        note_compiling(&idle->open, charge, until - from);
+        idle->span_end = until;
+    } else {
+        sweep_calls(idle, replay, until);
+    }
+    return until;
+}
+
+static void advance(void *state, struct replay *replay, uint64_t time)
+{
+    struct idle *idle = state;
+
+    while (idle->swept < time)
+        idle->swept = sweep(idle, replay, time);
+}
+
+static void on_span(struct idle *idle, struct replay *replay, const struct record_span *span)
+{
+    static const enum activity activities[SPAN_KINDS] = {
+        [SPAN_DRIVER] = DOING_CUDA_START, [SPAN_CONTEXT] = DOING_CUDA_START,
+        [SPAN_LOAD] = DOING_LOADING,      [SPAN_JIT] = DOING_COMPILING,
+        [SPAN_OWN] = DOING_CUPROF,
+    };
+    const struct stack *stack = replay_stack(replay, span->stack);
+
+    while (idle->span_count && idle->spans[idle->span_count - 1].end <= span->time)
+        idle->span_count--;
+    if (idle->span_count == MAX_OPEN_SPANS)
+        return;
+    if (!span->stack && idle->span_count)
+        stack = idle->spans[idle->span_count - 1].charge->stack;
+    idle->spans[idle->span_count].end = span->time + span->duration;
+    idle->spans[idle->span_count++].charge =
+        charges_find(&idle->charges, activities[span->kind], stack, NULL, 0);
+}
+
+static struct charge *charge_of_call(struct idle *idle, uint64_t thread)
+{
+    const struct call_totals *call = idle->calls->current;
+
+    return charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread);
+}
+
+static void on_call(struct idle *idle, struct replay *replay, const struct record_call *call)
+{
+    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, call->thread);
+    bool waits = api_can_wait(call->api) && call->api != API_MEMCPY_ASYNC &&
+                 replay->timelines.any.busy_until > call->time;
+
+    thread->debt_ns = waits ? 0 : thread->debt_ns + call->own;
+
+    /* A call inside a capture is part of the capture. */
+    if (call->time + call->duration <= thread->call_end)
+        return;
+    thread->call = charge_of_call(idle, call->thread);
+    thread->call_start = call->time;
+    thread->call_end = call->time + call->duration;
+    thread->call_idle_ns = 0;
+    enlist(idle, replay, thread);
+}
+
+/* An allocation is recorded at its end, so its time has been swept already. */
+static void on_alloc(struct idle *idle, struct replay *replay, const struct record_alloc *alloc)
+{
+    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, alloc->thread);
+    uint64_t start = since(alloc->duration, alloc->time);
+
+    if (thread->call_end >= alloc->time)
+        return;
+    add_pending(
+        replay, thread, charge_of_call(idle, alloc->thread),
+        smaller(startup_less_own(idle->startup, alloc->time, alloc->duration), idle->gap_ns));
+    while (thread->samples.count && thread->samples.at[thread->samples.count - 1].time >= start)
+        thread->samples.count--;
+}
+
+/* A thread that waits on a lock is held up by one that runs, or else by whatever holds up the
+ * first. */
+static const struct record_host_sample *awaited(const struct idle *idle,
+                                                const struct replay *replay,
+                                                const struct record_host_sample *sample)
+{
+    const struct record_host_sample *best = sample;
+
+    VEC_EACH(other, idle->threads) {
+        const struct record_host_sample *latest = &(*other)->latest;
+
+        if (sample->state == THREAD_ON_LOCK && best->state != THREAD_RUNNING &&
+            is_recent(latest, sample->time) &&
+            (latest->state == THREAD_RUNNING || latest->thread == replay->header.identity.pid))
+            best = latest;
+    }
+    return best;
+}
+
+static struct charge *charge_of_sample(struct idle *idle, struct replay *replay,
+                                       const struct record_host_sample *sample)
+{
+    const struct stack *stack = replay_stack(replay, sample->stack);
+
+    if (!sample->stack && sample->state == THREAD_RUNNING)
+        return NULL;
+
+    struct charge **known =
+        &SIDE_ENTRY(&replay->arena, idle->by_stack, stack->id)->by_state[sample->state];
+
+    if (!*known)
+        *known = charges_find(&idle->charges,
+                              activity_of(&stack->frames, (enum thread_state)sample->state), stack,
+                              NULL, 0);
+    return *known;
+}
+
+static void on_sample(struct idle *idle, struct replay *replay,
+                      const struct record_host_sample *sample)
+{
+    struct host_thread *thread = thread_of(idle, replay, sample->thread);
+    bool is_in_span = idle->span_count && idle->spans[idle->span_count - 1].end > sample->time;
+
+    thread->latest = *sample;
+    enlist(idle, replay, thread);
+    if (sample->time >= replay->timelines.any.busy_until && sample->time >= thread->call_end &&
+        !is_in_span && replay->coverage.is_open)
+        VEC_PUSH(
+            &replay->arena, thread->samples,
+            (struct gap_sample){sample->time, sample->period,
+                                charge_of_sample(idle, replay, awaited(idle, replay, sample))});
+}
+
+/* Returns their time. A wait that began once the work was handed over is not why the GPU idled. */
+static uint64_t settle_calls(struct idle *idle, struct host_thread *thread, uint64_t launched)
+{
+    uint64_t total = 0;
+
+    if (thread->call && thread->call_start > launched + 1)
+        thread->call->pending_ns = since(thread->call_idle_ns, thread->call->pending_ns);
+    VEC_EACH(call, thread->calls) {
+        uint64_t ns = smaller((*call)->pending_ns, idle->gap_ns - total);
+
+        if (ns)
+            charges_add(&idle->charges, *call, ns, idle->swept);
+        (*call)->pending_ns = 0;
+        total += ns;
+    }
+    return total;
+}
+
+/* A thread that is new, or not sampled, was most likely started by the first. */
+static void settle_host(struct idle *idle, struct replay *replay, const struct host_thread *thread,
+                        uint64_t launched, struct charge *otherwise)
+{
+    const struct host_thread *first = thread_of(idle, replay, replay->header.identity.pid);
+    const struct host_thread *sampled =
+        first->samples.count > 2 * thread->samples.count + 2 ? first : thread;
+    size_t count = sampled->samples.count;
+
+    while (count && sampled->samples.at[count - 1].time > launched)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        note_compiling(&idle->open, sampled->samples.at[i].charge, sampled->samples.at[i].period);
+    if (idle->open.host_ns)
+        charges_divide(&idle->charges, idle->open.host_ns, sampled->samples.at, count, otherwise,
+                       idle->swept);
+}
+
+/* `launched` is when the thread gave the GPU work again, and `dry_since` when it had run out. */
+static void close_gap(struct idle *idle, struct replay *replay, struct host_thread *thread,
+                      uint64_t dry_since, uint64_t launched, struct charge *otherwise)
+{
+    struct gap_parts *parts = &idle->open;
+    bool launch_is_recorded = thread->call && thread->call_start <= launched + 1;
+    uint64_t handed_over = launch_is_recorded ? larger(launched, thread->call_end) : launched;
+
+    parts->call_ns = settle_calls(idle, thread, launched);
+
+    uint64_t rest = idle->gap_ns - parts->call_ns;
+
+    parts->launch_ns =
+        smaller(rest, since(larger(handed_over, larger(dry_since, idle->span_end)), idle->swept));
+    parts->host_ns = rest - parts->launch_ns;
+
+    /* Work that was queued well ahead would not have started sooner without cuprof. */
+    bool was_queued = launched + LONGEST_LAUNCH_NS < dry_since;
+    uint64_t from_host = was_queued ? 0 : smaller(thread->debt_ns, parts->host_ns);
+    uint64_t from_launch = was_queued ? 0 : smaller(thread->debt_ns - from_host, parts->launch_ns);
+
+    parts->own_ns = from_host + from_launch;
+    parts->host_ns -= from_host;
+    parts->launch_ns -= from_launch;
+    thread->debt_ns -= parts->own_ns;
+    add_fixed(idle, replay, DOING_CUPROF, parts->own_ns);
+    add_fixed(idle, replay, was_queued ? DOING_QUEUED : DOING_LAUNCHING, parts->launch_ns);
+    settle_host(idle, replay, thread, launched, otherwise);
+}
+
+static void on_work(struct idle *idle, struct replay *replay, const struct gpu_work *work)
+{
+    uint64_t id = work->thread        ? work->thread
+                  : idle->last_caller ? idle->last_caller->id
+                                      : replay->header.identity.pid;
+    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, id);
+    uint64_t cost =
+        (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
+
+    if (!(work->flags & WORK_IN_GRAPH) && thread->debt_ns < QUEUED_LAUNCHES * cost)
+        thread->debt_ns += cost;
+    if (idle->gap_ns) {
+        const struct stack *stack = replay_stack(replay, work->stack);
+
+        if (!idle->last_ender || idle->last_ender->stack != stack)
+            idle->last_ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
+        close_gap(idle, replay, thread, idle->busy_until, work->launched, idle->last_ender);
+    }
+    idle->busy_until = replay->timelines.any.busy_until;
+    idle->closed = idle->open;
+    idle->open = (struct gap_parts){0};
+    idle->charges.gap += idle->gap_ns > 0;
+    idle->gap_ns = 0;
+}
+
+static void on_launch_cost(struct idle *idle, struct replay *replay,
+                           const struct record_launch_cost *cost)
+{
+    enum { SMOOTHING = 16 };
+    uint64_t usual = idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS;
+
+    if (cost->duration > LONGEST_LAUNCH_NS)
+        return;
+    idle->launch_call_ns = (usual * (SMOOTHING - 1) + cost->duration) / SMOOTHING;
+    thread_of(idle, replay, cost->thread)->debt_ns += cost->own;
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record *record = event->record;
+    struct idle *idle = state;
+
+    if (event->type == RECORD_SPAN)
+        on_span(idle, replay, &record->span);
+    else if (!event->counts)
+        return;
+    else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
+        on_work(idle, replay, &event->work);
+    else if (event->type == RECORD_HOST_SAMPLE)
+        on_sample(idle, replay, &record->host_sample);
+    else if (event->type == RECORD_LAUNCH_COST)
+        on_launch_cost(idle, replay, &record->launch_cost);
+    else if (event->type == RECORD_CALL)
+        on_call(idle, replay, &record->call);
+    else if (idle->calls->current && event->type == RECORD_ALLOC)
+        on_alloc(idle, replay, &record->alloc);
+    else if (idle->calls->current)
+        on_call(idle, replay,
+                &(struct record_call){.time = record->time,
+                                      .duration = record->free.duration,
+                                      .api = record->free.api == API_FREE_ASYNC ? API_FREE_ASYNC
+                                                                                : API_DEVICE_SYNC,
+                                      .thread = record->free.thread});
+}
+
+/* No work ends the last gap, so it is the first thread's, or else that of the last to call CUDA. */
+static void finish(void *state, struct replay *replay)
+{
+    struct idle *idle = state;
+
+    advance(idle, replay, replay->end_ns);
+
+    struct host_thread *first = thread_of(idle, replay, replay->header.identity.pid);
+    bool is_first = first->samples.count || first->calls.count || !idle->last_caller;
+
+    close_gap(idle, replay, is_first ? first : thread_of(idle, replay, idle->last_caller->id),
+              idle->busy_until, UINT64_MAX - LONGEST_LAUNCH_NS,
+              fixed(idle, replay, DOING_UNEXPLAINED));
+    charges_finish(&idle->charges);
+}
+
+const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
+                                           ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
+                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST),
+                                       observe, advance, finish};

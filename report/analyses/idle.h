@@ -1,0 +1,55 @@
+/*
+ * Charges every moment in which no GPU works. A gap belongs to the thread whose work ends it: to
+ * the CUDA calls that it was in, to cuprof's cost on its calls, and for the rest to its samples.
+ */
+#pragma once
+
+#include "report/analyses/charges.h"
+#include "report/analyses/startup.h"
+
+struct host_thread {
+    uint64_t id;
+    uint64_t debt_ns; /* by which cuprof has delayed it since it last waited for the GPU */
+    struct charge *call;
+    uint64_t call_start, call_end, call_idle_ns;
+    struct record_host_sample latest;
+    uint64_t gap; /* the one that the next two are from */
+    VEC(struct charge *) calls;
+    VEC(struct gap_sample) samples;
+};
+
+/* How the gap before a piece of GPU work was spent. */
+struct gap_parts {
+    uint64_t call_ns, own_ns, host_ns, launch_ns;
+    uint64_t compiling_ns; /* roughly, and as a part of the others */
+    const struct stack *compiling_stack;
+};
+
+struct sample_charges {
+    struct charge *by_state[THREAD_STATES];
+};
+
+struct idle {
+    const struct calls *calls;
+    const struct startup *startup;
+    struct charges charges;
+    uint64_t swept, busy_ns, gap_ns;
+    uint64_t busy_until, span_end; /* before the current event */
+    uint64_t launch_call_ns;       /* of late */
+    struct map threads_by_id;
+    VEC(struct host_thread *) threads; /* those that are in a call, or were lately sampled */
+    struct host_thread *last_caller;
+    struct charge *fixed[ACTIVITIES]; /* those with no stack */
+    struct charge *last_ender;
+    SIDE_TABLE(struct sample_charges) by_stack;
+    struct {
+        uint64_t end;
+        struct charge *charge;
+    } spans[MAX_OPEN_SPANS];
+    size_t span_count;
+    struct gap_parts open;
+    struct gap_parts
+        closed; /* if the current event is GPU work; zeros when no gap came before it */
+};
+
+extern const struct analysis idle_analysis;

@@ -1,0 +1,146 @@
+#include "report/analyses/steps.h"
+
+#include <stdlib.h>
+
+enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
+
+/* The share of a marker's launches that its usual laps must hold, and the margin that is a tie. */
+#define LEAST_REGULARITY 0.7
+#define TIE 0.03
+
+static void mark(struct steps *steps, struct replay *replay, struct marker *marker, uint64_t time)
+{
+    struct lap now = {time, 0, steps->kernels->launches,
+                      timeline_busy_by(&replay->timelines.any, time)};
+    struct lap lap = {marker->latest.start, time - marker->latest.start,
+                      now.launches - marker->latest.launches, marker->latest.busy_before};
+
+    marker->latest = now;
+    if (!marker->count++) {
+        marker->first = now;
+        return;
+    }
+    if (marker->opening.count < FIRST_LAPS)
+        VEC_PUSH(&replay->arena, marker->opening, lap);
+    if (marker->sample.count < SAMPLED_LAPS) {
+        VEC_PUSH(&replay->arena, marker->sample, lap);
+        return;
+    }
+    steps->random = steps->random * UINT64_C(6364136223846793005) + 1;
+
+    uint64_t place = scaled(marker->count - 1, steps->random >> 32, UINT64_C(1) << 32);
+
+    if (place < SAMPLED_LAPS)
+        marker->sample.at[place] = lap;
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record_range *range = &event->record->range;
+    struct steps *steps = state;
+    struct marker *marker = NULL;
+
+    if (event->counts && event->type == RECORD_KERNEL) {
+        marker = SIDE_ENTRY(&replay->arena, steps->by_kernel, event->work.shape->kernel->index);
+        marker->name = event->work.shape->kernel->short_name;
+    } else if (event->counts && !range->is_end) {
+        const struct scope *scope = scopes_find(&replay->scopes, range->scope);
+
+        if (!scope)
+            return;
+        marker = SIDE_ENTRY(&replay->arena, steps->by_scope, scope->index);
+        marker->name = scope->label;
+    }
+    if (marker)
+        mark(steps, replay, marker, larger(event->record->time, marker->latest.start));
+}
+
+static uint64_t median(const struct marker *marker, bool of_launches, uint64_t from)
+{
+    uint64_t values[SAMPLED_LAPS];
+    size_t count = 0;
+
+    VEC_EACH(lap, marker->sample)
+        if (lap->start >= from)
+            values[count++] = of_launches ? lap->launches : lap->ns;
+    qsort(values, count, sizeof *values, ascending);
+    return count ? values[(count - 1) / 2] : 0;
+}
+
+/* A kernel in a model's layers comes back often, but its usual laps leave out the rest of the step.
+ */
+static double regularity(const struct marker *marker)
+{
+    uint64_t usual = median(marker, true, 0), held = 0, all = 0;
+
+    VEC_EACH(lap, marker->sample) {
+        all += lap->launches;
+        held += since(usual, lap->launches) + since(lap->launches, usual) <= usual / 8
+                    ? lap->launches
+                    : 0;
+    }
+    return ratio(held, all);
+}
+
+static uint64_t reach(const struct marker *marker)
+{
+    return marker && marker->count >= FEWEST_STEPS
+               ? marker->latest.launches - marker->first.launches
+               : 0;
+}
+
+/* Of the most regular that span much of the run, the most frequent: the rarer mark several steps.
+ */
+static const struct marker *choose_kernel(const struct steps *steps)
+{
+    const struct marker *chosen = NULL;
+    double best = LEAST_REGULARITY;
+
+    VEC_EACH(marker, steps->by_kernel)
+        if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) > best)
+            best = regularity(*marker);
+    VEC_EACH(marker, steps->by_kernel)
+        if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) >= best - TIE &&
+            (!chosen || (*marker)->count > chosen->count))
+            chosen = *marker;
+    return chosen;
+}
+
+/* Parents stand first, so this is the outermost. */
+static const struct marker *choose_range(const struct steps *steps)
+{
+    VEC_EACH(marker, steps->by_scope)
+        if (reach(*marker) > steps->kernels->launches / 2)
+            return *marker;
+    return NULL;
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct steps *steps = state;
+    const struct marker *marker = choose_kernel(steps), *range = choose_range(steps);
+
+    /* A range that holds whole rounds of the kernels' loop is the program's own idea of a step. */
+    if (range && (!marker || range->count < marker->count / 2))
+        marker = range;
+    if (!marker)
+        return;
+
+    uint64_t usual = median(marker, false, 0);
+    const struct lap *steady = marker->opening.at;
+
+    while (steady->ns > usual + usual / 2 &&
+           steady + 1 < marker->opening.at + marker->opening.count)
+        steady++;
+    steps->count = marker->count - (uint64_t)(steady - marker->opening.at);
+    steps->start_ns = steady->start;
+    steps->median_ns = median(marker, false, steady->start);
+    steps->end_ns = larger(marker->latest.start, smaller(marker->latest.start + steps->median_ns,
+                                                         replay->timelines.any.busy_until));
+    steps->gpu_busy_share = ratio(since(steady->busy_before, marker->latest.busy_before),
+                                  marker->latest.start - steady->start);
+    steps->marked_by = marker->name;
+}
+
+const struct analysis steps_analysis = {ON(RECORD_KERNEL) | ON(RECORD_RANGE), observe,
+                                        .finish = finish};

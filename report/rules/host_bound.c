@@ -1,0 +1,179 @@
+#include "report/rules/rule.h"
+
+/* Every program sets up, so what happens once must be most of the story before it is a finding. */
+enum { RECURRING_PERCENT = 10, ONCE_PERCENT = 33, NAMED_ENTRIES = 3 };
+
+#define SHORTEST_RECURRING_NS (10 * NS_PER_MS)
+#define SHORTEST_ONCE_NS NS_PER_S
+
+enum host_cause { LOADER, CODE, UNSAMPLED, FILES, SLEEP, THREADS, PEERS, RANKS, HOST_CAUSES };
+
+static const struct {
+    const char *what, *advice, *once_advice;
+} causes[HOST_CAUSES] = {
+    [LOADER] = {"the next batch"},
+    [CODE] = {"host code",
+              "Move this work to the GPU, make it faster, or do it while the GPU runs the previous "
+              "step.",
+              "Make this code faster or parallel, move it to the GPU, or save its result for the "
+              "next run."},
+    [UNSAMPLED] = {"the host", "Shorten the host's work before this call, or do it while the GPU "
+                               "runs the previous step."},
+    [FILES] = {"file I/O", "Read ahead or write behind on another thread, or do it less often.",
+               "Use a binary format or a faster file system, or read on another thread."},
+    [SLEEP] =
+        {"a sleeping thread",
+         "Wait for the event itself instead of sleeping, or give the GPU its next work first."},
+    [THREADS] = {"another thread",
+                 "Speed up the thread that it waits for, or give the GPU its next work first."},
+    [PEERS] = {"another process",
+               "Ask for the data ahead of time, or give the GPU its next work first."},
+    [RANKS] = {"MPI",
+               "Balance the ranks, or overlap the exchange with work that does not need it."},
+};
+
+/* The lines of one cause. */
+struct host_group {
+    uint64_t ns;
+    size_t count;
+    struct {
+        const struct entry *entry;
+        uint64_t ns;
+    } top[NAMED_ENTRIES];
+};
+
+static enum host_cause cause_of(const struct entry *entry)
+{
+    static const enum activity activities[HOST_CAUSES] = {
+        [CODE] = DOING_HOST_CODE, [UNSAMPLED] = DOING_UNSAMPLED, [FILES] = DOING_FILE_IO,
+        [SLEEP] = DOING_SLEEP,    [THREADS] = DOING_LOCK_WAIT,   [PEERS] = DOING_PEER_WAIT,
+        [RANKS] = DOING_MPI,
+    };
+    enum host_cause cause = CODE;
+
+    while (cause < HOST_CAUSES && activities[cause] != entry->activity)
+        cause++;
+    return cause < HOST_CAUSES && activity_is_in_data_loader(&entry->stack->frames) ? LOADER
+                                                                                    : cause;
+}
+
+static void add(struct host_group *group, const struct entry *entry, uint64_t ns)
+{
+    size_t place = smaller(group->count, NAMED_ENTRIES);
+
+    if (!ns)
+        return;
+    group->ns += ns;
+    group->count++;
+    for (; place > 0 && ns > group->top[place - 1].ns; place--)
+        if (place < NAMED_ENTRIES)
+            group->top[place] = group->top[place - 1];
+    if (place < NAMED_ENTRIES) {
+        group->top[place].entry = entry;
+        group->top[place].ns = ns;
+    }
+}
+
+static const char *evidence_for(const struct model *model, const struct host_group *group)
+{
+    const struct entry *first = group->top[0].entry;
+    const char *text =
+        SAY("%s %s", first->activity == DOING_UNSAMPLED ? "before" : "in", first->site);
+
+    if (group->top[0].ns < group->ns / 10 * 9)
+        text = SAY("%s %s", TIME(group->top[0].ns), text);
+    if (first->hottest)
+        text = SAY("%s, %s of it in %s", text, SHARE(first->hottest_ns, first->ns), first->hottest);
+    for (size_t i = 1;
+         i < smaller(group->count, NAMED_ENTRIES) && group->top[i].ns >= group->ns / 10; i++)
+        text = SAY("%s; %s in %s", text, TIME(group->top[i].ns), group->top[i].entry->site);
+    return text;
+}
+
+/* Each worker makes a batch while the GPU takes one. */
+static const char *loader_advice(const struct model *model, const struct host_group *group)
+{
+    enum { MOST_WORKERS = 16 };
+    const struct steps *steps = &model->steps;
+    uint64_t rest = since(group->ns, steps->end_ns - steps->start_ns);
+    uint64_t workers = rest ? group->ns / rest + 1 : UINT64_MAX;
+    enum activity activity = group->top[0].entry->activity;
+
+    if (activity != DOING_HOST_CODE && activity != DOING_FILE_IO)
+        return "The DataLoader's workers cannot keep up: raise num_workers, or prepare the samples "
+               "once.";
+    if (workers > MOST_WORKERS)
+        return "Give the DataLoader workers (num_workers), or prepare the samples once.";
+    return SAY(
+        "Give the DataLoader workers (num_workers=%s would hide it), or prepare the samples once.",
+        COUNT(workers));
+}
+
+static void report(struct verdict *verdict, const struct model *model,
+                   const struct host_group *group, enum host_cause cause, bool is_once)
+{
+    const struct steps *steps = &model->steps;
+    bool is_in_steps = !is_once && steps->count &&
+                       group->ns <= steps->end_ns - steps->start_ns + steps->median_ns * FIRST_LAPS;
+
+    verdict_add(
+        verdict,
+        (struct finding){
+            .rule = "host-bound",
+            .stack = group->top[0].entry->stack,
+            .count = is_in_steps ? steps->count : 1,
+            .has_saving = true,
+            .saving_ns = group->ns,
+            .happens_once = is_once,
+            .title = is_in_steps
+                         ? SAY("The GPU waits %s of each step for %s",
+                               TIME(group->ns / steps->count), causes[cause].what)
+                         : SAY("The GPU waits %s for %s, %s", TIME(group->ns), causes[cause].what,
+                               is_once ? "outside the main loop" : "again and again"),
+            .evidence = evidence_for(model, group),
+            .advice = cause == LOADER                        ? loader_advice(model, group)
+                      : is_once && causes[cause].once_advice ? causes[cause].once_advice
+                                                             : causes[cause].advice,
+        });
+}
+
+/* Dropping a wait hides host work, and a page that stays put spares it its faults. */
+static bool has_simpler_fix(const struct verdict *verdict, uint64_t ns)
+{
+    VEC_EACH(finding, verdict->findings)
+        if ((strcmp(finding->rule, "host-wait") == 0 || strcmp(finding->rule, "ping-pong") == 0) &&
+            finding->saving_ns >= ns / 5 * 4)
+            return true;
+    return false;
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    struct host_group recurring[HOST_CAUSES + 1] = {0}, once[HOST_CAUSES + 1] = {0};
+
+    (void)state;
+    VEC_EACH(each, model->account.entries) {
+        const struct entry *entry = *each;
+
+        if (!entry->stack ||
+            (entry->activity != DOING_UNSAMPLED && verdict_explains(verdict, entry->stack->line)))
+            continue;
+        add(&recurring[cause_of(entry)], entry, entry->recurring_ns);
+
+        /* Without samples, set-up cannot be told from imports. */
+        if (entry->activity != DOING_UNSAMPLED)
+            add(&once[cause_of(entry)], entry, entry->ns - entry->recurring_ns);
+    }
+    for (enum host_cause cause = 0; cause < HOST_CAUSES; cause++) {
+        uint64_t ns = recurring[cause].ns;
+
+        if (ns >= SHORTEST_RECURRING_NS && rule_matters(model, ns, RECURRING_PERCENT) &&
+            (cause == LOADER || !has_simpler_fix(verdict, ns)))
+            report(verdict, model, &recurring[cause], cause, false);
+        if (once[cause].ns >=
+            larger(SHORTEST_ONCE_NS, scaled(replay_wall_ns(model->replay), ONCE_PERCENT, 100)))
+            report(verdict, model, &once[cause], cause, true);
+    }
+}
+
+const struct rule host_bound_rule = {"host-bound", apply, rule_needs_all_gpu_records};

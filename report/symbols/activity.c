@@ -1,0 +1,188 @@
+#include "report/symbols/activity.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A part of a frame's file, module or function, and whose it is. */
+static const struct {
+    const char *text, *name;
+} compilers[] = {
+    {"/jax/_src/compiler.py", "XLA"},
+    {"/jax/_src/interpreters/mlir.py", "XLA"},
+    {"trace_to_jaxpr", "XLA"},
+    {"_resolve_and_lower", "XLA"},
+    {"lower_sharding_computation", "XLA"},
+    {"_cached_compilation", "XLA"},
+    {"xla::gpu::GpuCompiler::", "XLA"},
+    {"/torch/_dynamo/convert_frame.py", "torch.compile"},
+    {"/torch/_inductor/compile_fx.py", "torch.compile"},
+    {"/triton/compiler/", "Triton"},
+    {"/numba/core/compiler", "Numba"},
+    {"/numba/cuda/compiler", "Numba"},
+    {"cudnnBackendFinalize", "cuDNN"},
+    {"cudnnFindConvolution", "cuDNN"},
+    {"/cupy/cuda/compiler.py", "NVRTC"},
+    {"/libnvrtc", "NVRTC"},
+    {"nvrtcCompileProgram", "NVRTC"},
+    {"/libnvJitLink", "PTX"},
+    {"/libnvidia-ptxjitcompiler", "PTX"},
+};
+
+/* Compared without the C library's prefixes, and as the start of the name. */
+static const char *const file_functions[] = {
+    "read",
+    "write",
+    "pread",
+    "pwrite",
+    "open",
+    "close",
+    "fsync",
+    "fdatasync",
+    "fread",
+    "fwrite",
+    "fopen",
+    "fclose",
+    "fflush",
+    "fgets",
+    "fgetc",
+    "getline",
+    "getdelim",
+    "fputs",
+    "puts",
+    "fscanf",
+    "vfscanf",
+    "fprintf",
+    "vfprintf",
+    "printf",
+    "std::basic_filebuf",
+    "std::istream::",
+    "std::ostream::",
+    "std::basic_istream",
+    "std::basic_ostream",
+    "gfortran_st_read",
+    "gfortran_st_write",
+    "gfortran_transfer_",
+    NULL,
+};
+
+static bool holds(const char *text, const char *part)
+{
+    return text && strstr(text, part);
+}
+
+static bool starts(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_named(const char *text, const char *name)
+{
+    return text && strcmp(text, name) == 0;
+}
+
+static bool is_file_function(const struct frame *frame)
+{
+    static const char *const prefixes[] = {"libc_", "GI_", "IO_", "isoc99_", "isoc23_"};
+    const char *name = frame->function;
+
+    if (!name || frame->is_script || frame->owner != OWNER_SYSTEM)
+        return false;
+    name += strspn(name, "_");
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts(name, prefixes[i]))
+            name += strlen(prefixes[i]);
+    for (const char *const *known = file_functions; *known; known++)
+        if (starts(name, *known))
+            return true;
+    return false;
+}
+
+/* The frames that the user's innermost one has called. */
+static size_t depth_below_user(const struct frames *frames)
+{
+    size_t depth = 0;
+
+    while (depth < frames->list.count && !frame_is_users(&frames->list.at[depth]))
+        depth++;
+    return depth;
+}
+
+/* Outermost first, since a framework's compiler drives NVIDIA's. Tracing runs the user's code. */
+const char *activity_compiler(const struct frames *frames)
+{
+    for (size_t depth = frames->list.count; depth-- > 0;) {
+        const struct frame *frame = &frames->list.at[depth];
+
+        for (size_t i = 0; frame->owner != OWNER_USER && i < COUNT_OF(compilers); i++)
+            if (holds(compilers[i].text[0] != '/' ? frame->function
+                      : frame->is_script          ? frame->file
+                                                  : frame->module,
+                      compilers[i].text))
+                return compilers[i].name;
+    }
+    return NULL;
+}
+
+const char *activity_entry_point(const struct frames *frames)
+{
+    for (size_t depth = depth_below_user(frames); depth-- > 0;) {
+        const struct frame *frame = &frames->list.at[depth];
+        const char *name = frame->function;
+
+        if (name && (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY) &&
+            (starts(name, "cu") || starts(name, "nccl")) &&
+            isupper((unsigned char)name[strspn(name, "abcdefghijklmnopqrstuvwxyz")]))
+            return name;
+    }
+    return NULL;
+}
+
+bool activity_is_set_up(const char *entry_point)
+{
+    return entry_point && !starts(entry_point, "cuda") && !isupper((unsigned char)entry_point[2]) &&
+           (holds(entry_point, "Create") || holds(entry_point, "Destroy") ||
+            holds(entry_point, "Plan") || holds(entry_point, "CommInit"));
+}
+
+bool activity_is_in_data_loader(const struct frames *frames)
+{
+    VEC_EACH(frame, frames->list)
+        if (holds(frame->file, "/torch/utils/data/"))
+            return true;
+    return false;
+}
+
+/* What one frame below the user's says, or DOING_HOST_CODE. */
+static enum activity told_by(const struct frame *frame)
+{
+    if (frame->is_script)
+        return holds(frame->file, "importlib._bootstrap") ? DOING_IMPORTS : DOING_HOST_CODE;
+    if (is_named(frame->function, "exit") || starts(frame->function, "Py_Finalize"))
+        return DOING_EXIT;
+    if (is_named(frame->owner_name, "MPI") || is_named(frame->owner_name, "UCX"))
+        return holds(frame->function, "MPI_Init") || holds(frame->function, "MPI_Finalize")
+                   ? DOING_MPI_START
+                   : DOING_MPI;
+    if (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY)
+        return DOING_CUDA_CALL;
+    return is_file_function(frame) ? DOING_FILE_IO : DOING_HOST_CODE;
+}
+
+enum activity activity_of(const struct frames *frames, enum thread_state state)
+{
+    static const enum activity by_state[THREAD_STATES] = {
+        [THREAD_RUNNING] = DOING_HOST_CODE, [THREAD_SLEEPING] = DOING_SLEEP,
+        [THREAD_ON_LOCK] = DOING_LOCK_WAIT, [THREAD_ON_FILE] = DOING_FILE_IO,
+        [THREAD_ON_PEER] = DOING_PEER_WAIT, [THREAD_BLOCKED] = DOING_OTHER_WAIT,
+    };
+    enum activity activity = DOING_HOST_CODE;
+
+    /* The outermost that says anything names the whole: an import reads files, and MPI sleeps. */
+    for (size_t depth = depth_below_user(frames); activity == DOING_HOST_CODE && depth-- > 0;)
+        activity = told_by(&frames->list.at[depth]);
+    if (activity != DOING_IMPORTS && activity_compiler(frames))
+        return DOING_COMPILING;
+    if (activity == DOING_HOST_CODE || (activity == DOING_FILE_IO && state == THREAD_ON_PEER))
+        return by_state[state];
+    return activity;
+}

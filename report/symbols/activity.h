@@ -1,0 +1,40 @@
+/* What a thread is doing, as far as its stack tells. */
+#pragma once
+
+#include "report/symbols/stacks.h"
+
+enum activity {
+    DOING_GPU_WORK,
+    DOING_HOST_CODE,
+    DOING_UNSAMPLED, /* something on the host, known only by the call that followed */
+    DOING_FILE_IO,
+    DOING_COMPILING,
+    DOING_SLEEP,
+    DOING_LOCK_WAIT,
+    DOING_PEER_WAIT,
+    DOING_OTHER_WAIT,
+    DOING_MPI,
+    DOING_CUDA_CALL,
+    DOING_LAUNCHING,
+    DOING_QUEUED, /* the work was handed over in time, and the GPU had not begun it */
+    DOING_IMPORTS,
+    DOING_CUDA_START,
+    DOING_MPI_START,
+    DOING_LOADING,
+    DOING_EXIT,
+    DOING_CUPROF,
+    DOING_UNEXPLAINED,
+    ACTIVITIES
+};
+
+enum activity activity_of(const struct frames *frames, enum thread_state state);
+
+/* The compiler at work in this stack, or NULL. */
+const char *activity_compiler(const struct frames *frames);
+
+/* The function of CUDA or of a GPU library that the program called, or NULL. */
+const char *activity_entry_point(const struct frames *frames);
+
+/* Whether such a function makes or ends a handle or a plan. */
+bool activity_is_set_up(const char *entry_point);
+bool activity_is_in_data_loader(const struct frames *frames);

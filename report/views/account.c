@@ -1,0 +1,209 @@
+#include "report/views/account.h"
+
+#include <stdlib.h>
+
+enum { MOST_LINES = 6, NAMED_KERNELS = 3, SMALLEST_PERCENT = 2, DOMINANT_PERCENT = 20 };
+
+#define SAY(...) arena_format(arena, __VA_ARGS__)
+
+static const char *listed(struct arena *arena, const char *list, const char *item)
+{
+    return *list ? SAY("%s, %s", list, item) : item;
+}
+
+/* The longest-running kernel that comes after `after` in that order. */
+static const struct kernel *next_kernel(const struct model *model, const struct kernel *after)
+{
+    const struct kernel *best = NULL;
+    uint64_t most = 0, limit = after ? kernel_times_of(&model->kernels, after)->ns : UINT64_MAX;
+
+    VEC_EACH(kernel, model->replay->kernels.list) {
+        uint64_t ns = kernel_times_of(&model->kernels, *kernel)->ns;
+
+        if (ns > most &&
+            (ns < limit || (after && ns == limit && (*kernel)->index > after->index))) {
+            best = *kernel;
+            most = ns;
+        }
+    }
+    return best;
+}
+
+static const char *gpu_words(struct arena *arena, const struct model *model)
+{
+    enum { LONGEST_NAME = 24 };
+    const struct kernel *kernel = NULL;
+    uint64_t copying = 0;
+    const char *words = "";
+
+    for (enum direction direction = 0; direction < DIRECTIONS; direction++)
+        copying += copies_total(&model->copies, direction).ns;
+
+    uint64_t all = model->kernels.ns + copying;
+
+    if (copying >= all / 10 && copying)
+        words = SAY("copies %s", SHARE(copying, all));
+    for (int named = *words != 0; named < NAMED_KERNELS && (kernel = next_kernel(model, kernel));
+         named++)
+        words = listed(arena, words,
+                       SAY("%.*s %s", LONGEST_NAME, kernel->short_name,
+                           SHARE(kernel_times_of(&model->kernels, kernel)->ns, all)));
+    return words;
+}
+
+static const char *kernel_hint(struct arena *arena, const struct model *model)
+{
+    const struct replay *replay = model->replay;
+    const struct kernel *kernel = next_kernel(model, NULL);
+    const struct kernel_time *timed = kernel ? kernel_times_of(&model->kernels, kernel) : NULL;
+
+    if (!timed || timed->is_graph ||
+        timed->ns < scaled(model_active_ns(model), DOMINANT_PERCENT, 100))
+        return NULL;
+
+    const struct record_shape *shape = timed->main_shape->record;
+    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
+    uint64_t multiprocessors =
+        catalog_device(&replay->catalog, timed->main_shape->device)->multiprocessors;
+
+    if (blocks && blocks < multiprocessors / 2)
+        return SAY("The grid of %s is too small for this GPU: %s block%s for %s multiprocessors.",
+                   kernel->short_name, COUNT(blocks), PLURAL(blocks), COUNT(multiprocessors));
+    return replay->header.identity.level < 3
+               ? SAY("--level 3 shows why %s takes its time, line by line.", kernel->short_name)
+               : NULL;
+}
+
+static const char *entry_words(struct arena *arena, const struct model *model,
+                               const struct entry *entry)
+{
+    switch (entry->activity) {
+    case DOING_GPU_WORK:
+        return gpu_words(arena, model);
+    case DOING_LAUNCHING:
+        return SAY("the host getting from one to the next of %s launches",
+                   COUNT(model->kernels.launches));
+    case DOING_QUEUED:
+        return "handed over in time, and not yet begun by the GPU";
+    case DOING_CUPROF:
+        return "its start-up, and an estimate of its cost on each call";
+    case DOING_UNEXPLAINED:
+        return "neither a call nor a sample says what the host did";
+    case DOING_UNSAMPLED:
+        return SAY("not sampled; before %s", entry->site);
+    default:
+        break;
+    }
+
+    const char *site = entry->site ? entry->site : "(no stack)";
+
+    if (entry->call)
+        return SAY("%s in %s", entry->call, site);
+    return entry->hottest ? SAY("%s, from %s", entry->hottest, site) : site;
+}
+
+static bool is_set_up(enum activity activity)
+{
+    return strcmp(account_kind(activity), "startup") == 0;
+}
+
+static struct account_line set_up_line(struct arena *arena, const struct account *account)
+{
+    struct account_line line = {0, "set-up", ""};
+
+    VEC_EACH(entry, account->entries) {
+        if (!is_set_up((*entry)->activity))
+            continue;
+        if ((*entry)->ns >= line.ns / 20)
+            line.words =
+                listed(arena, line.words,
+                       SAY("%s %s", account_words((*entry)->activity), TIME((*entry)->ns)));
+        line.ns += (*entry)->ns;
+    }
+    return line;
+}
+
+/* Small entries, summed by their activity. */
+static struct account_line rest_line(struct arena *arena, uint64_t by_activity[ACTIVITIES])
+{
+    enum { NAMED = 3 };
+    struct account_line line = {0, "the rest", ""};
+
+    for (int i = 0; i < ACTIVITIES; i++)
+        line.ns += by_activity[i];
+    for (int named = 0; named < NAMED; named++) {
+        enum activity most = 0;
+
+        for (enum activity activity = 0; activity < ACTIVITIES; activity++)
+            most = by_activity[activity] > by_activity[most] ? activity : most;
+        if (by_activity[most])
+            line.words = listed(arena, line.words,
+                                SAY("%s %s", account_words(most), TIME(by_activity[most])));
+        by_activity[most] = 0;
+    }
+    return line;
+}
+
+static int by_size(const void *left, const void *right)
+{
+    return descending(((const struct account_line *)left)->ns,
+                      ((const struct account_line *)right)->ns);
+}
+
+struct account_lines account_lines_of(struct arena *arena, const struct model *model)
+{
+    uint64_t smallest = scaled(replay_wall_ns(model->replay), SMALLEST_PERCENT, 100),
+             rest[ACTIVITIES] = {0};
+    struct account_line set_up = set_up_line(arena, &model->account);
+    struct account_lines lines = {0};
+    bool shows_set_up = set_up.ns && set_up.ns >= smallest;
+
+    if (!model->account.entries.count)
+        return lines;
+    if (shows_set_up)
+        VEC_PUSH(arena, lines.list, set_up);
+    VEC_EACH(each, model->account.entries) {
+        const struct entry *entry = *each;
+
+        if (shows_set_up && is_set_up(entry->activity))
+            continue;
+        if (entry->activity == DOING_GPU_WORK ||
+            (entry->ns >= smallest && lines.list.count < MOST_LINES))
+            VEC_PUSH(arena, lines.list,
+                     (struct account_line){entry->ns, account_words(entry->activity),
+                                           entry_words(arena, model, entry), entry->stack});
+        else
+            rest[entry->activity] += entry->ns;
+    }
+    if (lines.list.count)
+        qsort(lines.list.at, lines.list.count, sizeof *lines.list.at, by_size);
+
+    struct account_line others = rest_line(arena, rest);
+
+    if (others.ns)
+        VEC_PUSH(arena, lines.list, others);
+    lines.kernel_hint = kernel_hint(arena, model);
+    return lines;
+}
+
+const char *account_all_clear(struct arena *arena, const struct model *model)
+{
+    const struct replay *replay = model->replay;
+    const uint64_t *spent = model->account.by_activity;
+    uint64_t wall = replay_wall_ns(replay),
+             unknown = spent[DOING_UNEXPLAINED] + spent[DOING_UNSAMPLED];
+    uint64_t sound = spent[DOING_GPU_WORK] + spent[DOING_CUPROF];
+
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
+        sound += is_set_up(activity) ? spent[activity] : 0;
+    if (!replay_saw_gpu(replay) || !replay_is_complete(replay) || replay_lacks(replay, LOSS_GPU))
+        return "Found nothing to fix in what was measured.";
+    if (unknown > wall / 10)
+        return SAY("No rule fired, but %s of the run is unexplained or was not sampled.",
+                   SHARE(unknown, wall));
+    if (sound < wall / 4 * 3)
+        return SAY(
+            "No rule fired, but the GPU waits for the host for %s of the run, at the lines above.",
+            SHARE(wall - sound, wall));
+    return "Found nothing to fix.";
+}
