@@ -38,6 +38,11 @@ static bool parse_quiet(struct settings *settings, const char *text)
     return units_parse_switch(text, &settings->quiet);
 }
 
+static bool parse_no_host(struct settings *settings, const char *text)
+{
+    return units_parse_switch(text, &settings->skips_host);
+}
+
 static bool parse_pool(struct settings *settings, const char *text)
 {
     static const char *const words[] = {"device", "managed", "pinned", "all", "none", NULL};
@@ -194,6 +199,7 @@ const struct setting setting_table[] = {
      parse_level},
     {"deep", 0, "CUPROF_DEEP", NULL, "hash copies, follow kernel arguments, stack every launch",
      A_SWITCH, parse_deep},
+    {"no-host", 0, "CUPROF_NO_HOST", NULL, "take no samples of host threads", A_SWITCH, parse_no_host},
     {"quiet", 'q', "CUPROF_QUIET", NULL, "write the trace, print no report", A_SWITCH, parse_quiet},
     {"pool", 0, "CUPROF_POOL", "LIST", "which of device,managed,pinned to pool; --no-pool for none",
      "none, or a list of device, managed and pinned", parse_pool},

@@ -20,6 +20,7 @@ struct settings {
     unsigned level;
     bool deep;
     bool quiet;
+    bool skips_host;
     unsigned pooled; /* one bit per enum memory_kind */
     bool has_pool_limit;
     uint64_t pool_limit;

@@ -50,27 +50,22 @@ static size_t class_of(uint64_t ns)
     return size;
 }
 
-/* A sample without a stack is taken to be like the others. */
 static void divide_alone(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
                          size_t count, struct charge *otherwise, uint64_t time)
 {
-    uint64_t seen = 0, weight = 0, so_far = 0, given = 0;
+    uint64_t seen = 0, so_far = 0, given = 0;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         seen += samples[i].period;
-        weight += samples[i].charge ? samples[i].period : 0;
-    }
 
     /* Samples that fall well short of the gap mean that the sampler was not running throughout. */
     uint64_t spoken_for = seen + seen / 2 >= ns ? ns : seen;
 
     for (size_t i = 0; i < count; i++) {
-        if (!samples[i].charge)
-            continue;
+        uint64_t due = scaled(spoken_for, so_far += samples[i].period, seen);
 
-        uint64_t due = scaled(spoken_for, so_far += samples[i].period, weight);
-
-        charges_add(charges, samples[i].charge, due - given, samples[i].time);
+        charges_add(charges, samples[i].charge ? samples[i].charge : otherwise, due - given,
+                    samples[i].time);
         given = due;
     }
     if (given < ns)
@@ -90,11 +85,11 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
     otherwise->ended_ns[size] += ns;
     charges_add(charges, otherwise, 0, time);
     for (size_t i = 0; i < count; i++) {
-        if (!samples[i].charge)
-            continue;
+        struct charge *charge = samples[i].charge ? samples[i].charge : otherwise;
+
         charges->classes[size].weight += samples[i].period;
-        samples[i].charge->weight[size] += samples[i].period;
-        charges_add(charges, samples[i].charge, 0, samples[i].time);
+        charge->weight[size] += samples[i].period;
+        charges_add(charges, charge, 0, samples[i].time);
     }
 }
 

@@ -70,6 +70,13 @@ static enum costly_kind kind_of(const struct entry *entry)
         return QUERIES;
     case API_CONFIGURE:
         return SETTINGS;
+    case API_NONE:
+        /* Calls too quick to be recorded show only in samples. */
+        return !entry->call                                                      ? COSTLY_KINDS
+               : strstr(entry->call, "Graph") && !strstr(entry->call, "Launch")  ? GRAPHS
+               : strstr(entry->call, "Create") || strstr(entry->call, "Destroy") ? CREATING
+               : strstr(entry->call, "Get")                                      ? QUERIES
+                                                                                 : COSTLY_KINDS;
     default:
         return COSTLY_KINDS;
     }

@@ -9,9 +9,14 @@ enum { FEWEST = 500 };
 /* What is left between the kernels of a graph. */
 #define GRAPH_GAP_NS NS_PER_US
 
+/* Launches that the GPU was waiting for. */
+struct starvation {
+    uint64_t count, ns;
+    uint64_t host_ns; /* the host's part of the longer gaps, which `ns` leaves out */
+};
+
 struct launch_bound_tally {
-    SIDE_TABLE(struct transfer) starved_by_kernel; /* launches that the GPU was waiting for */
-    uint64_t host_ns;                              /* the host's part of the longer gaps */
+    SIDE_TABLE(struct starvation) by_kernel;
     uint64_t driver_allocations;
     SIDE_TABLE(uint64_t) interruptions_by_device; /* up to its last work */
 };
@@ -41,10 +46,12 @@ static void observe(void *state, const struct model *model, const struct event *
                                ? since(gap->launch_ns + gap->own_ns + gap->call_ns, work->gap)
                                : 0;
         uint64_t unmendable = host_ns + gap->call_ns + larger(gap->own_ns, GRAPH_GAP_NS);
+        struct starvation *starved =
+            SIDE_ENTRY(arena, tally->by_kernel, work->shape->kernel->index);
 
-        transfer_add(SIDE_ENTRY(arena, tally->starved_by_kernel, work->shape->kernel->index),
-                     (struct transfer){1, 0, since(unmendable, work->gap)});
-        tally->host_ns += host_ns;
+        starved->count++;
+        starved->ns += since(unmendable, work->gap);
+        starved->host_ns += host_ns;
     }
     *seen = interruptions;
 }
@@ -59,17 +66,19 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
         const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
-        const struct transfer *starved = SIDE_READ(tally->starved_by_kernel, kernel->index);
+        const struct starvation *starved = SIDE_READ(tally->by_kernel, kernel->index);
+        uint64_t ns = starved->ns +
+                      scaled(starved->host_ns, model->account.dispatch_ns, model->account.brief_ns);
 
         launches += starved->count;
-        idle += starved->ns;
+        idle += ns;
         work += scaled(timed->ns, starved->count, timed->launches);
-        if (starved->ns > most) {
-            most = starved->ns;
+        if (ns > most) {
+            most = ns;
             worst = kernel;
         }
     }
-    idle += scaled(tally->host_ns, model->account.dispatch_ns, model->account.brief_ns);
+
     if (!worst || launches < FEWEST || idle < work / 2 || !rule_matters(model, idle, 5))
         return;
 

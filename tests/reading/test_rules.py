@@ -1,6 +1,7 @@
 """Each rule on a clear case and on clear near misses; suppression files; the gate."""
 
 import pytest
+import sampled
 import scenarios as s
 from synthetic import GIB, MIB, MS, US
 from tracefile import Api, Ending, Host, Measured, SpanFlag
@@ -21,6 +22,11 @@ CASES = {
     "host-wait": (200, 0),
     "launch-bound": (5000, 0),
     "slow-start": (1, 0),
+    "host-bound": (100, 0),
+    "costly-call": (100, 0),
+    "recompile": (20, 0),
+    "serialized-streams": (399, 0),
+    "round-trip": (50, 100 * 16 * MIB),
 }
 
 NEAR_MISSES = {
@@ -56,17 +62,28 @@ NEAR_MISSES = {
     "launch-bound-in-a-graph": lambda: s.launch_bound(flags=1),
     "slow-start-needed-load": lambda: s.slow_start(jit=False),
     "slow-start-ptx-on-purpose": lambda: s.slow_start(flags=SpanFlag.SOURCE),
+    "host-bound-behind-a-busy-gpu": lambda: sampled.host_bound(hidden=True),
+    "host-bound-briefly": lambda: sampled.host_bound(ns=60 * US),
+    "costly-call-once": lambda: sampled.costly_call(rounds=1),
+    "costly-call-behind-a-busy-gpu": lambda: sampled.costly_call(hidden=True),
+    "recompile-only-in-warm-up": lambda: sampled.recompile(rounds=8, steps_between=10),
+    "serialized-streams-all-named": lambda: sampled.serialized_streams(flags=0),
+    "serialized-streams-each-fills-the-gpu": lambda: sampled.serialized_streams(blocks=4096),
+    "serialized-streams-that-depend": lambda: sampled.serialized_streams(stream_waits=True),
+    "round-trip-much-changes": lambda: sampled.round_trip(changed=8 * MIB),
+    "repeated-upload-sampled-new-bytes": lambda: sampled.sampled_upload(changes=True),
 }
 
 
 @pytest.mark.parametrize("rule", CASES)
 def test_a_rule_fires_alone_at_the_users_line(cuprof, rule):
-    process = cuprof.process(s.WASTEFUL[rule]())
+    process = cuprof.process((s.WASTEFUL | sampled.WASTEFUL)[rule]())
     assert [(f["rule"], f["count"], f["bytes"]) for f in process["findings"]] == [
         (rule, *CASES[rule])
     ]
     (finding,) = process["findings"]
-    assert (finding["stack"][0]["file"], finding["stack"][0]["line"]) == ("/src/solver.cu", 42)
+    frame = next(frame for frame in finding["stack"] if frame["user"])
+    assert (frame["file"], frame["line"]) == ("/src/solver.cu", 42)
     assert "step, solver.cu:42" in finding["evidence"]
     assert finding["saving_ns"] is None or 0 < finding["saving_ns"] <= process["time"]["wall_ns"]
 
@@ -111,8 +128,9 @@ def test_small_copies_are_found_on_a_shared_gpu(cuprof):
 
 
 def test_a_wait_for_an_upload_gets_advice_about_uploads(cuprof):
-    (finding,) = cuprof.process(s.small_copies_on_a_shared_gpu(host_ns=MS))["findings"]
-    assert (finding["rule"], finding["advice"].split()[0]) == ("host-wait", "Upload")
+    findings = cuprof.process(s.small_copies_on_a_shared_gpu(host_ns=MS))["findings"]
+    advice = {finding["rule"]: finding["advice"].split()[0] for finding in findings}
+    assert advice == {"host-wait": "Upload", "host-bound": "Shorten"}
 
 
 def test_a_leak_cannot_be_checked_after_a_fault(cuprof):

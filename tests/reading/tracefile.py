@@ -15,7 +15,7 @@ RECORDS = {
     "stack": (3, "id"),
     "script_frame": (4, "id function file line"),
     "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
-    "queue": (6, "id device context stream"),
+    "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name"),
     "instruction": (8, "id function offset file line"),
     "device": (
@@ -44,7 +44,7 @@ RECORDS = {
         " source_device target_device",
     ),
     "uvm": (41, "time duration kind address value cause source target stack function"),
-    "call": (42, "time duration api stack thread path bytes target source"),
+    "call": (42, "time duration api stack thread path bytes target source name own"),
     "range": (43, "time path thread is_end token"),
     "span": (44, "time duration kind name stack flags handle image"),
     "module_use": (45, "time handle"),
@@ -55,13 +55,18 @@ RECORDS = {
     "loss": (50, "time count"),
     "samples": (51, "time instruction reason count"),
     "sample_totals": (52, "time total dropped period overflowed"),
+    "host_sample": (53, "time thread state period stack"),
+    "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
+    "launch_cost": (55, "time duration own thread"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
 Api = IntEnum(
     "Api",
     "MALLOC MALLOC_PITCH MALLOC_MANAGED MALLOC_HOST MALLOC_ASYNC MEM_CREATE FREE FREE_HOST"
-    " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC",
+    " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC"
+    " POLL EVENT_RECORD STREAM_WAIT GRAPH_LAUNCH CAPTURE GRAPH_BUILD QUERY REGISTER CREATE"
+    " CONFIGURE UNLOAD",
 )
 Direction = IntEnum("Direction", "HTOD DTOH DTOD HTOH PEER SET", start=0)
 Host = IntEnum("Host", "NONE PAGEABLE PINNED MANAGED", start=0)
@@ -69,6 +74,8 @@ Uvm = IntEnum("Uvm", "HTOD DTOH DTOD CPU_FAULT GPU_FAULT", start=0)
 Cause = IntEnum("Cause", "UNKNOWN USER FAULT SPECULATION EVICTION ACCESS_COUNTERS", start=0)
 Span = IntEnum("Span", "DRIVER CONTEXT LOAD JIT OWN", start=0)
 Hash = IntEnum("Hash", "UPLOAD DOWNLOAD DEVICE_CHECK", start=0)
+Check = IntEnum("Check", "REPEAT RETURN", start=0)
+State = IntEnum("State", "RUNNING SLEEPING ON_LOCK ON_FILE ON_PEER BLOCKED", start=0)
 Note = IntEnum(
     "Note",
     "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING SLOW_STACKS GRAPH_MEMORY GPU_FAULT",
@@ -77,8 +84,9 @@ Note = IntEnum(
 PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
 Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
 Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")
-Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES")
+Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES HOST ALL_CALLS")
 Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE")
+Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM")
 SpanFlag = IntFlag("SpanFlag", "EAGER SOURCE AT_EXIT")
 
 

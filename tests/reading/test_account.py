@@ -1,0 +1,302 @@
+"""Where the time went, the main loop, and the rules that build on them."""
+
+import random
+
+import pytest
+import sampled
+import scenarios
+from pytest import approx
+from sampled import CULPRIT, SampledTrace
+from synthetic import MIB, MS, S, US, Trace
+from tracefile import Api, Direction, Span, State
+
+LIBC = "/lib/libc.so.6"
+TORCH = "/env/site-packages/torch"
+
+
+def spent(process, key="what"):
+    totals = {}
+    for row in process["time_spent"]:
+        totals[row[key]] = totals.get(row[key], 0) + row["total_ns"]
+    return totals
+
+
+def rules(process):
+    return [finding["rule"] for finding in process["findings"]]
+
+
+def random_program(seed):
+    choose, t = random.Random(seed), SampledTrace(gpus=(0, 1))
+    for _ in range(300):
+        ns, stack = int(10 ** choose.uniform(3, 7.5)), t.at(choose.randrange(5))
+        t.thread = t.header.pid + choose.randrange(3)
+        overlaps = {"time": t.now} if choose.random() < 0.4 else {}
+        what = choose.randrange(6)
+        if what == 0:
+            t.kernel(ns=ns, device=choose.randrange(2), lead=choose.randrange(MS), **overlaps)
+        elif what == 1:
+            t.call(choose.choice(list(Api)[10:]), stack, ns, own=choose.randrange(US), **overlaps)
+        elif what == 2:
+            t.timed("span", ns, kind=choose.choice(list(Span)), **overlaps)
+        elif what == 3:
+            t.free(t.alloc(MIB, stack, ns=ns, thread=t.thread), stack=stack, thread=t.thread)
+        else:
+            t.host(ns, stack * choose.randrange(2), choose.choice(list(State)))
+    return t
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("cut", [(), ("--from=0.2s", "--to=0.6s")])
+def test_the_rows_add_up_to_the_wall_time_exactly(cuprof, seed, cut):
+    process = cuprof.process(random_program(seed), *cut)
+    assert sum(spent(process).values()) == process["time"]["wall_ns"]
+    assert cut or spent(process)["GPU"] == process["time"]["gpu_busy_ns"]
+
+
+@pytest.mark.parametrize("rule", scenarios.WASTEFUL)
+def test_a_trace_without_samples_has_an_account_too(cuprof, rule):
+    process = cuprof.process(scenarios.WASTEFUL[rule]())
+    assert sum(spent(process).values()) == process["time"]["wall_ns"]
+    assert "time_spent" not in process["estimated"]
+
+
+def test_without_gpu_times_there_is_no_account(cuprof):
+    process = cuprof.process(scenarios.leak(level=0, measured=1))
+    assert (process["time_spent"], process["steps"], process["calls"]) == (None, None, None)
+
+
+@pytest.mark.parametrize("gap", [311 * US, 3010 * US, 101 * MS])
+def test_samples_divide_a_gap_between_two_lines(cuprof, gap):
+    t = SampledTrace()
+    for _ in range(6 * S // gap // 2):
+        t.host(gap // 10 * 9, t.at(CULPRIT, below=t.frame("assemble", 7)))
+        t.host(gap // 10, t.at(43, below=t.frame("tidy", 8)))
+        t.round(100 * US)
+    process = cuprof.process(t)
+    by_site = spent(process, "site")
+    assert by_site["step, solver.cu:42"] == approx(2.7 * S, rel=0.05)
+    assert by_site["step, solver.cu:43"] == approx(0.3 * S, rel=0.25)
+    assert "100% of it in assemble, solver.cu:7" in process["findings"][0]["evidence"]
+    assert process["estimated"].count("time_spent") == 1
+
+
+@pytest.mark.parametrize(
+    "function, module, state, kind, what",
+    [
+        ("sin", "/lib/libm.so.6", State.RUNNING, "host", "host code"),
+        ("__libc_write", LIBC, State.RUNNING, "host", "file I/O"),
+        ("syscall", LIBC, State.ON_FILE, "host", "file I/O"),
+        ("read", LIBC, State.ON_PEER, "blocked", "pipe or socket"),
+        ("usleep", LIBC, State.SLEEPING, "blocked", "sleep"),
+        ("pthread_join", LIBC, State.ON_LOCK, "blocked", "lock"),
+        ("PMPI_Allreduce", "/lib/libmpi.so.40", State.RUNNING, "blocked", "MPI"),
+        ("PMPI_Init", "/lib/libmpi.so.40", State.SLEEPING, "startup", "MPI start-up"),
+        ("nvrtcCompileProgram", "/lib/libnvrtc.so", State.RUNNING, "host", "compiling (NVRTC)"),
+        ("cublasCreate_v2", "/lib/libcublas.so", State.RUNNING, "cuda-call", "cublasCreate_v2"),
+    ],
+)
+def test_activities_are_told_apart(cuprof, function, module, state, kind, what):
+    t = SampledTrace()
+    t.host(S, t.inside(function, module), state)
+    t.round()
+    top = cuprof.process(t)["time_spent"][0]
+    assert (top["kind"], top["what"], top["total_ns"]) == (kind, what, approx(S, rel=0.01))
+
+
+def test_imports_are_set_up_and_long_work_before_cuda_is_the_programs(cuprof):
+    t = SampledTrace()
+    t.events.clear()
+    t.host(2 * S, t.script(("_load", "<frozen importlib._bootstrap>", 9), ("main", "a.py", 1)))
+    t.host(8 * S, t.script(("assemble", "a.py", 7), ("main", "a.py", 20)))
+    t.timed("span", 100 * MS, kind=Span.DRIVER)
+    t.round(stack=t.script(("main", "a.py", 21)))
+    process = cuprof.process(t)
+    assert spent(process)["imports"] == approx(2 * S, rel=0.03)
+    assert process["time"]["startup_ns"] == approx(2.2 * S, rel=0.05)
+    (finding,) = process["findings"]
+    assert (finding["rule"], finding["recurs"]) == ("host-bound", False)
+    assert finding["saving_ns"] == approx(8 * S, rel=0.03)
+
+
+def test_a_gap_belongs_to_the_thread_that_ends_it(cuprof):
+    t = SampledTrace()
+    t.round()
+    t.host(S, t.at(CULPRIT), State.SLEEPING, others=[(77, State.RUNNING, t.at(60))])
+    t.round()
+    assert "step, solver.cu:60" not in spent(cuprof.process(t), "site")
+
+
+def test_a_thread_that_waits_on_a_lock_is_charged_with_the_one_that_runs(cuprof):
+    t = SampledTrace()
+    t.round()
+    t.host(S, t.at(CULPRIT), State.ON_LOCK, others=[(77, State.RUNNING, t.at(60))])
+    t.round()
+    assert spent(cuprof.process(t), "site")["step, solver.cu:60"] == approx(S, rel=0.01)
+
+
+def test_without_samples_a_gap_goes_to_the_call_that_ends_it(cuprof):
+    t = Trace()
+    for _ in range(50):
+        t.kernel(ns=MS, stack=t.at(CULPRIT))
+        t.now += 10 * MS
+    (finding,) = cuprof.process(t)["findings"]
+    assert (finding["rule"], finding["evidence"]) == ("host-bound", "before step, solver.cu:42")
+
+
+def test_a_run_that_is_not_explained_is_not_called_sound(cuprof):
+    t = Trace()
+    t.kernel()
+    t.now += S
+    assert "is unexplained" in cuprof.text(t) and "nothing to fix" not in cuprof.text(t)
+
+
+def test_cuprofs_cost_on_each_launch_is_charged_to_cuprof(cuprof):
+    t = SampledTrace()
+    for launch in range(10_000):
+        if launch % 64 == 0:
+            t.event("launch_cost", duration=10 * US, own=0, thread=t.thread)
+        t.kernel(ns=2 * US, stack=t.at(CULPRIT))
+        t.now += 10 * US
+    process = cuprof.process(t)
+    assert spent(process)["cuprof"] == approx(10_000 * 2.9 * US, rel=0.1)
+    assert process["findings"][0]["saving_ns"] == approx(10_000 * 7.1 * US, rel=0.05)
+
+
+@pytest.mark.parametrize("line, rule", [(30, "launch-bound"), (31, "host-bound")])
+def test_a_frameworks_pace_is_launch_bound_and_the_users_own_work_is_not(cuprof, line, rule):
+    t = SampledTrace()
+    layer = ("forward", f"{TORCH}/nn/modules/linear.py", 9), ("step", "train.py", 30)
+    host = t.script(*layer) if line == 30 else t.script(("step", "train.py", line))
+    for _ in range(5000):
+        t.kernel(ns=3 * US, stack=t.script(*layer))
+        t.host(61 * US, host)
+    (finding,) = cuprof.process(t)["findings"]
+    assert (finding["rule"], finding["saving_ns"]) == (rule, approx(300 * MS, rel=0.05))
+
+
+def test_a_slow_data_loader_gets_a_number_of_workers(cuprof):
+    t = SampledTrace()
+    loader = "fetch", f"{TORCH}/utils/data/_utils/fetch.py", 52
+    for _ in range(40):
+        t.host(80 * MS, t.script(("__getitem__", "train.py", 11), loader, ("train", "train.py", 17)))
+        t.round(32 * MS, stack=t.script(("train", "train.py", 19)))
+    text = cuprof.text(t)
+    assert "The GPU waits 80 ms of each step for the next batch" in text
+    assert "in train, train.py:17, 100% of it in __getitem__, train.py:11" in text
+    assert "num_workers=3 would hide it" in text
+
+
+def layered_model(steps=30):
+    t = SampledTrace()
+    for step in range(steps):
+        for _ in range(12):
+            t.kernel("matmul", 500 * US)
+            t.now += 300 * MS if step == 0 else 0
+            t.kernel("gelu", 125 * US)
+        for _ in range(6):
+            t.kernel("update", 50 * US)
+        t.kernel("loss", 200 * US)
+        t.now += 2 * MS
+    return t
+
+
+def test_steps_are_whole_rounds_and_not_layers_or_warm_up(cuprof):
+    steps = cuprof.process(layered_model())["steps"]
+    assert (steps["count"], steps["median_ns"], steps["marked_by"]) == (30, 10 * MS, "loss")
+    assert steps["gpu_busy_share"] == approx(0.8) and steps["start_ns"] > 3.6 * S
+
+
+def test_a_range_marks_steps_whose_launches_vary(cuprof):
+    t = SampledTrace()
+    for step in range(20):
+        with t.range("solve"):
+            for _ in range(5 + step * 7 % 11):
+                t.kernel()
+    steps = cuprof.process(t)["steps"]
+    assert (steps["count"], steps["marked_by"]) == (20, "solve")
+
+
+def test_work_that_does_not_repeat_has_no_steps(cuprof):
+    t = SampledTrace()
+    for index in range(50):
+        t.kernel(f"kernel{index}")
+    assert cuprof.process(t)["steps"] is None
+
+
+def test_what_recurs_ranks_above_what_happens_once(cuprof):
+    t = SampledTrace()
+    t.host(2 * S, t.at(10, "load"))
+    for _ in range(100):
+        t.host(5 * MS, t.at(CULPRIT), State.SLEEPING)
+        t.round()
+    found = [(f["stack"][0]["line"], f["recurs"]) for f in cuprof.process(t)["findings"]]
+    assert found == [(CULPRIT, True), (10, False)]
+
+
+@pytest.mark.parametrize("blocks, hint", [(1, "too small for this GPU"), (4096, "--level 3 shows")])
+def test_a_dominant_kernel_gets_a_hint_and_is_no_finding(cuprof, blocks, hint):
+    path = cuprof.save(sampled.serialized_streams(flags=0, blocks=blocks))
+    assert hint in cuprof.text(path, "--fail-on=any")
+
+
+def test_polling_is_waiting_and_calls_are_listed_by_line(cuprof):
+    t = SampledTrace()
+    for _ in range(10):
+        t.kernel(ns=MS, time=t.now)
+        t.call(Api.POLL, t.at(CULPRIT), MS, name=t.string("cuEventQuery"))
+        t.call(Api.QUERY, t.inside("cudaMemGetInfo", "/lib/libcudart.so", 7), US, name=1)
+    process = cuprof.process(t)
+    assert [(w["call"], w["total_ns"]) for w in process["waits"]] == [("cuEventQuery", 10 * MS)]
+    assert [(c["call"], c["count"]) for c in process["calls"]][1:] == [("cudaMemGetInfo", 10)]
+
+
+def test_a_wait_whose_result_is_read_is_not_to_be_dropped(cuprof):
+    t = SampledTrace()
+    for _ in range(200):
+        t.call(Api.STREAM_SYNC, t.at(CULPRIT), 110 * US, time=t.now)
+        t.gpu_copy(Direction.DTOH, 4, t.at(41), 5 * US)
+        t.kernel(ns=100 * US)
+        t.now += 40 * US
+    (finding,) = (f for f in cuprof.process(t)["findings"] if f["rule"] == "host-wait")
+    assert "Drop the wait" not in finding["advice"]
+
+
+def test_the_waits_of_one_loop_are_one_finding(cuprof):
+    t = SampledTrace()
+    for wait in range(1200):
+        t.kernel(ns=200 * US, time=t.now)
+        t.call(Api.DEVICE_SYNC, t.at(60 + wait % 6), 200 * US)
+        t.now += 20 * US
+    (finding,) = cuprof.process(t)["findings"]
+    assert (finding["rule"], finding["count"]) == ("host-wait", 1199)
+    assert "at 6 lines" in finding["title"]
+
+
+def test_a_busy_second_gpu_does_not_hide_the_first_ones_waits(cuprof):
+    t = scenarios.host_wait()
+    t.kernel(ns=t.now, device=1, time=US)
+    assert "host-wait" in rules(cuprof.process(t))
+
+
+def test_a_sampled_repeat_is_not_told_to_pin_its_buffer(cuprof):
+    (finding,) = cuprof.process(sampled.sampled_upload())["findings"]
+    assert (finding["rule"], finding["count"], finding["removable"]) == ("repeated-upload", 49, None)
+    assert rules(cuprof.process(sampled.sampled_upload(changes=True))) == ["pageable-copy"]
+
+
+def test_blocks_kept_until_the_end_are_a_footnote_that_still_fails_its_gate(cuprof):
+    path = cuprof.save(scenarios.leak())
+    assert [f["footnote"] for f in cuprof.process(path)["findings"]] == [True]
+    text = cuprof.text(path, "--fail-on=leak", status=1)
+    assert "Also: Never freed" in text and "What to fix" not in text
+
+
+def test_ranks_that_wait_in_mpi_point_to_the_one_that_is_late(cuprof):
+    ranks = [SampledTrace(rank=rank, ranks=4, pid=100 + rank) for rank in range(4)]
+    for rank, t in enumerate(ranks):
+        for _ in range(20):
+            t.round(20 * MS if rank == 2 else 5 * MS)
+            t.host(MS if rank == 2 else 16 * MS, t.inside("PMPI_Barrier", "/lib/libmpi.so.40"))
+    path = cuprof.save(ranks)
+    assert cuprof.json(path)["job"]["awaited_rank"] == 2
+    assert "The others wait for rank 2" in cuprof.text(path)
