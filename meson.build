@@ -15,6 +15,11 @@ add_project_arguments(
     '-Wno-missing-field-initializers', '-Wno-format-truncation', '-Wno-overlength-strings'),
   language: 'c')
 
+if get_option('b_sanitize') != 'none' or get_option('buildtype') == 'debug'
+  add_project_arguments('-DCHECKS_INVARIANTS=1', language: 'c')
+endif
+
+cc.has_header('bsd/sys/tree.h', required: true)
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 

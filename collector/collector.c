@@ -1,26 +1,15 @@
 #include "collector/collector.h"
 
 #include "collector/annotations/ranges.h"
-#include "collector/cupti/subscriber.h"
+#include "collector/annotations/started_ranges.h"
+#include "collector/cupti/flusher.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/python.h"
+#include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
-#include "common/util/worker.h"
-
-#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
-
-static void tick(void *unused)
-{
-    (void)unused;
-    this_thread.is_inside = true;
-    window_update();
-    subscriber_flush();
-}
-
-static struct worker flusher = {.tick = tick, .period_ns = FLUSH_PERIOD_NS};
 
 void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
 {
@@ -53,26 +42,21 @@ void collector_start(int driver_version)
 {
     uint64_t start = recorder_now();
 
-    if (process.settings.level >= 1)
-        subscriber_start(driver_version);
-    if (!worker_start(&flusher, "cuprof-flush"))
-        recorder_note(NOTE_OTHER, "no thread could be started, so GPU records arrived only in "
-                                  "full buffers and at exit");
+    flusher_start(driver_version);
     collector_span(SPAN_OWN, start, "starting CUPTI", 0);
 }
 
 void collector_flush(void)
 {
-    tick(NULL);
+    flusher_flush();
     recorder_drain();
 }
 
-void collector_stop(void)
+void collector_stop(uint64_t patience_ns)
 {
     uint64_t start = recorder_now();
 
-    subscriber_stop();
-    worker_stop(&flusher, NS_PER_S);
+    flusher_stop(patience_ns);
     collector_span(SPAN_OWN, start, "the last flush", SPAN_AT_EXIT);
 }
 
@@ -91,5 +75,6 @@ void collector_after_fork(void)
     this_thread.id = 0;
     recorder_after_fork();
     window_after_fork();
-    ranges_after_fork();
+    started_ranges_after_fork();
+    stack_after_fork_in_child();
 }

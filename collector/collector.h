@@ -9,11 +9,14 @@ bool collector_open(bool simulated);
 /* After cuInit has succeeded. */
 void collector_start(int driver_version);
 
-/* Any thread. Everything finished so far is in the trace when it returns. */
+/* Any thread. Waits, with a limit, until everything finished so far is in the trace. */
 void collector_flush(void);
 
-/* At exit, while CUDA still works. Allocations are recorded until collector_finish. */
-void collector_stop(void);
+/*
+ * At exit, while CUDA still works. Allocations are recorded until collector_finish. Neither
+ * allocates, since a signal handler that calls exit may have interrupted malloc.
+ */
+void collector_stop(uint64_t patience_ns);
 void collector_finish(int exit_status);
 
 void collector_after_fork(void);

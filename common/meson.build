@@ -2,7 +2,7 @@ common_sources = files(
   'arch/machine_code.c',
   'settings/membership.c', 'settings/settings.c', 'settings/units.c',
   'trace/codec.c', 'trace/file.c', 'trace/reader.c', 'trace/schema.c', 'trace/writer.c',
-  'util/worker.c',
+  'util/address_tree.c', 'util/lock.c', 'util/worker.c',
 )
 common = static_library('common', common_sources, include_directories: root, pic: true,
                         gnu_symbol_visibility: 'hidden', dependencies: threads)

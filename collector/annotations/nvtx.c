@@ -1,6 +1,8 @@
 /* The entry point that NVTX calls in the library named by NVTX_INJECTION64_PATH. */
 #include "collector/annotations/ranges.h"
+#include "collector/annotations/started_ranges.h"
 #include "collector/recording/recorder.h"
+#include "common/util/utf8.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -14,19 +16,19 @@ enum { MAX_NAME = 256 };
 EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 
 /* A domain's handle is its name. Asking twice for one name gives one handle. */
-struct domain {
-    struct domain *next;
+struct nvtx_domain {
+    struct nvtx_domain *next;
     char name[];
 };
 
-static struct domain *_Atomic domains;
+static struct nvtx_domain *_Atomic domains;
 
-static const char *narrow(const wchar_t *wide, char out[MAX_NAME])
+static const char *to_utf8(const wchar_t *wide, char out[MAX_NAME])
 {
     size_t length = 0;
 
-    for (; wide && wide[length] && length < MAX_NAME - 1; length++)
-        out[length] = (char)(wide[length] < 0x80 ? wide[length] : '?');
+    for (; wide && *wide && length + UTF8_MAX_SIZE < MAX_NAME; wide++)
+        length += utf8_put(out + length, (uint32_t)*wide);
     out[length] = '\0';
     return out;
 }
@@ -42,7 +44,7 @@ static const char *message_of(const nvtxEventAttributes_t *event, char buffer[MA
     case NVTX_MESSAGE_TYPE_ASCII:
         return event->message.ascii;
     case NVTX_MESSAGE_TYPE_UNICODE:
-        return narrow(event->message.unicode, buffer);
+        return to_utf8(event->message.unicode, buffer);
     case NVTX_MESSAGE_TYPE_REGISTERED:
         return (const char *)event->message.registered;
     default:
@@ -72,7 +74,7 @@ static int pop_in(const char *domain)
 static nvtxRangeId_t start_in(const char *domain, const char *name)
 {
     int saved = errno;
-    uint64_t token = ranges_start(domain, or_unnamed(name));
+    uint64_t token = started_ranges_start(domain, or_unnamed(name));
 
     errno = saved;
     return token;
@@ -82,7 +84,7 @@ static void end(nvtxRangeId_t token)
 {
     int saved = errno;
 
-    ranges_end(token);
+    started_ranges_end(token);
     errno = saved;
 }
 
@@ -109,7 +111,7 @@ static int push_wide(const wchar_t *name)
 {
     char buffer[MAX_NAME];
 
-    return push_in(NULL, narrow(name, buffer));
+    return push_in(NULL, to_utf8(name, buffer));
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -131,7 +133,7 @@ static nvtxRangeId_t start_wide(const wchar_t *name)
 {
     char buffer[MAX_NAME];
 
-    return start_in(NULL, narrow(name, buffer));
+    return start_in(NULL, to_utf8(name, buffer));
 }
 
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)
@@ -155,18 +157,18 @@ static const char *register_wide(const char *domain, const wchar_t *text)
 {
     char buffer[MAX_NAME];
 
-    return register_ascii(domain, narrow(text, buffer));
+    return register_ascii(domain, to_utf8(text, buffer));
 }
 
 static const char *create_domain(const char *name)
 {
     name = or_unnamed(name);
-    for (struct domain *domain = domains; domain; domain = domain->next)
+    for (struct nvtx_domain *domain = domains; domain; domain = domain->next)
         if (strcmp(domain->name, name) == 0)
             return domain->name;
 
     size_t size = strlen(name) + 1;
-    struct domain *domain = malloc(sizeof *domain + size);
+    struct nvtx_domain *domain = malloc(sizeof *domain + size);
 
     if (!domain)
         return NULL;
@@ -181,7 +183,7 @@ static const char *create_wide_domain(const wchar_t *name)
 {
     char buffer[MAX_NAME];
 
-    return create_domain(narrow(name, buffer));
+    return create_domain(to_utf8(name, buffer));
 }
 
 #define CORE(id, function) NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (void (*)(void))(function)

@@ -1,211 +1,201 @@
 #include "collector/annotations/ranges.h"
 
-#include "collector/recording/intern.h"
+#include "collector/annotations/named_range.h"
+#include "collector/annotations/started_ranges.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
-#include "collector/recording/window.h"
 
-#include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
-enum { MAX_OPEN = 128, MAX_NAME = 512 };
+enum { MAX_DEPTH = 128 };
 
-struct open_nvtx_range {
+/* Pushes of one domain that found no room. Their pops must not end a range that did. */
+struct ignored_pushes {
+    struct ignored_pushes *next;
     const char *domain;
-    char *early_name; /* until the range is in the trace */
-    uint64_t start;
-    uint64_t token;
-    uint32_t scope;
-    bool opens_window;
+    size_t count;
 };
 
-struct range_stack {
+/*
+ * Each domain pushes and pops by itself, but work has one scope. So the domains' stacks are kept
+ * interleaved, in the order of their pushes, and a pop can take a range out of the middle.
+ */
+struct pushed_ranges {
     size_t depth;
-    size_t overflow;
-    struct open_nvtx_range open[MAX_OPEN];
+    struct enclosing_range root; /* the started range around the outermost pushed one */
+    uint64_t root_checked_at;    /* started_ranges_ended, when the root was last known open */
+    struct ignored_pushes *ignored;
+    struct pushed_range {
+        const char *domain;
+        uint32_t work_scope; /* made of the ranges that are still open around it */
+        struct named_range range;
+    } open[MAX_DEPTH];
 };
 
-static pthread_key_t thread_key;
-static bool has_key;
-static pthread_mutex_t started_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct range_stack started;
-static _Atomic uint32_t started_scope; /* the newest started range encloses every thread's work */
-static uint64_t last_token;
+static atomic_bool was_too_deep;
 
-static void record_edge(const struct open_nvtx_range *range, uint64_t time, bool is_end)
+static void disclose_ignored_pushes(void)
 {
-    if (range->scope)
-        recorder_write(&(struct record){RECORD_RANGE, .range = {.time = time,
-                                                                .scope = range->scope,
-                                                                .thread = thread_id(),
-                                                                .is_end = is_end,
-                                                                .token = range->token}});
+    static atomic_bool is_disclosed;
+
+    if (was_too_deep && recorder_is_open() && !atomic_exchange(&is_disclosed, true))
+        note_write(NOTE_OTHER,
+                   "a thread had more than %d NVTX ranges pushed at once; the deeper ones are left "
+                   "out, and their work counts for the range around them",
+                   MAX_DEPTH);
 }
 
-__attribute__((noinline)) static void record_start(struct open_nvtx_range *range, const char *name,
-                                                   uint32_t parent)
+static uint32_t scope_around(const struct pushed_ranges *stack, size_t index)
 {
-    range->scope = intern_record(
-        &(struct record){RECORD_SCOPE, .scope = {.parent = parent, .name = intern_string(name)}});
-    record_edge(range, range->start, false);
+    return index ? stack->open[index - 1].work_scope : stack->root.scope;
 }
 
-static uint32_t parent_of(const struct range_stack *stack, size_t index)
+__attribute__((noinline)) static void renew_scopes(struct pushed_ranges *stack, size_t first)
 {
-    if (stack == &started)
-        return 0;
-    return index ? stack->open[index - 1].scope : started_scope;
+    for (size_t i = first; i < stack->depth; i++) {
+        named_range_catch_up(&stack->open[i].range, scope_around(stack, i));
+        stack->open[i].work_scope =
+            named_range_scope(&stack->open[i].range, scope_around(stack, i));
+    }
 }
 
-static void catch_up(struct range_stack *stack)
+__attribute__((noinline)) static void check_root(struct pushed_ranges *stack)
 {
-    if (!stack->depth || !stack->open[stack->depth - 1].early_name || !recorder_is_open())
+    struct enclosing_range newest = started_ranges_newest();
+
+    stack->root_checked_at = started_ranges_ended();
+    if (!started_ranges_is_open(stack->root.token))
+        stack->root = (struct enclosing_range){0};
+    else if (!stack->root.scope && newest.token == stack->root.token)
+        stack->root = newest;
+    else
         return;
-    for (size_t i = 0; i < stack->depth; i++) {
-        struct open_nvtx_range *range = &stack->open[i];
-
-        if (range->early_name)
-            record_start(range, range->early_name, parent_of(stack, i));
-        free(range->early_name);
-        range->early_name = NULL;
-    }
+    renew_scopes(stack, 0);
 }
 
-static void open_range(struct range_stack *stack, const char *domain, const char *name,
-                       uint64_t token)
+/* Follows what other threads have done: opened the trace, or ended the range around ours. */
+static void refresh(struct pushed_ranges *stack)
 {
-    const char *wanted = process.settings.range;
-    struct open_nvtx_range *range = &stack->open[stack->depth];
-    char full[MAX_NAME];
+    bool is_behind = stack->open[0].range.early_name && recorder_is_open();
 
-    catch_up(stack);
-    *range = (struct open_nvtx_range){.domain = domain, .token = token};
-    range->opens_window = wanted && strcmp(name, wanted) == 0;
-    if (domain) {
-        snprintf(full, sizeof full, "%s:%s", domain, name);
-        name = full;
-        range->opens_window |= wanted && strcmp(name, wanted) == 0;
-    }
-    if (range->opens_window)
-        window_enter_range();
-    range->start = recorder_now();
-    if (!recorder_is_open())
-        range->early_name = strdup(name);
-    else if (process.settings.level >= 2)
-        record_start(range, name, parent_of(stack, stack->depth));
-    stack->depth++;
+    if (stack->root.token && (is_behind || stack->root_checked_at != started_ranges_ended()))
+        check_root(stack);
+    if (is_behind)
+        renew_scopes(stack, 0);
 }
 
-static void finish_range(struct range_stack *stack, size_t index)
+static void close_at(struct pushed_ranges *stack, size_t index)
 {
-    struct open_nvtx_range *range = &stack->open[index];
+    refresh(stack);
 
-    catch_up(stack);
-    record_edge(range, recorder_now(), true);
-    if (range->opens_window)
-        window_leave_range();
-    free(range->early_name);
-    memmove(range, range + 1, (--stack->depth - index) * sizeof *range);
+    struct pushed_range *pushed = &stack->open[index];
+    struct named_range range = pushed->range;
+
+    memmove(pushed, pushed + 1, (--stack->depth - index) * sizeof *pushed);
+    named_range_close(&range);
+    if (index < stack->depth)
+        renew_scopes(stack, index);
 }
 
-static void end_thread(void *argument)
+static void close_own_ranges(void)
 {
-    struct range_stack *stack = argument;
+    struct pushed_ranges *stack = this_thread.ranges;
+    struct ignored_pushes *ignored, *next;
 
     while (stack->depth)
-        finish_range(stack, stack->depth - 1);
+        close_at(stack, stack->depth - 1);
+    LL_FOREACH_SAFE(stack->ignored, ignored, next)
+        free(ignored);
     this_thread.ranges = NULL;
     free(stack);
 }
 
-static void create_key(void)
+static struct ignored_pushes *ignored_in(const struct pushed_ranges *stack, const char *domain)
 {
-    has_key = pthread_key_create(&thread_key, end_thread) == 0;
+    struct ignored_pushes *ignored;
+
+    LL_SEARCH_SCALAR(stack->ignored, ignored, domain, domain);
+    return ignored;
+}
+
+static void ignore_push(struct pushed_ranges *stack, const char *domain)
+{
+    struct ignored_pushes *ignored = ignored_in(stack, domain);
+
+    if (!ignored && (ignored = calloc(1, sizeof *ignored))) {
+        ignored->domain = domain;
+        LL_PREPEND(stack->ignored, ignored);
+    }
+    if (ignored)
+        ignored->count++;
+    was_too_deep = true;
+    disclose_ignored_pushes();
 }
 
 void ranges_push(const char *domain, const char *name)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct range_stack *stack = this_thread.ranges;
+    struct pushed_ranges *stack = this_thread.ranges;
 
     if (!stack) {
         stack = this_thread.ranges = calloc(1, sizeof *stack);
         if (!stack)
             return;
-        pthread_once(&once, create_key);
-        if (has_key)
-            pthread_setspecific(thread_key, stack);
+        thread_at_end(close_own_ranges);
     }
-    if (stack->depth == MAX_OPEN)
-        stack->overflow++;
-    else
-        open_range(stack, domain, name, 0);
+
+    const struct ignored_pushes *ignored = ignored_in(stack, domain);
+
+    if (stack->depth == MAX_DEPTH || (ignored && ignored->count)) {
+        ignore_push(stack, domain);
+        return;
+    }
+    if (stack->depth) {
+        refresh(stack);
+    } else {
+        stack->root_checked_at = started_ranges_ended();
+        stack->root = started_ranges_newest();
+    }
+
+    uint32_t parent = scope_around(stack, stack->depth);
+    struct named_range range = named_range_open(domain, name, parent, 0);
+
+    stack->open[stack->depth] = (struct pushed_range){domain, range.scope, range};
+    stack->depth++;
 }
 
 void ranges_pop(const char *domain)
 {
-    struct range_stack *stack = this_thread.ranges;
+    struct pushed_ranges *stack = this_thread.ranges;
+    struct ignored_pushes *ignored = stack ? ignored_in(stack, domain) : NULL;
 
-    if (stack && stack->overflow) {
-        stack->overflow--;
+    if (ignored && ignored->count) {
+        ignored->count--;
         return;
     }
     for (size_t i = stack ? stack->depth : 0; i-- > 0;) {
         if (stack->open[i].domain == domain) {
-            finish_range(stack, i);
+            close_at(stack, i);
             return;
         }
     }
 }
 
-static void unlock_started(void)
-{
-    started_scope = started.depth ? started.open[started.depth - 1].scope : 0;
-    pthread_mutex_unlock(&started_lock);
-}
-
-uint64_t ranges_start(const char *domain, const char *name)
-{
-    pthread_mutex_lock(&started_lock);
-
-    uint64_t token = ++last_token;
-
-    if (started.depth < MAX_OPEN)
-        open_range(&started, domain, name, token);
-    unlock_started();
-    return token;
-}
-
-void ranges_end(uint64_t token)
-{
-    pthread_mutex_lock(&started_lock);
-    for (size_t i = started.depth; i-- > 0;)
-        if (started.open[i].token == token)
-            finish_range(&started, i);
-    unlock_started();
-}
-
 uint32_t ranges_current_scope(void)
 {
-    struct range_stack *stack = this_thread.ranges;
+    struct pushed_ranges *stack = this_thread.ranges;
 
     if (!stack || !stack->depth)
-        return atomic_load_explicit(&started_scope, memory_order_relaxed);
-    catch_up(stack);
-    return stack->open[stack->depth - 1].scope;
+        return started_ranges_newest().scope;
+    refresh(stack);
+    return scope_around(stack, stack->depth);
 }
 
 void ranges_catch_up(void)
 {
-    pthread_mutex_lock(&started_lock);
-    catch_up(&started);
-    unlock_started();
+    started_ranges_catch_up();
     ranges_current_scope();
-}
-
-void ranges_after_fork(void)
-{
-    started_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    disclose_ignored_pushes();
 }

@@ -1,6 +1,6 @@
 /*
- * Named ranges, nested into scopes. Any thread. Ranges may open before the first CUDA call: those
- * still open then are recorded from their true start.
+ * Each thread's pushed NVTX ranges, nested into scopes. Any thread. Ranges may open before the
+ * first CUDA call: those still open then are recorded from their true start.
  */
 #pragma once
 
@@ -10,13 +10,8 @@
 void ranges_push(const char *domain, const char *name);
 void ranges_pop(const char *domain);
 
-/* A range that any thread may end. Returns its token, never 0. */
-uint64_t ranges_start(const char *domain, const char *name);
-void ranges_end(uint64_t token);
-
 /* The id of the calling thread's innermost open range, or 0. */
 uint32_t ranges_current_scope(void);
 
 /* Once, when the recorder has opened. */
 void ranges_catch_up(void);
-void ranges_after_fork(void);

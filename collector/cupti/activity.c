@@ -37,6 +37,10 @@ SAME_PLACE(jit_activity, CUpti_ActivityJit2, correlationId);
 SAME_PLACE(kernel_activity, CUpti_ActivityKernel10, name);
 SAME_PLACE(kernel_activity, CUpti_ActivityKernel10, graphId);
 #endif
+#if CUPTI_API_VERSION >= 130101
+SAME_PLACE(kernel_activity, CUpti_ActivityKernel11, name);
+SAME_PLACE(kernel_activity, CUpti_ActivityKernel11, graphId);
+#endif
 
 /* Overhead kinds by value, since older headers lack the later ones. */
 enum {
@@ -48,18 +52,18 @@ enum {
 };
 
 /* What kernels, copies, memsets and graphs have in common. */
-struct work {
+struct gpu_work {
     uint64_t start, end;
     uint32_t device, context, stream, correlation;
 };
 
 #define WORK(type, activity)                                                                       \
-    ((struct work){((const type *)(activity))->start, ((const type *)(activity))->end,             \
-                   ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,    \
-                   ((const type *)(activity))->streamId,                                           \
-                   ((const type *)(activity))->correlationId})
+    ((struct gpu_work){                                                                            \
+        ((const type *)(activity))->start, ((const type *)(activity))->end,                        \
+        ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,               \
+        ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId})
 
-struct placed {
+struct placed_work {
     uint64_t time, duration, queue, lead;
     struct origin origin;
 };
@@ -84,7 +88,7 @@ uint64_t activity_clock_offset(void)
     return offset;
 }
 
-static bool work_of(const CUpti_Activity *activity, struct work *work)
+static bool work_of(const CUpti_Activity *activity, struct gpu_work *work)
 {
     const void *any = activity;
 
@@ -116,7 +120,7 @@ static bool is_timed(uint64_t start, uint64_t end, uint64_t offset)
 
 bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 {
-    struct work work;
+    struct gpu_work work;
     struct origin origin;
 
     return work_of(activity, &work) && is_timed(work.start, work.end, offset) &&
@@ -125,11 +129,11 @@ bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 }
 
 /* Returns false for work that is not to be recorded. */
-static bool place(const struct work *work, uint64_t offset, struct placed *out)
+static bool place(const struct gpu_work *work, uint64_t offset, struct placed_work *out)
 {
     bool timed = is_timed(work->start, work->end, offset);
 
-    *out = (struct placed){.time = work->start + offset, .duration = work->end - work->start};
+    *out = (struct placed_work){.time = work->start + offset, .duration = work->end - work->start};
     if (origins_find(work->correlation, &out->origin))
         out->lead = since(out->origin.time, out->time) | 1;
     else
@@ -165,7 +169,7 @@ static uint32_t intern_shape(const kernel_activity *kernel)
         }});
 }
 
-static void write_kernel(const struct work *work, const struct placed *at, uint32_t shape,
+static void write_kernel(const struct gpu_work *work, const struct placed_work *at, uint32_t shape,
                          uint64_t flags)
 {
     recorder_write(&(struct record){RECORD_KERNEL, .kernel = {.time = at->time,
@@ -224,8 +228,8 @@ static uint64_t batch_size(const copy_activity *copy)
     return count > 1 ? count : 0;
 }
 
-static void write_copy(const CUpti_Activity *activity, const struct work *work,
-                       const struct placed *at)
+static void write_copy(const CUpti_Activity *activity, const struct gpu_work *work,
+                       const struct placed_work *at)
 {
     const copy_activity *plain = (const void *)activity;
     const peer_activity *peer = (const void *)activity;
@@ -259,10 +263,11 @@ static void write_copy(const CUpti_Activity *activity, const struct work *work,
     recorder_write(&record);
 }
 
-static void convert_work(const CUpti_Activity *activity, const struct work *work, uint64_t offset)
+static void convert_work(const CUpti_Activity *activity, const struct gpu_work *work,
+                         uint64_t offset)
 {
     const kernel_activity *kernel = (const void *)activity;
-    struct placed at;
+    struct placed_work at;
 
     if (!place(work, offset, &at))
         return;
@@ -288,7 +293,6 @@ static void convert_work(const CUpti_Activity *activity, const struct work *work
  */
 static const char *string_function_at(uintptr_t address)
 {
-
     const struct {
         const char *name;
         uintptr_t start, size;
@@ -403,7 +407,7 @@ static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
 void activity_convert(const CUpti_Activity *activity, uint64_t offset)
 {
     const jit_activity *jit = (const void *)activity;
-    struct work work;
+    struct gpu_work work;
 
     if (work_of(activity, &work))
         convert_work(activity, &work, offset);

@@ -5,7 +5,6 @@
 #include "collector/recording/recorder.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -15,9 +14,16 @@
  */
 enum { BUFFER_SIZE = 1 << 20, BUFFERS = 512, RESIDENT_BUFFERS = 16, ALIGNMENT = 8 };
 
-static struct buffer {
-    pthread_mutex_t lock;
-    _Atomic uint64_t lent_at; /* 0 while it is ours */
+/*
+ * CUPTI may return a buffer while another thread is rescuing records from it. Neither waits: the
+ * rescuer finds it RETURNED, and reads the rest.
+ */
+enum buffer_state { SPARE, LENT, BEING_RESCUED, RETURNED };
+
+static struct activity_buffer {
+    _Atomic enum buffer_state state;
+    _Atomic uint64_t lent_at; /* 0 while it is spare */
+    size_t valid;             /* bytes, once it is returned */
     bool has_rescued;
 } buffers[BUFFERS];
 
@@ -25,15 +31,19 @@ static struct buffer {
 static uint8_t rescued[BUFFERS][BUFFER_SIZE / ALIGNMENT / 8];
 static uint8_t *arena;
 
+static bool change_state(struct activity_buffer *buffer, enum buffer_state from,
+                         enum buffer_state to)
+{
+    return buffer->state == from && atomic_compare_exchange_strong(&buffer->state, &from, to);
+}
+
 static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *max_records)
 {
     *bytes = NULL;
     *size = *max_records = 0;
     for (size_t i = 0; i < BUFFERS; i++) {
-        uint64_t ours = 0;
-
-        if (!buffers[i].lent_at &&
-            atomic_compare_exchange_strong(&buffers[i].lent_at, &ours, recorder_now())) {
+        if (change_state(&buffers[i], SPARE, LENT)) {
+            buffers[i].lent_at = recorder_now();
             *bytes = arena + i * BUFFER_SIZE;
             *size = BUFFER_SIZE;
             return;
@@ -61,32 +71,38 @@ static void count_dropped(CUcontext context, uint32_t stream)
     managed_access_distrust();
 }
 
-static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
-                               size_t valid)
+static void read_returned(size_t index)
 {
-    size_t index = ((uintptr_t)bytes - (uintptr_t)arena) / BUFFER_SIZE;
-    CUpti_Activity *activity = NULL;
-    int saved = errno;
-    uint8_t bit;
-
-    (void)size;
-    if (index >= BUFFERS || !recorder_is_open())
-        return;
-
-    struct buffer *buffer = &buffers[index];
+    struct activity_buffer *buffer = &buffers[index];
+    uint8_t *bytes = arena + index * BUFFER_SIZE, bit;
     uint64_t offset = activity_clock_offset();
+    CUpti_Activity *activity = NULL;
 
-    pthread_mutex_lock(&buffer->lock);
-    while (valid && cupti.ActivityGetNextRecord(bytes, valid, &activity) == CUPTI_SUCCESS)
+    while (buffer->valid &&
+           cupti.ActivityGetNextRecord(bytes, buffer->valid, &activity) == CUPTI_SUCCESS)
         if (!buffer->has_rescued || !(*rescued_byte(index, activity, &bit) & bit))
             activity_convert(activity, offset);
     if (buffer->has_rescued)
         memset(rescued[index], 0, sizeof rescued[index]);
     buffer->has_rescued = false;
     if (index < RESIDENT_BUFFERS || madvise(bytes, BUFFER_SIZE, MADV_DONTNEED) != 0)
-        memset(bytes, 0, valid);
+        memset(bytes, 0, buffer->valid);
     buffer->lent_at = 0;
-    pthread_mutex_unlock(&buffer->lock);
+    buffer->state = SPARE;
+}
+
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
+                               size_t valid)
+{
+    size_t index = ((uintptr_t)bytes - (uintptr_t)arena) / BUFFER_SIZE;
+    int saved = errno;
+
+    (void)size;
+    if (index >= BUFFERS || !recorder_is_open())
+        return;
+    buffers[index].valid = valid;
+    if (atomic_exchange(&buffers[index].state, RETURNED) == LENT)
+        read_returned(index);
     count_dropped(context, stream);
     errno = saved;
 }
@@ -136,13 +152,14 @@ void buffers_rescue(uint64_t time)
     uint64_t offset = activity_clock_offset();
 
     for (size_t i = 0; i < BUFFERS; i++) {
-        struct buffer *buffer = &buffers[i];
+        struct activity_buffer *buffer = &buffers[i];
 
-        if (!buffer->lent_at || pthread_mutex_trylock(&buffer->lock) != 0)
+        if (!change_state(buffer, LENT, BEING_RESCUED))
             continue;
         if (buffer->lent_at && buffer->lent_at < time)
             rescue(i, offset);
-        pthread_mutex_unlock(&buffer->lock);
+        if (!change_state(buffer, BEING_RESCUED, LENT))
+            read_returned(i);
     }
     count_dropped(NULL, 0);
 }

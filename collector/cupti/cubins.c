@@ -5,11 +5,9 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
 
 enum { MAX_KEPT_BYTES = 256 << 20 };
 
@@ -20,17 +18,16 @@ struct cubin {
     char bytes[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct cubin *cubins;
-static size_t kept_bytes;
+/* Only ever added to, at the front, so it needs no lock. */
+static struct cubin *_Atomic cubins;
+static atomic_size_t kept_bytes;
 
 static const struct cubin *find(uint64_t crc)
 {
-    struct cubin *cubin;
+    const struct cubin *cubin = cubins;
 
-    pthread_mutex_lock(&lock);
-    LL_SEARCH_SCALAR(cubins, cubin, crc, crc);
-    pthread_mutex_unlock(&lock);
+    while (cubin && cubin->crc != crc)
+        cubin = cubin->next;
     return cubin;
 }
 
@@ -42,18 +39,18 @@ void cubins_keep(const void *bytes, size_t size)
     if (!bytes || !memmem(bytes, size, section, sizeof section) ||
         cupti.GetCubinCrc(&crc) != CUPTI_SUCCESS || find(crc.cubinCrc))
         return;
-    pthread_mutex_lock(&lock);
 
     struct cubin *cubin = kept_bytes + size > MAX_KEPT_BYTES ? NULL : malloc(sizeof *cubin + size);
 
-    if (cubin) {
-        cubin->crc = crc.cubinCrc;
-        cubin->size = size;
-        memcpy(cubin->bytes, bytes, size);
-        kept_bytes += size;
-        LL_PREPEND(cubins, cubin);
-    }
-    pthread_mutex_unlock(&lock);
+    if (!cubin)
+        return;
+    cubin->crc = crc.cubinCrc;
+    cubin->size = size;
+    memcpy(cubin->bytes, bytes, size);
+    kept_bytes += size;
+    cubin->next = cubins;
+    while (!atomic_compare_exchange_weak(&cubins, &cubin->next, cubin))
+        continue;
 }
 
 static void locate(const struct cubin *cubin, const char *function, struct record_instruction *out)

@@ -2,6 +2,7 @@
 
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
+#include "common/util/patience.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +12,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+enum sampling_claim { UNCLAIMED, BEING_CLAIMED, CLAIMED };
+
 static char uuids[TRACE_MAX_DEVICES][2 * DEVICE_UUID_SIZE + 1];
-static bool claimed[TRACE_MAX_DEVICES];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic enum sampling_claim claims[TRACE_MAX_DEVICES];
 
 void devices_describe(struct record_device *device, const char *name,
                       const unsigned char uuid[DEVICE_UUID_SIZE])
@@ -26,7 +28,7 @@ void devices_describe(struct record_device *device, const char *name,
 }
 
 /* Not TMPDIR, which ranks on one host may not share. With no lock to be had, CUPTI decides. */
-static bool take_lock(const char *uuid)
+static bool lock_file(const char *uuid)
 {
     const int flags = O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK;
     char path[96];
@@ -52,14 +54,24 @@ static bool take_lock(const char *uuid)
     return is_ours;
 }
 
+/* One thread at a time, since two would each take the other for another process. */
 bool devices_claim_sampling(uint32_t ordinal)
 {
+    struct patience patience = {NS_PER_S};
+    enum sampling_claim claim = UNCLAIMED;
+    int cancel_state;
+
     if (ordinal >= TRACE_MAX_DEVICES)
         return false;
-    pthread_mutex_lock(&lock);
+    for (; !atomic_compare_exchange_strong(&claims[ordinal], &claim, BEING_CLAIMED);
+         claim = UNCLAIMED)
+        if (claim == CLAIMED || !patience_nap(&patience))
+            return claim == CLAIMED;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-    bool is_ours = claimed[ordinal] = claimed[ordinal] || take_lock(uuids[ordinal]);
+    bool is_ours = lock_file(uuids[ordinal]);
 
-    pthread_mutex_unlock(&lock);
+    claims[ordinal] = is_ours ? CLAIMED : UNCLAIMED;
+    pthread_setcancelstate(cancel_state, NULL);
     return is_ours;
 }

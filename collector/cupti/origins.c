@@ -19,7 +19,7 @@ static struct origin_slot {
     _Atomic uint64_t time;
 } slots[SLOTS];
 
-static struct function {
+static struct kernel_slot {
     const void *_Atomic handle;
     _Atomic uint32_t launches, name;
 } functions[FUNCTIONS];
@@ -91,10 +91,10 @@ bool origins_are_backed_up(uint64_t launched_before)
 }
 
 /* Two ways, so that two hot kernels that share a slot do not keep evicting each other. */
-static struct function *function_slot(const void *handle)
+static struct kernel_slot *function_slot(const void *handle)
 {
     size_t index = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 52;
-    struct function *first = &functions[index], *second = &functions[index ^ 1];
+    struct kernel_slot *first = &functions[index], *second = &functions[index ^ 1];
     const void *in_first = LOAD(first->handle);
 
     _Static_assert(FUNCTIONS == 1 << (64 - 52), "the shift picks the slot");
@@ -103,7 +103,7 @@ static struct function *function_slot(const void *handle)
     if (LOAD(second->handle) == handle)
         return second;
 
-    struct function *slot = in_first ? second : first;
+    struct kernel_slot *slot = in_first ? second : first;
 
     STORE(slot->name, 0);
     STORE(slot->launches, 0);
@@ -111,9 +111,21 @@ static struct function *function_slot(const void *handle)
     return slot;
 }
 
+void origins_hide_begin(void)
+{
+    this_thread.origin = (struct origin){.time = recorder_now(), .is_hidden = true};
+    this_thread.has_origin = true;
+    this_thread.function = NULL;
+}
+
+void origins_hide_end(void)
+{
+    this_thread.has_origin = false;
+}
+
 bool origins_wants_stack(const void *function)
 {
-    struct function *slot = function_slot(function);
+    struct kernel_slot *slot = function_slot(function);
 
     if (process.settings.deep)
         return true;
@@ -125,7 +137,7 @@ bool origins_wants_stack(const void *function)
 
 uint32_t origins_kernel_name(const void *function, const char *symbol)
 {
-    struct function *slot = function_slot(function);
+    struct kernel_slot *slot = function_slot(function);
 
     if (!LOAD(slot->name))
         STORE(slot->name, intern_string(symbol));

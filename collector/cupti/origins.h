@@ -19,6 +19,10 @@ bool origins_oldest_unsettled(struct origin *origin);
 /* After origins_oldest_unsettled, by the same thread: whether very many records are overdue. */
 bool origins_are_backed_up(uint64_t launched_before);
 
+/* Around GPU work of cuprof's own, which is kept out of the trace. */
+void origins_hide_begin(void);
+void origins_hide_end(void);
+
 /* Whether the launch of `function` that is about to happen should get a stack. */
 bool origins_wants_stack(const void *function);
 

@@ -3,51 +3,84 @@
 #include "collector/cupti/cubins.h"
 #include "collector/cupti/devices.h"
 #include "collector/recording/intern.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/patience.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utlist.h>
 
 enum { MAX_REASONS = 64, MAX_REASON_INDEX = 256, BUFFER_PCS = 4096, HARDWARE_BUFFER = 32 << 20 };
 
 #define REASON_PREFIX "smsp__pcsamp_warps_issue_stalled_"
 
-struct samples {
+/*
+ * CUPTI steps through an array of PCs by its own idea of their size, which grew in CUDA 12.4. So
+ * the array is laid out for the library that is loaded, and read only up to the old size.
+ */
+enum { OLD_PC_SIZE = 56, PC_SIZE = 64, FIRST_VERSION_OF_PC_SIZE = 22 };
+
+_Static_assert(offsetof(CUpti_PCSamplingPCData, stallReason) + sizeof(void *) == OLD_PC_SIZE,
+               "the fields that are read here are in every version");
+_Static_assert(sizeof(CUpti_PCSamplingData) == 80 &&
+                   sizeof(CUpti_PCSamplingConfigurationInfo) == 32 &&
+                   sizeof(CUpti_PCSamplingStallReason) == 8,
+               "these are the same from CUDA 12.0 to 13.2; a change must follow cupti.version");
+
+enum { MAX_SAMPLERS = 256 };
+
+#define DRAIN_PATIENCE_NS (5 * NS_PER_S)
+
+struct sample_buffer {
     CUpti_PCSamplingData data;
-    CUpti_PCSamplingPCData pcs[BUFFER_PCS];
+    uint64_t pcs[BUFFER_PCS * (PC_SIZE / sizeof(uint64_t))];
     CUpti_PCSamplingStallReason reasons[BUFFER_PCS][MAX_REASONS];
 };
 
-struct sampler {
-    struct sampler *next;
+struct pc_sampler {
     CUcontext context;
     uint32_t reason_name[MAX_REASON_INDEX]; /* 0 for counters that repeat others */
     /* CUPTI fills the first by itself, and moves from there to the second when asked. */
-    struct samples *configured, *drained;
+    struct sample_buffer *configured, *drained;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sampler *samplers;
+/* A thread that wants to use a sampler takes it out of its slot, so no two use one at once. */
+static struct sampler_slot {
+    _Atomic CUcontext context; /* NULL for a free slot */
+    struct pc_sampler *_Atomic sampler;
+    atomic_bool is_orphaned; /* its context ended while the sampler was out */
+} slots[MAX_SAMPLERS];
 
-static struct samples *samples_new(size_t reasons)
+static size_t pc_size(void)
 {
-    struct samples *samples = calloc(1, sizeof *samples);
+    return cupti.version >= FIRST_VERSION_OF_PC_SIZE ? PC_SIZE : OLD_PC_SIZE;
+}
+
+static CUpti_PCSamplingPCData *pc_at(const CUpti_PCSamplingData *data, size_t index)
+{
+    return (void *)((char *)data->pPcData + index * pc_size());
+}
+
+static struct sample_buffer *samples_new(size_t reasons)
+{
+    struct sample_buffer *samples = calloc(1, sizeof *samples);
 
     if (!samples)
         return NULL;
     samples->data = (CUpti_PCSamplingData){
-        .size = sizeof samples->data, .collectNumPcs = BUFFER_PCS, .pPcData = samples->pcs};
-    for (size_t i = 0; i < BUFFER_PCS; i++)
-        samples->pcs[i] = (CUpti_PCSamplingPCData){.size = sizeof samples->pcs[i],
-                                                   .stallReasonCount = reasons,
-                                                   .stallReason = samples->reasons[i]};
+        .size = sizeof samples->data, .collectNumPcs = BUFFER_PCS, .pPcData = (void *)samples->pcs};
+    for (size_t i = 0; i < BUFFER_PCS; i++) {
+        CUpti_PCSamplingPCData *pc = pc_at(&samples->data, i);
+
+        pc->size = pc_size();
+        pc->stallReasonCount = reasons;
+        pc->stallReason = samples->reasons[i];
+    }
     return samples;
 }
 
 /* Keeps the plain stall reasons. The "_not_issued" ones count the same samples a second time. */
-static CUptiResult choose_reasons(struct sampler *sampler, uint32_t *chosen, size_t *count)
+static CUptiResult choose_reasons(struct pc_sampler *sampler, uint32_t *chosen, size_t *count)
 {
     size_t all = 0;
     CUptiResult result =
@@ -81,7 +114,7 @@ static CUptiResult choose_reasons(struct sampler *sampler, uint32_t *chosen, siz
     return result;
 }
 
-static CUptiResult configure(struct sampler *sampler)
+static CUptiResult configure(struct pc_sampler *sampler)
 {
     uint32_t reasons[MAX_REASONS];
     size_t count;
@@ -113,12 +146,12 @@ static CUptiResult configure(struct sampler *sampler)
         sizeof attributes / sizeof *attributes, attributes});
 }
 
-static void record_samples(const struct sampler *sampler, CUpti_PCSamplingData *data)
+static void record_samples(const struct pc_sampler *sampler, CUpti_PCSamplingData *data)
 {
     uint64_t now = recorder_now(), total = 0;
 
     for (size_t i = 0; i < data->totalNumPcs && i < BUFFER_PCS; i++) {
-        const CUpti_PCSamplingPCData *pc = &data->pPcData[i];
+        const CUpti_PCSamplingPCData *pc = pc_at(data, i);
         uint32_t instruction = cubins_instruction(pc->cubinCrc, pc->functionName, pc->pcOffset);
 
         for (size_t j = 0; j < pc->stallReasonCount && j < MAX_REASONS; j++) {
@@ -145,7 +178,13 @@ static void record_samples(const struct sampler *sampler, CUpti_PCSamplingData *
     data->totalNumPcs = data->totalSamples = data->droppedSamples = 0;
 }
 
-static void drain(struct sampler *sampler)
+static void record_overflow(uint64_t time)
+{
+    recorder_write(
+        &(struct record){RECORD_SAMPLE_TOTALS, .sample_totals = {.time = time, .overflowed = 1}});
+}
+
+static void drain(struct pc_sampler *sampler)
 {
     enum { MAX_ROUNDS = 1000 };
     CUpti_PCSamplingData *data = &sampler->drained->data;
@@ -155,21 +194,20 @@ static void drain(struct sampler *sampler)
             CUpti_PCSamplingGetDataParamsSize, NULL, sampler->context, data});
 
         if (result == CUPTI_ERROR_OUT_OF_MEMORY)
-            recorder_write(&(struct record){
-                RECORD_SAMPLE_TOTALS, .sample_totals = {.time = recorder_now(), .overflowed = 1}});
+            record_overflow(recorder_now());
         if (result != CUPTI_SUCCESS || !data->totalNumPcs)
             return;
         record_samples(sampler, data);
     }
 }
 
-static void disable(struct sampler *sampler)
+static void disable(struct pc_sampler *sampler)
 {
     cupti.PCSamplingDisable(&(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize,
                                                              NULL, sampler->context});
 }
 
-static void sampler_free(struct sampler *sampler)
+static void sampler_free(struct pc_sampler *sampler)
 {
     free(sampler->configured);
     free(sampler->drained);
@@ -179,13 +217,24 @@ static void sampler_free(struct sampler *sampler)
 static void note_refusal(uint32_t device, CUptiResult result)
 {
     if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
-        recorder_note(NOTE_NO_SAMPLING,
-                      "sampling is restricted to administrators here. One can allow it with "
-                      "'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in /etc/modprobe.d "
-                      "and a reboot. This process ran at level 2");
+        note_write(NOTE_NO_SAMPLING,
+                   "sampling is restricted to administrators here. One can allow it with "
+                   "'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in /etc/modprobe.d "
+                   "and a reboot. This process ran at level 2");
     else
-        recorder_note(NOTE_NO_SAMPLING, "CUPTI refused to sample GPU %u (%s), so it ran at level 2",
-                      device, cupti_error_name(result));
+        note_write(NOTE_NO_SAMPLING, "CUPTI refused to sample GPU %u (%s), so it ran at level 2",
+                   device, cupti_error_name(result));
+}
+
+static struct sampler_slot *claim_slot(CUcontext context)
+{
+    for (struct sampler_slot *slot = slots; slot < slots + MAX_SAMPLERS; slot++) {
+        CUcontext none = NULL;
+
+        if (atomic_compare_exchange_strong(&slot->context, &none, context))
+            return slot;
+    }
+    return NULL;
 }
 
 static void begin(CUcontext context)
@@ -194,17 +243,21 @@ static void begin(CUcontext context)
 
     cupti.GetDeviceId(context, &device);
     if (!devices_claim_sampling(device)) {
-        recorder_note(NOTE_NO_SAMPLING,
-                      "another process is sampling GPU %u and only one can, so this one ran at "
-                      "level 2",
-                      device);
+        note_write(NOTE_NO_SAMPLING,
+                   "another process is sampling GPU %u and only one can, so this one ran at "
+                   "level 2",
+                   device);
         return;
     }
 
-    struct sampler *sampler = calloc(1, sizeof *sampler);
+    struct pc_sampler *sampler = calloc(1, sizeof *sampler);
+    struct sampler_slot *slot = sampler ? claim_slot(context) : NULL;
 
-    if (!sampler)
+    if (!slot) {
+        note_refusal(device, CUPTI_ERROR_OUT_OF_MEMORY);
+        free(sampler);
         return;
+    }
     sampler->context = context;
 
     CUptiResult result = cupti.PCSamplingEnable(
@@ -218,37 +271,45 @@ static void begin(CUcontext context)
     if (result != CUPTI_SUCCESS) {
         note_refusal(device, result);
         sampler_free(sampler);
+        slot->context = NULL;
         return;
     }
     recorder_progress()->measured |= MEASURED_SAMPLES;
-    pthread_mutex_lock(&lock);
-    LL_PREPEND(samplers, sampler);
-    pthread_mutex_unlock(&lock);
+    slot->sampler = sampler;
+}
+
+static void end_slot(struct sampler_slot *slot, CUcontext context)
+{
+    struct patience patience = {DRAIN_PATIENCE_NS};
+    uint64_t start = recorder_now();
+    struct pc_sampler *sampler;
+
+    while (!(sampler = atomic_exchange(&slot->sampler, NULL))) {
+        if (slot->context != context)
+            return;
+        if (!patience_nap(&patience)) {
+            slot->is_orphaned = true;
+            record_overflow(start);
+            return;
+        }
+    }
+    drain(sampler);
+    disable(sampler);
+    record_samples(sampler, &sampler->configured->data);
+    if (sampler->configured->data.remainingNumPcs)
+        record_overflow(start);
+    sampler_free(sampler);
+    slot->context = NULL;
 }
 
 /* Ends one context's sampling, or with NULL every context's. */
-static void end(CUcontext context)
+static void end(CUcontext wanted)
 {
-    struct sampler *sampler, *next, *ended = NULL;
+    for (struct sampler_slot *slot = slots; slot < slots + MAX_SAMPLERS; slot++) {
+        CUcontext context = slot->context;
 
-    pthread_mutex_lock(&lock);
-    LL_FOREACH_SAFE(samplers, sampler, next) {
-        if (!context || sampler->context == context) {
-            LL_DELETE(samplers, sampler);
-            LL_PREPEND(ended, sampler);
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    LL_FOREACH_SAFE(ended, sampler, next) {
-        uint64_t start = recorder_now();
-
-        drain(sampler);
-        disable(sampler);
-        record_samples(sampler, &sampler->configured->data);
-        if (sampler->configured->data.remainingNumPcs)
-            recorder_write(&(struct record){RECORD_SAMPLE_TOTALS,
-                                            .sample_totals = {.time = start, .overflowed = 1}});
-        sampler_free(sampler);
+        if (context && !slot->is_orphaned && (!wanted || context == wanted))
+            end_slot(slot, context);
     }
 }
 
@@ -259,7 +320,7 @@ void sampling_start(CUpti_SubscriberHandle subscriber)
                                            CUPTI_CBID_RESOURCE_MODULE_LOADED};
 
     if (!cupti.can_sample) {
-        recorder_note(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
+        note_write(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
         return;
     }
     for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
@@ -280,12 +341,15 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resourc
 
 void sampling_drain(void)
 {
-    struct sampler *sampler;
+    for (struct sampler_slot *slot = slots; slot < slots + MAX_SAMPLERS; slot++) {
+        struct pc_sampler *sampler =
+            slot->sampler && !slot->is_orphaned ? atomic_exchange(&slot->sampler, NULL) : NULL;
 
-    pthread_mutex_lock(&lock);
-    LL_FOREACH(samplers, sampler)
-        drain(sampler);
-    pthread_mutex_unlock(&lock);
+        if (sampler) {
+            drain(sampler);
+            slot->sampler = sampler;
+        }
+    }
 }
 
 void sampling_stop(void)

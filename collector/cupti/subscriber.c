@@ -5,10 +5,10 @@
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/sampling.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +17,7 @@ enum { MAX_CALLBACK_ID = 1200, MAX_KINDS = 8 };
 
 /* A launch without a record for this long is taken to be running. */
 #define UNFINISHED_AFTER_NS (250 * NS_PER_MS)
-#define EXIT_PATIENCE_NS (10 * NS_PER_S)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_SubscriberHandle subscriber;
 static CUpti_ActivityKind enabled[MAX_KINDS];
 static size_t enabled_count;
@@ -29,7 +27,7 @@ static uint64_t last_flush;
 
 static void note_origin(const CUpti_CallbackData *call)
 {
-    struct thread *thread = &this_thread;
+    struct thread_state *thread = &this_thread;
     struct origin origin = thread->origin;
 
     if (!thread->has_origin) {
@@ -93,6 +91,7 @@ static void enable_uvm(void)
     CUpti_ActivityUnifiedMemoryCounterConfig config[sizeof kinds / sizeof *kinds];
     uint32_t count = sizeof kinds / sizeof *kinds;
 
+    _Static_assert(sizeof *config == 16, "a change of this size must follow cupti.version");
     for (size_t i = 0; i < count; i++)
         config[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
             CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kinds[i], 0, 1};
@@ -107,8 +106,8 @@ static void enable_uvm(void)
     if (result == CUPTI_SUCCESS)
         recorder_progress()->measured |= MEASURED_UVM;
     else
-        recorder_note(NOTE_NO_UVM, "CUPTI refused unified-memory counters (%s)",
-                      cupti_error_name(result));
+        note_write(NOTE_NO_UVM, "CUPTI refused unified-memory counters (%s)",
+                   cupti_error_name(result));
 }
 
 static void enable_work(void)
@@ -120,15 +119,15 @@ static void enable_work(void)
     if (result == CUPTI_SUCCESS)
         result = enable(CUPTI_ACTIVITY_KIND_MEMSET);
     if (result != CUPTI_SUCCESS) {
-        recorder_note(NOTE_NO_GPU_ACTIVITY, "CUPTI refused to trace kernels and copies (%s)",
-                      cupti_error_name(result));
+        note_write(NOTE_NO_GPU_ACTIVITY, "CUPTI refused to trace kernels and copies (%s)",
+                   cupti_error_name(result));
         return;
     }
     enable(CUPTI_ACTIVITY_KIND_MEMCPY2);
     enable(CUPTI_ACTIVITY_KIND_OVERHEAD);
     enable(CUPTI_ACTIVITY_KIND_JIT);
     if (process.settings.whole_graphs && enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) != CUPTI_SUCCESS)
-        recorder_note(NOTE_OTHER, "CUPTI cannot time whole graphs here, so their nodes are timed");
+        note_write(NOTE_OTHER, "CUPTI cannot time whole graphs here, so their nodes are timed");
     enable_callbacks();
     recorder_progress()->measured |= MEASURED_GPU;
     is_tracing = true;
@@ -161,10 +160,9 @@ void subscriber_start(int driver_version)
 {
     char why[400];
 
-    pthread_mutex_lock(&lock);
     is_running = attach(driver_version, why, sizeof why);
     if (!is_running) {
-        recorder_note(NOTE_NO_GPU_ACTIVITY, "%s", why);
+        note_write(NOTE_NO_GPU_ACTIVITY, "%s", why);
     } else {
         enable_uvm();
         if (process.settings.level >= 2)
@@ -172,7 +170,6 @@ void subscriber_start(int driver_version)
         if (process.settings.level >= 3)
             sampling_start(subscriber);
     }
-    pthread_mutex_unlock(&lock);
 }
 
 bool subscriber_is_tracing(void)
@@ -207,26 +204,24 @@ static void release_backlog(uint64_t launched_before)
     /* If that brought nothing, the cause was another, and the report shows the silence. */
     if (has_forced || origins_are_backed_up(launched_before))
         return;
-    recorder_note(NOTE_OTHER, "a long kernel held back the records of many later ones; they were "
-                              "fetched, at the cost of the work still running then");
+    note_write(NOTE_OTHER, "a long kernel held back the records of many later ones; they were "
+                           "fetched, at the cost of the work still running then");
     has_forced = true;
 }
 
 void subscriber_flush(void)
 {
-    pthread_mutex_lock(&lock);
-    if (is_running) {
-        uint64_t now = recorder_now(), overdue = since(UNFINISHED_AFTER_NS, now);
+    uint64_t now = recorder_now(), overdue = since(UNFINISHED_AFTER_NS, now);
 
-        cupti.ActivityFlushAll(0);
-        buffers_rescue(last_flush);
-        managed_access_settle(last_flush);
-        if (publish_unfinished(overdue))
-            release_backlog(overdue);
-        sampling_drain();
-        last_flush = now;
-    }
-    pthread_mutex_unlock(&lock);
+    if (!is_running)
+        return;
+    cupti.ActivityFlushAll(0);
+    buffers_rescue(last_flush);
+    managed_access_settle(last_flush);
+    if (publish_unfinished(overdue))
+        release_backlog(overdue);
+    sampling_drain();
+    last_flush = now;
 }
 
 static void flush_for_good(void)
@@ -241,34 +236,52 @@ static void flush_for_good(void)
 
 void subscriber_stop(void)
 {
-    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + EXIT_PATIENCE_NS);
-
-    if (pthread_mutex_timedlock(&lock, &deadline) != 0) {
-        recorder_note(NOTE_OTHER, "CUPTI did not answer at exit, so the last GPU work is missing");
-        return;
-    }
     is_tracing = false;
     if (is_running)
         flush_for_good();
-    pthread_mutex_unlock(&lock);
 }
 
-void subscriber_step_aside(const void *handle)
+bool subscriber_yield(void)
 {
-    if (atomic_exchange(&program_uses_cupti, true) || !recorder_is_open())
+    return !atomic_exchange(&program_uses_cupti, true);
+}
+
+static void warn_still_attached(const char *obstacle)
+{
+    char text[320];
+
+    snprintf(text, sizeof text,
+             "the program loaded a second copy of CUPTI, and cuprof's copy could not be detached "
+             "safely because %s. The program's own profiler may miss GPU work; with --level 0, "
+             "cuprof leaves CUPTI alone",
+             obstacle);
+    recorder_warn("%s", text);
+    note_write(NOTE_OTHER, "%s", text);
+}
+
+void subscriber_step_aside(const void *handle, const struct gpu_hold *hold)
+{
+    if (!is_running)
         return;
-    pthread_mutex_lock(&lock);
-    if (is_running) {
-        is_tracing = false;
-        recorder_note(NOTE_STEPPED_ASIDE, "the program began to use CUPTI, which serves one user");
-        while (enabled_count)
-            cupti.ActivityDisable(enabled[--enabled_count]);
-        flush_for_good();
-        buffers_withdraw();
-        cupti.Unsubscribe(subscriber);
-        /* A second copy gets nothing from the driver while the first is still attached. */
-        if (handle != cupti.handle)
+
+    /* A second copy gets nothing from the driver while the first is still attached. */
+    bool must_detach = handle != cupti.handle;
+    const char *obstacle = must_detach ? hold->begin() : NULL;
+    bool is_held = must_detach && !obstacle;
+
+    is_tracing = false;
+    note_write(NOTE_STEPPED_ASIDE, "the program began to use CUPTI, which serves one user");
+    while (enabled_count)
+        cupti.ActivityDisable(enabled[--enabled_count]);
+    flush_for_good();
+    buffers_withdraw();
+    cupti.Unsubscribe(subscriber);
+    if (is_held) {
+        obstacle = hold->check();
+        if (!obstacle)
             cupti.Finalize();
+        hold->end();
     }
-    pthread_mutex_unlock(&lock);
+    if (obstacle)
+        warn_still_attached(obstacle);
 }

@@ -1,4 +1,4 @@
-/* Starts, flushes and stops CUPTI. Any thread. */
+/* Starts, flushes and stops CUPTI. One thread at a time, unless a function says otherwise. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 /* Once, after cuInit and before any context. A failure becomes a note in the trace. */
 void subscriber_start(int driver_version);
 
-/* Whether launches are expected to get records. */
+/* Whether launches are expected to get records. Any thread. */
 bool subscriber_is_tracing(void);
 
 /* Records the GPU work that has finished. */
@@ -15,5 +15,18 @@ void subscriber_flush(void);
 /* At exit: records what is left. CUPTI is never called again. */
 void subscriber_stop(void);
 
-/* The program is about to use the CUPTI library `handle` itself. Also before subscriber_start. */
-void subscriber_step_aside(const void *handle);
+/* The program wants CUPTI, so a later subscriber_start leaves it alone. Any thread. True once. */
+bool subscriber_yield(void);
+
+/*
+ * Keeps the GPUs idle, as cuptiFinalize requires. `begin` and `check` return NULL while finalizing
+ * is safe, and otherwise the reason why not. `end` follows a `begin` that returned NULL.
+ */
+struct gpu_hold {
+    const char *(*begin)(void);
+    const char *(*check)(void);
+    void (*end)(void);
+};
+
+/* Stops, so that the program can use the CUPTI library `handle`. */
+void subscriber_step_aside(const void *handle, const struct gpu_hold *hold);

@@ -3,69 +3,54 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/recorder.h"
 
-#include <pthread.h>
 #include <string.h>
 
-enum { SLOTS = 1 << 18, ID_BITS = 24 };
+enum { SLOTS = 1 << 18, PROBES = 32, ID_BITS = 24 };
 
 #define ID_MASK ((UINT64_C(1) << ID_BITS) - 1)
 
 _Static_assert(TRACE_MAX_IDS == 1 << ID_BITS, "an id fills the low bits of a slot");
 
 /*
- * A slot is a key's high bits and an id in one word, so lookups need no lock. When the table
- * fills it is emptied, and things are defined again under new ids: memory stays flat.
+ * A slot is a key's high bits and an id in one word, so the table needs no lock. A key lives in one
+ * of the PROBES slots from its own on. When all are taken it replaces one, whose owner is defined
+ * again under a new id at its next use: memory stays flat.
  */
 static _Atomic uint64_t slots[SLOTS];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t used;
-static uint32_t last_id[RECORD_ID_TYPES];
 
-static _Atomic uint64_t *probe(uint64_t key, uint32_t *id)
+static bool holds(uint64_t word, uint64_t key)
 {
-    for (uint64_t index = key;; index++) {
-        _Atomic uint64_t *slot = &slots[index % SLOTS];
-        uint64_t word = atomic_load_explicit(slot, memory_order_acquire);
-
-        if (!word || (word ^ key) >> ID_BITS == 0) {
-            *id = (uint32_t)(word & ID_MASK);
-            return slot;
-        }
-    }
+    return (word ^ key) >> ID_BITS == 0;
 }
 
 uint32_t intern_find(uint64_t key)
 {
-    uint32_t id;
+    for (uint64_t i = 0; i < PROBES; i++) {
+        uint64_t word = atomic_load_explicit(&slots[(key + i) % SLOTS], memory_order_acquire);
 
-    probe(key, &id);
-    return id;
+        if (!word || holds(word, key))
+            return (uint32_t)(word & ID_MASK);
+    }
+    return 0;
 }
 
 uint32_t intern_add(uint64_t key, struct record *definition)
 {
-    uint32_t id;
+    uint32_t id = recorder_define(definition);
+    uint64_t entry = (key & ~ID_MASK) | id;
 
-    if (!recorder_is_open())
+    if (!id)
         return 0;
-    pthread_mutex_lock(&lock);
-    if (used == SLOTS / 4 * 3) {
-        for (size_t i = 0; i < SLOTS; i++)
-            atomic_store_explicit(&slots[i], 0, memory_order_relaxed);
-        used = 0;
-    }
+    for (uint64_t i = 0; i < PROBES; i++) {
+        uint64_t word = 0;
 
-    _Atomic uint64_t *slot = probe(key, &id);
-
-    if (!id) {
-        definition->id = last_id[definition->type] + 1;
-        if (definition->id < TRACE_MAX_IDS && recorder_write(definition)) {
-            id = ++last_id[definition->type];
-            used++;
-            atomic_store_explicit(slot, (key & ~ID_MASK) | id, memory_order_release);
-        }
+        if (atomic_compare_exchange_strong(&slots[(key + i) % SLOTS], &word, entry))
+            return id;
+        /* Another thread was quicker. Everyone uses its id, and this definition stays unused. */
+        if (holds(word, key))
+            return (uint32_t)(word & ID_MASK);
     }
-    pthread_mutex_unlock(&lock);
+    slots[(key + id % PROBES) % SLOTS] = entry;
     return id;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Gives each string, stack, launch shape and the like an id, and writes its definition once.
  * Any thread. Id 0 means that the definition could not be stored; the next use tries again.
+ * Threads that race may each write the definition, but they all get the same id.
  */
 #pragma once
 
@@ -10,6 +11,6 @@
 uint32_t intern_find(uint64_t key);
 uint32_t intern_add(uint64_t key, struct record *definition);
 
-/* Fills in the definition's id. */
+/* Overwrites the definition's id field. */
 uint32_t intern_record(struct record *definition);
 uint32_t intern_string(const char *text);

@@ -1,7 +1,5 @@
 #include "collector/recording/recorder.h"
 
-#include "collector/recording/intern.h"
-
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -12,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct process process;
+struct profiled_process process;
 
 static struct trace_writer *_Atomic writer;
 static char bad_variables[512];
@@ -74,7 +72,10 @@ bool recorder_has_stderr(void)
            now.st_ino == first_stderr.st_ino;
 }
 
-/* A closed pipe or a file at its size limit must not signal the program on our account. */
+/*
+ * A closed pipe or a file at its size limit must not signal the program on our account. The calls
+ * are raw because the C library's are cancellation points.
+ */
 static void write_without_signals(const char *text, size_t size)
 {
     sigset_t raised, saved, pending;
@@ -87,7 +88,7 @@ static void write_without_signals(const char *text, size_t size)
     sigpending(&pending);
     if (syscall(SYS_write, STDERR_FILENO, text, size) < 0 && (errno == EPIPE || errno == EFBIG) &&
         !sigismember(&pending, SIGPIPE) && !sigismember(&pending, SIGXFSZ))
-        sigtimedwait(&raised, NULL, &no_wait);
+        syscall(SYS_rt_sigtimedwait, &raised, NULL, &no_wait, _NSIG / 8);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
@@ -120,7 +121,7 @@ static char *choose_folder(void)
     char name[160], *folder;
 
     if (!output) {
-        membership_name_folder(&process.job, process.run_id, program_invocation_name, name,
+        membership_name_folder(&process.membership, process.run_id, program_invocation_name, name,
                                sizeof name);
         output = name;
     }
@@ -139,8 +140,8 @@ static void describe(struct trace_identity *identity, bool simulated)
                         (paused ? TRACE_STARTS_PAUSED : 0);
     identity->pid = (uint32_t)getpid();
     identity->level = settings->level;
-    identity->rank = process.job.rank;
-    identity->ranks = process.job.ranks;
+    identity->rank = process.membership.rank;
+    identity->ranks = process.membership.ranks;
     identity->pooled = settings->pooled;
     identity->started_unix_ns = clock_read(CLOCK_REALTIME) - recorder_now();
     memcpy(identity->run, process.run_id, sizeof identity->run);
@@ -157,17 +158,17 @@ bool recorder_open(bool simulated)
     _Static_assert(sizeof config.identity.run == sizeof process.run_id, "run ids have one size");
     if (bad_variables[0])
         recorder_warn("%s; using the default", bad_variables);
-    process.job = membership_detect();
+    process.membership = membership_detect();
     if (!process.is_wrapped)
-        membership_name_run(&process.job, process.run_id);
+        membership_name_run(&process.membership, process.run_id);
     process.folder = choose_folder();
     if (!process.folder)
         return false;
     describe(&config.identity, simulated);
     membership_safe_name(program_invocation_name, program, sizeof program);
     membership_safe_name(config.identity.host, host, sizeof host);
-    if (process.job.rank >= 0)
-        snprintf(rank, sizeof rank, "rank%d-", process.job.rank);
+    if (process.membership.rank >= 0)
+        snprintf(rank, sizeof rank, "rank%d-", process.membership.rank);
     snprintf(stem, sizeof stem, "%s%s-%s-%u", rank, program, host, config.identity.pid);
     config.folder = process.folder;
     config.stem = stem;
@@ -189,12 +190,18 @@ bool recorder_is_open(void)
 
 void recorder_finish(void)
 {
-    trace_writer_finish(writer);
+    struct trace_writer *open = writer;
+
+    if (open)
+        trace_writer_finish(open);
 }
 
 void recorder_after_fork(void)
 {
-    writer = NULL;
+    struct trace_writer *parents = atomic_exchange(&writer, NULL);
+
+    if (parents)
+        trace_writer_detach(parents);
     process.epoch_ns = clock_now();
 }
 
@@ -205,31 +212,34 @@ bool recorder_write(const struct record *record)
     return open && trace_writer_write(open, record);
 }
 
+uint32_t recorder_define(struct record *definition)
+{
+    struct trace_writer *open = writer;
+
+    return open ? trace_writer_define(open, definition) : 0;
+}
+
 struct trace_progress *recorder_progress(void)
 {
-    return trace_writer_progress(writer);
+    static struct trace_progress unread;
+    struct trace_writer *open = writer;
+
+    return open ? trace_writer_progress(open) : &unread;
 }
 
 const char *recorder_path(void)
 {
-    return trace_writer_path(writer);
+    struct trace_writer *open = writer;
+
+    return open ? trace_writer_path(open) : "";
 }
 
 void recorder_drain(void)
 {
-    trace_writer_drain(writer);
-}
+    struct trace_writer *open = writer;
 
-void recorder_note(enum note_kind kind, const char *format, ...)
-{
-    char text[512];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    recorder_write(&(struct record){
-        RECORD_NOTE, .note = {.time = recorder_now(), .kind = kind, .text = intern_string(text)}});
+    if (open)
+        trace_writer_drain(open);
 }
 
 char *recorder_installed_path(const char *name)

@@ -12,9 +12,9 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-struct process {
+struct profiled_process {
     struct settings settings;
-    struct membership job;
+    struct membership membership;
     uint64_t epoch_ns;
     char run_id[RUN_ID_SIZE];
     char *folder;
@@ -22,7 +22,7 @@ struct process {
 };
 
 /* Read-only once recorder_open has returned. */
-extern struct process process;
+extern struct profiled_process process;
 
 /* Notes the environment, folder and time that the program starts with. Opens nothing. */
 void recorder_prepare(void);
@@ -39,14 +39,13 @@ static inline uint64_t recorder_now(void)
 
 bool recorder_write(const struct record *record);
 
-/* Only while the recorder is open. */
+/* Returns the definition's new id, or 0. Most callers want intern.h, which avoids repeats. */
+uint32_t recorder_define(struct record *definition);
+
+/* Never NULL: with no trace open, what is stored there goes nowhere. */
 struct trace_progress *recorder_progress(void);
 const char *recorder_path(void);
 void recorder_drain(void);
-
-/* A line for the report, saying what is missing and why. */
-__attribute__((format(printf, 2, 3))) void recorder_note(enum note_kind kind, const char *format,
-                                                         ...);
 
 /* A line on the program's standard error, now. */
 __attribute__((format(printf, 1, 2))) void recorder_warn(const char *format, ...);

@@ -14,27 +14,35 @@ struct origin {
 };
 
 /* The cycle counter and CLOCK_MONOTONIC at one moment. */
-struct anchor {
+struct clock_anchor {
     uint64_t cycles, ns;
 };
 
-struct thread {
+enum { THREAD_CLEANUPS = 4 };
+
+struct thread_state {
     bool is_inside; /* in a hook, or one of our own threads: further calls pass straight through */
     bool has_origin;
+    bool has_entered_hook;
+    const void *hook_frame; /* the stack frame of the hook in progress, or NULL */
     uint32_t id;
     uint32_t correlation; /* CUPTI's id for the driver call in progress */
     uint32_t random;
     struct origin origin;
     const void *function; /* the kernel being launched */
-    struct range_stack *ranges;
+    struct pushed_ranges *ranges;
     struct stack_memo *memo;
-    struct anchor anchor;
+    struct clock_anchor anchor;
     uint64_t latest_ns;
+    void (*cleanups[THREAD_CLEANUPS])(void);
 };
 
-extern _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct thread_state this_thread __attribute__((tls_model("initial-exec")));
 
 uint32_t thread_id(void);
+
+/* Has `cleanup` run once when the calling thread ends, by cancellation too, but not at exit. */
+void thread_at_end(void (*cleanup)(void));
 
 /* True once in about `period` calls, at random so that a loop's rhythm cannot hide a line. */
 bool thread_sample(uint32_t period);

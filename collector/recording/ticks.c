@@ -13,16 +13,16 @@ enum { REACH = 1 << 18, WIDEST_READING = 512, RATE_SHIFT = 32 };
 
 #define SHORTEST_CALIBRATION_NS (2 * NS_PER_MS)
 
-static struct anchor first;
+static struct clock_anchor first;
 static atomic_bool is_trusted;
 static _Atomic uint64_t ns_per_cycle; /* shifted left by RATE_SHIFT; 0 until it is known */
 
 /* The cycles are 0 if the thread was interrupted, and the two readings do not belong together. */
-static struct anchor read_both(void)
+static struct clock_anchor read_both(void)
 {
     uint64_t before = arch_cycles(), ns = clock_now(), width = arch_cycles() - before;
 
-    return (struct anchor){width <= WIDEST_READING ? before + width / 2 : 0, ns};
+    return (struct clock_anchor){width <= WIDEST_READING ? before + width / 2 : 0, ns};
 }
 
 /* The kernel keeps time by the counter only if it is steady, and the same on every processor. */
@@ -52,7 +52,7 @@ __attribute__((noinline)) static uint64_t renew_anchor(void)
     if (!is_trusted)
         return clock_now();
 
-    struct anchor now = read_both();
+    struct clock_anchor now = read_both();
     uint64_t elapsed = since(first.ns, now.ns);
 
     if (!ns_per_cycle && now.cycles > first.cycles && elapsed >= SHORTEST_CALIBRATION_NS)
@@ -65,7 +65,7 @@ __attribute__((noinline)) static uint64_t renew_anchor(void)
 
 uint64_t ticks_now(void)
 {
-    struct thread *thread = &this_thread;
+    struct thread_state *thread = &this_thread;
     uint64_t cycles = thread->anchor.cycles ? arch_cycles() - thread->anchor.cycles : REACH;
     uint64_t rate = atomic_load_explicit(&ns_per_cycle, memory_order_relaxed);
     uint64_t now =

@@ -4,7 +4,10 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 
+#include <limits.h>
 #include <link.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +15,17 @@
 
 enum { MAX_BUILD_ID = 64 };
 
-struct search {
-    uintptr_t *address;
-    uint32_t *module;
-    size_t count;
+/* A copy of what the loader knows about the segment that holds `wanted`. */
+struct loaded_segment {
+    uintptr_t wanted;
+    uintptr_t base, start, memory_size, file_size;
+    char build_id[2 * MAX_BUILD_ID + 1];
+    char name[PATH_MAX];
+};
+
+struct library_search {
+    const char *prefix, *except_path;
+    char path[PATH_MAX];
 };
 
 static _Atomic uint64_t generation;
@@ -35,8 +45,36 @@ static size_t padded(size_t size, size_t alignment)
     return (size + alignment - 1) & ~(alignment - 1);
 }
 
-static uint32_t intern_build_id(const struct dl_phdr_info *info)
+/*
+ * The loader's lock is held during the callbacks, so they only copy. Signals wait, because a
+ * handler that forked or jumped away would leave that lock held.
+ */
+static bool search_loaded(int (*match)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
+    sigset_t all, saved;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &saved);
+
+    bool is_found = dl_iterate_phdr(match, argument);
+
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    return is_found;
+}
+
+static void copy_path(char out[PATH_MAX], const char *path)
+{
+    size_t length = strnlen(path, PATH_MAX - 1);
+
+    memcpy(out, path, length);
+    out[length] = '\0';
+}
+
+static void copy_build_id(const struct dl_phdr_info *info, char *hex)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    *hex = '\0';
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++) {
         const uint8_t *notes = (const uint8_t *)(info->dlpi_addr + part->p_vaddr);
@@ -44,8 +82,6 @@ static uint32_t intern_build_id(const struct dl_phdr_info *info)
         ElfW(Nhdr) note;
 
         for (size_t at = 0; part->p_type == PT_NOTE && at + sizeof note <= part->p_memsz;) {
-            char hex[2 * MAX_BUILD_ID + 1] = "";
-
             memcpy(&note, notes + at, sizeof note);
 
             size_t value = padded(at + sizeof note + note.n_namesz, alignment);
@@ -53,40 +89,42 @@ static uint32_t intern_build_id(const struct dl_phdr_info *info)
                           memcmp(notes + at + sizeof note, "GNU", 4) == 0;
 
             if (is_gnu && note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= MAX_BUILD_ID) {
-                for (size_t i = 0; i < note.n_descsz; i++)
-                    snprintf(hex + 2 * i, 3, "%02x", notes[value + i]);
-                return intern_string(hex);
+                for (size_t i = 0; i < note.n_descsz; i++) {
+                    *hex++ = digits[notes[value + i] >> 4];
+                    *hex++ = digits[notes[value + i] & 15];
+                }
+                *hex = '\0';
+                return;
             }
             at = padded(value + note.n_descsz, alignment);
         }
     }
-    return 0;
 }
 
 /* The loader's name may be empty, or relative to a folder that the program has since left. */
-static char *absolute_path(const struct dl_phdr_info *info, const ElfW(Phdr) * part)
+static char *absolute_path(const struct loaded_segment *segment)
 {
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = info->dlpi_addr + part->p_vaddr;
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     char link[80];
 
-    if (info->dlpi_name[0] == '/')
-        return strdup(info->dlpi_name);
-    snprintf(link, sizeof link, "/proc/self/map_files/%zx-%zx", start & ~(page - 1),
-             padded(start + part->p_filesz, page));
+    if (segment->name[0] == '/')
+        return strdup(segment->name);
+    snprintf(link, sizeof link, "/proc/self/map_files/%zx-%zx", segment->start & ~(page - 1),
+             padded(segment->start + segment->file_size, page));
 
     char *path = realpath(link, NULL);
 
     if (!path)
-        path = realpath(info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe", NULL);
-    return path ? path : strdup(info->dlpi_name);
+        path = realpath(segment->name[0] ? segment->name : "/proc/self/exe", NULL);
+    return path ? path : strdup(segment->name);
 }
 
-static uint32_t intern_module(const struct dl_phdr_info *info, const ElfW(Phdr) * part)
+static uint32_t intern_module(const struct loaded_segment *segment)
 {
-    uint64_t key = hash_bytes(info->dlpi_name, strlen(info->dlpi_name),
-                              info->dlpi_addr + RECORD_MODULE + (modules_generation() << 48));
+    uint64_t key = hash_bytes(segment->name, strlen(segment->name),
+                              segment->base + RECORD_MODULE + (modules_generation() << 48));
     uint32_t id = intern_find(key);
-    char *path = id ? NULL : absolute_path(info, part);
+    char *path = id ? NULL : absolute_path(segment);
     struct stat status = {0};
 
     if (!path)
@@ -96,8 +134,8 @@ static uint32_t intern_module(const struct dl_phdr_info *info, const ElfW(Phdr) 
     struct record module = {RECORD_MODULE,
                             .module = {
                                 .path = intern_string(path),
-                                .build_id = intern_build_id(info),
-                                .is_program = !info->dlpi_name[0],
+                                .build_id = intern_string(segment->build_id),
+                                .is_program = !segment->name[0],
                                 .file_size = (uint64_t)status.st_size,
                                 .modified = (uint64_t)status.st_mtim.tv_sec * NS_PER_S +
                                             (uint64_t)status.st_mtim.tv_nsec,
@@ -107,54 +145,74 @@ static uint32_t intern_module(const struct dl_phdr_info *info, const ElfW(Phdr) 
     return intern_add(key, &module);
 }
 
-static int locate_in(struct dl_phdr_info *info, size_t size, void *argument)
+static int match_address(struct dl_phdr_info *info, size_t size, void *argument)
 {
-    struct search *search = argument;
+    struct loaded_segment *segment = argument;
 
     (void)size;
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++) {
         uintptr_t start = info->dlpi_addr + part->p_vaddr;
 
-        for (size_t i = 0; part->p_type == PT_LOAD && i < search->count; i++) {
-            if (search->module[i] || search->address[i] - start >= part->p_memsz)
-                continue;
-            search->module[i] = intern_module(info, part);
-            if (search->module[i])
-                search->address[i] -= info->dlpi_addr;
-        }
+        if (part->p_type != PT_LOAD || segment->wanted - start >= part->p_memsz)
+            continue;
+        segment->base = info->dlpi_addr;
+        segment->start = start;
+        segment->memory_size = part->p_memsz;
+        segment->file_size = part->p_filesz;
+        copy_build_id(info, segment->build_id);
+        copy_path(segment->name, info->dlpi_name);
+        return 1;
     }
     return 0;
 }
 
 void modules_locate(uintptr_t *address, uint32_t *module, size_t count)
 {
-    memset(module, 0, count * sizeof *module);
-    dl_iterate_phdr(locate_in, &(struct search){address, module, count});
-}
+    /* On the heap, because the calling thread's stack may be small. */
+    struct loaded_segment *segment = malloc(sizeof *segment);
 
-struct wanted {
-    const char *prefix, *except_path;
-    char *path;
-};
+    memset(module, 0, count * sizeof *module);
+    for (size_t first = 0; segment && first < count; first++) {
+        segment->wanted = address[first];
+
+        uint32_t id =
+            !module[first] && search_loaded(match_address, segment) ? intern_module(segment) : 0;
+
+        for (size_t i = first; id && i < count; i++) {
+            if (!module[i] && address[i] - segment->start < segment->memory_size) {
+                module[i] = id;
+                address[i] -= segment->base;
+            }
+        }
+    }
+    free(segment);
+}
 
 static int match_name(struct dl_phdr_info *info, size_t size, void *argument)
 {
-    struct wanted *wanted = argument;
+    struct library_search *search = argument;
     const char *slash = strrchr(info->dlpi_name, '/');
 
     (void)size;
-    if (strncmp(slash ? slash + 1 : info->dlpi_name, wanted->prefix, strlen(wanted->prefix)) != 0 ||
-        (wanted->except_path && strcmp(info->dlpi_name, wanted->except_path) == 0))
+    if (strncmp(slash ? slash + 1 : info->dlpi_name, search->prefix, strlen(search->prefix)) != 0 ||
+        (search->except_path && strcmp(info->dlpi_name, search->except_path) == 0))
         return 0;
-    wanted->path = strdup(info->dlpi_name);
+    copy_path(search->path, info->dlpi_name);
     return 1;
 }
 
 char *modules_find_loaded(const char *prefix, const char *except_path)
 {
-    struct wanted wanted = {prefix, except_path, NULL};
+    struct library_search *search = malloc(sizeof *search);
 
-    dl_iterate_phdr(match_name, &wanted);
-    return wanted.path;
+    if (!search)
+        return NULL;
+    search->prefix = prefix;
+    search->except_path = except_path;
+
+    char *path = search_loaded(match_name, search) ? strdup(search->path) : NULL;
+
+    free(search);
+    return path;
 }

@@ -2,7 +2,9 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/utf8.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 enum { NONE = -1, MAX_NAME = 1024, FIRST_SHIM_OWNER = 3 };
 
 /* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
-static const struct layout {
+static const struct python_layout {
     int minor;
     int thread_frame, cframe_frame; /* 3.11 and 3.12 reach the frame through a second structure */
     int back, code, position, owner;
@@ -30,7 +32,7 @@ static const struct layout {
 
 enum { OBJECT_TYPE = 8, TEXT_LENGTH = 16, TEXT_STATE = 32 };
 
-static const struct layout *layout;
+static const struct python_layout *layout;
 static const void *code_type;
 static int (*is_initialized)(void);
 static const char *(*this_thread_state)(void);
@@ -65,10 +67,10 @@ void python_attach(void)
         if (layouts[i].minor == minor)
             layout = &layouts[i];
     if (!layout)
-        recorder_note(NOTE_OTHER,
-                      "this build of Python %ld.%ld is not one that cuprof knows, so stacks show "
-                      "its C frames",
-                      major, minor);
+        note_write(NOTE_OTHER,
+                   "this build of Python %ld.%ld is not one that cuprof knows, so stacks show "
+                   "its C frames",
+                   major, minor);
 }
 
 static const char *pointer_at(const char *object, int offset)
@@ -79,30 +81,12 @@ static const char *pointer_at(const char *object, int offset)
     return pointer;
 }
 
-static size_t put_utf8(char *out, uint32_t c)
-{
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-
-    /* A file name's undecodable bytes are kept as lone surrogates. */
-    if (c < 0x80 || (c >= 0xdc80 && c <= 0xdcff)) {
-        *out = (char)c;
-        return 1;
-    }
-
-    size_t size = c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
-
-    for (size_t i = size - 1; i > 0; i--, c >>= 6)
-        out[i] = (char)(0x80 | (c & 0x3f));
-    out[0] = (char)(lead[size] | c);
-    return size;
-}
-
 static uint32_t intern_text(const char *object)
 {
     uint8_t state = (uint8_t)object[TEXT_STATE];
     size_t width = state >> 2 & 7, length = (size_t)pointer_at(object, TEXT_LENGTH), used = 0;
     bool is_compact = state >> 5 & 1, is_ascii = state >> 6 & 1;
-    char text[MAX_NAME + 5];
+    char text[MAX_NAME + UTF8_MAX_SIZE + 1];
 
     if (!is_compact || width > 4)
         return 0;
@@ -112,7 +96,7 @@ static uint32_t intern_text(const char *object)
         uint32_t c = 0;
 
         memcpy(&c, object + layout->wide_text + i * width, width);
-        used += put_utf8(text + used, c);
+        used += utf8_put(text + used, c);
     }
     text[used] = '\0';
     return intern_string(text);

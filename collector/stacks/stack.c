@@ -8,37 +8,72 @@
 #include "collector/stacks/stack_memo.h"
 #include "collector/stacks/unwind.h"
 #include "common/trace/codec.h"
+#include "common/util/patience.h"
 
 #include <stdlib.h>
 
 enum { NATIVE_DEPTH = 96, SCRIPT_DEPTH = 48 };
 
-#define FORK_PATIENCE_NS (200 * NS_PER_MS)
+#define FORK_WAITS_NS (200 * NS_PER_MS)
+#define UNWINDER_WAITS_NS (20 * NS_PER_MS)
 
 /* The linker's names for the two ends of this library's code. */
 extern const char library_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char library_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 static atomic_uint unwinding, forking;
+static atomic_uint forks_begun, fork_given_up_on;
+static _Thread_local bool is_unwinding __attribute__((tls_model("initial-exec")));
 
-static void enter(void)
+/*
+ * A fork may itself be waiting for this thread: a library's pthread_atfork handler can want a lock
+ * under which the library allocates. So the wait is short, and is made only once for each fork.
+ */
+static bool enter(void)
 {
+    struct patience patience = {UNWINDER_WAITS_NS};
+
     for (unwinding++; forking; unwinding++) {
+        unsigned current = forks_begun;
+
         unwinding--;
-        clock_sleep(50 * NS_PER_US);
+        if (fork_given_up_on == current || !patience_nap(&patience)) {
+            fork_given_up_on = current;
+            return false;
+        }
     }
+    is_unwinding = true;
+    return true;
 }
 
+void stack_leave_unwinder(void)
+{
+    if (!is_unwinding)
+        return;
+    is_unwinding = false;
+    unwinding--;
+}
+
+/* A signal handler may fork while its own thread is unwinding, so that thread is not waited for. */
 void stack_before_fork(void)
 {
+    struct patience patience = {FORK_WAITS_NS};
+
+    forks_begun++;
     forking++;
-    for (uint64_t end = clock_now() + FORK_PATIENCE_NS; unwinding && clock_now() < end;)
-        clock_sleep(20 * NS_PER_US);
+    while (unwinding > is_unwinding && patience_nap(&patience))
+        continue;
 }
 
-void stack_after_fork(void)
+void stack_after_fork_in_parent(void)
 {
     forking--;
+}
+
+void stack_after_fork_in_child(void)
+{
+    forking = 0;
+    unwinding = is_unwinding;
 }
 
 static uint32_t define(uint64_t key, uintptr_t *address, size_t depth, const uint32_t *script,
@@ -101,14 +136,15 @@ __attribute__((noinline)) uint32_t stack_capture(void)
 
     if (id)
         return id;
-    enter();
+    if (!enter())
+        return 0;
 
     int depth = unwind_backtrace((void **)address, NATIVE_DEPTH);
 
     id = depth > 0 ? intern_stack(address, (size_t)depth, script, script_depth) : 0;
     if (id && !script_depth)
         stack_memo_note(frame, id);
-    unwinding--;
+    stack_leave_unwinder();
     return id;
 }
 
@@ -116,10 +152,11 @@ uint32_t stack_of_address(uintptr_t address)
 {
     /* Frames hold return addresses, which readers take one from. */
     address++;
-    enter();
+    if (!enter())
+        return 0;
 
     uint32_t id = intern_stack(&address, 1, NULL, 0);
 
-    unwinding--;
+    stack_leave_unwinder();
     return id;
 }

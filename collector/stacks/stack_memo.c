@@ -4,17 +4,16 @@
 #include "collector/stacks/modules.h"
 #include "collector/stacks/unwind.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { STACKS = 16, DEPTH = 48, COUNTERS = 128 };
 
 /* Finding the places takes as long as a hundred backtraces, so it must stay rare. */
-enum { FIRST_LESSON = 128, LESSON_PERIOD = 4096 };
+enum { LEARN_AFTER = 128, RELEARN_PERIOD = 4096 };
 
 struct stack_memo {
     const void *frame[STACKS];
-    struct known {
+    struct known_stack {
         uint32_t id;
         size_t depth;
         uint64_t generation;
@@ -24,14 +23,11 @@ struct stack_memo {
     size_t next;
 };
 
-static pthread_key_t thread_key;
-static bool has_key;
-
 /*
  * Innermost first: each match shows that the next place still holds a return address. A frame that
  * grows at run time breaks that chain, but a false match would need every outer word left stale.
  */
-__attribute__((no_sanitize("address"))) static bool matches(const struct known *known)
+__attribute__((no_sanitize("address"))) static bool matches(const struct known_stack *known)
 {
     for (size_t i = 0; i < known->depth; i++)
         if (*known->slots[i].place != known->slots[i].address)
@@ -49,26 +45,18 @@ uint32_t stack_memo_find(const void *frame)
     return 0;
 }
 
-static void end_thread(void *memo)
+static void free_own_memo(void)
 {
+    struct stack_memo *memo = this_thread.memo;
+
     this_thread.memo = NULL;
     free(memo);
 }
 
-static void create_key(void)
-{
-    has_key = pthread_key_create(&thread_key, end_thread) == 0;
-}
-
 static struct stack_memo *own_memo(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    if (!this_thread.memo && (this_thread.memo = calloc(1, sizeof *this_thread.memo))) {
-        pthread_once(&once, create_key);
-        if (has_key)
-            pthread_setspecific(thread_key, this_thread.memo);
-    }
+    if (!this_thread.memo && (this_thread.memo = calloc(1, sizeof *this_thread.memo)))
+        thread_at_end(free_own_memo);
     return this_thread.memo;
 }
 
@@ -76,12 +64,14 @@ void stack_memo_note(const void *frame, uint32_t id)
 {
     struct stack_memo *memo = own_memo();
 
-    if (!memo || ++memo->unwound[id % COUNTERS] % LESSON_PERIOD != FIRST_LESSON)
+    if (!memo || ++memo->unwound[id % COUNTERS] % RELEARN_PERIOD != LEARN_AFTER)
         return;
 
     size_t index = memo->next % STACKS;
-    struct known *known = &memo->known[index];
+    struct known_stack *known = &memo->known[index];
 
+    /* The entry is out of use while it changes, in case a signal handler jumps out of here. */
+    memo->frame[index] = NULL;
     known->id = id;
     known->generation = modules_generation();
     known->depth = unwind_find_slots(frame, known->slots, DEPTH);

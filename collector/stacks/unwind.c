@@ -1,5 +1,6 @@
 #include "collector/stacks/unwind.h"
 
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/unwind_guard.h"
 #include "common/arch/arch.h"
@@ -59,15 +60,15 @@ void unwind_load(void)
         *(void **)&unwind_backtrace = function;
         find_stepping(library);
     } else {
-        recorder_note(NOTE_SLOW_STACKS,
-                      "libunwind is not in use (%s), so stacks come from the C library's slower "
-                      "unwinder",
-                      reason ? reason : "unknown cause");
+        note_write(NOTE_SLOW_STACKS,
+                   "libunwind is not in use (%s), so stacks come from the C library's slower "
+                   "unwinder",
+                   reason ? reason : "unknown cause");
     }
     if (unwind_backtrace(warm_up, 1) > 0)
         recorder_progress()->measured |= MEASURED_STACKS;
     else
-        recorder_note(NOTE_OTHER, "no unwinder works here, so nothing has a source line");
+        note_write(NOTE_OTHER, "no unwinder works here, so nothing has a source line");
 }
 
 __attribute__((no_sanitize("address"))) static size_t

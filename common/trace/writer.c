@@ -5,7 +5,9 @@
 #include "common/trace/file.h"
 #include "common/trace/schema.h"
 #include "common/util/clock.h"
-#include "common/util/latch.h"
+#include "common/util/invariant.h"
+#include "common/util/lock.h"
+#include "common/util/patience.h"
 #include "common/util/worker.h"
 
 #include <errno.h>
@@ -20,26 +22,36 @@ enum { DEFAULT_RING = 1 << 22, MIN_RING = 1 << 16, BUSY_BYTES = 1 << 14, FETCH_A
 #define DRAIN_PERIOD_NS (100 * NS_PER_MS)
 /* How long a thread waits for a slow disk before it starts to drop records. */
 #define FULL_PATIENCE_NS (250 * NS_PER_MS)
+#define DISK_PATIENCE_NS (5 * NS_PER_S)
 
 struct trace_writer {
     /* Held while a record is copied in. The head moves last, so the ring never has a hole. */
-    struct latch lock;
+    struct lock lock;
     struct trace_progress *progress;
     uint8_t *ring;
     uint64_t ring_size;
     uint64_t max_log;
-    uint64_t next_wake;       /* the head at which the drain is next woken early */
-    uint64_t unreported_loss; /* not yet in a loss record; while nonzero, nobody waits */
-    bool closed;
+    uint64_t next_wake;               /* the head at which the drain is next woken early */
+    _Atomic uint64_t unreported_loss; /* not yet in a loss record; while nonzero, nobody waits */
+    atomic_bool is_closed;
+    uint8_t *spare; /* for a record that crosses the end of the ring */
+    uint32_t last_id[RECORD_ID_TYPES];
+    /* The newest definition. If the head is still at `head`, its writer never finished it. */
+    struct {
+        uint64_t head;
+        uint32_t type, id;
+    } defining;
 
-    pthread_mutex_t drain_lock;
+    /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
-    bool is_populated;
+    bool has_drainer, is_populated;
+    atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;
     uint64_t epoch_ns;
     void (*on_stop)(int error);
-    uint8_t *spare; /* for a record that crosses the end of the ring, under `lock` */
 };
+
+enum append_result { APPENDED, RING_IS_FULL, FILE_IS_FULL, REFUSED };
 
 static uint64_t elapsed(const struct trace_writer *writer)
 {
@@ -68,93 +80,155 @@ static size_t encode_across_end(struct trace_writer *writer, const struct record
     return size;
 }
 
+static uint64_t head_of(const struct trace_writer *writer)
+{
+    return atomic_load_explicit(&writer->progress->head, memory_order_relaxed);
+}
+
 static void commit(struct trace_writer *writer, const struct record *record)
 {
-    uint64_t head = atomic_load_explicit(&writer->progress->head, memory_order_relaxed);
+    uint64_t head = head_of(writer);
     size_t offset = head & (writer->ring_size - 1);
+    size_t size = offset + codec_bound(record) <= writer->ring_size
+                      ? codec_encode(record, writer->ring + offset)
+                      : encode_across_end(writer, record, offset);
 
-    head += offset + codec_bound(record) <= writer->ring_size
-                ? codec_encode(record, writer->ring + offset)
-                : encode_across_end(writer, record, offset);
+    INVARIANT(size > 0 && size <= codec_bound(record));
+    /* A forked child may finish a commit in memory that was emptied under it. */
+    INVARIANT(writer->is_closed || (head == head_of(writer) && writer->progress->tail <= head &&
+                                    head + size - writer->progress->tail <= writer->ring_size));
+    head += size;
     atomic_store_explicit(&writer->progress->head, head, memory_order_release);
     arch_prefetch_for_writing(writer->ring + ((head + FETCH_AHEAD) & (writer->ring_size - 1)));
-    if (head >= writer->next_wake) {
-        writer->next_wake = head + writer->ring_size / 4;
-        worker_wake(&writer->drainer);
+}
+
+/* An abandoned commit has either moved the head or left nothing, so only an id can be amiss. */
+__attribute__((noinline)) static bool inherit_ring(struct trace_writer *writer)
+{
+    if (!lock_inherit(&writer->lock))
+        return false;
+    if (writer->defining.head == head_of(writer)) {
+        writer->last_id[writer->defining.type] = writer->defining.id - 1;
+        atomic_signal_fence(memory_order_seq_cst);
+        writer->defining.head = UINT64_MAX;
     }
+    return true;
+}
+
+static bool take_ring(struct trace_writer *writer)
+{
+    return lock_take(&writer->lock) || inherit_ring(writer);
+}
+
+/* Readers need ids in order and without gaps. The fences keep each step safe to abandon. */
+static bool assign_id(struct trace_writer *writer, uint32_t type, uint64_t *id)
+{
+    uint32_t next = writer->last_id[type] + 1;
+
+    if (next >= TRACE_MAX_IDS)
+        return false;
+    writer->defining.type = type;
+    writer->defining.id = next;
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->defining.head = head_of(writer);
+    atomic_signal_fence(memory_order_seq_cst);
+    *id = writer->last_id[type] = next;
+    return true;
 }
 
 /* Events leave an eighth of the ring to definitions, and every record leaves room for a loss. */
-static bool has_room(struct trace_writer *writer, uint32_t type, size_t size)
+static enum append_result check_room(const struct trace_writer *writer, const struct record *record)
 {
-    uint64_t head = atomic_load_explicit(&writer->progress->head, memory_order_relaxed);
+    uint64_t end = head_of(writer) + codec_bound(record) + CODEC_MAX_PREFIX;
     uint64_t tail = atomic_load_explicit(&writer->progress->tail, memory_order_acquire);
-    uint64_t room = writer->ring_size - (record_is_event(type) ? writer->ring_size / 8 : 0);
+    uint64_t room = writer->ring_size - (record_is_event(record->type) ? writer->ring_size / 8 : 0);
 
-    size += CODEC_MAX_PREFIX;
-    if (head + size > writer->max_log)
-        stop(writer, STOP_SIZE_LIMIT, 0);
-    return head - tail + size <= room && writer->progress->stopped == STOP_NONE;
+    if (writer->is_closed || writer->progress->stopped != STOP_NONE)
+        return REFUSED;
+    if (end > writer->max_log)
+        return FILE_IS_FULL;
+    return end - tail <= room ? APPENDED : RING_IS_FULL;
 }
 
-static bool wait_for_room(struct trace_writer *writer, uint32_t type, size_t size)
+__attribute__((noinline)) static void report_loss(struct trace_writer *writer)
 {
-    uint64_t deadline = 0;
+    uint64_t count = atomic_exchange(&writer->unreported_loss, 0);
 
-    while (!writer->closed && !has_room(writer, type, size)) {
-        if (writer->unreported_loss || writer->progress->stopped || !writer->drainer.running)
-            return false;
-        if (!deadline) {
-            deadline = clock_now() + FULL_PATIENCE_NS;
-            worker_wake(&writer->drainer);
-        } else if (clock_now() > deadline) {
-            return false;
-        }
-        latch_release(&writer->lock);
-        clock_sleep(100 * NS_PER_US);
-        latch_take(&writer->lock);
+    commit(writer,
+           &(struct record){RECORD_LOSS, .loss = {.time = elapsed(writer), .count = count}});
+}
+
+/* `id` is NULL, or the record's own id field, which then gets the next id of its type. */
+static enum append_result try_append(struct trace_writer *writer, const struct record *record,
+                                     uint64_t *id)
+{
+    if (!take_ring(writer))
+        return REFUSED;
+
+    enum append_result result = check_room(writer, record);
+
+    if (result == APPENDED && id && !assign_id(writer, record->type, id))
+        result = REFUSED;
+    if (result == APPENDED) {
+        if (writer->unreported_loss && record_is_event(record->type))
+            report_loss(writer);
+        commit(writer, record);
     }
-    return !writer->closed;
+
+    bool wakes = head_of(writer) >= writer->next_wake;
+
+    if (wakes)
+        writer->next_wake = head_of(writer) + writer->ring_size / 4;
+    lock_release(&writer->lock);
+    if (wakes)
+        worker_wake(&writer->drainer);
+    return result;
 }
 
-static void report_loss(struct trace_writer *writer)
+static bool append(struct trace_writer *writer, const struct record *record, uint64_t *id)
 {
-    commit(writer, &(struct record){RECORD_LOSS, .loss = {.time = elapsed(writer),
-                                                          .count = writer->unreported_loss}});
-    writer->unreported_loss = 0;
+    struct patience patience = {FULL_PATIENCE_NS};
+    enum append_result result;
+
+    while ((result = try_append(writer, record, id)) == RING_IS_FULL && writer->has_drainer &&
+           !writer->unreported_loss) {
+        if (!patience.napped_ns)
+            worker_wake(&writer->drainer);
+        if (!patience_nap(&patience))
+            break;
+    }
+    if (result == FILE_IS_FULL)
+        stop(writer, STOP_SIZE_LIMIT, 0);
+    return result == APPENDED;
 }
 
 bool trace_writer_write(struct trace_writer *writer, const struct record *record)
 {
-    bool is_event = record_is_event(record->type);
-
-    latch_take(&writer->lock);
-
-    bool stored = wait_for_room(writer, record->type, codec_bound(record));
-
-    if (stored) {
-        if (writer->unreported_loss && is_event)
-            report_loss(writer);
-        commit(writer, record);
-    } else if (is_event && !writer->closed) {
+    if (append(writer, record, NULL))
+        return true;
+    if (record_is_event(record->type) && !writer->is_closed) {
         writer->progress->lost[record_schemas[record->type].loss]++;
         writer->unreported_loss++;
     }
-    latch_release(&writer->lock);
-    return stored;
+    return false;
 }
 
-/* The tail moves after the write, so a kill in between only leaves the same bytes in both places.
- */
-void trace_writer_drain(struct trace_writer *writer)
+uint32_t trace_writer_define(struct trace_writer *writer, struct record *definition)
+{
+    INVARIANT(definition->type < RECORD_ID_TYPES);
+    return append(writer, definition, &definition->id) ? (uint32_t)definition->id : 0;
+}
+
+/* The tail moves after the write, so a kill in between leaves the same bytes in both places. */
+static void drain(struct trace_writer *writer)
 {
     struct trace_progress *progress = writer->progress;
 
-    pthread_mutex_lock(&writer->drain_lock);
     for (uint64_t head = progress->head, tail = progress->tail; tail < head;) {
         uint64_t offset = tail & (writer->ring_size - 1);
         uint64_t size = head - tail;
 
+        INVARIANT(size <= writer->ring_size && head <= writer->max_log);
         if (size > writer->ring_size - offset)
             size = writer->ring_size - offset;
 
@@ -168,7 +242,14 @@ void trace_writer_drain(struct trace_writer *writer)
         progress->tail = tail += size;
     }
     progress->alive_ns = elapsed(writer);
-    pthread_mutex_unlock(&writer->drain_lock);
+}
+
+void trace_writer_drain(struct trace_writer *writer)
+{
+    if (writer->has_drainer)
+        worker_await_tick(&writer->drainer, DISK_PATIENCE_NS);
+    else
+        drain(writer);
 }
 
 /* Once a program proves busy, this thread takes the ring's page faults for it. */
@@ -186,7 +267,36 @@ static void drain_tick(void *argument)
 
     if (!writer->is_populated && writer->progress->head >= BUSY_BYTES)
         populate(writer);
-    trace_writer_drain(writer);
+    drain(writer);
+}
+
+/* If the ring never wrapped it holds the whole log already, and the file can end there. */
+static void release_ring(struct trace_writer *writer)
+{
+    struct trace_progress *progress = writer->progress;
+    int fd = trace_file_descriptor(&writer->file);
+
+    if (fd < 0)
+        return;
+    if (progress->head <= writer->ring_size) {
+        progress->log_offset = TRACE_HEADER_SIZE;
+        progress->tail = progress->head;
+        if (ftruncate(fd, (off_t)(TRACE_HEADER_SIZE + progress->head)) != 0)
+            return;
+    } else if (progress->tail == progress->head) {
+        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, TRACE_HEADER_SIZE,
+                  (off_t)writer->ring_size);
+    }
+}
+
+static void drain_last(void *argument)
+{
+    struct trace_writer *writer = argument;
+
+    if (writer->progress->head > writer->ring_size)
+        drain(writer);
+    if (writer->may_shrink)
+        release_ring(writer);
 }
 
 /* Writing past RLIMIT_FSIZE would raise SIGXFSZ, so that limit counts as a size limit too. */
@@ -243,11 +353,12 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
     if (!writer)
         return NULL;
     *writer = (struct trace_writer){
-        .drain_lock = PTHREAD_MUTEX_INITIALIZER,
         .ring_size = identity.ring_size,
         .next_wake = BUSY_BYTES,
         .max_log = limit - TRACE_HEADER_SIZE - identity.ring_size,
-        .drainer = {drain_tick, writer, DRAIN_PERIOD_NS},
+        .defining.head = UINT64_MAX,
+        .drainer = {drain_tick, drain_last, writer, DRAIN_PERIOD_NS},
+        .has_drainer = !config->manual_drain,
         .epoch_ns = config->epoch_ns,
         .on_stop = config->on_stop,
         .spare = (uint8_t *)(writer + 1),
@@ -280,39 +391,30 @@ const char *trace_writer_path(const struct trace_writer *writer)
     return writer->file.path;
 }
 
-/* If the ring never wrapped it holds the whole log already, and the file can end there. */
-static void release_ring(struct trace_writer *writer)
-{
-    struct trace_progress *progress = writer->progress;
-    int fd = trace_file_descriptor(&writer->file);
-
-    if (fd < 0)
-        return;
-    if (progress->head <= writer->ring_size) {
-        progress->log_offset = TRACE_HEADER_SIZE;
-        progress->tail = progress->head;
-        if (ftruncate(fd, (off_t)(TRACE_HEADER_SIZE + progress->head)) != 0)
-            return;
-    } else if (progress->tail == progress->head) {
-        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, TRACE_HEADER_SIZE,
-                  (off_t)writer->ring_size);
-    }
-}
-
 void trace_writer_finish(struct trace_writer *writer)
 {
-    latch_take(&writer->lock);
-    writer->closed = true;
-    latch_release(&writer->lock);
-
-    /* If the disk hangs, the ring still holds everything that the log lacks. */
-    if (worker_stop(&writer->drainer, 5 * NS_PER_S)) {
-        if (writer->progress->head > writer->ring_size)
-            trace_writer_drain(writer);
-        release_ring(writer);
+    writer->is_closed = true;
+    /* A thread that is stuck in a commit may yet go on, and would get SIGBUS from a cut file. */
+    if (take_ring(writer)) {
+        writer->may_shrink = true;
+        lock_release(&writer->lock);
     }
+    /* If the disk hangs, the ring still holds everything that the log lacks. */
+    if (writer->has_drainer)
+        worker_stop(&writer->drainer, DISK_PATIENCE_NS);
+    else
+        drain_last(writer);
     writer->progress->alive_ns = elapsed(writer);
     writer->progress->finished = 1;
+}
+
+void trace_writer_detach(struct trace_writer *writer)
+{
+    writer->is_closed = true;
+    (void)mmap(writer->ring - TRACE_HEADER_SIZE, TRACE_HEADER_SIZE + writer->ring_size,
+               PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+               0);
+    lock_reopen_after_fork(&writer->lock);
 }
 
 void trace_writer_free(struct trace_writer *writer)

@@ -18,7 +18,7 @@ struct trace_writer_config {
     uint64_t epoch_ns;              /* CLOCK_MONOTONIC at time zero */
     uint64_t max_size;              /* 0 for no limit */
     bool manual_drain;              /* no thread: the caller runs trace_writer_drain */
-    /* Called once if recording stops early, with an errno value or 0 for the size limit. */
+    /* Called once, with no lock held, if recording stops: with errno, or 0 for the size limit. */
     void (*on_stop)(int error);
 };
 
@@ -28,7 +28,10 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
 /* Returns false if the record was not stored. A lost event is counted in the header. */
 bool trace_writer_write(struct trace_writer *writer, const struct record *record);
 
-/* Moves what the ring holds to the log. */
+/* Writes a definition under the next id of its type. Returns the id, or 0 if it was not stored. */
+uint32_t trace_writer_define(struct trace_writer *writer, struct record *definition);
+
+/* Moves what the ring holds to the log. With `manual_drain`, one thread at a time. */
 void trace_writer_drain(struct trace_writer *writer);
 
 struct trace_progress *trace_writer_progress(struct trace_writer *writer);
@@ -36,6 +39,12 @@ const char *trace_writer_path(const struct trace_writer *writer);
 
 /* Marks the trace whole and gives the ring's disk space back. Later records are ignored. */
 void trace_writer_finish(struct trace_writer *writer);
+
+/*
+ * In a forked child: cuts the writer off from the parent's file. A child that was forked by a
+ * signal handler may resume in the middle of a write, so the memory stays valid.
+ */
+void trace_writer_detach(struct trace_writer *writer);
 
 /* Only after trace_writer_finish, when no other thread can still hold the writer. */
 void trace_writer_free(struct trace_writer *writer);

@@ -1,7 +1,8 @@
 #include "common/util/worker.h"
 
-#include "common/util/clock.h"
+#include "common/util/patience.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 static void *worker_main(void *argument)
@@ -12,44 +13,65 @@ static void *worker_main(void *argument)
         struct timespec deadline = clock_timespec(clock_now() + worker->period_ns);
 
         sem_clockwait(&worker->wake, CLOCK_MONOTONIC, &deadline);
-        if (!atomic_load(&worker->running))
-            return NULL;
+        if (!worker->is_running)
+            break;
+        worker->ticks_begun++;
         worker->tick(worker->argument);
+        worker->ticks_ended++;
     }
+    if (worker->at_stop)
+        worker->at_stop(worker->argument);
+    worker->has_thread = false;
+    return NULL;
 }
 
 bool worker_start(struct worker *worker, const char *name)
 {
     sigset_t all, saved;
+    pthread_t thread;
 
     sem_init(&worker->wake, 0, 0);
-    atomic_store(&worker->running, true);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
+    worker->is_running = worker->has_thread = true;
 
-    bool started = pthread_create(&worker->thread, NULL, worker_main, worker) == 0;
+    bool started = pthread_create(&thread, NULL, worker_main, worker) == 0;
 
+    if (started) {
+        pthread_setname_np(thread, name);
+        /* Joining would free memory, and a handler that calls exit may have interrupted malloc. */
+        pthread_detach(thread);
+    } else {
+        worker->is_running = worker->has_thread = false;
+    }
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (started)
-        pthread_setname_np(worker->thread, name);
-    else
-        atomic_store(&worker->running, false);
     return started;
 }
 
 void worker_wake(struct worker *worker)
 {
-    if (atomic_load(&worker->running))
+    if (worker->is_running)
         sem_post(&worker->wake);
+}
+
+bool worker_await_tick(struct worker *worker, uint64_t patience_ns)
+{
+    struct patience patience = {patience_ns};
+    uint64_t begun = worker->ticks_begun;
+
+    worker_wake(worker);
+    while (worker->ticks_ended <= begun && worker->has_thread && patience_nap(&patience))
+        continue;
+    return worker->ticks_ended > begun;
 }
 
 bool worker_stop(struct worker *worker, uint64_t patience_ns)
 {
-    if (!atomic_exchange(&worker->running, false))
-        return true;
-    sem_post(&worker->wake);
+    struct patience patience = {patience_ns};
 
-    struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + patience_ns);
-
-    return pthread_timedjoin_np(worker->thread, NULL, &deadline) == 0;
+    if (atomic_exchange(&worker->is_running, false))
+        sem_post(&worker->wake);
+    while (worker->has_thread && patience_nap(&patience))
+        continue;
+    return !worker->has_thread;
 }

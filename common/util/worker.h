@@ -1,7 +1,9 @@
-/* A background thread that calls one function periodically and never receives a signal. */
+/*
+ * A background thread that calls one function periodically and never receives a signal. Other
+ * threads wait for it only with a limit, and without allocating, so they may be in a handler.
+ */
 #pragma once
 
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -9,18 +11,22 @@
 
 struct worker {
     void (*tick)(void *argument);
+    void (*at_stop)(void *argument); /* may be NULL; the last thing that the thread does */
     void *argument;
     uint64_t period_ns;
-    pthread_t thread;
     sem_t wake;
-    atomic_bool running;
+    _Atomic uint64_t ticks_begun, ticks_ended;
+    atomic_bool is_running, has_thread;
 };
 
-/* The caller fills in the first three fields. */
+/* The caller fills in the first four fields. */
 bool worker_start(struct worker *worker, const char *name);
 
 /* Brings the next tick forward. Any thread. */
 void worker_wake(struct worker *worker);
 
-/* Waits at most `patience_ns` for a tick in progress. Returns whether the thread has ended. */
+/* Returns true once a whole tick has run that began after this call. Any other thread. */
+bool worker_await_tick(struct worker *worker, uint64_t patience_ns);
+
+/* Returns whether the thread is done with `worker`. If not, it stops when it can. */
 bool worker_stop(struct worker *worker, uint64_t patience_ns);

@@ -1,33 +1,47 @@
 #include "preload/deep/copies.h"
 
+#include "collector/cupti/origins.h"
 #include "collector/recording/hash.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/lock.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
-#include "preload/hooks/submit.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { UPLOADS = 4096, SMALLEST_HASHED = 256, CHUNK = 4 << 20, CHANGES_BEFORE_GIVING_UP = 3 };
 
-enum place { ON_HOST, PINNED, ON_DEVICE, ELSEWHERE };
+enum memory_place { ON_HOST, PINNED, ON_DEVICE, ELSEWHERE };
 
 /* The last upload to each of the most recent device addresses. */
-static struct upload {
+static struct last_upload {
     uint64_t address, bytes, hash; /* bytes is 0 until the first is hashed */
     unsigned changes;              /* uploads in a row that differed from the one before */
 } uploads[UPLOADS];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock;
 
-static struct upload *slot_of(uint64_t address)
+/* A table that has missed a change could name bytes that have a new owner, so it is given up. */
+static bool take_lock(void)
+{
+    static atomic_bool is_given_up;
+
+    if (!is_given_up && lock_take(&lock))
+        return true;
+    if (!atomic_exchange(&is_given_up, true))
+        note_write(NOTE_OTHER, "a thread stopped inside cuprof, so from then on --deep did not "
+                               "check what the device still held");
+    return false;
+}
+
+static struct last_upload *slot_of(uint64_t address)
 {
     return &uploads[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % UPLOADS];
 }
 
 /* Managed memory is left alone, since reading it would move its pages. */
-static enum place place_of(uint64_t address, int *device)
+static enum memory_place place_of(uint64_t address, int *device)
 {
     CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -52,13 +66,13 @@ static uint64_t hash_host(const char *bytes, uint64_t size)
     return hash;
 }
 
-static bool hash_device(const struct upload *upload, CUstream stream, uint64_t *hash)
+static bool hash_device(const struct last_upload *upload, CUstream stream, uint64_t *hash)
 {
     char *buffer = malloc(upload->bytes < CHUNK ? upload->bytes : CHUNK);
     bool ok = buffer;
 
     *hash = 0;
-    submit_hidden_begin();
+    origins_hide_begin();
     for (uint64_t at = 0; ok && at < upload->bytes; at += CHUNK) {
         size_t size = upload->bytes - at < CHUNK ? upload->bytes - at : CHUNK;
 
@@ -67,37 +81,38 @@ static bool hash_device(const struct upload *upload, CUstream stream, uint64_t *
         if (ok)
             *hash = hash_bytes(buffer, size, *hash);
     }
-    submit_hidden_end();
+    origins_hide_end();
     free(buffer);
     return ok;
 }
 
 /* A check may wait only where the program's own call would have waited. */
-enum patience { IF_IDLE, AFTER_STREAM, AFTER_DEVICE };
+enum check_time { IF_IDLE, AFTER_STREAM, AFTER_DEVICE };
 
-static bool is_ready(CUstream stream, enum patience patience)
+static bool is_ready(CUstream stream, enum check_time when)
 {
-    return (patience == AFTER_DEVICE   ? driver.context_wait()
-            : patience == AFTER_STREAM ? driver.stream_wait(stream)
-                                       : driver.stream_query(stream)) == CUDA_SUCCESS;
+    return (when == AFTER_DEVICE   ? driver.context_wait()
+            : when == AFTER_STREAM ? driver.stream_wait(stream)
+                                   : driver.stream_query(stream)) == CUDA_SUCCESS;
 }
 
 /* Returns the time that the check itself took, after any wait. */
-static uint64_t check_device(uint64_t address, CUstream stream, enum patience patience)
+static uint64_t check_device(uint64_t address, CUstream stream, enum check_time when)
 {
     uint64_t time = recorder_now(), spent = 0, hash;
 
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return 0;
 
-    struct upload upload = *slot_of(address);
+    struct last_upload upload = *slot_of(address);
 
-    if (patience == AFTER_DEVICE && upload.address == address)
+    if (when == AFTER_DEVICE && upload.address == address)
         slot_of(address)->address = 0;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (upload.address != address || !upload.bytes || upload.changes >= CHANGES_BEFORE_GIVING_UP ||
         !gate_enter_wait())
         return 0;
-    if (is_ready(stream, patience)) {
+    if (is_ready(stream, when)) {
         uint64_t start = recorder_now();
 
         if (hash_device(&upload, stream, &hash))
@@ -122,7 +137,7 @@ struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t byt
         return copy;
 
     int to_device = 0, from_device = 0;
-    enum place to = place_of(target, &to_device), from = place_of(source, &from_device);
+    enum memory_place to = place_of(target, &to_device), from = place_of(source, &from_device);
 
     if (to == ON_DEVICE && from <= PINNED) {
         copy.spent_ns = check_device(target, stream, is_async ? IF_IDLE : AFTER_STREAM);
@@ -149,17 +164,14 @@ static void finish_hash(struct record_hash *hash)
     hash->time = start;
     hash->hash = hash_host((const char *)hash->host_address, hash->bytes);
     recorder_write(&(struct record){RECORD_HASH, .hash = *hash});
-    if (hash->kind == HASH_UPLOAD) {
-        struct upload *last = slot_of(hash->device_address);
-
-        pthread_mutex_lock(&lock);
-
+    if (hash->kind == HASH_UPLOAD && take_lock()) {
+        struct last_upload *last = slot_of(hash->device_address);
         bool differs = last->bytes && last->hash != hash->hash;
 
         if (last->address == hash->device_address)
-            *last = (struct upload){last->address, hash->bytes, hash->hash,
-                                    differs ? last->changes + 1 : 0};
-        pthread_mutex_unlock(&lock);
+            *last = (struct last_upload){last->address, hash->bytes, hash->hash,
+                                         differs ? last->changes + 1 : 0};
+        lock_release(&lock);
     }
     recorder_progress()->deep_ns += recorder_now() - start;
 }
@@ -173,10 +185,11 @@ static void CUDA_CB finish_in_stream(void *hash)
 /* Now, because the block may have a new owner by the time that the stream hashes the upload. */
 static void claim_slot(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return;
     if (slot_of(address)->address != address)
-        *slot_of(address) = (struct upload){address};
-    pthread_mutex_unlock(&lock);
+        *slot_of(address) = (struct last_upload){address};
+    lock_release(&lock);
 }
 
 void deep_after_copy(struct deep_copy *copy, uint32_t stack)
@@ -208,9 +221,10 @@ uint64_t deep_before_free(uint64_t address)
 
 void deep_forget_uploads(uint64_t address, uint64_t bytes)
 {
-    pthread_mutex_lock(&lock);
-    for (struct upload *upload = uploads; upload < uploads + UPLOADS; upload++)
+    if (!take_lock())
+        return;
+    for (struct last_upload *upload = uploads; upload < uploads + UPLOADS; upload++)
         if (upload->address - address < bytes)
             upload->address = 0;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }

@@ -1,57 +1,57 @@
 #include "preload/deep/uses.h"
 
 #include "collector/recording/recorder.h"
-#include "common/util/overlap.h"
+#include "common/util/address_tree.h"
+#include "common/util/lock.h"
 #include "preload/driver/driver.h"
 
-#include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct range {
-    uint64_t address, bytes;
-};
+static struct lock lock;
+static struct address_tree blocks;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *ranges;
+/* Once a block may be missing from the tree, every use is recorded as a use of any block. */
+static atomic_bool is_incomplete;
 
-static int compare(const void *left, const void *right)
+static bool take_lock(void)
 {
-    const struct range *a = left, *b = right;
-
-    return overlap_order(a->address, a->bytes, b->address, b->bytes);
-}
-
-static void remove_overlaps(const struct range *range)
-{
-    for (struct range **found; (found = tfind(range, &ranges, compare));) {
-        struct range *old = *found;
-
-        tdelete(old, &ranges, compare);
-        free(old);
-    }
+    if (!is_incomplete && lock_take(&lock))
+        return true;
+    is_incomplete = true;
+    return false;
 }
 
 void deep_track(uint64_t address, uint64_t bytes)
 {
-    struct range *range = bytes && !(address & ADDRESS_IS_HANDLE) ? malloc(sizeof *range) : NULL;
-
-    if (!range)
+    if (!bytes || (address & ADDRESS_IS_HANDLE))
         return;
-    *range = (struct range){address, bytes};
-    pthread_mutex_lock(&lock);
-    remove_overlaps(range);
-    if (!tsearch(range, &ranges, compare))
+
+    struct address_range *range = malloc(sizeof *range);
+
+    if (!range || !take_lock()) {
+        is_incomplete = true;
         free(range);
-    pthread_mutex_unlock(&lock);
+        return;
+    }
+    *range = (struct address_range){.start = address, .size = bytes};
+
+    struct address_range *stale = address_tree_cut(&blocks, address, bytes);
+
+    address_tree_insert(&blocks, range);
+    lock_release(&lock);
+    address_tree_free_removed(stale);
 }
 
 void deep_untrack(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
-    remove_overlaps(&(struct range){address, 1});
-    pthread_mutex_unlock(&lock);
+    if (!take_lock())
+        return;
+
+    struct address_range *removed = address_tree_cut(&blocks, address, 1);
+
+    lock_release(&lock);
+    address_tree_free_removed(removed);
 }
 
 static void record_use(uint64_t address)
@@ -64,12 +64,15 @@ void deep_use(uint64_t address)
 {
     if (!address || (address & ADDRESS_IS_HANDLE))
         return;
-    pthread_mutex_lock(&lock);
+    if (!take_lock()) {
+        deep_use_unknown();
+        return;
+    }
 
-    struct range **found = tfind(&(struct range){address, 1}, &ranges, compare);
-    uint64_t block = found ? (*found)->address : 0;
+    const struct address_range *found = address_tree_find(&blocks, address, 1);
+    uint64_t block = found ? found->start : 0;
 
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (block)
         record_use(block);
 }

@@ -1,4 +1,4 @@
-/* An intercepted call, the table row that describes it, and the hooks that handle it. */
+/* An intercepted call, and the table row that describes it. */
 #pragma once
 
 #include "common/arch/abi.h"
@@ -6,7 +6,7 @@
 
 #include <cuda.h>
 
-struct call;
+struct hooked_call;
 
 enum entry_flag {
     PER_THREAD = 1 << 0, /* a null stream means the calling thread's own */
@@ -21,7 +21,7 @@ enum entry_flag {
 struct entry_point {
     const char *name;
     abi_function stub;
-    CUresult (*hook)(struct call *call);
+    CUresult (*hook)(struct hooked_call *call);
     enum api api;
     unsigned flags;
     uint8_t target, source, bytes, stream, options;
@@ -31,89 +31,38 @@ struct entry_point {
     _Atomic abi_function direct; /* the driver's own, past any other interposer */
 };
 
-struct call {
+struct hooked_call {
     struct entry_point *entry;
     word words[ABI_WORDS];
 };
 
-static inline word call_word(const struct call *call, unsigned number)
+static inline word call_word(const struct hooked_call *call, unsigned number)
 {
     return number ? call->words[number - 1] : 0;
 }
 
-static inline void *call_pointer(const struct call *call, unsigned number)
+static inline void *call_pointer(const struct hooked_call *call, unsigned number)
 {
     return (void *)call_word(call, number);
 }
 
-static inline void call_set(struct call *call, unsigned number, word value)
+static inline void call_set(struct hooked_call *call, unsigned number, word value)
 {
     call->words[number - 1] = value;
 }
 
-static inline CUresult call_forward(struct call *call)
+static inline CUresult call_forward(struct hooked_call *call)
 {
     return (CUresult)abi_call(call->entry->next, call->words);
 }
 
 /* As this entry point means it, in the form that the driver's plain functions take. */
-static inline CUstream call_resolve_stream(const struct call *call, CUstream stream)
+static inline CUstream call_resolve_stream(const struct hooked_call *call, CUstream stream)
 {
     return !stream && (call->entry->flags & PER_THREAD) ? CU_STREAM_PER_THREAD : stream;
 }
 
-static inline CUstream call_stream(const struct call *call)
+static inline CUstream call_stream(const struct hooked_call *call)
 {
     return call_resolve_stream(call, call_pointer(call, call->entry->stream));
 }
-
-/* Forwards, and once more after emptying the pool if memory ran out. */
-CUresult hook_retry(struct call *call);
-
-CUresult hook_init(struct call *call);
-CUresult hook_get_proc_address(struct call *call);
-CUresult hook_cupti(struct call *call);
-CUresult hook_profiler_start(struct call *call);
-CUresult hook_profiler_stop(struct call *call);
-
-CUresult hook_alloc(struct call *call);
-CUresult hook_alloc_async(struct call *call);
-CUresult hook_free(struct call *call);
-CUresult hook_free_async(struct call *call);
-
-CUresult hook_mem_create(struct call *call);
-CUresult hook_mem_retain(struct call *call);
-CUresult hook_mem_release(struct call *call);
-CUresult hook_mem_map(struct call *call);
-CUresult hook_mem_unmap(struct call *call);
-
-CUresult hook_block(struct call *call);
-CUresult hook_block_batch(struct call *call);
-CUresult hook_attach_stream(struct call *call);
-CUresult hook_address_range(struct call *call);
-CUresult hook_pointer_attribute(struct call *call);
-CUresult hook_pointer_attributes(struct call *call);
-CUresult hook_mem_info(struct call *call);
-
-CUresult hook_copy(struct call *call);
-CUresult hook_copy_2d(struct call *call);
-CUresult hook_copy_3d(struct call *call);
-CUresult hook_memset_2d(struct call *call);
-CUresult hook_wait(struct call *call);
-CUresult hook_launch(struct call *call);
-CUresult hook_launch_extended(struct call *call);
-CUresult hook_launch_graph(struct call *call);
-CUresult hook_begin_capture(struct call *call);
-CUresult hook_end_capture(struct call *call);
-
-CUresult hook_context_create(struct call *call);
-CUresult hook_context_retain(struct call *call);
-CUresult hook_context_destroy(struct call *call);
-CUresult hook_context_release(struct call *call);
-CUresult hook_context_reset(struct call *call);
-CUresult hook_context_share(struct call *call);
-
-CUresult hook_load(struct call *call);
-CUresult hook_link(struct call *call);
-CUresult hook_lazy_load(struct call *call);
-CUresult hook_module_use(struct call *call);

@@ -1,14 +1,23 @@
 #include "preload/driver/contexts.h"
 
+#include "common/util/lock.h"
+#include "common/util/patience.h"
 #include "preload/driver/driver.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct context contexts[MAX_CONTEXTS];
+static struct lock lock;
+static struct known_context contexts[MAX_CONTEXTS];
 static atomic_size_t count;
-static atomic_bool are_sharing;
+static atomic_bool are_sharing, has_lost_track;
+
+static bool take_lock(void)
+{
+    if (lock_take(&lock))
+        return true;
+    has_lost_track = true;
+    return false;
+}
 
 static uint64_t id_of(CUcontext handle)
 {
@@ -23,25 +32,42 @@ uint64_t contexts_current_id(void)
     return id_of(NULL);
 }
 
-static bool add(const struct context *context)
+/* Where a new context goes: at the end, or in a full list over a retired one. */
+static size_t free_place(void)
 {
     size_t i = 0;
 
-    pthread_mutex_lock(&lock);
+    if (count < MAX_CONTEXTS)
+        return count++;
+    while (i < MAX_CONTEXTS && contexts[i].handle)
+        i++;
+    return i;
+}
+
+static bool add(const struct known_context *context)
+{
+    size_t i = 0;
+
+    if (!take_lock())
+        return false;
     while (i < count && contexts[i].id != context->id)
         i++;
 
-    bool is_new = i == count && i < MAX_CONTEXTS;
+    bool is_new = i == count;
 
     if (is_new)
-        contexts[count++] = *context;
-    pthread_mutex_unlock(&lock);
+        i = free_place();
+    if (i == MAX_CONTEXTS)
+        has_lost_track = true;
+    else if (is_new || !contexts[i].handle)
+        contexts[i] = *context;
+    lock_release(&lock);
     return is_new;
 }
 
-struct context contexts_current(void)
+struct known_context contexts_current(void)
 {
-    struct context context = {.id = contexts_current_id(), .is_primary = true};
+    struct known_context context = {.id = contexts_current_id(), .is_primary = true};
 
     if (context.id && driver.context_current(&context.handle) == CUDA_SUCCESS &&
         driver.context_device(&context.device) == CUDA_SUCCESS)
@@ -51,7 +77,7 @@ struct context contexts_current(void)
 
 bool contexts_add(CUcontext handle, CUdevice device, bool is_primary)
 {
-    struct context context = {handle, id_of(handle), device, is_primary};
+    struct known_context context = {handle, id_of(handle), device, is_primary};
 
     return context.id && add(&context);
 }
@@ -60,7 +86,8 @@ static uint64_t remove_matching(CUcontext handle, CUdevice device)
 {
     uint64_t id = 0;
 
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return 0;
     for (size_t i = 0; !id && i < count; i++) {
         if (handle ? contexts[i].handle == handle
                    : contexts[i].is_primary && contexts[i].device == device) {
@@ -68,7 +95,7 @@ static uint64_t remove_matching(CUcontext handle, CUdevice device)
             contexts[i] = contexts[--count];
         }
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return id;
 }
 
@@ -82,16 +109,67 @@ uint64_t contexts_remove_primary(CUdevice device)
     return remove_matching(NULL, device);
 }
 
-size_t contexts_list(CUcontext handles[MAX_CONTEXTS])
+void contexts_retire(CUcontext handle)
 {
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (contexts[i].handle == handle)
+            contexts[i].handle = NULL;
+    lock_release(&lock);
+}
 
-    size_t listed = count;
+bool contexts_are_all_known(void)
+{
+    return !has_lost_track;
+}
 
-    for (size_t i = 0; i < listed; i++)
-        handles[i] = contexts[i].handle;
-    pthread_mutex_unlock(&lock);
-    return listed;
+static CUresult poll_current(CUcontext context, struct patience *patience)
+{
+    CUevent event;
+    CUresult result = driver.event_create(&event, CU_EVENT_DISABLE_TIMING);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = driver.context_record(context, event);
+    if (result == CUDA_SUCCESS)
+        while ((result = driver.event_query(event)) == CUDA_ERROR_NOT_READY &&
+               patience_nap(patience))
+            continue;
+    driver.event_destroy(event);
+    return result;
+}
+
+static bool is_idle(CUcontext context, struct patience *patience)
+{
+    if (driver.context_push(context) != CUDA_SUCCESS)
+        return false;
+
+    CUresult result =
+        driver.context_record ? poll_current(context, patience) : driver.context_wait();
+
+    driver.context_pop(&context);
+    return result == CUDA_SUCCESS;
+}
+
+bool contexts_are_idle(uint64_t patience_ns)
+{
+    CUcontext handles[MAX_CONTEXTS];
+    size_t busy = 0;
+
+    if (has_lost_track || !take_lock())
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (contexts[i].handle)
+            handles[busy++] = contexts[i].handle;
+    lock_release(&lock);
+
+    /* Even an idle context needs a moment to answer, so each gets its share of the time. */
+    uint64_t share = busy ? patience_ns / busy : 0, least = 500 * NS_PER_US;
+
+    while (busy && is_idle(handles[busy - 1], &(struct patience){share > least ? share : least}))
+        busy--;
+    return !busy;
 }
 
 void contexts_note_sharing(void)
@@ -101,5 +179,5 @@ void contexts_note_sharing(void)
 
 bool contexts_wait_suffices(bool is_device_memory)
 {
-    return !are_sharing && (is_device_memory || count <= 1);
+    return !are_sharing && !has_lost_track && (is_device_memory || count <= 1);
 }

@@ -8,27 +8,37 @@
 
 enum { MAX_CONTEXTS = 256 };
 
-struct context {
-    CUcontext handle;
-    uint64_t id; /* unlike the handle, never used again */
+struct known_context {
+    CUcontext handle; /* NULL for a destroyed green context, whose memory lives on */
+    uint64_t id;      /* unlike the handle, never used again */
     CUdevice device;
-    bool is_primary;
+    bool is_primary; /* or green: either way its memory ends with the device's primary context */
 };
 
 /* The calling thread's context's id, or 0. */
 uint64_t contexts_current_id(void);
 
-/* The calling thread's context. One that no hook saw being made is a primary one. */
-struct context contexts_current(void);
+/* The calling thread's context. One that no hook saw being made is a primary or a green one. */
+struct known_context contexts_current(void);
 
 /* Returns whether it is new. */
 bool contexts_add(CUcontext handle, CUdevice device, bool is_primary);
 
-/* These return the id of the context that they removed, or 0. */
+/* These remove one context and return its id, or 0 if none is left to remove. */
 uint64_t contexts_remove(CUcontext handle);
 uint64_t contexts_remove_primary(CUdevice device);
 
-size_t contexts_list(CUcontext handles[MAX_CONTEXTS]);
+/* A green context is gone, so its handle must not be used again. */
+void contexts_retire(CUcontext handle);
+
+/* False for good once a change could not be noted. */
+bool contexts_are_all_known(void);
+
+/*
+ * Whether every context has finished its work within `patience_ns`. The caller has closed the gate.
+ * A driver older than CUDA 12.5 cannot be polled, and then this waits for as long as that takes.
+ */
+bool contexts_are_idle(uint64_t patience_ns);
 
 /* From now on one context's kernels may use another's device memory. */
 void contexts_note_sharing(void);

@@ -1,6 +1,6 @@
 #include "preload/driver/driver.h"
 
-#include "preload/intercept/routes.h"
+#include "preload/driver/real_dlsym.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -50,6 +50,7 @@ static const struct {
     {FUNCTION(event_destroy, "cuEventDestroy_v2")},
     {FUNCTION(loading_mode, "cuModuleGetLoadingMode")},
     {FUNCTION(context_record, "cuCtxRecordEvent")},
+    {FUNCTION(context_of_green, "cuCtxFromGreenCtx")},
     {FUNCTION(function_parameter, "cuFuncGetParamInfo")},
     {FUNCTION(kernel_parameter, "cuKernelGetParamInfo")},
 };
@@ -66,9 +67,9 @@ void *driver_handle(void)
 /* Through any interposer below us, so that it sees both ends of a pooled block's life. */
 static void *find(const char *name)
 {
-    void *symbol = routes_real_dlsym(RTLD_NEXT, name), *library = driver_handle();
+    void *symbol = real_dlsym(RTLD_NEXT, name), *library = driver_handle();
 
-    return symbol || !library ? symbol : routes_real_dlsym(library, name);
+    return symbol || !library ? symbol : real_dlsym(library, name);
 }
 
 const char *driver_load(void)

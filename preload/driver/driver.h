@@ -44,6 +44,7 @@ extern struct driver {
     CUresult (*loading_mode)(CUmoduleLoadingMode *mode);
     /* optional */
     CUresult (*context_record)(CUcontext context, CUevent event);
+    CUresult (*context_of_green)(CUcontext *context, void *green);
     CUresult (*function_parameter)(void *function, size_t index, size_t *offset, size_t *size);
     CUresult (*kernel_parameter)(void *kernel, size_t index, size_t *offset, size_t *size);
 } driver;

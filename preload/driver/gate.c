@@ -1,33 +1,34 @@
 #include "preload/driver/gate.h"
 
-#include "common/util/clock.h"
+#include "common/util/patience.h"
 #include "preload/driver/driver.h"
 
 #include <stdatomic.h>
 
 /*
- * A wait harms only a capture that is open when the wait starts. So a capture gives waits time
- * to get inside the driver, but does not see a long one out: that kernel may depend on it.
+ * A wait harms only a capture that is open when the wait starts. So a capture gives waits time to
+ * get inside the driver, but not to finish: the kernel that they wait for may depend on this
+ * thread.
  */
-#define PATIENCE_NS (100 * NS_PER_MS)
+#define CAPTURE_PATIENCE_NS (100 * NS_PER_MS)
 
 static _Alignas(64) atomic_uint captures;
-static atomic_uint closed;
+static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
+static atomic_bool has_leaked;
 static _Alignas(64) atomic_uint waits;
 static _Alignas(64) atomic_uint submits;
 
-static void await_zero(const atomic_uint *count)
-{
-    if (!*count)
-        return;
-    for (uint64_t end = clock_now() + PATIENCE_NS; *count && clock_now() < end;)
-        clock_sleep(20 * NS_PER_US);
-}
+/* This thread's share of the two counts. Neither section nests in itself. */
+static _Thread_local bool is_waiting __attribute__((tls_model("initial-exec")));
+static _Thread_local bool is_submitting __attribute__((tls_model("initial-exec")));
 
 void gate_capture_begins(void)
 {
+    struct patience patience = {CAPTURE_PATIENCE_NS};
+
     captures++;
-    await_zero(&waits);
+    while (waits && patience_nap(&patience))
+        continue;
 }
 
 void gate_capture_ended(void)
@@ -51,39 +52,84 @@ bool gate_is_capturing(CUstream stream)
 bool gate_enter_wait(void)
 {
     waits++;
-    if (!captures)
-        return true;
-    waits--;
-    return false;
+    if (captures) {
+        waits--;
+        return false;
+    }
+    is_waiting = true;
+    return true;
 }
 
 void gate_leave_wait(void)
 {
+    is_waiting = false;
     waits--;
+}
+
+/* A thread that is held back does not count as submitting, or gate_close would wait for it. */
+__attribute__((noinline)) static void await_opening(void)
+{
+    struct patience patience = {closed_for_ns};
+
+    for (bool is_patient = true; closed_for_ns; submits++) {
+        if (!is_patient) {
+            has_leaked = true;
+            return;
+        }
+        submits--;
+        is_patient = patience_nap(&patience);
+    }
 }
 
 void gate_enter_submit(void)
 {
     submits++;
-    await_zero(&closed);
+    if (closed_for_ns)
+        await_opening();
+    is_submitting = true;
 }
 
 void gate_leave_submit(void)
 {
+    is_submitting = false;
     submits--;
 }
 
-bool gate_close(void)
+void gate_leave_all(void)
 {
-    closed = 1;
-    if (!submits && gate_enter_wait())
+    if (is_waiting)
+        gate_leave_wait();
+    if (is_submitting)
+        gate_leave_submit();
+}
+
+bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
+{
+    struct patience patience = {patience_ns};
+
+    for (uint64_t open = 0; !atomic_compare_exchange_strong(&closed_for_ns, &open, hold_ns);
+         open = 0)
+        if (!patience_nap(&patience))
+            return false;
+    has_leaked = false;
+
+    bool is_quiet;
+
+    while (!(is_quiet = !submits) && patience_nap(&patience))
+        continue;
+    if (is_quiet && gate_enter_wait())
         return true;
-    closed = 0;
+    closed_for_ns = 0;
     return false;
+}
+
+bool gate_has_held(void)
+{
+    return !has_leaked;
 }
 
 void gate_open(void)
 {
     gate_leave_wait();
-    closed = 0;
+    closed_for_ns = 0;
 }

@@ -1,11 +1,12 @@
 /*
- * Keeps the pool's own waits and frees away from the program's stream captures and launches.
+ * Keeps cuprof's own waits and frees away from the program's stream captures and launches.
  * Any thread.
  */
 #pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A capture is counted from before the driver opens it until the driver has closed it. */
 void gate_capture_begins(void);
@@ -19,10 +20,19 @@ bool gate_is_capturing(CUstream stream);
 bool gate_enter_wait(void);
 void gate_leave_wait(void);
 
-/* Around a call that gives the GPU work. */
+/* Around a call that gives the GPU work, or that makes or ends a context. */
 void gate_enter_submit(void);
 void gate_leave_submit(void);
 
-/* Holds new work back for a moment. False if some is being submitted or captured. */
-bool gate_close(void);
+/* For a thread that has left a hook without returning from it. */
+void gate_leave_all(void);
+
+/*
+ * Holds new work back, each piece for at most `hold_ns`, and counts as a wait. False if a capture
+ * is open, or if after `patience_ns` work is still being submitted or another thread has it closed.
+ */
+bool gate_close(uint64_t patience_ns, uint64_t hold_ns);
+
+/* While it is closed: false once some work has waited `hold_ns` and gone through. */
+bool gate_has_held(void);
 void gate_open(void);

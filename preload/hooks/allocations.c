@@ -9,6 +9,7 @@
 #include "preload/deep/uses.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
+#include "preload/hooks/hooks.h"
 #include "preload/pool/cache.h"
 
 /* A free that returns sooner than this did not wait for anything, and needs no stack. */
@@ -28,7 +29,7 @@ struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t 
                                                    .scope = ranges_current_scope()}};
 }
 
-CUresult allocations_forward(struct record *record, struct call *call)
+CUresult allocations_forward(struct record *record, struct hooked_call *call)
 {
     record->alloc.time = recorder_now();
     return hook_retry(call);

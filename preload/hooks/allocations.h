@@ -7,7 +7,7 @@
 struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t bytes);
 
 /* Notes the start, and has the driver allocate. */
-CUresult allocations_forward(struct record *record, struct call *call);
+CUresult allocations_forward(struct record *record, struct hooked_call *call);
 
 /* The caller has filled in the address, device and the like. Records a success or a failure. */
 void allocations_end(struct record *record, CUresult result);

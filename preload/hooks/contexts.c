@@ -1,15 +1,23 @@
-/* The making and ending of contexts. */
+/*
+ * The making and ending of contexts. Both pass the gate, so that the list of contexts stands still
+ * for a thread that has closed it.
+ */
 #include "preload/driver/contexts.h"
 
 #include "collector/collector.h"
 #include "collector/recording/recorder.h"
 #include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
+#include "preload/hooks/hooks.h"
 #include "preload/pool/cache.h"
 
-static CUresult create(struct call *call, bool is_primary)
+static CUresult create(struct hooked_call *call, bool is_primary)
 {
     CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
     uint64_t start = recorder_now();
+
+    gate_enter_submit();
+
     CUresult result = hook_retry(call);
 
     if (result == CUDA_SUCCESS &&
@@ -19,73 +27,147 @@ static CUresult create(struct call *call, bool is_primary)
         collector_span(SPAN_CONTEXT, start, "context",
                        mode == CU_MODULE_EAGER_LOADING ? SPAN_EAGER : 0);
     }
+    gate_leave_submit();
     return result;
 }
 
-CUresult hook_context_create(struct call *call)
+CUresult hook_context_create(struct hooked_call *call)
 {
     return create(call, false);
 }
 
-CUresult hook_context_retain(struct call *call)
+CUresult hook_context_retain(struct hooked_call *call)
 {
     return create(call, true);
 }
 
-/* Until the pool has heard, no other thread may free a block that the driver has just ended. */
-static CUresult end(struct call *call, uint64_t (*ended_id)(const struct call *call))
+static void forget(uint64_t id)
 {
-    if (cache_pool)
-        pool_hold_releases(cache_pool);
-
-    CUresult result = call_forward(call);
-    uint64_t id = result == CUDA_SUCCESS ? ended_id(call) : 0;
-
-    if (id) {
-        cache_context_ended(id);
-        recorder_write(&(struct record){RECORD_CONTEXT_END,
-                                        .context_end = {.time = recorder_now(), .context = id}});
-    }
-    if (cache_pool)
-        pool_allow_releases(cache_pool);
-    return result;
+    if (!id)
+        return;
+    cache_context_ended(id);
+    recorder_write(&(struct record){RECORD_CONTEXT_END,
+                                    .context_end = {.time = recorder_now(), .context = id}});
 }
 
-static uint64_t destroyed_id(const struct call *call)
+static void forget_primary(CUdevice device)
 {
-    return contexts_remove(call_pointer(call, 1));
+    for (uint64_t id; (id = contexts_remove_primary(device));)
+        forget(id);
 }
 
-static uint64_t reset_id(const struct call *call)
-{
-    return contexts_remove_primary((CUdevice)call_word(call, 1));
-}
-
-static uint64_t released_id(const struct call *call)
+static void forget_primary_if_ended(CUdevice device)
 {
     unsigned flags;
     int is_active = 1;
 
-    driver.primary_state((CUdevice)call_word(call, 1), &flags, &is_active);
-    return is_active ? 0 : reset_id(call);
+    driver.primary_state(device, &flags, &is_active);
+    if (!is_active)
+        forget_primary(device);
 }
 
-CUresult hook_context_destroy(struct call *call)
+static CUresult destroy(struct hooked_call *call)
 {
-    return end(call, destroyed_id);
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS)
+        forget(contexts_remove(call_pointer(call, 1)));
+    return result;
 }
 
-CUresult hook_context_release(struct call *call)
+/* The context must be current, and stays so unless this was its last reference. */
+static CUresult detach(struct hooked_call *call)
 {
-    return end(call, released_id);
+    uint64_t id = contexts_current_id();
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS && contexts_current_id() != id)
+        forget(contexts_remove(call_pointer(call, 1)));
+    return result;
 }
 
-CUresult hook_context_reset(struct call *call)
+static CUresult release(struct hooked_call *call)
 {
-    return end(call, reset_id);
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS)
+        forget_primary_if_ended((CUdevice)call_word(call, 1));
+    return result;
 }
 
-CUresult hook_context_share(struct call *call)
+static CUresult reset(struct hooked_call *call)
+{
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS)
+        forget_primary((CUdevice)call_word(call, 1));
+    return result;
+}
+
+/* A green context holds a reference to its device's primary one, and that may be the last. */
+static CUresult destroy_green(struct hooked_call *call)
+{
+    CUcontext context = NULL;
+    int devices = 0;
+
+    if (driver.context_of_green && call_pointer(call, 1))
+        driver.context_of_green(&context, call_pointer(call, 1));
+
+    CUresult result = call_forward(call);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    contexts_retire(context);
+    driver.device_count(&devices);
+    for (CUdevice device = 0; device < devices; device++)
+        forget_primary_if_ended(device);
+    return result;
+}
+
+static CUresult end(struct hooked_call *call,
+                    CUresult (*forward_and_forget)(struct hooked_call *call))
+{
+    gate_enter_submit();
+    if (cache_pool)
+        pool_pause_releases(cache_pool);
+
+    CUresult result = forward_and_forget(call);
+
+    /* The pool may hold blocks of a context that ended without being on the list. */
+    if (!contexts_are_all_known())
+        cache_abandon();
+    if (cache_pool)
+        pool_resume_releases(cache_pool);
+    gate_leave_submit();
+    return result;
+}
+
+CUresult hook_context_destroy(struct hooked_call *call)
+{
+    return end(call, destroy);
+}
+
+CUresult hook_context_detach(struct hooked_call *call)
+{
+    return end(call, detach);
+}
+
+CUresult hook_green_context_destroy(struct hooked_call *call)
+{
+    return end(call, destroy_green);
+}
+
+CUresult hook_context_release(struct hooked_call *call)
+{
+    return end(call, release);
+}
+
+CUresult hook_context_reset(struct hooked_call *call)
+{
+    return end(call, reset);
+}
+
+CUresult hook_context_share(struct hooked_call *call)
 {
     contexts_note_sharing();
     return hook_retry(call);

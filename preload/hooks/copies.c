@@ -5,10 +5,11 @@
 #include "collector/recording/window.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
+#include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/pool/cache.h"
 
-static void note_uses(const struct call *call)
+static void note_uses(const struct hooked_call *call)
 {
     if (call->entry->flags & OPAQUE)
         deep_use_unknown();
@@ -16,7 +17,7 @@ static void note_uses(const struct call *call)
     deep_use(call_word(call, call->entry->source));
 }
 
-CUresult hook_copy(struct call *call)
+CUresult hook_copy(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
     uint64_t target = call_word(call, entry->target), source = call_word(call, entry->source);
@@ -59,7 +60,7 @@ CUresult hook_copy(struct call *call)
     return result;
 }
 
-CUresult hook_wait(struct call *call)
+CUresult hook_wait(struct hooked_call *call)
 {
     if (process.settings.level < 2)
         return call_forward(call);

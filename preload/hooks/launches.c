@@ -5,9 +5,11 @@
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/gate.h"
+#include "preload/hooks/hooks.h"
+#include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
 
-static CUresult launch(struct call *call, void *handle, CUstream stream, bool is_kernel)
+static CUresult launch(struct hooked_call *call, void *handle, CUstream stream, bool is_kernel)
 {
     if (!subscriber_is_tracing())
         return submit(call, NULL, NULL);
@@ -25,7 +27,7 @@ static CUresult launch(struct call *call, void *handle, CUstream stream, bool is
     return result;
 }
 
-static CUresult launch_kernel(struct call *call, void *function, CUstream stream)
+static CUresult launch_kernel(struct hooked_call *call, void *function, CUstream stream)
 {
     CUresult result = launch(call, function, stream, true);
 
@@ -36,12 +38,12 @@ static CUresult launch_kernel(struct call *call, void *function, CUstream stream
 }
 
 /* One frame, since each return after the driver's call is slow. Cold callees are noinline. */
-__attribute__((flatten)) CUresult hook_launch(struct call *call)
+__attribute__((flatten)) CUresult hook_launch(struct hooked_call *call)
 {
     return launch_kernel(call, call_pointer(call, 1), call_stream(call));
 }
 
-__attribute__((flatten)) CUresult hook_launch_extended(struct call *call)
+__attribute__((flatten)) CUresult hook_launch_extended(struct hooked_call *call)
 {
     const CUlaunchConfig *config = call_pointer(call, 1);
 
@@ -50,14 +52,29 @@ __attribute__((flatten)) CUresult hook_launch_extended(struct call *call)
     return launch_kernel(call, call_pointer(call, 2), call_resolve_stream(call, config->hStream));
 }
 
-CUresult hook_launch_graph(struct call *call)
+/* Work whose kernel and arguments cannot be read from the call. It must still pass the gate. */
+CUresult hook_other_work(struct hooked_call *call)
 {
+    if (process.settings.deep)
+        deep_use_unknown();
+    return submit(call, NULL, NULL);
+}
+
+CUresult hook_instantiate(struct hooked_call *call)
+{
+    other_profiler_note_graph();
+    return submit(call, NULL, NULL);
+}
+
+CUresult hook_launch_graph(struct hooked_call *call)
+{
+    other_profiler_note_graph();
     if (process.settings.deep)
         deep_use_unknown();
     return launch(call, call_pointer(call, 1), call_stream(call), false);
 }
 
-CUresult hook_begin_capture(struct call *call)
+CUresult hook_begin_capture(struct hooked_call *call)
 {
     gate_capture_begins();
 
@@ -69,12 +86,22 @@ CUresult hook_begin_capture(struct call *call)
 }
 
 /* A failed call may or may not have ended the capture, so the stream is asked. */
-CUresult hook_end_capture(struct call *call)
+CUresult hook_end_capture(struct hooked_call *call)
 {
     bool was_capturing = gate_is_capturing(call_stream(call));
     CUresult result = call_forward(call);
 
     if (was_capturing && !gate_is_capturing(call_stream(call)))
+        gate_capture_ended();
+    return result;
+}
+
+/* A capture into a graphics command list. The stream need not report that as a capture. */
+CUresult hook_end_graphics_capture(struct hooked_call *call)
+{
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS)
         gate_capture_ended();
     return result;
 }

@@ -4,7 +4,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/stack.h"
-#include "preload/driver/call.h"
+#include "preload/hooks/hooks.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static bool is_ptx_text(const char *image)
     return strchr("/. \t\r\n", image[0]) != NULL;
 }
 
-CUresult hook_load(struct call *call)
+CUresult hook_load(struct hooked_call *call)
 {
     const char *code = call_pointer(call, 2);
     uint64_t start = recorder_now();
@@ -67,7 +67,7 @@ CUresult hook_load(struct call *call)
     return result;
 }
 
-CUresult hook_link(struct call *call)
+CUresult hook_link(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
@@ -77,7 +77,7 @@ CUresult hook_link(struct call *call)
 }
 
 /* A query about a kernel loads its module on demand. The stack tells whose it is. */
-CUresult hook_lazy_load(struct call *call)
+CUresult hook_lazy_load(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
@@ -92,7 +92,7 @@ CUresult hook_lazy_load(struct call *call)
     return result;
 }
 
-CUresult hook_module_use(struct call *call)
+CUresult hook_module_use(struct hooked_call *call)
 {
     uintptr_t handle = call_word(call, call->entry->source);
 

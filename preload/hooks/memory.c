@@ -1,10 +1,12 @@
 /* cudaMalloc, cudaFree and their managed, pinned, pitched and stream-ordered kin. */
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "preload/deep/copies.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/allocations.h"
+#include "preload/hooks/hooks.h"
 #include "preload/pool/cache.h"
 
 static enum memory_kind memory_of(enum api api)
@@ -14,10 +16,15 @@ static enum memory_kind memory_of(enum api api)
     return api == API_MALLOC_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
 }
 
-CUresult hook_alloc(struct call *call)
+CUresult hook_retry(struct hooked_call *call)
+{
+    return cache_forward(call);
+}
+
+CUresult hook_alloc(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
-    struct block block = {
+    struct pool_block block = {
         .key = {.memory = memory_of(entry->api),
                 .flags = (unsigned)call_word(call, entry->options)},
         .bytes = call_word(call, entry->bytes),
@@ -45,13 +52,13 @@ CUresult hook_alloc(struct call *call)
     return result;
 }
 
-CUresult hook_alloc_async(struct call *call)
+CUresult hook_alloc_async(struct hooked_call *call)
 {
     static atomic_bool noted;
 
     if (gate_is_capturing(call_stream(call))) {
         if (!atomic_exchange(&noted, true))
-            recorder_note(NOTE_GRAPH_MEMORY, "memory that graphs allocate is not counted");
+            note_write(NOTE_GRAPH_MEMORY, "memory that graphs allocate is not counted");
         return hook_retry(call);
     }
 
@@ -67,7 +74,7 @@ CUresult hook_alloc_async(struct call *call)
     return result;
 }
 
-CUresult hook_free(struct call *call)
+CUresult hook_free(struct hooked_call *call)
 {
     uint64_t address = call_word(call, 1), flags = 0, start = recorder_now(), end = start;
     uint64_t checking =
@@ -84,7 +91,7 @@ CUresult hook_free(struct call *call)
     return result;
 }
 
-CUresult hook_free_async(struct call *call)
+CUresult hook_free_async(struct hooked_call *call)
 {
     return gate_is_capturing(call_stream(call)) ? call_forward(call) : hook_free(call);
 }

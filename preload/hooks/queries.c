@@ -4,13 +4,14 @@
 #include "preload/pool/cache.h"
 
 #include "collector/recording/recorder.h"
+#include "preload/hooks/hooks.h"
 
 /* Never mapped, so the driver answers for it as it would for freed memory. */
 enum { NOWHERE = 8 };
 
-enum sight { NOT_OURS, VISIBLE, GONE };
+enum visibility { NOT_OURS, VISIBLE, GONE };
 
-static enum sight look(struct call *call, struct block *block)
+static enum visibility look(struct hooked_call *call, struct pool_block *block)
 {
     uint64_t address = call_word(call, call->entry->target);
     enum pool_state state = cache_pool ? pool_find(cache_pool, address, block) : POOL_UNKNOWN;
@@ -23,11 +24,11 @@ static enum sight look(struct call *call, struct block *block)
     return GONE;
 }
 
-CUresult hook_block(struct call *call)
+CUresult hook_block(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
     uint64_t address = call_word(call, entry->target);
-    struct block block;
+    struct pool_block block;
 
     if (look(call, &block) == VISIBLE) {
         if (!cache_range_is_valid(address, call_word(call, entry->bytes)))
@@ -40,7 +41,7 @@ CUresult hook_block(struct call *call)
     return hook_retry(call);
 }
 
-CUresult hook_block_batch(struct call *call)
+CUresult hook_block_batch(struct hooked_call *call)
 {
     const CUdeviceptr *addresses = call_pointer(call, 1);
     CUresult result = call_forward(call);
@@ -51,40 +52,40 @@ CUresult hook_block_batch(struct call *call)
 }
 
 /* The length must be zero or the whole allocation, which to the driver includes the padding. */
-CUresult hook_attach_stream(struct call *call)
+CUresult hook_attach_stream(struct hooked_call *call)
 {
-    struct block block;
+    struct pool_block block;
 
     if (look(call, &block) == VISIBLE && call_word(call, call->entry->bytes) == block.bytes)
         call_set(call, call->entry->bytes, 0);
     return hook_block(call);
 }
 
-CUresult hook_address_range(struct call *call)
+CUresult hook_address_range(struct hooked_call *call)
 {
-    struct block block;
-    enum sight sight = look(call, &block);
+    struct pool_block block;
+    enum visibility seen = look(call, &block);
     CUresult result = call_forward(call);
     size_t *size = call_pointer(call, 2);
 
-    if (result == CUDA_SUCCESS && sight == VISIBLE && size)
+    if (result == CUDA_SUCCESS && seen == VISIBLE && size)
         *size = block.bytes;
     return result;
 }
 
-static CUresult ask(struct call *call, unsigned count, const CUpointer_attribute *attributes,
+static CUresult ask(struct hooked_call *call, unsigned count, const CUpointer_attribute *attributes,
                     void *const *values)
 {
     uint64_t address = call_word(call, call->entry->target);
-    struct block block;
-    enum sight sight = look(call, &block);
+    struct pool_block block;
+    enum visibility seen = look(call, &block);
     CUresult result = call_forward(call);
 
-    for (unsigned i = 0; result == CUDA_SUCCESS && sight != NOT_OURS && i < count; i++) {
+    for (unsigned i = 0; result == CUDA_SUCCESS && seen != NOT_OURS && i < count; i++) {
         CUpointer_attribute attribute = attributes[i];
         uint64_t *value = values[i];
 
-        if (sight == GONE) {
+        if (seen == GONE) {
             if (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && *value == NOWHERE)
                 *value = address;
         } else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
@@ -98,18 +99,18 @@ static CUresult ask(struct call *call, unsigned count, const CUpointer_attribute
     return result;
 }
 
-CUresult hook_pointer_attribute(struct call *call)
+CUresult hook_pointer_attribute(struct hooked_call *call)
 {
     return ask(call, 1, &(CUpointer_attribute){(CUpointer_attribute)call_word(call, 2)},
                (void *[]){call_pointer(call, 1)});
 }
 
-CUresult hook_pointer_attributes(struct call *call)
+CUresult hook_pointer_attributes(struct hooked_call *call)
 {
     return ask(call, (unsigned)call_word(call, 1), call_pointer(call, 2), call_pointer(call, 3));
 }
 
-CUresult hook_mem_info(struct call *call)
+CUresult hook_mem_info(struct hooked_call *call)
 {
     size_t *free = call_pointer(call, 1), *total = call_pointer(call, 2);
     CUresult result = call_forward(call);

@@ -5,6 +5,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "preload/driver/gate.h"
+#include "preload/hooks/hooks.h"
 
 struct origin submit_origin(CUstream stream)
 {
@@ -15,9 +16,9 @@ struct origin submit_origin(CUstream stream)
                            .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};
 }
 
-CUresult submit(struct call *call, const struct origin *origin, const void *function)
+CUresult submit(struct hooked_call *call, const struct origin *origin, const void *function)
 {
-    struct thread *thread = &this_thread;
+    struct thread_state *thread = &this_thread;
 
     thread->has_origin = origin != NULL;
     if (origin)
@@ -33,16 +34,4 @@ CUresult submit(struct call *call, const struct origin *origin, const void *func
     if (result != CUDA_SUCCESS)
         origins_settle(thread->correlation);
     return result;
-}
-
-void submit_hidden_begin(void)
-{
-    this_thread.origin = (struct origin){.time = recorder_now(), .is_hidden = true};
-    this_thread.has_origin = true;
-    this_thread.function = NULL;
-}
-
-void submit_hidden_end(void)
-{
-    this_thread.has_origin = false;
 }

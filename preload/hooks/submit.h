@@ -8,8 +8,4 @@
 struct origin submit_origin(CUstream stream);
 
 /* `function` is the kernel being launched, if it is one. */
-CUresult submit(struct call *call, const struct origin *origin, const void *function);
-
-/* Around GPU work of cuprof's own, which is kept out of the trace. */
-void submit_hidden_begin(void);
-void submit_hidden_end(void);
+CUresult submit(struct hooked_call *call, const struct origin *origin, const void *function);

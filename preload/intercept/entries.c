@@ -4,8 +4,10 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "preload/driver/driver.h"
+#include "preload/driver/real_dlsym.h"
+#include "preload/hooks/hooks.h"
+#include "preload/intercept/escapes.h"
 #include "preload/intercept/lifecycle.h"
-#include "preload/intercept/routes.h"
 #include "preload/pool/cache.h"
 
 #include <dlfcn.h>
@@ -22,6 +24,8 @@ enum {
 #define ENTRY(id, name, ...) EXPORT int id(ABI_PARAMETERS) __asm__(name);
 #include "preload/intercept/entries.def"
 #undef ENTRY
+
+static CUresult hook_get_proc_address(struct hooked_call *call);
 
 static struct entry_point entries[ENTRY_COUNT] = {
 #define ENTRY(id, name, variant, entry_flags, ...)                                                 \
@@ -45,8 +49,8 @@ bool entries_resolve(struct entry_point *entry)
     this_thread.is_inside = true;
 
     void *library = entry->flags & IN_CUPTI ? cupti_program_copy() : driver_handle();
-    void *next = routes_real_dlsym(RTLD_NEXT, entry->name);
-    void *direct = library ? routes_real_dlsym(library, entry->name) : NULL;
+    void *next = real_dlsym(RTLD_NEXT, entry->name);
+    void *direct = library ? real_dlsym(library, entry->name) : NULL;
 
     dlerror();
     this_thread.is_inside = was_inside;
@@ -78,10 +82,24 @@ struct entry_point *entries_find_direct(const void *address)
     return NULL;
 }
 
-__attribute__((always_inline)) static inline int dispatch(struct call *call)
+/* The address that the driver returns names the exact version and stream variant it chose. */
+static CUresult hook_get_proc_address(struct hooked_call *call)
+{
+    void **found = call_pointer(call, 2);
+    CUresult result = call_forward(call);
+    struct entry_point *entry =
+        result == CUDA_SUCCESS && found ? entries_find_direct(*found) : NULL;
+
+    if (entry)
+        memcpy(found, &entry->stub, sizeof *found);
+    return result;
+}
+
+__attribute__((always_inline)) static inline int dispatch(struct hooked_call *call,
+                                                          const void *frame)
 {
     struct entry_point *entry = call->entry;
-    struct thread *thread = &this_thread;
+    struct thread_state *thread = &this_thread;
     int saved = errno;
 
     /* Which copy of CUPTI the program means can change as it loads libraries. */
@@ -90,17 +108,23 @@ __attribute__((always_inline)) static inline int dispatch(struct call *call)
         return entry->flags & IN_CUPTI ? CUPTI_ERROR_NOT_INITIALIZED : CUDA_ERROR_NOT_FOUND;
     }
     /* Another interposer below us may have been handed our stub as its "real" function. */
-    if (thread->is_inside)
+    if (thread->is_inside && !escapes_recover(frame))
         return abi_call(entry->direct, call->words);
     if (!lifecycle_is_active() && !(entry->flags & ALWAYS))
         return (int)call_forward(call);
+    thread->hook_frame = frame;
+    atomic_signal_fence(memory_order_seq_cst);
     thread->is_inside = true;
+    if (!thread->has_entered_hook)
+        escapes_watch_thread();
 
     CUresult result = entry->hook(call);
 
     if (result != CUDA_SUCCESS && !(entry->flags & IN_CUPTI))
         cache_note_error(result);
     thread->is_inside = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->hook_frame = NULL;
     errno = saved;
     return (int)result;
 }
@@ -108,7 +132,8 @@ __attribute__((always_inline)) static inline int dispatch(struct call *call)
 #define ENTRY(id, ...)                                                                             \
     int id(ABI_PARAMETERS)                                                                         \
     {                                                                                              \
-        return dispatch(&(struct call){&entries[id##_index], {ABI_ARGUMENTS}});                    \
+        return dispatch(&(struct hooked_call){&entries[id##_index], {ABI_ARGUMENTS}},              \
+                        __builtin_frame_address(0));                                               \
     }
 #include "preload/intercept/entries.def"
 #undef ENTRY

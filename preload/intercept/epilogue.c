@@ -3,23 +3,32 @@
 #include "collector/recording/recorder.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
-static char *find_tool(void)
+static char *tool;
+
+void epilogue_prepare(void)
 {
+    if (process.is_wrapped || process.settings.quiet)
+        return;
+
     char *installed = recorder_installed_path("cuprof/cuprof-report");
 
-    if (installed && access(installed, X_OK) == 0)
-        return installed;
+    if (installed && access(installed, X_OK) == 0) {
+        tool = installed;
+        return;
+    }
     free(installed);
-    return recorder_installed_path("cuprof-report");
+    tool = recorder_installed_path("cuprof-report");
 }
 
-/* The program's preloads and libraries are not meant for our tool. */
+/* The program's preloads are not meant for our tool. The process ends before this need be freed. */
 static char **tool_environment(void)
 {
     size_t count = 0, kept = 0;
@@ -27,9 +36,12 @@ static char **tool_environment(void)
     while (environ && environ[count])
         count++;
 
-    char **variables = calloc(count + 1, sizeof *variables);
+    char **variables = mmap(NULL, (count + 1) * sizeof *variables, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    for (size_t i = 0; variables && i < count; i++)
+    if (variables == MAP_FAILED)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
         if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
             variables[kept++] = environ[i];
     return variables;
@@ -37,15 +49,15 @@ static char **tool_environment(void)
 
 void epilogue_print(void)
 {
-    bool is_job = process.job.id[0];
+    bool is_job = process.membership.id[0];
     sigset_t child;
     pid_t pid;
 
-    if (process.is_wrapped || process.settings.quiet || (is_job && process.job.rank != 0) ||
+    if (process.is_wrapped || process.settings.quiet || (is_job && process.membership.rank != 0) ||
         !recorder_has_stderr())
         return;
 
-    char *tool = find_tool(), **variables = tool_environment();
+    char **variables = tool_environment();
     const char *words[] = {tool,
                            "epilogue",
                            is_job ? process.folder : recorder_path(),
@@ -57,16 +69,16 @@ void epilogue_print(void)
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &child, NULL);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 
     int error = tool && variables
                     ? posix_spawn(&pid, tool, NULL, NULL, (char *const *)words, variables)
                     : ENOMEM;
 
+    /* By number, since strerror may allocate to translate its text. */
     if (error)
-        recorder_warn("cannot run cuprof-report (%s); the trace is %s", strerror(error),
-                      recorder_path());
+        recorder_warn("cannot run %s (errno %d); the trace is %s", tool ? tool : "cuprof-report",
+                      error, recorder_path());
     while (!error && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
         continue;
-    free(variables);
-    free(tool);
 }

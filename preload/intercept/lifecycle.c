@@ -2,13 +2,12 @@
 
 #include "collector/collector.h"
 #include "collector/cupti/devices.h"
-#include "collector/cupti/library.h"
-#include "collector/cupti/subscriber.h"
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
-#include "collector/recording/window.h"
 #include "collector/stacks/stack.h"
-#include "preload/driver/call.h"
+#include "common/util/lock.h"
+#include "common/util/patience.h"
 #include "preload/driver/driver.h"
 #include "preload/intercept/epilogue.h"
 #include "preload/pool/cache.h"
@@ -19,10 +18,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#define START_PATIENCE_NS (10 * NS_PER_S)
+#define EXIT_PATIENCE_NS (10 * NS_PER_S)
+/* A thread that exits from inside a CUDA call may hold the very lock that the flush needs. */
+#define EXIT_IN_HOOK_PATIENCE_NS (500 * NS_PER_MS)
+
 atomic_bool lifecycle_active;
 
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool has_tried;
+static atomic_bool has_tried, has_settled;
 static pid_t owner;
 
 static uint64_t attribute(CUdevice device, CUdevice_attribute which)
@@ -84,25 +87,29 @@ static void stop(void)
     if (!is_owner())
         return;
     this_thread.is_inside = true;
-    reaper_stop();
     cache_close();
-    collector_stop();
+    /* A signal handler may have called exit, and the code that it interrupted will never go on. */
+    lock_abandon_own();
+    reaper_stop(was_inside ? EXIT_IN_HOOK_PATIENCE_NS : NS_PER_S);
+    collector_stop(was_inside ? EXIT_IN_HOOK_PATIENCE_NS : EXIT_PATIENCE_NS);
     this_thread.is_inside = was_inside;
 }
 
 static void finish(int status, void *unused)
 {
     (void)unused;
+    lock_abandon_own();
     collector_finish(status);
     epilogue_print();
 }
 
-static CUresult start(struct call *call)
+static CUresult start(struct hooked_call *call)
 {
     const char *missing = driver_load(), *error = NULL;
     int version = 0;
 
     recorder_prepare();
+    epilogue_prepare();
     if (missing)
         recorder_warn("the CUDA driver lacks %s, so it is older than CUDA 12; the program runs "
                       "without cuprof",
@@ -117,8 +124,8 @@ static CUresult start(struct call *call)
     collector_span(SPAN_DRIVER, begin, "cuInit", 0);
     if (result != CUDA_SUCCESS) {
         driver.error_name(result, &error);
-        recorder_note(NOTE_NO_GPU_ACTIVITY, "the driver did not start (%s)",
-                      error ? error : "unknown error");
+        note_write(NOTE_NO_GPU_ACTIVITY, "the driver did not start (%s)",
+                   error ? error : "unknown error");
         return result;
     }
     driver.version(&version);
@@ -127,53 +134,51 @@ static CUresult start(struct call *call)
 
     collector_start(version);
     cache_open(memory);
+    reaper_start();
     atexit(stop);
     lifecycle_active = true;
     return result;
 }
 
-CUresult hook_init(struct call *call)
+/*
+ * The thread that is starting cuprof may need something that this one holds, such as the loader's
+ * lock. So this one gets its answer from the driver first, and then waits only for a while.
+ */
+static CUresult follow_start(struct hooked_call *call)
+{
+    struct patience patience = {START_PATIENCE_NS};
+    CUresult result = call_forward(call);
+
+    while (!has_settled && patience_nap(&patience))
+        continue;
+    has_settled = true;
+    return result;
+}
+
+CUresult hook_init(struct hooked_call *call)
 {
     int cancel_state;
 
     /* Flags other than 0 are refused, and a good call may follow. */
     if (lifecycle_is_active() || (unsigned)call_word(call, 1) != 0)
         return call_forward(call);
+    if (atomic_exchange(&has_tried, true))
+        return follow_start(call);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&start_lock);
 
-    CUresult result = atomic_exchange(&has_tried, true) ? call_forward(call) : start(call);
+    CUresult result = start(call);
 
     dlerror();
-    pthread_mutex_unlock(&start_lock);
+    has_settled = true;
     pthread_setcancelstate(cancel_state, NULL);
     return result;
-}
-
-CUresult hook_cupti(struct call *call)
-{
-    subscriber_step_aside(cupti_program_copy());
-    return call_forward(call);
-}
-
-CUresult hook_profiler_start(struct call *call)
-{
-    window_set_started(true);
-    return call_forward(call);
-}
-
-CUresult hook_profiler_stop(struct call *call)
-{
-    window_set_started(false);
-    return call_forward(call);
 }
 
 /* A child forked before the first CUDA call starts afresh. One forked later cannot use CUDA. */
 static void in_child(void)
 {
     lifecycle_active = false;
-    start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    stack_after_fork();
+    has_settled = has_tried;
     collector_after_fork();
 }
 
@@ -184,7 +189,7 @@ __attribute__((constructor)) static void on_load(void)
     int saved = errno;
 
     recorder_prepare();
-    pthread_atfork(stack_before_fork, stack_after_fork, in_child);
+    pthread_atfork(stack_before_fork, stack_after_fork_in_parent, in_child);
     if ((process.settings.level >= 2 || process.settings.range) && !(injected && *injected)) {
         char *path = recorder_installed_path("libcuprof.so");
 

@@ -1,6 +1,8 @@
 /* When cuprof starts and stops inside a process: the first cuInit, fork, and exit. */
 #pragma once
 
+#include "preload/driver/call.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -11,3 +13,5 @@ static inline bool lifecycle_is_active(void)
 {
     return atomic_load_explicit(&lifecycle_active, memory_order_acquire);
 }
+
+CUresult hook_init(struct hooked_call *call);

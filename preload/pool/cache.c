@@ -1,12 +1,12 @@
 #include "preload/pool/cache.h"
 
+#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/pool/fill.h"
 #include "preload/pool/managed_policy.h"
-#include "preload/pool/reaper.h"
 #include "preload/pool/size_class.h"
 
 #define DEFAULT_HOST_LIMIT (UINT64_C(256) << 20)
@@ -20,7 +20,7 @@ struct pool *cache_pool;
 static uint64_t page_size;
 static atomic_bool has_failed, is_closed;
 
-static void record_event(enum pool_event event, const struct block *block, uint64_t duration)
+static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration)
 {
     recorder_write(&(struct record){RECORD_POOL, .pool = {.time = recorder_now(),
                                                           .event = event,
@@ -31,9 +31,9 @@ static void record_event(enum pool_event event, const struct block *block, uint6
 }
 
 /* A pitched request goes to the driver as it is, since only the driver knows the pitch. */
-static CUresult forward_sized(struct call *call, struct block *block)
+static CUresult forward_sized(struct hooked_call *call, struct pool_block *block)
 {
-    struct call sized = *call;
+    struct hooked_call sized = *call;
     bool is_pitched = call->entry->api == API_MALLOC_PITCH;
 
     if (!is_pitched)
@@ -51,7 +51,7 @@ static CUresult forward_sized(struct call *call, struct block *block)
     return result;
 }
 
-static int backend_allocate(struct block *block, void *call)
+static int backend_allocate(struct pool_block *block, void *call)
 {
     CUdeviceptr device = 0;
     void *host = NULL;
@@ -71,7 +71,7 @@ static int backend_allocate(struct block *block, void *call)
     return (int)result;
 }
 
-static void backend_release(const struct block *block, enum pool_event why)
+static void backend_release(const struct pool_block *block, enum pool_event why)
 {
     /* In relaxed mode, a free is allowed beside a capture and does it no harm. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -89,9 +89,17 @@ static void backend_release(const struct block *block, enum pool_event why)
         record_event(why, block, 0);
 }
 
-static void backend_retrying(const struct block *block)
+static void backend_retrying(const struct pool_block *block)
 {
     record_event(POOL_RETRIED, block, 0);
+}
+
+static void backend_abandoned(void)
+{
+    if (!is_closed)
+        note_write(NOTE_OTHER,
+                   "cuprof lost track of the pool's blocks, as when a thread jumps out "
+                   "of a CUDA call or is cancelled in one, so the pool was switched off");
 }
 
 void cache_open(uint64_t device_memory)
@@ -105,11 +113,10 @@ void cache_open(uint64_t device_memory)
     if (!settings->pooled)
         return;
     cache_pool = pool_create(
-        &(struct pool_backend){backend_allocate, backend_release, backend_retrying},
+        &(struct pool_backend){backend_allocate, backend_release, backend_retrying,
+                               backend_abandoned},
         &(struct pool_limits){limit, settings->has_pool_limit ? limit : DEFAULT_HOST_LIMIT,
                               IDLE_TIME_NS});
-    if (cache_pool)
-        reaper_start();
 }
 
 void cache_close(void)
@@ -121,25 +128,26 @@ __attribute__((noinline)) static bool make_room(void)
 {
     if (!cache_pool || !pool_trim(cache_pool))
         return false;
-    backend_retrying(&(struct block){0});
+    backend_retrying(&(struct pool_block){0});
     return true;
 }
 
-CUresult hook_retry(struct call *call)
+CUresult cache_forward(struct hooked_call *call)
 {
     CUresult result = call_forward(call);
 
     return result == CUDA_ERROR_OUT_OF_MEMORY && make_room() ? call_forward(call) : result;
 }
 
-static bool is_poolable(const struct call *call, const struct block *block)
+static bool is_poolable(const struct hooked_call *call, const struct pool_block *block)
 {
-    return cache_pool && (process.settings.pooled >> block->key.memory & 1) && block->key.context &&
+    return cache_pool && !pool_is_abandoned(cache_pool) &&
+           (process.settings.pooled >> block->key.memory & 1) && block->key.context &&
            block->bytes && block->bytes <= LARGEST_POOLED && call_pointer(call, 1) &&
            (call->entry->api != API_MALLOC_PITCH || call_pointer(call, 2));
 }
 
-static void complete_key(const struct call *call, struct block *block, uint32_t stack)
+static void complete_key(const struct hooked_call *call, struct pool_block *block, uint32_t stack)
 {
     bool is_managed = block->key.memory == MEMORY_MANAGED;
 
@@ -152,9 +160,9 @@ static void complete_key(const struct call *call, struct block *block, uint32_t 
     }
 }
 
-static CUresult allocate_unpooled(struct call *call, struct block *block)
+static CUresult allocate_unpooled(struct hooked_call *call, struct pool_block *block)
 {
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result != CUDA_SUCCESS || !call_pointer(call, 1))
         return result;
@@ -166,18 +174,18 @@ static CUresult allocate_unpooled(struct call *call, struct block *block)
 }
 
 /* When this is false, the driver has an error to report or a rule to apply, so it gets the call. */
-static bool may_answer_alone(void)
+static bool may_bypass_driver(void)
 {
     return !has_failed && !is_closed && !gate_capture_is_open();
 }
 
-bool cache_take(struct call *call, struct block *block, uint32_t stack)
+bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack)
 {
     block->key.context = contexts_current_id();
     if (!is_poolable(call, block))
         return false;
     complete_key(call, block, stack);
-    if (!may_answer_alone() || !managed_may_reuse(block) || !pool_take(cache_pool, block))
+    if (!may_bypass_driver() || !managed_may_reuse(block) || !pool_take(cache_pool, block))
         return false;
     *(CUdeviceptr *)call_pointer(call, 1) = block->address;
     if (block->pitch)
@@ -187,10 +195,10 @@ bool cache_take(struct call *call, struct block *block, uint32_t stack)
     return true;
 }
 
-CUresult cache_allocate(struct call *call, struct block *block, uint64_t *flags)
+CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint64_t *flags)
 {
     bool is_pooled = is_poolable(call, block);
-    struct context context = contexts_current();
+    struct known_context context = contexts_current();
 
     block->owner = context.handle;
     block->device = context.device;
@@ -210,23 +218,38 @@ CUresult cache_allocate(struct call *call, struct block *block, uint64_t *flags)
  * A kept block never shows what its free would have cost. So at the 8th, 64th, 512th... free of a
  * size, the block really goes back and is allocated anew, and the report's estimates use that time.
  */
-static uint64_t renew_sometimes(const struct block *block, uint64_t frees)
+static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 {
     bool is_due = frees >= 8 && !(frees & (frees - 1)) && __builtin_ctzll(frees) % 3 == 0;
 
-    if (!is_due || block->key.memory == MEMORY_MANAGED || block->pitch)
+    if (!is_due || block->key.memory == MEMORY_MANAGED || block->pitch ||
+        !pool_begin_release(cache_pool))
         return block->address;
 
     uint64_t start = recorder_now(), address = pool_renew(cache_pool, block->address);
 
-    record_event(address ? POOL_RENEWED : POOL_EVICTED, block, recorder_now() - start);
+    pool_end_release(cache_pool);
+    if (!pool_is_abandoned(cache_pool))
+        record_event(address ? POOL_RENEWED : POOL_EVICTED, block, recorder_now() - start);
     return address;
 }
 
-/* Programs rely on a free waiting for every kernel that could use the block. */
-static bool wait_and_keep(const struct block *block, uint64_t frees, uint64_t *waited_until)
+static void keep(const struct pool_block *block, uint64_t frees, uint64_t now)
 {
-    if (!block->is_reusable || !may_answer_alone() || !managed_may_reuse(block) ||
+    uint64_t address = renew_sometimes(block, frees);
+
+    if (address && !pool_keep(cache_pool, address, now)) {
+        struct pool_block refused = *block;
+
+        refused.address = address;
+        backend_release(&refused, POOL_EVICTED);
+    }
+}
+
+/* Programs rely on a free waiting for every kernel that could use the block. */
+static bool wait_and_keep(const struct pool_block *block, uint64_t frees, uint64_t *waited_until)
+{
+    if (!block->is_reusable || !may_bypass_driver() || !managed_may_reuse(block) ||
         block->key.context != contexts_current_id() ||
         !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
         return false;
@@ -237,7 +260,7 @@ static bool wait_and_keep(const struct block *block, uint64_t frees, uint64_t *w
         /* Level 0 reports no waits, and reading the clock is a tenth of what a hit costs. */
         if (process.settings.level)
             *waited_until = recorder_now();
-        pool_keep(cache_pool, renew_sometimes(block, frees), *waited_until);
+        keep(block, frees, *waited_until);
     }
     gate_leave_wait();
     if (result != CUDA_SUCCESS)
@@ -245,13 +268,13 @@ static bool wait_and_keep(const struct block *block, uint64_t frees, uint64_t *w
     return result == CUDA_SUCCESS;
 }
 
-CUresult cache_free(struct call *call, uint64_t *flags, uint64_t *waited_until)
+CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_until)
 {
     enum api api = call->entry->api;
     unsigned kinds =
         api == API_FREE_HOST ? 1 << MEMORY_PINNED : 1 << MEMORY_DEVICE | 1 << MEMORY_MANAGED;
     uint64_t address = call_word(call, 1), frees = 0;
-    struct block block;
+    struct pool_block block;
     enum pool_state state =
         cache_pool ? pool_claim(cache_pool, address, kinds, &block, &frees) : POOL_UNKNOWN;
 
@@ -278,7 +301,7 @@ CUresult cache_free(struct call *call, uint64_t *flags, uint64_t *waited_until)
 
 bool cache_range_is_valid(uint64_t address, uint64_t bytes)
 {
-    struct block block;
+    struct pool_block block;
     enum pool_state state =
         cache_pool && address && bytes ? pool_find(cache_pool, address, &block) : POOL_UNKNOWN;
 
@@ -292,13 +315,25 @@ static void record_fault(CUresult error)
     const char *name = NULL;
 
     driver.error_name(error, &name);
-    recorder_note(NOTE_GPU_FAULT, "%s", name ? name : "an unknown error");
+    note_write(NOTE_GPU_FAULT, "%s", name ? name : "an unknown error");
 }
 
 /* After one of these the context is dead, and every later call must fail as it would natively. */
 void cache_note_error(CUresult error)
 {
-    switch (error) {
+    /* By value, since older headers lack them. */
+    enum {
+        CONTAINED = 226,
+        TENSOR_MEMORY_LEAK = 721,
+        MPS_CLIENT_TERMINATED = 810,
+        EXTERNAL_DEVICE = 911
+    };
+
+    switch ((int)error) {
+    case CONTAINED:
+    case TENSOR_MEMORY_LEAK:
+    case MPS_CLIENT_TERMINATED:
+    case EXTERNAL_DEVICE:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
@@ -325,6 +360,12 @@ void cache_context_ended(uint64_t id)
 {
     if (cache_pool)
         pool_drop_context(cache_pool, id);
+}
+
+void cache_abandon(void)
+{
+    if (cache_pool)
+        pool_abandon(cache_pool);
 }
 
 void cache_trim(void)

@@ -1,16 +1,16 @@
 #include "preload/pool/fill.h"
 
+#include "collector/cupti/origins.h"
 #include "collector/recording/recorder.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
-#include "preload/hooks/submit.h"
 
 #include <string.h>
 
 /* All ones: NaN as any float, -1 as any signed integer, and no valid pointer. */
 enum { POISON = 0xff };
 
-void fill_block(const struct block *block, bool is_reused)
+void fill_block(const struct pool_block *block, bool is_reused)
 {
     enum pool_fill fill = process.settings.pool_fill;
     unsigned char value = fill == FILL_POISON ? POISON : 0;
@@ -27,9 +27,9 @@ void fill_block(const struct block *block, bool is_reused)
         return;
     /* A stream of its own, since an allocation must not wait for the program's kernels. */
     if (driver.stream_create(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
-        submit_hidden_begin();
+        origins_hide_begin();
         driver.fill(block->address, value, block->bytes, stream);
-        submit_hidden_end();
+        origins_hide_end();
         driver.stream_wait(stream);
         driver.stream_destroy(stream);
     }

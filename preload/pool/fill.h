@@ -3,4 +3,4 @@
 
 #include "preload/pool/pool.h"
 
-void fill_block(const struct block *block, bool is_reused);
+void fill_block(const struct pool_block *block, bool is_reused);

@@ -1,199 +1,116 @@
 #include "preload/pool/pool.h"
 
-#include "common/trace/format.h"
-#include "common/util/latch.h"
-#include "common/util/overlap.h"
+#include "common/util/invariant.h"
+#include "common/util/lock.h"
+#include "common/util/patience.h"
+#include "preload/pool/pool_index.h"
 
-#include <pthread.h>
-#include <search.h>
-#include <stdlib.h>
+enum { FULL_CHECK_PERIOD = 1024 };
 
-/* Keys are whole words, and addresses are aligned, so a multiply mixes enough. */
-static unsigned mix_words(const void *key, size_t size)
-{
-    const uint64_t *words = key;
-    uint64_t hash = 0;
-
-    for (size_t i = 0; i < size / sizeof *words; i++)
-        hash = (hash ^ hash >> 29 ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return (unsigned)((hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
-}
-
-#define HASH_FUNCTION(key, size, hash) ((hash) = mix_words(key, size))
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-#include <utlist.h>
-
-enum node_state { LIVE, CLAIMED, IDLE };
-
-struct node {
-    struct block block;
-    enum node_state state;
-    uint64_t idle_since;
-    struct bin *bin;
-    struct node *prev, *next;   /* idle in its bin, newest first */
-    struct node *older, *newer; /* idle in its kind of memory, oldest first */
-    UT_hash_handle hh;
-};
-
-struct bin {
-    struct pool_key key;
-    struct node *idle;
-    uint64_t nodes, frees;
-    UT_hash_handle hh;
-};
+/* A release is one free in the driver, which is slow only while it waits for a kernel. */
+#define RELEASE_PATIENCE_NS (5 * NS_PER_S)
 
 struct pool {
-    /* Held from choosing a victim until the backend has it. Taken before `lock`. */
-    pthread_mutex_t release_lock;
-    struct latch lock;
+    struct lock lock;
+    atomic_bool is_abandoned, has_kept;
     struct pool_backend backend;
     struct pool_limits limits;
-    struct node *by_address;
-    void *by_range; /* changes only when the backend is called, so hits never touch it */
-    struct bin *bins;
-    struct node *by_age[MEMORY_KINDS];
-    uint64_t idle[MEMORY_KINDS];
-    uint64_t idle_on[TRACE_MAX_DEVICES];
-    bool has_kept;
+    atomic_uint releases, ending_contexts; /* in progress; each kind keeps the other out */
+    unsigned operations;
+    struct pool_index index;
 };
 
 struct pool *pool_create(const struct pool_backend *backend, const struct pool_limits *limits)
 {
-    struct pool *pool = malloc(sizeof *pool);
+    struct pool *pool = calloc(1, sizeof *pool);
 
-    if (pool)
-        *pool = (struct pool){.release_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
-                              .backend = *backend,
-                              .limits = *limits};
+    if (pool) {
+        pool->backend = *backend;
+        pool->limits = *limits;
+    }
     return pool;
 }
 
-static int compare_ranges(const void *left, const void *right)
+__attribute__((noinline)) void pool_abandon(struct pool *pool)
 {
-    const struct block *a = left, *b = right;
-
-    return overlap_order(a->address, a->extent, b->address, b->extent);
+    if (!atomic_exchange(&pool->is_abandoned, true) && pool->backend.abandoned)
+        pool->backend.abandoned();
 }
 
-static struct node *find_overlap(struct pool *pool, const struct block *range)
+bool pool_is_abandoned(const struct pool *pool)
 {
-    struct node **found = tfind(range, &pool->by_range, compare_ranges);
-
-    return found ? *found : NULL;
+    return pool->is_abandoned;
 }
 
-static struct node *find_node(struct pool *pool, uint64_t address)
+/* A change that the pool misses makes all that it knows doubtful, so one failure is final. */
+static bool enter(struct pool *pool)
 {
-    struct node *node;
-
-    HASH_FIND(hh, pool->by_address, &address, sizeof address, node);
-    return node;
+    if (pool->is_abandoned)
+        return false;
+    if (lock_take(&pool->lock))
+        return true;
+    pool_abandon(pool);
+    return false;
 }
 
-static void count_idle(struct pool *pool, const struct block *block, uint64_t change)
+static void leave(struct pool *pool)
 {
-    pool->idle[block->key.memory] += change;
-    if (block->key.memory != MEMORY_PINNED)
-        pool->idle_on[(unsigned)block->device % TRACE_MAX_DEVICES] += change;
+    if (CHECKS_INVARIANTS && ++pool->operations % FULL_CHECK_PERIOD == 0)
+        pool_index_check(&pool->index);
+    lock_release(&pool->lock);
 }
 
-static void leave_idle(struct pool *pool, struct node *node)
+static void leave_and_free(struct pool *pool, const struct pool_removed *removed)
 {
-    DL_DELETE(node->bin->idle, node);
-    DL_DELETE2(pool->by_age[node->block.key.memory], node, older, newer);
-    count_idle(pool, &node->block, -node->block.extent);
-    node->state = LIVE;
+    leave(pool);
+    pool_index_free_removed(removed);
 }
 
-static void leave_bin(struct pool *pool, struct bin *bin)
+/* A block that cannot be added stays unknown to the pool, and its free goes to the driver. */
+static bool add(struct pool *pool, const struct pool_block *block, enum pool_node_state state,
+                uint64_t frees)
 {
-    if (--bin->nodes == 0) {
-        HASH_DELETE(hh, pool->bins, bin);
-        free(bin);
+    struct pool_node *node = calloc(1, sizeof *node);
+    struct pool_bin *spare = calloc(1, sizeof *spare);
+    struct pool_removed removed = {0};
+
+    if (!node || !spare || !enter(pool)) {
+        free(node);
+        free(spare);
+        return false;
     }
-}
-
-static void remove_node(struct pool *pool, struct node *node)
-{
-    if (node->state == IDLE)
-        leave_idle(pool, node);
-    HASH_DELETE(hh, pool->by_address, node);
-    tdelete(node, &pool->by_range, compare_ranges);
-    leave_bin(pool, node->bin);
-    free(node);
-}
-
-static struct bin *enter_bin(struct pool *pool, const struct pool_key *key)
-{
-    struct bin *bin;
-
-    HASH_FIND(hh, pool->bins, key, sizeof *key, bin);
-    if (!bin && (bin = calloc(1, sizeof *bin))) {
-        bin->key = *key;
-        HASH_ADD(hh, pool->bins, key, sizeof bin->key, bin);
-        if (!bin->hh.tbl) {
-            free(bin);
-            return NULL;
-        }
-    }
-    if (bin)
-        bin->nodes++;
-    return bin;
-}
-
-/* Without host memory to track it, a block stays unknown to the pool and is freed natively. */
-static struct node *add_node(struct pool *pool, const struct block *block)
-{
-    struct node *node;
-
-    /* The backend has reused this range, so what we knew of it was freed by a route we miss. */
-    while ((node = find_overlap(pool, block)))
-        remove_node(pool, node);
-    node = calloc(1, sizeof *node);
-    if (!node)
-        return NULL;
     node->block = *block;
-    node->bin = enter_bin(pool, &block->key);
-    if (node->bin && tsearch(node, &pool->by_range, compare_ranges)) {
-        HASH_ADD(hh, pool->by_address, block.address, sizeof block->address, node);
-        if (node->hh.tbl)
-            return node;
-        tdelete(node, &pool->by_range, compare_ranges);
-    }
-    if (node->bin)
-        leave_bin(pool, node->bin);
-    free(node);
-    return NULL;
+    node->state = state;
+    spare->frees = frees;
+    pool_index_add(&pool->index, node, spare, &removed);
+    leave_and_free(pool, &removed);
+    return true;
 }
 
-bool pool_take(struct pool *pool, struct block *block)
+bool pool_take(struct pool *pool, struct pool_block *block)
 {
-    struct bin *bin;
+    if (!enter(pool))
+        return false;
 
-    latch_take(&pool->lock);
-    HASH_FIND(hh, pool->bins, &block->key, sizeof block->key, bin);
-
-    struct node *node = bin ? bin->idle : NULL;
+    struct pool_bin *bin = pool_index_bin(&pool->index, &block->key);
+    struct pool_node *node = bin ? bin->idle : NULL;
 
     if (node) {
-        leave_idle(pool, node);
+        pool_index_make_live(&pool->index, node);
         if (!node->block.pitch)
             node->block.bytes = block->bytes;
         *block = node->block;
     }
-    latch_release(&pool->lock);
+    leave(pool);
     return node;
 }
 
-void pool_adopt(struct pool *pool, const struct block *block)
+void pool_adopt(struct pool *pool, const struct pool_block *block)
 {
-    latch_take(&pool->lock);
-    add_node(pool, block);
-    latch_release(&pool->lock);
+    add(pool, block, NODE_LIVE, 0);
 }
 
-int pool_allocate(struct pool *pool, struct block *block, void *request)
+int pool_allocate(struct pool *pool, struct pool_block *block, void *request)
 {
     block->extent = block->key.capacity;
 
@@ -213,232 +130,282 @@ int pool_allocate(struct pool *pool, struct block *block, void *request)
     return status;
 }
 
-static uint64_t idle_host(const struct pool *pool)
-{
-    return pool->idle[MEMORY_MANAGED] + pool->idle[MEMORY_PINNED];
-}
-
-enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds, struct block *block,
-                           uint64_t *frees)
+enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
+                           struct pool_block *block, uint64_t *frees)
 {
     enum pool_state state = POOL_UNKNOWN;
 
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return state;
 
-    struct node *node = find_node(pool, address);
+    struct pool_node *node = pool_index_at(&pool->index, address);
 
     if (node && (kinds >> node->block.key.memory & 1))
-        state = node->state == LIVE ? POOL_LIVE : POOL_IDLE;
+        state = node->state == NODE_LIVE ? POOL_LIVE : POOL_IDLE;
     if (state == POOL_LIVE) {
-        node->state = CLAIMED;
+        node->state = NODE_CLAIMED;
         *block = node->block;
         *frees = ++node->bin->frees;
         block->is_reusable &=
             block->extent <= pool->limits.idle_bytes &&
             (block->key.memory == MEMORY_DEVICE || block->extent <= pool->limits.idle_host_bytes);
     }
-    latch_release(&pool->lock);
+    leave(pool);
     return state;
 }
 
-static struct node *oldest_from(const struct pool *pool, enum memory_kind first)
+static struct pool_node *oldest_from(const struct pool_index *index, enum memory_kind first)
 {
-    struct node *oldest = NULL;
+    struct pool_node *oldest = NULL;
 
     for (unsigned kind = first; kind < MEMORY_KINDS; kind++)
-        if (pool->by_age[kind] && (!oldest || pool->by_age[kind]->idle_since < oldest->idle_since))
-            oldest = pool->by_age[kind];
+        if (index->by_age[kind] &&
+            (!oldest || index->by_age[kind]->idle_since < oldest->idle_since))
+            oldest = index->by_age[kind];
     return oldest;
 }
 
 /* A `now` of UINT64_MAX makes every idle block a victim. */
-static struct node *choose_victim(const struct pool *pool, uint64_t now, enum pool_event *why)
+static struct pool_node *choose_victim(const struct pool *pool, uint64_t now, enum pool_event *why)
 {
-    struct node *oldest = oldest_from(pool, MEMORY_DEVICE);
+    const uint64_t *idle = pool->index.idle;
+    uint64_t idle_host = idle[MEMORY_MANAGED] + idle[MEMORY_PINNED];
+    struct pool_node *oldest = oldest_from(&pool->index, MEMORY_DEVICE);
 
     *why = now == UINT64_MAX ? POOL_TRIMMED : POOL_EVICTED;
-    if (now == UINT64_MAX || pool->idle[MEMORY_DEVICE] + idle_host(pool) > pool->limits.idle_bytes)
+    if (now == UINT64_MAX || idle[MEMORY_DEVICE] + idle_host > pool->limits.idle_bytes)
         return oldest;
-    if (idle_host(pool) > pool->limits.idle_host_bytes)
-        return oldest_from(pool, MEMORY_MANAGED);
+    if (idle_host > pool->limits.idle_host_bytes)
+        return oldest_from(&pool->index, MEMORY_MANAGED);
     *why = POOL_EXPIRED;
-    return oldest && now > oldest->idle_since && now - oldest->idle_since > pool->limits.idle_ns
-               ? oldest
-               : NULL;
+    return oldest && since(oldest->idle_since, now) > pool->limits.idle_ns ? oldest : NULL;
+}
+
+static bool release_victim(struct pool *pool, uint64_t now)
+{
+    struct pool_removed removed = {0};
+    enum pool_event why;
+
+    if (!enter(pool))
+        return false;
+
+    struct pool_node *node = choose_victim(pool, now, &why);
+
+    if (node)
+        pool_index_remove(&pool->index, node, &removed);
+    leave(pool);
+    if (node)
+        pool->backend.release(&node->block, why);
+    pool_index_free_removed(&removed);
+    return node;
+}
+
+/* Returns false if it had to stop because a context is ending. */
+static bool release_victims(struct pool *pool, uint64_t now)
+{
+    for (bool has_released = true; has_released; pool_end_release(pool)) {
+        if (!pool_begin_release(pool))
+            return false;
+        has_released = release_victim(pool, now);
+    }
+    return true;
 }
 
 void pool_expire(struct pool *pool, uint64_t now)
 {
-    enum pool_event why;
-
-    pool_hold_releases(pool);
-    latch_take(&pool->lock);
-    for (struct node *node; (node = choose_victim(pool, now, &why));) {
-        struct block block = node->block;
-
-        remove_node(pool, node);
-        latch_release(&pool->lock);
-        pool->backend.release(&block, why);
-        latch_take(&pool->lock);
-    }
-    latch_release(&pool->lock);
-    pool_allow_releases(pool);
+    release_victims(pool, now);
 }
 
 bool pool_has_expired(struct pool *pool, uint64_t now)
 {
     enum pool_event why;
 
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return false;
 
     bool any = choose_victim(pool, now, &why);
 
-    latch_release(&pool->lock);
+    leave(pool);
     return any;
 }
 
-void pool_keep(struct pool *pool, uint64_t address, uint64_t now)
+bool pool_keep(struct pool *pool, uint64_t address, uint64_t now)
 {
     enum pool_event why;
 
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return false;
 
-    struct node *node = find_node(pool, address);
+    struct pool_node *node = pool_index_at(&pool->index, address);
 
-    if (node && node->state == CLAIMED) {
-        node->state = IDLE;
-        node->idle_since = now;
-        DL_PREPEND(node->bin->idle, node);
-        DL_APPEND2(pool->by_age[node->block.key.memory], node, older, newer);
-        count_idle(pool, &node->block, node->block.extent);
-        pool->has_kept = true;
+    if (node && node->state == NODE_CLAIMED) {
+        pool_index_make_idle(&pool->index, node, now);
+        atomic_store_explicit(&pool->has_kept, true, memory_order_relaxed);
     }
 
     bool has_victim = choose_victim(pool, now, &why);
 
-    latch_release(&pool->lock);
+    leave(pool);
     if (has_victim)
         pool_expire(pool, now);
+    return true;
 }
 
 void pool_forget(struct pool *pool, uint64_t address)
 {
-    latch_take(&pool->lock);
+    struct pool_removed removed = {0};
 
-    struct node *node = find_node(pool, address);
+    if (!enter(pool))
+        return;
+
+    struct pool_node *node = pool_index_at(&pool->index, address);
 
     if (node)
-        remove_node(pool, node);
-    latch_release(&pool->lock);
+        pool_index_remove(&pool->index, node, &removed);
+    leave_and_free(pool, &removed);
 }
 
 uint64_t pool_renew(struct pool *pool, uint64_t address)
 {
-    pool_hold_releases(pool);
-    latch_take(&pool->lock);
+    struct pool_removed removed = {0};
 
-    struct node *node = find_node(pool, address);
+    if (!enter(pool))
+        return address;
 
-    if (node) {
-        struct block block = node->block;
-        struct bin *bin = node->bin;
+    struct pool_node *node = pool_index_at(&pool->index, address);
 
-        bin->nodes++; /* keeps its count of frees */
-        remove_node(pool, node);
-        latch_release(&pool->lock);
-        pool->backend.release(&block, POOL_RENEWED);
-
-        bool allocated = pool->backend.allocate(&block, NULL) == POOL_OK;
-
-        latch_take(&pool->lock);
-        node = allocated ? add_node(pool, &block) : NULL;
-        leave_bin(pool, bin);
+    if (!node) {
+        leave(pool);
+        return 0;
     }
-    if (node)
-        node->state = CLAIMED;
-    address = node ? node->block.address : 0;
-    latch_release(&pool->lock);
-    pool_allow_releases(pool);
-    return address;
+
+    struct pool_block block = node->block;
+    uint64_t frees = node->bin->frees;
+
+    pool_index_remove(&pool->index, node, &removed);
+    leave_and_free(pool, &removed);
+    pool->backend.release(&block, POOL_RENEWED);
+    if (pool->backend.allocate(&block, NULL) != POOL_OK)
+        return 0;
+    if (add(pool, &block, NODE_CLAIMED, frees))
+        return block.address;
+    pool->backend.release(&block, POOL_RENEWED);
+    return 0;
 }
 
-enum pool_state pool_find(struct pool *pool, uint64_t address, struct block *block)
+enum pool_state pool_find(struct pool *pool, uint64_t address, struct pool_block *block)
 {
     enum pool_state state = POOL_UNKNOWN;
 
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return state;
 
-    struct node *node = find_overlap(pool, &(struct block){.address = address, .extent = 1});
+    struct pool_node *node = pool_index_holding(&pool->index, address);
 
     if (node) {
         *block = node->block;
-        state = node->state == IDLE ? POOL_IDLE : POOL_LIVE;
+        state = node->state == NODE_IDLE ? POOL_IDLE : POOL_LIVE;
     }
-    latch_release(&pool->lock);
+    leave(pool);
     return state;
 }
 
 void pool_forbid_reuse(struct pool *pool, uint64_t address)
 {
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return;
 
-    struct node *node = find_overlap(pool, &(struct block){.address = address, .extent = 1});
+    struct pool_node *node = pool_index_holding(&pool->index, address);
 
     if (node)
         node->block.is_reusable = false;
-    latch_release(&pool->lock);
+    leave(pool);
+}
+
+/* In an abandoned pool, the count may include a thread that will never finish. */
+static void await_releases(struct pool *pool, struct patience *patience)
+{
+    while (pool->releases && !pool->is_abandoned && patience_nap(patience))
+        continue;
 }
 
 bool pool_trim(struct pool *pool)
 {
-    pool_expire(pool, UINT64_MAX);
-    latch_take(&pool->lock);
+    struct patience patience = {RELEASE_PATIENCE_NS};
 
-    bool has_kept = pool->has_kept;
-
-    latch_release(&pool->lock);
-    return has_kept;
+    while (!release_victims(pool, UINT64_MAX) && !pool->is_abandoned && patience_nap(&patience))
+        continue;
+    /* The caller wants the memory of the blocks that other threads are releasing, too. */
+    await_releases(pool, &patience);
+    return pool->has_kept;
 }
 
 void pool_drop_context(struct pool *pool, uint64_t context)
 {
-    struct node *node, *next;
+    struct pool_removed removed = {0};
 
-    latch_take(&pool->lock);
-    HASH_ITER(hh, pool->by_address, node, next) {
-        if (node->block.key.context != context)
-            continue;
-        if (node->state == IDLE)
-            pool->backend.release(&node->block, POOL_DROPPED);
-        remove_node(pool, node);
+    if (!enter(pool))
+        return;
+    for (struct pool_node *node = address_tree_first_from(&pool->index.by_address, 0), *next; node;
+         node = next) {
+        next = address_tree_next(&node->range);
+        if (node->block.key.context == context)
+            pool_index_remove(&pool->index, node, &removed);
     }
-    latch_release(&pool->lock);
+    leave(pool);
+    for (const struct address_range *range = removed.nodes; range; range = range->next_removed) {
+        const struct pool_node *node = (const struct pool_node *)range;
+
+        if (node->state == NODE_IDLE)
+            pool->backend.release(&node->block, POOL_DROPPED);
+    }
+    pool_index_free_removed(&removed);
 }
 
-void pool_hold_releases(struct pool *pool)
+bool pool_begin_release(struct pool *pool)
 {
-    pthread_mutex_lock(&pool->release_lock);
+    pool->releases++;
+    if (!pool->ending_contexts)
+        return true;
+    pool->releases--;
+    return false;
 }
 
-void pool_allow_releases(struct pool *pool)
+void pool_end_release(struct pool *pool)
 {
-    pthread_mutex_unlock(&pool->release_lock);
+    pool->releases--;
+}
+
+void pool_pause_releases(struct pool *pool)
+{
+    pool->ending_contexts++;
+    await_releases(pool, &(struct patience){RELEASE_PATIENCE_NS});
+}
+
+void pool_resume_releases(struct pool *pool)
+{
+    pool->ending_contexts--;
 }
 
 uint64_t pool_idle_on(struct pool *pool, int device)
 {
-    latch_take(&pool->lock);
+    if (!enter(pool))
+        return 0;
 
-    uint64_t bytes = pool->idle_on[(unsigned)device % TRACE_MAX_DEVICES];
+    uint64_t bytes = pool->index.idle_on[(unsigned)device % TRACE_MAX_DEVICES];
 
-    latch_release(&pool->lock);
+    leave(pool);
     return bytes;
 }
 
 void pool_destroy(struct pool *pool)
 {
+    struct pool_removed removed = {0};
+    struct pool_node *node;
+
     pool_trim(pool);
-    while (pool->by_address)
-        remove_node(pool, pool->by_address);
+    while ((node = address_tree_last(&pool->index.by_address)))
+        pool_index_remove(&pool->index, node, &removed);
+    pool_index_free_removed(&removed);
     free(pool);
 }

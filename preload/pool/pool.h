@@ -4,35 +4,17 @@
  */
 #pragma once
 
-#include "common/trace/records.h"
-
-/* Blocks are interchangeable when their keys are equal. */
-struct pool_key {
-    uint64_t context;
-    uint64_t capacity;
-    uint64_t variant;
-    uint32_t memory;
-    uint32_t flags;
-};
-
-struct block {
-    struct pool_key key;
-    uint64_t address;
-    uint64_t bytes;  /* the size that the program must be shown */
-    uint64_t pitch;  /* 0 unless pitched */
-    uint64_t extent; /* the size that the driver holds */
-    void *owner;
-    int device;
-    bool is_reusable;
-};
+#include "preload/pool/pool_block.h"
 
 enum { POOL_OK = 0, POOL_NO_MEMORY = 2 };
 
+/* The pool's lock is never held while one of these runs. */
 struct pool_backend {
     /* Allocates `block->extent` bytes and fills in the rest. Returns POOL_OK or any error. */
-    int (*allocate)(struct block *block, void *request);
-    void (*release)(const struct block *block, enum pool_event why);
-    void (*retrying)(const struct block *block);
+    int (*allocate)(struct pool_block *block, void *request);
+    void (*release)(const struct pool_block *block, enum pool_event why);
+    void (*retrying)(const struct pool_block *block);
+    void (*abandoned)(void); /* may be NULL */
 };
 
 struct pool_limits {
@@ -48,30 +30,42 @@ struct pool;
 struct pool *pool_create(const struct pool_backend *backend, const struct pool_limits *limits);
 void pool_destroy(struct pool *pool);
 
+/*
+ * From now on the pool knows no block and keeps none, and its idle blocks are never released. It
+ * does this by itself if it cannot take its lock.
+ */
+void pool_abandon(struct pool *pool);
+bool pool_is_abandoned(const struct pool *pool);
+
 /* Hands out an idle block with `block->key`, to be shown as `block->bytes`. */
-bool pool_take(struct pool *pool, struct block *block);
+bool pool_take(struct pool *pool, struct pool_block *block);
 
 /* Gets a new block: at its capacity, again after emptying the pool, then at its exact size. */
-int pool_allocate(struct pool *pool, struct block *block, void *request);
+int pool_allocate(struct pool *pool, struct pool_block *block, void *request);
 
 /*
  * The start of a free. On POOL_LIVE the caller has the block and must keep or forget it;
  * `is_reusable` then says whether it may be kept, and `frees` counts the frees of its key.
  * `kinds` has a bit for each enum memory_kind that this free accepts.
  */
-enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds, struct block *block,
-                           uint64_t *frees);
-void pool_keep(struct pool *pool, uint64_t address, uint64_t now);
+enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
+                           struct pool_block *block, uint64_t *frees);
+
+/* Returns false if the pool is abandoned. The caller must then release the block. */
+bool pool_keep(struct pool *pool, uint64_t address, uint64_t now);
 void pool_forget(struct pool *pool, uint64_t address);
 
 /* Makes a forgotten block live again, after the driver has refused to free it. */
-void pool_adopt(struct pool *pool, const struct block *block);
+void pool_adopt(struct pool *pool, const struct pool_block *block);
 
-/* Swaps a claimed block for a new one from the backend. Returns its address, or 0 if none. */
+/*
+ * Swaps a claimed block for a new one from the backend. Returns its address, or 0 if none. Only
+ * between pool_begin_release and pool_end_release.
+ */
 uint64_t pool_renew(struct pool *pool, uint64_t address);
 
 /* The block whose extent holds `address`. */
-enum pool_state pool_find(struct pool *pool, uint64_t address, struct block *block);
+enum pool_state pool_find(struct pool *pool, uint64_t address, struct pool_block *block);
 void pool_forbid_reuse(struct pool *pool, uint64_t address);
 
 /* Releases every idle block. Returns false if the pool has never had one. */
@@ -83,9 +77,16 @@ void pool_expire(struct pool *pool, uint64_t now);
 /* Forgets a dead context's blocks. Idle ones reach the backend as POOL_DROPPED. */
 void pool_drop_context(struct pool *pool, uint64_t context);
 
-/* Between these, no other thread releases a block. They nest. */
-void pool_hold_releases(struct pool *pool);
-void pool_allow_releases(struct pool *pool);
+/*
+ * Around a call that may end a context. Until pool_drop_context, the pool would release blocks that
+ * the driver has already freed. The pause waits, with a limit, for releases in progress.
+ */
+void pool_pause_releases(struct pool *pool);
+void pool_resume_releases(struct pool *pool);
+
+/* Around work that no context may end during. False, at once, if releases are paused. They nest. */
+bool pool_begin_release(struct pool *pool);
+void pool_end_release(struct pool *pool);
 
 /* Idle device and managed bytes on one device. */
 uint64_t pool_idle_on(struct pool *pool, int device);

@@ -8,26 +8,8 @@
 #include "preload/driver/gate.h"
 #include "preload/pool/cache.h"
 
-enum { POLLS = 8 };
-
-static bool is_drained(CUcontext context)
-{
-    CUresult result = CUDA_ERROR_NOT_READY;
-    CUevent event;
-
-    if (driver.context_push(context) != CUDA_SUCCESS)
-        return false;
-    if (driver.event_create(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-        if (driver.context_record(context, event) == CUDA_SUCCESS)
-            for (int poll = 0; poll < POLLS && result == CUDA_ERROR_NOT_READY; poll++) {
-                clock_sleep(10 * NS_PER_US);
-                result = driver.event_query(event);
-            }
-        driver.event_destroy(event);
-    }
-    driver.context_pop(&context);
-    return result == CUDA_SUCCESS;
-}
+#define IDLE_PATIENCE_NS (500 * NS_PER_US)
+#define HOLD_NS (100 * NS_PER_MS)
 
 /*
  * The driver's free waits for running kernels and blocks every other thread's launches meanwhile.
@@ -35,34 +17,27 @@ static bool is_drained(CUcontext context)
  */
 static void tick(void *unused)
 {
-    CUcontext contexts[MAX_CONTEXTS];
-
     (void)unused;
     this_thread.is_inside = true;
-    if (!pool_has_expired(cache_pool, recorder_now()))
+    if (!pool_has_expired(cache_pool, recorder_now()) || !pool_begin_release(cache_pool))
         return;
-    pool_hold_releases(cache_pool);
-    if (gate_close()) {
-        size_t busy = contexts_list(contexts);
-
-        while (busy && is_drained(contexts[busy - 1]))
-            busy--;
-        if (!busy)
+    if (gate_close(0, HOLD_NS)) {
+        if (contexts_are_idle(IDLE_PATIENCE_NS) && gate_has_held())
             pool_expire(cache_pool, recorder_now());
         gate_open();
     }
-    pool_allow_releases(cache_pool);
+    pool_end_release(cache_pool);
 }
 
 static struct worker reaper = {.tick = tick, .period_ns = 500 * NS_PER_MS};
 
 void reaper_start(void)
 {
-    if (driver.context_record)
+    if (cache_pool && driver.context_record)
         worker_start(&reaper, "cuprof-reaper");
 }
 
-void reaper_stop(void)
+void reaper_stop(uint64_t patience_ns)
 {
-    worker_stop(&reaper, NS_PER_S);
+    worker_stop(&reaper, patience_ns);
 }

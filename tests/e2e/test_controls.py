@@ -98,3 +98,29 @@ def test_the_header_names_trims_and_flushes(shell):
     assert [line.split()[1] for line in shell.events() if "pressure" in line] == ["name", "free"]
     assert pick(process["pool"]["device"], "hits", "misses", "evictions") == (0, 3, 1)
     assert launches(process) == {"inspect": 3}
+
+
+def launches_by_range(process):
+    return {row["path"]: row["launches"] for row in process["ranges"] if row["launches"]}
+
+
+def test_a_range_that_has_ended_is_not_charged_with_later_launches(shell):
+    assert launches_by_range(shell.measure("overlapping_ranges")) == {
+        "early": 1,
+        "early > io:late": 1,
+        "io:late": 2,
+        "request": 4,
+        "request > \u00e9tape \u4e00": 4,
+        "\u00e9tape \u4e00": 8,
+    }
+
+
+def test_any_number_of_started_ranges_may_be_open(shell):
+    (row,) = shell.measure("many_started_ranges")["ranges"]
+    assert (row["path"], row["count"], row["launches"]) == ("request", 500, 1)
+
+
+def test_pushes_past_the_limit_are_disclosed_and_keep_pops_paired(shell):
+    process = shell.measure("too_deep")
+    assert launches_by_range(process) == {"r": 1}
+    assert any("more than 128 NVTX ranges" in note for note in process["notes"])

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from harness import (
+    BUILD,
     CUPROF,
     KIB,
     LIBRARY,
@@ -18,7 +19,9 @@ from harness import (
     notes,
     pick,
     reports_in,
+    simulation_only,
     user_frame,
+    warnings_in,
 )
 
 
@@ -129,6 +132,30 @@ def test_cuprof_steps_aside_when_the_program_starts_cupti(shell):
     assert device_totals(process) == (2, 2, 2 * KIB)
     assert process["gpu_missing_from_ns"] > 0
     assert "GPU activity is missing from" in notes(process)
+
+
+@pytest.fixture
+def second_cupti(shell):
+    (shell.folder / "second").mkdir()
+    shutil.copy(BUILD / "tests/sim/libcupti.so", shell.folder / "second")
+
+
+# The simulated CUPTI aborts if it is finalized with work running, arriving or unflushed.
+@simulation_only
+def test_a_second_copy_of_cupti_gets_the_driver_once_the_gpu_is_idle(shell, second_cupti):
+    run = shell.profile("second_cupti")
+    assert (run.stdout, warnings_in(run.stderr)) == ("kernels seen 5\n", [])
+    assert launches(shell.process()) == {"bump": 1}
+
+
+@simulation_only
+@pytest.mark.parametrize(("how", "reason"), [("graph", "CUDA graphs"), ("busy", "GPU was busy")])
+def test_cupti_stays_attached_where_finalizing_is_unsafe(shell, second_cupti, how, reason):
+    run = shell.profile(f"second_cupti {how}")
+    (warning,) = warnings_in(run.stderr)
+    assert run.stdout == "kernels seen 0\n"
+    assert reason in warning and "--level 0" in warning
+    assert reason in notes(shell.process())
 
 
 def test_a_program_that_has_cupti_first_keeps_it(shell):

@@ -34,6 +34,14 @@ def test_samples_are_counted_once_by_reason_and_line(shell, at_disable):
 
 
 @simulation_only
+@pytest.mark.parametrize("version", [18, 21, 22])
+def test_samples_are_laid_out_for_the_cupti_that_is_loaded(shell, version):
+    process = shell.measure("held", "--level", "3", env={"SIM_CUPTI_VERSION": version})
+    assert [row["offset"] for row in process["hot_lines"]] == [0x40, 0x80]
+    assert [row["reason"] for row in process["stalls"]] == ["long_scoreboard", "wait"]
+
+
+@simulation_only
 def test_without_line_information_samples_have_offsets_and_a_hint(shell):
     process = shell.measure("held", "--level", "3")
     assert [row["offset"] for row in process["hot_lines"]] == [0x40, 0x80]

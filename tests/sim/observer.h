@@ -52,10 +52,15 @@ struct observer {
     void (*paged)(const struct paging *paging);
 };
 
+struct history {
+    uint64_t submitted, unfinished, graphs;
+};
+
 /* cuprof labels a run as simulated when it finds this symbol. */
 extern struct simulated_driver {
     const struct observer *_Atomic observer;
     void (*describe)(CUcontext context, uint32_t *device, uint32_t *id);
+    struct history (*history)(void);
 } simulated_driver;
 
 /* Wall time, as CUPTI's own clock is, so that cuprof has an offset to correct. */

@@ -1,18 +1,26 @@
 unit_support = static_library('unit-support', 'support.c', include_directories: root,
                               dependencies: cmocka)
 
-in_process_sources = {'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources}
+in_process_sources = {
+  'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
+  'intern': recording_sources, 'origins': recording_sources + origins_sources,
+  'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+}
+# These need the profiler's headers.
+profiler_tests = has_profiler ? {
+  'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+} : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
   'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
-  'kills': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
-}
+  'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
+} + profiler_tests
   program = executable(
     'test-' + name, 'test_@0@.c'.format(name), in_process_sources.get(name, []),
     link_with: [unit_support, suite == 'threads' ? common : report], include_directories: root,
-    dependencies: [cmocka, suite == 'threads' ? threads : report_dependencies])
+    c_args: cuda_args, dependencies: [cmocka, dl, suite == 'threads' ? threads : report_dependencies])
   test(name, program, suite: suite, timeout: 300)
 endforeach

@@ -12,7 +12,7 @@ static struct backend {
     int error;
 } backend;
 
-static int allocate(struct block *block, void *request)
+static int allocate(struct pool_block *block, void *request)
 {
     (void)request;
     if (backend.error || block->extent > backend.room)
@@ -22,7 +22,7 @@ static int allocate(struct block *block, void *request)
     return POOL_OK;
 }
 
-static void release(const struct block *block, enum pool_event why)
+static void release(const struct pool_block *block, enum pool_event why)
 {
     backend.room += block->extent;
     backend.releases++;
@@ -30,7 +30,7 @@ static void release(const struct block *block, enum pool_event why)
     backend.why = why;
 }
 
-static void retrying(const struct block *block)
+static void retrying(const struct pool_block *block)
 {
     (void)block;
     backend.retries++;
@@ -52,14 +52,15 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct block request(uint64_t capacity, enum memory_kind memory)
+static struct pool_block request(uint64_t capacity, enum memory_kind memory)
 {
-    return (struct block){{1, capacity, 0, memory}, .bytes = capacity - 1, .is_reusable = true};
+    return (struct pool_block){
+        {1, capacity, 0, memory}, .bytes = capacity - 1, .is_reusable = true};
 }
 
 static uint64_t get(uint64_t capacity, enum memory_kind memory)
 {
-    struct block block = request(capacity, memory);
+    struct pool_block block = request(capacity, memory);
 
     if (!pool_take(pool, &block))
         assert_int_equal(pool_allocate(pool, &block, NULL), POOL_OK);
@@ -68,7 +69,7 @@ static uint64_t get(uint64_t capacity, enum memory_kind memory)
 
 static bool claim(uint64_t address)
 {
-    struct block block;
+    struct pool_block block;
     uint64_t frees;
 
     assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_LIVE);
@@ -87,11 +88,11 @@ static void only_an_equal_key_gets_an_idle_block(void **state)
     static const struct pool_key others[] = {
         {2, UNIT}, {1, 2 * UNIT}, {1, UNIT, 1}, {1, UNIT, 0, MEMORY_PINNED}, {1, UNIT, 0, 0, 1}};
     uint64_t address = put(get(UNIT, MEMORY_DEVICE), 0);
-    struct block block = {{1, UNIT}, .bytes = 1000};
+    struct pool_block block = {{1, UNIT}, .bytes = 1000};
 
     (void)state;
     for (size_t i = 0; i < LENGTH(others); i++)
-        assert_false(pool_take(pool, &(struct block){others[i]}));
+        assert_false(pool_take(pool, &(struct pool_block){others[i]}));
     assert_true(pool_take(pool, &block));
     assert_int_equal(block.address, address);
     assert_int_equal(block.bytes, 1000);
@@ -101,7 +102,7 @@ static void only_an_equal_key_gets_an_idle_block(void **state)
 static void double_frees_and_wrong_frees_are_told_apart(void **state)
 {
     uint64_t address = get(UNIT, MEMORY_DEVICE), frees;
-    struct block block;
+    struct pool_block block;
 
     (void)state;
     assert_int_equal(pool_claim(pool, address + 1, ANY_KIND, &block, &frees), POOL_UNKNOWN);
@@ -152,7 +153,7 @@ static void marked_and_oversized_blocks_are_not_reusable(void **state)
 
 static void neither_idle_blocks_nor_padding_cause_a_failure(void **state)
 {
-    struct block block = request(50 * UNIT, MEMORY_DEVICE);
+    struct pool_block block = request(50 * UNIT, MEMORY_DEVICE);
 
     (void)state;
     put(get(UNIT, MEMORY_DEVICE), 0);
@@ -166,7 +167,7 @@ static void neither_idle_blocks_nor_padding_cause_a_failure(void **state)
 
 static void another_error_is_returned_at_once(void **state)
 {
-    struct block block = request(2 * UNIT, MEMORY_DEVICE);
+    struct pool_block block = request(2 * UNIT, MEMORY_DEVICE);
 
     (void)state;
     put(get(UNIT, MEMORY_DEVICE), 0);
@@ -186,6 +187,34 @@ static void a_range_that_the_backend_hands_out_again_replaces_the_old_block(void
     assert_int_equal(pool_idle_on(pool, 0), 0);
 }
 
+static void nothing_is_released_while_a_context_may_be_ending(void **state)
+{
+    (void)state;
+    put(get(UNIT, MEMORY_DEVICE), 0);
+    pool_pause_releases(pool);
+    assert_false(pool_begin_release(pool));
+    pool_expire(pool, 2 * IDLE_NS);
+    assert_int_equal(backend.releases, 0);
+    pool_resume_releases(pool);
+    pool_expire(pool, 2 * IDLE_NS);
+    assert_int_equal(backend.releases, 1);
+}
+
+static void an_abandoned_pool_knows_and_keeps_nothing(void **state)
+{
+    uint64_t claimed = get(UNIT, MEMORY_DEVICE), idle = put(get(UNIT, MEMORY_DEVICE), 0);
+    struct pool_block block = request(UNIT, MEMORY_DEVICE);
+
+    (void)state;
+    claim(claimed);
+    pool_abandon(pool);
+    assert_false(pool_keep(pool, claimed, 0));
+    assert_false(pool_take(pool, &block));
+    assert_int_equal(pool_find(pool, idle, &block), POOL_UNKNOWN);
+    pool_trim(pool);
+    assert_int_equal(backend.releases, 0);
+}
+
 #define POOL_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -197,6 +226,8 @@ int main(void)
         POOL_TEST(long_idle_blocks_expire),
         POOL_TEST(marked_and_oversized_blocks_are_not_reusable),
         POOL_TEST(neither_idle_blocks_nor_padding_cause_a_failure),
+        POOL_TEST(nothing_is_released_while_a_context_may_be_ending),
+        POOL_TEST(an_abandoned_pool_knows_and_keeps_nothing),
         POOL_TEST(another_error_is_returned_at_once),
         POOL_TEST(a_range_that_the_backend_hands_out_again_replaces_the_old_block),
     };

@@ -29,7 +29,7 @@ struct actor {
     pthread_t thread;
     uint64_t seed, operations, own_context, hits, failures;
     bool is_alone;
-    struct block held[HELD];
+    struct pool_block held[HELD];
 };
 
 static struct pool *pool;
@@ -46,12 +46,12 @@ static void give_up(const char *condition, int line)
     abort();
 }
 
-static size_t slot_of(const struct block *block)
+static size_t slot_of(const struct pool_block *block)
 {
     return (block->address >> SLOT_SHIFT) - 1;
 }
 
-static bool try_move(const struct block *block, int from, int to)
+static bool try_move(const struct pool_block *block, int from, int to)
 {
     uint64_t to_pool = to == POOL ? block->extent : from == POOL ? -block->extent : 0;
 
@@ -64,7 +64,7 @@ static bool try_move(const struct block *block, int from, int to)
     return true;
 }
 
-static int allocate(struct block *block, void *request)
+static int allocate(struct pool_block *block, void *request)
 {
     uint64_t roll = random_below(&dice, 200);
 
@@ -80,29 +80,29 @@ static int allocate(struct block *block, void *request)
     return POOL_OK;
 }
 
-static void release(const struct block *block, enum pool_event why)
+static void release(const struct pool_block *block, enum pool_event why)
 {
     REQUIRE(try_move(block, why == POOL_RENEWED ? PROGRAM : POOL, BACKEND));
     ADD(releases[why], 1);
 }
 
-static void retrying(const struct block *block)
+static void retrying(const struct pool_block *block)
 {
     (void)block;
     ADD(retries, 1);
 }
 
-static void obtain(struct actor *actor, struct block *block)
+static void obtain(struct actor *actor, struct pool_block *block)
 {
     uint64_t context = random_below(&dice, 8) ? random_below(&dice, DEVICES) : actor->own_context;
     uint64_t capacity = (1 + random_below(&dice, SIZES)) * UNIT;
     uint64_t bytes = capacity - random_below(&dice, 4);
     uint32_t memory = (uint32_t)random_below(&dice, MEMORY_KINDS);
 
-    *block = (struct block){{context, capacity, 0, memory},
-                            .bytes = bytes,
-                            .device = (int)(context % DEVICES),
-                            .is_reusable = true};
+    *block = (struct pool_block){{context, capacity, 0, memory},
+                                 .bytes = bytes,
+                                 .device = (int)(context % DEVICES),
+                                 .is_reusable = true};
     if (pool_take(pool, block)) {
         REQUIRE(try_move(block, POOL, PROGRAM));
         actor->hits++;
@@ -115,9 +115,9 @@ static void obtain(struct actor *actor, struct block *block)
     REQUIRE(block->bytes == bytes && block->extent >= bytes && block->is_reusable);
 }
 
-static void give_back(struct block *block)
+static void give_back(struct pool_block *block)
 {
-    struct block claimed;
+    struct pool_block claimed;
     uint64_t frees;
 
     REQUIRE(pool_claim(pool, block->address, 1U << block->key.memory, &claimed, &frees) ==
@@ -136,7 +136,7 @@ static void give_back(struct block *block)
 static void end_context(struct actor *actor)
 {
     pool_drop_context(pool, actor->own_context);
-    for (struct block *block = actor->held; block < actor->held + HELD; block++) {
+    for (struct pool_block *block = actor->held; block < actor->held + HELD; block++) {
         if (block->address && block->key.context == actor->own_context) {
             REQUIRE(try_move(block, PROGRAM, BACKEND));
             block->address = 0;
@@ -146,7 +146,7 @@ static void end_context(struct actor *actor)
 
 static void act(struct actor *actor)
 {
-    struct block *block = &actor->held[random_below(&dice, HELD)], found;
+    struct pool_block *block = &actor->held[random_below(&dice, HELD)], found;
     uint64_t roll = random_below(&dice, 2000);
 
     if (roll == 0) {
@@ -186,7 +186,7 @@ static void *run_actor(void *argument)
         else if (i % 16 == 0) /* Each thread may be between keeping a block and evicting for it. */
             REQUIRE(pool_idle_on(pool, 0) <= IDLE_LIMIT + THREADS * LARGEST);
     }
-    for (struct block *block = actor->held; block < actor->held + HELD; block++)
+    for (struct pool_block *block = actor->held; block < actor->held + HELD; block++)
         if (block->address)
             give_back(block);
     return NULL;

@@ -73,3 +73,62 @@ SCENARIO(header)
     if (support_is("killed"))
         raise(SIGKILL);
 }
+
+static void push_in(nvtxDomainHandle_t domain, const char *name)
+{
+    nvtxDomainRangePushEx(domain,
+                          &(nvtxEventAttributes_t){NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                                   .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                                   .message.ascii = name});
+}
+
+SCENARIO(overlapping_ranges)
+{
+    nvtxDomainHandle_t io = nvtxDomainCreateA("io");
+
+    nvtxRangePushA("early");
+    push_in(io, "late");
+    support_kernels(inspect, 1);
+    nvtxRangePop();
+    support_kernels(inspect, 2);
+    nvtxDomainRangePop(io);
+
+    nvtxRangeId_t request = nvtxRangeStartA("request");
+
+    nvtxRangePushW(L"\u00e9tape \u4e00");
+    support_kernels(inspect, 4);
+    nvtxRangeEnd(request);
+    support_kernels(inspect, 8);
+    nvtxRangePop();
+}
+
+/* Half are started before the trace is open. */
+SCENARIO_BEFORE_CUDA(many_started_ranges)
+{
+    nvtxRangeId_t requests[500];
+
+    for (int i = 0; i < 500; i++) {
+        if (i == 250)
+            support_start();
+        requests[i] = nvtxRangeStartA("request");
+    }
+    support_kernels(inspect, 1);
+    for (int i = 0; i < 500; i++)
+        nvtxRangeEnd(requests[i]);
+    support_kernels(inspect, 2);
+}
+
+SCENARIO(too_deep)
+{
+    nvtxDomainHandle_t io = nvtxDomainCreateA("io");
+
+    push_in(io, "outer");
+    for (int i = 0; i < 200; i++)
+        nvtxRangePushA("r");
+    nvtxDomainRangePop(io);
+    for (int i = 0; i < 199; i++)
+        nvtxRangePop();
+    support_kernels(inspect, 1);
+    nvtxRangePop();
+    support_kernels(inspect, 2);
+}

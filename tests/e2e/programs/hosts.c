@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -206,17 +207,9 @@ static void *open_cupti(void)
 
 #define CUPTI(name) (__extension__(__typeof__(name) *) dlsym(library, #name))
 
-SCENARIO_BEFORE_CUDA(own_cupti)
+static void profile_five_kernels(void *library)
 {
     CUpti_SubscriberHandle subscriber;
-
-    if (support_is("later")) {
-        support_start();
-        support_prime(KIB);
-        support_kernels(bump, 3);
-    }
-
-    void *library = open_cupti();
 
     next_record = CUPTI(cuptiActivityGetNextRecord);
     MUST(CUPTI(cuptiSubscribe)(&subscriber, ignore, NULL));
@@ -227,4 +220,58 @@ SCENARIO_BEFORE_CUDA(own_cupti)
     support_kernels(inspect, 5);
     MUST(CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
     printf("kernels seen %d\n", kernels_seen);
+}
+
+SCENARIO_BEFORE_CUDA(own_cupti)
+{
+    if (support_is("later")) {
+        support_start();
+        support_prime(KIB);
+        support_kernels(bump, 3);
+    }
+    profile_five_kernels(open_cupti());
+}
+
+static atomic_bool stops_copying;
+
+static void *keep_copying(void *block)
+{
+    MUST(cuCtxSetCurrent(context));
+    for (CUstream stream = support_stream(); !stops_copying; usleep(100))
+        MUST(cuMemsetD8Async((CUdeviceptr)block, 0, KIB, stream));
+    return NULL;
+}
+
+static void launch_a_graph(void)
+{
+    CUstream stream = support_stream();
+    CUgraphExec executable;
+    CUgraph graph;
+
+    MUST(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    support_launch(bump, 0, 0, 0, stream);
+    MUST(cuStreamEndCapture(stream, &graph));
+    MUST(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    MUST(cuGraphLaunch(executable, stream));
+    MUST(cuStreamSynchronize(stream));
+}
+
+/* The test puts a copy of CUPTI into the folder "second". Another thread gives the GPU work. */
+SCENARIO(second_cupti)
+{
+    CUdeviceptr block;
+    pthread_t thread;
+
+    MUST(cuMemAlloc(&block, KIB));
+    if (support_is("graph"))
+        launch_a_graph();
+    support_launch(bump, 0, 0, (support_is("busy") ? 3500 : 100) * MS, support_stream());
+    MUST(pthread_create(&thread, NULL, keep_copying, (void *)block));
+
+    void *library = dlopen("second/libcupti.so", RTLD_NOW);
+
+    MUST(!library);
+    profile_five_kernels(library);
+    stops_copying = true;
+    pthread_join(thread, NULL);
 }

@@ -112,6 +112,7 @@ CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsig
     if (result || slot == MAX_CONTEXTS)
         return driver_leave(result ? result : CUDA_ERROR_OUT_OF_MEMORY);
     *context = &contexts[slot];
+    contexts[slot].references = 1;
     begin(*context, device);
     return driver_leave(cuCtxPushCurrent(*context));
 }
@@ -125,6 +126,53 @@ CUresult cuCtxDestroy(CUcontext context)
     end(context);
     depth -= contexts_current() == context;
     return driver_leave(result);
+}
+
+CUresult cuCtxAttach(CUcontext *context, unsigned flags)
+{
+    CUresult result = driver_enter_context(context);
+
+    if (!result && !flags)
+        (*context)->references++;
+    return driver_leave(flags ? CUDA_ERROR_INVALID_VALUE : result);
+}
+
+CUresult cuCtxDetach(CUcontext context)
+{
+    CUresult result = driver_enter();
+
+    if (result || !context || context != contexts_current())
+        return driver_leave(result ? result : CUDA_ERROR_INVALID_CONTEXT);
+    if (!--context->references) {
+        end(context);
+        depth--;
+    }
+    return driver_leave(result);
+}
+
+/* A green context is only a reference to the primary one, and has the same handle. */
+CUresult cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc resources, CUdevice device,
+                          unsigned flags)
+{
+    CUcontext primary = NULL;
+    CUresult result = cuDevicePrimaryCtxRetain(&primary, device);
+
+    (void)resources;
+    (void)flags;
+    *green = (CUgreenCtx)primary;
+    return result;
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green)
+{
+    *context = (CUcontext)green;
+    return green ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx green)
+{
+    return green ? cuDevicePrimaryCtxRelease(((CUcontext)green)->device)
+                 : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuCtxPushCurrent(CUcontext context)

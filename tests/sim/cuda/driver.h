@@ -65,12 +65,15 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
 
 /* graphs.c. The checks invalidate the captures that they find in the way. */
 CUresult graphs_capture(CUgraph graph, const struct work *work);
+uint32_t graphs_instantiated(void);
 CUresult graphs_check_unsafe_call(void);
 CUresult graphs_check_wait(CUcontext context, CUstream stream);
 
 /* engine.c. A NULL stream means the whole context. */
 void engine_queue(CUstream stream, const struct work *work);
 uint64_t engine_last_serial(void);
+/* Takes the lock itself. */
+struct history engine_history(void);
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial);
 CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial);
 

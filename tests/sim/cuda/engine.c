@@ -138,6 +138,16 @@ uint64_t engine_last_serial(void)
     return last_serial;
 }
 
+struct history engine_history(void)
+{
+    pthread_mutex_lock(&driver_lock);
+
+    struct history history = {last_serial, queued, graphs_instantiated()};
+
+    pthread_mutex_unlock(&driver_lock);
+    return history;
+}
+
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial)
 {
     for (const struct work *work = queue; work && work->serial <= serial; work = work->next)
@@ -148,9 +158,19 @@ bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial)
     return true;
 }
 
+static void unlock(void *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+/* A thread that is cancelled here leaves the driver usable. */
 CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial)
 {
+    if (engine_is_done(context, stream, serial))
+        return context->failure;
+    pthread_cleanup_push(unlock, &driver_lock);
     while (!engine_is_done(context, stream, serial))
         pthread_cond_wait(&progressed, &driver_lock);
+    pthread_cleanup_pop(false);
     return context->failure;
 }

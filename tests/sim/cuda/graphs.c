@@ -19,6 +19,7 @@ struct CUgraphExec_st {
 };
 
 static CUgraph captures;
+static _Atomic uint32_t last_id;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static void append(struct work **nodes, const struct work *work)
@@ -43,6 +44,11 @@ CUresult graphs_capture(CUgraph graph, const struct work *work)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     append(&graph->nodes, work);
     return CUDA_SUCCESS;
+}
+
+uint32_t graphs_instantiated(void)
+{
+    return last_id;
 }
 
 static CUresult ruin(CUgraph graph)
@@ -150,8 +156,6 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags)
 {
-    static _Atomic uint32_t last_id;
-
     (void)flags;
     if (!graph)
         return CUDA_ERROR_INVALID_VALUE;

@@ -118,7 +118,7 @@ CUresult kernels_run(const struct work *work)
         faulting = switch_number("SIM_FAULT_AT", 0);
     if (count == faulting || (work->bytes && !memory_holds(memory_find(work->target.address),
                                                            work->target.address, work->bytes)))
-        return CUDA_ERROR_ILLEGAL_ADDRESS;
+        return (CUresult)switch_number("SIM_FAULT_WITH", CUDA_ERROR_ILLEGAL_ADDRESS);
     paging_begin(work->target.address, work->bytes, (int)work->device, false);
     for (size_t i = 0; i < length; i++)
         words[i]++;

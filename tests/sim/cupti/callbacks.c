@@ -1,6 +1,8 @@
 /* The one subscriber, and the calls that describe the library. */
 #include "tests/sim/cupti/parts.h"
 
+#include <stdio.h>
+
 #define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
 
 static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
@@ -62,17 +64,38 @@ static void finished(const struct work *work)
     sampling_finished(work);
 }
 
-void callbacks_attach(void)
-{
-    static const struct observer observer = {called,          context_changed, module_loaded,
-                                             activity_queued, finished,        activity_paged};
+static const struct observer observer = {called,          context_changed, module_loaded,
+                                         activity_queued, finished,        activity_paged};
 
-    simulated_driver.observer = &observer;
+void callbacks_require(bool condition, const char *rule)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "simulated CUPTI: %s\n", rule);
+    abort();
 }
 
+/* While another copy of the library is attached, this one hears nothing. */
+void callbacks_attach(void)
+{
+    const struct observer *none = NULL;
+
+    atomic_compare_exchange_strong(&simulated_driver.observer, &none, &observer);
+}
+
+/* It takes a while, so that work which is not held back has time to arrive. */
 CUptiResult cuptiFinalize(void)
 {
-    simulated_driver.observer = NULL;
+    const struct observer *own = &observer;
+    struct history before = simulated_driver.history();
+
+    callbacks_require(!before.graphs, "finalized in a program that uses graphs");
+    callbacks_require(!before.unfinished, "finalized while the GPU was busy");
+    callbacks_require(buffers_are_flushed(), "finalized without a flush");
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    callbacks_require(simulated_driver.history().submitted == before.submitted,
+                      "work was submitted during cuptiFinalize");
+    atomic_compare_exchange_strong(&simulated_driver.observer, &own, NULL);
     return cuptiUnsubscribe(&only);
 }
 

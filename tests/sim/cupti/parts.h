@@ -12,6 +12,8 @@
 
 /* callbacks.c: starts listening to the driver. */
 void callbacks_attach(void);
+/* Aborts the program where the real library would corrupt or crash it. */
+void callbacks_require(bool condition, const char *rule);
 
 /* activity.c */
 uint64_t activity_queued(const struct work *work);
@@ -25,6 +27,7 @@ size_t activity_size(CUpti_ActivityKind kind);
  */
 uint64_t buffers_reserve(bool is_work, const void *record, size_t size);
 void buffers_fill(uint64_t ticket, const void *record);
+bool buffers_are_flushed(void);
 
 /* sampling.c */
 void sampling_finished(const struct work *work);

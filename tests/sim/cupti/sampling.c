@@ -66,11 +66,20 @@ void sampling_finished(const struct work *work)
     leave(sampler);
 }
 
+/* Before CUDA 12.4, the structure ended with its stall reasons. */
+static size_t pc_size(void)
+{
+    return switch_number("SIM_CUPTI_VERSION", CUPTI_API_VERSION) < 22
+               ? offsetof(CUpti_PCSamplingPCData, stallReason) + sizeof(void *)
+               : sizeof(CUpti_PCSamplingPCData);
+}
+
 static void add_pc(const struct sampler *sampler, CUpti_PCSamplingData *data, const char *kernel,
                    uint64_t offset, uint32_t reason, uint32_t samples)
 {
-    CUpti_PCSamplingPCData *pc = &data->pPcData[data->totalNumPcs++];
+    CUpti_PCSamplingPCData *pc = (void *)((char *)data->pPcData + pc_size() * data->totalNumPcs++);
 
+    callbacks_require(pc->size == pc_size(), "PC data is laid out for another version");
     pc->cubinCrc = CUBIN_CRC;
     pc->pcOffset = offset;
     pc->functionName = (char *)kernel;

@@ -1,0 +1,112 @@
+#include "collector/cupti/flusher.h"
+
+#include "collector/cupti/library.h"
+#include "collector/recording/note.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/recording/window.h"
+#include "common/util/patience.h"
+#include "common/util/worker.h"
+
+#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
+#define PATIENCE_NS (10 * NS_PER_S)
+
+static _Atomic enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD } state;
+
+/* The request to step aside. Storing the hold posts it. */
+static const struct gpu_hold *_Atomic asked_hold;
+static const void *program_copy;
+static atomic_bool program_went_on;
+
+static const char *begin_hold(void)
+{
+    return asked_hold->begin();
+}
+
+/* Once the program has attached its own copy, finalizing ours could detach that one too. */
+static const char *check_hold(void)
+{
+    return program_went_on ? "CUPTI was too slow to answer" : asked_hold->check();
+}
+
+static void end_hold(void)
+{
+    asked_hold->end();
+}
+
+static void tick(void *unused)
+{
+    (void)unused;
+    this_thread.is_inside = true;
+    window_update();
+    if (asked_hold)
+        subscriber_step_aside(program_copy, &(struct gpu_hold){begin_hold, check_hold, end_hold});
+    subscriber_flush();
+}
+
+static void stop(void *unused)
+{
+    (void)unused;
+    this_thread.is_inside = true;
+    subscriber_stop();
+}
+
+static struct worker flusher = {.tick = tick, .at_stop = stop, .period_ns = FLUSH_PERIOD_NS};
+
+/* Where no thread could be started, callers take turns to do its work. */
+static bool run_here(void (*work)(void *), uint64_t patience_ns)
+{
+    static atomic_bool is_busy;
+    struct patience patience = {patience_ns};
+
+    while (atomic_exchange(&is_busy, true))
+        if (!patience_nap(&patience))
+            return false;
+    work(NULL);
+    is_busy = false;
+    return true;
+}
+
+static bool run_tick(void)
+{
+    return state == HAS_NO_THREAD ? run_here(tick, PATIENCE_NS)
+                                  : worker_await_tick(&flusher, PATIENCE_NS);
+}
+
+void flusher_start(int driver_version)
+{
+    state = STARTING;
+    if (process.settings.level >= 1)
+        subscriber_start(driver_version);
+    state = worker_start(&flusher, "cuprof-flush") ? HAS_THREAD : HAS_NO_THREAD;
+    if (state == HAS_NO_THREAD)
+        note_write(NOTE_OTHER, "no thread could be started, so GPU records arrived only in full "
+                               "buffers and at exit");
+}
+
+void flusher_flush(void)
+{
+    run_tick();
+}
+
+void flusher_stop(uint64_t patience_ns)
+{
+    bool has_stopped =
+        state == HAS_NO_THREAD ? run_here(stop, patience_ns) : worker_stop(&flusher, patience_ns);
+
+    if (!has_stopped)
+        note_write(NOTE_OTHER, "CUPTI did not answer at exit, so the last GPU work is missing");
+}
+
+void flusher_step_aside(const struct gpu_hold *hold)
+{
+    struct patience patience = {PATIENCE_NS};
+
+    if (!subscriber_yield() || state == NOT_STARTED || !recorder_is_open())
+        return;
+    while (state == STARTING && patience_nap(&patience))
+        continue;
+    program_copy = cupti_program_copy();
+    asked_hold = hold;
+    program_went_on = !run_tick();
+}

@@ -1,0 +1,18 @@
+/*
+ * The thread that flushes and stops CUPTI. A thread of the program may hold locks that CUPTI needs,
+ * so it never makes those calls itself: it asks this thread, and waits with a limit. Any thread.
+ */
+#pragma once
+
+#include "collector/cupti/subscriber.h"
+
+#include <stdint.h>
+
+/* Once, after cuInit. Starts CUPTI too, if the level calls for it. */
+void flusher_start(int driver_version);
+
+void flusher_flush(void);
+void flusher_stop(uint64_t patience_ns);
+
+/* The program is about to call CUPTI itself. Also before flusher_start. */
+void flusher_step_aside(const struct gpu_hold *hold);

@@ -1,0 +1,67 @@
+#include "preload/intercept/escapes.h"
+
+#include "collector/recording/note.h"
+#include "collector/recording/thread.h"
+#include "collector/stacks/stack.h"
+#include "common/util/lock.h"
+#include "preload/driver/gate.h"
+#include "preload/pool/cache.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+static void clean_up(void)
+{
+    static atomic_bool is_noted;
+
+    lock_abandon_own();
+    gate_leave_all();
+    stack_leave_unwinder();
+    this_thread.has_origin = false;
+    /* Frees that went unseen have left blocks in the pool that the driver may hand out again. */
+    cache_abandon();
+    if (!atomic_exchange(&is_noted, true))
+        note_write(NOTE_OTHER, "a thread left a CUDA call by a jump or by being cancelled, so that "
+                               "call and some after it may be missing");
+    this_thread.hook_frame = NULL;
+    this_thread.is_inside = false;
+}
+
+static void at_thread_end(void)
+{
+    if (this_thread.hook_frame)
+        clean_up();
+}
+
+void escapes_watch_thread(void)
+{
+    this_thread.has_entered_hook = true;
+    thread_at_end(at_thread_end);
+}
+
+/* Frames on a signal handler's own stack or on a coroutine's say nothing about the hook's. */
+static bool are_on_thread_stack(uintptr_t low, uintptr_t high)
+{
+    pthread_attr_t attributes;
+    stack_t alternate;
+    void *base = NULL;
+    size_t size = 0;
+
+    if (sigaltstack(NULL, &alternate) != 0 || (alternate.ss_flags & SS_ONSTACK) ||
+        pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return false;
+    pthread_attr_getstack(&attributes, &base, &size);
+    pthread_attr_destroy(&attributes);
+    return low >= (uintptr_t)base && high < (uintptr_t)base + size;
+}
+
+/* Stacks grow down, so a nested call has a lower frame than the hook that it is nested in. */
+__attribute__((noinline)) bool escapes_recover(const void *frame)
+{
+    uintptr_t hook = (uintptr_t)this_thread.hook_frame, now = (uintptr_t)frame;
+
+    if (!hook || now < hook || !are_on_thread_stack(hook, now))
+        return false;
+    clean_up();
+    return true;
+}

@@ -1,0 +1,69 @@
+"""Every call in cuda.h that could matter is hooked, or listed in entries.def as harmless.
+
+CUPROF_TEST_TOOLKIT names a toolkit whose headers to read in place of the build's.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import BUILD, SOURCES
+
+ENTRIES = SOURCES.parents[2] / "preload/intercept/entries.def"
+MATTERS = re.compile(
+    r"^cu(Mem|Array|MipmappedArray|Multicast|Ipc|Pointer)"
+    r"|Alloc|Memcpy|Memset|MemFree|Launch|Instantiate|Capture|Capturing|Ctx"
+)
+# Between them, these show every version and stream variant that the driver exports.
+MODES = [[], ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"], ["-D__CUDA_API_VERSION_INTERNAL"]]
+
+
+def preprocess(text, *flags):
+    words = ["cc", "-E", "-P", *flags, "-x", "c", "-"]
+    return subprocess.run(words, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def include_flags():
+    if toolkit := os.environ.get("CUPROF_TEST_TOOLKIT"):
+        header, *_ = Path(toolkit).glob("**/include/cuda.h")
+        return [f"-I{header.parent}"]
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    (command,) = (each["command"] for each in commands if each["file"].endswith("/entries.c"))
+    return [word for word in shlex.split(command) if word.startswith("-isystem")]
+
+
+def hooked():
+    return set(re.findall(r"\bstub_(\w+)", preprocess(ENTRIES.read_text())))
+
+
+def harmless():
+    lists = re.findall(r'^HARMLESS\("[^"]+",([^)]*)\)', ENTRIES.read_text(), re.MULTILINE)
+    return set(re.findall(r"\w+", " ".join(lists)))
+
+
+def plain_name(name):
+    return re.sub(r"_pt(ds|sz)$", "", name)
+
+
+@pytest.fixture(scope="module")
+def declared():
+    text = "".join(preprocess("#include <cuda.h>", *include_flags(), *mode) for mode in MODES)
+    return set(re.findall(r"\bCUresult\s+(cu\w+)\s*\(", text))
+
+
+def test_every_version_of_a_call_is_read_from_the_header(declared):
+    assert {"cuMemAlloc", "cuMemAlloc_v2", "cuMemcpyHtoD_v2_ptds", "cuLaunchKernel_ptsz"} <= declared
+
+
+def test_no_call_that_matters_is_overlooked(declared):
+    excused = harmless()
+    unhooked = filter(MATTERS.search, declared - hooked())
+    assert sorted(name for name in unhooked if plain_name(name) not in excused) == []
+
+
+def test_no_call_is_both_hooked_and_harmless():
+    assert harmless() and not harmless() & set(map(plain_name, hooked()))

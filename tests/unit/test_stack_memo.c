@@ -1,0 +1,76 @@
+#include "collector/stacks/stack_memo.h"
+
+#include "collector/stacks/modules.h"
+#include "collector/stacks/unwind.h"
+#include "tests/unit/team.h"
+
+enum { ROUNDS = 1000 };
+
+struct memo_tally {
+    unsigned hits, wrong;
+};
+
+/* The caller knows which stack this is, as unwinding it would. */
+__attribute__((noinline)) static void look_up(uint32_t id, struct memo_tally *tally)
+{
+    const void *frame = __builtin_frame_address(0);
+    uint32_t found = stack_memo_find(frame);
+
+    if (!found)
+        stack_memo_note(frame, id);
+    tally->hits += found != 0;
+    tally->wrong += found && found != id;
+}
+
+/* Two stacks with their frames at the same addresses, told apart by one return address. */
+__attribute__((noinline)) static void from_two_lines(uint32_t first_id, struct memo_tally *tally)
+{
+    look_up(first_id, tally);
+    look_up(first_id + 1, tally);
+    __asm__ volatile("");
+}
+
+static void *recognize(void *index)
+{
+    struct memo_tally tally = {0};
+
+    for (volatile int i = 0; i < ROUNDS; i++)
+        from_two_lines(1 + 2 * (uint32_t)(uintptr_t)index, &tally);
+    return (void *)(uintptr_t)(tally.wrong + (tally.hits < ROUNDS * 3 / 2));
+}
+
+static void each_thread_learns_its_own_frequent_stacks(void **state)
+{
+    (void)state;
+    team_run(recognize, TEAM);
+}
+
+static void *recognize_until_unload(void *unused)
+{
+    struct memo_tally tallies[2] = {{0}};
+
+    (void)unused;
+    for (volatile int i = 0; i < 2 * ROUNDS; i++) {
+        if (i == ROUNDS)
+            modules_unloaded();
+        from_two_lines(1, &tallies[i / ROUNDS]);
+    }
+    return (void *)(uintptr_t)(!tallies[0].hits || tallies[1].hits);
+}
+
+static void an_unloaded_library_ends_what_was_learned(void **state)
+{
+    (void)state;
+    team_run(recognize_until_unload, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_thread_learns_its_own_frequent_stacks),
+        cmocka_unit_test(an_unloaded_library_ends_what_was_learned),
+    };
+
+    unwind_load();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
