@@ -185,24 +185,34 @@ static enum append_result try_append(struct trace_writer *writer, const struct r
     return result;
 }
 
-static bool append(struct trace_writer *writer, const struct record *record, uint64_t *id)
+__attribute__((noinline)) static bool append_slowly(struct trace_writer *writer,
+                                                    const struct record *record, uint64_t *id,
+                                                    enum append_result result)
 {
     struct patience patience = {FULL_PATIENCE_NS};
-    enum append_result result;
 
-    while ((result = try_append(writer, record, id)) == RING_IS_FULL && writer->has_drainer &&
-           !writer->unreported_loss) {
+    while (result == RING_IS_FULL && writer->has_drainer && !writer->unreported_loss) {
         if (!patience.napped_ns)
             worker_wake(&writer->drainer);
         if (!patience_nap(&patience))
             break;
+        result = try_append(writer, record, id);
     }
     if (result == FILE_IS_FULL)
         stop(writer, STOP_SIZE_LIMIT, 0);
     return result == APPENDED;
 }
 
-bool trace_writer_write(struct trace_writer *writer, const struct record *record)
+static bool append(struct trace_writer *writer, const struct record *record, uint64_t *id)
+{
+    enum append_result result = try_append(writer, record, id);
+
+    return result == APPENDED || append_slowly(writer, record, id, result);
+}
+
+/* One frame, since every hit of the pool writes two records. Cold callees are noinline. */
+__attribute__((flatten)) bool trace_writer_write(struct trace_writer *writer,
+                                                 const struct record *record)
 {
     if (append(writer, record, NULL))
         return true;

@@ -43,7 +43,7 @@ bool pool_is_abandoned(const struct pool *pool)
 }
 
 /* A change that the pool misses makes all that it knows doubtful, so one failure is final. */
-static bool enter(struct pool *pool)
+static inline bool enter(struct pool *pool)
 {
     if (pool->is_abandoned)
         return false;

@@ -16,6 +16,13 @@ static int compare_bins(const struct pool_bin *a, const struct pool_bin *b)
 
 RB_GENERATE_INTERNAL(pool_bin_tree, pool_bin, links, compare_bins, __attribute__((unused)) static)
 
+/* Field by field, because the caller has just stored them one by one and memcmp would stall. */
+static bool are_equal(const struct pool_key *a, const struct pool_key *b)
+{
+    return a->capacity == b->capacity && a->context == b->context && a->variant == b->variant &&
+           a->memory == b->memory && a->flags == b->flags;
+}
+
 static size_t shortcut_of(uint64_t word)
 {
     return (word ^ word >> 21) * MIXER / (UINT64_MAX / POOL_SHORTCUTS + 1);
@@ -50,7 +57,7 @@ struct pool_bin *pool_index_bin(struct pool_index *index, const struct pool_key 
 {
     struct pool_bin **recent = recent_bin(index, key);
 
-    if (*recent && memcmp(&(*recent)->key, key, sizeof *key) == 0)
+    if (*recent && are_equal(&(*recent)->key, key))
         return *recent;
 
     struct pool_bin wanted = {.key = *key}, *bin = RB_FIND(pool_bin_tree, &index->by_key, &wanted);
@@ -77,7 +84,7 @@ void pool_index_make_idle(struct pool_index *index, struct pool_node *node, uint
     count_idle(index, &node->block, node->block.extent);
 }
 
-static void leave_idle_lists(struct pool_index *index, struct pool_node *node)
+static inline void leave_idle_lists(struct pool_index *index, struct pool_node *node)
 {
     INVARIANT(node->state == NODE_IDLE &&
               index->idle[node->block.key.memory] >= node->block.extent);

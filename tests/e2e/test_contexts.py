@@ -8,7 +8,7 @@ from harness import MIB, notes, pick, simulation_only
 def test_the_pool_drops_the_blocks_of_a_context_that_has_ended(shell, scenario, hits):
     assert shell.profile(scenario).stdout == "read 7\n"
     process = shell.process()
-    assert sum("context_end" in line for line in shell.events()) == 1
+    assert sum(line.split()[1:] == ["context", "ended"] for line in shell.events()) == 1
     assert process["pool"]["hits"] == hits
     assert pick(process["memory"]["device"], "peak_bytes") == (3 * MIB,)
     assert "leak" not in [finding["rule"] for finding in process["findings"]]
