@@ -156,15 +156,16 @@ void pool_index_free_removed(const struct pool_removed *removed)
 /* Each sum is added up by address and taken down again by another way to the same blocks. */
 void pool_index_check(struct pool_index *index)
 {
-    uint64_t nodes = 0, idle_nodes = 0, end = 0, idle[MEMORY_KINDS] = {0}, on_devices = 0;
+    uint64_t nodes = 0, idle_nodes = 0, idle[MEMORY_KINDS] = {0}, on_devices = 0;
     struct pool_node *node = address_tree_first_from(&index->by_address, 0);
     struct pool_bin *bin;
 
     for (; node; node = address_tree_next(&node->range)) {
-        INVARIANT(node->range.start >= end && node->range.start == node->block.address);
+        INVARIANT(node->range.start == node->block.address &&
+                  node->range.size == node->block.extent);
         INVARIANT(node->block.bytes <= node->block.extent);
         INVARIANT(pool_index_bin(index, &node->block.key) == node->bin);
-        end = node->block.address + node->block.extent;
+        INVARIANT(pool_index_holding(index, node->range.start + node->range.size - 1) == node);
         nodes++;
         idle_nodes += node->state == NODE_IDLE;
         idle[node->block.key.memory] += node->state == NODE_IDLE ? node->block.extent : 0;

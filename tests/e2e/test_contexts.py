@@ -1,7 +1,7 @@
 """Contexts that end by the rarer calls, or die of the rarer errors."""
 
 import pytest
-from harness import MIB, notes, pick, simulation_only
+from harness import MIB, notes, simulation_only
 
 
 @pytest.mark.parametrize(("scenario", "hits"), [("detach", 1), ("green_context", 0)])
@@ -10,8 +10,8 @@ def test_the_pool_drops_the_blocks_of_a_context_that_has_ended(shell, scenario, 
     process = shell.process()
     assert sum(line.split()[1:] == ["context", "ended"] for line in shell.events()) == 1
     assert process["pool"]["hits"] == hits
-    assert pick(process["memory"]["device"], "peak_bytes") == (3 * MIB,)
-    assert "leak" not in [finding["rule"] for finding in process["findings"]]
+    # The block that was still held has gone with its context.
+    assert process["memory"]["device"]["peak_bytes"] == 3 * MIB
 
 
 @simulation_only

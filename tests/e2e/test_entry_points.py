@@ -56,7 +56,12 @@ def declared():
 
 
 def test_every_version_of_a_call_is_read_from_the_header(declared):
-    assert {"cuMemAlloc", "cuMemAlloc_v2", "cuMemcpyHtoD_v2_ptds", "cuLaunchKernel_ptsz"} <= declared
+    assert {
+        "cuMemAlloc",
+        "cuMemAlloc_v2",
+        "cuMemcpyHtoD_v2_ptds",
+        "cuLaunchKernel_ptsz",
+    } <= declared
 
 
 def test_no_call_that_matters_is_overlooked(declared):

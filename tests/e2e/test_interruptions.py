@@ -19,7 +19,9 @@ LEFT = "left a CUDA call by a jump or by being cancelled"
 
 def allocations_of_size(process, size):
     return sum(
-        site["allocations"] for site in process["sites"] if site["bytes"] == size * site["allocations"]
+        site["allocations"]
+        for site in process["sites"]
+        if site["bytes"] == size * site["allocations"]
     )
 
 

@@ -22,6 +22,7 @@ static void use_primary_context(void)
     MUST(cuMemAlloc(&block, MIB));
     MUST(cuMemsetD32(block, 7, MIB / 4));
     printf("read %u\n", support_read(block));
+    support_prime(2 * MIB);
     MUST(cuMemFree(block));
 }
 
