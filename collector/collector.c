@@ -3,6 +3,8 @@
 #include "collector/annotations/ranges.h"
 #include "collector/annotations/started_ranges.h"
 #include "collector/cupti/flusher.h"
+#include "collector/host/candidate.h"
+#include "collector/host/sampler.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -10,6 +12,8 @@
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
+
+#define FORK_WAITS_NS (200 * NS_PER_MS)
 
 void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
 {
@@ -20,19 +24,36 @@ void collector_span(enum span_kind kind, uint64_t start, const char *name, uint6
                                                           .flags = flags}});
 }
 
+void collector_prepare(void)
+{
+    recorder_prepare();
+    if (process.is_named_program && candidate_may_use_cuda())
+        sampler_start();
+}
+
+/* Python, for one, warns about a fork in a process that has a second thread. */
+void collector_before_fork(void)
+{
+    if (!recorder_is_open())
+        sampler_stop(FORK_WAITS_NS);
+    stack_before_fork();
+}
+
 bool collector_open(bool simulated)
 {
     uint64_t start = recorder_now();
 
-    if (!recorder_open(simulated))
+    if (!recorder_open(simulated)) {
+        sampler_stop(0);
         return false;
+    }
     ticks_start();
     window_update();
     unwind_load();
     python_attach();
     if (process.settings.level >= 2) {
         ranges_catch_up();
-        recorder_progress()->measured |= MEASURED_CALLS;
+        recorder_progress()->measured |= MEASURED_CALLS | MEASURED_ALL_CALLS;
     }
     collector_span(SPAN_OWN, start, "opening the trace", 0);
     return true;
@@ -42,6 +63,7 @@ void collector_start(int driver_version)
 {
     uint64_t start = recorder_now();
 
+    sampler_start();
     flusher_start(driver_version);
     collector_span(SPAN_OWN, start, "starting CUPTI", 0);
 }
@@ -56,6 +78,7 @@ void collector_stop(uint64_t patience_ns)
 {
     uint64_t start = recorder_now();
 
+    sampler_stop(patience_ns / 10);
     flusher_stop(patience_ns);
     collector_span(SPAN_OWN, start, "the last flush", SPAN_AT_EXIT);
 }
@@ -74,6 +97,7 @@ void collector_after_fork(void)
 {
     this_thread.id = 0;
     recorder_after_fork();
+    sampler_after_fork();
     window_after_fork();
     started_ranges_after_fork();
     stack_after_fork_in_child();

@@ -3,6 +3,9 @@
 
 #include "common/trace/records.h"
 
+/* When the library is loaded. Only the program that the user named is sampled from this early. */
+void collector_prepare(void);
+
 /* Before cuInit: opens the trace and loads the unwinder. False means stay out of the way. */
 bool collector_open(bool simulated);
 
@@ -19,6 +22,7 @@ void collector_flush(void);
 void collector_stop(uint64_t patience_ns);
 void collector_finish(int exit_status);
 
+void collector_before_fork(void);
 void collector_after_fork(void);
 
 /* Records a stretch of time that ends now. */

@@ -1,9 +1,11 @@
 ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 recording_sources = ticks_sources + files(
-  'recording/hash.c', 'recording/intern.c', 'recording/note.c', 'recording/recorder.c',
+  'recording/hash.c', 'recording/intern.c', 'recording/note.c', 'recording/prelude.c',
+ 'recording/recorder.c',
   'recording/window.c',
 )
 stack_sources = files(
+  'stacks/foreign_memory.c', 'stacks/likely.c', 'stacks/loan.c', 'stacks/python_lines.c',
   'stacks/modules.c', 'stacks/python.c', 'stacks/stack.c', 'stacks/stack_memo.c',
   'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
@@ -13,5 +15,7 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'annotations/started_ranges.c',
   'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c', 'cupti/flusher.c',
   'cupti/library.c', 'cupti/managed_access.c', 'cupti/sampling.c', 'cupti/subscriber.c',
+  'host/blocked.c', 'host/candidate.c', 'host/perf.c', 'host/sampler.c', 'host/timer.c',
+  'host/walk.c', 'host/watched.c',
   'collector.c',
 )

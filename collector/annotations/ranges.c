@@ -5,6 +5,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/loan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -187,8 +188,11 @@ uint32_t ranges_current_scope(void)
 {
     struct pushed_ranges *stack = this_thread.ranges;
 
-    if (!stack || !stack->depth)
-        return started_ranges_newest().scope;
+    if (!stack || !stack->depth) {
+        uint32_t borrowed = loan_scope(this_thread.borrowed);
+
+        return borrowed ? borrowed : started_ranges_newest().scope;
+    }
     refresh(stack);
     return scope_around(stack, stack->depth);
 }

@@ -147,9 +147,11 @@ static bool place(const struct gpu_work *work, uint64_t offset, struct placed_wo
         return false;
     }
     origins_settle(work->correlation);
-    out->queue = intern_record(&(struct record){
-        RECORD_QUEUE,
-        .queue = {.device = work->device, .context = work->context, .stream = work->stream}});
+    out->queue =
+        intern_record(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
+                                                               .context = work->context,
+                                                               .stream = work->stream,
+                                                               .thread = out->origin.thread}});
     return true;
 }
 
@@ -169,18 +171,27 @@ static uint32_t intern_shape(const kernel_activity *kernel)
         }});
 }
 
+static uint64_t flags_of(const struct origin *origin)
+{
+    return origin->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0;
+}
+
 static void write_kernel(const struct gpu_work *work, const struct placed_work *at, uint32_t shape,
                          uint64_t flags)
 {
-    recorder_write(&(struct record){RECORD_KERNEL, .kernel = {.time = at->time,
-                                                              .duration = at->duration,
-                                                              .shape = shape,
-                                                              .queue = at->queue,
-                                                              .correlation = work->correlation,
-                                                              .lead = at->lead,
-                                                              .scope = at->origin.scope,
-                                                              .stack = at->origin.stack,
-                                                              .flags = flags}});
+    bool is_likely = at->origin.is_stack_likely;
+
+    recorder_write(&(struct record){RECORD_KERNEL,
+                                    .kernel = {.time = at->time,
+                                               .duration = at->duration,
+                                               .shape = shape,
+                                               .queue = at->queue,
+                                               .correlation = work->correlation,
+                                               .lead = at->lead,
+                                               .scope = at->origin.scope,
+                                               .stack = is_likely ? 0 : at->origin.stack,
+                                               .flags = flags | flags_of(&at->origin),
+                                               .likely_stack = is_likely ? at->origin.stack : 0}});
 }
 
 static enum direction direction_of(uint8_t kind)
@@ -260,6 +271,7 @@ static void write_copy(const CUpti_Activity *activity, const struct gpu_work *wo
         copy->host = host_side(plain);
         copy->count = batch_size(plain);
     }
+    copy->flags |= flags_of(&at->origin);
     recorder_write(&record);
 }
 

@@ -9,13 +9,14 @@ enum { SLOTS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_STACKS = 8, STACK_PERIOD = 64
 /* Far more than the driver queues, and few enough that their origins are still remembered. */
 enum { MOST_DUE = SLOTS / 4 };
 
-#define HIDDEN (UINT32_C(1) << 31)
+enum { HIDDEN = 1, LIKELY = 2, LEGACY = 4, FLAG_BITS = 3 };
+
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
 static struct origin_slot {
     _Atomic uint32_t correlation; /* 0 while the rest is being written */
-    _Atomic uint32_t stack, scope_and_hidden, name;
+    _Atomic uint32_t stack, scope, name, thread_and_flags;
     _Atomic uint64_t time;
 } slots[SLOTS];
 
@@ -33,7 +34,10 @@ void origins_store(uint32_t correlation, const struct origin *origin)
 
     STORE(slot->correlation, 0);
     STORE(slot->stack, origin->stack);
-    STORE(slot->scope_and_hidden, origin->scope | (origin->is_hidden ? HIDDEN : 0));
+    STORE(slot->scope, origin->scope);
+    STORE(slot->thread_and_flags, origin->thread << FLAG_BITS | (origin->is_hidden ? HIDDEN : 0) |
+                                      (origin->is_stack_likely ? LIKELY : 0) |
+                                      (origin->is_on_legacy_stream ? LEGACY : 0));
     STORE(slot->name, origin->name);
     STORE(slot->time, origin->time);
     STORE(slot->correlation, correlation);
@@ -48,9 +52,15 @@ bool origins_find(uint32_t correlation, struct origin *origin)
     if (!correlation || LOAD(slot->correlation) != correlation)
         return false;
 
-    uint32_t scope = LOAD(slot->scope_and_hidden);
-    struct origin found = {LOAD(slot->time), LOAD(slot->stack), scope & ~HIDDEN, LOAD(slot->name),
-                           scope & HIDDEN};
+    uint32_t flags = LOAD(slot->thread_and_flags);
+    struct origin found = {.time = LOAD(slot->time),
+                           .stack = LOAD(slot->stack),
+                           .scope = LOAD(slot->scope),
+                           .name = LOAD(slot->name),
+                           .thread = flags >> FLAG_BITS,
+                           .is_stack_likely = flags & LIKELY,
+                           .is_on_legacy_stream = flags & LEGACY,
+                           .is_hidden = flags & HIDDEN};
 
     if (LOAD(slot->correlation) != correlation)
         return false;

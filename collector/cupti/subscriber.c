@@ -32,7 +32,8 @@ static void note_origin(const CUpti_CallbackData *call)
 
     if (!thread->has_origin) {
         /* NVIDIA's libraries reach some entry points by routes that have no hook. */
-        origin = (struct origin){.time = recorder_now(), .scope = ranges_current_scope()};
+        origin = (struct origin){
+            .time = recorder_now(), .scope = ranges_current_scope(), .thread = thread_id()};
         origin.is_hidden = !window_is_open(origin.time);
     } else if (thread->function && !origin.is_hidden) {
         origin.name = origins_kernel_name(thread->function, call->symbolName);

@@ -1,5 +1,8 @@
 #include "collector/recording/recorder.h"
 
+#include "collector/recording/prelude.h"
+#include "collector/recording/thread.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -35,6 +38,7 @@ static uint64_t start_time(void)
 
     uint64_t started = strtoull(end + 1, NULL, 10);
 
+    process.is_named_program = true;
     return started && started < now ? started : now;
 }
 
@@ -175,8 +179,13 @@ bool recorder_open(bool simulated)
     config.epoch_ns = process.epoch_ns;
     config.max_size = process.settings.max_size;
     config.on_stop = warn_stopped;
-    writer = trace_writer_open(&config);
+
+    struct trace_writer *opened = trace_writer_open(&config);
+
     config.stem = NULL;
+    if (opened)
+        prelude_hand_over(opened);
+    writer = opened;
     if (!writer)
         recorder_warn("cannot write a trace in %s: %s; the program runs without cuprof",
                       process.folder, strerror(errno));
@@ -202,6 +211,7 @@ void recorder_after_fork(void)
 
     if (parents)
         trace_writer_detach(parents);
+    prelude_after_fork();
     process.epoch_ns = clock_now();
 }
 
@@ -209,14 +219,17 @@ bool recorder_write(const struct record *record)
 {
     struct trace_writer *open = atomic_load_explicit(&writer, memory_order_acquire);
 
-    return open && trace_writer_write(open, record);
+    return open ? trace_writer_write(open, record)
+                : this_thread.writes_early && prelude_write(record);
 }
 
 uint32_t recorder_define(struct record *definition)
 {
     struct trace_writer *open = writer;
 
-    return open ? trace_writer_define(open, definition) : 0;
+    if (open)
+        return trace_writer_define(open, definition);
+    return this_thread.writes_early ? prelude_define(definition) : 0;
 }
 
 struct trace_progress *recorder_progress(void)

@@ -18,7 +18,8 @@ struct profiled_process {
     uint64_t epoch_ns;
     char run_id[RUN_ID_SIZE];
     char *folder;
-    bool is_wrapped; /* the wrapper above us prints the report */
+    bool is_wrapped;       /* the wrapper above us prints the report */
+    bool is_named_program; /* the wrapper started this very process */
 };
 
 /* Read-only once recorder_open has returned. */

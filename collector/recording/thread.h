@@ -9,7 +9,10 @@ struct origin {
     uint64_t time;
     uint32_t stack;
     uint32_t scope;
-    uint32_t name;  /* of the kernel, while its record is still due */
+    uint32_t name; /* of the kernel, while its record is still due */
+    uint32_t thread;
+    bool is_stack_likely; /* it was not taken, but remembered from a call like this one */
+    bool is_on_legacy_stream;
     bool is_hidden; /* cuprof's own work, or outside the recording window */
 };
 
@@ -18,12 +21,19 @@ struct clock_anchor {
     uint64_t cycles, ns;
 };
 
+/* A run of queries that have found work unfinished. */
+struct polling {
+    uint64_t start, last;
+    uint32_t count, stack;
+};
+
 enum { THREAD_CLEANUPS = 4 };
 
 struct thread_state {
     bool is_inside; /* in a hook, or one of our own threads: further calls pass straight through */
     bool has_origin;
     bool has_entered_hook;
+    bool writes_early;      /* what it records before the trace opens is kept */
     const void *hook_frame; /* the stack frame of the hook in progress, or NULL */
     uint32_t id;
     uint32_t correlation; /* CUPTI's id for the driver call in progress */
@@ -32,6 +42,10 @@ struct thread_state {
     const void *function; /* the kernel being launched */
     struct pushed_ranges *ranges;
     struct stack_memo *memo;
+    struct watched *watched;
+    const struct script_loan *borrowed; /* the frames and range of a thread that it works for */
+    struct polling polling;
+    uint64_t last_submit_ns, capture_start_ns;
     struct clock_anchor anchor;
     uint64_t latest_ns;
     void (*cleanups[THREAD_CLEANUPS])(void);

@@ -3,14 +3,16 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/note.h"
-#include "collector/recording/recorder.h"
+#include "collector/stacks/foreign_memory.h"
+#include "collector/stacks/python_lines.h"
 #include "common/util/utf8.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1, MAX_NAME = 1024, FIRST_SHIM_OWNER = 3 };
+enum { NONE = -1, MAX_NAME = 512, MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
 
 /* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
 static const struct python_layout {
@@ -18,25 +20,35 @@ static const struct python_layout {
     int thread_frame, cframe_frame; /* 3.11 and 3.12 reach the frame through a second structure */
     int back, code, position, owner;
     int position_scale; /* when the position is an index; 0 when it points into the bytecode */
-    int bytecode, file, name;
+    int bytecode, file, name, first_line, line_table;
     int ascii_text, wide_text;
 } layouts[] = {
-    {8, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 48, 72},
-    {9, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 48, 72},
-    {10, 24, NONE, 24, 32, 96, NONE, 2, NONE, 104, 112, 48, 72},
-    {11, 56, 8, 48, 32, 56, NONE, 0, 184, 112, 120, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 120, 40, 56},
-    {13, 72, NONE, 8, 0, 56, 70, 0, 200, 112, 120, 40, 56},
-    {14, 72, NONE, 8, 0, 56, 74, 0, 208, 112, 120, 40, 56},
+    {8, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
+    {9, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
+    {10, 24, NONE, 24, 32, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72},
+    {11, 56, 8, 48, 32, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72},
+    {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56},
+    {13, 72, NONE, 8, 0, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56},
+    {14, 72, NONE, 8, 0, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56},
 };
 
-enum { OBJECT_TYPE = 8, TEXT_LENGTH = 16, TEXT_STATE = 32 };
+enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, BYTES_DATA = 32, THREAD_NEXT = 8 };
 
-static const struct python_layout *layout;
-static const void *code_type;
+static const struct python_layout *_Atomic known_layout;
+static const void *code_type, *text_type;
 static int (*is_initialized)(void);
-static const char *(*this_thread_state)(void);
-static int (*line_of)(const void *code, int offset);
+static const void *(*this_thread_state)(void);
+static void *(*main_interpreter)(void);
+static const void *(*newest_thread_state)(void *interpreter);
+
+/* One pass over a thread's frames. */
+struct frame_reader {
+    const struct python_layout *layout;
+    bool is_foreign;
+    uintptr_t last_file; /* neighbouring frames often share one */
+    uint64_t file_hash;
+    bool is_generated;
+};
 
 static bool find(void *function, const char *name)
 {
@@ -48,116 +60,274 @@ static bool find(void *function, const char *name)
 
 void python_attach(void)
 {
+    static atomic_bool has_told;
     const char *(*get_version)(void);
     char *end;
 
-    if (!find(&get_version, "Py_GetVersion"))
+    if (known_layout || has_told || !find(&get_version, "Py_GetVersion"))
         return;
 
     const char *version = get_version();
     long major = strtol(version, &end, 10), minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+
     /* Free-threaded and debug builds lay their objects out differently. */
     bool is_usual = major == 3 && !dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") &&
                     !dlsym(RTLD_DEFAULT, "_Py_NegativeRefcount") &&
-                    find(&code_type, "PyCode_Type") && find(&is_initialized, "Py_IsInitialized") &&
+                    find(&code_type, "PyCode_Type") && find(&text_type, "PyUnicode_Type") &&
+                    find(&is_initialized, "Py_IsInitialized") &&
                     find(&this_thread_state, "PyGILState_GetThisThreadState") &&
-                    find(&line_of, "PyCode_Addr2Line");
+                    find(&main_interpreter, "PyInterpreterState_Main") &&
+                    find(&newest_thread_state, "PyInterpreterState_ThreadHead");
 
     for (size_t i = 0; is_usual && i < sizeof layouts / sizeof *layouts; i++)
         if (layouts[i].minor == minor)
-            layout = &layouts[i];
-    if (!layout)
+            known_layout = &layouts[i];
+    if (!known_layout && !atomic_exchange(&has_told, true))
         note_write(NOTE_OTHER,
                    "this build of Python %ld.%ld is not one that cuprof knows, so stacks show "
                    "its C frames",
                    major, minor);
 }
 
-static const char *pointer_at(const char *object, int offset)
+static bool read_bytes(const struct frame_reader *reader, void *out, uintptr_t address, size_t size)
 {
-    const char *pointer;
-
-    memcpy(&pointer, object + offset, sizeof pointer);
-    return pointer;
+    if (reader->is_foreign)
+        return foreign_read(out, address, size);
+    memcpy(out, (const void *)address, size);
+    return true;
 }
 
-static uint32_t intern_text(const char *object)
+/* 0 if it cannot be read. */
+static uintptr_t field_at(const struct frame_reader *reader, uintptr_t object, int offset,
+                          size_t size)
 {
-    uint8_t state = (uint8_t)object[TEXT_STATE];
-    size_t width = state >> 2 & 7, length = (size_t)pointer_at(object, TEXT_LENGTH), used = 0;
+    uintptr_t value = 0;
+
+    return object && read_bytes(reader, &value, object + (uintptr_t)offset, size) ? value : 0;
+}
+
+static uintptr_t pointer_at(const struct frame_reader *reader, uintptr_t object, int offset)
+{
+    return field_at(reader, object, offset, sizeof(uintptr_t));
+}
+
+/* Returns the length of the text, which is empty if it cannot be read. */
+static size_t read_text(const struct frame_reader *reader, uintptr_t object,
+                        char text[MAX_NAME + UTF8_MAX_SIZE])
+{
+    uintptr_t state = field_at(reader, object, TEXT_STATE, 1),
+              length = pointer_at(reader, object, OBJECT_LENGTH);
+    size_t width = state >> 2 & 7, used = 0;
     bool is_compact = state >> 5 & 1, is_ascii = state >> 6 & 1;
-    char text[MAX_NAME + UTF8_MAX_SIZE + 1];
 
-    if (!is_compact || width > 4)
-        return 0;
-    if (is_ascii)
-        return intern_string(object + layout->ascii_text);
-    for (size_t i = 0; i < length && used < MAX_NAME; i++) {
-        uint32_t c = 0;
-
-        memcpy(&c, object + layout->wide_text + i * width, width);
-        used += utf8_put(text + used, c);
-    }
+    if (!is_compact || width > 4 || pointer_at(reader, object, OBJECT_TYPE) != (uintptr_t)text_type)
+        length = 0;
+    if (is_ascii && length < MAX_NAME &&
+        read_bytes(reader, text, object + (uintptr_t)reader->layout->ascii_text, length))
+        used = length;
+    for (size_t i = used; i < length && used < MAX_NAME; i++)
+        used += utf8_put(text + used, (uint32_t)field_at(reader, object + i * width,
+                                                         is_ascii ? reader->layout->ascii_text
+                                                                  : reader->layout->wide_text,
+                                                         width));
     text[used] = '\0';
-    return intern_string(text);
+    return used;
 }
 
-static int position_of(const char *frame, const char *code)
+static uint32_t intern_text(const struct frame_reader *reader, uintptr_t object)
 {
-    int index;
+    char text[MAX_NAME + UTF8_MAX_SIZE];
+
+    return read_text(reader, object, text) ? intern_string(text) : 0;
+}
+
+static int position_of(const struct frame_reader *reader, uintptr_t frame, uintptr_t code)
+{
+    const struct python_layout *layout = reader->layout;
 
     if (!layout->position_scale)
-        return (int)(pointer_at(frame, layout->position) - (code + layout->bytecode));
-    memcpy(&index, frame + layout->position, sizeof index);
-    return index * layout->position_scale;
+        return (int)(pointer_at(reader, frame, layout->position) - code -
+                     (uintptr_t)layout->bytecode);
+    return (int)(field_at(reader, frame, layout->position, sizeof(int)) *
+                 (uintptr_t)layout->position_scale);
 }
 
-static uint32_t intern_frame(const char *frame, const char *code)
+static uint64_t line_of(const struct frame_reader *reader, uintptr_t code, int position)
 {
-    const char *file = pointer_at(code, layout->file), *name = pointer_at(code, layout->name);
-    int position = position_of(frame, code);
-    /* The names are part of the key because a freed code object's address is used again. */
-    const uintptr_t parts[] = {(uintptr_t)code, (uintptr_t)file, (uintptr_t)name,
-                               (uintptr_t)position};
+    const struct python_layout *layout = reader->layout;
+    uintptr_t table = pointer_at(reader, code, layout->line_table),
+              size = pointer_at(reader, table, OBJECT_LENGTH);
+    int first = (int)(field_at(reader, code, layout->first_line, sizeof(int)) % (1U << 30)),
+        line = 0;
+    uint8_t *copy = size < MAX_TABLE ? malloc(size + 1) : NULL;
+
+    if (copy && table && read_bytes(reader, copy, table + BYTES_DATA, size))
+        line = python_line_at(layout->minor, copy, size, first, position);
+    free(copy);
+    return line > 0 ? (uint64_t)line : 0;
+}
+
+/*
+ * A freed code object's addresses are used again, so the key holds its file's name. Code from exec,
+ * whose files are all called "<string>" or the like, is keyed by its function and line as well.
+ */
+static uint32_t intern_frame(struct frame_reader *reader, uintptr_t frame, uintptr_t code)
+{
+    uintptr_t file = pointer_at(reader, code, reader->layout->file),
+              name = pointer_at(reader, code, reader->layout->name);
+    int position = position_of(reader, frame, code);
+
+    if (file != reader->last_file) {
+        char text[MAX_NAME + UTF8_MAX_SIZE];
+        size_t length = read_text(reader, file, text);
+
+        reader->last_file = file;
+        reader->file_hash = length ? hash_bytes(text, length, 0) : 0;
+        reader->is_generated = text[0] == '<' && strncmp(text, "<frozen ", strlen("<frozen ")) != 0;
+    }
+
+    const uint64_t parts[] = {code,
+                              name,
+                              (uint64_t)position,
+                              reader->file_hash,
+                              reader->is_generated
+                                  ? line_of(reader, code, position)
+                                  : field_at(reader, code, reader->layout->first_line, sizeof(int)),
+                              reader->is_generated ? intern_text(reader, name) : 0};
     uint64_t key = hash_bytes(parts, sizeof parts, RECORD_SCRIPT_FRAME);
-    uint32_t id = intern_find(key);
+    uint32_t id = reader->file_hash ? intern_find(key) : 0;
 
-    if (id)
+    if (id || !reader->file_hash)
         return id;
-
-    int line = line_of(code, position);
-
     return intern_add(key,
                       &(struct record){RECORD_SCRIPT_FRAME,
-                                       .script_frame = {.function = intern_text(name),
-                                                        .file = intern_text(file),
-                                                        .line = line > 0 ? (uint64_t)line : 0}});
+                                       .script_frame = {.function = intern_text(reader, name),
+                                                        .file = intern_text(reader, file),
+                                                        .line = line_of(reader, code, position)}});
 }
 
-size_t python_frames(uint32_t *ids, size_t capacity)
+static uintptr_t first_frame(const struct frame_reader *reader, uintptr_t thread)
 {
-    /* Finalization clears this flag before it frees the states of other threads. */
-    const char *thread = layout && is_initialized() ? this_thread_state() : NULL;
-    size_t depth = 0;
+    uintptr_t frame = pointer_at(reader, thread, reader->layout->thread_frame);
 
-    if (!thread)
+    return reader->layout->cframe_frame == NONE
+               ? frame
+               : pointer_at(reader, frame, reader->layout->cframe_frame);
+}
+
+/* 0 for a frame that runs no Python code. */
+static uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
+{
+    const struct python_layout *layout = reader->layout;
+
+    if (layout->owner != NONE && field_at(reader, frame, layout->owner, 1) >= FIRST_SHIM_OWNER)
         return 0;
 
-    const char *frame = pointer_at(thread, layout->thread_frame);
+    /* From 3.14 the low bits say how the reference is counted. */
+    uintptr_t code = pointer_at(reader, frame, layout->code) & ~(uintptr_t)7;
 
-    if (frame && layout->cframe_frame != NONE)
-        frame = pointer_at(frame, layout->cframe_frame);
-    for (; frame && depth < capacity; frame = pointer_at(frame, layout->back)) {
-        if (layout->owner != NONE && frame[layout->owner] >= FIRST_SHIM_OWNER)
-            continue;
+    return pointer_at(reader, code, OBJECT_TYPE) == (uintptr_t)code_type ? code : 0;
+}
 
-        /* From 3.14 the low bits say how the reference is counted. */
-        const char *code = (const char *)((uintptr_t)pointer_at(frame, layout->code) & ~7UL);
-        uint32_t id =
-            code && pointer_at(code, OBJECT_TYPE) == code_type ? intern_frame(frame, code) : 0;
+static size_t read_frames(uintptr_t thread, bool is_foreign, uint32_t *ids, size_t capacity)
+{
+    struct frame_reader reader = {known_layout, is_foreign};
+    uintptr_t frame = first_frame(&reader, thread);
+    size_t depth = 0;
+
+    /* Bounded, since frames that are changing may lead in a circle. */
+    for (size_t seen = 0; frame && depth < capacity && seen < 4 * capacity;
+         seen++, frame = pointer_at(&reader, frame, reader.layout->back)) {
+        uintptr_t code = code_of(&reader, frame);
+        uint32_t id = code ? intern_frame(&reader, frame, code) : 0;
 
         if (id)
             ids[depth++] = id;
     }
     return depth;
+}
+
+/* Finalization clears the flag before it frees the states of other threads. */
+const void *python_this_thread(void)
+{
+    return known_layout && is_initialized() ? this_thread_state() : NULL;
+}
+
+size_t python_frames(uint32_t *ids, size_t capacity)
+{
+    const void *thread = python_this_thread();
+
+    return thread ? read_frames((uintptr_t)thread, false, ids, capacity) : 0;
+}
+
+/* A module's code is freed once it has run, and the next one's often takes the very same addresses.
+ */
+__attribute__((noinline)) static uint64_t hash_module(const struct python_layout *layout,
+                                                      uintptr_t code, uint64_t seed)
+{
+    const struct frame_reader reader = {layout};
+    uintptr_t table = pointer_at(&reader, code, layout->line_table);
+    char file[MAX_NAME + UTF8_MAX_SIZE];
+
+    seed =
+        hash_bytes(file, read_text(&reader, pointer_at(&reader, code, layout->file), file), seed);
+    return hash_bytes((const void *)(table + BYTES_DATA), pointer_at(&reader, table, OBJECT_LENGTH),
+                      seed);
+}
+
+__attribute__((flatten)) uint64_t python_signature(void)
+{
+    const struct frame_reader reader = {known_layout};
+    uintptr_t thread = (uintptr_t)python_this_thread();
+    uint64_t hash = 0;
+
+    for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
+         frame = pointer_at(&reader, frame, reader.layout->back)) {
+        uintptr_t code = code_of(&reader, frame);
+        uint64_t first_line = field_at(&reader, code, reader.layout->first_line, sizeof(int));
+
+        if (code)
+            hash = (hash ^ hash >> 29 ^ code ^ first_line << 48) * UINT64_C(0x9e3779b97f4a7c15) +
+                   (uint64_t)position_of(&reader, frame, code);
+        if (first_line == 1)
+            hash = hash_module(reader.layout, code, hash);
+    }
+    return hash;
+}
+
+bool python_is_in_file(const char *ending)
+{
+    const struct frame_reader reader = {known_layout};
+    uintptr_t thread = (uintptr_t)python_this_thread();
+    char file[MAX_NAME + UTF8_MAX_SIZE];
+
+    for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
+         frame = pointer_at(&reader, frame, reader.layout->back)) {
+        size_t length = read_text(
+            &reader, pointer_at(&reader, code_of(&reader, frame), reader.layout->file), file);
+
+        if (length >= strlen(ending) && strcmp(file + length - strlen(ending), ending) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The interpreter lists its threads newest first. */
+const void *python_first_thread(void)
+{
+    const struct frame_reader reader = {known_layout, true};
+    void *interpreter = reader.layout && is_initialized() ? main_interpreter() : NULL;
+    uintptr_t thread = interpreter ? (uintptr_t)newest_thread_state(interpreter) : 0;
+
+    foreign_forget();
+    for (size_t i = 0; i < MAX_THREADS && pointer_at(&reader, thread, THREAD_NEXT); i++)
+        thread = pointer_at(&reader, thread, THREAD_NEXT);
+    return (const void *)thread;
+}
+
+size_t python_frames_of(const void *thread, uint32_t *ids, size_t capacity)
+{
+    return thread && known_layout && is_initialized()
+               ? read_frames((uintptr_t)thread, true, ids, capacity)
+               : 0;
 }

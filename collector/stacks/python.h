@@ -1,16 +1,31 @@
 /*
- * The calling thread's Python frames, read without linking Python and without the GIL.
+ * Python's frames, read without linking Python and without the GIL. Nothing is written, and no
+ * reference is taken.
  *
- * A thread that is in a CUDA call is not running bytecode, so its own frames stand still, and
- * they keep their code objects and names alive. Nothing is written and no reference is taken.
+ * A thread that is in a CUDA call is not running bytecode, so its own frames stand still and keep
+ * their code alive. Another thread's do not, so every read of those is checked.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Once, before python_frames. Does nothing where there is no interpreter. */
+/* Before the others, which do nothing where there is no interpreter. It may be repeated. */
 void python_attach(void);
 
-/* Script frame ids, innermost first. Any thread. */
+/* The interpreter's state for the calling thread, or NULL. */
+const void *python_this_thread(void);
+
+/* The calling thread's script frame ids, innermost first. Any thread. */
 size_t python_frames(uint32_t *ids, size_t capacity);
+
+/* Differs between any two places in the calling thread's Python code. 0 if it runs none. */
+uint64_t python_signature(void);
+
+/* Whether one of the calling thread's frames is in a file whose name ends like this. */
+bool python_is_in_file(const char *ending);
+
+/* These two are for the one thread that uses foreign_memory.h. */
+const void *python_first_thread(void);
+size_t python_frames_of(const void *thread, uint32_t *ids, size_t capacity);

@@ -3,6 +3,8 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/stacks/loan.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack_memo.h"
@@ -11,8 +13,6 @@
 #include "common/util/patience.h"
 
 #include <stdlib.h>
-
-enum { NATIVE_DEPTH = 96, SCRIPT_DEPTH = 48 };
 
 #define FORK_WAITS_NS (200 * NS_PER_MS)
 #define UNWINDER_WAITS_NS (20 * NS_PER_MS)
@@ -29,7 +29,7 @@ static _Thread_local bool is_unwinding __attribute__((tls_model("initial-exec"))
  * A fork may itself be waiting for this thread: a library's pthread_atfork handler can want a lock
  * under which the library allocates. So the wait is short, and is made only once for each fork.
  */
-static bool enter(void)
+bool stack_begin_unwinding(void)
 {
     struct patience patience = {UNWINDER_WAITS_NS};
 
@@ -46,7 +46,7 @@ static bool enter(void)
     return true;
 }
 
-void stack_leave_unwinder(void)
+void stack_end_unwinding(void)
 {
     if (!is_unwinding)
         return;
@@ -76,19 +76,20 @@ void stack_after_fork_in_child(void)
     unwinding = is_unwinding;
 }
 
-static uint32_t define(uint64_t key, uintptr_t *address, size_t depth, const uint32_t *script,
-                       size_t script_depth)
+static uint32_t define(uint64_t key, struct stack_parts *parts, bool keeps_own_frames)
 {
     struct {
-        uint32_t module[NATIVE_DEPTH];
-        uint8_t bytes[(NATIVE_DEPTH + SCRIPT_DEPTH) * 2 * CODEC_MAX_NUMBER];
+        uint32_t module[STACK_NATIVE_DEPTH];
+        uint8_t bytes[(STACK_NATIVE_DEPTH + STACK_SCRIPT_DEPTH) * 2 * CODEC_MAX_NUMBER];
     } *scratch = malloc(sizeof *scratch);
+    uintptr_t *address = parts->addresses;
     size_t kept = 0;
 
     if (!scratch)
         return 0;
-    for (size_t i = 0; i < depth; i++)
-        if (address[i] < (uintptr_t)library_start || address[i] >= (uintptr_t)library_end)
+    for (size_t i = 0; i < parts->depth; i++)
+        if (keeps_own_frames || address[i] < (uintptr_t)library_start ||
+            address[i] >= (uintptr_t)library_end)
             address[kept++] = address[i];
     modules_locate(address, scratch->module, kept);
 
@@ -100,8 +101,8 @@ static uint32_t define(uint64_t key, uintptr_t *address, size_t depth, const uin
         end = codec_put_number(end, module ? FRAME_MODULE_BASE + module : FRAME_NO_MODULE);
         end = codec_put_number(end, address[i]);
     }
-    for (size_t i = 0; i < script_depth; i++)
-        end = codec_put_number(codec_put_number(end, FRAME_SCRIPT), script[i]);
+    for (size_t i = 0; i < parts->script_depth; i++)
+        end = codec_put_number(codec_put_number(end, FRAME_SCRIPT), parts->script[i]);
 
     uint32_t id =
         intern_add(key, &(struct record){RECORD_STACK, .size = (uint32_t)(end - scratch->bytes),
@@ -111,52 +112,60 @@ static uint32_t define(uint64_t key, uintptr_t *address, size_t depth, const uin
     return id;
 }
 
-static uint32_t intern_stack(uintptr_t *address, size_t depth, const uint32_t *script,
-                             size_t script_depth)
+static uint32_t intern_stack(struct stack_parts *parts, bool keeps_own_frames)
 {
-    uint64_t key =
-        hash_bytes(address, depth * sizeof *address, RECORD_STACK + (modules_generation() << 8));
+    uint64_t key = hash_bytes(parts->addresses, parts->depth * sizeof *parts->addresses,
+                              RECORD_STACK + (modules_generation() << 8));
 
-    if (script_depth)
-        key = hash_bytes(script, script_depth * sizeof *script, key);
+    if (parts->script_depth)
+        key = hash_bytes(parts->script, parts->script_depth * sizeof *parts->script, key);
 
     uint32_t id = intern_find(key);
 
-    return id ? id : define(key, address, depth, script, script_depth);
+    return id ? id : define(key, parts, keeps_own_frames);
+}
+
+uint32_t stack_define(struct stack_parts *parts)
+{
+    return intern_stack(parts, true);
 }
 
 /* Not inlined, so that the memo always sees the same kind of frame. */
 __attribute__((noinline)) uint32_t stack_capture(void)
 {
     const void *frame = __builtin_frame_address(0);
-    uintptr_t address[NATIVE_DEPTH];
-    uint32_t script[SCRIPT_DEPTH];
-    size_t script_depth = python_frames(script, SCRIPT_DEPTH);
-    uint32_t id = script_depth ? 0 : stack_memo_find(frame);
+    struct stack_parts parts;
 
-    if (id)
+    parts.script_depth = python_frames(parts.script, STACK_SCRIPT_DEPTH);
+    if (this_thread.borrowed)
+        parts.script_depth += loan_frames(this_thread.borrowed, parts.script + parts.script_depth,
+                                          STACK_SCRIPT_DEPTH - parts.script_depth);
+
+    uint32_t id = parts.script_depth ? 0 : stack_memo_find(frame);
+
+    if (id || !stack_begin_unwinding())
         return id;
-    if (!enter())
-        return 0;
 
-    int depth = unwind_backtrace((void **)address, NATIVE_DEPTH);
+    int depth = unwind_backtrace((void **)parts.addresses, STACK_NATIVE_DEPTH);
 
-    id = depth > 0 ? intern_stack(address, (size_t)depth, script, script_depth) : 0;
-    if (id && !script_depth)
+    parts.depth = (size_t)depth;
+    id = depth > 0 ? intern_stack(&parts, false) : 0;
+    if (id && !parts.script_depth)
         stack_memo_note(frame, id);
-    stack_leave_unwinder();
+    stack_end_unwinding();
     return id;
 }
 
 uint32_t stack_of_address(uintptr_t address)
 {
     /* Frames hold return addresses, which readers take one from. */
-    address++;
-    if (!enter())
+    struct stack_parts parts = {{address + 1}, .depth = 1};
+
+    if (!stack_begin_unwinding())
         return 0;
 
-    uint32_t id = intern_stack(&address, 1, NULL, 0);
+    uint32_t id = intern_stack(&parts, false);
 
-    stack_leave_unwinder();
+    stack_end_unwinding();
     return id;
 }

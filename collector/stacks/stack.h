@@ -1,7 +1,18 @@
 /* Backtraces as ids. Any thread, once the recorder is open. 0 is no stack, as during a fork. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+enum { STACK_NATIVE_DEPTH = 96, STACK_SCRIPT_DEPTH = 48 };
+
+/* Innermost first. */
+struct stack_parts {
+    uintptr_t addresses[STACK_NATIVE_DEPTH];
+    uint32_t script[STACK_SCRIPT_DEPTH];
+    size_t depth, script_depth;
+};
 
 /* The calling thread's stack, Python frames included and cuprof's own left out. */
 uint32_t stack_capture(void);
@@ -9,10 +20,17 @@ uint32_t stack_capture(void);
 /* A stack of one frame: the instruction or datum at `address`. */
 uint32_t stack_of_address(uintptr_t address);
 
-/* Unwinding takes the loader's lock, which a forked child must not inherit held. */
+/* A sampled stack, which keeps cuprof's own frames. It overwrites the addresses. */
+uint32_t stack_define(struct stack_parts *parts);
+
+/*
+ * Around unwinding and stack_define. They take the loader's lock, which a forked child must not
+ * inherit held. A thread that has left a hook without returning from it may end without a
+ * beginning.
+ */
+bool stack_begin_unwinding(void);
+void stack_end_unwinding(void);
+
 void stack_before_fork(void);
 void stack_after_fork_in_parent(void);
 void stack_after_fork_in_child(void);
-
-/* For a thread that has left a hook without returning from it. */
-void stack_leave_unwinder(void);

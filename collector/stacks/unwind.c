@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define UNW_LOCAL_ONLY
@@ -33,25 +34,30 @@ static void find_stepping(void *library)
 }
 
 /* RTLD_LOCAL, because in the global scope libunwind takes over the program's C++ exceptions. */
-static void *open_library(void)
+static void *open_privately(const char *file)
 {
-    const int mode = RTLD_NOW | RTLD_LOCAL;
+    return dlopen(file, RTLD_NOW | RTLD_LOCAL);
+}
 
-    if (process.settings.libunwind)
-        return dlopen(process.settings.libunwind, mode);
+void *unwind_open(const char *name)
+{
+    char relative[64];
 
-    char *bundled = recorder_installed_path("cuprof/" SONAME);
-    void *library = dlopen(SONAME, mode);
+    snprintf(relative, sizeof relative, "cuprof/%s", name);
+
+    char *bundled = recorder_installed_path(relative);
+    void *library = open_privately(name);
 
     if (!library && bundled && access(bundled, R_OK) == 0)
-        library = dlopen(bundled, mode);
+        library = open_privately(bundled);
     free(bundled);
     return library;
 }
 
 void unwind_load(void)
 {
-    void *library = open_library();
+    void *library = process.settings.libunwind ? open_privately(process.settings.libunwind)
+                                               : unwind_open(SONAME);
     void *function = library ? dlsym(library, "unw_backtrace") : NULL;
     const char *reason = function ? "its use of descriptors could not be made safe" : dlerror();
     void *warm_up[1];

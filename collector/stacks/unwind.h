@@ -4,6 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* One of libunwind's libraries: the system's, or else the one installed with cuprof. */
+void *unwind_open(const char *name);
+
 /* Once, before any backtrace. */
 void unwind_load(void);
 

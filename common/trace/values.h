@@ -98,7 +98,7 @@ enum check_kind {
     CHECK_KINDS,
 };
 
-enum thread_state {
+enum host_state {
     THREAD_RUNNING,
     THREAD_SLEEPING,
     THREAD_ON_LOCK, /* or a condition, or a join */

@@ -5,6 +5,8 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "common/util/lock.h"
+#include "common/util/patience.h"
+#include "preload/deep/places.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 
@@ -12,7 +14,7 @@
 
 enum { UPLOADS = 4096, SMALLEST_HASHED = 256, CHUNK = 4 << 20, CHANGES_BEFORE_GIVING_UP = 3 };
 
-enum memory_place { ON_HOST, PINNED, ON_DEVICE, ELSEWHERE };
+#define SOON_NS (5 * NS_PER_MS)
 
 /* The last upload to each of the most recent device addresses. */
 static struct last_upload {
@@ -38,22 +40,6 @@ static bool take_lock(void)
 static struct last_upload *slot_of(uint64_t address)
 {
     return &uploads[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % UPLOADS];
-}
-
-/* Managed memory is left alone, since reading it would move its pages. */
-static enum memory_place place_of(uint64_t address, int *device)
-{
-    CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    unsigned type = 0, is_managed = 0;
-
-    if (!address ||
-        driver.pointer_attributes(3, which, (void *[]){&type, &is_managed, device}, address) !=
-            CUDA_SUCCESS ||
-        is_managed)
-        return ELSEWHERE;
-    return type == CU_MEMORYTYPE_DEVICE ? ON_DEVICE : type == CU_MEMORYTYPE_HOST ? PINNED : ON_HOST;
 }
 
 /* In chunks, so that the device's copy can be hashed through a small buffer. */
@@ -86,11 +72,19 @@ static bool hash_device(const struct last_upload *upload, CUstream stream, uint6
     return ok;
 }
 
-/* A check may wait only where the program's own call would have waited. */
-enum check_time { IF_IDLE, AFTER_STREAM, AFTER_DEVICE };
+/*
+ * A check waits only where the program's own call would have. An asynchronous copy from pageable
+ * memory may or may not, so there the wait has a limit.
+ */
+enum check_time { IF_IDLE, IF_IDLE_SOON, AFTER_STREAM, AFTER_DEVICE };
 
 static bool is_ready(CUstream stream, enum check_time when)
 {
+    struct patience patience = {SOON_NS};
+
+    while (when == IF_IDLE_SOON && driver.stream_query(stream) == CUDA_ERROR_NOT_READY &&
+           patience_nap(&patience))
+        continue;
     return (when == AFTER_DEVICE   ? driver.context_wait()
             : when == AFTER_STREAM ? driver.stream_wait(stream)
                                    : driver.stream_query(stream)) == CUDA_SUCCESS;
@@ -140,7 +134,10 @@ struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t byt
     enum memory_place to = place_of(target, &to_device), from = place_of(source, &from_device);
 
     if (to == ON_DEVICE && from <= PINNED) {
-        copy.spent_ns = check_device(target, stream, is_async ? IF_IDLE : AFTER_STREAM);
+        copy.spent_ns = check_device(target, stream,
+                                     !is_async        ? AFTER_STREAM
+                                     : from == PINNED ? IF_IDLE
+                                                      : IF_IDLE_SOON);
         copy.hash = (struct record_hash){.kind = HASH_UPLOAD,
                                          .bytes = bytes,
                                          .device_address = target,

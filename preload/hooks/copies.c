@@ -4,6 +4,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/stack.h"
+#include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
@@ -36,6 +37,9 @@ CUresult hook_copy(struct hooked_call *call)
 
     if (origin.is_hidden || entry->api == API_MEMSET)
         return submit(call, &origin, NULL);
+
+    uint64_t entered = origin.time;
+
     origin.stack = stack_capture();
     origin.time = recorder_now();
     if (is_deep)
@@ -45,16 +49,24 @@ CUresult hook_copy(struct hooked_call *call)
 
     if (result != CUDA_SUCCESS)
         return result;
-    recorder_write(&(struct record){
-        RECORD_CALL, .call = {.time = origin.time,
-                              .duration = recorder_now() - origin.time - deep.spent_ns,
-                              .api = entry->api,
-                              .stack = origin.stack,
-                              .thread = thread_id(),
-                              .scope = origin.scope,
-                              .bytes = bytes,
-                              .target = target,
-                              .source = source}});
+
+    uint64_t end = recorder_now();
+
+    if (!entry->stream)
+        sampled_after_wait();
+    if (!(entry->flags & OPAQUE))
+        sampled_after_copy(target, source, bytes, origin.stack, entry->stream);
+    recorder_write(&(struct record){RECORD_CALL,
+                                    .call = {.time = origin.time,
+                                             .duration = end - origin.time - deep.spent_ns,
+                                             .api = entry->api,
+                                             .stack = origin.stack,
+                                             .thread = thread_id(),
+                                             .scope = origin.scope,
+                                             .bytes = bytes,
+                                             .target = target,
+                                             .source = source,
+                                             .own = origin.time - entered + recorder_now() - end}});
     if (is_deep)
         deep_after_copy(&deep, origin.stack);
     return result;
@@ -65,16 +77,14 @@ CUresult hook_wait(struct hooked_call *call)
     if (process.settings.level < 2)
         return call_forward(call);
 
-    uint64_t start = recorder_now();
+    uint64_t entered = recorder_now();
 
-    if (!window_is_open(start))
+    if (!window_is_open(entered))
         return call_forward(call);
 
     /* Before the wait, while the GPU is still busy; after it, the GPU would idle meanwhile. */
     uint32_t stack = stack_capture();
-
-    start = recorder_now();
-
+    uint64_t start = recorder_now();
     CUresult result = call_forward(call);
 
     recorder_write(&(struct record){RECORD_CALL, .call = {.time = start,
@@ -82,6 +92,8 @@ CUresult hook_wait(struct hooked_call *call)
                                                           .api = call->entry->api,
                                                           .stack = stack,
                                                           .thread = thread_id(),
-                                                          .scope = ranges_current_scope()}});
+                                                          .scope = ranges_current_scope(),
+                                                          .own = start - entered}});
+    sampled_after_wait();
     return result;
 }

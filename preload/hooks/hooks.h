@@ -6,6 +6,10 @@
 /* Forwards, and once more after emptying the pool if memory ran out. */
 CUresult hook_retry(struct hooked_call *call);
 
+CUresult hook_timed(struct hooked_call *call);
+CUresult hook_poll(struct hooked_call *call);
+CUresult hook_dependency(struct hooked_call *call);
+
 CUresult hook_cupti(struct hooked_call *call);
 CUresult hook_profiler_start(struct hooked_call *call);
 CUresult hook_profiler_stop(struct hooked_call *call);

@@ -2,34 +2,61 @@
 #include "collector/cupti/origins.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
+#include "collector/stacks/likely.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/gate.h"
+#include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
 
-static CUresult launch(struct hooked_call *call, void *handle, CUstream stream, bool is_kernel)
+/* Also times the call, which tells the report what tracing costs. */
+__attribute__((noinline)) static CUresult
+submit_with_stack(struct hooked_call *call, struct origin *origin, void *function, uint64_t key)
+{
+    uint64_t entered = origin->time;
+
+    origin->stack = stack_capture();
+    likely_note(key, origin->stack);
+
+    uint64_t start = recorder_now();
+    CUresult result = submit(call, origin, function);
+
+    recorder_write(
+        &(struct record){RECORD_LAUNCH_COST, .launch_cost = {.time = entered,
+                                                             .duration = recorder_now() - start,
+                                                             .own = start - entered,
+                                                             .thread = origin->thread}});
+    return result;
+}
+
+static CUresult launch(struct hooked_call *call, void *function, CUstream stream)
 {
     if (!subscriber_is_tracing())
         return submit(call, NULL, NULL);
 
     struct origin origin = submit_origin(stream);
 
-    /* A graph's copies are listed by line, so every launch of one needs its stack. */
-    if (!origin.is_hidden && (!is_kernel || origins_wants_stack(handle)))
-        origin.stack = stack_capture();
+    if (origin.is_hidden)
+        return submit(call, &origin, function);
 
-    CUresult result = submit(call, &origin, is_kernel ? handle : NULL);
+    uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)function);
 
-    if (result == CUDA_SUCCESS && is_kernel && !origin.is_hidden)
+    origin.stack = origins_wants_stack(function) ? 0 : likely_find(key);
+    origin.is_stack_likely = origin.stack;
+
+    CUresult result = origin.stack ? submit(call, &origin, function)
+                                   : submit_with_stack(call, &origin, function, key);
+
+    if (result == CUDA_SUCCESS)
         atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
     return result;
 }
 
 static CUresult launch_kernel(struct hooked_call *call, void *function, CUstream stream)
 {
-    CUresult result = launch(call, function, stream, true);
+    CUresult result = launch(call, function, stream);
 
     if (result == CUDA_SUCCESS && process.settings.deep)
         deep_use_arguments(function, call_pointer(call, call->entry->source),
@@ -62,8 +89,14 @@ CUresult hook_other_work(struct hooked_call *call)
 
 CUresult hook_instantiate(struct hooked_call *call)
 {
+    uint64_t start = recorder_now();
+
     other_profiler_note_graph();
-    return submit(call, NULL, NULL);
+
+    CUresult result = submit(call, NULL, NULL);
+
+    calls_record(call, API_GRAPH_BUILD, start);
+    return result;
 }
 
 CUresult hook_launch_graph(struct hooked_call *call)
@@ -71,11 +104,25 @@ CUresult hook_launch_graph(struct hooked_call *call)
     other_profiler_note_graph();
     if (process.settings.deep)
         deep_use_unknown();
-    return launch(call, call_pointer(call, 1), call_stream(call), false);
+    if (!subscriber_is_tracing())
+        return submit(call, NULL, NULL);
+
+    struct origin origin = submit_origin(call_stream(call));
+
+    /* A graph's copies are listed by line, so every launch of one needs its stack. */
+    origin.stack = origin.is_hidden ? 0 : stack_capture();
+
+    uint64_t start = recorder_now();
+    CUresult result = submit(call, &origin, NULL);
+
+    if (!origin.is_hidden)
+        calls_write(call, API_GRAPH_LAUNCH, start, recorder_now(), origin.stack);
+    return result;
 }
 
 CUresult hook_begin_capture(struct hooked_call *call)
 {
+    this_thread.capture_start_ns = recorder_now();
     gate_capture_begins();
 
     CUresult result = call_forward(call);
@@ -91,8 +138,12 @@ CUresult hook_end_capture(struct hooked_call *call)
     bool was_capturing = gate_is_capturing(call_stream(call));
     CUresult result = call_forward(call);
 
-    if (was_capturing && !gate_is_capturing(call_stream(call)))
+    if (was_capturing && !gate_is_capturing(call_stream(call))) {
         gate_capture_ended();
+        if (this_thread.capture_start_ns)
+            calls_record(call, API_CAPTURE, this_thread.capture_start_ns);
+        this_thread.capture_start_ns = 0;
+    }
     return result;
 }
 

@@ -4,14 +4,16 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/stack.h"
+#include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 
 #include <string.h>
 
 enum { WATCHED_LOADS = 64 };
 
-/* Cheaper loads get no stack, and are not watched for use. */
+/* Cheaper loads are not watched for use, and the cheapest get no stack. */
 #define COSTLY_NS NS_PER_MS
+#define NOTABLE_NS (50 * NS_PER_US)
 
 static _Atomic uintptr_t unused[WATCHED_LOADS];
 static atomic_uint unused_count;
@@ -57,10 +59,11 @@ CUresult hook_load(struct hooked_call *call)
         span->image = module;
         span->flags = is_ptx_text(code) ? SPAN_SOURCE : 0;
     }
+    if (span->duration >= NOTABLE_NS)
+        span->stack = stack_capture();
     if (span->duration >= COSTLY_NS) {
         uintptr_t handle = *(const uintptr_t *)call_pointer(call, 1);
 
-        span->stack = stack_capture();
         span->handle = watch(handle) ? handle : 0;
     }
     recorder_write(&record);
@@ -89,6 +92,8 @@ CUresult hook_lazy_load(struct hooked_call *call)
                                                               .kind = SPAN_LOAD,
                                                               .flags = SPAN_LAZY,
                                                               .stack = stack_capture()}});
+    else
+        calls_record_if_slow(call, API_QUERY, start);
     return result;
 }
 

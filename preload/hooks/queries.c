@@ -4,6 +4,7 @@
 #include "preload/pool/cache.h"
 
 #include "collector/recording/recorder.h"
+#include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 
 /* Never mapped, so the driver answers for it as it would for freed memory. */
@@ -113,8 +114,11 @@ CUresult hook_pointer_attributes(struct hooked_call *call)
 CUresult hook_mem_info(struct hooked_call *call)
 {
     size_t *free = call_pointer(call, 1), *total = call_pointer(call, 2);
+    uint64_t start = recorder_now();
     CUresult result = call_forward(call);
     CUdevice device;
+
+    calls_record_if_slow(call, API_QUERY, start);
 
     if (result == CUDA_SUCCESS && free && cache_pool &&
         driver.context_device(&device) == CUDA_SUCCESS) {

@@ -2,16 +2,25 @@
 
 #include "collector/annotations/ranges.h"
 #include "collector/cupti/origins.h"
+#include "collector/host/sampler.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
 
+enum { WATCH_PERIOD = 64 };
+
 struct origin submit_origin(CUstream stream)
 {
     uint64_t now = recorder_now();
 
+    /* A thread that calls CUDA from Python may get a new interpreter state at any time. */
+    if (now - this_thread.last_submit_ns > NS_PER_MS || thread_sample(WATCH_PERIOD))
+        sampler_watch();
+    this_thread.last_submit_ns = now;
     return (struct origin){.time = now,
+                           .thread = thread_id(),
+                           .is_on_legacy_stream = !stream || stream == CU_STREAM_LEGACY,
                            .scope = ranges_current_scope(),
                            .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};
 }

@@ -16,7 +16,7 @@ static void clean_up(void)
 
     lock_abandon_own();
     gate_leave_all();
-    stack_leave_unwinder();
+    stack_end_unwinding();
     this_thread.has_origin = false;
     /* Frees that went unseen have left blocks in the pool that the driver may hand out again. */
     cache_abandon();

@@ -188,8 +188,8 @@ __attribute__((constructor)) static void on_load(void)
     const char *injected = getenv(nvtx);
     int saved = errno;
 
-    recorder_prepare();
-    pthread_atfork(stack_before_fork, stack_after_fork_in_parent, in_child);
+    collector_prepare();
+    pthread_atfork(collector_before_fork, stack_after_fork_in_parent, in_child);
     if ((process.settings.level >= 2 || process.settings.range) && !(injected && *injected)) {
         char *path = recorder_installed_path("libcuprof.so");
 

@@ -225,7 +225,7 @@ static struct charge *charge_of_sample(struct idle *idle, struct replay *replay,
 
     if (!*known)
         *known = charges_find(&idle->charges,
-                              activity_of(&stack->frames, (enum thread_state)sample->state), stack,
+                              activity_of(&stack->frames, (enum host_state)sample->state), stack,
                               NULL, 0);
     return *known;
 }

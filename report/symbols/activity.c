@@ -168,7 +168,7 @@ static enum activity told_by(const struct frame *frame)
     return is_file_function(frame) ? DOING_FILE_IO : DOING_HOST_CODE;
 }
 
-enum activity activity_of(const struct frames *frames, enum thread_state state)
+enum activity activity_of(const struct frames *frames, enum host_state state)
 {
     static const enum activity by_state[THREAD_STATES] = {
         [THREAD_RUNNING] = DOING_HOST_CODE, [THREAD_SLEEPING] = DOING_SLEEP,

@@ -27,7 +27,7 @@ enum activity {
     ACTIVITIES
 };
 
-enum activity activity_of(const struct frames *frames, enum thread_state state);
+enum activity activity_of(const struct frames *frames, enum host_state state);
 
 /* The compiler at work in this stack, or NULL. */
 const char *activity_compiler(const struct frames *frames);

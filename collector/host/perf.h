@@ -1,0 +1,6 @@
+/* Snapshots from the kernel's task clock. No signal is involved, but many systems forbid it. */
+#pragma once
+
+#include "collector/host/snapshot.h"
+
+extern const struct snapshot_source perf_source;

@@ -1,0 +1,36 @@
+/* A running thread's registers and the top of its stack, as they were at one moment. */
+#pragma once
+
+#include "common/arch/snapshot.h"
+
+#include <stddef.h>
+
+/* Frames past this are read where they are: the outer ones seldom change. */
+enum { SNAPSHOT_BYTES = 16 << 10 };
+
+struct snapshot {
+    uint64_t clock_ns;          /* CLOCK_MONOTONIC */
+    struct registers registers; /* `fp` is 0 if it is not known */
+    size_t size;
+    uint8_t stack[SNAPSHOT_BYTES];
+};
+
+/* A way to get snapshots, about one for each period of a thread's CPU time. For the sampler's
+ * thread. */
+struct snapshot_source {
+    /* NULL if the system does not allow it. */
+    void *(*open)(uint32_t thread, uint64_t period_ns);
+    void (*set_period)(void *handle, uint64_t period_ns);
+
+    /* The newest, if there has been one since the last call. */
+    bool (*take)(void *handle, struct snapshot *out);
+    void (*close)(void *handle);
+};
+
+/* The clock of another thread's CPU time, as pthread_getcpuclockid would give it. */
+static inline int snapshot_cpu_clock(uint32_t thread)
+{
+    enum { PER_THREAD_SCHEDULER_TIME = 6 };
+
+    return (int)(~thread << 3 | PER_THREAD_SCHEDULER_TIME);
+}

@@ -1,0 +1,28 @@
+/* A thread that is sampled, and the taking of one sample. For the sampler's thread. */
+#pragma once
+
+#include "collector/host/snapshot.h"
+#include "common/trace/records.h"
+
+#include <stdatomic.h>
+
+struct watched {
+    /* The thread itself sets these two. The id is 0 while the place is free. */
+    _Atomic uint32_t id;
+    const void *_Atomic python;
+
+    bool is_open, is_due;
+    int state_fd;
+    const struct snapshot_source *source; /* NULL if the system allows none */
+    void *handle;
+    uint64_t source_period_ns;
+    uint64_t cpu_ns, clock_ns, script_hash; /* at the last sample */
+    uint64_t unwritten_ns;                  /* seen running, with no snapshot yet */
+    uint64_t blocked_sp, blocked_stack;     /* where it was last seen to stay blocked */
+    struct record_host_sample last;
+};
+
+/* Each sample stands for `elapsed_ns`. `period_ns` is about how soon the next will be taken. */
+void watched_sample_all(struct watched *threads, size_t count, uint64_t elapsed_ns,
+                        uint64_t period_ns);
+void watched_close(struct watched *thread);

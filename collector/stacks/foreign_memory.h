@@ -1,0 +1,11 @@
+/* Checked reads of memory that other threads are using, through a small cache. One thread only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+bool foreign_read(void *out, uintptr_t address, size_t size);
+
+/* Makes later reads see what has changed. */
+void foreign_forget(void);

@@ -1,0 +1,40 @@
+#include "collector/stacks/likely.h"
+
+#include "collector/recording/hash.h"
+#include "collector/recording/thread.h"
+#include "collector/stacks/loan.h"
+#include "collector/stacks/python.h"
+
+enum { SETS = 1 << 13, WAYS = 4 };
+
+/* The key's upper half, and the value. */
+static _Atomic uint64_t entries[SETS][WAYS];
+
+uint64_t likely_key(const void *frame, uint64_t subject)
+{
+    const uint64_t parts[] = {(uintptr_t)frame, subject, python_signature(),
+                              this_thread.borrowed ? this_thread.borrowed->signature : 0};
+
+    return hash_bytes(parts, sizeof parts, 0);
+}
+
+uint32_t likely_find(uint64_t key)
+{
+    for (size_t way = 0; way < WAYS; way++) {
+        uint64_t entry = atomic_load_explicit(&entries[key % SETS][way], memory_order_acquire);
+
+        if (entry >> 32 == key >> 32)
+            return (uint32_t)entry;
+    }
+    return 0;
+}
+
+void likely_note(uint64_t key, uint32_t value)
+{
+    _Atomic uint64_t *set = entries[key % SETS];
+    size_t way = 0;
+
+    while (way < WAYS && set[way] && set[way] >> 32 != key >> 32)
+        way++;
+    set[way < WAYS ? way : (key >> 32) % WAYS] = key >> 32 << 32 | value;
+}

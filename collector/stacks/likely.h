@@ -1,0 +1,14 @@
+/*
+ * The stack that a call most likely has, at a fraction of the cost of taking it. Calls are taken to
+ * be alike if they have the same Python frames, native depth and subject. Any thread.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* `frame` is the hook's. `subject` tells apart the calls made from one depth, such as by kernel. */
+uint64_t likely_key(const void *frame, uint64_t subject);
+
+/* 0 if no such call has been noted, or it has been forgotten. */
+uint32_t likely_find(uint64_t key);
+void likely_note(uint64_t key, uint32_t value);

@@ -1,0 +1,37 @@
+#include "collector/stacks/loan.h"
+
+#include "collector/recording/hash.h"
+#include "collector/recording/thread.h"
+#include "collector/stacks/python.h"
+
+void loan_begin(struct script_loan *loan, uint32_t scope)
+{
+    uint32_t frames[STACK_SCRIPT_DEPTH];
+    size_t depth = python_frames(frames, STACK_SCRIPT_DEPTH);
+
+    loan->signature = 0;
+    loan->lender = thread_id();
+    loan->scope = scope;
+    loan->depth = (uint32_t)depth;
+    for (size_t i = 0; i < depth; i++)
+        atomic_store_explicit(&loan->frames[i], frames[i], memory_order_release);
+    loan->signature = hash_bytes(frames, depth * sizeof *frames, 0) | 1;
+}
+
+void loan_end(struct script_loan *loan)
+{
+    if (loan->signature && loan->lender == thread_id())
+        loan->signature = 0;
+}
+
+size_t loan_frames(const struct script_loan *loan, uint32_t *ids, size_t capacity)
+{
+    uint64_t signature = loan->signature;
+    size_t depth = signature ? loan->depth : 0;
+
+    if (depth > capacity)
+        depth = capacity;
+    for (size_t i = 0; i < depth; i++)
+        ids[i] = loan->frames[i];
+    return loan->signature == signature ? depth : 0;
+}

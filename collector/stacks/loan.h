@@ -1,0 +1,25 @@
+/*
+ * A thread's Python frames and NVTX range, lent to the threads that work for it while it waits.
+ * A borrower points `this_thread.borrowed` at the loan. Any thread.
+ */
+#pragma once
+
+#include "collector/stacks/stack.h"
+
+#include <stdatomic.h>
+
+struct script_loan {
+    _Atomic uint64_t signature; /* of the frames; 0 while nothing is lent */
+    _Atomic uint32_t lender, scope, depth, frames[STACK_SCRIPT_DEPTH];
+};
+
+/* These two are the lender's. The second does nothing for another thread. */
+void loan_begin(struct script_loan *loan, uint32_t scope);
+void loan_end(struct script_loan *loan);
+
+size_t loan_frames(const struct script_loan *loan, uint32_t *ids, size_t capacity);
+
+static inline uint32_t loan_scope(const struct script_loan *loan)
+{
+    return loan && loan->signature ? loan->scope : 0;
+}

@@ -1,0 +1,117 @@
+/* Calls that are only timed: those that can be slow, polling, and dependencies between streams. */
+#include "preload/hooks/calls.h"
+
+#include "collector/annotations/ranges.h"
+#include "collector/recording/intern.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/recording/window.h"
+#include "collector/stacks/stack.h"
+#include "preload/deep/sampled_copies.h"
+#include "preload/driver/gate.h"
+#include "preload/hooks/hooks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Fewer queries, or ones further apart, are a program that looks up from its work now and then. */
+enum { FEWEST_POLLS = 3 };
+
+#define LONGEST_POLL_INTERVAL_NS (2 * NS_PER_MS)
+#define SLOW_NS (5 * NS_PER_US)
+
+bool calls_are_wanted(uint64_t start)
+{
+    return process.settings.level >= 2 && window_is_open(start);
+}
+
+/* Without the suffix that gives its version. */
+static uint32_t intern_name(const struct hooked_call *call)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(call->entry->name, "_"), call->entry->name);
+    return intern_string(name);
+}
+
+void calls_write(const struct hooked_call *call, enum api api, uint64_t start, uint64_t end,
+                 uint32_t stack)
+{
+    recorder_write(
+        &(struct record){RECORD_CALL, .call = {.time = start,
+                                               .duration = end - start,
+                                               .api = api,
+                                               .stack = stack,
+                                               .thread = thread_id(),
+                                               .scope = ranges_current_scope(),
+                                               .name = api == API_CAPTURE ? 0 : intern_name(call),
+                                               .own = recorder_now() - end}});
+}
+
+void calls_record(const struct hooked_call *call, enum api api, uint64_t start)
+{
+    uint64_t end = recorder_now();
+
+    if (calls_are_wanted(start))
+        calls_write(call, api, start, end, stack_capture());
+}
+
+void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t start)
+{
+    if (recorder_now() - start >= SLOW_NS)
+        calls_record(call, api, start);
+}
+
+CUresult hook_timed(struct hooked_call *call)
+{
+    uint64_t start = recorder_now();
+    CUresult result = hook_retry(call);
+
+    calls_record_if_slow(call, call->entry->api, start);
+    return result;
+}
+
+/* A library's own thread that watches events gives the GPU no work, and keeps nothing waiting. */
+CUresult hook_poll(struct hooked_call *call)
+{
+    struct polling *polling = &this_thread.polling;
+    CUresult result = call_forward(call);
+
+    if (!this_thread.last_submit_ns || (result != CUDA_ERROR_NOT_READY && !polling->count))
+        return result;
+
+    uint64_t now = recorder_now();
+
+    if (!polling->count || now - polling->last > LONGEST_POLL_INTERVAL_NS ||
+        polling->start < this_thread.last_submit_ns)
+        *polling = (struct polling){.start = now};
+    polling->last = now;
+    if (result != CUDA_ERROR_NOT_READY) {
+        if (polling->count >= FEWEST_POLLS && calls_are_wanted(polling->start))
+            calls_write(call, API_POLL, polling->start, now, polling->stack);
+        polling->count = 0;
+        sampled_after_wait();
+
+    } else if (polling->count < FEWEST_POLLS && ++polling->count == FEWEST_POLLS) {
+        polling->stack = stack_capture();
+    }
+    return result;
+}
+
+/* These are frequent and quick, so they get no stack. `target` is the event, and `source` the
+ * stream. */
+CUresult hook_dependency(struct hooked_call *call)
+{
+    uint64_t start = recorder_now();
+    CUresult result = hook_retry(call);
+
+    if (result == CUDA_SUCCESS && calls_are_wanted(start) && !gate_is_capturing(call_stream(call)))
+        recorder_write(
+            &(struct record){RECORD_CALL, .call = {.time = start,
+                                                   .duration = recorder_now() - start,
+                                                   .api = call->entry->api,
+                                                   .thread = thread_id(),
+                                                   .target = call_word(call, call->entry->target),
+                                                   .source = (uintptr_t)call_stream(call)}});
+    return result;
+}
