@@ -1,12 +1,17 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
 preload_sources = pool_sources + gate_sources + files(
+  'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c',
+
   'driver/contexts.c', 'driver/driver.c', 'driver/real_dlsym.c',
-  'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
-  'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'hooks/calls.c',
-  'hooks/allocations.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/launches.c', 'hooks/loads.c',
-  'hooks/memory.c', 'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c',
-  'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c',
+
+  'hooks/allocations.c', 'hooks/calls.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/graphs.c',
+  'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c', 'hooks/other_profiler.c',
+  'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',
+  'hooks/virtual_memory.c',
+
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/routes.c',
+
+  'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

@@ -1,14 +1,11 @@
-/* Kernel and graph launches, and stream capture. */
+/* Kernel launches. */
 #include "collector/cupti/origins.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/gate.h"
-#include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
 
 /* Also times the call, which tells the report what tracing costs. */
@@ -85,74 +82,4 @@ CUresult hook_other_work(struct hooked_call *call)
     if (process.settings.deep)
         deep_use_unknown();
     return submit(call, NULL, NULL);
-}
-
-CUresult hook_instantiate(struct hooked_call *call)
-{
-    uint64_t start = recorder_now();
-
-    other_profiler_note_graph();
-
-    CUresult result = submit(call, NULL, NULL);
-
-    calls_record(call, API_GRAPH_BUILD, start);
-    return result;
-}
-
-CUresult hook_launch_graph(struct hooked_call *call)
-{
-    other_profiler_note_graph();
-    if (process.settings.deep)
-        deep_use_unknown();
-    if (!subscriber_is_tracing())
-        return submit(call, NULL, NULL);
-
-    struct origin origin = submit_origin(call_stream(call));
-
-    /* A graph's copies are listed by line, so every launch of one needs its stack. */
-    origin.stack = origin.is_hidden ? 0 : stack_capture();
-
-    uint64_t start = recorder_now();
-    CUresult result = submit(call, &origin, NULL);
-
-    if (!origin.is_hidden)
-        calls_write(call, API_GRAPH_LAUNCH, start, recorder_now(), origin.stack);
-    return result;
-}
-
-CUresult hook_begin_capture(struct hooked_call *call)
-{
-    this_thread.capture_start_ns = recorder_now();
-    gate_capture_begins();
-
-    CUresult result = call_forward(call);
-
-    if (result != CUDA_SUCCESS)
-        gate_capture_ended();
-    return result;
-}
-
-/* A failed call may or may not have ended the capture, so the stream is asked. */
-CUresult hook_end_capture(struct hooked_call *call)
-{
-    bool was_capturing = gate_is_capturing(call_stream(call));
-    CUresult result = call_forward(call);
-
-    if (was_capturing && !gate_is_capturing(call_stream(call))) {
-        gate_capture_ended();
-        if (this_thread.capture_start_ns)
-            calls_record(call, API_CAPTURE, this_thread.capture_start_ns);
-        this_thread.capture_start_ns = 0;
-    }
-    return result;
-}
-
-/* A capture into a graphics command list. The stream need not report that as a capture. */
-CUresult hook_end_graphics_capture(struct hooked_call *call)
-{
-    CUresult result = call_forward(call);
-
-    if (result == CUDA_SUCCESS)
-        gate_capture_ended();
-    return result;
 }
