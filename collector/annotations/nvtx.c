@@ -1,4 +1,7 @@
 /* The entry point that NVTX calls in the library named by NVTX_INJECTION64_PATH. */
+#include "collector/annotations/nvtx.h"
+
+#include "collector/annotations/labels.h"
 #include "collector/annotations/ranges.h"
 #include "collector/annotations/started_ranges.h"
 #include "collector/recording/recorder.h"
@@ -52,8 +55,7 @@ static const char *message_of(const nvtxEventAttributes_t *event, char buffer[MA
     }
 }
 
-/* Pushes and pops return what they do with no tool attached, since programs may print it. */
-static int push_in(const char *domain, const char *name)
+int nvtx_push(const char *domain, const char *name)
 {
     int saved = errno;
 
@@ -62,7 +64,7 @@ static int push_in(const char *domain, const char *name)
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-static int pop_in(const char *domain)
+int nvtx_pop(const char *domain)
 {
     int saved = errno;
 
@@ -71,7 +73,7 @@ static int pop_in(const char *domain)
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-static nvtxRangeId_t start_in(const char *domain, const char *name)
+uint64_t nvtx_start(const char *domain, const char *name)
 {
     int saved = errno;
     uint64_t token = started_ranges_start(domain, or_unnamed(name));
@@ -92,26 +94,26 @@ static int push_event_in(const char *domain, const nvtxEventAttributes_t *event)
 {
     char buffer[MAX_NAME];
 
-    return push_in(domain, message_of(event, buffer));
+    return nvtx_push(domain, message_of(event, buffer));
 }
 
 static nvtxRangeId_t start_event_in(const char *domain, const nvtxEventAttributes_t *event)
 {
     char buffer[MAX_NAME];
 
-    return start_in(domain, message_of(event, buffer));
+    return nvtx_start(domain, message_of(event, buffer));
 }
 
 static int push_ascii(const char *name)
 {
-    return push_in(NULL, name);
+    return nvtx_push(NULL, name);
 }
 
 static int push_wide(const wchar_t *name)
 {
     char buffer[MAX_NAME];
 
-    return push_in(NULL, to_utf8(name, buffer));
+    return nvtx_push(NULL, to_utf8(name, buffer));
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -121,19 +123,19 @@ static int push_event(const nvtxEventAttributes_t *event)
 
 static int pop(void)
 {
-    return pop_in(NULL);
+    return nvtx_pop(NULL);
 }
 
 static nvtxRangeId_t start_ascii(const char *name)
 {
-    return start_in(NULL, name);
+    return nvtx_start(NULL, name);
 }
 
 static nvtxRangeId_t start_wide(const wchar_t *name)
 {
     char buffer[MAX_NAME];
 
-    return start_in(NULL, to_utf8(name, buffer));
+    return nvtx_start(NULL, to_utf8(name, buffer));
 }
 
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)
@@ -141,10 +143,57 @@ static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)
     return start_event_in(NULL, event);
 }
 
-static void end_in(const char *domain, nvtxRangeId_t token)
+void nvtx_end(const char *domain, uint64_t token)
 {
     (void)domain;
     end(token);
+}
+
+void nvtx_mark(const char *domain, const char *name)
+{
+    int saved = errno;
+
+    labels_mark(domain, or_unnamed(name), ranges_current_scope());
+    errno = saved;
+}
+
+static void mark_event_in(const char *domain, const nvtxEventAttributes_t *event)
+{
+    char buffer[MAX_NAME];
+
+    nvtx_mark(domain, message_of(event, buffer));
+}
+
+static void mark_event(const nvtxEventAttributes_t *event)
+{
+    mark_event_in(NULL, event);
+}
+
+static void mark_ascii(const char *name)
+{
+    nvtx_mark(NULL, name);
+}
+
+static void mark_wide(const wchar_t *name)
+{
+    char buffer[MAX_NAME];
+
+    nvtx_mark(NULL, to_utf8(name, buffer));
+}
+
+static void name_thread(uint32_t thread, const char *name)
+{
+    int saved = errno;
+
+    labels_name_thread(thread, or_unnamed(name));
+    errno = saved;
+}
+
+static void name_thread_wide(uint32_t thread, const wchar_t *name)
+{
+    char buffer[MAX_NAME];
+
+    name_thread(thread, to_utf8(name, buffer));
 }
 
 static const char *register_ascii(const char *domain, const char *text)
@@ -202,22 +251,33 @@ static const struct {
     {CORE(RangeStartW, start_wide)},
     {CORE(RangeStartEx, start_event)},
     {CORE(RangeEnd, end)},
+    {CORE(MarkA, mark_ascii)},
+    {CORE(MarkW, mark_wide)},
+    {CORE(MarkEx, mark_event)},
+    {CORE(NameOsThreadA, name_thread)},
+    {CORE(NameOsThreadW, name_thread_wide)},
+    {CORE2(DomainMarkEx, mark_event_in)},
     {CORE2(DomainRangePushEx, push_event_in)},
-    {CORE2(DomainRangePop, pop_in)},
+    {CORE2(DomainRangePop, nvtx_pop)},
     {CORE2(DomainRangeStartEx, start_event_in)},
-    {CORE2(DomainRangeEnd, end_in)},
+    {CORE2(DomainRangeEnd, nvtx_end)},
     {CORE2(DomainRegisterStringA, register_ascii)},
     {CORE2(DomainRegisterStringW, register_wide)},
     {CORE2(DomainCreateA, create_domain)},
     {CORE2(DomainCreateW, create_wide_domain)},
 };
 
+bool nvtx_is_wanted(void)
+{
+    recorder_prepare();
+    return process.settings.level >= 2 || process.settings.range;
+}
+
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
 
-    recorder_prepare();
-    if (!callbacks || (process.settings.level < 2 && !process.settings.range))
+    if (!nvtx_is_wanted() || !callbacks)
         return 0;
     for (size_t i = 0; i < sizeof handlers / sizeof *handlers; i++) {
         NvtxFunctionTable table;

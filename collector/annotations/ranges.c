@@ -1,5 +1,6 @@
 #include "collector/annotations/ranges.h"
 
+#include "collector/annotations/labels.h"
 #include "collector/annotations/named_range.h"
 #include "collector/annotations/started_ranges.h"
 #include "collector/recording/note.h"
@@ -201,5 +202,6 @@ void ranges_catch_up(void)
 {
     started_ranges_catch_up();
     ranges_current_scope();
+    labels_catch_up();
     disclose_ignored_pushes();
 }

@@ -21,6 +21,10 @@ const char *event_name(struct profile *profile, const struct record *event)
         return calls_name(profile->replay, &event->call);
     case RECORD_UVM:
         return uvm_names[event->uvm.kind];
+    case RECORD_MARK:
+        return catalog_string(&profile->replay->catalog, event->mark.name);
+    case RECORD_THREAD_NAME:
+        return catalog_string(&profile->replay->catalog, event->thread_name.name);
     default:
         return NULL;
     }
@@ -41,6 +45,8 @@ bool event_is_counted(const struct profile *profile, const struct record *event)
                coverage_counts(&profile->replay->coverage, event->time);
     case RECORD_UVM:
         return unified_counts(profile->replay, event->time);
+    case RECORD_THREAD_NAME:
+        return true;
     default:
         return coverage_counts(&profile->replay->coverage, event->time);
     }
@@ -104,7 +110,7 @@ static const char *plain_line(struct arena *arena, struct profile *profile,
                               const struct record *event)
 {
     const struct record_schema *schema = &record_schemas[event->type];
-    const char *line = SAY("%-9s", schema->name);
+    const char *line = schema->name ? SAY("%-9s", schema->name) : NULL;
 
     for (size_t i = 1; i < RECORD_MAX_FIELDS && schema->fields[i].name; i++) {
         const struct field_schema *field = &schema->fields[i];
@@ -184,6 +190,7 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
                            const struct allocation *allocation)
 {
     static const char *const hash_kinds[HASH_KINDS] = {"upload", "download", "device"};
+    const struct catalog *catalog = &profile->replay->catalog;
     const struct record_copy *copy = &event->copy;
     const struct scope *scope;
 
@@ -206,6 +213,13 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
         scope = scopes_find(&profile->replay->scopes, event->range.scope);
         return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",
                    event->range.thread, scope ? scope->label : "");
+    case RECORD_MARK:
+        scope = scopes_find(&profile->replay->scopes, event->mark.scope);
+        return SAY("mark      thread=" U " %s%s%s", event->mark.thread, scope ? scope->label : "",
+                   scope ? " > " : "", catalog_string_or(catalog, event->mark.name, ""));
+    case RECORD_THREAD_NAME:
+        return SAY("thread    thread=" U " %s", event->thread_name.thread,
+                   catalog_string_or(catalog, event->thread_name.name, ""));
     case RECORD_SPAN:
         return SAY("start-up  %s ns=" U " %s", span_names[event->span.kind], event->span.duration,
                    startup_span_name(profile->replay, &event->span));
@@ -216,8 +230,7 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
     case RECORD_WINDOW:
         return event->window.is_open ? "window    open" : "window    closed";
     case RECORD_NOTE:
-        return SAY("note      %s",
-                   catalog_string_or(&profile->replay->catalog, event->note.text, ""));
+        return SAY("note      %s", catalog_string_or(catalog, event->note.text, ""));
     case RECORD_LOSS:
         return SAY("lost      records=" U, event->loss.count);
     case RECORD_SAMPLES:

@@ -58,6 +58,8 @@ RECORDS = {
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
     "launch_cost": (55, "time duration own thread"),
+    "mark": (59, "time name thread path"),
+    "thread_name": (60, "time thread name"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
