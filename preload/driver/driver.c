@@ -18,7 +18,7 @@ static const struct {
     {FUNCTION(error_name, "cuGetErrorName")},
     {FUNCTION(device_count, "cuDeviceGetCount")},
     {FUNCTION(device_name, "cuDeviceGetName")},
-    {FUNCTION(device_uuid, "cuDeviceGetUuid")},
+    {FUNCTION(device_uuid, "cuDeviceGetUuid_v2")},
     {FUNCTION(device_memory, "cuDeviceTotalMem_v2")},
     {FUNCTION(device_attribute, "cuDeviceGetAttribute")},
     {FUNCTION(primary_state, "cuDevicePrimaryCtxGetState")},
@@ -53,6 +53,9 @@ static const struct {
     {FUNCTION(context_of_green, "cuCtxFromGreenCtx")},
     {FUNCTION(function_parameter, "cuFuncGetParamInfo")},
     {FUNCTION(kernel_parameter, "cuKernelGetParamInfo")},
+    {FUNCTION(capture_info, "cuStreamGetCaptureInfo_v2")},
+    {FUNCTION(alloc_node, "cuGraphMemAllocNodeGetParams")},
+    {FUNCTION(graph_memory, "cuDeviceGetGraphMemAttribute")},
 };
 
 void *driver_handle(void)

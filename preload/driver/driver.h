@@ -47,6 +47,10 @@ extern struct driver {
     CUresult (*context_of_green)(CUcontext *context, void *green);
     CUresult (*function_parameter)(void *function, size_t index, size_t *offset, size_t *size);
     CUresult (*kernel_parameter)(void *kernel, size_t index, size_t *offset, size_t *size);
+    CUresult (*capture_info)(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                             CUgraph *graph, const CUgraphNode **ends, size_t *count);
+    CUresult (*alloc_node)(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters);
+    CUresult (*graph_memory)(CUdevice device, CUgraphMem_attribute attribute, void *value);
 } driver;
 
 /* The driver library, if the program has loaded it; cuprof never does. Any thread. */
