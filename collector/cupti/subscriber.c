@@ -4,6 +4,7 @@
 #include "collector/cupti/buffers.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
+#include "collector/cupti/parents.h"
 #include "collector/cupti/sampling.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
@@ -42,6 +43,16 @@ static void note_origin(const CUpti_CallbackData *call)
     origins_store(call->correlationId, &origin);
 }
 
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        parents_find_in(module->pCubin, module->cubinSize);
+    if (process.settings.level >= 3 && cupti.can_sample)
+        sampling_on_resource(id, resource);
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
@@ -51,7 +62,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && call->callbackSite == CUPTI_API_ENTER)
         note_origin(call);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && recorder_is_open())
-        sampling_on_resource(id, data);
+        on_resource(id, data);
 }
 
 /* By name, so that entry points newer than our headers are covered too. */
@@ -130,6 +141,8 @@ static void enable_work(void)
     if (process.settings.whole_graphs && enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) != CUPTI_SUCCESS)
         note_write(NOTE_OTHER, "CUPTI cannot time whole graphs here, so their nodes are timed");
     enable_callbacks();
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_MODULE_LOADED);
     recorder_progress()->measured |= MEASURED_GPU;
     is_tracing = true;
 }

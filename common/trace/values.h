@@ -34,6 +34,8 @@ enum api {
     API_CREATE, /* or destroy: streams, events, textures and the like */
     API_CONFIGURE,
     API_UNLOAD,
+    API_MALLOC_ARRAY,
+    API_FREE_ARRAY,
     API_COUNT,
 };
 
@@ -46,12 +48,14 @@ enum {
 
 /* Handles of virtual-memory allocations stand in for addresses, marked so that none collides. */
 #define ADDRESS_IS_HANDLE (UINT64_C(1) << 63)
+#define ADDRESS_IS_ARRAY (UINT64_C(3) << 62)
 
 enum block_flag {
-    BLOCK_POOLED = 1 << 0,  /* alloc: the pool handled it */
-    BLOCK_HIT = 1 << 1,     /* alloc: the pool had a block */
-    BLOCK_KEPT = 1 << 2,    /* free: the block stays in the pool */
-    BLOCK_OUTSIDE = 1 << 3, /* outside the recording window */
+    BLOCK_POOLED = 1 << 0,   /* alloc: the pool handled it */
+    BLOCK_HIT = 1 << 1,      /* alloc: the pool had a block */
+    BLOCK_KEPT = 1 << 2,     /* free: the block stays in the pool */
+    BLOCK_OUTSIDE = 1 << 3,  /* outside the recording window */
+    BLOCK_IN_GRAPH = 1 << 4, /* by a node of a graph, at its launch */
 };
 
 enum pool_event {
@@ -67,7 +71,8 @@ enum pool_event {
 enum work_flag {
     WORK_IN_GRAPH = 1 << 0,
     WORK_WHOLE_GRAPH = 1 << 1,
-    WORK_ON_LEGACY_STREAM = 1 << 2
+    WORK_ON_LEGACY_STREAM = 1 << 2,
+    WORK_HAS_CHILDREN = 1 << 3, /* it can launch work from the GPU, which gets no record */
 };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };

@@ -78,6 +78,8 @@ static void on_work(struct replay *replay, struct event *event)
     work->stack = is_kernel ? kernel->stack : copy->stack;
     work->flags = is_kernel ? kernel->flags : copy->flags;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
+    if (work->shape && (work->flags & WORK_HAS_CHILDREN))
+        replay->parent_kernel = work->shape->kernel;
     timelines_add(&replay->timelines, &replay->arena, work,
                   is_kernel ? DIRECTIONS : (enum direction)copy->direction);
 }
@@ -259,7 +261,7 @@ uint64_t replay_missing_launches(const struct replay *replay)
 bool replay_lacks(const struct replay *replay, enum trace_loss what)
 {
     return replay->header.progress.lost[what] ||
-           (what == LOSS_GPU && replay_missing_launches(replay)) ||
+           (what == LOSS_GPU && (replay_missing_launches(replay) || replay->parent_kernel)) ||
            ((what == LOSS_GPU || what == LOSS_UVM) && replay->stepped_aside_ns);
 }
 

@@ -56,6 +56,7 @@ struct replay {
     uint64_t recorded_launches; /* graphs aside, and whatever the cut */
     uint64_t stepped_aside_ns;
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
+    const struct kernel *parent_kernel; /* one that can launch work from the GPU, or NULL */
     VEC(struct record_note) recorded_notes;
 
     struct coverage coverage;

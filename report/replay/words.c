@@ -31,6 +31,8 @@ const char *const api_names[API_COUNT] = {
     "creation",
     "configuration",
     "unloading",
+    "cudaMallocArray",
+    "cudaFreeArray",
 };
 const char *const memory_names[MEMORY_KINDS] = {"device", "managed", "pinned"};
 const char *const direction_names[DIRECTIONS] = {"htod", "dtoh", "dtod", "htoh", "peer", "memset"};

@@ -56,6 +56,8 @@ static const char *advice_for(const struct model *model, const struct line *line
 {
     if (waits->api == API_FREE || waits->api == API_FREE_HOST)
         return "A free waits for the GPU: keep the block, or use cudaFreeAsync.";
+    if (waits->api == API_FREE_ARRAY)
+        return "A free waits for the GPU: keep the array.";
     if (waits->api == API_STREAM_SYNC && line->location.through &&
         strncmp(line->location.through, "thrust::", strlen("thrust::")) == 0)
         return "Thrust waits after each call: pass thrust::cuda::par_nosync, or use CUB to keep a "
