@@ -2,6 +2,7 @@
 
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
+#include "collector/cupti/parents.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -284,7 +285,9 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
     if (!place(work, offset, &at))
         return;
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        write_kernel(work, &at, intern_shape(kernel), kernel->graphId ? WORK_IN_GRAPH : 0);
+        write_kernel(work, &at, intern_shape(kernel),
+                     (kernel->graphId ? WORK_IN_GRAPH : 0) |
+                         (parents_include(kernel->name) ? WORK_HAS_CHILDREN : 0));
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
         const graph_activity *graph = (const void *)activity;
         char name[32];
@@ -293,7 +296,7 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
         write_kernel(
             work, &at,
             intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
-            WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
+            WORK_IN_GRAPH | WORK_WHOLE_GRAPH | (parents_exist() ? WORK_HAS_CHILDREN : 0));
     } else {
         write_copy(activity, work, &at);
     }

@@ -43,29 +43,24 @@ void allocations_note_stream_pool(void)
 
 static uint64_t stream_pool_bytes(CUdevice device)
 {
-    cuuint64_t reserved = 0;
+    cuuint64_t reserved = 0, for_graphs = 0;
     CUmemoryPool pool;
 
-    if (uses_stream_pools && driver.device_pool(&pool, device) == CUDA_SUCCESS)
+    if (!uses_stream_pools)
+        return 0;
+    if (driver.device_pool(&pool, device) == CUDA_SUCCESS)
         driver.pool_attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
-    return reserved;
+    if (driver.graph_memory)
+        driver.graph_memory(device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &for_graphs);
+    return reserved + for_graphs;
 }
 
-/* What the driver says is in use, for the report's ledger. It is asked when that may have grown. */
-static void sample_usage(const struct record_alloc *alloc)
+void allocations_sample_usage(void)
 {
-    static _Atomic uint64_t last_time;
     size_t free, total;
     CUdevice device;
 
-    /* A stream-ordered allocation that returns at once took nothing new from the GPU. */
-    bool is_large = alloc->bytes >= ALWAYS_SAMPLED_BYTES && alloc->duration > 10 * NS_PER_US;
-
-    if (alloc->memory != MEMORY_DEVICE || gate_capture_is_open() ||
-        (!is_large && last_time && alloc->time < last_time + SAMPLE_PERIOD_NS))
-        return;
-    last_time = alloc->time;
-    if (driver.context_device(&device) != CUDA_SUCCESS ||
+    if (gate_capture_is_open() || driver.context_device(&device) != CUDA_SUCCESS ||
         driver.memory_info(&free, &total) != CUDA_SUCCESS)
         return;
     recorder_write(
@@ -76,6 +71,21 @@ static void sample_usage(const struct record_alloc *alloc)
                                          .total = total,
                                          .idle = cache_pool ? pool_idle_on(cache_pool, device) : 0,
                                          .stream_pools = stream_pool_bytes(device)}});
+}
+
+/* The driver is asked when the memory in use may have grown. */
+static void sample_after(const struct record_alloc *alloc)
+{
+    static _Atomic uint64_t last_time;
+
+    /* A stream-ordered allocation that returns at once took nothing new from the GPU. */
+    bool is_large = alloc->bytes >= ALWAYS_SAMPLED_BYTES && alloc->duration > 10 * NS_PER_US;
+
+    if (alloc->memory != MEMORY_DEVICE || gate_capture_is_open() ||
+        (!is_large && last_time && alloc->time < last_time + SAMPLE_PERIOD_NS))
+        return;
+    last_time = alloc->time;
+    allocations_sample_usage();
 }
 
 static void record_failure(const struct record_alloc *alloc, CUresult result)
@@ -103,7 +113,8 @@ static void record_failure(const struct record_alloc *alloc, CUresult result)
 void allocations_end(struct record *record, CUresult result)
 {
     struct record_alloc *alloc = &record->alloc;
-    uint64_t end = recorder_now(), start = alloc->flags & BLOCK_HIT ? end : alloc->time;
+    bool has_called_driver = !(alloc->flags & (BLOCK_HIT | BLOCK_IN_GRAPH));
+    uint64_t end = recorder_now(), start = has_called_driver ? alloc->time : end;
 
     alloc->time = end;
     alloc->duration = end - start;
@@ -121,8 +132,8 @@ void allocations_end(struct record *record, CUresult result)
         deep_track(alloc->address, alloc->bytes + alloc->padding);
         deep_forget_uploads(alloc->address, alloc->bytes + alloc->padding);
     }
-    if (!(alloc->flags & BLOCK_HIT))
-        sample_usage(alloc);
+    if (has_called_driver)
+        sample_after(alloc);
 }
 
 void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start, uint64_t end)

@@ -15,5 +15,8 @@ void allocations_end(struct record *record, CUresult result);
 void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start,
                        uint64_t end);
 
-/* From now on, samples of memory in use include the stream-ordered pool. */
+/* Records what the driver says is in use on the current GPU, for the report's ledger. */
+void allocations_sample_usage(void);
+
+/* From now on, those samples include the stream-ordered pool and the graphs' memory. */
 void allocations_note_stream_pool(void);

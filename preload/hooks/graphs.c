@@ -5,6 +5,7 @@
 #include "preload/deep/uses.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/calls.h"
+#include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
@@ -18,14 +19,18 @@ CUresult hook_instantiate(struct hooked_call *call)
     CUresult result = submit(call, NULL, NULL);
 
     calls_record(call, API_GRAPH_BUILD, start);
+    if (result == CUDA_SUCCESS) {
+        const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters = call_pointer(call, call->entry->source);
+
+        graph_memory_instantiated(*(CUgraphExec *)call_pointer(call, 1), call_pointer(call, 2),
+                                  parameters ? parameters->flags
+                                             : call_word(call, call->entry->options));
+    }
     return result;
 }
 
-CUresult hook_launch_graph(struct hooked_call *call)
+static CUresult launch(struct hooked_call *call)
 {
-    other_profiler_note_graph();
-    if (process.settings.deep)
-        deep_use_unknown();
     if (!subscriber_is_tracing())
         return submit(call, NULL, NULL);
 
@@ -39,6 +44,19 @@ CUresult hook_launch_graph(struct hooked_call *call)
 
     if (!origin.is_hidden)
         calls_write(call, API_GRAPH_LAUNCH, start, recorder_now(), origin.stack);
+    return result;
+}
+
+CUresult hook_launch_graph(struct hooked_call *call)
+{
+    other_profiler_note_graph();
+    if (process.settings.deep)
+        deep_use_unknown();
+
+    CUresult result = launch(call);
+
+    if (result == CUDA_SUCCESS)
+        graph_memory_launched(call_pointer(call, 1));
     return result;
 }
 
@@ -58,10 +76,12 @@ CUresult hook_begin_capture(struct hooked_call *call)
 CUresult hook_end_capture(struct hooked_call *call)
 {
     bool was_capturing = gate_is_capturing(call_stream(call));
+    struct ending_capture capture = graph_memory_capture_of(call_stream(call));
     CUresult result = call_forward(call);
 
     if (was_capturing && !gate_is_capturing(call_stream(call))) {
         gate_capture_ended();
+        graph_memory_capture_ended(capture, result == CUDA_SUCCESS);
         if (this_thread.capture_start_ns)
             calls_record(call, API_CAPTURE, this_thread.capture_start_ns);
         this_thread.capture_start_ns = 0;

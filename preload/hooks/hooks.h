@@ -19,6 +19,17 @@ CUresult hook_alloc_async(struct hooked_call *call);
 CUresult hook_free(struct hooked_call *call);
 CUresult hook_free_async(struct hooked_call *call);
 
+CUresult hook_array_create(struct hooked_call *call);
+CUresult hook_array_create_3d(struct hooked_call *call);
+CUresult hook_array_destroy(struct hooked_call *call);
+
+CUresult hook_add_alloc_node(struct hooked_call *call);
+CUresult hook_add_free_node(struct hooked_call *call);
+CUresult hook_add_node(struct hooked_call *call);
+CUresult hook_update_graph(struct hooked_call *call);
+CUresult hook_destroy_graph(struct hooked_call *call);
+CUresult hook_destroy_executable(struct hooked_call *call);
+
 CUresult hook_mem_create(struct hooked_call *call);
 CUresult hook_mem_retain(struct hooked_call *call);
 CUresult hook_mem_release(struct hooked_call *call);

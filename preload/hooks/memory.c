@@ -1,11 +1,12 @@
 /* cudaMalloc, cudaFree and their managed, pinned, pitched and stream-ordered kin. */
-#include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "preload/deep/copies.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/contexts.h"
+#include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/allocations.h"
+#include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
 #include "preload/pool/cache.h"
 
@@ -52,15 +53,49 @@ CUresult hook_alloc(struct hooked_call *call)
     return result;
 }
 
+static bool has_one_device(void)
+{
+    static atomic_int count;
+    int asked = 0;
+
+    if (!count && driver.device_count(&asked) == CUDA_SUCCESS)
+        count = asked;
+    return count == 1;
+}
+
+/* The stream or the pool decides where the block is, and a pool may be the host's. */
+static void locate(struct record_alloc *alloc)
+{
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0, is_managed = 0;
+    int device = -1;
+
+    if (driver.pointer_attributes(sizeof asked / sizeof *asked, asked,
+                                  (void *[]){&type, &is_managed, &device},
+                                  alloc->address) != CUDA_SUCCESS)
+        return;
+    if (is_managed || type == CU_MEMORYTYPE_HOST)
+        alloc->memory = is_managed ? MEMORY_MANAGED : MEMORY_PINNED;
+    if (type && (unsigned)device < TRACE_MAX_DEVICES)
+        alloc->device = (unsigned)device;
+}
+
+static CUresult capture_alloc(struct hooked_call *call)
+{
+    const CUdeviceptr *address = call_pointer(call, 1);
+    CUresult result = hook_retry(call);
+
+    if (result == CUDA_SUCCESS && address && *address)
+        graph_memory_captured_alloc(call_stream(call), *address, call_word(call, 2));
+    return result;
+}
+
 CUresult hook_alloc_async(struct hooked_call *call)
 {
-    static atomic_bool noted;
-
-    if (gate_is_capturing(call_stream(call))) {
-        if (!atomic_exchange(&noted, true))
-            note_write(NOTE_GRAPH_MEMORY, "memory that graphs allocate is not counted");
-        return hook_retry(call);
-    }
+    if (gate_is_capturing(call_stream(call)))
+        return capture_alloc(call);
 
     struct record record = allocations_begin(API_MALLOC_ASYNC, MEMORY_DEVICE, call_word(call, 2));
     CUresult result = allocations_forward(&record, call);
@@ -69,6 +104,8 @@ CUresult hook_alloc_async(struct hooked_call *call)
     if (result == CUDA_SUCCESS && call_pointer(call, 1))
         record.alloc.address = *(const CUdeviceptr *)call_pointer(call, 1);
     record.alloc.device = (uint64_t)contexts_current().device;
+    if (record.alloc.address && (call->entry->source || !has_one_device()))
+        locate(&record.alloc);
     allocations_note_stream_pool();
     allocations_end(&record, result);
     return result;
@@ -93,5 +130,12 @@ CUresult hook_free(struct hooked_call *call)
 
 CUresult hook_free_async(struct hooked_call *call)
 {
-    return gate_is_capturing(call_stream(call)) ? call_forward(call) : hook_free(call);
+    if (!gate_is_capturing(call_stream(call)))
+        return hook_free(call);
+
+    CUresult result = call_forward(call);
+
+    if (result == CUDA_SUCCESS && call_word(call, 1))
+        graph_memory_captured_free(call_stream(call), call_word(call, 1));
+    return result;
 }

@@ -75,6 +75,16 @@ static void note_losses(struct verdict *verdict, const struct model *model)
                                               : "was still running or queued");
 }
 
+static void note_children(struct verdict *verdict, const struct model *model)
+{
+    if (model->replay->parent_kernel)
+        verdict_note(verdict,
+                     "Kernel %s can launch work from the GPU, which CUPTI does not record. Figures "
+                     "marked * leave that work out: its time shows as the GPU idling and the host "
+                     "waiting, so idle time is not judged.",
+                     model->replay->parent_kernel->short_name);
+}
+
 static void note_recorded(struct verdict *verdict, const struct model *model,
                           const struct record_note *note)
 {
@@ -162,6 +172,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
     if (model->replay->coverage.is_limited)
         note_window(verdict, model);
     note_losses(verdict, model);
+    note_children(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
     note_samples(verdict, model);

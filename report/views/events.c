@@ -79,11 +79,12 @@ static const char *kernel_line(struct arena *arena, struct profile *profile,
     const struct record_shape *s = shape->record;
 
     return SAY("kernel    %s ns=" U " %s grid=" U "," U "," U " block=" U "," U "," U " shared=" U
-               "+" U " registers=" U "%s%s",
+               "+" U " registers=" U "%s%s%s",
                shape->kernel->short_name, kernel->duration,
                queue(arena, profile, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
                s->grid[2], s->block[0], s->block[1], s->block[2], s->static_shared,
                s->dynamic_shared, s->registers, kernel->flags & WORK_IN_GRAPH ? " graph" : "",
+               kernel->flags & WORK_HAS_CHILDREN ? " parent" : "",
                at(arena, profile, kernel->stack));
 }
 
@@ -128,6 +129,13 @@ static const char *plain_line(struct arena *arena, struct profile *profile,
     return line;
 }
 
+static const char *block_word(uint64_t flags)
+{
+    if (flags & BLOCK_IN_GRAPH)
+        return " graph";
+    return flags & BLOCK_HIT ? " pool-hit" : flags & BLOCK_KEPT ? " kept" : "";
+}
+
 static const char *memory_line(struct arena *arena, struct profile *profile,
                                const struct record *event, const struct allocation *allocation)
 {
@@ -140,12 +148,12 @@ static const char *memory_line(struct arena *arena, struct profile *profile,
     case RECORD_ALLOC:
         return SAY("alloc     %s %s address=" X " bytes=" U " ns=" U " thread=" U "%s%s",
                    api_names[alloc->api], memory_names[alloc->memory], alloc->address, alloc->bytes,
-                   alloc->duration, alloc->thread, alloc->flags & BLOCK_HIT ? " pool-hit" : "",
+                   alloc->duration, alloc->thread, block_word(alloc->flags),
                    at(arena, profile, alloc->stack));
     case RECORD_FREE:
         return SAY("free      %s address=" X " ns=" U " thread=" U "%s%s",
                    api_names[event->free.api], event->free.address, event->free.duration,
-                   event->free.thread, event->free.flags & BLOCK_KEPT ? " kept" : "",
+                   event->free.thread, block_word(event->free.flags),
                    of_allocation(arena, allocation));
     case RECORD_ALLOC_FAILED:
         return SAY("failed    %s bytes=" U " error=" U " free=" U "%s", api_names[failed->api],

@@ -33,12 +33,18 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
     return check(device);
 }
 
-CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     const uint64_t parts[] = {switch_number("SIM_SERIAL", 0), (uint64_t)device};
 
     memcpy(uuid->bytes, parts, sizeof uuid->bytes);
     return check(device);
+}
+
+/* For a MIG instance, the first version names the whole GPU. */
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+{
+    return cuDeviceGetUuid_v2(uuid, switch_number("SIM_MIG", 0) ? 0 : device);
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)

@@ -34,6 +34,7 @@ struct block {
     unsigned flags;
     CUcontext context; /* NULL for memory that outlives a reset */
     bool is_async, read_mostly, syncs_memops;
+    bool is_of_graph; /* and so mapped for good, whoever frees it */
     int preferred;
     struct physical *physical;
     int *places; /* of a managed block's pieces */
@@ -65,6 +66,8 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
 
 /* graphs.c. The checks invalidate the captures that they find in the way. */
 CUresult graphs_capture(CUgraph graph, const struct work *work);
+/* Adds a node to the capture, and returns its block's address. */
+CUresult graphs_capture_alloc(CUgraph graph, CUdeviceptr *address, uint64_t bytes, int device);
 uint32_t graphs_instantiated(void);
 CUresult graphs_check_unsafe_call(void);
 CUresult graphs_check_wait(CUcontext context, CUstream stream);
@@ -88,6 +91,7 @@ struct block *memory_add(struct block block);
 void memory_remove(struct block *block);
 bool memory_reserve(int device, uint64_t bytes);
 void memory_unreserve(int device, uint64_t bytes);
+CUdeviceptr memory_for_graph(int device, uint64_t bytes);
 void memory_end_context(CUcontext context);
 
 /* paging.c. The driver touches a range only between a begin and an end. */

@@ -3,9 +3,22 @@
 
 #include <utlist.h>
 
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **ends, size_t *count);
+#endif
+
+/* Only an allocation has a node that the program can hold. */
+struct CUgraphNode_st {
+    CUDA_MEM_ALLOC_NODE_PARAMS parameters;
+};
+
 struct CUgraph_st {
     struct work *nodes;
+    struct CUgraphNode_st last_alloc;
     /* While it is being captured: */
+    uint64_t capture_id;
+    CUgraphNode end;
     CUgraph next;
     CUstream stream;
     CUstreamCaptureMode mode;
@@ -19,6 +32,7 @@ struct CUgraphExec_st {
 };
 
 static CUgraph captures;
+static uint64_t last_capture_id;
 static _Atomic uint32_t last_id;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -43,7 +57,55 @@ CUresult graphs_capture(CUgraph graph, const struct work *work)
     if (graph->is_invalid)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     append(&graph->nodes, work);
+    graph->end = NULL;
     return CUDA_SUCCESS;
+}
+
+CUresult graphs_capture_alloc(CUgraph graph, CUdeviceptr *address, uint64_t bytes, int device)
+{
+    *address = memory_for_graph(device, bytes);
+    graph->end = &graph->last_alloc;
+    graph->end->parameters = (CUDA_MEM_ALLOC_NODE_PARAMS){
+        .poolProps = {CU_MEM_ALLOCATION_TYPE_PINNED,
+                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}},
+        .bytesize = bytes,
+        .dptr = *address};
+    return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+    *parameters = node->parameters;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
+{
+    *graph = driver_new(sizeof **graph);
+    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+    CUresult result = driver_enter();
+
+    (void)after, (void)count;
+    *node = &graph->last_alloc;
+    return driver_leave(result
+                            ? result
+                            : graphs_capture_alloc(graph, &parameters->dptr, parameters->bytesize,
+                                                   parameters->poolProps.location.id));
+}
+
+CUresult cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                               size_t count, CUdeviceptr address)
+{
+    CUresult result = driver_enter();
+
+    (void)after, (void)count;
+    *node = &graph->last_alloc;
+    return driver_leave(memory_find(address) ? result : CUDA_ERROR_INVALID_VALUE);
 }
 
 uint32_t graphs_instantiated(void)
@@ -110,8 +172,8 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
     if (stream == stream->owner->legacy)
         return driver_leave(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     stream->capture = driver_new(sizeof *stream->capture);
-    *stream->capture =
-        (struct CUgraph_st){.stream = stream, .mode = mode, .thread = pthread_self()};
+    *stream->capture = (struct CUgraph_st){
+        .capture_id = ++last_capture_id, .stream = stream, .mode = mode, .thread = pthread_self()};
     LL_PREPEND(captures, stream->capture);
     return driver_leave(result);
 }
@@ -125,6 +187,24 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
         *status = stream->capture->is_invalid ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                               : CU_STREAM_CAPTURE_STATUS_ACTIVE;
     return driver_leave(result);
+}
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **ends, size_t *count)
+{
+    CUresult result = cuStreamIsCapturing(stream, status);
+
+    if (result || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return result;
+    if (id)
+        *id = stream->capture->capture_id;
+    if (graph)
+        *graph = stream->capture;
+    if (ends)
+        *ends = &stream->capture->end;
+    if (count)
+        *count = stream->capture->end != NULL;
+    return result;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)

@@ -14,7 +14,9 @@ static void *by_address;
 static uint64_t used[MAX_DEVICES];
 static struct CUmemPoolHandle_st {
     uint64_t reserved;
+    CUmemLocation location; /* of one that the program has made */
 } stream_pools[MAX_DEVICES];
+static uint64_t for_graphs[MAX_DEVICES];
 
 static uint64_t round_up(uint64_t bytes, uint64_t unit)
 {
@@ -88,9 +90,11 @@ void memory_unreserve(int device, uint64_t bytes)
 
 static void release(struct block *block)
 {
+    if (block->is_of_graph)
+        return;
     if (block->memory == DEVICE)
         memory_unreserve(block->device, block->bytes);
-    if (block->is_async)
+    if (block->is_async && block->memory == DEVICE)
         stream_pools[block->device].reserved -= block->bytes;
     munmap((void *)block->address, block->bytes);
     memory_remove(block);
@@ -105,6 +109,34 @@ void memory_end_context(CUcontext context)
     }
 }
 
+static void *map_pages(uint64_t bytes)
+{
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                -1, 0);
+}
+
+CUdeviceptr memory_for_graph(int device, uint64_t bytes)
+{
+    void *pages = memory_reserve(device, bytes) ? map_pages(bytes) : MAP_FAILED;
+
+    if (pages == MAP_FAILED)
+        return 0;
+    for_graphs[device] += footprint(bytes);
+    return memory_add((struct block){(uintptr_t)pages, bytes, .memory = DEVICE, .device = device,
+                                     .is_of_graph = true})
+        ->address;
+}
+
+CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
+{
+    CUresult result = driver_enter();
+
+    if (attribute != CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT || (unsigned)device >= MAX_DEVICES)
+        return driver_leave(CUDA_ERROR_INVALID_VALUE);
+    memcpy(value, &for_graphs[device], sizeof *for_graphs);
+    return driver_leave(result);
+}
+
 static CUresult allocate(CUdeviceptr *address, struct block block)
 {
     CUcontext context;
@@ -116,13 +148,12 @@ static CUresult allocate(CUdeviceptr *address, struct block block)
         result = graphs_check_unsafe_call();
     if (result)
         return driver_leave(result);
-    block.device = context->device;
+    block.device = block.is_async ? block.device : context->device;
     block.context = block.is_async ? NULL : context;
     if (block.memory == DEVICE && !memory_reserve(block.device, block.bytes))
         return driver_leave(CUDA_ERROR_OUT_OF_MEMORY);
 
-    void *pages = mmap(NULL, block.bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *pages = map_pages(block.bytes);
 
     if (pages == MAP_FAILED) {
         memory_unreserve(block.device, block.memory == DEVICE ? block.bytes : 0);
@@ -135,7 +166,7 @@ static CUresult allocate(CUdeviceptr *address, struct block block)
     if (block.memory == MANAGED)
         paging_watch(added);
     if (block.is_async)
-        stream_pools[block.device].reserved += block.bytes;
+        stream_pools[block.device].reserved += block.memory == DEVICE ? block.bytes : 0;
     else
         driver_spend(ALLOCATE_NS);
     return driver_leave(result);
@@ -187,10 +218,47 @@ CUresult cuMemAllocHost(void **pointer, size_t bytes)
     return cuMemHostAlloc(pointer, bytes, 0);
 }
 
+/* With no pool, the block is on the stream's GPU. */
+static CUresult allocate_in_stream(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
+                                   CUstream stream)
+{
+    struct block block = {.bytes = bytes, .memory = DEVICE, .is_async = true};
+    CUcontext context;
+    CUresult result = driver_enter_context(&context);
+
+    result = result ? result : streams_resolve(context, &stream);
+    if (result)
+        return driver_leave(result);
+    if (!pool)
+        block.device = stream->owner->device;
+    else if (pool->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        block.device = pool->location.id;
+    else if (pool->location.type)
+        block.memory = PINNED;
+    else
+        block.device = (int)(pool - stream_pools);
+    if (stream->capture)
+        return driver_leave(graphs_capture_alloc(stream->capture, address, bytes, block.device));
+    driver_leave(result);
+    return allocate(address, block);
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
-    (void)stream;
-    return allocate(address, (struct block){.bytes = bytes, .memory = DEVICE, .is_async = true});
+    return allocate_in_stream(address, bytes, NULL, stream);
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
+                                 CUstream stream)
+{
+    return pool ? allocate_in_stream(address, bytes, pool, stream) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+{
+    *pool = driver_new(sizeof **pool);
+    (*pool)->location = properties->location;
+    return CUDA_SUCCESS;
 }
 
 static struct block *find_start(uint64_t address, bool is_pinned)
@@ -198,7 +266,7 @@ static struct block *find_start(uint64_t address, bool is_pinned)
     struct block *block = memory_find(address);
 
     return block && block->address == address && !block->physical &&
-                   (block->memory == PINNED) == is_pinned
+                   (block->memory == PINNED && !block->is_async) == is_pinned
                ? block
                : NULL;
 }

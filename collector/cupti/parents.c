@@ -1,0 +1,196 @@
+#include "collector/cupti/parents.h"
+
+#include <elf.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * Each function has a section of attributes, named after it. One attribute lists the symbols
+ * outside the cubin that the function reaches, through its callees too.
+ */
+#define ATTRIBUTES_OF ".nv.info."
+enum { HAS_DATA = 4, EXTERNAL_SYMBOLS = 0x0f };
+
+struct cubin_attribute {
+    uint8_t format, kind;
+    uint16_t size;
+};
+
+struct extent {
+    const char *start;
+    uint64_t size;
+};
+
+struct cubin_view {
+    struct extent whole, sections, section_names, symbols, symbol_names;
+};
+
+struct parent {
+    struct parent *next;
+    size_t length;
+    char name[];
+};
+
+/* Only ever added to, at the front, so it needs no lock. */
+static struct parent *_Atomic parents;
+
+static struct extent part_of(struct extent whole, uint64_t offset, uint64_t size)
+{
+    return size && offset <= whole.size && size <= whole.size - offset
+               ? (struct extent){whole.start + offset, size}
+               : (struct extent){0};
+}
+
+static bool read_at(struct extent whole, uint64_t offset, void *out, size_t size)
+{
+    struct extent part = part_of(whole, offset, size);
+
+    if (part.start)
+        memcpy(out, part.start, size);
+    return part.start;
+}
+
+static const char *string_at(struct extent strings, uint64_t offset)
+{
+    return offset < strings.size && memchr(strings.start + offset, 0, strings.size - offset)
+               ? strings.start + offset
+               : "";
+}
+
+static bool read_section(const struct cubin_view *cubin, uint64_t index, Elf64_Shdr *section)
+{
+    return read_at(cubin->sections, index * sizeof *section, section, sizeof *section);
+}
+
+static struct extent contents_of(const struct cubin_view *cubin, uint64_t index)
+{
+    Elf64_Shdr section;
+
+    return read_section(cubin, index, &section)
+               ? part_of(cubin->whole, section.sh_offset, section.sh_size)
+               : (struct extent){0};
+}
+
+static bool open_cubin(struct cubin_view *cubin)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr section;
+
+    if (!read_at(cubin->whole, 0, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        !read_at(cubin->whole, header.e_shoff, &section, sizeof section))
+        return false;
+
+    /* Numbers too large for the header are in the first section. */
+    uint64_t count = header.e_shnum ? header.e_shnum : (uint32_t)section.sh_size;
+
+    cubin->sections = part_of(cubin->whole, header.e_shoff, count * sizeof section);
+    cubin->section_names =
+        contents_of(cubin, header.e_shstrndx == SHN_XINDEX ? section.sh_link : header.e_shstrndx);
+    for (uint64_t i = 0; read_section(cubin, i, &section); i++) {
+        if (section.sh_type == SHT_SYMTAB) {
+            cubin->symbols = contents_of(cubin, i);
+            cubin->symbol_names = contents_of(cubin, section.sh_link);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_launcher(const struct cubin_view *cubin, uint64_t index)
+{
+    Elf64_Sym symbol;
+
+    if (!read_at(cubin->symbols, index * sizeof symbol, &symbol, sizeof symbol) ||
+        symbol.st_shndx != SHN_UNDEF)
+        return false;
+
+    const char *name = string_at(cubin->symbol_names, symbol.st_name);
+
+    return strstr(name, "LaunchDevice") || strstr(name, "GraphLaunch");
+}
+
+static bool reaches_launcher(const struct cubin_view *cubin, struct extent attributes)
+{
+    struct cubin_attribute attribute;
+    uint32_t symbol;
+
+    for (uint64_t at = 0; read_at(attributes, at, &attribute, sizeof attribute);) {
+        uint64_t size = attribute.format == HAS_DATA ? attribute.size : 0;
+        struct extent data = part_of(attributes, at + sizeof attribute, size);
+
+        for (uint64_t i = 0; attribute.kind == EXTERNAL_SYMBOLS &&
+                             read_at(data, i * sizeof symbol, &symbol, sizeof symbol);
+             i++)
+            if (is_launcher(cubin, symbol))
+                return true;
+        at += sizeof attribute + size;
+    }
+    return false;
+}
+
+static void add(const char *name)
+{
+    size_t length = strlen(name);
+    struct parent *parent = parents_include(name) ? NULL : malloc(sizeof *parent + length + 1);
+
+    if (!parent)
+        return;
+    *parent = (struct parent){parents, length};
+    memcpy(parent->name, name, length + 1);
+    while (!atomic_compare_exchange_weak(&parents, &parent->next, parent))
+        continue;
+}
+
+/* Returns whether there was any. */
+static bool add_functions(const struct cubin_view *cubin, bool all)
+{
+    Elf64_Shdr section;
+    bool has_found = false;
+
+    for (uint64_t i = 0; read_section(cubin, i, &section); i++) {
+        const char *name = string_at(cubin->section_names, section.sh_name);
+
+        if (strncmp(name, ATTRIBUTES_OF, strlen(ATTRIBUTES_OF)) == 0 &&
+            (all || reaches_launcher(cubin, contents_of(cubin, i)))) {
+            add(name + strlen(ATTRIBUTES_OF));
+            has_found = true;
+        }
+    }
+    return has_found;
+}
+
+void parents_find_in(const void *bytes, size_t size)
+{
+    struct cubin_view cubin = {.whole = {bytes, bytes ? size : 0}};
+    bool has_launcher = false;
+
+    if (!open_cubin(&cubin))
+        return;
+    for (uint64_t i = 0; !has_launcher && i < cubin.symbols.size / sizeof(Elf64_Sym); i++)
+        has_launcher = is_launcher(&cubin, i);
+    /* The attributes are not documented. If they name no caller, any function may be one. */
+    if (has_launcher && !add_functions(&cubin, false))
+        add_functions(&cubin, true);
+}
+
+/* The linker puts a prefix before the name of a static kernel. */
+bool parents_include(const char *kernel)
+{
+    const struct parent *parent = kernel ? parents : NULL;
+    size_t length = parent ? strlen(kernel) : 0;
+
+    for (; parent; parent = parent->next)
+        if ((parent->length == length ||
+             (parent->length > length && strncmp(parent->name, "__nv_", strlen("__nv_")) == 0)) &&
+            strcmp(parent->name + parent->length - length, kernel) == 0)
+            return true;
+    return false;
+}
+
+bool parents_exist(void)
+{
+    return parents;
+}
