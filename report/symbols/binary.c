@@ -13,11 +13,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 struct binary {
     pthread_mutex_t lock;
     struct arena arena;
     const char *problem;
+    const char *debug_problem; /* costs the lines, but not the functions' names */
     Elf *elf, *debug_elf;
     struct address_spans functions;
     struct dwarf_lines *lines;
@@ -35,7 +37,7 @@ static Elf *open_elf(const char *path, struct stat *status)
     /* The path comes from the trace, so it is not opened unless it is a plain file. */
     bool is_file = stat(path, status) == 0 && S_ISREG(status->st_mode);
     int fd = is_file ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 
     if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
         elf_end(elf);
@@ -63,26 +65,44 @@ static bool has_build_id(Elf *elf, const char *wanted)
     return true;
 }
 
+static bool has_checksum(Elf *elf, GElf_Word wanted)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+
+    return bytes && crc32_z(0, (const Bytef *)bytes, size) == wanted;
+}
+
+/* Where gdb looks. Without a build id, the link's checksum ties the file to the binary. */
 static Elf *open_debug_file(struct binary *binary, const struct binary_identity *identity)
 {
     const char *id = identity->build_id, *path = identity->path;
-    GElf_Word checksum;
+    GElf_Word checksum = 0;
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
     int folder = (int)(names_basename(path) - path);
+    struct arena *names = &binary->arena;
     const char *candidates[] = {
-        arena_format(&binary->arena, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2),
-        arena_format(&binary->arena, "%.*s%s", folder, path, link ? link : ""),
-        arena_format(&binary->arena, "%.*s.debug/%s", folder, path, link ? link : ""),
+        id ? arena_format(names, "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2) : NULL,
+        link ? arena_format(names, "%.*s%s", folder, path, link) : NULL,
+        link ? arena_format(names, "%.*s.debug/%s", folder, path, link) : NULL,
+        link ? arena_format(names, "/usr/lib/debug%.*s%s", folder, path, link) : NULL,
     };
+    const char *stale = NULL;
 
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         struct stat status;
-        Elf *elf = open_elf(candidates[i], &status);
+        /* A link may have the binary's own name, for a file in another folder. */
+        Elf *elf = candidates[i] && strcmp(candidates[i], path) != 0
+                       ? open_elf(candidates[i], &status)
+                       : NULL;
 
-        if (elf && has_build_id(elf, id))
+        if (elf && (id ? has_build_id(elf, id) : has_checksum(elf, checksum)))
             return elf;
+        stale = elf ? candidates[i] : stale;
         elf_end(elf);
     }
+    if (stale)
+        binary->debug_problem = arena_format(names, "does not match its debug file %s", stale);
     return NULL;
 }
 
@@ -104,8 +124,10 @@ static void load(struct binary *binary, const struct binary_identity *identity)
             ? !has_build_id(binary->elf, identity->build_id)
             : (uint64_t)status.st_size != identity->size || modified != identity->modified)
         binary->problem = "has been rebuilt since the run";
-    else if (identity->build_id && binary->with_lines)
+    else if (binary->with_lines)
         binary->debug_elf = open_debug_file(binary, identity);
+    if (binary->debug_problem && dwarf_lines_exist(binary->elf))
+        binary->debug_problem = NULL;
 }
 
 struct binary *binary_open(const struct binary_identity *identity, bool with_lines)
@@ -137,7 +159,7 @@ struct binary *binary_open(const struct binary_identity *identity, bool with_lin
 
 const char *binary_problem(const struct binary *binary)
 {
-    return binary->problem;
+    return binary->problem ? binary->problem : binary->debug_problem;
 }
 
 static void look_up(struct binary *binary, uint64_t address, struct symbols *symbols)

@@ -30,7 +30,7 @@ struct binary;
 /* `with_lines` is false for libraries that no site is ever shown in. */
 struct binary *binary_open(const struct binary_identity *identity, bool with_lines);
 
-/* NULL, or why the file cannot be used: it is missing, or is not the one that ran. */
+/* NULL, or why it gives no lines: it is missing, or it or its debug file is of another build. */
 const char *binary_problem(const struct binary *binary);
 
 const struct symbols *binary_resolve(struct binary *binary, uint64_t address);

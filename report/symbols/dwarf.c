@@ -5,6 +5,8 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <string.h>
+#include <zstd.h>
 
 enum { MAX_NESTING = 200 };
 
@@ -31,8 +33,61 @@ static void add_ranges(struct arena *arena, struct address_spans *spans, Dwarf_D
             VEC_PUSH(arena, spans->list, (struct address_span){start, end, value});
 }
 
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    size_t names;
+    const char *name = gelf_getshdr(section, header) && elf_getshdrstrndx(elf, &names) == 0
+                           ? elf_strptr(elf, names, header->sh_name)
+                           : NULL;
+
+    return name ? name : "";
+}
+
+bool dwarf_lines_exist(Elf *elf)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (strcmp(section_name(elf, section, &header), ".debug_line") == 0)
+            return true;
+    return false;
+}
+
+/* libelf before 0.189 inflates only zlib's sections, and later ones may be built without zstd. */
+static void inflate_zstd(struct arena *arena, Elf *elf, Elf_Scn *section)
+{
+    enum { COMPRESSED_BY_ZSTD = 2, MAX_EXPANSION = 1 << 12 };
+    size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    GElf_Chdr packing;
+    GElf_Shdr header;
+
+    if (strncmp(section_name(elf, section, &header), ".debug_", strlen(".debug_")) != 0 ||
+        !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD)
+        return;
+
+    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+
+    if (!raw || !data || raw->d_size < skip || packing.ch_size / MAX_EXPANSION > raw->d_size)
+        return;
+
+    void *plain = arena_alloc(arena, packing.ch_size);
+
+    if (ZSTD_decompress(plain, packing.ch_size, (char *)raw->d_buf + skip, raw->d_size - skip) !=
+        packing.ch_size)
+        return;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    header.sh_size = packing.ch_size;
+    gelf_update_shdr(section, &header);
+    raw->d_buf = data->d_buf = plain;
+    raw->d_size = data->d_size = packing.ch_size;
+    raw->d_type = data->d_type = ELF_T_BYTE;
+}
+
 struct dwarf_lines *dwarf_lines_open(struct arena *arena, Elf *elf)
 {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        inflate_zstd(arena, elf, section);
+
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     Dwarf_Die die;
 
@@ -62,8 +117,13 @@ void dwarf_lines_close(struct dwarf_lines *lines)
 /* Functions hide inside namespaces, classes and, as lambdas do, inside other functions. */
 static void index_functions(struct arena *arena, struct compile_unit *unit)
 {
-    Dwarf_Die path[MAX_NESTING];
-    int depth = dwarf_child(&unit->die, &path[0]) == 0 ? 0 : -1;
+    Dwarf_Die path[MAX_NESTING], split;
+    uint8_t type = 0;
+
+    /* With -gsplit-dwarf the binary keeps the lines, and a .dwo file has the functions. */
+    bool is_split = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    type == DW_UT_skeleton && split.cu;
+    int depth = dwarf_child(is_split ? &split : &unit->die, &path[0]) == 0 ? 0 : -1;
 
     while (depth >= 0) {
         Dwarf_Die *die = &path[depth];

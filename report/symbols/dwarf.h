@@ -7,7 +7,9 @@
 
 struct dwarf_lines;
 
-/* NULL if the file has no debug information. */
+bool dwarf_lines_exist(Elf *elf);
+
+/* NULL if the file has no debug information. `elf` must be a private, writable mapping. */
 struct dwarf_lines *dwarf_lines_open(struct arena *arena, Elf *elf);
 void dwarf_lines_close(struct dwarf_lines *lines);
 
