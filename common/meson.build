@@ -4,5 +4,7 @@ common_sources = files(
   'trace/codec.c', 'trace/file.c', 'trace/reader.c', 'trace/schema.c', 'trace/writer.c',
   'util/address_tree.c', 'util/lock.c', 'util/worker.c',
 )
+common_sources += files('settings/run_names.c', 'trace/folder.c', 'util/proc.c',
+                        'util/report_process.c')
 common = static_library('common', common_sources, include_directories: root, pic: true,
                         gnu_symbol_visibility: 'hidden', dependencies: threads)

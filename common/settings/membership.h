@@ -1,20 +1,37 @@
-/* This process's place in an MPI, Slurm or torchrun job, and the names that a run's files get. */
+/* This process's place in an MPI, Slurm, Flux or torchrun job. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-enum { RUN_ID_SIZE = 80 };
+enum { RUN_ID_SIZE = 80, MAX_JOB_REPEATS = 100000 };
+
+/* A job's wrappers meet in ".RUN" beside the traces, where each has a file "STATE-RANK". */
+#define MEETING_FOLDER "%s/.%s"
+#define MEETING_RUNNING "running"
 
 struct membership {
     int rank; /* -1 outside a job */
     unsigned ranks;
     char id[RUN_ID_SIZE]; /* the same in every rank, and safe in a file name; may be empty */
+    bool may_recur;       /* the launcher gives nothing that tells this job from the next */
+    uint64_t rank_started_unix_ns; /* when the launcher started this rank, or a script above it */
 };
 
 struct membership membership_detect(void);
 
-/* The job's id or, outside a job, one made of the date, the time and this process's id. */
+/*
+ * Outside a job, an id made of the date, the time and this process's id. In one, the job's id, or
+ * that of its first repeat that the output folder does not show to be over.
+ */
 void membership_name_run(const struct membership *job, char run[RUN_ID_SIZE]);
+
+/* The id of a job's first run, its second, and so on. */
+void membership_name_repeat(const struct membership *job, unsigned repeat, char run[RUN_ID_SIZE]);
+
+/* The process that named a run outside a job: its wrapper, or the preloaded program. Else 0. */
+uint32_t membership_namer_of(const char *run);
 
 /* The default folder of a run. Ranks may run different programs, so a job's names none. */
 void membership_name_folder(const struct membership *job, const char *run, const char *program,

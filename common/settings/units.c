@@ -110,6 +110,13 @@ bool units_parse_time(const char *text, uint64_t *ns)
     return parse_scaled(text, units, ns);
 }
 
+bool units_parse_nanoseconds(const char *text, uint64_t *ns)
+{
+    static const struct unit_name bare[] = {{1, {""}}, {0, {NULL}}};
+
+    return parse_scaled(text, bare, ns) || units_parse_time(text, ns);
+}
+
 bool units_parse_percent(const char *text, double *fraction)
 {
     static const char *const sign[] = {"%", NULL};

@@ -13,6 +13,9 @@ bool units_parse_size(const char *text, uint64_t *bytes);
 /* `200ms`, `2s`, `1.5 min`. A bare number is seconds. */
 bool units_parse_time(const char *text, uint64_t *ns);
 
+/* The same, for a figure that is named in nanoseconds: so is a bare number. */
+bool units_parse_nanoseconds(const char *text, uint64_t *ns);
+
 /* `25%`, as a fraction. */
 bool units_parse_percent(const char *text, double *fraction);
 

@@ -12,30 +12,14 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
-static char *preloadable(char *library)
-{
-    if (!strpbrk(library, " :"))
-        return library;
-
-    int fd = open(library, O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        fail(EXIT_OWN_FAILURE, "cannot open %s: %s", library, strerror(errno));
-    free(library);
-    return text_of("/proc/%d/fd/%d", (int)getpid(), fd);
-}
-
 static noreturn void become_program(const struct wrapped_run *run, const char *library,
                                     pid_t wrapper)
 {
-    const char *others = getenv("LD_PRELOAD");
-
     /* SIGKILL cannot be forwarded, and would have ended the program. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != wrapper)
         raise(SIGKILL);
-    set_variable("LD_PRELOAD", others && *others ? text_of("%s:%s", others, library) : library);
+    preload_export(library);
     set_variable("CUPROF_OUTPUT", run->folder);
     set_variable(VARIABLE_RUN, run->id);
     set_variable(VARIABLE_STARTED,
@@ -139,6 +123,9 @@ static int supervise(pid_t child, const sigset_t *watched, int gate)
         if (!reached_group(&witness, info.si_signo) || getpgid(child) != getpgrp())
             pass_on(&info, child);
     }
+    /* What is still pending was meant for the program, and must not cut the report short. */
+    while (sigtimedwait(watched, NULL, &(struct timespec){0}) > 0)
+        continue;
     close(witness.ask);
     close(witness.answer);
     if (witness.pid > 0)
@@ -146,9 +133,9 @@ static int supervise(pid_t child, const sigset_t *watched, int gate)
     return status;
 }
 
-int child_run(const struct wrapped_run *run, pid_t *pid)
+int child_run(const struct wrapped_run *run, pid_t *program)
 {
-    char *library = preloadable(find_part("libcuprof.so", "libcuprof.so"));
+    char *library = preload_find_library();
     struct sigaction inherited;
     sigset_t watched, saved;
     pid_t wrapper = getpid();
@@ -161,10 +148,12 @@ int child_run(const struct wrapped_run *run, pid_t *pid)
     sigdelset(&watched, SIGTTOU);
     sigprocmask(SIG_BLOCK, &watched, &saved);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
-    *pid = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
-    if (*pid < 0)
+
+    pid_t pid = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
+
+    if (pid < 0)
         fail(EXIT_OWN_FAILURE, "cannot start a process: %s", strerror(errno));
-    if (*pid == 0) {
+    if (pid == 0) {
         char none;
 
         close(gate[1]);
@@ -176,7 +165,8 @@ int child_run(const struct wrapped_run *run, pid_t *pid)
     }
     free(library);
     close(gate[0]);
-    return supervise(*pid, &watched, gate[1]);
+    *program = pid;
+    return supervise(pid, &watched, gate[1]);
 }
 
 void child_end_like(int status)

@@ -1,13 +1,16 @@
 /*
- * Choosing the one wrapper of a job that prints the report. They meet in a hidden folder beside
- * the traces: each leaves a file that says it is running, and renames it when its rank has ended.
+ * How the wrappers of a job agree on a run, and on which of them prints its report. They meet in a
+ * hidden folder beside the traces: each leaves a file that says it is running, and renames it when
+ * its rank has ended. The last one removes the folder.
  */
 #include "scripts/wrapper/wrapper.h"
 
 #include "common/trace/file.h"
+#include "common/trace/folder.h"
 #include "common/util/clock.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,8 +28,8 @@ struct census {
 static char *meeting_path(const struct wrapped_run *run, const char *state)
 {
     if (!state)
-        return text_of("%s/.%s", run->folder, run->id);
-    return text_of("%s/.%s/%s-%d", run->folder, run->id, state, run->job.rank);
+        return text_of(MEETING_FOLDER, run->folder, run->id);
+    return text_of(MEETING_FOLDER "/%s-%d", run->folder, run->id, state, run->job.rank);
 }
 
 static bool create(char *path)
@@ -37,13 +40,71 @@ static bool create(char *path)
     return fd >= 0 && close(fd) == 0;
 }
 
-void ranks_join(const struct wrapped_run *run)
+static bool exists(char *path)
 {
-    char *folder = meeting_path(run, NULL);
+    bool found = access(path, F_OK) == 0;
 
-    trace_make_folder(folder);
-    create(meeting_path(run, "running"));
-    free(folder);
+    free(path);
+    return found;
+}
+
+static void choose_repeat(struct wrapped_run *run, unsigned repeat)
+{
+    membership_name_repeat(&run->job, repeat, run->id);
+    folder_choose(run);
+}
+
+static bool has_been_reported(const struct wrapped_run *run)
+{
+    return exists(text_of(MEETING_FOLDER "/claim", run->folder, run->id));
+}
+
+static bool has_attended(const struct wrapped_run *run)
+{
+    return exists(meeting_path(run, MEETING_RUNNING)) || exists(meeting_path(run, "ended"));
+}
+
+/* A run without CUDA leaves nothing behind, but faster ranks may have moved past it already. */
+static bool others_are_ahead(struct wrapped_run *run, unsigned repeat)
+{
+    choose_repeat(run, repeat + 1);
+
+    bool are_ahead =
+        exists(meeting_path(run, NULL)) && !has_attended(run) && !has_been_reported(run);
+
+    choose_repeat(run, repeat);
+    return are_ahead;
+}
+
+/* Traces come after their meeting starts, so traces with no meeting are those of a finished run. */
+static bool is_over(struct wrapped_run *run, unsigned repeat)
+{
+    if (has_attended(run))
+        return true;
+
+    bool has_traces = trace_folder_any(run->folder, run->id, NULL, NULL);
+
+    if (!exists(meeting_path(run, NULL)))
+        return has_traces || others_are_ahead(run, repeat);
+    return run->job.may_recur && has_been_reported(run);
+}
+
+/* One id can cover several runs: some launchers reuse it, and a rank's script may run us twice. */
+void ranks_join(struct wrapped_run *run)
+{
+    for (unsigned repeat = 1; repeat <= MAX_JOB_REPEATS; repeat++) {
+        choose_repeat(run, repeat);
+        if (is_over(run, repeat))
+            continue;
+
+        char *folder = meeting_path(run, NULL);
+
+        trace_make_folder(folder);
+        free(folder);
+        if (create(meeting_path(run, MEETING_RUNNING)) || errno != EEXIST)
+            break;
+    }
+    folder_check(run);
 }
 
 static struct census count(const char *path)
@@ -79,7 +140,7 @@ static bool claim_and_clear(const char *path)
 
 bool ranks_leave(const struct wrapped_run *run, bool has_failed)
 {
-    char *folder = meeting_path(run, NULL), *running = meeting_path(run, "running");
+    char *folder = meeting_path(run, NULL), *running = meeting_path(run, MEETING_RUNNING);
     char *ended = meeting_path(run, "ended");
     uint64_t start = clock_now();
     bool reports = false;
@@ -93,6 +154,11 @@ bool ranks_leave(const struct wrapped_run *run, bool has_failed)
             reports = claim_and_clear(folder);
             break;
         }
+        if (run->settings.quiet) {
+            if (has_failed)
+                create(text_of("%s/claim", folder));
+            break;
+        }
         /* The launcher kills the rest once this rank's status is out, so it cannot leave first. */
         if (has_failed && census.ended && waited > FAILED_PATIENCE_NS) {
             reports = create(text_of("%s/claim", folder));
@@ -101,10 +167,7 @@ bool ranks_leave(const struct wrapped_run *run, bool has_failed)
         if (!census.ended || (!has_failed && census.running))
             break;
         if (waited > ABSENT_PATIENCE_NS) {
-            char *first = text_of("%s/ended-0", folder);
-
-            reports = access(first, F_OK) == 0 && create(text_of("%s/claim", folder));
-            free(first);
+            reports = exists(text_of("%s/ended-0", folder)) && create(text_of("%s/claim", folder));
             break;
         }
     }

@@ -8,18 +8,33 @@
 #include <string.h>
 #include <unistd.h>
 
-void fail(int status, const char *format, ...)
+__attribute__((format(printf, 1, 0))) static void say_line(const char *format, va_list arguments)
 {
     char line[2048];
-    va_list arguments;
 
-    va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
     for (char *c = line; *c; c++)
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
     fprintf(stderr, "cuprof: %s\n", line);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say_line(format, arguments);
+    va_end(arguments);
+}
+
+void fail(int status, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say_line(format, arguments);
+    va_end(arguments);
     _exit(status);
 }
 

@@ -10,6 +10,7 @@
 
 #include <stdnoreturn.h>
 #include <sys/types.h>
+#include <time.h>
 
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -19,9 +20,12 @@ struct wrapped_run {
     char id[RUN_ID_SIZE];
     char *folder;
     char **command;
+    char *ancestor; /* the nearest folder that existed at the start */
+    struct timespec ancestor_changed;
 };
 
-/* One line on standard error, then exit. */
+/* One line on standard error. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 __attribute__((format(printf, 2, 3))) noreturn void fail(int status, const char *format, ...);
 __attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
 void set_variable(const char *name, const char *value);
@@ -34,13 +38,43 @@ char *find_report_tool(void);
 char **options_parse(char **words, struct settings *settings);
 void options_print_help(void);
 
-/* Runs the command with the shim preloaded, and returns its wait status. */
-int child_run(const struct wrapped_run *run, pid_t *pid);
+/* Sets the run's folder from its id. */
+void folder_choose(struct wrapped_run *run);
+
+/* Exits unless traces can be written there. */
+void folder_check(struct wrapped_run *run);
+
+/* Whether no trace can have been made, and then removed, since folder_check. */
+bool folder_is_untouched(const struct wrapped_run *run);
+
+/* A name for the shim that LD_PRELOAD can hold. */
+char *preload_find_library(void);
+void preload_export(const char *library);
+
+/* Runs the command with the shim preloaded, and returns its wait status. Sets `program` first. */
+int child_run(const struct wrapped_run *run, pid_t *program);
 noreturn void child_end_like(int status);
 
-/* Notes in the program's traces how it ended. Returns whether the run left any trace. */
-bool traces_note_ending(const struct wrapped_run *run, pid_t pid, int status);
+/* Notes in the program's traces how it ended. */
+void traces_note_ending(const struct wrapped_run *run, pid_t pid, int status);
 
-/* Among the wrappers of one job, exactly one is told by ranks_leave to print the report. */
-void ranks_join(const struct wrapped_run *run);
+/* Sets the run's id and folder to those that the job's other wrappers choose. */
+void ranks_join(struct wrapped_run *run);
+
+/* Among the wrappers of one job, exactly one is told to print the report. */
 bool ranks_leave(const struct wrapped_run *run, bool has_failed);
+
+/* Tells the traces and the other ranks of the end. Returns whether to call ending_report. */
+bool ending_note(const struct wrapped_run *run, pid_t pid, int status);
+
+/* Prints the report, or why there is none. */
+void ending_report(const struct wrapped_run *run, int status);
+
+/* A process that ends a rank's run if its wrapper is killed. All zeros if none could start. */
+struct deputy {
+    pid_t pid;
+    pid_t *program; /* in memory that it shares */
+};
+
+struct deputy deputy_start(const struct wrapped_run *run);
+void deputy_dismiss(const struct deputy *deputy);

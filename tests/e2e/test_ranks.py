@@ -1,17 +1,25 @@
 """Jobs of several ranks, started with the variables that each launcher sets."""
 
+import os
 import signal
 import time
 from contextlib import ExitStack
 
 import pytest
-from harness import CUPROF, LIBRARY, MIB, SCENARIOS, finish, pick, reports_in
+from harness import CUPROF, LIBRARY, MIB, SCENARIOS, await_ready, finish, pick, reports_in
 
 LAUNCHERS: dict[str, tuple[str, str, dict]] = {
     "Open MPI": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE": "job@1"}),
     "MPICH": ("PMI_RANK", "PMI_SIZE", {}),
     "Slurm": ("SLURM_PROCID", "SLURM_NTASKS", {"SLURM_JOB_ID": 4711, "SLURM_STEP_ID": 0}),
     "torchrun": ("RANK", "WORLD_SIZE", {"MASTER_ADDR": "localhost", "MASTER_PORT": 29500}),
+    "torchrun on two hosts": (
+        "RANK",
+        "WORLD_SIZE",
+        {"MASTER_ADDR": "node0", "TORCHELASTIC_RUN_ID": "none", "LOCAL_WORLD_SIZE": 2},
+    ),
+    "Intel MPI": ("PMI_RANK", "PMI_SIZE", {"MPI_LOCALNRANKS": 2, "I_MPI_HYDRA_UUID": "9d26"}),
+    "Flux": ("FLUX_TASK_RANK", "FLUX_JOB_SIZE", {"FLUX_JOB_ID": "f2Wp8mZ"}),
 }
 
 
@@ -79,3 +87,56 @@ def test_two_jobs_get_a_folder_and_a_report_each(shell):
         "cuprof-job4711.0",
         "cuprof-job4711.1",
     ]
+
+
+@pytest.mark.parametrize("launcher", ["torchrun", "torchrun on two hosts", "MPICH"])
+@pytest.mark.parametrize("wrapper", [(CUPROF,), (CUPROF, "-q"), ("env", f"LD_PRELOAD={LIBRARY}")])
+def test_jobs_that_their_launcher_names_alike_stay_apart(shell, launcher, wrapper):
+    for _ in range(3):
+        terminal = run_job(shell, ["usual"] * 4, launcher, wrapper)
+        assert reports_in(terminal) == ("-q" not in wrapper)
+        # A process's start is known to a hundredth of a second.
+        time.sleep(0.02)
+    assert [len(shell.report(folder)["processes"]) for folder in shell.folder.iterdir()] == [4] * 3
+
+
+def test_a_rank_that_the_last_job_lacked_joins_the_new_one(shell):
+    run_job(shell, [None, "dies"], "torchrun on two hosts")
+    run_job(shell, ["usual", "usual"], "torchrun on two hosts", stagger=0.2)
+    assert [process["exit_status"] for process in shell.report()["processes"]] == [0, 0]
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_script_that_does_not_exec_does_not_split_a_job(shell, launcher):
+    script = ("sh", "-c", '"$@"; exit $?', "sh", CUPROF)
+    assert reports_in(run_job(shell, ["usual"] * 4, launcher, script)) == 1
+    assert len(list(shell.folder.iterdir())) == 1
+
+
+def test_each_command_in_an_interactive_step_is_a_run_of_its_own(shell):
+    step = {"SLURM_PROCID": 0, "SLURM_NTASKS": 4, "SLURM_PTY_PORT": 40000, **LAUNCHERS["Slurm"][2]}
+    for _ in range(2):
+        terminal = shell.profile("rank", env=step).stderr
+        assert reports_in(terminal) == 1 and "Missing" not in terminal
+    assert [shell.process(folder)["rank"] for folder in shell.folder.iterdir()] == [None, None]
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["alone", "with its group"])
+@pytest.mark.parametrize("is_last", [False, True], ids=["first", "last"])
+def test_a_job_is_reported_though_a_wrapper_is_killed(shell, kill, is_last):
+    rank_name, size_name, common = LAUNCHERS["Slurm"]
+    with ExitStack() as stack:
+        survivor, victim = (
+            stack.enter_context(
+                shell.start(CUPROF, SCENARIOS, "held", env={rank_name: i, size_name: 2, **common})
+            )
+            for i in range(2)
+        )
+        await_ready(survivor)
+        await_ready(victim)
+        terminal = finish(survivor).stderr if is_last else ""
+        kill(victim.pid, signal.SIGKILL)
+        terminal += "" if is_last else finish(survivor).stderr
+        terminal += finish(victim, -signal.SIGKILL).stderr
+    assert reports_in(terminal) == 1
+    assert "rank 1 (killed by SIGKILL)" in terminal

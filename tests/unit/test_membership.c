@@ -2,12 +2,17 @@
 
 #include "tests/unit/support.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SRUN "SLURM_JOB_ID=4711 SLURM_STEP_ID=0 SLURM_NTASKS=64 "
 #define MPIRUN "OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_RANK="
 #define TORCHRUN "WORLD_SIZE=8 MASTER_ADDR=node0 TORCHELASTIC_RUN_ID=none RANK="
+#define SHELL SRUN "SLURM_PROCID=0 SLURM_PTY_PORT=40000 "
+#define FLUX "FLUX_JOB_SIZE=2 FLUX_JOB_ID=f2W FLUX_TASK_RANK="
+#define INTEL "PMI_SIZE=4 MPI_LOCALNRANKS=2 I_MPI_HYDRA_UUID=9d26 PMI_RANK="
 
 static struct membership detect(const char *variables)
 {
@@ -35,6 +40,10 @@ static void ranks_come_from_the_innermost_launcher(void **state)
         {SRUN "SLURM_PROCID=63", 63, 64},
         {SRUN "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2", 1, 2},
         {TORCHRUN "5", 5, 8},
+        {SRUN "SLURM_PROCID=0 " FLUX "1", 1, 2},
+        {SHELL MPIRUN "0", 0, 4},
+        {SHELL "PMI_JOBID=4711.0 " INTEL "0", 0, 4},
+        {SHELL "SLURM_PROCID=1", 1, 64},
         {SRUN "SLURM_PROCID=0 " MPIRUN "2", 2, 4},
         {SRUN "SLURM_PROCID=0 " TORCHRUN "7", 7, 8},
     };
@@ -55,6 +64,9 @@ static void stray_variables_make_no_job(void **state)
         "HOME=/",
         "RANK=1 WORLD_SIZE=2",
         "SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=4",
+        SHELL "HOME=/",
+        SHELL "PMI_JOBID=4711.0 PMI_RANK=0 PMI_SIZE=64",
+        SRUN "SLURM_PROCID=0 SLURM_STEP_ID=4294967290",
         MPIRUN "4",
         MPIRUN "-1",
         MPIRUN "",
@@ -76,6 +88,10 @@ static void ranks_share_an_id_and_jobs_do_not(void **state)
         {MPIRUN "0 PMIX_NAMESPACE=a", MPIRUN "1 PMIX_NAMESPACE=a", MPIRUN "1 PMIX_NAMESPACE=b"},
         {TORCHRUN "0 MASTER_PORT=1", TORCHRUN "1 MASTER_PORT=1", TORCHRUN "1 MASTER_PORT=2"},
         {SRUN "SLURM_PROCID=0", SRUN "SLURM_PROCID=1", SRUN "SLURM_PROCID=1 SLURM_STEP_ID=1"},
+        {INTEL "0", INTEL "3", INTEL "3 I_MPI_HYDRA_UUID=9d27"},
+        {FLUX "0", FLUX "1", FLUX "1 FLUX_JOB_ID=f3X"},
+        {FLUX "0 PMI_SIZE=2 PMI_RANK=0", FLUX "1 PMI_SIZE=2 PMI_RANK=1",
+         FLUX "1 PMI_SIZE=2 PMI_RANK=1 FLUX_JOB_ID=f3X"},
     };
 
     (void)state;
@@ -86,6 +102,15 @@ static void ranks_share_an_id_and_jobs_do_not(void **state)
         assert_string_equal(first.id, second.id);
         assert_string_not_equal(first.id, other.id);
     }
+}
+
+static void a_step_started_from_a_slurm_shell_is_a_job(void **state)
+{
+    char variables[256];
+
+    (void)state;
+    snprintf(variables, sizeof variables, SHELL "SLURM_TASK_PID=%d", (int)getpid());
+    assert_string_equal(detect(variables).id, "job4711.0");
 }
 
 static void a_lone_task_has_no_shared_id(void **state)
@@ -120,6 +145,7 @@ int main(void)
         cmocka_unit_test(ranks_come_from_the_innermost_launcher),
         cmocka_unit_test(stray_variables_make_no_job),
         cmocka_unit_test(ranks_share_an_id_and_jobs_do_not),
+        cmocka_unit_test(a_step_started_from_a_slurm_shell_is_a_job),
         cmocka_unit_test(a_lone_task_has_no_shared_id),
         cmocka_unit_test(folders_have_safe_names),
     };

@@ -55,6 +55,17 @@ static void sizes(void **state)
     check(units_parse_size, examples);
 }
 
+static void nanoseconds(void **state)
+{
+    static const struct example examples[] = {
+        {"1000", 1000},     {"1000.0", 1000}, {"1,000.5 us", 1000500},
+        {"2s", 2000000000}, {"1e3", REFUSED}, {NULL},
+    };
+
+    (void)state;
+    check(units_parse_nanoseconds, examples);
+}
+
 static void times(void **state)
 {
     static const struct example examples[] = {
@@ -144,8 +155,8 @@ static void percentages(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sizes),    cmocka_unit_test(times),       cmocka_unit_test(counts),
-        cmocka_unit_test(switches), cmocka_unit_test(percentages),
+        cmocka_unit_test(sizes),  cmocka_unit_test(times),    cmocka_unit_test(nanoseconds),
+        cmocka_unit_test(counts), cmocka_unit_test(switches), cmocka_unit_test(percentages),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

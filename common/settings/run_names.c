@@ -1,0 +1,100 @@
+/* The half of membership.h that names runs and their files. */
+#include "common/settings/membership.h"
+#include "common/trace/folder.h"
+#include "common/util/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Allows for other hosts' clocks, and for ranks that start a little apart. */
+#define BETWEEN_JOBS_NS (3 * NS_PER_S)
+
+static bool is_earlier_self(const struct trace_header *header, void *context)
+{
+    const struct membership *job = context;
+
+    return header->identity.rank == job->rank &&
+           header->identity.started_unix_ns < job->rank_started_unix_ns && !trace_is_alive(header);
+}
+
+static bool is_contemporary(const struct trace_header *header, void *context)
+{
+    const struct membership *job = context;
+
+    return since(trace_last_seen_unix_ns(header), job->rank_started_unix_ns) < BETWEEN_JOBS_NS;
+}
+
+/* Preloaded ranks have no wrappers to meet, so the traces must tell. */
+static bool is_over(struct membership job, const char *run)
+{
+    const char *folder = getenv("CUPROF_OUTPUT");
+    char name[160];
+
+    if (!folder || !*folder) {
+        membership_name_folder(&job, run, "", name, sizeof name);
+        folder = name;
+    }
+    return trace_folder_any(folder, run, NULL, NULL) &&
+           (!trace_folder_any(folder, run, is_contemporary, &job) ||
+            trace_folder_any(folder, run, is_earlier_self, &job));
+}
+
+void membership_name_repeat(const struct membership *job, unsigned repeat, char run[RUN_ID_SIZE])
+{
+    if (repeat > 1)
+        snprintf(run, RUN_ID_SIZE, "%s-%u", job->id, repeat);
+    else
+        memcpy(run, job->id, RUN_ID_SIZE);
+}
+
+void membership_name_run(const struct membership *job, char run[RUN_ID_SIZE])
+{
+    time_t now = time(NULL);
+    struct tm local;
+    char date[32] = "";
+
+    if (job->id[0]) {
+        unsigned repeat = 1;
+
+        do
+            membership_name_repeat(job, repeat, run);
+        while (job->may_recur && repeat++ < MAX_JOB_REPEATS && is_over(*job, run));
+        return;
+    }
+    if (localtime_r(&now, &local))
+        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &local);
+    snprintf(run, RUN_ID_SIZE, "%s-%d", date, (int)getpid());
+}
+
+uint32_t membership_namer_of(const char *run)
+{
+    const char *dash = strrchr(run, '-');
+
+    return dash && !run[strspn(run, "0123456789-")] ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
+}
+
+void membership_name_folder(const struct membership *job, const char *run, const char *program,
+                            char *out, size_t size)
+{
+    char name[48];
+
+    membership_safe_name(program, name, sizeof name);
+    if (job->id[0])
+        snprintf(out, size, "cuprof-%s", run);
+    else
+        snprintf(out, size, "cuprof-%s-%s", name, run);
+}
+
+void membership_safe_name(const char *path, char *out, size_t size)
+{
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    const char *slash = strrchr(path, '/');
+
+    snprintf(out, size, "%s", slash ? slash + 1 : path);
+    for (char *c = out; *c; c++)
+        if (!strchr(safe, *c) || (c == out && (*c == '.' || *c == '-')))
+            *c = '_';
+}
