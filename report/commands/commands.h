@@ -19,11 +19,26 @@ int command_pack(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 
-/* Options that choose processes and a part of the run. */
-enum { OPTION_RANK = 256, OPTION_PID, OPTION_FROM, OPTION_TO, OPTION_RANGE, OPTION_FIRST_FREE };
+/* Prints the text report of a run that has been read, as the variables ask, on standard error. */
+void report_print_final(struct run *run);
 
+/* Options that choose processes and a part of the run. */
+enum {
+    OPTION_RANK = 256,
+    OPTION_PID,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_RANGE,
+    OPTION_RUN,
+    OPTION_FIRST_FREE
+};
+
+#define RUN_OPTION                                                                                 \
+    {                                                                                              \
+        "run", required_argument, NULL, OPTION_RUN                                                 \
+    }
 #define PROCESS_OPTIONS                                                                            \
-    {"rank", required_argument, NULL, OPTION_RANK},                                                \
+    RUN_OPTION, {"rank", required_argument, NULL, OPTION_RANK},                                    \
     {                                                                                              \
         "pid", required_argument, NULL, OPTION_PID                                                 \
     }
@@ -38,7 +53,9 @@ enum { OPTION_RANK = 256, OPTION_PID, OPTION_FROM, OPTION_TO, OPTION_RANGE, OPTI
         0                                                                                          \
     }
 
-#define PROCESS_HELP "      --rank N, --pid N    only this process\n"
+#define RUN_HELP                                                                                   \
+    "      --run ID             of a folder's runs, this one or all; by default the newest\n"
+#define PROCESS_HELP RUN_HELP "      --rank N, --pid N    only this process\n"
 #define CUT_HELP                                                                                   \
     "      --from T, --to T     only this stretch, such as --from 2s --to 2.5s\n"                  \
     "      --range NAME         only while this NVTX range is open\n"

@@ -1,5 +1,6 @@
 /* `cuprof diff`: what changed between two runs, and whether that is allowed. */
 #include "report/commands/commands.h"
+#include "report/commands/gate.h"
 #include "report/commands/limits.h"
 #include "report/util/json.h"
 #include "report/views/views.h"
@@ -125,6 +126,48 @@ static const char *describe_failure(struct diff *diff, const struct limit *limit
     return words;
 }
 
+static bool any_process(const struct run *run, bool (*is_so)(const struct replay *))
+{
+    VEC_EACH(profile, run->profiles)
+        if (is_so((*profile)->replay))
+            return true;
+    return false;
+}
+
+static bool is_deep(const struct replay *replay)
+{
+    return replay->header.identity.options & TRACE_DEEP;
+}
+
+static bool is_windowed(const struct replay *replay)
+{
+    return replay->coverage.is_limited;
+}
+
+static void doubt(struct diff *diff, enum diff_side side, enum metric metric, const char *why)
+{
+    if (why && !diff->comparison.unknown[side][metric])
+        diff->comparison.unknown[side][metric] =
+            arena_format(&diff->arena, "is incomplete: %s", why);
+}
+
+/* The comparison knows what each trace lacks. This adds what the run as a whole does. */
+static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side,
+                      const struct run_options *wanted)
+{
+    const char *why = gate_why_run_is_short(&runs[side], wanted);
+
+    if (!why && any_process(&runs[side], is_windowed) && !any_process(&runs[!side], is_windowed))
+        why = "only a part of the run was recorded, but all of the other one";
+    for (int metric = 0; metric < METRICS; metric++)
+        doubt(diff, side, (enum metric)metric, why);
+    if (any_process(&runs[side], gate_doubts_cupti))
+        doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
+    VEC_EACH(profile, runs[side].profiles)
+        doubt(diff, side, M_FINDINGS,
+              gate_why_rule_is_blind(*profile, "any", any_process(&runs[!side], is_deep)));
+}
+
 static int check_limits(struct diff *diff)
 {
     const struct comparison *comparison = &diff->comparison;
@@ -178,8 +221,7 @@ static void print_totals(struct diff *diff)
                   text(total_words(diff, AFTER, metric)),
                   text(is_unsure ? NULL : delta(&diff->arena, metric, before, after)));
         if (is_unsure)
-            table.footnote =
-                "- was not measured; * is from a partial trace, or one that lost records.";
+            table.footnote = "- was not measured; * is from a run with data missing.";
     }
     text_table(&diff->view, &table);
 }
@@ -301,7 +343,12 @@ int command_diff(int argc, char **argv)
     if (ok) {
         comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
         rank_changes(&diff);
+        find_gaps(&diff, runs, BEFORE, &line.run);
+        find_gaps(&diff, runs, AFTER, &line.run);
         status = check_limits(&diff);
+        /* The default limit only warns of missing data, but an empty cut is a mistake. */
+        if (!status && !diff.has_own_limits && gate_why_nothing_counts(&runs[AFTER]))
+            status = EXIT_BAD_INPUT;
         (diff.is_json ? print_json : print_text)(
             &diff, (runs[BEFORE].profiles.at[0]->replay->header.identity.options |
                     runs[AFTER].profiles.at[0]->replay->header.identity.options) &

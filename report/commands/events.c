@@ -2,6 +2,7 @@
 #include "report/views/events.h"
 
 #include "report/commands/commands.h"
+#include "report/commands/follow.h"
 
 static const char help[] =
     "Usage: cuprof events [OPTIONS] [TRACE|DIR|PACK...]\n"
@@ -41,16 +42,38 @@ static void finish(struct run *run, struct profile *profile, const struct profil
     }
 }
 
-static void follow(struct run *run)
+static void follow(struct run *run, const struct command_line *line, const struct profile **last)
 {
-    for (bool is_running = true; is_running && fflush(stdout) == 0;) {
-        is_running = false;
-        VEC_EACH(profile, run->profiles) {
-            profile_update(*profile);
-            is_running |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
-        }
-        if (is_running && fflush(stdout) == 0)
-            clock_sleep(100 * NS_PER_MS);
+    struct follower follower = {run, &line->run, print, last};
+    char *newest = optind < line->argc ? NULL : sources_newest_run(&run->sources.arena);
+
+    /* The follower waits for a header to appear, but a file that has a bad one is an error. */
+    VEC_EACH(source, run->sources.list) {
+        struct profile *profile = source->header ? NULL : run_open(run, source, &line->run);
+
+        if (profile)
+            profile_free(profile);
+    }
+    while (follow_update(&follower, newest ? &newest : line->argv + optind,
+                         newest ? 1 : (size_t)(line->argc - optind)) &&
+           fflush(stdout) == 0)
+        clock_sleep(100 * NS_PER_MS);
+    VEC_EACH(profile, run->profiles)
+        finish(run, *profile, last);
+}
+
+static void print_each(struct run *run, const struct command_line *line,
+                       const struct profile **last)
+{
+    VEC_EACH(source, run->sources.list) {
+        struct profile *profile = run_open(run, source, &line->run);
+
+        if (!profile)
+            continue;
+        profile->observer = print;
+        profile->observer_context = last;
+        VEC_PUSH(&run->sources.arena, run->profiles, profile);
+        finish(run, profile, last);
     }
 }
 
@@ -63,23 +86,8 @@ int command_events(int argc, char **argv)
 
     while (command_next(&line) != -1)
         follows = true;
-    command_find(&line, &run);
-    VEC_EACH(source, run.sources.list) {
-        struct profile *profile = run_open(&run, source, &line.run);
-
-        if (!profile)
-            continue;
-        profile->observer = print;
-        profile->observer_context = &last;
-        VEC_PUSH(&run.sources.arena, run.profiles, profile);
-        if (!follows)
-            finish(&run, profile, &last);
-    }
-    if (follows) {
-        follow(&run);
-        VEC_EACH(profile, run.profiles)
-            finish(&run, *profile, &last);
-    }
+    if (command_find(&line, &run))
+        (follows ? follow : print_each)(&run, &line, &last);
     run_check_any(&run, &line.run);
     return run_close(&run, 0);
 }

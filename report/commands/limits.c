@@ -23,11 +23,9 @@ static bool parse_amount(struct limit *limit, const char *text)
     limit->is_share = units_parse_percent(text, &limit->share);
     if (limit->is_share)
         return true;
-    /* These metrics are named in nanoseconds, so a bare number is too. */
-    if (units_parse_count(text, &limit->amount))
-        return true;
-    return unit == AS_BYTES ? units_parse_size(text, &limit->amount)
-                            : unit == AS_TIME && units_parse_time(text, &limit->amount);
+    if (unit == AS_TIME)
+        return units_parse_nanoseconds(text, &limit->amount);
+    return (unit == AS_BYTES ? units_parse_size : units_parse_count)(text, &limit->amount);
 }
 
 struct limit limit_parse(const char *text)

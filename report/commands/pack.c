@@ -11,11 +11,12 @@
 static const char help[] =
     "Usage: cuprof pack [-o FILE] [TRACE|DIR...]\n"
     "Writes one compressed file, with source lines resolved, that every command reads anywhere.\n\n"
-    "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n\n"
+    "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n" RUN_HELP "\n"
     "Example:\n"
     "  cuprof pack -o run" PACK_SUFFIX " && scp run" PACK_SUFFIX " laptop:\n";
 
-static const struct option options[] = {{"output", required_argument, NULL, 'o'}, LAST_OPTIONS};
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'}, RUN_OPTION, LAST_OPTIONS};
 
 struct copy {
     FILE *out;
@@ -138,8 +139,14 @@ static bool pack_run(FILE *pack, struct run *run)
         }
         profile_free(profile);
     }
+
+    bool is_short = run->sources.empty_files.count || members < run->sources.list.count;
+
+    if (!problem && is_short)
+        problem = pack_append_empty(pack);
     if (!problem)
-        problem = fseeko(pack, 0, SEEK_SET) == 0 ? pack_begin(pack, members) : strerror(errno);
+        problem =
+            fseeko(pack, 0, SEEK_SET) == 0 ? pack_begin(pack, members + is_short) : strerror(errno);
     if (problem)
         complain("cannot write the pack: %s", problem);
     return !problem && members;

@@ -1,6 +1,7 @@
 /* `cuprof report`, and the same report as it is printed at the end of a run. */
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
+#include "report/commands/gate.h"
 #include "report/rules/rules.h"
 #include "report/rules/suppress.h"
 #include "report/util/output.h"
@@ -150,20 +151,22 @@ static bool has_fired(const struct profile *profile, const char *rule)
     return any;
 }
 
-/* A gate that passes because nobody looked would be worse than none. */
-static int check_gate(const struct report_request *request, struct run *run)
+static int check_gate(const struct report_request *request, struct run *run,
+                      const struct run_options *wanted)
 {
-    bool has_failed = false, is_blind = false;
+    const char *short_of = request->fatal_rules.count ? gate_why_run_is_short(run, wanted) : NULL;
+    bool has_failed = false, is_blind = short_of;
 
+    if (short_of)
+        complain("--fail-on cannot be checked: %s", short_of);
     VEC_EACH(rule, request->fatal_rules) {
         VEC_EACH(profile, run->profiles) {
-            const char *blind = rules_why_blind(*rule, &(*profile)->model);
+            const char *blind = is_blind ? NULL : gate_why_rule_is_blind(*profile, *rule, false);
 
             if (has_fired(*profile, *rule)) {
                 has_failed = true;
-            } else if (blind && !is_blind) {
-                complain("--fail-on %s cannot be checked: %s %s", *rule,
-                         replay_process_name((*profile)->replay), blind);
+            } else if (blind) {
+                complain("--fail-on %s cannot be checked: %s", *rule, blind);
                 is_blind = true;
             }
         }
@@ -205,61 +208,16 @@ int command_report(int argc, char **argv)
     request.view.has_colour &= output.file == stdout;
     show(&request, &run);
     return finish(&request, &run,
-                  output_close(&output, true) ? check_gate(&request, &run) : EXIT_BAD_INPUT);
+                  output_close(&output, true) ? check_gate(&request, &run, &line.run)
+                                              : EXIT_BAD_INPUT);
 }
 
-/* A rank that has no trace yet may only be late in starting. */
-static bool any_rank_is_due(const char *path, const char *id)
+void report_print_final(struct run *run)
 {
-    struct sources sources = {0};
-    char error[TRACE_ERROR_SIZE];
-    bool any = false;
-
-    sources_add_quietly(&sources, path, id);
-    VEC_EACH(source, sources.list) {
-        struct trace_header header;
-        int fd = source_open(source, error);
-
-        if (fd < 0)
-            continue;
-        if (trace_read_header(fd, &header, error) && header.identity.ranks > 1)
-            any |= sources.list.count < header.identity.ranks ||
-                   (!header.progress.finished && header.progress.ending == ENDING_UNKNOWN);
-        close(fd);
-    }
-    arena_free(&sources.arena);
-    return any;
-}
-
-/* Arguments: a folder or a trace, the run's id, and "wait" to give other ranks time to end. */
-int command_epilogue(int argc, char **argv)
-{
-    struct run_options wanted = RUN_OPTIONS_DEFAULT;
     struct report_request request = {.view = view_for(stderr)};
-    uint64_t deadline = clock_now() + 3 * NS_PER_S;
-    static char buffer[1 << 16];
-    struct run run = {0};
 
-    if (argc < 3)
-        usage_error("epilogue is for cuprof's own use; see cuprof report --help");
-    wanted.id = argv[2];
     read_variables(&request);
-    while (argc > 3 && clock_now() < deadline && any_rank_is_due(argv[1], wanted.id))
-        clock_sleep(50 * NS_PER_MS);
-    if (run_find(&run, argv + 1, 1, &wanted) && run_read(&run, &wanted)) {
-        char *here = getcwd(NULL, 0);
-        size_t length = here ? strlen(here) : 0;
-        bool is_below = length > 1 && strncmp(argv[1], here, length) == 0 && argv[1][length] == '/';
-
-        /* In few writes, so that other ranks' output does not land in the middle of a line. */
-        setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-        fputc('\n', stderr);
-        show(&request, &run);
-        fputs("\nMore: cuprof report --stacks ", stderr);
-        escape_write(stderr, is_below ? argv[1] + length + 1 : argv[1], FOR_TERMINAL);
-        fputc('\n', stderr);
-        fflush(stderr);
-        free(here);
-    }
-    return finish(&request, &run, 0);
+    show(&request, run);
+    arena_free(&request.arena);
+    arena_free(&request.suppressions.arena);
 }

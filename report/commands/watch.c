@@ -1,6 +1,7 @@
 /* `cuprof watch`: follows a running program from its trace, in the manner of top. */
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
+#include "report/commands/follow.h"
 #include "report/views/live.h"
 
 #include <poll.h>
@@ -28,9 +29,9 @@ static const struct option options[] = {{"interval", required_argument, NULL, 'n
 struct watcher {
     struct run run;
     struct run_options wanted;
-    struct map known;
+    struct follower follower;
     struct live_history history;
-    const char *path;
+    char *path;
     uint64_t interval_ns;
     bool is_terminal, has_keyboard;
     struct termios saved;
@@ -70,34 +71,10 @@ static void give_terminal_back(const struct watcher *watch)
         tcsetattr(STDIN_FILENO, TCSANOW, &watch->saved);
 }
 
-/* Returns whether to go on: some process is running, or none has started yet. */
+/* Returns whether to go on: more may come, or nothing has started yet. */
 static bool update(struct watcher *watch)
 {
-    struct run *run = &watch->run;
-    struct sources found = {0};
-    bool is_running = false;
-
-    sources_add_quietly(&found, watch->path, NULL);
-    VEC_EACH(source, found.list) {
-        /* A trace that is just being created has no header yet. */
-        void **slot =
-            source->started_unix_ns
-                ? map_text_slot(&watch->known, &run->sources.arena,
-                                arena_format(&found.arena, "%s@%zu", source->path, source->offset))
-                : NULL;
-        struct profile *profile = slot && !*slot ? run_open(run, source, &watch->wanted) : NULL;
-
-        if (slot)
-            *slot = watch;
-        if (profile)
-            VEC_PUSH(&run->sources.arena, run->profiles, profile);
-    }
-    arena_free(&found.arena);
-    VEC_EACH(profile, run->profiles) {
-        profile_update(*profile);
-        is_running |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
-    }
-    return is_running || !run->profiles.count;
+    return follow_update(&watch->follower, &watch->path, 1) || !watch->run.profiles.count;
 }
 
 static void draw(struct watcher *watch, bool in_place)
@@ -176,6 +153,7 @@ int command_watch(int argc, char **argv)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     watch.wanted = line.run;
+    watch.follower = (struct follower){run, &watch.wanted};
     watch.path = optind < argc ? argv[optind] : sources_newest_run(&run->sources.arena);
 
     bool goes_on = watch.path && update(&watch);

@@ -31,6 +31,30 @@ bool pack_is_one(int fd)
            memcmp(magic, PACK_MAGIC, sizeof magic) == 0;
 }
 
+/* Decompresses no more than the header. NULL if it is damaged, which opening the trace will say. */
+static struct trace_header *peek(int fd, uint64_t offset, uint64_t size, struct arena *arena)
+{
+    struct trace_header *header = ARENA_NEW(arena, struct trace_header);
+    ZSTD_outBuffer out = {header, sizeof *header, 0};
+    ZSTD_DCtx *zstd = ZSTD_createDCtx();
+    char packed[CHUNK];
+
+    for (uint64_t at = 0; zstd && at < size && out.pos < out.size;) {
+        ssize_t got = pread(fd, packed, smaller(CHUNK, size - at), (off_t)(offset + at));
+        ZSTD_inBuffer in = {packed, got > 0 ? (size_t)got : 0, 0};
+
+        if (got <= 0 || ZSTD_isError(ZSTD_decompressStream(zstd, &out, &in)) || !in.pos)
+            break;
+        at += in.pos;
+    }
+    ZSTD_freeDCtx(zstd);
+    return out.pos == out.size && !header->identity.run[sizeof header->identity.run - 1] &&
+                   !header->identity.host[sizeof header->identity.host - 1] &&
+                   header->identity.checksum == trace_identity_checksum(&header->identity)
+               ? header
+               : NULL;
+}
+
 const char *pack_list(int fd, const char *path, struct sources *sources)
 {
     static const char cut[] = "the pack is cut short, so some of its traces are missing";
@@ -52,9 +76,13 @@ const char *pack_list(int fd, const char *path, struct sources *sources)
         offset += sizeof member;
         if (member.size / MAX_EXPANSION > smaller(member.packed_size, (uint64_t)status.st_size))
             return "damaged pack: a trace's size is out of range";
-        VEC_PUSH(
-            &sources->arena, sources->list,
-            (struct source){path, member.size, member.started_unix_ns, offset, member.packed_size});
+        if (member.size == 0)
+            VEC_PUSH(&sources->arena, sources->empty_files, path);
+        else
+            VEC_PUSH(&sources->arena, sources->list,
+                     (struct source){path, member.size, member.started_unix_ns, offset,
+                                     member.packed_size,
+                                     peek(fd, offset, member.packed_size, &sources->arena)});
         if (member.packed_size > (uint64_t)status.st_size - offset)
             return cut;
         offset += member.packed_size;
@@ -125,6 +153,13 @@ const char *pack_begin(FILE *out, uint32_t members)
 
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     return fwrite(&header, sizeof header, 1, out) == 1 ? NULL : strerror(errno);
+}
+
+const char *pack_append_empty(FILE *out)
+{
+    struct member_header member = {0};
+
+    return fwrite(&member, sizeof member, 1, out) == 1 ? NULL : strerror(errno);
 }
 
 static bool deflate_member(FILE *trace, ZSTD_CCtx *zstd, FILE *out, struct member_header *member)

@@ -14,6 +14,10 @@ const char *pack_list(int fd, const char *path, struct sources *sources);
 const char *pack_begin(FILE *out, uint32_t members);
 const char *pack_append(FILE *out, FILE *trace, uint64_t started_unix_ns);
 
+/* Stands for an empty or unreadable file, so that a gate on the pack still knows of the missing
+ * process. */
+const char *pack_append_empty(FILE *out);
+
 /* Returns a descriptor of a nameless file that holds the member, or -1. */
 int pack_extract(int fd, const struct source *member, const char **problem);
 

@@ -1,5 +1,6 @@
 #include "report/runs/run.h"
 
+#include "common/trace/folder.h"
 #include "report/util/escape.h"
 #include "report/util/progress.h"
 
@@ -23,15 +24,15 @@ bool run_find(struct run *run, char *const *paths, size_t count, const struct ru
     const char *newest = count ? NULL : sources_newest_run(&sources->arena);
 
     if (newest)
-        sources_add(sources, newest);
+        sources_add(sources, newest, options->id);
     else if (!count)
         complain("no run in this folder; name a trace or its folder, or profile a program first");
-    for (size_t i = 0; i < count; i++) {
-        if (options->id)
-            sources_add_quietly(sources, paths[i], options->id);
-        else
-            sources_add(sources, paths[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        sources_add(sources, paths[i], options->id);
+    VEC_EACH(file, sources->empty_files)
+        complain("%s: %s", *file,
+                 sources->list.count ? "an empty trace is left out"
+                                     : "not a cuprof trace: it is empty");
     if (!sources->list.count)
         sources->had_errors = true;
     return sources->list.count;
@@ -52,9 +53,19 @@ struct profile *run_open(struct run *run, const struct source *source,
     return profile;
 }
 
+void run_update(struct profile *profile)
+{
+    struct replay *replay = profile->replay;
+
+    profile_update(profile);
+    /* A debugger or Ctrl-Z silences a process without ending it. */
+    if (replay->state == STATE_ENDED_EARLY && trace_is_alive(&replay->header))
+        replay->state = STATE_RUNNING;
+}
+
 void run_replay(struct run *run, struct profile *profile)
 {
-    profile_update(profile);
+    run_update(profile);
     profile_finish(profile);
     if (profile->replay->damage) {
         complain("%s: damaged trace (%s); only what comes before the damage is read",

@@ -5,7 +5,7 @@
 
 struct run_options {
     struct cut cut;
-    const char *id;       /* only the traces of this run */
+    const char *id;       /* only the traces of this run; NULL for a folder's newest */
     int64_t rank, pid;    /* only this process; -1 for all */
     size_t chart_buckets; /* 0 for the default */
 };
@@ -23,6 +23,9 @@ bool run_find(struct run *run, char *const *paths, size_t count, const struct ru
 /* Opens one trace, unless it is unreadable or the options leave it out. */
 struct profile *run_open(struct run *run, const struct source *source,
                          const struct run_options *options);
+
+/* Takes in whatever the trace has gained. */
+void run_update(struct profile *profile);
 
 /* Reads a profile to its end, and complains if the trace is damaged. */
 void run_replay(struct run *run, struct profile *profile);

@@ -181,3 +181,28 @@ def test_a_second_run_in_one_folder_overwrites_nothing_and_reports_itself(shell)
     assert first.read_bytes() == contents
     assert reports_in(run.stderr) == 1
     assert "pinned" not in run.stderr
+    assert "pinned" not in shell.run(CUPROF, "report", "out").stdout
+
+
+def second_installation(shell):
+    folder = shell.folder / "other tools"
+    folder.mkdir()
+    for part in ("cuprof", "cuprof-report", "libcuprof.so"):
+        shutil.copy(CUPROF.parent / part, folder)
+    return folder
+
+
+def test_a_program_under_two_installations_is_recorded_once(shell):
+    run = shell.run(CUPROF, second_installation(shell) / "cuprof", SCENARIOS, "ranges")
+    assert (len(shell.traces()), reports_in(run.stderr)) == (1, 1)
+    assert len(shell.process()["ranges"]) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP], ids=str)
+def test_a_signal_ends_the_final_report_and_keeps_the_programs_status(shell, number):
+    tools = second_installation(shell)
+    (tools / "cuprof-report").write_text("#!/bin/sh\necho ready\nexec sleep 100\n")
+    with shell.start(tools / "cuprof", "sh", "-c", '"$0" rank; exit 3', SCENARIOS) as process:
+        await_ready(process)
+        process.send_signal(number)
+        finish(process, 3)

@@ -70,8 +70,8 @@ def test_a_file_gets_no_colour_from_the_terminal(cuprof):
 
 def test_a_long_read_shows_a_progress_bar_and_erases_it(cuprof):
     generator = cuprof.build / "tests/reading/reader-traces"
-    subprocess.run([generator, cuprof.folder / "large", "200000", "1"], check=True)
-    with Terminal(cuprof, "report", "-o", "out", *["large"] * 8) as terminal:
+    subprocess.run([generator, cuprof.folder / "large", "200000", "8"], check=True)
+    with Terminal(cuprof, "report", "-o", "out", "large") as terminal:
         # Short turns between long stops make the read slow on any machine.
         while terminal.child.poll() is None and not terminal.has_output():
             terminal.child.send_signal(signal.SIGSTOP)
@@ -82,7 +82,7 @@ def test_a_long_read_shows_a_progress_bar_and_erases_it(cuprof):
     assert re.fullmatch(r"(\rcuprof: reading \[#* *\] +\d+%)+\r\x1b\[K", text)
     shares = [int(share) for share in re.findall(r"(\d+)%", text)]
     assert max(shares) <= 100
-    assert cuprof.run("report", *["large"] * 8).stderr == ""
+    assert cuprof.run("report", "large").stderr == ""
 
 
 def test_watch_follows_a_run_to_its_end(cuprof, running):

@@ -1,0 +1,109 @@
+#include "report/commands/follow.h"
+
+#include "common/settings/membership.h"
+#include "common/settings/settings.h"
+#include "common/trace/folder.h"
+#include "common/util/proc.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Wrappers that were all killed leave their meeting as it was, so it is believed only this long. */
+#define MEETING_PATIENCE_NS (60 * NS_PER_S)
+
+static bool is_meeting(const char *folder, const char *run)
+{
+    struct arena scratch = {0};
+    DIR *meeting = opendir(arena_format(&scratch, MEETING_FOLDER, folder, run));
+    bool any = false;
+
+    for (struct dirent *entry; meeting && !any && (entry = readdir(meeting));)
+        any = strncmp(entry->d_name, MEETING_RUNNING, strlen(MEETING_RUNNING)) == 0;
+    if (meeting)
+        closedir(meeting);
+    arena_free(&scratch);
+    return any;
+}
+
+/* While its wrapper lives, a script may start another program. */
+static bool may_go_on(const char *folder, const struct source *latest)
+{
+    const struct trace_identity *identity = &latest->header->identity;
+    const char *own_run = getenv(VARIABLE_RUN);
+    pid_t wrapper = (pid_t)membership_namer_of(identity->run);
+    struct proc_status status;
+
+    /* The wrapper of our own run waits for us. */
+    if (latest->offset || source_is_standalone(latest) || !sources_may_appear(folder) ||
+        (own_run && strcmp(own_run, identity->run) == 0))
+        return false;
+    if (!wrapper)
+        return since(trace_last_seen_unix_ns(latest->header), clock_read(CLOCK_REALTIME)) <
+                   MEETING_PATIENCE_NS &&
+               is_meeting(folder, identity->run);
+    return trace_is_from_this_host(latest->header) && proc_read_status(wrapper, &status) &&
+           status.started_unix_ns <= identity->started_unix_ns;
+}
+
+static void take_up(struct follower *follower, const struct source *source)
+{
+    struct arena *arena = &follower->run->sources.arena;
+    void **slot = map_slot(&follower->known, arena, &source->header->identity.checksum,
+                           sizeof source->header->identity.checksum);
+    struct profile *profile = *slot ? NULL : run_open(follower->run, source, follower->wanted);
+
+    *slot = follower;
+    if (!profile)
+        return;
+    profile->observer = follower->observer;
+    profile->observer_context = follower->observer_context;
+    VEC_PUSH(arena, follower->run->profiles, profile);
+}
+
+/* A later run in the same folder must not be added to the one that we follow. */
+static bool look_in(struct follower *follower, const char *path)
+{
+    struct arena *arena = &follower->run->sources.arena;
+    void **slot = map_text_slot(&follower->latest_in_path, arena, path);
+    struct source *latest = *slot;
+    const char *run = follower->wanted->id;
+    struct sources found = {0};
+
+    /* Asked before looking, so that the last look comes after the run's end. */
+    bool goes_on = latest && may_go_on(path, latest), is_first_look = !latest;
+    bool is_standalone = !run && latest && source_is_standalone(latest);
+
+    if (!run && latest && !latest->offset && !is_standalone)
+        run = latest->header->identity.run;
+    sources_add_quietly(&found, path, run);
+    VEC_EACH(source, found.list) {
+        /* A trace that is just being created has no header yet. */
+        if (!source->header || (is_standalone && !source_is_standalone(source)))
+            continue;
+        take_up(follower, source);
+        if (!latest) {
+            *slot = latest = ARENA_NEW(arena, struct source);
+            latest->header = ARENA_NEW(arena, struct trace_header);
+            latest->offset = source->offset;
+        }
+        if (trace_last_seen_unix_ns(source->header) >= trace_last_seen_unix_ns(latest->header))
+            *latest->header = *source->header;
+    }
+    arena_free(&found.arena);
+    return is_first_look ? latest && may_go_on(path, latest) : goes_on;
+}
+
+bool follow_update(struct follower *follower, char *const *paths, size_t count)
+{
+    bool goes_on = false;
+
+    for (size_t i = 0; i < count; i++)
+        goes_on |= look_in(follower, paths[i]);
+    goes_on &= follower->wanted->pid < 0;
+    VEC_EACH(profile, follower->run->profiles) {
+        run_update(*profile);
+        goes_on |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
+    }
+    return goes_on;
+}
