@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,20 +41,30 @@ static bool is_ours(const struct trace_file *file, int fd)
     return fstat(fd, &status) == 0 && status.st_dev == file->device && status.st_ino == file->inode;
 }
 
-int trace_make_folder(const char *folder)
+/* Makes the folders above the last part of `path`, which is changed meanwhile. */
+static int make_parents(char *path)
 {
-    char *path = strdup(folder);
-    struct stat status;
     int error = 0;
 
-    if (!path)
-        return ENOMEM;
     for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
             error = errno;
         *slash = '/';
     }
+    return error;
+}
+
+int trace_make_folder(const char *folder)
+{
+    char *path = strdup(folder);
+    struct stat status;
+
+    if (!path)
+        return ENOMEM;
+
+    int error = make_parents(path);
+
     if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
         error = errno;
     if (stat(path, &status) == 0)
@@ -133,6 +144,25 @@ int trace_file_write(struct trace_file *file, const void *bytes, size_t size, ui
         size -= (size_t)written;
     }
     return 0;
+}
+
+void trace_file_restore(struct trace_file *file)
+{
+    struct stat status;
+
+    if (!is_ours(file, file->fd) || fstat(file->fd, &status) != 0 || status.st_nlink > 0 ||
+        access(file->path, F_OK) == 0)
+        return;
+    make_parents(file->path);
+
+    /* A deleted file cannot be linked again. If the copy fails midway, it reads as a cut trace. */
+    int copy = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
+
+    for (off_t at = 0; copy >= 0 && at < status.st_size;)
+        if (sendfile(copy, file->fd, &at, (size_t)(status.st_size - at)) <= 0)
+            break;
+    if (copy >= 0)
+        close(copy);
 }
 
 void trace_file_close(struct trace_file *file)

@@ -29,6 +29,9 @@ int trace_file_descriptor(struct trace_file *file);
 /* Returns 0 or an errno value. */
 int trace_file_write(struct trace_file *file, const void *bytes, size_t size, uint64_t offset);
 
+/* If the file has been deleted, copies it back to its path. Does not allocate. */
+void trace_file_restore(struct trace_file *file);
+
 void trace_file_close(struct trace_file *file);
 
 /* Like `mkdir -p`. Returns 0 or an errno value. */

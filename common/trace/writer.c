@@ -45,6 +45,7 @@ struct trace_writer {
     /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
     bool has_drainer, is_populated;
+    bool is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
     atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;
     uint64_t epoch_ns;
@@ -229,6 +230,23 @@ uint32_t trace_writer_define(struct trace_writer *writer, struct record *definit
     return append(writer, definition, &definition->id) ? (uint32_t)definition->id : 0;
 }
 
+/* The file has no ring then, so its header claims only what is in the log. */
+static void publish_progress(struct trace_writer *writer)
+{
+    if (writer->is_mapped)
+        return;
+
+    struct trace_progress published = *writer->progress;
+
+    published.head = published.tail;
+
+    int error = trace_file_write(&writer->file, &published, sizeof published,
+                                 offsetof(struct trace_header, progress));
+
+    if (error)
+        stop(writer, STOP_WRITE_FAILED, error);
+}
+
 /* The tail moves after the write, so a kill in between leaves the same bytes in both places. */
 static void drain(struct trace_writer *writer)
 {
@@ -252,6 +270,7 @@ static void drain(struct trace_writer *writer)
         progress->tail = tail += size;
     }
     progress->alive_ns = elapsed(writer);
+    publish_progress(writer);
 }
 
 void trace_writer_drain(struct trace_writer *writer)
@@ -303,9 +322,9 @@ static void drain_last(void *argument)
 {
     struct trace_writer *writer = argument;
 
-    if (writer->progress->head > writer->ring_size)
+    if (writer->progress->head > writer->ring_size || !writer->is_mapped)
         drain(writer);
-    if (writer->may_shrink)
+    if (writer->may_shrink && writer->is_mapped)
         release_ring(writer);
 }
 
@@ -332,8 +351,16 @@ static int map_file(struct trace_writer *writer, const struct trace_identity *id
 
     uint8_t *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, writer->file.fd, 0);
 
-    if (base == MAP_FAILED)
-        return errno;
+    /* Some cluster file systems refuse a shared mapping. */
+    writer->is_mapped = base != MAP_FAILED;
+    if (!writer->is_mapped) {
+        if (ftruncate(writer->file.fd, TRACE_HEADER_SIZE) != 0)
+            return errno;
+        base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (base == MAP_FAILED)
+            return errno;
+        ((struct trace_header *)(void *)base)->progress.log_offset = TRACE_HEADER_SIZE;
+    }
     /* Read-ahead would fill the whole ring with zeros at the first store. */
     madvise(base, size, MADV_RANDOM);
     writer->progress = &((struct trace_header *)(void *)base)->progress;
@@ -380,6 +407,7 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
         error = map_file(writer, &identity);
     if (!error) {
         writer->progress->alive_ns = elapsed(writer);
+        publish_progress(writer);
         if (config->manual_drain || worker_start(&writer->drainer, "cuprof-drain"))
             return writer;
         error = EAGAIN;
@@ -401,6 +429,11 @@ const char *trace_writer_path(const struct trace_writer *writer)
     return writer->file.path;
 }
 
+bool trace_writer_is_mapped(const struct trace_writer *writer)
+{
+    return writer->is_mapped;
+}
+
 void trace_writer_finish(struct trace_writer *writer)
 {
     writer->is_closed = true;
@@ -410,12 +443,16 @@ void trace_writer_finish(struct trace_writer *writer)
         lock_release(&writer->lock);
     }
     /* If the disk hangs, the ring still holds everything that the log lacks. */
-    if (writer->has_drainer)
-        worker_stop(&writer->drainer, DISK_PATIENCE_NS);
-    else
+    bool owns_file = !writer->has_drainer || worker_stop(&writer->drainer, DISK_PATIENCE_NS);
+
+    if (!writer->has_drainer)
         drain_last(writer);
     writer->progress->alive_ns = elapsed(writer);
     writer->progress->finished = 1;
+    if (owns_file) {
+        publish_progress(writer);
+        trace_file_restore(&writer->file);
+    }
 }
 
 void trace_writer_detach(struct trace_writer *writer)

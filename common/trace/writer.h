@@ -37,7 +37,13 @@ void trace_writer_drain(struct trace_writer *writer);
 struct trace_progress *trace_writer_progress(struct trace_writer *writer);
 const char *trace_writer_path(const struct trace_writer *writer);
 
-/* Marks the trace whole and gives the ring's disk space back. Later records are ignored. */
+/* False where the folder refuses a shared mapping. A kill then loses what was not yet drained. */
+bool trace_writer_is_mapped(const struct trace_writer *writer);
+
+/*
+ * Marks the trace whole, gives the ring's disk space back, and restores the file if it has been
+ * deleted. Later records are ignored.
+ */
 void trace_writer_finish(struct trace_writer *writer);
 
 /*

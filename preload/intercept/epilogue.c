@@ -1,15 +1,13 @@
 #include "preload/intercept/epilogue.h"
 
 #include "collector/recording/recorder.h"
+#include "common/util/report_process.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 static char *tool;
 
@@ -47,38 +45,41 @@ static char **tool_environment(void)
     return variables;
 }
 
+/* Without printf, which may allocate. `end` is the end of a buffer that is large enough. */
+static const char *in_decimal(unsigned number, char *end)
+{
+    *--end = '\0';
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+    return end;
+}
+
+/* Every rank of a job runs the tool, which stays silent in all but one. */
 void epilogue_print(void)
 {
     bool is_job = process.membership.id[0];
-    sigset_t child;
-    pid_t pid;
+    char rank[16];
 
-    if (process.is_wrapped || process.settings.quiet || (is_job && process.membership.rank != 0) ||
-        !recorder_has_stderr())
+    if (process.is_wrapped || process.settings.quiet || !recorder_has_stderr())
         return;
 
     char **variables = tool_environment();
-    const char *words[] = {tool,
-                           "epilogue",
-                           is_job ? process.folder : recorder_path(),
-                           process.run_id,
-                           is_job ? "wait" : NULL,
-                           NULL};
+    const char *words[] = {
+        tool,
+        "epilogue",
+        is_job ? process.folder : recorder_path(),
+        process.run_id,
+        is_job ? in_decimal((unsigned)process.membership.rank, rank + sizeof rank) : NULL,
+        NULL};
 
-    /* The process is about to end, and its handler must not hear of a child it never made. */
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    pthread_sigmask(SIG_BLOCK, &child, NULL);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 
-    int error = tool && variables
-                    ? posix_spawn(&pid, tool, NULL, NULL, (char *const *)words, variables)
-                    : ENOMEM;
+    /* SIGCHLD stays blocked: the program's handler must not hear of a child it never made. */
+    int error = tool && variables ? report_process_run(words, variables, is_job) : ENOMEM;
 
     /* By number, since strerror may allocate to translate its text. */
     if (error)
         recorder_warn("cannot run %s (errno %d); the trace is %s", tool ? tool : "cuprof-report",
                       error, recorder_path());
-    while (!error && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
 }

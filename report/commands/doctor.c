@@ -1,6 +1,7 @@
 /* `cuprof doctor`: profiles a tiny CUDA program, and reads from its trace what works here. */
 #include "common/settings/settings.h"
 #include "report/commands/commands.h"
+#include "report/commands/trial_trace.h"
 #include "report/symbols/names.h"
 #include "report/views/views.h"
 
@@ -10,11 +11,12 @@
 #include <sys/wait.h>
 
 static const char help[] =
-    "Usage: cuprof doctor\n"
+    "Usage: cuprof doctor [-o DIR]\n"
     "Runs a tiny CUDA program under cuprof, and says what works and how to mend the rest.\n"
-    "Exits 1 if anything does not work.\n";
+    "Exits 1 if anything does not work.\n\n"
+    "  -o, --output DIR         the output folder to try; by default CUPROF_OUTPUT, or this one\n";
 
-static const struct option options[] = {LAST_OPTIONS};
+static const struct option options[] = {{"output", required_argument, NULL, 'o'}, LAST_OPTIONS};
 
 struct doctor {
     struct arena arena;
@@ -164,16 +166,42 @@ static void check(struct doctor *doctor, const char *folder)
     run_close(&run, 0);
 }
 
+/* A folder that nobody asked about gets a line only if there is something to say. */
+static void check_output(struct doctor *doctor, const char *named)
+{
+    const char *folder = named ? named : getenv("CUPROF_OUTPUT");
+    bool is_mapped = false;
+
+    folder = folder && *folder ? folder : ".";
+
+    const char *problem = trial_trace_write(&doctor->arena, folder, &is_mapped);
+    const char *shown = strcmp(folder, ".") == 0 ? "the current folder" : folder;
+
+    if (problem)
+        verdict(doctor, "output folder", false,
+                arena_format(&doctor->arena, "no trace can be kept in %s: %s", shown, problem),
+                "Choose another folder with -o or CUPROF_OUTPUT.");
+    else if (named || !is_mapped)
+        verdict(doctor, "output folder", true,
+                arena_format(&doctor->arena, "%s %s", shown,
+                             is_mapped ? "takes traces"
+                                       : "refuses shared mappings, so a crash or a kill loses the "
+                                         "last 0.1 s of records"),
+                NULL);
+}
+
 int command_doctor(int argc, char **argv)
 {
-    struct command_line line = {argc, argv, "", options, help, RUN_OPTIONS_DEFAULT};
+    struct command_line line = {argc, argv, "o:", options, help, RUN_OPTIONS_DEFAULT};
     struct doctor doctor = {.view = view_for(stdout)};
-    const char *temporary = getenv("TMPDIR");
+    const char *temporary = getenv("TMPDIR"), *output = NULL;
     char *folder = arena_format(&doctor.arena, "%s/cuprof-doctor-XXXXXX",
                                 temporary && *temporary ? temporary : "/tmp");
 
-    if (command_next(&line) != -1 || optind < argc)
-        usage_error("doctor takes no arguments");
+    while (command_next(&line) != -1)
+        output = optarg;
+    if (optind < argc)
+        usage_error("doctor takes no arguments; name an output folder with -o");
     find_parts(&doctor);
     if (access(doctor.library, R_OK) != 0) {
         verdict(&doctor, "installation", false,
@@ -186,6 +214,7 @@ int command_doctor(int argc, char **argv)
     } else {
         check(&doctor, folder);
         rmdir(folder);
+        check_output(&doctor, output);
     }
     arena_free(&doctor.arena);
     return doctor.failures ? EXIT_GATE_FAILED : 0;

@@ -27,14 +27,12 @@ static bool await_ranks(const char *path, const char *id, const char *own_rank)
     uint64_t deadline = clock_now() + RANK_PATIENCE_NS, rank = 0;
 
     units_parse_count(own_rank, &rank);
-    for (;; clock_sleep(50 * NS_PER_MS)) {
-        bool is_time = clock_now() > deadline || !any_rank_is_due(path, id);
-
-        if (trace_folder_has_lower_rank(path, id, (int)rank))
-            return false;
-        if (is_time)
-            return true;
+    while (!trace_folder_has_lower_rank(path, id, (int)rank)) {
+        if (clock_now() > deadline || !any_rank_is_due(path, id))
+            return !trace_folder_has_lower_rank(path, id, (int)rank);
+        clock_sleep(50 * NS_PER_MS);
     }
+    return false;
 }
 
 /* So that a shell reads it back as this one word, and cuprof as no option. */

@@ -1,4 +1,4 @@
 report_sources += files(
   'arguments.c', 'diff.c', 'doctor.c', 'epilogue.c', 'events.c', 'export.c', 'follow.c', 'gate.c',
-  'limits.c', 'pack.c', 'report.c', 'watch.c',
+  'limits.c', 'pack.c', 'report.c', 'trial_trace.c', 'watch.c',
 )

@@ -145,7 +145,9 @@ bool ranks_leave(const struct wrapped_run *run, bool has_failed)
     uint64_t start = clock_now();
     bool reports = false;
 
-    rename(running, ended);
+    /* The program may have deleted the output folder, and the meeting with it. */
+    if (rename(running, ended) != 0 && trace_make_folder(folder) == 0)
+        create(meeting_path(run, "ended"));
     for (;; clock_sleep(20 * NS_PER_MS)) {
         struct census census = count(folder);
         uint64_t waited = clock_now() - start;

@@ -140,3 +140,9 @@ def test_a_job_is_reported_though_a_wrapper_is_killed(shell, kill, is_last):
         terminal += finish(victim, -signal.SIGKILL).stderr
     assert reports_in(terminal) == 1
     assert "rank 1 (killed by SIGKILL)" in terminal
+
+
+def test_a_preloaded_job_is_reported_though_rank_0_never_uses_cuda(shell):
+    terminal = run_job(shell, [None, "usual", "usual"], wrapper=(), env={"LD_PRELOAD": LIBRARY})
+    assert reports_in(terminal) == 1
+    assert "2 of 3 ranks" in terminal

@@ -4,18 +4,21 @@ import random
 import subprocess
 
 import pytest
+import sampled
 import scenarios
 from report_tool import PATIENCE_S
 from synthetic import MIB, MS, Trace
 from tracefile import RECORDS, Ending, Measured, Memory, Note, Option, Span
 
+WASTEFUL = {**scenarios.WASTEFUL, **sampled.WASTEFUL}
+EVERY_SOURCE = sum(Measured) & ~Measured.SAMPLES
 DEEP_RULES = ("late-free", "repeated-upload", "needless-download")
 LOSS_CLASSES = [("alloc", "free", "alloc_failed"), ("kernel", "copy"), ("uvm",)]
-LOSS_CLASSES += [("call", "span", "hash", "use", "range", "module_use")]
+LOSS_CLASSES += [("call", "span", "hash", "use", "range", "module_use", "host_sample", "copy_check")]
 
 
 def sound(**header) -> Trace:
-    t = Trace(**header)
+    t = Trace(**{"measured": EVERY_SOURCE, **header})
     block = t.alloc(MIB, t.at(10))
     with t.range("step"):
         t.kernel(ns=MS)
@@ -60,6 +63,12 @@ def silent_cupti(t, _):
 def no_uvm_counters(t, _):
     drop(t, lambda event: event["what"] == "uvm")
     t.header.measured &= ~Measured.UVM
+
+
+def no_host_samples(t, _):
+    drop(t, lambda event: event["what"] == "host_sample")
+    t.header.measured &= ~Measured.HOST
+    t.header.version = 2
 
 
 def level_one(t, _):
@@ -122,7 +131,7 @@ def file_gone(*_):
 
 FAULTS = [no_cupti, silent_cupti, no_uvm_counters, level_one, launches_without_record]
 FAULTS += [another_profiler_takes_over, records_lost, killed, size_limit, window_never_opens]
-FAULTS += [not_deep, file_cut, file_empty, file_gone]
+FAULTS += [no_host_samples, not_deep, file_cut, file_empty, file_gone]
 
 
 def status_of(cuprof, *arguments) -> int:
@@ -155,12 +164,12 @@ def with_a_launch(t: Trace) -> Trace:
     return t
 
 
-@pytest.mark.parametrize("rule", scenarios.WASTEFUL)
+@pytest.mark.parametrize("rule", WASTEFUL)
 def test_a_failing_run_with_a_source_of_data_gone_never_passes_fail_on(cuprof, rule):
     rng = random.Random(rule)
     for fault in [None, *FAULTS]:
         ranks = rng.randint(1, 3)
-        culprit = with_a_launch(scenarios.WASTEFUL[rule]())
+        culprit = with_a_launch(WASTEFUL[rule]())
         run = save_job(cuprof, culprit, ranks, rng.randrange(ranks), fault, rng)
         for gate in [rule] if fault is not_deep and rule in DEEP_RULES else [rule, "any"]:
             status = status_of(cuprof, "report", "--fail-on", gate, run)
@@ -227,6 +236,12 @@ def test_any_asks_only_for_what_the_program_and_a_default_run_can_give(cuprof):
     cuprof.run("report", "--fail-on=any", sound(measured=Measured.GPU | Measured.CALLS))
     done = cuprof.run("report", "--fail-on=any", sound(measured=Measured.STACKS), status=2)
     assert "did not record" in done.stderr
+
+
+def test_any_needs_samples_only_from_a_format_that_can_hold_them(cuprof):
+    measured = EVERY_SOURCE & ~Measured.HOST
+    cuprof.run("report", "--fail-on=any", sound(measured=measured))
+    cuprof.run("report", "--fail-on=any", sound(measured=measured, version=2), status=2)
 
 
 def test_a_gate_does_not_need_what_its_rule_does_not(cuprof):

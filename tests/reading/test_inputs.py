@@ -34,7 +34,7 @@ def allocations(process: dict) -> int:
         (GOOD.replace(b"\r\n", b"\n", 1), "not a cuprof trace"),
         (GOOD[:600], "cut inside its header"),
         (GOOD.replace(b"./solver", b"./solves", 1), "checksum"),
-        (Trace(version=2).to_bytes(), "format 2 by a newer cuprof"),
+        (Trace(version=99).to_bytes(), "format 99 by a newer cuprof"),
         (Trace(ring_size=1 << 31).to_bytes(), "past the limit"),
         (Trace(rank=0, ranks=1 << 31).to_bytes(), "past the limit"),
         (Trace(host=b"x" * 72).to_bytes(), "no end"),

@@ -1,0 +1,192 @@
+"""Programs and folders that make recording hard. cuprof records, or says truly what happened."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness import (
+    BUILD,
+    CUPROF,
+    LIBRARY,
+    RUNTIME_FIRST,
+    SCENARIOS,
+    await_ready,
+    device_totals,
+    eventually,
+    finish,
+    launches,
+    not_sanitized,
+    pick,
+    reports_in,
+    simulation_only,
+    warnings_in,
+)
+
+NO_SHARED_MAPPING = """
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    if (fd >= 0 && (flags & MAP_SHARED)) {
+        errno = ENODEV;
+        return MAP_FAILED;
+    }
+    return (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
+}
+"""
+PLUGIN = """
+int cuInit(unsigned), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
+int cuMemAlloc_v2(unsigned long long *, unsigned long);
+int work(void)
+{
+    unsigned long long block;
+    void *context;
+    return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
+           cuMemAlloc_v2(&block, 1234);
+}
+"""
+PLUGIN_HOST = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <string.h>
+int main(int argc, char **argv)
+{
+    void *plugin = dlopen("./plugin", RTLD_NOW | RTLD_DEEPBIND);
+    int failed = strstr(argv[argc - 1], "work") && ((int (*)(void))dlsym(plugin, "work"))();
+    return failed || (strstr(argv[argc - 1], "close") && dlclose(plugin));
+}
+"""
+
+
+def compile_c(shell, name, source, *flags):
+    words = ["cc", "-xc", "-", "-xnone", "-o", shell.folder / name, *flags]
+    subprocess.run(words, input=source, text=True, check=True)
+    return shell.folder / name
+
+
+def on_a_terminal(shell, *words):
+    """What the command writes to a terminal on its standard error."""
+    screen, terminal = os.openpty()
+    shell.run(*words, preexec_fn=lambda: os.dup2(terminal, 2))
+    os.write(terminal, b"the end")
+    text = b""
+    while not text.endswith(b"the end"):
+        text += os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+    return text.decode()
+
+
+@pytest.fixture
+def unmappable(shell):
+    """The variables under which every file system refuses a shared mapping."""
+    refuser = compile_c(shell, "refuser", NO_SHARED_MAPPING, "-shared", "-fPIC")
+    return {"LD_PRELOAD": ":".join([*RUNTIME_FIRST, str(refuser)])}
+
+
+@simulation_only
+def test_a_folder_that_refuses_a_shared_mapping_gets_the_same_trace(shell, unmappable):
+    usual = shell.measure("known")
+    assert warnings_in(shell.profile("known", env=unmappable).stderr) == []
+    process = shell.process()
+    assert process["pid"] != usual["pid"]
+    assert pick(process, "complete", "exit_status", "lost_records") == (True, 0, 0)
+    assert (device_totals(process), launches(process)) == (device_totals(usual), launches(usual))
+
+
+@simulation_only
+def test_without_a_shared_mapping_a_trace_is_read_live_and_survives_a_kill(shell, unmappable):
+    with shell.start(CUPROF, SCENARIOS, "held", env=unmappable) as program:
+        await_ready(program)
+        eventually(lambda: shell.process()["kernels"])
+        assert shell.process()["running"]
+        os.kill(shell.process()["pid"], signal.SIGKILL)
+        finish(program, -signal.SIGKILL)
+    process = shell.process()
+    assert (device_totals(process), process["signal"]) == ((1, 0, 1111), signal.SIGKILL)
+
+
+@simulation_only
+def test_doctor_tries_the_output_folder(shell, unmappable):
+    assert "ok    output folder" in shell.run(CUPROF, "doctor", "-o", "not/yet").stdout
+    assert "refuses shared mappings" in shell.run(CUPROF, "doctor", env=unmappable).stdout
+    run = shell.run(CUPROF, "doctor", env={"CUPROF_OUTPUT": "/proc/traces"}, status=1)
+    assert "FAIL  output folder" in run.stdout and "/proc/traces" in run.stdout
+    assert [path.name for path in shell.folder.iterdir()] == ["refuser"]
+
+
+@pytest.mark.parametrize("is_mapped", [True, pytest.param(False, marks=simulation_only)])
+def test_a_trace_whose_folder_is_deleted_is_written_again(shell, unmappable, is_mapped):
+    variables = {} if is_mapped else unmappable
+    with shell.start(CUPROF, "-o", "out/run", SCENARIOS, "held", env=variables) as program:
+        await_ready(program)
+        shutil.rmtree(shell.folder / "out")
+        assert reports_in(finish(program).stderr) == 1
+    process = shell.process("out/run")
+    assert (device_totals(process), process["complete"]) == ((2, 0, 3333), True)
+
+
+def test_the_wrapper_tells_a_deleted_trace_from_none(shell):
+    assert "no CUDA call was recorded, so" in on_a_terminal(shell, CUPROF, "true")
+    script = 'sleep 0.05; "$0" rank; rm -r out'
+    said = on_a_terminal(shell, CUPROF, "-o", "out", "sh", "-c", script, SCENARIOS)
+    assert "or the trace was removed" in said
+
+
+def test_a_daemon_is_recorded_after_the_wrapper_has_said_where(shell):
+    os.mkfifo(shell.folder / "go")
+    daemon = 'timeout 30 cat go && exec "$0" rank'
+    script = '(setsid sh -c "$1" "$0" </dev/null >/dev/null 2>&1 &); sleep 0.1'
+    said = on_a_terminal(shell, CUPROF, "-o", "out", "sh", "-c", script, SCENARIOS, daemon)
+    (shell.folder / "go").write_text("")
+    assert "no report yet" in said and str(shell.folder / "out") in said
+    eventually(lambda: any(trace.stat().st_size for trace in shell.traces()))
+    eventually(lambda: shell.process("out")["complete"])
+    assert launches(shell.process("out")) == {"inspect": 2}
+
+
+def build_plugin(shell, *libraries):
+    driver = f"-L{BUILD}/tests/sim", "-l:libcuda.so.1"
+    compile_c(shell, "plugin", PLUGIN, "-shared", "-fPIC", *libraries, *driver)
+    return compile_c(shell, "host", PLUGIN_HOST, "-ldl")
+
+
+@simulation_only
+@not_sanitized("AddressSanitizer refuses RTLD_DEEPBIND")
+@pytest.mark.parametrize("steps", ["work", "work, close", "nothing", "close"])
+def test_cuda_calls_that_a_deep_binding_hides_are_owned_up_to(shell, steps):
+    said = warnings_in(shell.run(CUPROF, build_plugin(shell), steps).stderr)
+    assert ["RTLD_DEEPBIND" in line for line in said] == [True] * ("work" in steps)
+
+
+@simulation_only
+@not_sanitized("AddressSanitizer refuses RTLD_DEEPBIND")
+def test_a_deeply_bound_plugin_that_is_linked_with_the_library_is_recorded(shell):
+    assert warnings_in(shell.run(CUPROF, build_plugin(shell, LIBRARY), "work").stderr) == []
+    assert device_totals(shell.process()) == (1, 0, 1234)
+
+
+@pytest.mark.parametrize("program", [(SCENARIOS, "ranges"), (SCENARIOS, "known")])
+def test_two_preloaded_copies_record_a_process_once(shell, program):
+    second = shutil.copy(LIBRARY, shell.folder)
+    shell.run(CUPROF, "-o", "alone", *program)
+    variables = {"LD_PRELOAD": f"{LIBRARY}:{second}", "CUPROF_OUTPUT": "both"}
+    assert reports_in(shell.run(*program, env=variables).stderr) == 1
+    alone, both = shell.process("alone"), shell.process("both", "--run=all")
+    assert (device_totals(both), launches(both)) == (device_totals(alone), launches(alone))
+    assert len(both["ranges"]) == len(alone["ranges"])
+
+
+def test_a_signal_ends_the_report_of_a_preloaded_program(shell):
+    library = shutil.copy(LIBRARY, shell.folder)
+    tool = shell.folder / "cuprof-report"
+    tool.write_text("#!/bin/sh\necho ready\nexec sleep 100\n")
+    tool.chmod(0o755)
+    with shell.start(SCENARIOS, "rank", env={"LD_PRELOAD": library}) as program:
+        await_ready(program)
+        program.terminate()
+        finish(program)
