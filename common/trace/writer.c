@@ -45,7 +45,8 @@ struct trace_writer {
     /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
     bool has_drainer, is_populated;
-    bool is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
+    bool
+        is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
     atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;
     uint64_t epoch_ns;

@@ -124,7 +124,8 @@ __attribute__((constructor(101))) static void defer_to_first_copy(void)
     const char *injected = getenv(nvtx);
     Dl_info owner, self;
 
-    if ((union found_symbol){.address = real_dlsym(RTLD_DEFAULT, "cuInit")}.function == init->stub ||
+    if ((union found_symbol){.address = real_dlsym(RTLD_DEFAULT, "cuInit")}.function ==
+            init->stub ||
         !dladdr(real_dlsym(RTLD_DEFAULT, "cuprof_receive"), &owner) || !dladdr(init, &self) ||
         owner.dli_fbase == self.dli_fbase)
         return;

@@ -141,15 +141,15 @@ const char *gate_why_rule_is_blind(struct profile *profile, const char *rule, bo
         has_managed |= (*used)->site->memory == MEMORY_MANAGED;
 
     /* A trace in format 1 is held only to the rules that its release had. */
-    uint64_t excused = (has_managed ? 0 : MEASURED_UVM) |
-                       (replay->header.identity.version == 1 ? MEASURED_HOST | MEASURED_ALL_CALLS : 0);
+    uint64_t excused =
+        (has_managed ? 0 : MEASURED_UVM) |
+        (replay->header.identity.version == 1 ? MEASURED_HOST | MEASURED_ALL_CALLS : 0);
 
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const char *name = rules_name(i), *why = NULL;
 
         if (is_any)
-            why = why_blind(profile, name, excused,
-                            options | (needs_deep ? 0 : TRACE_DEEP));
+            why = why_blind(profile, name, excused, options | (needs_deep ? 0 : TRACE_DEEP));
         else if (strcmp(name, rule) == 0)
             why = why_blind(profile, name, 0, options);
         if (why)

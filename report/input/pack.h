@@ -1,7 +1,7 @@
 /* A pack: several traces in one file, each a Zstandard frame behind a short header. */
 #pragma once
 
-#include "report/input/sources.h"
+#include "report/input/source_list.h"
 
 #include <stdio.h>
 

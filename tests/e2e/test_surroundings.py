@@ -10,6 +10,7 @@ from harness import (
     BUILD,
     CUPROF,
     LIBRARY,
+    MIB,
     RUNTIME_FIRST,
     SCENARIOS,
     await_ready,
@@ -29,7 +30,7 @@ NO_SHARED_MAPPING = """
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+void *mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
     if (fd >= 0 && (flags & MAP_SHARED)) {
         errno = ENODEV;
@@ -104,6 +105,7 @@ def test_without_a_shared_mapping_a_trace_is_read_live_and_survives_a_kill(shell
         await_ready(program)
         eventually(lambda: shell.process()["kernels"])
         assert shell.process()["running"]
+        assert shell.traces()[0].stat().st_size < MIB, "the file has a ring"
         os.kill(shell.process()["pid"], signal.SIGKILL)
         finish(program, -signal.SIGKILL)
     process = shell.process()

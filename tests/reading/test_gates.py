@@ -14,7 +14,9 @@ WASTEFUL = {**scenarios.WASTEFUL, **sampled.WASTEFUL}
 EVERY_SOURCE = sum(Measured) & ~Measured.SAMPLES
 DEEP_RULES = ("late-free", "repeated-upload", "needless-download")
 LOSS_CLASSES = [("alloc", "free", "alloc_failed"), ("kernel", "copy"), ("uvm",)]
-LOSS_CLASSES += [("call", "span", "hash", "use", "range", "module_use", "host_sample", "copy_check")]
+LOSS_CLASSES += [
+    ("call", "span", "hash", "use", "range", "module_use", "host_sample", "copy_check")
+]
 
 
 def sound(**header) -> Trace:
