@@ -217,5 +217,6 @@ void binaries_close(void)
         arena_free(&binary->arena);
     }
     arena_free(&arena);
+    by_identity = (struct map){0};
     memset(&binaries, 0, sizeof binaries);
 }

@@ -1,7 +1,7 @@
 /* Source lines and inlined frames, from DWARF. One thread at a time. */
 #pragma once
 
-#include "report/symbols/binary.h"
+#include "report/symbols/symbol.h"
 
 #include <libelf.h>
 

@@ -28,3 +28,12 @@ def test_folded_stacks_add_up_to_the_bytes_allocated(shell):
     shell.profile("known", "-o", "out")
     lines = shell.run(CUPROF, "export", "--format", "folded", "out").stdout.splitlines()
     assert sum(int(line.rsplit(" ", 1)[1]) for line in lines) == 640 * KIB + 7 * MIB
+
+
+def test_a_default_run_has_all_that_a_gate_on_any_rule_needs(shell):
+    shell.run("sh", "-c", 'sleep 0.5 | "$0" -o whole "$1" held', CUPROF, SCENARIOS)
+    shell.profile("rank", "-o", "blind", "--level=1")
+    (shell.folder / "all.txt").write_text("*\n")
+    gate = (CUPROF, "report", "--suppress=all.txt", "--fail-on=any")
+    shell.run(*gate, "whole")
+    assert "cannot be checked" in shell.run(*gate, "blind", status=2).stderr
