@@ -31,7 +31,8 @@ enum { BUDGET_DIVISOR = 200 };
 static struct watched watched[WATCHED_THREADS];
 
 static struct {
-    bool is_set_up, has_files, can_walk, has_told;
+    bool is_set_up, has_files, can_walk;
+    atomic_bool has_told;
     uint64_t last_tick, sampled_ns, period_ns, cpu_ns, cost_ns, random;
 } state;
 
@@ -79,8 +80,8 @@ static void tell(void)
     if (state.has_told || !recorder_is_open())
         return;
     state.has_told = true;
-    if (state.has_files)
-        recorder_progress()->measured |= MEASURED_HOST;
+    if (!state.has_files)
+        recorder_progress()->measured &= ~(uint64_t)MEASURED_HOST;
     if (!state.has_files)
         note_write(
             NOTE_NO_HOST_SAMPLES,
@@ -148,16 +149,25 @@ static bool is_wanted(void)
     return !process.settings.skips_host && process.settings.level >= 2;
 }
 
-void sampler_start(void)
+static bool start_thread(void)
 {
-    if (!is_wanted() || sampler.has_thread)
-        return;
     watched[0].id = (uint32_t)getpid();
     state.last_tick = recorder_now();
     state.period_ns = SHORTEST_PERIOD_NS;
     sampler.period_ns = FIRST_PERIOD_NS;
-    if (!worker_start(&sampler, "cuprof-sample"))
-        note_write(NOTE_NO_HOST_SAMPLES, "no thread could be started to take samples");
+    return worker_start(&sampler, "cuprof-sample");
+}
+
+void sampler_start(void)
+{
+    if (!is_wanted())
+        return;
+    if (!state.has_told)
+        recorder_progress()->measured |= MEASURED_HOST;
+    if (sampler.has_thread || start_thread())
+        return;
+    recorder_progress()->measured &= ~(uint64_t)MEASURED_HOST;
+    note_write(NOTE_NO_HOST_SAMPLES, "no thread could be started to take samples");
 }
 
 void sampler_stop(uint64_t patience_ns)

@@ -6,8 +6,8 @@
 
 void loan_begin(struct script_loan *loan, uint32_t scope)
 {
-    uint32_t frames[STACK_SCRIPT_DEPTH];
-    size_t depth = python_frames(frames, STACK_SCRIPT_DEPTH);
+    uint32_t frames[LOAN_DEPTH];
+    size_t depth = python_frames(frames, LOAN_DEPTH);
 
     loan->signature = 0;
     loan->lender = thread_id();

@@ -4,13 +4,15 @@
  */
 #pragma once
 
-#include "collector/stacks/stack.h"
-
 #include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LOAN_DEPTH = 32 };
 
 struct script_loan {
     _Atomic uint64_t signature; /* of the frames; 0 while nothing is lent */
-    _Atomic uint32_t lender, scope, depth, frames[STACK_SCRIPT_DEPTH];
+    _Atomic uint32_t lender, scope, depth, frames[LOAN_DEPTH];
 };
 
 /* These two are the lender's. The second does nothing for another thread. */

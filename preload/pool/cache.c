@@ -20,13 +20,15 @@ struct pool *cache_pool;
 static uint64_t page_size;
 static atomic_bool has_failed, is_closed;
 
-static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration)
+static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration,
+                         uint64_t cold_duration)
 {
     recorder_write(&(struct record){RECORD_POOL, .pool = {.time = recorder_now(),
                                                           .event = event,
                                                           .memory = block->key.memory,
                                                           .bytes = block->extent,
                                                           .duration = duration,
+                                                          .cold_duration = cold_duration,
                                                           .device = (uint64_t)block->device}});
 }
 
@@ -86,12 +88,12 @@ static void backend_release(const struct pool_block *block, enum pool_event why)
     }
     managed_released(block);
     if (why != POOL_RENEWED)
-        record_event(why, block, 0);
+        record_event(why, block, 0, 0);
 }
 
 static void backend_retrying(const struct pool_block *block)
 {
-    record_event(POOL_RETRIED, block, 0);
+    record_event(POOL_RETRIED, block, 0, 0);
 }
 
 static void backend_abandoned(void)
@@ -217,20 +219,30 @@ CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint
 /*
  * A kept block never shows what its free would have cost. So at the 8th, 64th, 512th... free of a
  * size, the block really goes back and is allocated anew, and the report's estimates use that time.
+ * The driver's allocator has been out of use, and is slower than it would be with no pool. So this
+ * is repeated, unless it takes so long that cold caches cannot matter.
  */
 static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 {
+    enum { RENEWALS_IN_A_ROW = 3, WARM_ENOUGH_NS = 500000 };
     bool is_due = frees >= 8 && !(frees & (frees - 1)) && __builtin_ctzll(frees) % 3 == 0;
 
     if (!is_due || block->key.memory == MEMORY_MANAGED || block->pitch ||
         !pool_begin_release(cache_pool))
         return block->address;
 
-    uint64_t start = recorder_now(), address = pool_renew(cache_pool, block->address);
+    uint64_t address = block->address, first_ns = 0, last_ns = 0;
 
+    for (int i = 0; address && i < RENEWALS_IN_A_ROW && last_ns < WARM_ENOUGH_NS; i++) {
+        uint64_t start = recorder_now();
+
+        address = pool_renew(cache_pool, address);
+        last_ns = recorder_now() - start;
+        first_ns = i ? first_ns : last_ns;
+    }
     pool_end_release(cache_pool);
     if (!pool_is_abandoned(cache_pool))
-        record_event(address ? POOL_RENEWED : POOL_EVICTED, block, recorder_now() - start);
+        record_event(address ? POOL_RENEWED : POOL_EVICTED, block, last_ns, first_ns);
     return address;
 }
 
