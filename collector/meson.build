@@ -14,7 +14,7 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'annotations/named_range.c', 'annotations/nvtx.c', 'annotations/ranges.c',
   'annotations/labels.c', 'annotations/nvtx_payload.c', 'annotations/started_ranges.c',
   'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c', 'cupti/flusher.c',
-  'cupti/parents.c',
+  'cupti/parents.c', 'cupti/graph_launches.c',
   'cupti/library.c', 'cupti/managed_access.c', 'cupti/sampling.c', 'cupti/subscriber.c',
   'host/blocked.c', 'host/candidate.c', 'host/perf.c', 'host/sampler.c', 'host/timer.c',
   'host/walk.c', 'host/watched.c',

@@ -25,8 +25,9 @@ uint32_t named_range_scope(const struct named_range *range, uint32_t parent)
 {
     if (!range->name)
         return parent;
-    return intern_record(
-        &(struct record){RECORD_SCOPE, .scope = {.parent = parent, .name = range->name}});
+    return intern_record(&(struct record){
+        RECORD_SCOPE,
+        .scope = {.parent = parent, .name = range->name, .has_domain = range->has_domain}});
 }
 
 static void record_start(struct named_range *range, const char *name, uint32_t parent)
@@ -40,8 +41,8 @@ struct named_range named_range_open(const char *domain, const char *name, uint32
                                     uint64_t token)
 {
     const char *wanted = process.settings.range;
-    struct named_range range = {.token = token,
-                                .opens_window = wanted && strcmp(name, wanted) == 0};
+    struct named_range range = {
+        .token = token, .has_domain = domain, .opens_window = wanted && strcmp(name, wanted) == 0};
     char full[MAX_NAME];
 
     if (domain) {

@@ -10,7 +10,7 @@ struct named_range {
     uint64_t token; /* 0 for a pushed range */
     uint32_t name;
     uint32_t scope; /* that of its two records; 0 until the first is written */
-    bool opens_window;
+    bool opens_window, has_domain;
 };
 
 /* `parent` is the scope around the range, or 0. */

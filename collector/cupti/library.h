@@ -38,6 +38,7 @@ struct cupti {
     void *handle;
     uint32_t version;
     bool can_sample;
+    CUptiResult (*GetGraphExecId)(CUgraphExec executable, uint32_t *id); /* NULL in an older one */
 #define X(name) __typeof__(cupti##name) *(name);
     CUPTI_REQUIRED(X)
     CUPTI_SAMPLING(X)

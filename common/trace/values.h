@@ -58,6 +58,8 @@ enum block_flag {
     BLOCK_IN_GRAPH = 1 << 4, /* by a node of a graph, at its launch */
 };
 
+enum limit_kind { LIMIT_STACK, LIMIT_PRINTF, LIMIT_HEAP, LIMIT_KINDS };
+
 enum pool_event {
     POOL_EVICTED, /* over the limit */
     POOL_EXPIRED, /* idle for too long */

@@ -56,6 +56,7 @@ static const struct {
     {FUNCTION(capture_info, "cuStreamGetCaptureInfo_v2")},
     {FUNCTION(alloc_node, "cuGraphMemAllocNodeGetParams")},
     {FUNCTION(graph_memory, "cuDeviceGetGraphMemAttribute")},
+    {FUNCTION(context_limit, "cuCtxGetLimit")},
 };
 
 void *driver_handle(void)

@@ -51,6 +51,7 @@ extern struct driver {
                              CUgraph *graph, const CUgraphNode **ends, size_t *count);
     CUresult (*alloc_node)(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters);
     CUresult (*graph_memory)(CUdevice device, CUgraphMem_attribute attribute, void *value);
+    CUresult (*context_limit)(size_t *value, CUlimit limit);
 } driver;
 
 /* The driver library, if the program has loaded it; cuprof never does. Any thread. */

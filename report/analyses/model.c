@@ -12,12 +12,14 @@ static const struct part {
     {&copies_analysis, offsetof(struct model, copies)},
     {&stalls_analysis, offsetof(struct model, stalls)},
     {&memory_analysis, offsetof(struct model, memory)},
+    {&reservations_analysis, offsetof(struct model, reservations)},
     {&unified_analysis, offsetof(struct model, unified)},
     {&waits_analysis, offsetof(struct model, waits)},
     {&allocator_costs_analysis, offsetof(struct model, allocator)},
     {&regrowth_analysis, offsetof(struct model, regrowth)},
     {&repeats_analysis, offsetof(struct model, repeats)},
     {&range_totals_analysis, offsetof(struct model, ranges)},
+    {&marks_analysis, offsetof(struct model, marks)},
     {&calls_analysis, offsetof(struct model, calls)},
     {&idle_analysis, offsetof(struct model, idle)},
     {&steps_analysis, offsetof(struct model, steps)},
@@ -29,6 +31,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
 {
     *model = (struct model){
         .replay = replay,
+        .reservations.memory = &model->memory,
         .unified.kernels = &model->kernels,
         .waits.unified = &model->unified,
         .allocator.startup = &model->startup,

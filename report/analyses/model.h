@@ -3,10 +3,12 @@
 
 #include "report/analyses/account.h"
 #include "report/analyses/allocator_costs.h"
+#include "report/analyses/marks.h"
 #include "report/analyses/memory.h"
 #include "report/analyses/range_totals.h"
 #include "report/analyses/regrowth.h"
 #include "report/analyses/repeats.h"
+#include "report/analyses/reservations.h"
 #include "report/analyses/stalls.h"
 
 struct model {
@@ -16,12 +18,14 @@ struct model {
     struct copies copies;
     struct stalls stalls;
     struct memory memory;
+    struct reservations reservations;
     struct unified unified;
     struct waits waits;
     struct allocator_costs allocator;
     struct regrowth regrowth;
     struct repeats repeats;
     struct range_totals ranges;
+    struct marks marks;
     struct calls calls;
     struct idle idle;
     struct steps steps;

@@ -8,39 +8,64 @@ static struct scope_totals *totals_of(struct range_totals *ranges, struct replay
     return scope ? SIDE_ENTRY(&replay->arena, ranges->by_scope, scope->index) : NULL;
 }
 
-static void end_range(const struct cut *cut, const struct open_range *range, uint64_t time)
+static void add_host_time(struct scope_totals *totals, const struct replay *replay, uint64_t time)
 {
-    range->totals->host_ns += since(larger(range->begin.time, cut->from), smaller(time, cut->to));
+    uint64_t covered = coverage_until(&replay->coverage, time);
+
+    totals->host_ns += totals->open * since(totals->covered_ns, covered);
+    totals->covered_ns = covered;
 }
 
-static void note_memory(struct scope_totals *totals, const struct replay *replay)
+static void note_memory(struct range_totals *ranges, const struct replay *replay)
 {
-    totals->peak_bytes = larger(totals->peak_bytes, allocations_on_gpu(&replay->allocations));
+    uint64_t live = allocations_on_gpu(&replay->allocations);
+
+    if (live <= ranges->lowest_peak)
+        return;
+    VEC_EACH(totals, ranges->open)
+        (*totals)->peak_bytes = larger((*totals)->peak_bytes, live);
+    ranges->lowest_peak = live;
 }
 
-static void on_range(struct range_totals *ranges, struct replay *replay,
-                     const struct record_range *edge)
+static void on_begin(struct range_totals *ranges, struct replay *replay,
+                     struct scope_totals *totals, const struct event *event)
 {
+    if (event->counts && replay->coverage.is_open) {
+        totals->count++;
+        totals->peak_bytes = larger(totals->peak_bytes, allocations_on_gpu(&replay->allocations));
+    }
+    if (totals->open++)
+        return;
+    totals->has_domain =
+        catalog_get(&replay->catalog, RECORD_SCOPE, event->record->range.scope)->scope.has_domain;
+    totals->place_among_open = ranges->open.count;
+    VEC_PUSH(&replay->arena, ranges->open, totals);
+    ranges->lowest_peak = smaller(ranges->lowest_peak, totals->peak_bytes);
+}
+
+static void on_end(struct range_totals *ranges, struct scope_totals *totals)
+{
+    totals->has_ended = true;
+    if (!totals->open || --totals->open)
+        return;
+
+    struct scope_totals *last = ranges->open.at[--ranges->open.count];
+
+    ranges->open.at[last->place_among_open = totals->place_among_open] = last;
+}
+
+static void on_range(struct range_totals *ranges, struct replay *replay, const struct event *event)
+{
+    const struct record_range *edge = &event->record->range;
     struct scope_totals *totals = totals_of(ranges, replay, edge->scope);
-    const struct cut *cut = &replay->coverage.cut;
 
-    if (totals && !edge->is_end && ranges->open.count < MAX_OPEN_RANGES &&
-        replay->coverage.is_open && edge->time < cut->to) {
-        VEC_PUSH(&replay->arena, ranges->open, (struct open_range){totals, *edge});
-        if (edge->time >= cut->from) {
-            totals->count++;
-            note_memory(totals, replay);
-        }
-    }
-    for (size_t i = ranges->open.count; totals && edge->is_end && i-- > 0;) {
-        struct open_range *range = &ranges->open.at[i];
-
-        if (scopes_is_end_of(edge, &range->begin)) {
-            end_range(cut, range, edge->time);
-            *range = ranges->open.at[--ranges->open.count];
-            return;
-        }
-    }
+    if (!totals)
+        return;
+    add_host_time(totals, replay, edge->time);
+    if (edge->is_end)
+        on_end(ranges, totals);
+    else
+        on_begin(ranges, replay, totals, event);
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -50,12 +75,11 @@ static void observe(void *state, struct replay *replay, const struct event *even
     struct scope_totals *totals;
 
     if (event->type == RECORD_RANGE)
-        on_range(ranges, replay, &record->range);
+        on_range(ranges, replay, event);
     if (!event->counts)
         return;
     if (event->type == RECORD_ALLOC) {
-        VEC_EACH(range, ranges->open)
-            note_memory(range->totals, replay);
+        note_memory(ranges, replay);
     } else if (event->type == RECORD_KERNEL &&
                (totals = totals_of(ranges, replay, record->kernel.scope))) {
         totals->launches++;
@@ -66,26 +90,85 @@ static void observe(void *state, struct replay *replay, const struct event *even
     }
 }
 
+static void add_work(struct scope_totals *sum, const struct scope_totals *part)
+{
+    sum->launches += part->launches;
+    sum->kernel_ns += part->kernel_ns;
+    sum->wait_ns += part->wait_ns;
+    transfer_add(&sum->copies, part->copies);
+}
+
+static struct scope_totals *totals_at(struct range_totals *ranges, struct replay *replay,
+                                      const struct scope *scope)
+{
+    return SIDE_ENTRY(&replay->arena, ranges->by_scope, scope->index);
+}
+
+/* Libraries have domains of their own, and the user cannot mend one that leaves a range open. */
+static void find_abandoned(struct range_totals *ranges, struct replay *replay, struct map *names)
+{
+    VEC_EACH(scope, replay->scopes.list) {
+        struct scope_totals *totals = totals_at(ranges, replay, *scope);
+        void **slot = totals->open && totals->has_domain && !totals->has_ended
+                          ? map_text_slot(names, &replay->arena, (*scope)->name)
+                          : NULL;
+
+        if (slot && !*slot) {
+            *slot = totals;
+            VEC_PUSH(&replay->arena, ranges->abandoned, (*scope)->name);
+        }
+    }
+}
+
+/* Moves each scope's figures to the path that it would have had without the abandoned ranges. */
+static void leave_out_abandoned(struct range_totals *ranges, struct replay *replay)
+{
+    VEC(const struct scope *) shown_as = {0};
+    struct map names = {0};
+
+    find_abandoned(ranges, replay, &names);
+    for (size_t i = 0, count = replay->scopes.list.count; ranges->abandoned.count && i < count;
+         i++) {
+        const struct scope *scope = replay->scopes.list.at[i];
+        const struct scope *shown = scope->parent ? shown_as.at[scope->parent->index] : NULL;
+        struct scope_totals *from = totals_at(ranges, replay, scope);
+        bool is_abandoned = !from->has_ended && *map_text_slot(&names, &replay->arena, scope->name);
+
+        if (!is_abandoned)
+            shown = scopes_inside(&replay->scopes, shown, scope->name);
+        VEC_PUSH(&replay->arena, shown_as, shown);
+        if (shown == scope)
+            continue;
+
+        struct scope_totals *to = shown ? totals_at(ranges, replay, shown) : NULL;
+
+        if (to)
+            add_work(to, from);
+        if (to && !is_abandoned) {
+            to->count += from->count;
+            to->host_ns += from->host_ns;
+            to->peak_bytes = larger(to->peak_bytes, from->peak_bytes);
+        }
+        *from = (struct scope_totals){0};
+    }
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct range_totals *ranges = state;
 
-    VEC_EACH(range, ranges->open)
-        end_range(&replay->coverage.cut, range, replay->end_ns);
+    VEC_EACH(totals, ranges->open)
+        add_host_time(*totals, replay, replay->end_ns);
+    VEC_EACH(scope, replay->scopes.list)
+        totals_at(ranges, replay, *scope)->wait_ns +=
+            *SIDE_READ(ranges->waits->by_scope, (*scope)->index);
+    if (replay_is_complete(replay) && !replay_lacks(replay, LOSS_OTHER))
+        leave_out_abandoned(ranges, replay);
     for (size_t i = replay->scopes.list.count; i-- > 0;) {
-        struct scope_totals *totals = SIDE_ENTRY(&replay->arena, ranges->by_scope, i);
-        const struct scope *parent = replay->scopes.list.at[i]->parent;
+        const struct scope *scope = replay->scopes.list.at[i];
 
-        totals->wait_ns += *SIDE_READ(ranges->waits->by_scope, i);
-        if (parent) {
-            struct scope_totals *outer =
-                SIDE_ENTRY(&replay->arena, ranges->by_scope, parent->index);
-
-            outer->launches += totals->launches;
-            outer->kernel_ns += totals->kernel_ns;
-            outer->wait_ns += totals->wait_ns;
-            transfer_add(&outer->copies, totals->copies);
-        }
+        if (scope->parent)
+            add_work(totals_at(ranges, replay, scope->parent), totals_at(ranges, replay, scope));
     }
 }
 

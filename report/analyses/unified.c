@@ -183,6 +183,7 @@ static void note_migration(struct unified *unified, struct replay *replay, struc
     struct site_paging *paging = region->paging;
     uint64_t *waiting = &region->cpu_waiting_since, done = event->time + event->duration;
 
+    paging->largest = larger(paging->largest, region->allocation.bytes);
     *SIDE_ENTRY(&replay->arena, unified->migrated_by_stack, region->allocation.stack->id) +=
         end - start;
     if (event->cause == CAUSE_USER)
@@ -204,6 +205,7 @@ static void note_fault(struct unified *unified, struct replay *replay, struct re
     struct site_paging *paging = region->paging;
     uint64_t *until = &unified->gpu_stalled_until, done = event->time + event->duration;
 
+    paging->largest = larger(paging->largest, region->allocation.bytes);
     if (event->kind == UVM_CPU_FAULT) {
         region->cpu_waiting_since = event->time;
         causes_add(&paging->host_code, unified_fault_label(replay, event));

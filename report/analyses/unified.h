@@ -21,6 +21,7 @@ struct causes {
 struct site_paging {
     struct uvm_totals totals;
     uint64_t round_trips; /* of the page that made the most */
+    uint64_t largest;     /* block that had traffic, whenever it was made */
     uint64_t bounced_bytes;
     uint64_t gpu_stall_ns, cpu_stall_ns;
     struct transfer demanded; /* host to GPU, by faults */

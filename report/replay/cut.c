@@ -35,11 +35,17 @@ bool coverage_counts(const struct coverage *coverage, uint64_t time)
     return low && time <= coverage->ranges.at[low - 1].end;
 }
 
+uint64_t coverage_until(const struct coverage *coverage, uint64_t time)
+{
+    uint64_t lately =
+        since(larger(coverage->last_change, coverage->cut.from), smaller(time, coverage->cut.to));
+
+    return coverage->open_ns + (coverage->is_open ? lately : 0);
+}
+
 void coverage_settle(struct coverage *coverage, uint64_t time)
 {
-    if (coverage->is_open)
-        coverage->open_ns += since(larger(coverage->last_change, coverage->cut.from),
-                                   smaller(time, coverage->cut.to));
+    coverage->open_ns = coverage_until(coverage, time);
     coverage->last_change = time;
     coverage->is_open = coverage->is_recording && (!coverage->cut.range || coverage->open_ranges);
 }

@@ -27,6 +27,9 @@ void coverage_on_range(struct coverage *coverage, const struct catalog *catalog,
                        const struct record_range *range);
 void coverage_on_window(struct coverage *coverage, const struct record_window *window);
 
+/* How much of the run is covered by this time, which must not be before the last change. */
+uint64_t coverage_until(const struct coverage *coverage, uint64_t time);
+
 /* Brings `open_ns` up to this time. */
 void coverage_settle(struct coverage *coverage, uint64_t time);
 

@@ -5,23 +5,28 @@
 enum { LONGEST_LABEL = 1000 };
 
 /* A trace may define one scope under several ids. */
-static struct scope *scope_of(struct scopes *scopes, const struct scope *parent, uint64_t name_id)
+static struct scope *scope_of(struct scopes *scopes, const struct scope *parent, const char *name)
 {
     struct arena *arena = scopes->catalog->arena;
-    const char *name = catalog_string_or(scopes->catalog, name_id, "(unnamed)");
     const uint64_t key[] = {(uintptr_t)parent, XXH3_64bits(name, strlen(name))};
     void **slot = map_slot(&scopes->by_name, arena, key, sizeof key);
 
     if (!*slot) {
         struct scope *scope = *slot = ARENA_NEW(arena, struct scope);
 
-        *scope = (struct scope){name, parent, scopes->list.count};
+        *scope = (struct scope){name, parent, scopes->list.count, name};
         if (parent)
             scope->label = arena_format(arena, "%.*s > %.*s", LONGEST_LABEL, parent->label,
                                         LONGEST_LABEL, name);
         VEC_PUSH(arena, scopes->list, scope);
     }
     return *slot;
+}
+
+const struct scope *scopes_inside(struct scopes *scopes, const struct scope *parent,
+                                  const char *name)
+{
+    return scope_of(scopes, parent, name);
 }
 
 const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
@@ -37,7 +42,9 @@ const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
     const struct scope *scope = definition ? definition->derived : NULL;
 
     while (count--)
-        scope = chain[count]->derived = scope_of(scopes, scope, chain[count]->record.scope.name);
+        scope = chain[count]->derived = scope_of(
+            scopes, scope,
+            catalog_string_or(scopes->catalog, chain[count]->record.scope.name, "(unnamed)"));
     return scope;
 }
 

@@ -7,6 +7,7 @@ struct scope {
     const char *label;
     const struct scope *parent;
     size_t index;
+    const char *name;
 };
 
 struct scopes {
@@ -17,6 +18,10 @@ struct scopes {
 
 /* NULL for id 0 and unknown ids. */
 const struct scope *scopes_find(struct scopes *scopes, uint64_t id);
+
+/* The scope of this name inside `parent`, which may be NULL. */
+const struct scope *scopes_inside(struct scopes *scopes, const struct scope *parent,
+                                  const char *name);
 
 /* Whether these two records are the ends of one range. */
 bool scopes_is_end_of(const struct record_range *end, const struct record_range *begin);

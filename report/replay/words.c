@@ -35,6 +35,7 @@ const char *const api_names[API_COUNT] = {
     "cudaFreeArray",
 };
 const char *const memory_names[MEMORY_KINDS] = {"device", "managed", "pinned"};
+const char *const limit_names[LIMIT_KINDS] = {"stack", "printf", "heap"};
 const char *const direction_names[DIRECTIONS] = {"htod", "dtoh", "dtod", "htoh", "peer", "memset"};
 const char *const host_memory_names[HOST_MEMORIES] = {NULL, "pageable", "pinned", "managed"};
 const char *const uvm_names[UVM_KINDS] = {"htod", "dtoh", "dtod", "cpu-fault", "gpu-fault"};

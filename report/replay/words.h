@@ -7,6 +7,7 @@
 
 extern const char *const api_names[API_COUNT];
 extern const char *const memory_names[MEMORY_KINDS];
+extern const char *const limit_names[LIMIT_KINDS];
 extern const char *const direction_names[DIRECTIONS];
 extern const char *const host_memory_names[HOST_MEMORIES];
 extern const char *const uvm_names[UVM_KINDS];

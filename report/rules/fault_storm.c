@@ -10,7 +10,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const struct site *site = used->site;
         const struct site_paging *paging = SIDE_READ(model->unified.by_site, site->index);
 
-        if (paging->totals.gpu_fault_groups < FEWEST_FAULT_GROUPS || used->largest < SMALLEST ||
+        if (paging->totals.gpu_fault_groups < FEWEST_FAULT_GROUPS || paging->largest < SMALLEST ||
             verdict_has(verdict, "ping-pong", site->line))
             continue;
 
@@ -32,7 +32,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .title =
                     SAY("Managed array is paged in on demand: %s fault groups stall the GPU for %s",
                         COUNT(paging->totals.gpu_fault_groups), TIME(paging->gpu_stall_ns)),
-                .evidence = SAY("%s allocated in %s%s%s", BYTES(used->largest), site->label,
+                .evidence = SAY("%s allocated in %s%s%s", BYTES(paging->largest), site->label,
                                 kernel ? "; faults in kernel " : "", kernel ? kernel : ""),
                 .advice = "Call cudaMemPrefetchAsync on it before the kernel.",
             });

@@ -34,7 +34,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .title = SAY("Managed array bounces between %s: %s round trips, %s moved",
                              involves_host ? "host and GPU" : "GPUs", COUNT(paging->round_trips),
                              BYTES(moved)),
-                .evidence = SAY("%s allocated in %s%s%s%s%s", BYTES(used->largest), site->label,
+                .evidence = SAY("%s allocated in %s%s%s%s%s", BYTES(paging->largest), site->label,
                                 kernel ? "; pulled by kernel " : "", kernel ? kernel : "",
                                 host ? "; on the host by " : "", host ? host : ""),
                 .advice = involves_host

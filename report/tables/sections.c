@@ -18,6 +18,7 @@ const struct section section_table[] = {
     {"waits", "waits", table_waits},
     {"calls", "calls", table_calls},
     {"ranges", "ranges", table_ranges},
+    {"marks", "marks", table_marks},
     {"devices", "devices", table_devices, .flags = ALL_ROWS},
     {"startup", "startup", table_startup},
     {"memory", "memory", table_memory, .flags = KEYED | ALL_ROWS},
@@ -28,6 +29,7 @@ const struct section section_table[] = {
     {"leaks", "leaks", table_leaks},
     {"unified", "unified", table_unified},
     {"ledger", "ledger", table_ledger, .flags = ALL_ROWS},
+    {"limits", "limits", table_limits, .flags = ALL_ROWS},
     {"pool", "pool", table_pool, .flags = KEYED | ALL_ROWS},
     {0},
 };

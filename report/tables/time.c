@@ -99,6 +99,17 @@ void table_ranges(struct table *table, const struct model *model)
     }
 }
 
+void table_marks(struct table *table, const struct model *model)
+{
+    TABLE_COLUMNS(table, {"name", "NVTX marks"}, {"count", "count", AS_COUNT},
+                  {"first_ns", "first at", AS_TIME}, {"last_ns", "last at", AS_TIME});
+    table->is_measured = replay_measured(model->replay, MEASURED_CALLS);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_OTHER);
+    VEC_EACH(mark, model->marks.list)
+        TABLE_ROW(table, 0, text((*mark)->name), number((*mark)->count), number((*mark)->first_ns),
+                  number((*mark)->last_ns));
+}
+
 void table_devices(struct table *table, const struct model *model)
 {
     bool has_gpu = replay_saw_gpu(model->replay);

@@ -245,6 +245,8 @@ def everything(name="relax", steps=4, **header) -> Trace:
         16 * MIB, t.at(11, "Field::Field", "/src/field.cpp"), Memory.MANAGED, padding=MIB
     )
     t.event("name", address=field, name=t.string(name))
+    t.event("mark", name=t.string(name), thread=1)
+    t.event("limit", value=2048, former=1024, context=1, stack=t.at(11))
     t.alloc(4 * MIB, t.at(12, name, name))
     script = t.define("script_frame", function=t.string(name), file=t.string("train.py"), line=3)
     t.alloc(MIB, t.define("stack", bytes([1, script])), Memory.PINNED, context=2)
