@@ -1,5 +1,6 @@
 #include "collector/cupti/activity.h"
 
+#include "collector/cupti/graph_launches.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/parents.h"
@@ -55,19 +56,34 @@ enum {
 /* What kernels, copies, memsets and graphs have in common. */
 struct gpu_work {
     uint64_t start, end;
-    uint32_t device, context, stream, correlation;
+    uint32_t device, context, stream, correlation, graph;
 };
 
 #define WORK(type, activity)                                                                       \
     ((struct gpu_work){                                                                            \
         ((const type *)(activity))->start, ((const type *)(activity))->end,                        \
         ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,               \
-        ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId})
+        ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId,           \
+        ((const type *)(activity))->graphId})
 
 struct placed_work {
     uint64_t time, duration, queue, lead;
     struct origin origin;
+    bool is_origin_guessed;
 };
+
+static bool find_origin(const struct gpu_work *work, struct placed_work *at)
+{
+    struct graph_launch launch;
+
+    if (origins_find(work->correlation, &at->origin))
+        return true;
+    if (!work->graph || !graph_launches_find(work->graph, at->time, &launch))
+        return false;
+    at->origin = launch.origin;
+    at->is_origin_guessed = launch.is_mixed;
+    return true;
+}
 
 uint64_t activity_clock_offset(void)
 {
@@ -135,7 +151,7 @@ static bool place(const struct gpu_work *work, uint64_t offset, struct placed_wo
     bool timed = is_timed(work->start, work->end, offset);
 
     *out = (struct placed_work){.time = work->start + offset, .duration = work->end - work->start};
-    if (origins_find(work->correlation, &out->origin))
+    if (find_origin(work, out))
         out->lead = since(out->origin.time, out->time) | 1;
     else
         out->origin.is_hidden = !window_is_open(timed ? out->time : recorder_now());

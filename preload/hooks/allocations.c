@@ -17,7 +17,7 @@
 #define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
 #define ALWAYS_SAMPLED_BYTES (UINT64_C(1) << 20)
 
-static atomic_bool uses_stream_pools;
+static atomic_bool uses_stream_pools, expects_growth;
 
 struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t bytes)
 {
@@ -39,6 +39,11 @@ void allocations_note_stream_pool(void)
 {
     if (!uses_stream_pools)
         uses_stream_pools = true;
+}
+
+void allocations_expect_growth(void)
+{
+    expects_growth = true;
 }
 
 static uint64_t stream_pool_bytes(CUdevice device)
@@ -136,6 +141,17 @@ void allocations_end(struct record *record, CUresult result)
         sample_after(alloc);
 }
 
+/* Its period is its own, so that a first free after the kernels always takes a sample. */
+__attribute__((noinline)) static void sample_after_free(uint64_t time)
+{
+    static _Atomic uint64_t last_time;
+
+    if (last_time && time < last_time + SAMPLE_PERIOD_NS)
+        return;
+    last_time = time;
+    allocations_sample_usage();
+}
+
 void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t start, uint64_t end)
 {
     bool is_inside = window_is_open(start);
@@ -150,4 +166,6 @@ void allocations_freed(enum api api, uint64_t address, uint64_t flags, uint64_t 
                                                .flags = flags | (is_inside ? 0 : BLOCK_OUTSIDE),
                                                .stack = has_waited ? stack_capture() : 0,
                                                .scope = ranges_current_scope()}});
+    if (atomic_load_explicit(&expects_growth, memory_order_relaxed))
+        sample_after_free(end);
 }

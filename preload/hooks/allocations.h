@@ -20,3 +20,6 @@ void allocations_sample_usage(void);
 
 /* From now on, those samples include the stream-ordered pool and the graphs' memory. */
 void allocations_note_stream_pool(void);
+
+/* The driver will reserve memory with no call to show it, so from now on frees take samples too. */
+void allocations_expect_growth(void);

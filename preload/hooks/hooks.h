@@ -53,6 +53,7 @@ CUresult hook_launch(struct hooked_call *call);
 CUresult hook_launch_extended(struct hooked_call *call);
 CUresult hook_launch_graph(struct hooked_call *call);
 CUresult hook_other_work(struct hooked_call *call);
+CUresult hook_create_condition(struct hooked_call *call);
 CUresult hook_instantiate(struct hooked_call *call);
 CUresult hook_begin_capture(struct hooked_call *call);
 CUresult hook_end_capture(struct hooked_call *call);
@@ -66,6 +67,7 @@ CUresult hook_green_context_destroy(struct hooked_call *call);
 CUresult hook_context_release(struct hooked_call *call);
 CUresult hook_context_reset(struct hooked_call *call);
 CUresult hook_context_share(struct hooked_call *call);
+CUresult hook_set_limit(struct hooked_call *call);
 
 CUresult hook_load(struct hooked_call *call);
 CUresult hook_link(struct hooked_call *call);

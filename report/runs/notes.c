@@ -85,6 +85,18 @@ static void note_children(struct verdict *verdict, const struct model *model)
                      model->replay->parent_kernel->short_name);
 }
 
+static void note_abandoned(struct verdict *verdict, const struct model *model)
+{
+    size_t count = model->ranges.abandoned.count;
+
+    if (count)
+        verdict_note(
+            verdict, "NVTX range %s%s never ended, so the table of ranges leaves %s out.",
+            model->ranges.abandoned.at[0],
+            count > 1 ? arena_format(&model->replay->arena, " and %s more", COUNT(count - 1)) : "",
+            count > 1 ? "them" : "it");
+}
+
 static void note_recorded(struct verdict *verdict, const struct model *model,
                           const struct record_note *note)
 {
@@ -173,6 +185,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
         note_window(verdict, model);
     note_losses(verdict, model);
     note_children(verdict, model);
+    note_abandoned(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
     note_samples(verdict, model);

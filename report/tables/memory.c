@@ -86,20 +86,28 @@ void table_call_paths(struct table *table, const struct model *model)
 
 void table_peak(struct table *table, const struct model *model)
 {
+    const struct memory_totals *totals = model->memory.totals;
+    uint64_t all = 0, kinds = 0;
+
     TABLE_COLUMNS(table, {"site", "Held at the peak"}, {"memory", "memory"},
                   {"bytes", "bytes", AS_BYTES}, {"share", "share", AS_SHARE},
-                  {"stack", NULL, AS_STACK});
+                  {"share_of_kind", NULL, AS_SHARE}, {"stack", NULL, AS_STACK});
     table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        all += totals[kind].peak_bytes;
+        kinds += totals[kind].peak_bytes > 0;
+    }
+    if (kinds > 1)
+        table->footnote = "Each kind of memory is taken at its own peak. Shares are of their sum.";
     VEC_EACH(each, model->memory.sites) {
         const struct site_memory *used = *each;
         const struct site *site = used->site;
 
         if (used->at_peak)
-            TABLE_ROW(
-                table, used->at_peak, text(site->label), text(memory_names[site->memory]),
-                number(used->at_peak),
-                real(true, ratio(used->at_peak, model->memory.totals[site->memory].peak_bytes)),
-                stack_cell(used->stack));
+            TABLE_ROW(table, used->at_peak, text(site->label), text(memory_names[site->memory]),
+                      number(used->at_peak), real(true, ratio(used->at_peak, all)),
+                      real(true, ratio(used->at_peak, totals[site->memory].peak_bytes)),
+                      stack_cell(used->stack));
     }
 }
 
@@ -168,13 +176,23 @@ void table_chart(struct table *table, const struct model *model)
             number(chart_high(&model->memory.chart, model->replay->end_ns, i, CHART_COLUMNS)));
 }
 
+static uint64_t reserved_on(const struct model *model, unsigned device)
+{
+    uint64_t bytes = 0;
+
+    VEC_EACH(reservation, SIDE_READ(model->reservations.by_device, device)->in_ledger)
+        bytes += reservation->bytes;
+    return bytes;
+}
+
 void table_ledger(struct table *table, const struct model *model)
 {
-    TABLE_COLUMNS(
-        table, {NULL, "As nvidia-smi sees it"}, {"device", NULL, AS_ID}, {"time_ns", NULL, AS_TIME},
-        {"used_bytes", "in use", AS_BYTES}, {"program_bytes", "program", AS_BYTES},
-        {"library_bytes", "libraries", AS_BYTES}, {"stream_pool_bytes", "async pools", AS_BYTES},
-        {"idle_bytes", "cuprof idle", AS_BYTES}, {"remainder_bytes", "remainder", AS_BYTES});
+    TABLE_COLUMNS(table, {NULL, "As nvidia-smi sees it"}, {"device", NULL, AS_ID},
+                  {"time_ns", NULL, AS_TIME}, {"used_bytes", "in use", AS_BYTES},
+                  {"program_bytes", "program", AS_BYTES}, {"library_bytes", "libraries", AS_BYTES},
+                  {"stream_pool_bytes", "async pools", AS_BYTES},
+                  {"limit_bytes", "limits", AS_BYTES}, {"idle_bytes", "cuprof idle", AS_BYTES},
+                  {"remainder_bytes", "remainder", AS_BYTES});
     table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     table->footnote = "The remainder is contexts, code, managed pages, the driver's rounding and "
                       "other processes.";
@@ -182,14 +200,34 @@ void table_ledger(struct table *table, const struct model *model)
         const struct ledger *ledger =
             model->memory.devices[i] ? &model->memory.devices[i]->ledger : NULL;
 
-        if (ledger && ledger->used)
-            TABLE_ROW(
-                table, 0, text(arena_format(table->arena, "GPU %u at %s", i, TIME(ledger->time))),
-                number(i), number(ledger->time), number(ledger->used), number(ledger->program),
-                number(ledger->libraries), number(ledger->stream_pools), number(ledger->idle),
-                number(
-                    since(ledger->program + ledger->libraries + ledger->stream_pools + ledger->idle,
-                          ledger->used)));
+        if (!ledger || !ledger->used)
+            continue;
+
+        uint64_t limits = reserved_on(model, i);
+        uint64_t known = ledger->program + ledger->libraries + ledger->stream_pools + ledger->idle;
+
+        TABLE_ROW(table, 0, text(arena_format(table->arena, "GPU %u at %s", i, TIME(ledger->time))),
+                  number(i), number(ledger->time), number(ledger->used), number(ledger->program),
+                  number(ledger->libraries), number(ledger->stream_pools), number(limits),
+                  number(ledger->idle), number(since(known + limits, ledger->used)));
+    }
+}
+
+void table_limits(struct table *table, const struct model *model)
+{
+    TABLE_COLUMNS(table, {"site", "Reserved by cudaDeviceSetLimit"}, {"device", "GPU", AS_ID},
+                  {"limit", "limit"}, {"value_bytes", "set to", AS_BYTES},
+                  {"reserved_bytes", "reserved", AS_BYTES}, {"stack", NULL, AS_STACK});
+    table->is_incomplete = replay_lacks(model->replay, LOSS_OTHER);
+    for (unsigned i = 0; i < TRACE_MAX_DEVICES; i++) {
+        VEC_EACH(each, SIDE_READ(model->reservations.by_device, i)->in_ledger) {
+            TABLE_ROW(table, each->bytes, text(each->stack->line->label), number(i),
+                      text(limit_names[each->limit.kind]), number(each->limit.value),
+                      number(each->bytes), stack_cell(each->stack));
+            if (each->limit.kind == LIMIT_STACK)
+                table->footnote = "A larger stack is reserved for every thread that the GPU can "
+                                  "hold, whether or not it runs.";
+        }
     }
 }
 

@@ -169,6 +169,9 @@ static const char *memory_line(struct arena *arena, struct profile *profile,
     case RECORD_MEMORY_INFO:
         return SAY("in-use    device=" U " bytes=" U, event->memory_info.device,
                    event->memory_info.used);
+    case RECORD_LIMIT:
+        return SAY("limit     %s bytes=" U " device=" U "%s", limit_names[event->limit.kind],
+                   event->limit.value, event->limit.device, at(arena, profile, event->limit.stack));
     case RECORD_USE:
         return event->use.address ? SAY("use       address=" X "%s", event->use.address,
                                         of_allocation(arena, allocation))

@@ -1,6 +1,7 @@
 debug_args = cuda_args + ['-g']
 e2e_programs = [
-  executable('scenarios', 'programs/annotations.c',
+  executable('scenarios', 'programs/annotations.c', 'programs/other_memory.c',
+             'programs/indirect_work.c',
              'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
              'programs/interruptions.c', 'programs/lifetimes.c',
              'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import notes
+from harness import notes, pick
 
 
 def labels(shell, *flags):
@@ -51,3 +51,21 @@ def test_a_range_ends_through_the_payload_extension(shell):
         "comm:connect": 0,
         "step": 6,
     }
+
+
+def test_marks_are_counted_by_name(shell):
+    rows = shell.measure("marks")["marks"]
+    assert [pick(row, "name", "count") for row in rows] == [
+        ("parsed", 1),
+        ("io:saved", 3),
+        ("terminé", 1),
+        ("loaded", 1),
+    ]
+    assert rows[0]["last_ns"] < rows[1]["first_ns"] < rows[1]["last_ns"]
+
+
+def test_a_librarys_range_that_never_ends_does_not_take_in_the_run(shell):
+    process = shell.measure("never_ended")
+    assert launches_by_range(process) == {"step": 12, "set-up": 1, "output": 4}
+    assert [row["count"] for row in process["ranges"] if row["path"] == "step"] == [6]
+    assert "NVTX range comm:init never ended" in notes(process)

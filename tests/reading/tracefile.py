@@ -16,7 +16,7 @@ RECORDS = {
     "script_frame": (4, "id function file line"),
     "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
     "queue": (6, "id device context stream thread"),
-    "path": (7, "id parent name"),
+    "path": (7, "id parent name has_domain"),
     "instruction": (8, "id function offset file line"),
     "device": (
         24,
@@ -60,6 +60,7 @@ RECORDS = {
     "launch_cost": (55, "time duration own thread"),
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
+    "limit": (61, "time kind value former device context stack"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
@@ -83,6 +84,7 @@ Note = IntEnum(
     "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING SLOW_STACKS GRAPH_MEMORY GPU_FAULT",
     start=0,
 )
+Limit = IntEnum("Limit", "STACK PRINTF HEAP", start=0)
 PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
 Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
 Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")

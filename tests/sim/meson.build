@@ -3,11 +3,13 @@ cuda_major = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
 sim_cuda = shared_library(
   'cuda', 'cuda/contexts.c', 'cuda/copies.c', 'cuda/devices.c', 'cuda/driver.c', 'cuda/engine.c',
   'cuda/events.c', 'cuda/graphs.c', 'cuda/kernels.c', 'cuda/lookup.c', 'cuda/memory.c',
-  'cuda/arrays.c', 'cuda/paging.c', 'cuda/queries.c', 'cuda/streams.c', 'cuda/virtual_memory.c',
+  'cuda/arrays.c', 'cuda/limits.c',
+  'cuda/paging.c', 'cuda/queries.c', 'cuda/streams.c', 'cuda/virtual_memory.c',
   soversion: '1', include_directories: root, c_args: cuda_args, dependencies: [threads, dl],
   link_args: '-Wl,-Bsymbolic')
 sim_cupti = shared_library(
-  'cupti', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/callbacks.c', 'cupti/sampling.c',
+  'cupti', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/callbacks.c', 'cupti/cubin.c',
+  'cupti/sampling.c',
   soversion: cuda_major.to_string(), include_directories: root, c_args: cuda_args,
   dependencies: threads, link_with: sim_cuda, link_args: '-Wl,-Bsymbolic')
 

@@ -46,6 +46,7 @@ static void end(CUcontext context)
     engine_wait(context, NULL, UINT64_MAX);
     tell(context, false);
     memory_end_context(context);
+    limits_end_context(context);
     streams_end_context(context);
     context->id = 0;
 }

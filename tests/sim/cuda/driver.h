@@ -14,6 +14,8 @@ struct CUctx_st {
     uint32_t id; /* 0 while it does not exist */
     int device, references;
     CUresult failure;
+    uint64_t limits[CU_LIMIT_MALLOC_HEAP_SIZE + 1]; /* 0 for the default */
+    uint64_t heap_bytes;
     CUstream legacy;
     uint64_t legacy_busy_in, blocking_busy_in; /* the engine's passes */
 };
@@ -93,6 +95,10 @@ bool memory_reserve(int device, uint64_t bytes);
 void memory_unreserve(int device, uint64_t bytes);
 CUdeviceptr memory_for_graph(int device, uint64_t bytes);
 void memory_end_context(CUcontext context);
+
+/* limits.c */
+void limits_before_work(CUcontext context, const struct work *work);
+void limits_end_context(CUcontext context);
 
 /* paging.c. The driver touches a range only between a begin and an end. */
 void paging_watch(struct block *block);

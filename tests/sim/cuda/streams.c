@@ -54,6 +54,7 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
         return driver_leave(result);
     if (stream->capture)
         return driver_leave(graphs_capture(stream->capture, work));
+    limits_before_work(stream->owner, work);
     engine_queue(stream, work);
 
     /* The program may reuse pageable memory as soon as the call returns. */

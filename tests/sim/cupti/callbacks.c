@@ -53,9 +53,11 @@ static void context_changed(CUcontext context, bool is_new)
 static void module_loaded(CUcontext context)
 {
     const char *cubin = switch_number("SIM_LINE_INFO", 0) ? ".debug_line" : ".text";
+    CUpti_ModuleResourceData module = {1, strlen(cubin) + 1, cubin};
 
-    tell_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, context,
-                  &(CUpti_ModuleResourceData){1, strlen(cubin) + 1, cubin});
+    if (switch_number("SIM_PARENT", 0))
+        module.pCubin = cubin_with_parent(&module.cubinSize);
+    tell_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, context, &module);
 }
 
 static void finished(const struct work *work)

@@ -29,6 +29,9 @@ uint64_t buffers_reserve(bool is_work, const void *record, size_t size);
 void buffers_fill(uint64_t ticket, const void *record);
 bool buffers_are_flushed(void);
 
+/* cubin.c */
+const char *cubin_with_parent(size_t *size);
+
 /* sampling.c */
 void sampling_finished(const struct work *work);
 
