@@ -5,10 +5,12 @@ in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'parents': 'unit',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
