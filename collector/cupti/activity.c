@@ -54,13 +54,13 @@ enum {
 };
 
 /* What kernels, copies, memsets and graphs have in common. */
-struct gpu_work {
+struct activity_work {
     uint64_t start, end;
     uint32_t device, context, stream, correlation, graph;
 };
 
 #define WORK(type, activity)                                                                       \
-    ((struct gpu_work){                                                                            \
+    ((struct activity_work){                                                                       \
         ((const type *)(activity))->start, ((const type *)(activity))->end,                        \
         ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,               \
         ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId,           \
@@ -72,7 +72,7 @@ struct placed_work {
     bool is_origin_guessed;
 };
 
-static bool find_origin(const struct gpu_work *work, struct placed_work *at)
+static bool find_origin(const struct activity_work *work, struct placed_work *at)
 {
     struct graph_launch launch;
 
@@ -105,7 +105,7 @@ uint64_t activity_clock_offset(void)
     return offset;
 }
 
-static bool work_of(const CUpti_Activity *activity, struct gpu_work *work)
+static bool work_of(const CUpti_Activity *activity, struct activity_work *work)
 {
     const void *any = activity;
 
@@ -137,7 +137,7 @@ static bool is_timed(uint64_t start, uint64_t end, uint64_t offset)
 
 bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 {
-    struct gpu_work work;
+    struct activity_work work;
     struct origin origin;
 
     return work_of(activity, &work) && is_timed(work.start, work.end, offset) &&
@@ -146,7 +146,7 @@ bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 }
 
 /* Returns false for work that is not to be recorded. */
-static bool place(const struct gpu_work *work, uint64_t offset, struct placed_work *out)
+static bool place(const struct activity_work *work, uint64_t offset, struct placed_work *out)
 {
     bool timed = is_timed(work->start, work->end, offset);
 
@@ -193,8 +193,8 @@ static uint64_t flags_of(const struct origin *origin)
     return origin->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0;
 }
 
-static void write_kernel(const struct gpu_work *work, const struct placed_work *at, uint32_t shape,
-                         uint64_t flags)
+static void write_kernel(const struct activity_work *work, const struct placed_work *at,
+                         uint32_t shape, uint64_t flags)
 {
     bool is_likely = at->origin.is_stack_likely;
 
@@ -256,7 +256,7 @@ static uint64_t batch_size(const copy_activity *copy)
     return count > 1 ? count : 0;
 }
 
-static void write_copy(const CUpti_Activity *activity, const struct gpu_work *work,
+static void write_copy(const CUpti_Activity *activity, const struct activity_work *work,
                        const struct placed_work *at)
 {
     const copy_activity *plain = (const void *)activity;
@@ -292,7 +292,7 @@ static void write_copy(const CUpti_Activity *activity, const struct gpu_work *wo
     recorder_write(&record);
 }
 
-static void convert_work(const CUpti_Activity *activity, const struct gpu_work *work,
+static void convert_work(const CUpti_Activity *activity, const struct activity_work *work,
                          uint64_t offset)
 {
     const kernel_activity *kernel = (const void *)activity;
@@ -438,7 +438,7 @@ static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
 void activity_convert(const CUpti_Activity *activity, uint64_t offset)
 {
     const jit_activity *jit = (const void *)activity;
-    struct gpu_work work;
+    struct activity_work work;
 
     if (work_of(activity, &work))
         convert_work(activity, &work, offset);
