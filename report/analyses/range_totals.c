@@ -123,21 +123,21 @@ static void find_abandoned(struct range_totals *ranges, struct replay *replay, s
 /* Moves each scope's figures to the path that it would have had without the abandoned ranges. */
 static void leave_out_abandoned(struct range_totals *ranges, struct replay *replay)
 {
-    SIDE_TABLE(const struct scope *) shown_as = {0};
+    size_t count = replay->scopes.list.count;
+    size_t *shown_as = arena_alloc(&replay->arena, count * sizeof *shown_as); /* 0, or index + 1 */
     struct map names = {0};
 
     find_abandoned(ranges, replay, &names);
-    for (size_t i = 0, count = replay->scopes.list.count; ranges->abandoned.count && i < count;
-         i++) {
+    for (size_t i = 0; ranges->abandoned.count && i < count; i++) {
         const struct scope *scope = replay->scopes.list.at[i];
-        const struct scope *shown =
-            scope->parent ? *SIDE_READ(shown_as, scope->parent->index) : NULL;
+        size_t around = scope->parent ? shown_as[scope->parent->index] : 0;
+        const struct scope *shown = around ? replay->scopes.list.at[around - 1] : NULL;
         struct scope_totals *from = totals_at(ranges, replay, scope);
         bool is_abandoned = !from->has_ended && *map_text_slot(&names, &replay->arena, scope->name);
 
         if (!is_abandoned)
             shown = scopes_inside(&replay->scopes, shown, scope->name);
-        *SIDE_ENTRY(&replay->arena, shown_as, i) = shown;
+        shown_as[i] = shown ? shown->index + 1 : 0;
         if (shown == scope)
             continue;
 
