@@ -12,6 +12,7 @@
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
+#include "collector/recording/prelude.h"
 
 #define FORK_WAITS_NS (200 * NS_PER_MS)
 
@@ -27,8 +28,10 @@ void collector_span(enum span_kind kind, uint64_t start, const char *name, uint6
 void collector_prepare(void)
 {
     recorder_prepare();
-    if (process.is_named_program && candidate_may_use_cuda())
-        sampler_start();
+    if (!process.is_named_program || !candidate_may_use_cuda())
+        return;
+    prelude_write(&(struct record){RECORD_PROGRAM_LOAD, .program_load.duration = since(process.epoch_ns, clock_now())});
+    sampler_start();
 }
 
 /* Python, for one, warns about a fork in a process that has a second thread. */

@@ -6,7 +6,8 @@ recording_sources = ticks_sources + files(
 )
 stack_sources = files(
   'stacks/foreign_memory.c', 'stacks/likely.c', 'stacks/loan.c', 'stacks/python_lines.c',
-  'stacks/modules.c', 'stacks/python.c', 'stacks/stack.c', 'stacks/stack_memo.c',
+  'stacks/modules.c', 'stacks/sections.c',
+ 'stacks/python.c', 'stacks/stack.c', 'stacks/stack_memo.c',
   'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
 origins_sources = files('cupti/origins.c')
@@ -16,6 +17,6 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c', 'cupti/flusher.c',
   'cupti/library.c', 'cupti/managed_access.c', 'cupti/sampling.c', 'cupti/subscriber.c',
   'host/blocked.c', 'host/candidate.c', 'host/perf.c', 'host/sampler.c', 'host/timer.c',
-  'host/walk.c', 'host/watched.c',
+  'host/spare.c', 'host/walk.c', 'host/watched.c',
   'collector.c',
 )

@@ -5,6 +5,8 @@ preload_sources = pool_sources + gate_sources + files(
 
   'driver/contexts.c', 'driver/driver.c', 'driver/real_dlsym.c',
 
+  'frameworks/frameworks.c', 'frameworks/kokkos.c', 'frameworks/pytorch.c',
+
   'hooks/allocations.c', 'hooks/calls.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/graphs.c',
   'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c', 'hooks/other_profiler.c',
   'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',

@@ -155,12 +155,13 @@ static bool place(const struct gpu_work *work, uint64_t offset, struct placed_wo
     return true;
 }
 
-static uint32_t intern_shape(const kernel_activity *kernel)
+static uint32_t intern_shape(const kernel_activity *kernel, uint32_t label)
 {
     return intern_record(&(struct record){
         RECORD_SHAPE,
         .shape = {
             .name = intern_string(kernel->name),
+            .label = label,
             .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
             .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
             .static_shared = (uint32_t)kernel->staticSharedMemory,
@@ -284,7 +285,8 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
     if (!place(work, offset, &at))
         return;
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        write_kernel(work, &at, intern_shape(kernel), kernel->graphId ? WORK_IN_GRAPH : 0);
+        write_kernel(work, &at, intern_shape(kernel, at.origin.label),
+                     kernel->graphId ? WORK_IN_GRAPH : 0);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
         const graph_activity *graph = (const void *)activity;
         char name[32];

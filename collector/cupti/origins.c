@@ -16,7 +16,7 @@ enum { HIDDEN = 1, LIKELY = 2, LEGACY = 4, FLAG_BITS = 3 };
 
 static struct origin_slot {
     _Atomic uint32_t correlation; /* 0 while the rest is being written */
-    _Atomic uint32_t stack, scope, name, thread_and_flags;
+    _Atomic uint32_t stack, scope, name, label, thread_and_flags;
     _Atomic uint64_t time;
 } slots[SLOTS];
 
@@ -39,6 +39,7 @@ void origins_store(uint32_t correlation, const struct origin *origin)
                                       (origin->is_stack_likely ? LIKELY : 0) |
                                       (origin->is_on_legacy_stream ? LEGACY : 0));
     STORE(slot->name, origin->name);
+    STORE(slot->label, origin->label);
     STORE(slot->time, origin->time);
     STORE(slot->correlation, correlation);
     STORE(newest, correlation);
@@ -57,6 +58,7 @@ bool origins_find(uint32_t correlation, struct origin *origin)
                            .stack = LOAD(slot->stack),
                            .scope = LOAD(slot->scope),
                            .name = LOAD(slot->name),
+                           .label = LOAD(slot->label),
                            .thread = flags >> FLAG_BITS,
                            .is_stack_likely = flags & LIKELY,
                            .is_on_legacy_stream = flags & LEGACY,

@@ -1,5 +1,6 @@
 #include "collector/host/sampler.h"
 
+#include "collector/host/spare.h"
 #include "collector/host/walk.h"
 #include "collector/host/watched.h"
 #include "collector/recording/note.h"
@@ -18,8 +19,8 @@ enum { WATCHED_THREADS = 32 };
 /* The period grows with the run, so that the number of samples grows only with its logarithm. */
 enum { SAMPLES_PER_AGE = 2000 };
 
-/* The sampler's own CPU time stays within an allowance and this part of the run. */
-enum { BUDGET_DIVISOR = 200 };
+/* The sampler's CPU time stays within an allowance and this part of the run, or of a spare core. */
+enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 20 };
 
 #define ALLOWANCE_NS (30 * NS_PER_MS)
 #define SHORTEST_PERIOD_NS (2 * NS_PER_MS)
@@ -34,6 +35,7 @@ static struct {
     bool is_set_up, has_files, can_walk;
     atomic_bool has_told;
     uint64_t last_tick, sampled_ns, period_ns, cpu_ns, cost_ns, random;
+    uint64_t budget_ns;
 } state;
 
 static void tick(void *unused);
@@ -67,6 +69,7 @@ static void set_up(void)
     this_thread.is_inside = true;
     this_thread.writes_early = true;
     state.is_set_up = true;
+    state.budget_ns = ALLOWANCE_NS;
     state.has_files = leave_descriptors();
     state.can_walk = state.has_files && walk_load();
     state.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -99,16 +102,20 @@ static void tell(void)
 }
 
 /* The wait is drawn at random, so that a loop's rhythm cannot hide a line. */
-static void choose_period(void)
+static void choose_period(uint64_t elapsed_ns)
 {
     enum { SMOOTHING = 8 };
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), period = state.sampled_ns / SAMPLES_PER_AGE;
+    uint64_t divisor =
+        state.has_files && spare_core_exists() ? SPARE_BUDGET_DIVISOR : BUDGET_DIVISOR;
 
     state.cost_ns = (state.cost_ns * (SMOOTHING - 1) + cpu - state.cpu_ns) / SMOOTHING;
+    state.budget_ns = since(cpu - state.cpu_ns, state.budget_ns + elapsed_ns / divisor);
     state.cpu_ns = cpu;
-    if (cpu > ALLOWANCE_NS + state.sampled_ns / BUDGET_DIVISOR &&
-        period < state.cost_ns * BUDGET_DIVISOR)
-        period = state.cost_ns * BUDGET_DIVISOR;
+    if (state.budget_ns > ALLOWANCE_NS)
+        state.budget_ns = ALLOWANCE_NS;
+    if (state.budget_ns < ALLOWANCE_NS / 4 && period < state.cost_ns * divisor)
+        period = state.cost_ns * divisor;
     period = period < SHORTEST_PERIOD_NS  ? SHORTEST_PERIOD_NS
              : period > LONGEST_PERIOD_NS ? LONGEST_PERIOD_NS
                                           : period;
@@ -133,7 +140,7 @@ static void tick(void *unused)
         watched_sample_all(watched, WATCHED_THREADS, elapsed, state.period_ns);
     }
     tell();
-    choose_period();
+    choose_period(elapsed);
 }
 
 static void wind_up(void *unused)

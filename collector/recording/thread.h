@@ -11,6 +11,7 @@ struct origin {
     uint32_t scope;
     uint32_t name; /* of the kernel, while its record is still due */
     uint32_t thread;
+    uint32_t label;       /* that a framework gave the work */
     bool is_stack_likely; /* it was not taken, but remembered from a call like this one */
     bool is_on_legacy_stream;
     bool is_hidden; /* cuprof's own work, or outside the recording window */
@@ -38,6 +39,7 @@ struct thread_state {
     uint32_t id;
     uint32_t correlation; /* CUPTI's id for the driver call in progress */
     uint32_t random;
+    uint32_t label; /* of the framework's operation in progress */
     struct origin origin;
     const void *function; /* the kernel being launched */
     struct pushed_ranges *ranges;

@@ -20,6 +20,7 @@ struct origin submit_origin(CUstream stream)
     this_thread.last_submit_ns = now;
     return (struct origin){.time = now,
                            .thread = thread_id(),
+                           .label = this_thread.label,
                            .is_on_legacy_stream = !stream || stream == CU_STREAM_LEGACY,
                            .scope = ranges_current_scope(),
                            .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};

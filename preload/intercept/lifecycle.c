@@ -9,6 +9,7 @@
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
+#include "preload/frameworks/framework.h"
 #include "preload/intercept/epilogue.h"
 #include "preload/pool/cache.h"
 #include "preload/pool/reaper.h"
@@ -189,6 +190,7 @@ __attribute__((constructor)) static void on_load(void)
     int saved = errno;
 
     collector_prepare();
+    frameworks_prepare();
     pthread_atfork(collector_before_fork, stack_after_fork_in_parent, in_child);
     if ((process.settings.level >= 2 || process.settings.range) && !(injected && *injected)) {
         char *path = recorder_installed_path("libcuprof.so");

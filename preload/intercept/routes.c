@@ -8,6 +8,7 @@
 #include "collector/stacks/modules.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
 
 #include <dlfcn.h>
@@ -49,9 +50,13 @@ RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
     if (handle != RTLD_NEXT && name && name[0] == 'c' && name[1] == 'u' && !this_thread.is_inside &&
         entries_find(name))
         return lookup;
-    if (handle != RTLD_NEXT && handle != RTLD_DEFAULT)
-        plugin_user = getpid();
-    return real_dlsym_function();
+    if (handle == RTLD_NEXT || handle == RTLD_DEFAULT)
+        return real_dlsym_function();
+
+    const struct framework *framework = name ? frameworks_find(name) : NULL;
+
+    plugin_user = getpid();
+    return framework ? framework->look_up : real_dlsym_function();
 }
 
 static int real_dlclose(void *handle)

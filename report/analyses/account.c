@@ -21,7 +21,8 @@ static const struct {
     [DOING_CUDA_CALL] = {"cuda-call", "CUDA call", true},
     [DOING_LAUNCHING] = {"launching", "launching"},
     [DOING_QUEUED] = {"launching", "queued work"},
-    [DOING_IMPORTS] = {"startup", "imports"},
+    [DOING_PROGRAM_LOAD] = {"startup", "loading the program"},
+ [DOING_IMPORTS] = {"startup", "imports"},
     [DOING_CUDA_START] = {"startup", "CUDA start-up"},
     [DOING_MPI_START] = {"startup", "MPI start-up"},
     [DOING_LOADING] = {"startup", "loading GPU code"},
@@ -248,10 +249,12 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
     const struct frame *anchor = anchor_of(grouping, entry->stack),
                        *hottest = entry->stack->line->location.frame;
 
-    entry->site =
-        anchor == hottest ? entry->stack->line->label : frame_label(grouping->arena, anchor);
-    if (anchor != hottest) {
-        entry->hottest = frame_label(grouping->arena, hottest);
+    const char *outer = frame_label(grouping->arena, anchor),
+               *inner = frame_label(grouping->arena, hottest);
+
+    entry->site = strcmp(outer, inner) == 0 ? entry->stack->line->label : outer;
+    if (strcmp(outer, inner) != 0) {
+        entry->hottest = inner;
         entry->hottest_ns = smaller(best->ns, entry->ns);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { DEVICE_ALIGNMENT = 512, PAGE = 4096 };
+enum { DEVICE_ALIGNMENT = 512, PAGE = 4096, ENOUGH_RENEWALS = 3 };
 
 static size_t band_of(uint64_t bytes)
 {
@@ -60,7 +60,8 @@ static void on_alloc(struct allocator_costs *costs, struct replay *replay,
     pool->misses += !allocation->is_reused;
     if (!allocation->is_reused)
         return;
-    pool->hits++;
+    pool->first_hit = pool->hits++ ? pool->first_hit : alloc->time;
+    pool->last_hit = alloc->time;
     band->hits++;
 }
 
@@ -82,6 +83,8 @@ static void on_pool(struct allocator_costs *costs, struct replay *replay,
     if (event->event == POOL_RENEWED) {
         struct band *band = band_for(replay, pool, event->bytes);
 
+        band->cold_ns[band->renewals % COST_SAMPLES] =
+            larger(event->cold_duration, event->duration);
         band->renewal_ns[band->renewals++ % COST_SAMPLES] = event->duration;
     } else if (event->event != POOL_RETRIED) {
         pool->idle_bytes = since(event->bytes, pool->idle_bytes);
@@ -140,26 +143,63 @@ const struct analysis allocator_costs_analysis = {ON(RECORD_ALLOC) | ON(RECORD_F
                                                       ON(RECORD_NAME) | ON(RECORD_POOL),
                                                   observe, .finish = finish};
 
-/* One allocate-and-free by the driver. Without a renewal to go by, only the allocation counts. */
-static uint64_t pair_cost(const struct band *band)
+static uint64_t median_of(const uint64_t samples[COST_SAMPLES], uint64_t renewals)
 {
-    uint64_t sorted[COST_SAMPLES], count = smaller(band->renewals, COST_SAMPLES);
+    uint64_t sorted[COST_SAMPLES], count = smaller(renewals, COST_SAMPLES);
 
-    if (!count)
-        return band->fastest_miss;
-    memcpy(sorted, band->renewal_ns, sizeof sorted);
+    memcpy(sorted, samples, sizeof sorted);
     qsort(sorted, count, sizeof *sorted, ascending);
     return sorted[(count - 1) / 2];
 }
 
+/*
+ * One allocate-and-free by the driver costs at least what it does straight after another. One or
+ * two renewals may have met a busy GPU, so the fastest miss has a say too; it leaves the free out.
+ */
+static uint64_t least_cost(const struct band *band)
+{
+    uint64_t warm = band->renewals ? median_of(band->renewal_ns, band->renewals) : UINT64_MAX;
+
+    return band->renewals >= ENOUGH_RENEWALS
+               ? warm
+               : smaller(warm, band->fastest_miss * (band->renewals ? 2 : 1));
+}
+
+/* It costs at most what it does when the driver's allocator has long been out of use. */
+static uint64_t most_cost(const struct band *band)
+{
+    return band->renewals ? median_of(band->cold_ns, band->renewals) : 2 * band->fastest_miss;
+}
+
+/* It cools between calls: half way after about a millisecond. */
+static uint64_t pair_cost(const struct pool_totals *pool, const struct band *band)
+{
+    uint64_t pause = since(pool->first_hit, pool->last_hit) / larger(pool->hits, 1),
+             least = least_cost(band);
+
+    return band->renewals ? least + scaled(since(least, most_cost(band)), pause, pause + NS_PER_MS)
+                          : least;
+}
+
+static void add_savings(struct pool_summary *sum, const struct pool_totals *pool)
+{
+    for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++) {
+        const struct band *band = &pool->bands[i];
+        uint64_t spared = since(band->renewals, band->hits), ns = spared * pair_cost(pool, band);
+
+        sum->saved_ns += ns;
+        sum->least_saved_ns += spared * least_cost(band);
+        sum->most_saved_ns += spared * larger(most_cost(band), least_cost(band));
+        sum->doubtful_ns += band->renewals < ENOUGH_RENEWALS ? ns : 0;
+    }
+}
+
 uint64_t allocator_saved_ns(const struct allocator_costs *costs, enum memory_kind kind)
 {
-    const struct pool_totals *pool = &costs->pool[kind];
-    uint64_t saved = 0;
+    struct pool_summary sum = {0};
 
-    for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++)
-        saved += since(pool->bands[i].renewals, pool->bands[i].hits) * pair_cost(&pool->bands[i]);
-    return saved;
+    add_savings(&sum, &costs->pool[kind]);
+    return sum.saved_ns;
 }
 
 struct pool_summary allocator_pool_summary(const struct allocator_costs *costs)
@@ -170,7 +210,7 @@ struct pool_summary allocator_pool_summary(const struct allocator_costs *costs)
         sum.hits += costs->pool[kind].hits;
         sum.misses += costs->pool[kind].misses;
         sum.idle_bytes += costs->pool[kind].idle_bytes;
-        sum.saved_ns += allocator_saved_ns(costs, (enum memory_kind)kind);
+        add_savings(&sum, &costs->pool[kind]);
     }
     return sum;
 }
@@ -182,6 +222,6 @@ uint64_t allocator_native_ns(const struct allocator_costs *costs, const struct s
     uint64_t cost = spent->driver_ns;
 
     for (size_t i = 0; spent->hits_by_band && i < SIZE_BANDS; i++)
-        cost += spent->hits_by_band[i] * pair_cost(&bands[i]);
+        cost += spent->hits_by_band[i] * pair_cost(&costs->pool[site->memory], &bands[i]);
     return cost;
 }

@@ -9,15 +9,16 @@ enum { SIZE_BANDS = 48, COST_SAMPLES = 9 };
 struct pool_totals {
     uint64_t hits, misses, events[POOL_EVENTS];
     uint64_t idle_bytes, peak_idle_bytes, rounding_bytes, unaligned;
-    uint64_t peak_before_keep;
+    uint64_t peak_before_keep, first_hit, last_hit;
     struct band {
-        uint64_t hits, fastest_miss, renewals, renewal_ns[COST_SAMPLES];
+        uint64_t hits, fastest_miss, renewals, renewal_ns[COST_SAMPLES], cold_ns[COST_SAMPLES];
     } * bands;
 };
 
 /* Over every kind of memory. */
 struct pool_summary {
-    uint64_t hits, misses, idle_bytes, saved_ns;
+    uint64_t hits, misses, idle_bytes, saved_ns, least_saved_ns, most_saved_ns;
+    uint64_t doubtful_ns; /* of `saved_ns`, what rests on few timings */
 };
 
 struct site_costs {

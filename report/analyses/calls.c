@@ -40,6 +40,7 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
 
     totals->count++;
     totals->ns += call->duration;
+    totals->longest_ns = larger(totals->longest_ns, call->duration);
     calls->current = totals;
 }
 

@@ -7,7 +7,7 @@ struct call_totals {
     const char *name;
     enum api api;
     const struct stack *stack; /* the first at this line */
-    uint64_t count, ns;
+    uint64_t count, ns, longest_ns;
 };
 
 struct calls {

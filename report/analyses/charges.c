@@ -1,6 +1,6 @@
 #include "report/analyses/charges.h"
 
-/* Gaps up to 4 us, 16 us, and so on to 16 ms. A longer one is divided alone. */
+/* Gaps up to 4 us, 16 us, and so on to a second. A longer one is divided alone, as is the first. */
 enum { FIRST_CLASS_NS = 4096, BRIEF_CLASSES = 5, SAMPLES_TO_DIVIDE_ALONE = 4 };
 
 struct charge *charges_find(struct charges *charges, enum activity activity,
@@ -77,7 +77,8 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
 {
     size_t size = class_of(ns);
 
-    if (size == GAP_CLASSES || (count >= SAMPLES_TO_DIVIDE_ALONE && size >= BRIEF_CLASSES)) {
+    if (size == GAP_CLASSES || !charges->gap ||
+        (count >= SAMPLES_TO_DIVIDE_ALONE && size >= BRIEF_CLASSES)) {
         divide_alone(charges, ns, samples, count, otherwise, time);
         return;
     }

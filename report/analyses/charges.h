@@ -8,7 +8,7 @@
 #include "report/analyses/calls.h"
 #include "report/symbols/activity.h"
 
-enum { GAP_CLASSES = 7 };
+enum { GAP_CLASSES = 10 };
 
 /* When something happened, in a form that can be merged. */
 struct occurrences {

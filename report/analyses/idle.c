@@ -119,6 +119,8 @@ static uint64_t sweep(struct idle *idle, struct replay *replay, uint64_t until)
         charges_add(&idle->charges, charge, until - from, from);
         note_compiling(&idle->open, charge, until - from);
         idle->span_end = until;
+    } else if (idle->is_exiting) {
+        add_fixed(idle, replay, DOING_EXIT, until - from);
     } else {
         sweep_calls(idle, replay, until);
     }
@@ -133,6 +135,14 @@ static void advance(void *state, struct replay *replay, uint64_t time)
         idle->swept = sweep(idle, replay, time);
 }
 
+static void open_span(struct idle *idle, uint64_t end, struct charge *charge)
+{
+    if (idle->span_count == MAX_OPEN_SPANS)
+        return;
+    idle->spans[idle->span_count].end = end;
+    idle->spans[idle->span_count++].charge = charge;
+}
+
 static void on_span(struct idle *idle, struct replay *replay, const struct record_span *span)
 {
     static const enum activity activities[SPAN_KINDS] = {
@@ -142,15 +152,13 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
     };
     const struct stack *stack = replay_stack(replay, span->stack);
 
+    idle->is_exiting |= (span->flags & SPAN_AT_EXIT) != 0;
+
     while (idle->span_count && idle->spans[idle->span_count - 1].end <= span->time)
         idle->span_count--;
-    if (idle->span_count == MAX_OPEN_SPANS)
-        return;
     if (!span->stack && idle->span_count)
         stack = idle->spans[idle->span_count - 1].charge->stack;
-    idle->spans[idle->span_count].end = span->time + span->duration;
-    idle->spans[idle->span_count++].charge =
-        charges_find(&idle->charges, activities[span->kind], stack, NULL, 0);
+    open_span(idle, span->time + span->duration, charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
 }
 
 static struct charge *charge_of_call(struct idle *idle, uint64_t thread)
@@ -230,6 +238,36 @@ static struct charge *charge_of_sample(struct idle *idle, struct replay *replay,
     return *known;
 }
 
+/* A framework's own thread works for the first one, which waits at the user's line meanwhile. */
+static const struct record_host_sample *on_behalf(struct idle *idle, struct replay *replay,
+                                                  const struct record_host_sample *sample)
+{
+    const struct record_host_sample *first =
+        &thread_of(idle, replay, replay->header.identity.pid)->latest;
+    const struct location *own = &replay_stack(replay, sample->stack)->line->location;
+    const struct frame *waiting_at = replay_stack(replay, first->stack)->line->location.frame;
+
+    return own->is_framework && !frame_is_users(own->frame) && first->state == THREAD_ON_LOCK &&
+                   waiting_at && frame_is_users(waiting_at) && is_recent(first, sample->time)
+               ? first
+               : NULL;
+}
+
+static struct charge *charge_of_thread(struct idle *idle, struct replay *replay,
+                                       const struct record_host_sample *sample)
+{
+    const struct record_host_sample *busy = awaited(idle, replay, sample),
+                                    *served = on_behalf(idle, replay, busy);
+
+    if (!served)
+        return charge_of_sample(idle, replay, busy);
+    return charge_of_sample(idle, replay,
+                            &(struct record_host_sample){.state = busy->state == THREAD_RUNNING
+                                                                      ? THREAD_RUNNING
+                                                                      : served->state,
+                                                         .stack = served->stack});
+}
+
 static void on_sample(struct idle *idle, struct replay *replay,
                       const struct record_host_sample *sample)
 {
@@ -240,10 +278,9 @@ static void on_sample(struct idle *idle, struct replay *replay,
     enlist(idle, replay, thread);
     if (sample->time >= replay->timelines.any.busy_until && sample->time >= thread->call_end &&
         !is_in_span && replay->coverage.is_open)
-        VEC_PUSH(
-            &replay->arena, thread->samples,
-            (struct gap_sample){sample->time, sample->period,
-                                charge_of_sample(idle, replay, awaited(idle, replay, sample))});
+        VEC_PUSH(&replay->arena, thread->samples,
+                 (struct gap_sample){sample->time, sample->period,
+                                     charge_of_thread(idle, replay, sample)});
 }
 
 /* Returns their time. A wait that began once the work was handed over is not why the GPU idled. */
@@ -356,6 +393,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
 
     if (event->type == RECORD_SPAN)
         on_span(idle, replay, &record->span);
+    else if (event->type == RECORD_PROGRAM_LOAD)
+        open_span(idle, record->time + record->program_load.duration, fixed(idle, replay, DOING_PROGRAM_LOAD));
     else if (!event->counts)
         return;
     else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
@@ -395,5 +434,5 @@ static void finish(void *state, struct replay *replay)
 
 const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
                                            ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
-                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST),
+                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
                                        observe, advance, finish};

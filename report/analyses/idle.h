@@ -47,6 +47,7 @@ struct idle {
         struct charge *charge;
     } spans[MAX_OPEN_SPANS];
     size_t span_count;
+    bool is_exiting; /* the sampler has stopped, and CUDA is shutting down */
     struct gap_parts open;
     struct gap_parts
         closed; /* if the current event is GPU work; zeros when no gap came before it */

@@ -9,6 +9,8 @@ static const struct part {
 } parts[] = {
     {&startup_analysis, offsetof(struct model, startup)},
     {&kernel_times_analysis, offsetof(struct model, kernels)},
+    {&operators_analysis, offsetof(struct model, operators)},
+    {&tensors_analysis, offsetof(struct model, tensors)},
     {&copies_analysis, offsetof(struct model, copies)},
     {&stalls_analysis, offsetof(struct model, stalls)},
     {&memory_analysis, offsetof(struct model, memory)},
@@ -29,6 +31,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
 {
     *model = (struct model){
         .replay = replay,
+        .tensors.kernels = &model->kernels,
         .unified.kernels = &model->kernels,
         .waits.unified = &model->unified,
         .allocator.startup = &model->startup,

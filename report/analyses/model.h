@@ -4,15 +4,19 @@
 #include "report/analyses/account.h"
 #include "report/analyses/allocator_costs.h"
 #include "report/analyses/memory.h"
+#include "report/analyses/operators.h"
 #include "report/analyses/range_totals.h"
 #include "report/analyses/regrowth.h"
 #include "report/analyses/repeats.h"
 #include "report/analyses/stalls.h"
+#include "report/analyses/tensors.h"
 
 struct model {
     struct replay *replay;
     struct startup startup;
     struct kernel_times kernels;
+    struct operator_times operators;
+    struct tensors tensors;
     struct copies copies;
     struct stalls stalls;
     struct memory memory;

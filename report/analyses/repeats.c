@@ -17,20 +17,20 @@ struct content {
 
 struct contents {
     struct content by_hash[CONTENTS];
-    struct last_upload {
+    struct held_upload {
         uint64_t address, hash;
         struct content *content;
     } by_address[UPLOADS];
 };
 
-static struct last_upload *upload_at(struct contents *contents, uint64_t address)
+static struct held_upload *upload_at(struct contents *contents, uint64_t address)
 {
     return &contents->by_address[XXH3_64bits(&address, sizeof address) % UPLOADS];
 }
 
 static void on_check(struct contents *contents, const struct record_hash *event)
 {
-    const struct last_upload *upload = upload_at(contents, event->device_address);
+    const struct held_upload *upload = upload_at(contents, event->device_address);
     struct content *content = upload->content;
 
     if (content && upload->address == event->device_address && content->hash == upload->hash &&
@@ -56,7 +56,7 @@ static void on_upload(struct contents *contents, struct content *content, struct
     content->downloaded_at = NULL;
     content->check = UNCHECKED;
     *upload_at(contents, event->device_address) =
-        (struct last_upload){event->device_address, event->hash, content};
+        (struct held_upload){event->device_address, event->hash, content};
 }
 
 static void on_hash(struct repeats *repeats, struct replay *replay, const struct record_hash *event)

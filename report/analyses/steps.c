@@ -6,7 +6,7 @@ enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
 
 /* The share of a marker's launches that its usual laps must hold, and the margin that is a tie. */
 #define LEAST_REGULARITY 0.7
-#define TIE 0.03
+#define TIE 0.1
 
 static void mark(struct steps *steps, struct replay *replay, struct marker *marker, uint64_t time)
 {
@@ -43,6 +43,12 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (event->counts && event->type == RECORD_KERNEL) {
         marker = SIDE_ENTRY(&replay->arena, steps->by_kernel, event->work.shape->kernel->index);
         marker->name = event->work.shape->kernel->short_name;
+
+        /* A graph is launched whole, so no step ends inside it. */
+        if ((event->work.flags & WORK_IN_GRAPH) &&
+            marker->correlation == event->record->kernel.correlation)
+            return;
+        marker->correlation = event->record->kernel.correlation;
     } else if (event->counts && !range->is_end) {
         const struct scope *scope = scopes_find(&replay->scopes, range->scope);
 
@@ -67,6 +73,11 @@ static uint64_t median(const struct marker *marker, bool of_launches, uint64_t f
     return count ? values[(count - 1) / 2] : 0;
 }
 
+static bool is_usual(const struct lap *lap, uint64_t launches)
+{
+    return since(launches, lap->launches) + since(lap->launches, launches) <= launches / 8;
+}
+
 /* A kernel in a model's layers comes back often, but its usual laps leave out the rest of the step.
  */
 static double regularity(const struct marker *marker)
@@ -75,9 +86,7 @@ static double regularity(const struct marker *marker)
 
     VEC_EACH(lap, marker->sample) {
         all += lap->launches;
-        held += since(usual, lap->launches) + since(lap->launches, usual) <= usual / 8
-                    ? lap->launches
-                    : 0;
+        held += is_usual(lap, usual) ? lap->launches : 0;
     }
     return ratio(held, all);
 }
@@ -103,7 +112,15 @@ static const struct marker *choose_kernel(const struct steps *steps)
         if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) >= best - TIE &&
             (!chosen || (*marker)->count > chosen->count))
             chosen = *marker;
-    return chosen;
+
+    /* A kernel that set-up uses too has a few launches more than those of the loop alone. */
+    const struct marker *purest = chosen;
+
+    VEC_EACH(marker, steps->by_kernel)
+        if (chosen && reach(*marker) && (*marker)->count < purest->count &&
+            (*marker)->count > chosen->count / 4 * 3 && regularity(*marker) >= regularity(purest))
+            purest = *marker;
+    return purest;
 }
 
 /* Parents stand first, so this is the outermost. */
@@ -126,10 +143,10 @@ static void finish(void *state, struct replay *replay)
     if (!marker)
         return;
 
-    uint64_t usual = median(marker, false, 0);
+    uint64_t usual = median(marker, false, 0), launches = median(marker, true, 0);
     const struct lap *steady = marker->opening.at;
 
-    while (steady->ns > usual + usual / 2 &&
+    while ((steady->ns > usual + usual / 2 || !is_usual(steady, launches)) &&
            steady + 1 < marker->opening.at + marker->opening.count)
         steady++;
     steps->count = marker->count - (uint64_t)(steady - marker->opening.at);

@@ -16,7 +16,7 @@ struct lap {
 
 struct marker {
     const char *name;
-    uint64_t count;
+    uint64_t count, correlation;
     struct lap first, latest; /* only their starts: `launches` counts all before them */
     VEC(struct lap) opening;  /* up to FIRST_LAPS, among which the warm-up ends */
     VEC(struct lap) sample;   /* a fair one, of bounded size */

@@ -1,6 +1,75 @@
 #include "report/replay/allocations.h"
 
+#include "report/util/figures.h"
+
 #include <utlist.h>
+
+/* A helper may call helpers. Callers further out than this are the program's phases. */
+enum { MOST_CALLERS = 2, MOST_SITES_AT_LINE = 256 };
+
+/* The user's frame that is `number` above the stack's line, or NULL. A script needs no helpers. */
+static const struct frame *caller_of(const struct stack *stack, size_t number)
+{
+    VEC_EACH(frame, stack->frames.list)
+        if (frame_is_users(frame) && number-- == 0)
+            return frame->is_script ? NULL : frame;
+    return NULL;
+}
+
+static bool is_same_place(const struct frame *a, const struct frame *b)
+{
+    if (!a || !b)
+        return a == b;
+    return a->file && b->file ? a->line == b->line && strcmp(a->file, b->file) == 0
+                              : a->offset == b->offset;
+}
+
+static void label_site(struct arena *arena, struct site *site, bool names_caller)
+{
+    const struct frame *caller = names_caller ? caller_of(site->stack, site->callers) : NULL;
+
+    site->label =
+        caller ? arena_format(arena, "%s, from %s", site->line->label, frame_label(arena, caller))
+               : site->line->label;
+    if (site->name)
+        site->label = arena_format(arena, "\"%s\" %s", site->name, site->label);
+}
+
+/* A line is one site until a second caller turns up. All that it made until then was the first's.
+ */
+static struct site *site_for_caller(struct allocations *allocations, struct site **at_line,
+                                    struct site wanted)
+{
+    size_t differs_at = 0, count = 0;
+
+    for (struct site *site = *at_line; site; site = site->next_at_line) {
+        size_t number = 1;
+
+        while (number <= site->callers &&
+               is_same_place(caller_of(site->stack, number), caller_of(wanted.stack, number)))
+            number++;
+        if (number > site->callers)
+            return site;
+        differs_at = larger(differs_at, number);
+        if (number < site->callers || site->label == site->line->label) {
+            site->callers = site->next_at_line || site != *at_line ? site->callers : number;
+            label_site(allocations->arena, site, true);
+        }
+        if (++count == MOST_SITES_AT_LINE && !site->next_at_line) {
+            wanted.callers = differs_at = 0;
+            break;
+        }
+    }
+
+    struct site *added = memcpy(ARENA_NEW(allocations->arena, struct site), &wanted, sizeof wanted);
+
+    added->callers = differs_at ? differs_at : wanted.callers;
+    added->index = allocations->sites.count;
+    label_site(allocations->arena, added, differs_at);
+    LL_APPEND2(*at_line, added, next_at_line);
+    VEC_PUSH(allocations->arena, allocations->sites, added);
+    return added;
+}
 
 const struct site *allocations_site(struct allocations *allocations, const struct stack *stack,
                                     enum memory_kind kind, const char *name)
@@ -14,19 +83,19 @@ const struct site *allocations_site(struct allocations *allocations, const struc
 
     const uint64_t key[] = {stack->line->index, kind, name ? XXH3_64bits(name, strlen(name)) : 0};
     void **slot = map_slot(&allocations->sites_by_key, arena, key, sizeof key);
+    struct site *at_line = *slot;
 
-    if (!*slot) {
-        struct site *site = *slot = ARENA_NEW(arena, struct site);
-        const char *label = stack->line->label;
+    /* A name says enough, and so does a library that allocates for its own ends. */
+    bool is_plain = name || stack->line->location.library || stack->line->location.through;
+    const struct site *site =
+        site_for_caller(allocations, &at_line,
+                        (struct site){stack->line, kind, name, .stack = stack,
+                                      .callers = is_plain ? 0 : MOST_CALLERS});
 
-        *site = (struct site){stack->line, kind, name,
-                              name ? arena_format(arena, "\"%s\" %s", name, label) : label,
-                              allocations->sites.count};
-        VEC_PUSH(arena, allocations->sites, site);
-    }
+    *slot = at_line;
     if (!name)
-        *unnamed = *slot;
-    return *slot;
+        *unnamed = site;
+    return site;
 }
 
 struct allocation *allocations_find(const struct allocations *allocations, uint64_t address)

@@ -5,12 +5,16 @@
 #include "report/util/hashing.h"
 #include "report/util/side_table.h"
 
-/* The allocations of one kind, and under one name, made at one line. */
+/* The allocations of one kind, and under one name, made at one line; in a helper, for one caller.
+ */
 struct site {
     const struct line *line;
     enum memory_kind memory;
     const char *name, *label;
     size_t index;
+    const struct stack *stack; /* the first */
+    size_t callers;            /* how many of the user's frames above the line set it apart */
+    struct site *next_at_line;
 };
 
 struct allocation {

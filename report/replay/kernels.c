@@ -1,6 +1,11 @@
 #include "report/replay/kernels.h"
 
 #include "report/symbols/names.h"
+#include "report/util/hashing.h"
+
+#include "report/symbols/kernel_names.h"
+#include <ctype.h>
+#include <inttypes.h>
 
 const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
 {
@@ -13,11 +18,37 @@ const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
 
         kernel->symbol = symbol;
         kernel->name = names_demangle(arena, symbol);
-        kernel->short_name = names_shorten(arena, kernel->name);
+        kernel->short_name = kernel_names_shorten(arena, kernel->name);
         kernel->index = kernels->list.count;
         VEC_PUSH(arena, kernels->list, kernel);
     }
     return *slot;
+}
+
+/* Kokkos labels a kernel that has no label with its functor's mangled type. */
+static const char *label_of(struct kernels *kernels, const struct record_shape *record)
+{
+    struct arena *arena = kernels->catalog->arena;
+    const char *label = catalog_string(kernels->catalog, record->label);
+    const char *type = label && (isdigit((unsigned char)*label) || *label == 'N' || *label == 'Z')
+                           ? names_demangle(arena, arena_format(arena, "_ZTS%.*s",
+                                                                (int)strcspn(label, "/"), label))
+                           : "_";
+
+    return *type == '_' ? label
+                        : kernel_names_shorten(arena, kernels_find(kernels, record->name)->name);
+}
+
+static void share_label(struct arena *arena, struct kernel *kernel, const char *label)
+{
+    size_t same = 0;
+
+    while (kernel->label && label[same] && label[same] == kernel->label[same])
+        same++;
+    if (!kernel->label)
+        kernel->label = label;
+    else if (label[same] || kernel->label[same])
+        kernel->label = arena_format(arena, "%.*s*", (int)same, label);
 }
 
 /* A trace may define one shape under several ids. */
@@ -25,17 +56,21 @@ static struct shape *shape_of(struct kernels *kernels, const struct record_shape
 {
     const struct kernel *kernel = kernels_find(kernels, record->name);
     struct arena *arena = kernels->catalog->arena;
+    const char *label = catalog_string(kernels->catalog, record->label);
     struct record_shape key = *record;
 
     key.id = 0;
     key.name = kernel->index;
+    key.label = label ? XXH3_64bits(label, strlen(label)) : 0;
 
     void **slot = map_slot(&kernels->shapes, arena, &key, sizeof key);
 
     if (!*slot) {
         struct shape *shape = *slot = ARENA_NEW(arena, struct shape);
 
-        *shape = (struct shape){kernel, record, kernels->shape_count++};
+        *shape = (struct shape){kernel, record, label_of(kernels, record), kernels->shape_count++};
+        if (shape->label)
+            share_label(arena, (struct kernel *)kernel, shape->label);
     }
     return *slot;
 }
@@ -49,4 +84,45 @@ const struct shape *kernels_shape(struct kernels *kernels, uint64_t id)
     if (!definition->derived)
         definition->derived = shape_of(kernels, &definition->record.shape);
     return definition->derived;
+}
+
+void kernels_note_line(const struct kernel *kernel, const struct line *line)
+{
+    ((struct kernel *)kernel)->line = line;
+}
+
+static const char *best_name(struct arena *arena, const struct kernel *kernel)
+{
+    enum { SHORTEST_SHARED = 8 };
+    const char *routine = kernel_names_routine(arena, kernel->name);
+    const struct frame *frame = kernel->line ? kernel->line->location.frame : NULL;
+
+    if (kernel->label && (strlen(kernel->label) > SHORTEST_SHARED || !strchr(kernel->label, '*')))
+        return kernel->label;
+    if (routine && frame && frame->line)
+        return arena_format(arena, "%s:%" PRIu32, routine, frame->line);
+    return kernel_names_shorten(arena, kernel->name);
+}
+
+void kernels_name_apart(struct kernels *kernels)
+{
+    struct arena scratch = {0};
+    struct map taken = {0};
+
+    VEC_EACH(each, kernels->list) {
+        struct kernel *kernel = (struct kernel *)*each;
+        const char *best = best_name(&scratch, kernel), *name = best;
+        const struct kernel *twin = *map_text_slot(&taken, &scratch, best);
+        const char *word =
+            twin ? kernel_names_difference(&scratch, kernel->name, twin->name) : NULL;
+
+        if (word)
+            name = arena_format(&scratch, "%s (%s)", best, word);
+        if (*map_text_slot(&taken, &scratch, name))
+            name = arena_format(&scratch, "%s #%zu", best, kernel->index + 1);
+        *map_text_slot(&taken, &scratch, name) = kernel;
+        if (strcmp(name, kernel->short_name) != 0)
+            kernel->short_name = arena_text(kernels->catalog->arena, name, strlen(name));
+    }
+    arena_free(&scratch);
 }

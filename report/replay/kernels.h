@@ -1,16 +1,19 @@
 /* The kernels of a trace, and the shapes in which they were launched. */
 #pragma once
 
-#include "report/input/catalog.h"
+#include "report/replay/lines.h"
 
 struct kernel {
     const char *symbol, *name, *short_name;
     size_t index;
+    const char *label;       /* a framework's; of several, the start that they share */
+    const struct line *line; /* of its first launch that has one */
 };
 
 struct shape {
     const struct kernel *kernel;
     const struct record_shape *record;
+    const char *label; /* a framework's, or NULL */
     size_t index;
 };
 
@@ -24,3 +27,8 @@ struct kernels {
 /* `name` is the string id of its symbol. */
 const struct kernel *kernels_find(struct kernels *kernels, uint64_t name);
 const struct shape *kernels_shape(struct kernels *kernels, uint64_t id);
+
+void kernels_note_line(const struct kernel *kernel, const struct line *line);
+
+/* Gives each kernel the best short name known by now, which no other has. */
+void kernels_name_apart(struct kernels *kernels);

@@ -75,9 +75,11 @@ static void on_work(struct replay *replay, struct event *event)
     work->device = (unsigned)queue->device;
     work->stream = queue->stream;
     work->thread = queue->thread;
-    work->stack = is_kernel ? kernel->stack : copy->stack;
+    work->stack = !is_kernel ? copy->stack : kernel->stack ? kernel->stack : kernel->likely_stack;
     work->flags = is_kernel ? kernel->flags : copy->flags;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
+    if (work->shape && work->stack && !work->shape->kernel->line)
+        kernels_note_line(work->shape->kernel, replay_stack(replay, work->stack)->line);
     timelines_add(&replay->timelines, &replay->arena, work,
                   is_kernel ? DIRECTIONS : (enum direction)copy->direction);
 }
@@ -213,6 +215,7 @@ void replay_update(struct replay *replay)
     replay->damage =
         stream_replay(replay->reader, &replay->catalog, visit, replay, &replay->events);
     replay->damage_position = trace_reader_tell(replay->reader);
+    kernels_name_apart(&replay->kernels);
     replay->end_ns = larger(replay->now, replay->timelines.any.busy_until);
 
     /* Time for which there are no records would count as time in which nothing happened. */

@@ -2,6 +2,20 @@
 
 enum { FEWEST_ROUNDS = 20, ROUNDS_PER_BLOCK = 5 };
 
+static const char *advice_for(const struct location *location)
+{
+    const char *through = location->through ? location->through : "";
+
+    if (location->library)
+        return "Create the library's handle or plan once, outside the loop.";
+    if (location->is_framework)
+        return "Let the framework keep its cache: do not empty or disable it in the loop.";
+    if (strncmp(through, "thrust::", strlen("thrust::")) == 0 && !strstr(through, "vector"))
+        return "Keep the buffer outside the loop, or pass a caching allocator.";
+    return *through ? "Make the object once, outside the loop, and reuse it."
+                    : "Allocate once outside the loop.";
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     (void)state;
@@ -16,7 +30,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         /* Stream-ordered allocation is made for loops. */
         if (repeats < FEWEST_ROUNDS || used->frees < used->peak_blocks * ROUNDS_PER_BLOCK ||
             used->api == API_MALLOC_ASYNC || !rule_matters(model, saving, 1) ||
-            verdict_has(verdict, "regrow", site->line))
+            verdict_has(verdict, "regrow", site->line) ||
+            (site->line->location.is_framework && !frame_is_users(site->line->location.frame)))
             continue;
         verdict_add(
             verdict,
@@ -26,21 +41,14 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .count = used->frees,
                 .bytes = used->bytes,
                 .has_saving = true,
+                .pattern = site->line->location.through,
                 .saving_ns = saving,
                 .title =
                     SAY("Allocated and freed %s times: %s %s, alive for %s", COUNT(used->frees),
                         BYTES(mean), mean == used->largest ? "each" : "on average",
                         TIME(used->lifetime_ns / used->frees)),
                 .evidence = SAY("in %s", site->label),
-                .advice = SAY("%s%s",
-                              site->line->location.library
-                                  ? "Create the library's handle or plan once, outside the loop."
-                              : site->line->location.is_framework
-                                  ? "Let the framework keep its cache: do "
-                                    "not empty or disable it in the loop."
-                              : site->line->location.through
-                                  ? "Keep the buffer outside the loop, or pass a caching allocator."
-                                  : "Allocate once outside the loop.",
+                .advice = SAY("%s%s", advice_for(&site->line->location),
                               SIDE_READ(model->allocator.by_site, site->index)->hits
                                   ? " The pool hides this cost; a run without cuprof pays it."
                                   : ""),

@@ -149,7 +149,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         const struct line *line = group->worst->stack->line;
         uint64_t ns = group->ns + hidden_in_other_calls(model, kind, group->count);
-        uint64_t saving = ns - ns / group->count;
+        const struct call_totals *call = group->worst->call;
+
+        /* One of them is needed, and the first is often by far the longest. */
+        uint64_t saving = since(larger(ns / group->count, call ? call->longest_ns : 0), ns);
 
         if (!rule_matters(model, saving, 3))
             continue;

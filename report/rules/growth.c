@@ -2,6 +2,7 @@
 
 /* Blocks that are freed in the end, or that a framework pools, may be a structure being built. */
 enum { FEWEST_RISES = 8, FEWEST_RISES_IF_FREED = 32, SMALLEST = 64 << 10 };
+enum { TENSOR_PEAK_DIVISOR = 100 };
 
 /* Where no launches are seen, allocations this close together are one burst. */
 #define BURST_NS NS_PER_MS
@@ -49,6 +50,63 @@ static void observe(void *state, const struct model *model, const struct event *
         note_rise(SIDE_ENTRY(arena, tally->by_site, allocation->site->index), model, allocation);
 }
 
+static bool keeps_climbing(uint64_t first_rise, uint64_t last_rise, uint64_t start, uint64_t period)
+{
+    return since(first_rise, last_rise) >= period / 2 && since(start, last_rise) >= period / 4 * 3;
+}
+
+static struct finding climbing(const struct model *model, const struct climb *climb, uint64_t bytes,
+                               uint64_t blocks, const char *what)
+{
+    return (struct finding){.rule = "growth",
+                            .count = blocks,
+                            .bytes = bytes,
+                            .urgency = URGENT,
+                            .title = SAY("Memory keeps climbing: up %s times in %s, to %s in %s %s",
+                                         COUNT(climb->rises),
+                                         TIME(since(climb->first_rise, climb->last_rise)),
+                                         BYTES(bytes), COUNT(blocks), what)};
+}
+
+/*
+ * A cache of keys and values grows too, but in a few tensors. A deep network's activations are
+ * many, but they climb only in the first step. The lines of one kept graph are one finding.
+ */
+static void find_in_tensors(struct verdict *verdict, const struct model *model)
+{
+    const struct tensors *tensors = &model->tensors;
+    const struct tensor_line *worst = NULL;
+    uint64_t start = model->steps.count ? model->steps.start_ns : tensors->first_time, bytes = 0,
+             blocks = 0, lines = 0;
+
+    VEC_EACH(each, tensors->lines) {
+        const struct tensor_line *line = *each;
+
+        if (line->rises < FEWEST_RISES_IF_FREED || line->high_blocks < line->rises / 2 ||
+            !keeps_climbing(line->first_rise, line->last_rise, start,
+                            since(start, tensors->last_time)))
+            continue;
+        bytes += line->high_bytes;
+        blocks += line->high_blocks;
+        lines++;
+        worst = worst && worst->high_bytes >= line->high_bytes ? worst : line;
+    }
+    if (!worst || bytes < tensors->peak_bytes / TENSOR_PEAK_DIVISOR)
+        return;
+
+    struct finding finding =
+        climbing(model, &(struct climb){0, worst->rises, worst->first_rise, worst->last_rise},
+                 smaller(bytes, tensors->peak_bytes), blocks, "tensors");
+
+    finding.stack = worst->stack;
+    finding.evidence =
+        SAY("allocated in %s%s", worst->stack->line->label,
+            lines > 1 ? SAY(", and at %s more line%s", COUNT(lines - 1), PLURAL(lines - 1)) : "");
+    finding.advice = "Each step keeps a result, and with it perhaps its graph: keep .item() or "
+                     ".detach(), or run under torch.no_grad().";
+    verdict_add(verdict, finding);
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     const struct growth_tally *tally = state;
@@ -66,25 +124,20 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (climb->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
             used->peak_blocks < FEWEST_RISES || used->peak_bytes < SMALLEST ||
-            since(climb->first_rise, climb->last_rise) < period / 2 ||
-            since(start, climb->last_rise) < period / 4 * 3)
+            !keeps_climbing(climb->first_rise, climb->last_rise, start, period) ||
+            (model->tensors.lines.count && site->line->location.is_framework))
             continue;
-        verdict_add(
-            verdict,
-            (struct finding){
-                .rule = "growth",
-                .stack = used->stack,
-                .count = used->peak_blocks,
-                .bytes = used->peak_bytes,
-                .urgency = URGENT,
-                .title = SAY("Memory keeps climbing: up %s times in %s, to %s in %s blocks",
-                             COUNT(climb->rises), TIME(since(climb->first_rise, climb->last_rise)),
-                             BYTES(used->peak_bytes), COUNT(used->peak_blocks)),
-                .evidence = SAY("allocated in %s", site->label),
-                .advice = "Release each step's block once it is done with, or a "
-                          "longer run will run out of memory.",
-            });
+
+        struct finding finding =
+            climbing(model, climb, used->peak_bytes, used->peak_blocks, "blocks");
+
+        finding.stack = used->stack;
+        finding.evidence = SAY("allocated in %s", site->label);
+        finding.advice = "Release each step's block once it is done with, or a longer run will run "
+                         "out of memory.";
+        verdict_add(verdict, finding);
     }
+    find_in_tensors(verdict, model);
 }
 
 const struct rule growth_rule = {"growth",

@@ -1,5 +1,8 @@
 #include "report/rules/rule.h"
 
+/* Some of a cache is always in pieces that are too small, and some lines always hold a little. */
+enum { FRAGMENTED_DIVISOR = 10, NOTABLE_DIVISOR = 100 };
+
 static const char *holders_of(const struct model *model, const struct shortage *shortage)
 {
     const char *text = shortage->held ? SAY("The program held %s:", BYTES(shortage->held))
@@ -24,10 +27,70 @@ static const char *advice_for(const struct shortage *shortage)
     return "Free the largest holder before this call, or work in smaller pieces.";
 }
 
+/* The line that held most, of those that come after `after` in that order. */
+static const struct tensor_line *next_holder(const struct tensors *tensors,
+                                             const struct tensor_line *after)
+{
+    const struct tensor_line *best = NULL;
+
+    VEC_EACH(line, tensors->lines)
+        if ((*line)->at_failure > (best ? best->at_failure : 0) &&
+            (!after || (*line)->at_failure < after->at_failure))
+            best = *line;
+    return best;
+}
+
+static void report_tensors(struct verdict *verdict, const struct model *model)
+{
+    const struct tensors *tensors = &model->tensors;
+    const struct record_tensor_failed *failure = &tensors->failure;
+    const struct stack *stack = replay_stack(model->replay, failure->stack);
+    const struct tensor_line *holder = NULL;
+    uint64_t cached = since(failure->allocated, failure->reserved);
+    bool is_fragmented =
+        cached >= failure->bytes && cached >= failure->reserved / FRAGMENTED_DIVISOR;
+    const char *evidence =
+        SAY("in %s. %s was cached but free, so fragmentation was %s. Tensors held %s",
+            stack->line->label, BYTES(cached), is_fragmented ? "a cause" : "not the cause",
+            BYTES(failure->allocated));
+
+    for (size_t i = 0; i < MAX_HOLDERS && (holder = next_holder(tensors, holder)) &&
+                       holder->at_failure >= failure->allocated / NOTABLE_DIVISOR;
+         i++)
+        evidence = SAY("%s%s %s from %s", evidence, i ? ";" : ":", BYTES(holder->at_failure),
+                       holder->stack->line->label);
+    verdict_add(
+        verdict,
+        (struct finding){
+            .rule = "out-of-memory",
+            .stack = stack,
+            .count = tensors->failures,
+            .bytes = failure->bytes,
+            .urgency = FATAL,
+            .title = SAY(
+                "Out of memory: PyTorch could not find %s for a tensor%s", BYTES(failure->bytes),
+                tensors->failures > 1 ? SAY(" (the last of %s failures)", COUNT(tensors->failures))
+                                      : ""),
+            .evidence = evidence,
+            .advice =
+                is_fragmented
+                    ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors "
+                      "alive."
+                    : "A kept result keeps its whole graph: use .detach() or torch.no_grad(). "
+                      "Otherwise use smaller batches or torch.utils.checkpoint.",
+        });
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     (void)state;
+    if (model->tensors.failures)
+        report_tensors(verdict, model);
     VEC_EACH(shortage, model->memory.shortages) {
+        /* PyTorch empties its cache and tries again, and a failure that lasts is reported above. */
+        if (model->tensors.lines.count && shortage->site->line->location.is_framework)
+            continue;
+
         const struct record_alloc_failed *failure = &shortage->first;
         bool knows_room = failure->total && failure->memory != MEMORY_PINNED;
 

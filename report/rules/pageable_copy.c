@@ -54,24 +54,22 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         if (!rule_matters(model, saving, 3))
             continue;
         verdict_explain(verdict, line);
-        verdict_add(
-            verdict,
-            (struct finding){
-                .rule = "pageable-copy",
-                .stack = line->stack,
-                .count = copies.count,
-                .bytes = copies.bytes,
-                .has_saving = true,
-                .saving_ns = saving,
-                .title = SAY("%s copies use pageable host memory: %s at %s", COUNT(copies.count),
-                             BYTES(copies.bytes),
-                             figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text),
-                .evidence = SAY("in %s", line->label),
-                .advice =
-                    line->location.is_framework
-                        ? "Keep the host array in pinned memory (pin_memory, cupyx.empty_pinned)."
-                        : "Allocate the host buffer once with cudaMallocHost.",
-            });
+        verdict_add(verdict,
+                    (struct finding){
+                        .rule = "pageable-copy",
+                        .stack = line->stack,
+                        .count = copies.count,
+                        .bytes = copies.bytes,
+                        .has_saving = true,
+                        .saving_ns = saving,
+                        .title = SAY("%s copies use pageable host memory: %s at %s",
+                                     COUNT(copies.count), BYTES(copies.bytes),
+                                     figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text),
+                        .evidence = SAY("in %s", line->label),
+                        .advice = line->location.is_framework
+                                      ? "Keep the host array in pinned memory."
+                                      : "Allocate the host buffer once with cudaMallocHost.",
+                    });
     }
 }
 

@@ -50,6 +50,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .count = copies.count,
                 .bytes = copies.bytes,
                 .has_saving = true,
+                .pattern = line->location.through,
                 .saving_ns = copies.ns,
                 .title = SAY("%s small copies, one right after another: %s and %s each on average",
                              COUNT(copies.count), BYTES(copies.bytes / copies.count),

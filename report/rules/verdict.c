@@ -1,5 +1,7 @@
 #include "report/rules/verdict.h"
 
+#include "report/rules/advice.h"
+
 #include <stdlib.h>
 
 static struct finding *find(const struct verdict *verdict, const char *rule,
@@ -16,6 +18,16 @@ bool verdict_has(const struct verdict *verdict, const char *rule, const struct l
     return find(verdict, rule, line);
 }
 
+static void fold(struct finding *into, const struct finding *other)
+{
+    into->count += other->count;
+    into->bytes += other->bytes;
+    into->saving_ns += other->saving_ns;
+    if (!into->others)
+        into->other_title = other->line == into->line ? other->title : other->evidence;
+    into->others += 1 + other->others;
+}
+
 void verdict_add(struct verdict *verdict, struct finding finding)
 {
     enum { MAX_FINDINGS = 2000 };
@@ -29,11 +41,7 @@ void verdict_add(struct verdict *verdict, struct finding finding)
             VEC_PUSH(verdict->arena, verdict->findings, finding);
         return;
     }
-    earlier->count += finding.count;
-    earlier->bytes += finding.bytes;
-    earlier->saving_ns += finding.saving_ns;
-    if (!earlier->others++)
-        earlier->other_title = finding.title;
+    fold(earlier, &finding);
 }
 
 void verdict_explain(struct verdict *verdict, const struct line *line)
@@ -60,10 +68,44 @@ int verdict_compare(const void *left, const void *right)
     return worth(a) != worth(b) ? descending(worth(a), worth(b)) : descending(a->bytes, b->bytes);
 }
 
+static void put_in_order(struct verdict *verdict)
+{
+    if (verdict->findings.count)
+        qsort(verdict->findings.at, verdict->findings.count, sizeof *verdict->findings.at,
+              verdict_compare);
+}
+
+static void fold_patterns(struct verdict *verdict)
+{
+    struct map firsts = {0};
+    size_t kept = 0;
+
+    VEC_EACH(finding, verdict->findings) {
+        void **first = finding->pattern
+                           ? map_text_slot(&firsts, verdict->arena,
+                                           arena_format(verdict->arena, "%s %s", finding->rule,
+                                                        finding->pattern))
+                           : NULL;
+
+        if (first && *first) {
+            fold(*first, finding);
+            continue;
+        }
+        verdict->findings.at[kept] = *finding;
+        if (first)
+            *first = &verdict->findings.at[kept];
+        kept++;
+    }
+    verdict->findings.count = kept;
+}
+
 void verdict_close(struct verdict *verdict, uint64_t available_ns)
 {
+    put_in_order(verdict);
+    fold_patterns(verdict);
     VEC_EACH(finding, verdict->findings) {
         finding->saving_ns = smaller(finding->saving_ns, available_ns);
+        finding->advice = advice_in_framework(finding->rule, finding->line, finding->advice);
         if (finding->others)
             finding->evidence = arena_format(
                 verdict->arena, "%s. Also: %s%s", finding->evidence, finding->other_title,
@@ -71,9 +113,7 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
                     ? arena_format(verdict->arena, ", and %s more", COUNT(finding->others - 1))
                     : "");
     }
-    if (verdict->findings.count)
-        qsort(verdict->findings.at, verdict->findings.count, sizeof *verdict->findings.at,
-              verdict_compare);
+    put_in_order(verdict);
 }
 
 void verdict_note(struct verdict *verdict, const char *format, ...)

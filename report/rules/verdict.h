@@ -15,7 +15,9 @@ struct finding {
     int urgency; /* above 0 comes before every saving, below 0 after */
     enum { NOT_APPLICABLE, REMOVABLE, NOT_REMOVABLE, MAYBE_REMOVABLE } removable;
     const char *title, *evidence, *advice;
-    uint64_t others; /* further cases at the same line, counted in the figures */
+    const char *pattern; /* what the line called; a rule's findings that share it become one */
+    uint64_t
+        others; /* further cases at the same line or of the same pattern, counted in the figures */
     const char *other_title;
 };
 

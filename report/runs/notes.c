@@ -112,7 +112,8 @@ static void note_missing_lines(struct verdict *verdict, const struct model *mode
     VEC_EACH(line, model->replay->lines.list) {
         const struct frame *frame = (*line)->location.frame;
 
-        host |= frame && frame->owner == OWNER_USER && !frame->file;
+        host |= frame && frame_is_users(frame) && !frame->file && !(*line)->location.through &&
+                (*line)->stack->frames.list.count > 1;
     }
     VEC_EACH(kernel, model->stalls.by_kernel)
         if (*kernel)

@@ -133,6 +133,8 @@ const char *names_fit(struct arena *arena, const char *label, size_t width)
 
     if (length <= width)
         return label;
+    if (place && !strchr(place, ':') && !strstr(place, "0x"))
+        place = NULL;
     if (arguments && label[length - 1] == '>') {
         size_t name = (size_t)(arguments - label);
 

@@ -51,6 +51,7 @@ static const struct pattern modules[] = {
     {"libacc", OWNER_FRAMEWORK, "OpenACC"},
     {"libnvomp", OWNER_FRAMEWORK, "OpenMP"},
     {"libomptarget", OWNER_FRAMEWORK, "OpenMP"},
+    {"librmm", OWNER_FRAMEWORK, "RMM"},
     {"libkokkos", OWNER_TEMPLATES},
     {"libcudafor", OWNER_CUDA},
     {"libc.so", OWNER_SYSTEM},
@@ -82,6 +83,9 @@ static const struct pattern modules[] = {
 /* Parts of the paths of Python packages, for their scripts and their extension modules alike. */
 static const struct pattern packages[] = {
     {"-packages/torch/", OWNER_FRAMEWORK, "PyTorch"},
+    {"/torchinductor_", OWNER_FRAMEWORK, "PyTorch"},
+    {"/torch_compile_cache/", OWNER_FRAMEWORK, "PyTorch"},
+    {"<eval_with_key>", OWNER_FRAMEWORK, "PyTorch"},
     {"-packages/cupy", OWNER_FRAMEWORK, "CuPy"},
     {"-packages/jax", OWNER_FRAMEWORK, "JAX"},
     {"-packages/numba", OWNER_FRAMEWORK, "Numba"},
@@ -121,6 +125,14 @@ static const struct pattern scopes[] = {
     {"umpire::", OWNER_FRAMEWORK, "Umpire"},
     {"std::", OWNER_SYSTEM},
     {"__gnu_cxx::", OWNER_SYSTEM},
+    {NULL},
+};
+
+/* The starts of functions in libgomp, whose others run the program's own threads. */
+static const struct pattern offloading[] = {
+    {"GOACC_", OWNER_FRAMEWORK, "OpenACC"},
+    {"acc_", OWNER_FRAMEWORK, "OpenACC"},
+    {"GOMP_target", OWNER_FRAMEWORK, "OpenMP"},
     {NULL},
 };
 
@@ -183,6 +195,8 @@ static const struct pattern *match_frame(const struct frame *frame)
 
     const struct pattern *match = match_module(frame->module);
 
+    if (match && strcmp(match->text, "libgomp") == 0 && starting(offloading, frame->function))
+        return starting(offloading, frame->function);
     if (!match)
         match = containing(sources, frame->file);
     return match ? match : starting(scopes, frame->function);

@@ -8,6 +8,8 @@ const struct section section_table[] = {
     {"job-sites", "sites", .of_job = table_job_sites},
     {"findings", "findings", .of_verdict = table_findings, .flags = ON_REQUEST},
     {"time-spent", "time_spent", table_time_spent, .flags = ON_REQUEST},
+    {"operators", "operators", table_operators},
+    {"tensors", "tensors", table_tensors},
     {"kernels", "kernels", table_kernels},
     {"stalls", "stalls", table_stalls},
     {"hot-lines", "hot_lines", table_hot_lines},

@@ -111,6 +111,8 @@ const char *stack_words(struct arena *arena, const struct stack *stack, bool onl
 void table_findings(struct table *table, const struct verdict *verdict);
 void table_time_spent(struct table *table, const struct model *model);
 void table_calls(struct table *table, const struct model *model);
+void table_operators(struct table *table, const struct model *model);
+void table_tensors(struct table *table, const struct model *model);
 void table_kernels(struct table *table, const struct model *model);
 void table_launch_sites(struct table *table, const struct model *model);
 void table_occupancy(struct table *table, const struct model *model);

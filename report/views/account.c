@@ -1,5 +1,7 @@
 #include "report/views/account.h"
 
+#include "report/symbols/names.h"
+
 #include <stdlib.h>
 
 enum { MOST_LINES = 6, NAMED_KERNELS = 3, SMALLEST_PERCENT = 2, DOMINANT_PERCENT = 20 };
@@ -29,9 +31,28 @@ static const struct kernel *next_kernel(const struct model *model, const struct 
     return best;
 }
 
+static const struct operator_time *next_operator(const struct model *model,
+                                                 const struct operator_time *after)
+{
+    const struct operator_time *best = NULL;
+
+    VEC_EACH(each, model->operators.names)
+        if ((*each)->name && (*each)->ns > (best ? best->ns : 0) &&
+            (!after || (*each)->ns < after->ns))
+            best = *each;
+    return best;
+}
+
+static const char *named_share(struct arena *arena, const char *name, uint64_t ns, uint64_t all)
+{
+    enum { LONGEST_NAME = 36 };
+
+    return SAY("%s %s", names_fit(arena, name, LONGEST_NAME), SHARE(ns, all));
+}
+
 static const char *gpu_words(struct arena *arena, const struct model *model)
 {
-    enum { LONGEST_NAME = 24 };
+    const struct operator_time *named = NULL;
     const struct kernel *kernel = NULL;
     uint64_t copying = 0;
     const char *words = "";
@@ -43,11 +64,20 @@ static const char *gpu_words(struct arena *arena, const struct model *model)
 
     if (copying >= all / 10 && copying)
         words = SAY("copies %s", SHARE(copying, all));
-    for (int named = *words != 0; named < NAMED_KERNELS && (kernel = next_kernel(model, kernel));
-         named++)
-        words = listed(arena, words,
-                       SAY("%.*s %s", LONGEST_NAME, kernel->short_name,
-                           SHARE(kernel_times_of(&model->kernels, kernel)->ns, all)));
+    for (int count = *words != 0; count < NAMED_KERNELS; count++) {
+        if (model->operators.named_ns > model->kernels.ns / 2) {
+            if (!(named = next_operator(model, named)) || (count && named->ns < all / 100))
+                break;
+            words = listed(arena, words, named_share(arena, named->name, named->ns, all));
+        } else {
+            if (!(kernel = next_kernel(model, kernel)) ||
+                (count && kernel_times_of(&model->kernels, kernel)->ns < all / 100))
+                break;
+            words = listed(arena, words,
+                           named_share(arena, kernel->short_name,
+                                       kernel_times_of(&model->kernels, kernel)->ns, all));
+        }
+    }
     return words;
 }
 

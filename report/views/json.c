@@ -91,6 +91,8 @@ static void write_pool_totals(struct json *json, const struct profile *profile)
     json_number(json, "hits", pool.hits);
     json_number(json, "misses", pool.misses);
     json_number(json, "estimated_saved_ns", pool.saved_ns);
+    json_number(json, "least_saved_ns", pool.least_saved_ns);
+    json_number(json, "most_saved_ns", pool.most_saved_ns);
 }
 
 static void write_texts(struct json *json, const char *key, const char *const *texts, size_t count)

@@ -19,6 +19,16 @@ static const char *star(const struct model *model, enum trace_loss what)
     return replay_lacks(model->replay, what) ? "*" : "";
 }
 
+/* Where steps differ much, their count times the median is not the loop's length. */
+static const char *step_words(struct arena *arena, const struct steps *steps)
+{
+    uint64_t mean = (steps->end_ns - steps->start_ns) / steps->count;
+
+    return mean > steps->median_ns / 4 * 5 || mean < steps->median_ns / 5 * 4
+               ? SAY("%s on average", TIME(mean))
+               : SAY("%s each", TIME(steps->median_ns));
+}
+
 static void add_time(struct arena *arena, const struct model *model, struct summary *summary)
 {
     const struct replay *replay = model->replay;
@@ -39,17 +49,38 @@ static void add_time(struct arena *arena, const struct model *model, struct summ
         LINE("Time", "GPU busy %s%s (%s)%s", TIME(busy), star(model, LOSS_GPU),
              SHARE(busy, larger(replay_wall_ns(replay), busy)), waiting);
     else
-        LINE("Steps", "%s%s of %s each, GPU busy %s%s; %s of set-up came first",
-             COUNT(steps->count), star(model, LOSS_GPU), TIME(steps->median_ns),
+        LINE("Steps", "%s%s of %s, GPU busy %s%s; %s of set-up came first", COUNT(steps->count),
+             star(model, LOSS_GPU), step_words(arena, steps),
              figure_share(steps->gpu_busy_share).text, star(model, LOSS_GPU),
              TIME(since(replay->coverage.cut.from, steps->start_ns)));
+}
+
+/* The framework whose cache holds most of the GPU's peak, or NULL. It adds up what such caches
+ * keep. */
+static const char *caching_framework(const struct model *model, uint64_t *kept)
+{
+    const char *name = NULL;
+    uint64_t held = 0;
+
+    VEC_EACH(used, model->memory.sites) {
+        const struct location *location = &(*used)->site->line->location;
+
+        if (!location->is_framework || !location->through ||
+            strncmp(location->through, "Open", strlen("Open")) == 0)
+            continue;
+        *kept += (*used)->leaked_bytes;
+        held += (*used)->site->memory == MEMORY_DEVICE ? (*used)->at_peak : 0;
+        name = location->library && name ? name : location->through;
+    }
+    return held > model->memory.totals[MEMORY_DEVICE].peak_bytes / 2 ? name : NULL;
 }
 
 static void add_memory(struct arena *arena, const struct model *model, struct summary *summary)
 {
     const struct uvm_totals *uvm = &model->unified.totals;
     const char *peaks = "";
-    uint64_t leaked = 0;
+    uint64_t leaked = 0, cached = 0;
+    const char *framework = caching_framework(model, &cached);
 
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
         const struct memory_totals *totals = &model->memory.totals[kind];
@@ -59,13 +90,21 @@ static void add_memory(struct arena *arena, const struct model *model, struct su
             peaks = SAY("%s%s %s%s %s", peaks, *peaks ? "," : "peak", BYTES(totals->peak_bytes),
                         star(model, LOSS_MEMORY), memory_names[kind]);
     }
-    if (!*peaks)
+    leaked = since(cached, leaked);
+    if (model->tensors.peak_bytes)
+        LINE("Memory", "peak %s%s in tensors, %s held by PyTorch", BYTES(model->tensors.peak_bytes),
+             star(model, LOSS_MEMORY), BYTES(model->tensors.peak_reserved_bytes));
+    else if (framework)
+        LINE("Memory", "%s%s held by %s, whose own use of it is not seen",
+             BYTES(model->memory.totals[MEMORY_DEVICE].peak_bytes), star(model, LOSS_MEMORY),
+             framework);
+    else if (!*peaks)
         LINE("Memory", "nothing allocated");
     else if (leaked)
         LINE("Memory", "%s   %s%s %s", peaks, BYTES(leaked), star(model, LOSS_MEMORY),
              replay_is_complete(model->replay) ? "never freed" : "live when the trace ends");
     else
-        LINE("Memory", "%s   all freed", peaks);
+        LINE("Memory", "%s%s", peaks, cached ? "" : "   all freed");
     if (uvm_moved(uvm))
         LINE("", "managed pages moved %s%s to the GPU and %s%s to the host",
              BYTES(uvm->bytes[UVM_HTOD]), star(model, LOSS_UVM), BYTES(uvm->bytes[UVM_DTOH]),
@@ -82,8 +121,12 @@ static void add_pool(struct arena *arena, const struct model *model, struct summ
     if (!model->replay->header.identity.pooled)
         LINE("Pool", "off");
     else if (pool.hits)
-        LINE("Pool", "served %s of %s allocations, saving about %s (--no-pool to see it without)",
-             COUNT(pool.hits), COUNT(allocations), TIME(pool.saved_ns));
+        LINE("Pool", "served %s of %s allocations, saving %s (--no-pool to see it without)",
+             COUNT(pool.hits), COUNT(allocations),
+             pool.doubtful_ns > pool.saved_ns / 2 &&
+                     pool.most_saved_ns > pool.least_saved_ns / 4 * 5
+                 ? SAY("%s to %s", TIME(pool.least_saved_ns), TIME(pool.most_saved_ns))
+                 : SAY("about %s", TIME(pool.saved_ns)));
     else if (pool.misses)
         LINE("Pool", "had nothing to reuse for %s allocation%s", COUNT(pool.misses),
              PLURAL(pool.misses));

@@ -5,16 +5,21 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 enum { WIDTH = 100, DEFAULT_TOP = 10, INDENT = 2, GAP = 2, MAX_COLUMNS = 24, NARROWEST_TEXT = 8 };
+enum { WIDEST = 200, MAX_COMPARED = 32 };
 
 struct view view_for(FILE *out)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    struct winsize window = {0};
+
+    ioctl(fileno(out), TIOCGWINSZ, &window);
 
     return (struct view){.out = out,
                          .top = DEFAULT_TOP,
-                         .width = WIDTH,
+                         .width = larger(WIDTH, smaller(window.ws_col, WIDEST)),
                          .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
                                        !(terminal && strcmp(terminal, "dumb") == 0)};
 }
@@ -76,6 +81,8 @@ void text_stack(const struct view *view, const struct stack *stack)
 }
 
 struct table_layout {
+    struct row *const *rows;
+    size_t row_count;
     size_t count;
     size_t index[MAX_COLUMNS], width[MAX_COLUMNS];
     bool is_text[MAX_COLUMNS];
@@ -118,7 +125,7 @@ static void fit_width(struct table_layout *layout, size_t width)
 static struct table_layout lay_out(const struct view *view, const struct table *table,
                                    struct row *const *rows, size_t count)
 {
-    struct table_layout layout = {0};
+    struct table_layout layout = {rows, count};
 
     for (size_t column = 0; column < table->column_count; column++) {
         size_t i = layout.count;
@@ -149,6 +156,38 @@ static void draw_cell(const struct view *view, const struct table_layout *layout
         fprintf(view->out, "%*s", (int)(width - used), "");
 }
 
+/* Where cutting would make two rows read alike, the middle goes and the difference stays. */
+static const char *fit_apart(const struct table *table, const struct table_layout *layout,
+                             const char *words)
+{
+    enum { DOTS = 3, BEFORE_DIFFERENCE = 2 };
+    size_t width = layout->width[0] - INDENT, head = width / 2 - DOTS / 2, same = 0;
+    const char *fitted = names_fit(table->arena, words, width);
+
+    for (size_t i = 0; i < layout->row_count && i < MAX_COMPARED; i++) {
+        const char *other = words_at(table, layout->rows[i], layout->index[0]);
+        size_t length = 0;
+
+        while (words[length] && words[length] == other[length])
+            length++;
+        if (words[length] != other[length] &&
+            strncmp(fitted, names_fit(table->arena, other, width), width) == 0)
+            same = larger(same, length);
+    }
+    if (same < head + DOTS + BEFORE_DIFFERENCE)
+        return fitted;
+
+    const char *tail =
+        words + smaller(same - BEFORE_DIFFERENCE, since(width - head - DOTS, strlen(words)));
+
+    while (((unsigned char)*tail & 0xc0) == 0x80)
+        tail++;
+    while (head && ((unsigned char)words[head] & 0xc0) == 0x80)
+        head--;
+    return arena_format(table->arena, "%.*s...%.*s", (int)head, words, (int)(width - head - DOTS),
+                        tail);
+}
+
 static void draw_row(const struct view *view, const struct table *table,
                      const struct table_layout *layout, const struct row *row)
 {
@@ -157,7 +196,7 @@ static void draw_row(const struct view *view, const struct table *table,
         const char *words = words_at(table, row, layout->index[i]);
 
         if (escape_width(words) > width)
-            words = names_fit(table->arena, words, width);
+            words = i ? names_fit(table->arena, words, width) : fit_apart(table, layout, words);
         draw_cell(view, layout, i, words, indent);
     }
     fputc('\n', view->out);

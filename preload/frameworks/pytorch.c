@@ -1,0 +1,137 @@
+/*
+ * PyTorch's allocator reports every tensor to two functions in libc10, and a preloaded definition
+ * receives those calls. Their mangled names fix their parameters, so a version that changes them
+ * passes cuprof by.
+ */
+#include "collector/annotations/ranges.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "collector/stacks/likely.h"
+#include "collector/stacks/loan.h"
+#include "collector/stacks/python.h"
+#include "collector/stacks/stack.h"
+#include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/framework.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#define USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#define SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+
+/* Marks a remembered stack that is inside backward() or grad(). */
+#define IN_BACKWARD (UINT32_C(1) << 31)
+
+enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 256 };
+
+struct torch_device {
+    int8_t type, index;
+};
+
+EXPORT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t reserved,
+                          struct torch_device device) __asm__(USAGE);
+EXPORT void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved,
+                             struct torch_device device) __asm__(SHORTAGE);
+
+const struct framework pytorch_framework = {0};
+
+static struct script_loan backward;
+
+union torch_function {
+    void *address;
+    __typeof__(pytorch_usage) *usage;
+    __typeof__(pytorch_shortage) *shortage;
+};
+
+/* Python loads libc10 privately, so it is found through the library that called. */
+static union torch_function original(void *_Atomic *found, const char *name, const void *caller)
+{
+    Dl_info library;
+
+    if (!*found) {
+        void *next = real_dlsym(RTLD_NEXT, name);
+        void *handle = !next && dladdr(caller, &library)
+                           ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                           : NULL;
+
+        *found = handle ? real_dlsym(handle, name) : next;
+        dlerror();
+    }
+    return (union torch_function){*found};
+}
+
+static bool is_wanted(struct torch_device device)
+{
+    return device.type == DEVICE_CUDA && device.index >= 0 && process.settings.level >= 1 &&
+           recorder_is_open() && !this_thread.is_inside;
+}
+
+/*
+ * The backward pass runs on threads with no Python frames and no ranges. Its caller first allocates
+ * the loss's gradient, and that is when it lends them its own.
+ */
+static uint32_t take_stack(const void *frame)
+{
+    if (!this_thread.borrowed && backward.signature && backward.lender != thread_id() &&
+        !python_signature())
+        this_thread.borrowed = &backward;
+
+    uint64_t key = likely_key(frame, 0);
+    uint32_t stack = thread_sample(RETAKE_PERIOD) ? 0 : likely_find(key);
+
+    if (!stack) {
+        stack =
+            stack_capture() |
+            (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py") ? IN_BACKWARD
+                                                                                       : 0);
+        likely_note(key, stack);
+    }
+    if (stack & IN_BACKWARD)
+        loan_begin(&backward, ranges_current_scope());
+    else
+        loan_end(&backward);
+    return stack & ~IN_BACKWARD;
+}
+
+/* The allocator holds its lock, so these records are in the order of its own books. */
+void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t reserved,
+                   struct torch_device device)
+{
+    static void *_Atomic found;
+    int saved = errno;
+    union torch_function next = original(&found, USAGE, __builtin_return_address(0));
+
+    if (is_wanted(device) && address) {
+        uint32_t stack = bytes > 0 ? take_stack(__builtin_frame_address(0)) : 0;
+
+        recorder_write(
+            &(struct record){RECORD_TENSOR, .tensor = {.time = recorder_now(),
+                                                       .address = (uintptr_t)address,
+                                                       .bytes = bytes > 0 ? (uint64_t)bytes : 0,
+                                                       .stack = stack,
+                                                       .reserved = bytes > 0 ? reserved : 0,
+                                                       .device = (uint8_t)device.index}});
+    }
+    errno = saved;
+    if (next.address && next.usage != pytorch_usage)
+        next.usage(address, bytes, allocated, reserved, device);
+}
+
+void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved, struct torch_device device)
+{
+    static void *_Atomic found;
+    int saved = errno;
+    union torch_function next = original(&found, SHORTAGE, __builtin_return_address(0));
+
+    if (is_wanted(device))
+        recorder_write(&(struct record){RECORD_TENSOR_FAILED,
+                                        .tensor_failed = {.time = recorder_now(),
+                                                          .bytes = (uint64_t)bytes,
+                                                          .stack = stack_capture(),
+                                                          .allocated = allocated,
+                                                          .reserved = reserved,
+                                                          .device = (uint8_t)device.index}});
+    errno = saved;
+    if (next.address && next.shortage != pytorch_shortage)
+        next.shortage(bytes, allocated, reserved, device);
+}

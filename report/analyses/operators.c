@@ -1,0 +1,67 @@
+#include "report/analyses/operators.h"
+
+#include "report/symbols/operators.h"
+
+static struct operator_use *use_at_line(struct operator_times *times, struct arena *arena,
+                                        const struct stack *stack, const char *name)
+{
+    void **whole = map_text_slot(&times->by_name, arena, name ? name : "");
+
+    if (!*whole) {
+        *whole = ARENA_NEW(arena, struct operator_time);
+        ((struct operator_time *)*whole)->name = name;
+        VEC_PUSH(arena, times->names, *whole);
+    }
+
+    /* One line reaches several libraries, each of which has a `line` of its own. */
+    const struct frame *frame = stack->line->location.frame;
+    const char *key =
+        arena_format(arena, "%p %s %s", *whole, frame && frame->file ? frame->file : "",
+                     frame ? frame_label(arena, frame) : "");
+    void **slot = map_text_slot(&times->by_line, arena, key);
+
+    if (!*slot) {
+        struct operator_use *use = *slot = ARENA_NEW(arena, struct operator_use);
+
+        *use = (struct operator_use){*whole, stack};
+        VEC_PUSH(arena, times->uses, use);
+    }
+    return *slot;
+}
+
+static struct operator_use *use_of(struct operator_times *times, struct replay *replay,
+                                   const struct gpu_work *work)
+{
+    const char *label = work->shape->label;
+    const uint64_t key[] = {work->stack, label ? XXH3_64bits(label, strlen(label)) : 0};
+    void **slot = map_slot(&times->by_stack, &replay->arena, key, sizeof key);
+    const struct stack *stack = replay_stack(replay, work->stack);
+
+    if (!*slot)
+        *slot = use_at_line(times, &replay->arena, stack,
+                            label ? label : operator_of(&replay->arena, &stack->frames));
+    return *slot;
+}
+
+/* In a format 1 trace most launches have no stack, and go with the last one of the same shape. */
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
+    struct operator_times *times = state;
+
+    if (!event->counts)
+        return;
+
+    struct last_operator *last = SIDE_ENTRY(&replay->arena, times->by_shape, work->shape->index);
+
+    if (!last->use || (work->stack && work->stack != last->stack))
+        *last = (struct last_operator){work->stack, use_of(times, replay, work)};
+    times->is_sampled |= !event->record->kernel.stack;
+    times->named_ns += last->use->whole->name ? work->duration : 0;
+    last->use->launches++;
+    last->use->ns += work->duration;
+    last->use->whole->launches++;
+    last->use->whole->ns += work->duration;
+}
+
+const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe};

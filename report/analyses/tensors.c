@@ -1,0 +1,142 @@
+#include "report/analyses/tensors.h"
+
+#include <utlist.h>
+
+struct live_tensor {
+    uint64_t address, bytes, device;
+    struct tensor_line *line;
+    struct live_tensor *next_spare;
+    UT_hash_handle hh;
+};
+
+/* A line that has not changed since the last peak still holds what it held then. */
+static void settle(const struct tensors *tensors, struct tensor_line *line)
+{
+    if (line->peak_seen != tensors->peaks)
+        line->at_peak = line->live_bytes;
+    line->peak_seen = tensors->peaks;
+}
+
+static void note_peak(struct tensors *tensors)
+{
+    if (tensors->live_bytes > tensors->peak_bytes) {
+        tensors->peak_bytes = tensors->live_bytes;
+        tensors->peaks++;
+    }
+    tensors->peak_reserved_bytes = larger(tensors->peak_reserved_bytes, tensors->reserved_bytes);
+}
+
+static void drop(struct tensors *tensors, struct live_tensor *tensor)
+{
+    settle(tensors, tensor->line);
+    tensor->line->live_bytes -= tensor->bytes;
+    tensor->line->live_blocks--;
+    tensors->live_bytes -= tensor->bytes;
+    HASH_DELETE(hh, tensors->live, tensor);
+    LL_PREPEND2(tensors->spare, tensor, next_spare);
+}
+
+static struct tensor_line *line_of(struct tensors *tensors, struct replay *replay, uint64_t id)
+{
+    const struct stack *stack = replay_stack(replay, id);
+    struct tensor_line **line = SIDE_ENTRY(&replay->arena, tensors->by_line, stack->line->index);
+
+    if (!*line) {
+        *line = ARENA_NEW(&replay->arena, struct tensor_line);
+        (*line)->stack = stack;
+        VEC_PUSH(&replay->arena, tensors->lines, *line);
+    }
+    return *line;
+}
+
+static void note_rise(const struct tensors *tensors, struct tensor_line *line, uint64_t time)
+{
+    if (line->live_bytes <= line->high_bytes)
+        return;
+    line->high_bytes = line->live_bytes;
+    line->high_blocks = line->live_blocks;
+    if (!line->rises)
+        line->first_rise = time;
+    line->rises += !line->rises || line->launches_at_rise != tensors->kernels->launches;
+    line->launches_at_rise = tensors->kernels->launches;
+    line->last_rise = time;
+}
+
+static void add(struct tensors *tensors, struct replay *replay, const struct event *event)
+{
+    const struct record_tensor *record = &event->record->tensor;
+    struct tensor_line *line = line_of(tensors, replay, record->stack);
+    struct live_tensor *tensor = tensors->spare;
+
+    if (tensor)
+        tensors->spare = tensor->next_spare;
+    else
+        tensor = ARENA_NEW(&replay->arena, struct live_tensor);
+    *tensor = (struct live_tensor){record->address, record->bytes, record->device, line};
+    HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
+    settle(tensors, line);
+    line->live_bytes += record->bytes;
+    line->live_blocks++;
+    tensors->live_bytes += record->bytes;
+    tensors->reserved_bytes += record->reserved - tensors->reserved_on[record->device];
+    tensors->reserved_on[record->device] = record->reserved;
+    if (!event->counts)
+        return;
+    line->allocations++;
+    line->bytes += record->bytes;
+    tensors->first_time = tensors->first_time ? tensors->first_time : record->time;
+    tensors->last_time = record->time;
+    note_rise(tensors, line, record->time);
+}
+
+/* Libraries try for workspace and go on without it, so it is the last failure that ends a run. */
+static void on_failure(struct tensors *tensors, const struct record_tensor_failed *failure)
+{
+    tensors->failures++;
+    tensors->failure = *failure;
+    VEC_EACH(line, tensors->lines)
+        (*line)->at_failure = 0;
+    for (const struct live_tensor *tensor = tensors->live; tensor; tensor = tensor->hh.next)
+        tensor->line->at_failure += tensor->device == failure->device ? tensor->bytes : 0;
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record_tensor *record = &event->record->tensor;
+    struct tensors *tensors = state;
+    struct live_tensor *earlier;
+
+    if (event->type == RECORD_TENSOR_FAILED) {
+        if (event->counts) {
+            replay_stack(replay, event->record->tensor_failed.stack);
+            on_failure(tensors, &event->record->tensor_failed);
+        }
+        return;
+    }
+    if (event->counts)
+        note_peak(tensors);
+    HASH_FIND(hh, tensors->live, &record->address, sizeof record->address, earlier);
+    if (earlier)
+        drop(tensors, earlier);
+    if (record->bytes)
+        add(tensors, replay, event);
+    if (event->counts)
+        note_peak(tensors);
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct tensors *tensors = state;
+
+    (void)replay;
+    VEC_EACH(line, tensors->lines)
+        settle(tensors, *line);
+}
+
+static void release(void *state)
+{
+    HASH_CLEAR(hh, ((struct tensors *)state)->live);
+}
+
+const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED), observe,
+                                          .finish = finish, .release = release};

@@ -1,0 +1,7 @@
+/* A rule's advice, in the terms of the framework that the line uses. */
+#pragma once
+
+#include "report/replay/lines.h"
+
+/* Returns `otherwise` if there is nothing particular to say. `line` may be NULL. */
+const char *advice_in_framework(const char *rule, const struct line *line, const char *otherwise);
