@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Measures what sampling host threads adds to a run: the default against --no-host.
+
+Usage: tests/bench/host.py PATH/TO/cuprof [c_program] [torch_step]
+CUPROF_BUILD names the build folder, which holds the C program.
+"""
+
+import statistics
+import sys
+
+from side_by_side import BUILD, HERE, Bench, main
+
+
+def measure(bench: Bench, what: str, command: list[str], label: str) -> None:
+    """Two processes of each kind, since twins differ too. Both are shown."""
+    tools = "cuprof -q", "cuprof -q --no-host"
+    runs = bench.interleave(*((tool, command) for tool in 2 * tools), rounds=1)
+    sampled, plain = ([run[label] for run in runs[first::2]] for first in (0, 1))
+    bench.target(
+        f"sampling, {what}, over --no-host",
+        statistics.mean(sampled) / statistics.mean(plain),
+        "<=1.01",
+        "sampled {:.1f} and {:.1f}, not {:.1f} and {:.1f} us".format(*sampled, *plain),
+    )
+
+
+def c_program(bench: Bench) -> None:
+    command = [str(BUILD / "tests/e2e/host-bound"), "relax"]
+    measure(bench, "host-bound C program", command, "round")
+
+
+def torch_step(bench: Bench) -> None:
+    measure(bench, "PyTorch step", [sys.executable, str(HERE / "torch_step.py")], "step")
+
+
+def host(bench: Bench) -> None:
+    c_program(bench)
+    torch_step(bench)
+
+
+if __name__ == "__main__":
+    sys.exit(main(__doc__, c_program, torch_step))
