@@ -11,6 +11,7 @@ preload_sources = pool_sources + gate_sources + files(
   'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c', 'hooks/other_profiler.c',
   'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',
   'hooks/virtual_memory.c', 'hooks/arrays.c', 'hooks/graph_memory.c', 'hooks/limits.c',
+  'hooks/conditional_nodes.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/routes.c',
