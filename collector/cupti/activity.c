@@ -69,20 +69,14 @@ struct activity_work {
 struct placed_work {
     uint64_t time, duration, queue, lead;
     struct origin origin;
-    bool is_origin_guessed;
 };
 
-static bool find_origin(const struct activity_work *work, struct placed_work *at)
+/* The middle of the work is furthest from the launches around it, should the clocks differ. */
+static bool find_origin(const struct activity_work *work, struct placed_work *at, bool timed)
 {
-    struct graph_launch launch;
-
-    if (origins_find(work->correlation, &at->origin))
-        return true;
-    if (!work->graph || !graph_launches_find(work->graph, at->time, &launch))
-        return false;
-    at->origin = launch.origin;
-    at->is_origin_guessed = launch.is_mixed;
-    return true;
+    if (work->correlation || !work->graph)
+        return origins_find(work->correlation, &at->origin);
+    return timed && graph_launches_find(work->graph, at->time + at->duration / 2, &at->origin);
 }
 
 uint64_t activity_clock_offset(void)
@@ -151,7 +145,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
     bool timed = is_timed(work->start, work->end, offset);
 
     *out = (struct placed_work){.time = work->start + offset, .duration = work->end - work->start};
-    if (find_origin(work, out))
+    if (find_origin(work, out, timed))
         out->lead = since(out->origin.time, out->time) | 1;
     else
         out->origin.is_hidden = !window_is_open(timed ? out->time : recorder_now());

@@ -1,14 +1,25 @@
 #include "collector/cupti/graph_launches.h"
 
 #include "collector/cupti/library.h"
+#include "collector/recording/note.h"
 #include "common/util/lock.h"
 
-/* The driver queues about a thousand launches, so an older one has finished. */
-enum { REMEMBERED = 1 << 16, MOST_QUEUED = 1024 };
+/* The driver queues about a thousand launches, so a much older one has finished. */
+enum { REMEMBERED = 1 << 16, MOST_QUEUED = 4096 };
+
+#define NOT_YET UINT64_MAX
+
+struct graph_launch {
+    struct origin origin;
+    const void *stream;
+    const _Atomic uint64_t *arrival; /* it did not begin before then; may be NULL */
+    uint32_t graph;
+    bool is_in_doubt; /* an earlier launch with another origin may run on after this call */
+};
 
 static struct lock lock;
 static struct graph_launch launches[REMEMBERED];
-static _Atomic uint64_t count;
+static _Atomic uint64_t count, arrivals[REMEMBERED], arrival_count;
 
 /* How many launches were made by this time. */
 static uint64_t count_until(uint64_t low, uint64_t time)
@@ -24,7 +35,7 @@ static uint64_t count_until(uint64_t low, uint64_t time)
     return low;
 }
 
-bool graph_launches_find(uint32_t graph, uint64_t time, struct graph_launch *launch)
+static bool latest_begun(uint32_t graph, uint64_t time, struct graph_launch *found)
 {
     if (!count || !lock_take(&lock))
         return false;
@@ -34,11 +45,28 @@ bool graph_launches_find(uint32_t graph, uint64_t time, struct graph_launch *lau
     bool is_found = false;
 
     for (uint64_t i = end; !is_found && i > oldest && end - i < MOST_QUEUED; i--) {
-        is_found = launches[(i - 1) % REMEMBERED].graph == graph;
+        const struct graph_launch *launch = &launches[(i - 1) % REMEMBERED];
+
+        is_found = launch->graph == graph && (!launch->arrival || *launch->arrival <= time);
         if (is_found)
-            *launch = launches[(i - 1) % REMEMBERED];
+            *found = *launch;
     }
     lock_release(&lock);
+    return is_found;
+}
+
+bool graph_launches_find(uint32_t graph, uint64_t time, struct origin *origin)
+{
+    static atomic_bool is_noted;
+    struct graph_launch launch;
+    bool is_found = latest_begun(graph, time, &launch);
+
+    if ((!is_found || launch.is_in_doubt) && !atomic_exchange(&is_noted, true))
+        note_write(NOTE_OTHER,
+                   "some work in a graph's conditional node could not be matched with its launch, "
+                   "so its line and range, and whether a window or cut includes it, may be wrong");
+    if (is_found)
+        *origin = launch.origin;
     return is_found;
 }
 
@@ -48,17 +76,37 @@ static bool are_alike(const struct origin *a, const struct origin *b)
            (a->is_hidden || (a->stack == b->stack && a->scope == b->scope));
 }
 
+/* Launches of one graph run in turn, whichever their streams. */
+static void part_from(const struct graph_launch *last, struct graph_launch *launch, void *stream,
+                      const struct stream_probe *probe)
+{
+    if (last->arrival && *last->arrival == NOT_YET)
+        launch->arrival = last->arrival;
+    if (!last->is_in_doubt && are_alike(&last->origin, &launch->origin))
+        return;
+    launch->is_in_doubt = last->stream != stream;
+    if (launch->is_in_doubt || probe->is_idle(stream))
+        return;
+
+    _Atomic uint64_t *arrival = &arrivals[arrival_count++ % REMEMBERED];
+
+    *arrival = NOT_YET;
+    if (probe->note_arrival(stream, arrival))
+        launch->arrival = arrival;
+    else
+        launch->is_in_doubt = true;
+}
+
 void graph_launches_add(void *executable, void *stream, const struct origin *origin,
-                        bool (*is_idle)(void *stream))
+                        const struct stream_probe *probe)
 {
     struct graph_launch launch = {*origin, stream}, last;
 
     if (!executable || !cupti.GetGraphExecId ||
         cupti.GetGraphExecId(executable, &launch.graph) != CUPTI_SUCCESS)
         return;
-    launch.is_mixed = graph_launches_find(launch.graph, UINT64_MAX, &last) &&
-                      (last.is_mixed || !are_alike(&last.origin, origin)) &&
-                      (last.stream != stream || !is_idle(stream));
+    if (latest_begun(launch.graph, NOT_YET, &last))
+        part_from(&last, &launch, stream, probe);
     if (!lock_take(&lock))
         return;
     launches[count % REMEMBERED] = launch;

@@ -10,6 +10,7 @@
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
 #include "preload/hooks/allocations.h"
+#include "preload/hooks/conditional_nodes.h"
 #include "preload/hooks/hooks.h"
 
 #include <stdlib.h>
@@ -347,6 +348,8 @@ CUresult hook_add_node(struct hooked_call *call)
         add_node(&graphs, graph, free_node(node->freed));
     else if (node->type == CU_GRAPH_NODE_TYPE_GRAPH)
         append(&graphs, graph, take_nodes(&graphs, (uintptr_t)node->child));
+    else if (node->type == CU_GRAPH_NODE_TYPE_HOST)
+        conditional_nodes_note_host_function();
     return result;
 }
 

@@ -1,25 +1,15 @@
 /* Graphs: their capture, instantiation and launch. */
-#include "collector/cupti/graph_launches.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/calls.h"
+#include "preload/hooks/conditional_nodes.h"
 #include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
-
-static atomic_bool has_conditional_nodes;
-
-/* A conditional node cannot be made without its handle. */
-CUresult hook_create_condition(struct hooked_call *call)
-{
-    has_conditional_nodes = true;
-    return hook_timed(call);
-}
 
 CUresult hook_instantiate(struct hooked_call *call)
 {
@@ -40,12 +30,6 @@ CUresult hook_instantiate(struct hooked_call *call)
     return result;
 }
 
-/* The query could ruin a capture. */
-static bool is_idle(void *stream)
-{
-    return !gate_capture_is_open() && driver.stream_query(stream) == CUDA_SUCCESS;
-}
-
 static CUresult launch(struct hooked_call *call)
 {
     if (!subscriber_is_tracing())
@@ -55,8 +39,7 @@ static CUresult launch(struct hooked_call *call)
 
     /* A graph's copies are listed by line, so every launch of one needs its stack. */
     origin.stack = origin.is_hidden ? 0 : stack_capture();
-    if (has_conditional_nodes)
-        graph_launches_add(call_pointer(call, 1), call_stream(call), &origin, is_idle);
+    conditional_nodes_before_launch(call_pointer(call, 1), call_stream(call), &origin);
 
     uint64_t start = recorder_now();
     CUresult result = submit(call, &origin, NULL);

@@ -54,6 +54,7 @@ CUresult hook_launch_extended(struct hooked_call *call);
 CUresult hook_launch_graph(struct hooked_call *call);
 CUresult hook_other_work(struct hooked_call *call);
 CUresult hook_create_condition(struct hooked_call *call);
+CUresult hook_host_function(struct hooked_call *call);
 CUresult hook_instantiate(struct hooked_call *call);
 CUresult hook_begin_capture(struct hooked_call *call);
 CUresult hook_end_capture(struct hooked_call *call);

@@ -57,7 +57,8 @@ static void notice_deferred(struct device_reservations *device, const struct rep
 
         if (reservation->limit.kind == kind && !reservation->bytes &&
             grown >= size - size / 10 + replay->allocations.live_bytes[MEMORY_MANAGED]) {
-            reservation->bytes = smaller(size, grown);
+            /* The driver keeps two of printf's buffers. */
+            reservation->bytes = smaller(kind == LIMIT_PRINTF ? 2 * size : size, grown);
             device->unexplained -= reservation->bytes;
         }
     }

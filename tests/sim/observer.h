@@ -23,7 +23,7 @@ struct work {
     CUstream stream;
     uint64_t serial, ticket, start, end;
     uint32_t device, context, stream_id, correlation, graph;
-    bool begins_graph;
+    bool begins_graph, is_conditional;
 
     struct side target, source;
     uint64_t bytes, ns;
@@ -61,6 +61,7 @@ extern struct simulated_driver {
     const struct observer *_Atomic observer;
     void (*describe)(CUcontext context, uint32_t *device, uint32_t *id);
     struct history (*history)(void);
+    uint32_t (*graph_id)(CUgraphExec executable);
 } simulated_driver;
 
 /* Wall time, as CUPTI's own clock is, so that cuprof has an offset to correct. */

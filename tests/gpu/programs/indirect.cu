@@ -79,7 +79,7 @@ static void loops(bool waits)
     for (int i = 0; i < 3; i++) {
         nvtxRangePushA(names[i]);
         for (int launch = 0; launch <= i; launch++)
-            must(cudaGraphLaunch(ready, stream)); // launches the loop
+            must(cudaGraphLaunch(ready, stream));
         nvtxRangePop();
         if (waits)
             must(cudaStreamSynchronize(stream));

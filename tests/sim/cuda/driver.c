@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-struct simulated_driver simulated_driver = {.describe = contexts_describe,
-                                            .history = engine_history};
+struct simulated_driver simulated_driver = {
+    .describe = contexts_describe, .history = engine_history, graphs_id};
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 int driver_devices;
 

@@ -71,6 +71,7 @@ CUresult graphs_capture(CUgraph graph, const struct work *work);
 /* Adds a node to the capture, and returns its block's address. */
 CUresult graphs_capture_alloc(CUgraph graph, CUdeviceptr *address, uint64_t bytes, int device);
 uint32_t graphs_instantiated(void);
+uint32_t graphs_id(CUgraphExec executable);
 CUresult graphs_check_unsafe_call(void);
 CUresult graphs_check_wait(CUcontext context, CUstream stream);
 

@@ -16,6 +16,7 @@ struct CUgraphNode_st {
 struct CUgraph_st {
     struct work *nodes;
     struct CUgraphNode_st last_alloc;
+    CUgraph body; /* of its one conditional node, which comes last */
     /* While it is being captured: */
     uint64_t capture_id;
     CUgraphNode end;
@@ -113,6 +114,11 @@ uint32_t graphs_instantiated(void)
     return last_id;
 }
 
+uint32_t graphs_id(CUgraphExec executable)
+{
+    return executable->id;
+}
+
 static CUresult ruin(CUgraph graph)
 {
     graph->is_invalid = true;
@@ -163,7 +169,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+/* With no graph, it makes one. */
+static CUresult begin_capture(CUstream stream, CUgraph graph, CUstreamCaptureMode mode)
 {
     CUresult result = enter(&stream);
 
@@ -171,12 +178,50 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
         return driver_leave(result ? result : CUDA_ERROR_ILLEGAL_STATE);
     if (stream == stream->owner->legacy)
         return driver_leave(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    stream->capture = driver_new(sizeof *stream->capture);
-    *stream->capture = (struct CUgraph_st){
-        .capture_id = ++last_capture_id, .stream = stream, .mode = mode, .thread = pthread_self()};
-    LL_PREPEND(captures, stream->capture);
+    graph = stream->capture = graph ? graph : driver_new(sizeof *graph);
+    graph->capture_id = ++last_capture_id;
+    graph->stream = stream;
+    graph->mode = mode;
+    graph->thread = pthread_self();
+    LL_PREPEND(captures, graph);
     return driver_leave(result);
 }
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+{
+    return begin_capture(stream, NULL, mode);
+}
+
+#if CUDA_VERSION >= 12030
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode)
+{
+    (void)after, (void)edges, (void)count;
+    return begin_capture(stream, graph, mode);
+}
+
+/* No kernel can set a condition, so it must be true by default. */
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph graph,
+                                        CUcontext context, unsigned value, unsigned flags)
+{
+    *handle = (uintptr_t)graph;
+    return context && value && flags ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                           const CUgraphEdgeData *edges, size_t count,
+                           CUgraphNodeParams *parameters)
+{
+    (void)after, (void)edges, (void)count;
+    if (parameters->type != CU_GRAPH_NODE_TYPE_CONDITIONAL || graph->body ||
+        parameters->conditional.type != CU_GRAPH_COND_TYPE_IF)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *node = &graph->last_alloc;
+    parameters->conditional.phGraph_out = &graph->body;
+    return cuGraphCreate(&graph->body, 0);
+}
+#endif
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
@@ -243,6 +288,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
     (*executable)->id = ++last_id;
     for (const struct work *node = graph->nodes; node; node = node->next)
         append(&(*executable)->nodes, node);
+    for (struct work *node = graph->body ? graph->body->nodes : NULL; node; node = node->next) {
+        node->is_conditional = true;
+        append(&(*executable)->nodes, node);
+    }
     return CUDA_SUCCESS;
 }
 
@@ -258,7 +307,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
     for (const struct work *node = executable->nodes; node; node = node->next) {
         struct work work = *node;
 
-        work.correlation = correlation;
+        work.correlation = node->is_conditional ? 0 : correlation;
         work.graph = executable->id;
         work.begins_graph = node == executable->nodes;
         engine_queue(stream, &work);
@@ -274,6 +323,8 @@ CUresult cuGraphDestroy(CUgraph graph)
     if (!graph)
         return CUDA_ERROR_INVALID_VALUE;
     free_nodes(graph->nodes);
+    free_nodes(graph->body ? graph->body->nodes : NULL);
+    free(graph->body);
     free(graph);
     return CUDA_SUCCESS;
 }

@@ -167,6 +167,14 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
     return CUPTI_SUCCESS;
 }
 
+#if CUDA_VERSION >= 12030
+CUptiResult cuptiGetGraphExecId(CUgraphExec executable, uint32_t *id)
+{
+    *id = simulated_driver.graph_id(executable);
+    return CUPTI_SUCCESS;
+}
+#endif
+
 CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
 {
 #define NAMED(code) [code] = #code
