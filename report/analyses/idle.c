@@ -259,13 +259,14 @@ static struct charge *charge_of_thread(struct idle *idle, struct replay *replay,
     const struct record_host_sample *busy = awaited(idle, replay, sample),
                                     *served = on_behalf(idle, replay, busy);
 
-    if (!served)
-        return charge_of_sample(idle, replay, busy);
-    return charge_of_sample(idle, replay,
-                            &(struct record_host_sample){.state = busy->state == THREAD_RUNNING
-                                                                      ? THREAD_RUNNING
-                                                                      : served->state,
-                                                         .stack = served->stack});
+    struct charge *own = charge_of_sample(idle, replay, busy);
+
+    if (!served || !own)
+        return own;
+
+    struct charge *callers = charge_of_sample(idle, replay, &(struct record_host_sample){.state = busy->state == THREAD_RUNNING ? THREAD_RUNNING : served->state, .stack = served->stack});
+
+    return own->activity == DOING_COMPILING && callers->activity != DOING_COMPILING ? own : callers;
 }
 
 static void on_sample(struct idle *idle, struct replay *replay,

@@ -146,7 +146,7 @@ static void finish(void *state, struct replay *replay)
     uint64_t usual = median(marker, false, 0), launches = median(marker, true, 0);
     const struct lap *steady = marker->opening.at;
 
-    while ((steady->ns > usual + usual / 2 || !is_usual(steady, launches)) &&
+    while ((steady->ns > usual + usual / 2 || (marker != range && !is_usual(steady, launches))) &&
            steady + 1 < marker->opening.at + marker->opening.count)
         steady++;
     steps->count = marker->count - (uint64_t)(steady - marker->opening.at);

@@ -24,6 +24,15 @@ static bool is_same_place(const struct frame *a, const struct frame *b)
                               : a->offset == b->offset;
 }
 
+/* A library's own names are long paths, whose last part tells most. */
+static const char *short_name(const char *name)
+{
+    enum { LONG = 32 };
+    const char *last = strrchr(name, ':');
+
+    return strlen(name) > LONG && last && last[1] && strstr(name, "::") ? last + 1 : name;
+}
+
 static void label_site(struct arena *arena, struct site *site, bool names_caller)
 {
     const struct frame *caller = names_caller ? caller_of(site->stack, site->callers) : NULL;
@@ -32,7 +41,7 @@ static void label_site(struct arena *arena, struct site *site, bool names_caller
         caller ? arena_format(arena, "%s, from %s", site->line->label, frame_label(arena, caller))
                : site->line->label;
     if (site->name)
-        site->label = arena_format(arena, "\"%s\" %s", site->name, site->label);
+        site->label = arena_format(arena, "\"%s\" %s", short_name(site->name), site->label);
 }
 
 /* A line is one site until a second caller turns up. All that it made until then was the first's.

@@ -1,5 +1,11 @@
 #include "report/replay/lines.h"
 
+/* A sample may catch a line before it has called anything. */
+static int telling(const struct location *location, const struct stack *stack)
+{
+    return 2 * location->is_framework + (stack->frames.list.count && stack->frames.list.at[0].owner == OWNER_CUDA);
+}
+
 static const struct line *line_of(struct lines *lines, const struct stack *stack)
 {
     struct arena *arena = lines->resolver.catalog->arena;
@@ -19,6 +25,10 @@ static const struct line *line_of(struct lines *lines, const struct stack *stack
 
         *line = (struct line){location, label, stack, lines->list.count};
         VEC_PUSH(arena, lines->list, line);
+    } else if (telling(&location, stack) > telling(&((struct line *)*slot)->location, ((struct line *)*slot)->stack)) {
+        struct line *line = *slot;
+
+        *line = (struct line){location, label, stack, line->index};
     }
     return *slot;
 }

@@ -6,7 +6,7 @@
 struct line {
     struct location location;
     const char *label;
-    const struct stack *stack; /* the first that led here */
+    const struct stack *stack; /* the first that led from here into CUDA, if any did */
     size_t index;
 };
 

@@ -112,8 +112,12 @@ static void note_missing_lines(struct verdict *verdict, const struct model *mode
     VEC_EACH(line, model->replay->lines.list) {
         const struct frame *frame = (*line)->location.frame;
 
-        host |= frame && frame_is_users(frame) && !frame->file && !(*line)->location.through &&
-                (*line)->stack->frames.list.count > 1;
+        bool has_lines = false;
+
+        /* A sample may fall in a stub that has no line, in a program that has them. */
+        VEC_EACH(other, (*line)->stack->frames.list)
+            has_lines |= other->file && frame && other->module == frame->module;
+        host |= frame && frame_is_users(frame) && !has_lines;
     }
     VEC_EACH(kernel, model->stalls.by_kernel)
         if (*kernel)

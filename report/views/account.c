@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { MOST_LINES = 6, NAMED_KERNELS = 3, SMALLEST_PERCENT = 2, DOMINANT_PERCENT = 20 };
+enum { SPREAD_PERCENT = 10, LONGEST_SITE = 54 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -174,6 +175,19 @@ static struct account_line rest_line(struct arena *arena, uint64_t by_activity[A
     return line;
 }
 
+/* Many small entries of one activity may be large together. */
+static void add_spread_lines(struct arena *arena, const struct model *model, struct account_lines *lines, uint64_t rest[ACTIVITIES], const struct entry *const first[ACTIVITIES])
+{
+    uint64_t large = scaled(replay_wall_ns(model->replay), SPREAD_PERCENT, 100);
+
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
+        if (!first[activity] || !first[activity]->site || rest[activity] <= large)
+            continue;
+        VEC_PUSH(arena, lines->list, (struct account_line){rest[activity], account_words(activity), SAY("at other lines, most at %s", names_fit(arena, first[activity]->site, LONGEST_SITE)), first[activity]->stack});
+        rest[activity] = 0;
+    }
+}
+
 static int by_size(const void *left, const void *right)
 {
     return descending(((const struct account_line *)left)->ns,
@@ -185,7 +199,8 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
     uint64_t smallest = scaled(replay_wall_ns(model->replay), SMALLEST_PERCENT, 100),
              rest[ACTIVITIES] = {0};
     struct account_line set_up = set_up_line(arena, &model->account);
-    struct account_lines lines = {0};
+    const struct entry *first[ACTIVITIES] = {NULL};
+ struct account_lines lines = {0};
     bool shows_set_up = set_up.ns && set_up.ns >= smallest;
 
     if (!model->account.entries.count)
@@ -198,13 +213,17 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
         if (shows_set_up && is_set_up(entry->activity))
             continue;
         if (entry->activity == DOING_GPU_WORK ||
-            (entry->ns >= smallest && lines.list.count < MOST_LINES))
+            (entry->ns >= smallest && lines.list.count < MOST_LINES)) {
             VEC_PUSH(arena, lines.list,
                      (struct account_line){entry->ns, account_words(entry->activity),
                                            entry_words(arena, model, entry), entry->stack});
-        else
-            rest[entry->activity] += entry->ns;
+            continue;
+        }
+        if (!rest[entry->activity])
+            first[entry->activity] = entry;
+        rest[entry->activity] += entry->ns;
     }
+    add_spread_lines(arena, model, &lines, rest, first);
     if (lines.list.count)
         qsort(lines.list.at, lines.list.count, sizeof *lines.list.at, by_size);
 

@@ -163,6 +163,7 @@ static const char *fit_apart(const struct table *table, const struct table_layou
     enum { DOTS = 3, BEFORE_DIFFERENCE = 2 };
     size_t width = layout->width[0] - INDENT, head = width / 2 - DOTS / 2, same = 0;
     const char *fitted = names_fit(table->arena, words, width);
+ bool is_alike = false;
 
     for (size_t i = 0; i < layout->row_count && i < MAX_COMPARED; i++) {
         const char *other = words_at(table, layout->rows[i], layout->index[0]);
@@ -171,11 +172,15 @@ static const char *fit_apart(const struct table *table, const struct table_layou
         while (words[length] && words[length] == other[length])
             length++;
         if (words[length] != other[length] &&
-            strncmp(fitted, names_fit(table->arena, other, width), width) == 0)
+            length >= head)
             same = larger(same, length);
+        is_alike |= words[length] != other[length] && strcmp(fitted, names_fit(table->arena, other, width)) == 0;
     }
-    if (same < head + DOTS + BEFORE_DIFFERENCE)
+    if (!same || (escape_width(fitted) <= width && !is_alike))
         return fitted;
+    if (same + BEFORE_DIFFERENCE + DOTS < width)
+        head = width - DOTS;
+
 
     const char *tail =
         words + smaller(same - BEFORE_DIFFERENCE, since(width - head - DOTS, strlen(words)));
