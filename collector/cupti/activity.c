@@ -1,7 +1,9 @@
 #include "collector/cupti/activity.h"
 
+#include "collector/cupti/graph_launches.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
+#include "collector/cupti/parents.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -52,21 +54,36 @@ enum {
 };
 
 /* What kernels, copies, memsets and graphs have in common. */
-struct gpu_work {
+struct activity_work {
     uint64_t start, end;
-    uint32_t device, context, stream, correlation;
+    uint32_t device, context, stream, correlation, graph;
 };
 
 #define WORK(type, activity)                                                                       \
-    ((struct gpu_work){                                                                            \
+    ((struct activity_work){                                                                       \
         ((const type *)(activity))->start, ((const type *)(activity))->end,                        \
         ((const type *)(activity))->deviceId, ((const type *)(activity))->contextId,               \
-        ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId})
+        ((const type *)(activity))->streamId, ((const type *)(activity))->correlationId,           \
+        ((const type *)(activity))->graphId})
 
 struct placed_work {
     uint64_t time, duration, queue, lead;
     struct origin origin;
+    bool is_origin_guessed;
 };
+
+static bool find_origin(const struct activity_work *work, struct placed_work *at)
+{
+    struct graph_launch launch;
+
+    if (origins_find(work->correlation, &at->origin))
+        return true;
+    if (!work->graph || !graph_launches_find(work->graph, at->time, &launch))
+        return false;
+    at->origin = launch.origin;
+    at->is_origin_guessed = launch.is_mixed;
+    return true;
+}
 
 uint64_t activity_clock_offset(void)
 {
@@ -88,7 +105,7 @@ uint64_t activity_clock_offset(void)
     return offset;
 }
 
-static bool work_of(const CUpti_Activity *activity, struct gpu_work *work)
+static bool work_of(const CUpti_Activity *activity, struct activity_work *work)
 {
     const void *any = activity;
 
@@ -120,7 +137,7 @@ static bool is_timed(uint64_t start, uint64_t end, uint64_t offset)
 
 bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 {
-    struct gpu_work work;
+    struct activity_work work;
     struct origin origin;
 
     return work_of(activity, &work) && is_timed(work.start, work.end, offset) &&
@@ -129,12 +146,12 @@ bool activity_is_finished_work(const CUpti_Activity *activity, uint64_t offset)
 }
 
 /* Returns false for work that is not to be recorded. */
-static bool place(const struct gpu_work *work, uint64_t offset, struct placed_work *out)
+static bool place(const struct activity_work *work, uint64_t offset, struct placed_work *out)
 {
     bool timed = is_timed(work->start, work->end, offset);
 
     *out = (struct placed_work){.time = work->start + offset, .duration = work->end - work->start};
-    if (origins_find(work->correlation, &out->origin))
+    if (find_origin(work, out))
         out->lead = since(out->origin.time, out->time) | 1;
     else
         out->origin.is_hidden = !window_is_open(timed ? out->time : recorder_now());
@@ -177,8 +194,8 @@ static uint64_t flags_of(const struct origin *origin)
     return origin->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0;
 }
 
-static void write_kernel(const struct gpu_work *work, const struct placed_work *at, uint32_t shape,
-                         uint64_t flags)
+static void write_kernel(const struct activity_work *work, const struct placed_work *at,
+                         uint32_t shape, uint64_t flags)
 {
     bool is_likely = at->origin.is_stack_likely;
 
@@ -240,7 +257,7 @@ static uint64_t batch_size(const copy_activity *copy)
     return count > 1 ? count : 0;
 }
 
-static void write_copy(const CUpti_Activity *activity, const struct gpu_work *work,
+static void write_copy(const CUpti_Activity *activity, const struct activity_work *work,
                        const struct placed_work *at)
 {
     const copy_activity *plain = (const void *)activity;
@@ -276,7 +293,7 @@ static void write_copy(const CUpti_Activity *activity, const struct gpu_work *wo
     recorder_write(&record);
 }
 
-static void convert_work(const CUpti_Activity *activity, const struct gpu_work *work,
+static void convert_work(const CUpti_Activity *activity, const struct activity_work *work,
                          uint64_t offset)
 {
     const kernel_activity *kernel = (const void *)activity;
@@ -286,7 +303,8 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
         return;
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         write_kernel(work, &at, intern_shape(kernel, at.origin.label),
-                     kernel->graphId ? WORK_IN_GRAPH : 0);
+                     (kernel->graphId ? WORK_IN_GRAPH : 0) |
+                         (parents_include(kernel->name) ? WORK_HAS_CHILDREN : 0));
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
         const graph_activity *graph = (const void *)activity;
         char name[32];
@@ -295,7 +313,7 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
         write_kernel(
             work, &at,
             intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
-            WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
+            WORK_IN_GRAPH | WORK_WHOLE_GRAPH | (parents_exist() ? WORK_HAS_CHILDREN : 0));
     } else {
         write_copy(activity, work, &at);
     }
@@ -421,7 +439,7 @@ static void convert_overhead(const overhead_activity *overhead, uint64_t offset)
 void activity_convert(const CUpti_Activity *activity, uint64_t offset)
 {
     const jit_activity *jit = (const void *)activity;
-    struct gpu_work work;
+    struct activity_work work;
 
     if (work_of(activity, &work))
         convert_work(activity, &work, offset);

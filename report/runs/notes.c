@@ -75,6 +75,28 @@ static void note_losses(struct verdict *verdict, const struct model *model)
                                               : "was still running or queued");
 }
 
+static void note_children(struct verdict *verdict, const struct model *model)
+{
+    if (model->replay->parent_kernel)
+        verdict_note(verdict,
+                     "Kernel %s can launch work from the GPU, which CUPTI does not record. Figures "
+                     "marked * leave that work out: its time shows as the GPU idling and the host "
+                     "waiting, so idle time is not judged.",
+                     model->replay->parent_kernel->short_name);
+}
+
+static void note_abandoned(struct verdict *verdict, const struct model *model)
+{
+    size_t count = model->ranges.abandoned.count;
+
+    if (count)
+        verdict_note(
+            verdict, "NVTX range %s%s never ended, so the table of ranges leaves %s out.",
+            model->ranges.abandoned.at[0],
+            count > 1 ? arena_format(&model->replay->arena, " and %s more", COUNT(count - 1)) : "",
+            count > 1 ? "them" : "it");
+}
+
 static void note_recorded(struct verdict *verdict, const struct model *model,
                           const struct record_note *note)
 {
@@ -167,6 +189,8 @@ void notes_write(struct verdict *verdict, const struct model *model)
     if (model->replay->coverage.is_limited)
         note_window(verdict, model);
     note_losses(verdict, model);
+    note_children(verdict, model);
+    note_abandoned(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
     note_samples(verdict, model);

@@ -21,6 +21,10 @@ const char *event_name(struct profile *profile, const struct record *event)
         return calls_name(profile->replay, &event->call);
     case RECORD_UVM:
         return uvm_names[event->uvm.kind];
+    case RECORD_MARK:
+        return catalog_string(&profile->replay->catalog, event->mark.name);
+    case RECORD_THREAD_NAME:
+        return catalog_string(&profile->replay->catalog, event->thread_name.name);
     default:
         return NULL;
     }
@@ -41,6 +45,8 @@ bool event_is_counted(const struct profile *profile, const struct record *event)
                coverage_counts(&profile->replay->coverage, event->time);
     case RECORD_UVM:
         return unified_counts(profile->replay, event->time);
+    case RECORD_THREAD_NAME:
+        return true;
     default:
         return coverage_counts(&profile->replay->coverage, event->time);
     }
@@ -73,11 +79,12 @@ static const char *kernel_line(struct arena *arena, struct profile *profile,
     const struct record_shape *s = shape->record;
 
     return SAY("kernel    %s ns=" U " %s grid=" U "," U "," U " block=" U "," U "," U " shared=" U
-               "+" U " registers=" U "%s%s",
+               "+" U " registers=" U "%s%s%s",
                shape->kernel->short_name, kernel->duration,
                queue(arena, profile, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
                s->grid[2], s->block[0], s->block[1], s->block[2], s->static_shared,
                s->dynamic_shared, s->registers, kernel->flags & WORK_IN_GRAPH ? " graph" : "",
+               kernel->flags & WORK_HAS_CHILDREN ? " parent" : "",
                at(arena, profile, kernel->stack));
 }
 
@@ -104,7 +111,7 @@ static const char *plain_line(struct arena *arena, struct profile *profile,
                               const struct record *event)
 {
     const struct record_schema *schema = &record_schemas[event->type];
-    const char *line = SAY("%-9s", schema->name);
+    const char *line = schema->name ? SAY("%-9s", schema->name) : NULL;
 
     for (size_t i = 1; i < RECORD_MAX_FIELDS && schema->fields[i].name; i++) {
         const struct field_schema *field = &schema->fields[i];
@@ -122,6 +129,13 @@ static const char *plain_line(struct arena *arena, struct profile *profile,
     return line;
 }
 
+static const char *block_word(uint64_t flags)
+{
+    if (flags & BLOCK_IN_GRAPH)
+        return " graph";
+    return flags & BLOCK_HIT ? " pool-hit" : flags & BLOCK_KEPT ? " kept" : "";
+}
+
 static const char *memory_line(struct arena *arena, struct profile *profile,
                                const struct record *event, const struct allocation *allocation)
 {
@@ -134,12 +148,12 @@ static const char *memory_line(struct arena *arena, struct profile *profile,
     case RECORD_ALLOC:
         return SAY("alloc     %s %s address=" X " bytes=" U " ns=" U " thread=" U "%s%s",
                    api_names[alloc->api], memory_names[alloc->memory], alloc->address, alloc->bytes,
-                   alloc->duration, alloc->thread, alloc->flags & BLOCK_HIT ? " pool-hit" : "",
+                   alloc->duration, alloc->thread, block_word(alloc->flags),
                    at(arena, profile, alloc->stack));
     case RECORD_FREE:
         return SAY("free      %s address=" X " ns=" U " thread=" U "%s%s",
                    api_names[event->free.api], event->free.address, event->free.duration,
-                   event->free.thread, event->free.flags & BLOCK_KEPT ? " kept" : "",
+                   event->free.thread, block_word(event->free.flags),
                    of_allocation(arena, allocation));
     case RECORD_ALLOC_FAILED:
         return SAY("failed    %s bytes=" U " error=" U " free=" U "%s", api_names[failed->api],
@@ -155,6 +169,9 @@ static const char *memory_line(struct arena *arena, struct profile *profile,
     case RECORD_MEMORY_INFO:
         return SAY("in-use    device=" U " bytes=" U, event->memory_info.device,
                    event->memory_info.used);
+    case RECORD_LIMIT:
+        return SAY("limit     %s bytes=" U " device=" U "%s", limit_names[event->limit.kind],
+                   event->limit.value, event->limit.device, at(arena, profile, event->limit.stack));
     case RECORD_USE:
         return event->use.address ? SAY("use       address=" X "%s", event->use.address,
                                         of_allocation(arena, allocation))
@@ -184,6 +201,7 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
                            const struct allocation *allocation)
 {
     static const char *const hash_kinds[HASH_KINDS] = {"upload", "download", "device"};
+    const struct catalog *catalog = &profile->replay->catalog;
     const struct record_copy *copy = &event->copy;
     const struct scope *scope;
 
@@ -206,6 +224,13 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
         scope = scopes_find(&profile->replay->scopes, event->range.scope);
         return SAY("range     %s thread=" U " %s", event->range.is_end ? "end" : "begin",
                    event->range.thread, scope ? scope->label : "");
+    case RECORD_MARK:
+        scope = scopes_find(&profile->replay->scopes, event->mark.scope);
+        return SAY("mark      thread=" U " %s%s%s", event->mark.thread, scope ? scope->label : "",
+                   scope ? " > " : "", catalog_string_or(catalog, event->mark.name, ""));
+    case RECORD_THREAD_NAME:
+        return SAY("thread    thread=" U " %s", event->thread_name.thread,
+                   catalog_string_or(catalog, event->thread_name.name, ""));
     case RECORD_SPAN:
         return SAY("start-up  %s ns=" U " %s", span_names[event->span.kind], event->span.duration,
                    startup_span_name(profile->replay, &event->span));
@@ -216,8 +241,7 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
     case RECORD_WINDOW:
         return event->window.is_open ? "window    open" : "window    closed";
     case RECORD_NOTE:
-        return SAY("note      %s",
-                   catalog_string_or(&profile->replay->catalog, event->note.text, ""));
+        return SAY("note      %s", catalog_string_or(catalog, event->note.text, ""));
     case RECORD_LOSS:
         return SAY("lost      records=" U, event->loss.count);
     case RECORD_SAMPLES:
