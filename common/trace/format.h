@@ -17,6 +17,8 @@ enum {
     TRACE_MAX_DEVICES = 256,
     TRACE_MAX_IDS = 1 << 24,
     TRACE_MAX_RANKS = 1 << 20,
+    TRACE_MAX_LINE_TABLE = 1 << 20,  /* bytes for one kernel... */
+    TRACE_MAX_LINE_TABLES = 1 << 24, /* ...and for all */
 };
 
 /* No time or size reaches this, so sums of a few cannot overflow. */

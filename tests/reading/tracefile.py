@@ -17,7 +17,8 @@ RECORDS = {
     "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
     "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name"),
-    "instruction": (8, "id function offset file line"),
+    "instruction": (8, "id function offset file line line_table"),
+    "line_table": (9, "id previous code_size"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
