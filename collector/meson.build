@@ -17,5 +17,6 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'cupti/library.c', 'cupti/managed_access.c', 'cupti/sampling.c', 'cupti/subscriber.c',
   'host/blocked.c', 'host/candidate.c', 'host/perf.c', 'host/sampler.c', 'host/timer.c',
   'host/walk.c', 'host/watched.c',
+  'cupti/line_table.c',
   'collector.c',
 )

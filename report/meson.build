@@ -1,5 +1,5 @@
 report_dependencies = [
-  threads, dependency('libdw'), dependency('libelf'), dependency('libxxhash'),
+  threads, dependency('libdw', version: '>=0.186'), dependency('libelf'), dependency('libxxhash'),
   dependency('libzstd'), dependency('sqlite3'), dependency('libutf8proc'),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
 ]
