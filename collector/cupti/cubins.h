@@ -10,5 +10,5 @@
 /* Copies a module that has just been loaded, if it has line information. */
 void cubins_keep(const void *cubin, size_t size);
 
-/* The id of an instruction's definition. */
+/* The id of an instruction's definition. The first of a kernel also stores its line table. */
 uint32_t cubins_instruction(uint64_t crc, const char *function, uint64_t offset);

@@ -4,7 +4,14 @@
 
 #include <inttypes.h>
 
-enum { KEY_REASON, KEY_PLACE, KEY_PLACE_REASON };
+enum { KEY_REASON, KEY_LINE, KEY_PLACE, KEY_PLACE_REASON };
+
+struct sampled_instruction {
+    struct kernel_stalls *kernel;
+    struct tally *line, *place;
+    struct stack stack;
+    uint64_t samples;
+};
 
 static const struct {
     const char *reason, *words;
@@ -50,24 +57,35 @@ static struct tally *tally_of(struct stalls *stalls, struct replay *replay, uint
     return *slot;
 }
 
-/* A source line, or without -lineinfo a single instruction. */
-static struct tally *place_of(struct stalls *stalls, struct replay *replay,
-                              struct definition *definition, struct kernel_stalls *kernel)
+/* A source line and its caller, or without -lineinfo a single instruction. */
+static struct sampled_instruction *first_sampled(struct stalls *stalls, struct replay *replay,
+                                                 const struct record_instruction *instruction)
 {
-    const struct record_instruction *instruction = &definition->record.instruction;
+    struct sampled_instruction *sampled = ARENA_NEW(&replay->arena, struct sampled_instruction);
+    size_t index = kernels_find(&replay->kernels, instruction->function)->index;
     const char *file = catalog_string(&replay->catalog, instruction->file);
-    struct tally *place = tally_of(stalls, replay, KEY_PLACE, kernel, instruction->file,
-                                   file ? instruction->line : instruction->offset);
+
+    sampled->kernel = SIDE_ENTRY(&replay->arena, stalls->by_kernel, index);
+    sampled->stack.frames = inlined_frames(&stalls->inlined, &replay->lines.resolver, instruction);
+    sampled->line = tally_of(stalls, replay, KEY_LINE, sampled->kernel, instruction->file,
+                             file ? instruction->line : instruction->offset);
+
+    const struct frame *caller = inlined_caller(&sampled->stack.frames);
+    struct tally *place = tally_of(stalls, replay, KEY_PLACE, sampled->line,
+                                   caller ? (uintptr_t)caller->file : 0, caller ? caller->line : 0);
 
     if (!place->name) {
         place->instruction = instruction;
         place->file = file;
+        place->whole_line = sampled->line;
+        place->caller = caller;
         place->name = file ? arena_format(&replay->arena, "%s:%" PRIu64, names_basename(file),
                                           instruction->line)
                            : arena_format(&replay->arena, "+0x%" PRIx64, instruction->offset);
-        VEC_PUSH(&replay->arena, kernel->places, place);
+        VEC_PUSH(&replay->arena, sampled->kernel->places, place);
     }
-    return place;
+    sampled->place = place;
+    return sampled;
 }
 
 static void on_samples(struct stalls *stalls, struct replay *replay,
@@ -78,15 +96,12 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
 
     if (!definition)
         return;
-    if (!definition->derived) {
-        size_t index =
-            kernels_find(&replay->kernels, definition->record.instruction.function)->index;
+    if (!definition->derived)
+        definition->derived = first_sampled(stalls, replay, &definition->record.instruction);
 
-        definition->derived = SIDE_ENTRY(&replay->arena, stalls->by_kernel, index);
-    }
-
-    struct kernel_stalls *kernel = definition->derived;
-    struct tally *place = place_of(stalls, replay, definition, kernel);
+    struct sampled_instruction *sampled = definition->derived;
+    struct kernel_stalls *kernel = sampled->kernel;
+    struct tally *place = sampled->place;
     struct tally *reason = tally_of(stalls, replay, KEY_REASON, kernel, event->reason, 0);
     struct tally *both = tally_of(stalls, replay, KEY_PLACE_REASON, place, event->reason, 0);
 
@@ -98,6 +113,12 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
     reason->samples += event->count;
     place->samples += event->count;
     both->samples += event->count;
+    sampled->line->samples += event->count;
+    sampled->samples += event->count;
+    if (sampled->samples >= place->stack_samples) {
+        place->stack_samples = sampled->samples;
+        place->stack = &sampled->stack;
+    }
     if (both->samples >= place->reason_samples) {
         place->reason_samples = both->samples;
         place->reason = reason->name;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/symbols/inlined.h"
 
 struct tally {
     const char *name; /* a stall reason, or a place in the code */
@@ -10,6 +11,10 @@ struct tally {
     uint64_t samples;
     const char *reason; /* of a place: the stall that it had most */
     uint64_t reason_samples;
+    const struct tally *whole_line; /* of a place: its line, whoever called it */
+    const struct frame *caller;     /* of an inlined place: the user's line above it, if any */
+    const struct stack *stack;      /* of a place: that of its hottest instruction */
+    uint64_t stack_samples;
 };
 
 struct kernel_stalls {
@@ -23,6 +28,7 @@ struct stalls {
     bool has_overflowed;
     SIDE_TABLE(struct kernel_stalls) by_kernel;
     struct map tallies;
+    struct inlined_calls inlined;
 };
 
 /* A stall reason in plain words. */

@@ -3,6 +3,26 @@
 
 enum { SHOWN_PER_KERNEL = 3 };
 
+static struct row *add_place(struct table *table, uint64_t weight, const struct kernel *kernel,
+                             const struct tally *place, struct cell share)
+{
+    const struct frame *caller = place->caller;
+    const char *called_from = caller ? frame_label(table->arena, caller) : NULL;
+
+    if (caller)
+        table->footnote = "A line that was inlined follows your line that called it; --stacks "
+                          "shows every call.";
+    return TABLE_ROW(table, weight, text(kernel->short_name),
+                     text(caller ? arena_format(table->arena, "%s > %s", called_from, place->name)
+                                 : place->name),
+                     text(place->name), text(place->file),
+                     maybe(place->file, place->instruction->line),
+                     maybe(!place->file, place->instruction->offset), number(place->samples), share,
+                     text(place->reason), number(place->whole_line->samples), text(called_from),
+                     text(caller ? caller->file : NULL), maybe(caller, caller ? caller->line : 0),
+                     stack_cell(place->stack));
+}
+
 /* Orders by kernel first, so that each kernel's rows stay together. */
 static void add_tallies(struct table *table, const struct kernel *kernel,
                         const struct kernel_stalls *stalled, struct tally *const *tallies,
@@ -21,18 +41,16 @@ static void add_tallies(struct table *table, const struct kernel *kernel,
         const struct tally *tally = tallies[i];
         uint64_t weight =
             (stalled->samples << 20) + scaled(0xfffff, tally->samples, stalled->samples);
-        const char *reason = are_places ? tally->reason : tally->name;
-        const struct record_instruction *place = tally->instruction;
         struct cell share = real(true, ratio(tally->samples, stalled->samples));
         struct row *row =
-            are_places ? TABLE_ROW(table, weight, text(kernel->short_name), text(tally->name),
-                                   text(tally->file), maybe(tally->file, place->line),
-                                   maybe(!tally->file, place->offset), number(tally->samples),
-                                   share, text(reason))
+            are_places ? add_place(table, weight, kernel, tally, share)
                        : TABLE_ROW(table, weight, text(kernel->short_name), number(tally->samples),
-                                   share, text(reason), text(stalls_explain(reason)));
+                                   share, text(tally->name), text(stalls_explain(tally->name)));
+        /* A hot line must not vanish because it has many callers. */
+        uint64_t whole = are_places ? tally->whole_line->samples : tally->samples;
 
-        row->is_dull = tally->samples < shown[SHOWN_PER_KERNEL - 1] || share.real < 0.02;
+        row->is_dull =
+            tally->samples < shown[SHOWN_PER_KERNEL - 1] || ratio(whole, stalled->samples) < 0.02;
     }
 }
 
@@ -65,8 +83,10 @@ void table_stalls(struct table *table, const struct model *model)
 
 void table_hot_lines(struct table *table, const struct model *model)
 {
-    TABLE_COLUMNS(table, {"kernel", "Hottest lines in kernels"}, {"place", "line"}, {"file"},
-                  {"line", NULL, AS_ID}, {"offset", NULL, AS_ID}, {"samples", "samples", AS_COUNT},
-                  {"share", "share", AS_SHARE}, {"reason", "main stall"});
+    TABLE_COLUMNS(table, {"kernel", "Hottest lines in kernels"}, {NULL, "line"}, {"place"},
+                  {"file"}, {"line", NULL, AS_ID}, {"offset", NULL, AS_ID},
+                  {"samples", "samples", AS_COUNT}, {"share", "share", AS_SHARE},
+                  {"reason", "main stall"}, {"line_samples", NULL, AS_COUNT}, {"caller.place"},
+                  {"caller.file"}, {"caller.line", NULL, AS_ID}, {"stack", NULL, AS_STACK});
     add_samples(table, model, true);
 }
