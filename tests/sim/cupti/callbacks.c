@@ -52,10 +52,9 @@ static void context_changed(CUcontext context, bool is_new)
 
 static void module_loaded(CUcontext context)
 {
-    const char *cubin = switch_number("SIM_LINE_INFO", 0) ? ".debug_line" : ".text";
+    CUpti_ModuleResourceData module = sampling_module();
 
-    tell_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, context,
-                  &(CUpti_ModuleResourceData){1, strlen(cubin) + 1, cubin});
+    tell_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, context, &module);
 }
 
 static void finished(const struct work *work)

@@ -31,5 +31,7 @@ bool buffers_are_flushed(void);
 
 /* sampling.c */
 void sampling_finished(const struct work *work);
+/* The code of every module. */
+CUpti_ModuleResourceData sampling_module(void);
 
 #pragma GCC visibility pop

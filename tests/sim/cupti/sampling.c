@@ -4,7 +4,7 @@
 #include <cupti_pcsampling.h>
 #include <stdio.h>
 
-enum { SAMPLERS = 32, KERNELS = 64, CUBIN_CRC = 0xc0de, INSTRUCTION_SIZE = 16 };
+enum { SAMPLERS = 32, KERNELS = 64, MAX_LISTED = 64, CUBIN_CRC = 0xc0de, INSTRUCTION_SIZE = 16 };
 enum { TOTAL, MEMORY, MEMORY_NOT_ISSUED, WAIT, REASONS };
 
 static const char *const reasons[REASONS] = {
@@ -25,6 +25,52 @@ static struct sampler {
 } samplers[SAMPLERS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* From SIM_SAMPLED. */
+static struct listed_instruction {
+    const char *function, *file;
+    uint64_t offset;
+    uint32_t line;
+} listed[MAX_LISTED];
+static size_t listed_count;
+
+__attribute__((constructor)) static void read_listed(void)
+{
+    static char text[1 << 14];
+    const char *list = getenv("SIM_SAMPLED");
+    char *rest = text;
+
+    snprintf(text, sizeof text, "%s", list ? list : "");
+    while (rest && *rest && listed_count < MAX_LISTED) {
+        char *function = strsep(&rest, " "), *offset = strsep(&rest, " ");
+        char *file = strsep(&rest, " "), *line = strsep(&rest, "\n");
+
+        if (line)
+            listed[listed_count++] = (struct listed_instruction){
+                function, file, strtoull(offset, NULL, 0), (uint32_t)strtoul(line, NULL, 10)};
+    }
+}
+
+CUpti_ModuleResourceData sampling_module(void)
+{
+    static char bytes[4 << 20];
+    static size_t size;
+    const char *path = getenv("SIM_CUBIN");
+    const char *text = switch_number("SIM_LINE_INFO", 0) ? ".debug_line" : ".text";
+
+    if (!path)
+        return (CUpti_ModuleResourceData){1, strlen(text) + 1, text};
+    pthread_mutex_lock(&lock);
+
+    FILE *file = size ? NULL : fopen(path, "rb");
+
+    if (file) {
+        size = fread(bytes, 1, sizeof bytes, file);
+        fclose(file);
+    }
+    pthread_mutex_unlock(&lock);
+    return (CUpti_ModuleResourceData){1, size, bytes};
+}
 
 /* Takes the lock. An id of 0 finds a free sampler. */
 static struct sampler *enter_id(uint32_t id)
@@ -94,16 +140,23 @@ static void add_pc(const struct sampler *sampler, CUpti_PCSamplingData *data, co
 
 static void hand_over(struct sampler *sampler, CUpti_PCSamplingData *data)
 {
+    size_t count = listed_count ? listed_count : 2;
+
     data->totalNumPcs = data->remainingNumPcs = data->totalSamples = 0;
     for (struct tally *tally = sampler->tallies; tally < sampler->tallies + KERNELS; tally++) {
         if (!tally->periods)
             continue;
-        if (data->totalNumPcs + 2 > data->collectNumPcs) {
-            data->remainingNumPcs += 2;
+        if (data->totalNumPcs + count > data->collectNumPcs) {
+            data->remainingNumPcs += count;
             continue;
         }
-        add_pc(sampler, data, tally->kernel, 0x40, MEMORY, 3 * tally->periods);
-        add_pc(sampler, data, tally->kernel, 0x80, WAIT, tally->periods);
+        for (uint32_t i = 0; i < listed_count; i++)
+            add_pc(sampler, data, listed[i].function, listed[i].offset, MEMORY,
+                   (i + 1) * tally->periods);
+        if (!listed_count) {
+            add_pc(sampler, data, tally->kernel, 0x40, MEMORY, 3 * tally->periods);
+            add_pc(sampler, data, tally->kernel, 0x80, WAIT, tally->periods);
+        }
         tally->periods = 0;
     }
 }
@@ -193,9 +246,18 @@ CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *parameters)
     return CUPTI_SUCCESS;
 }
 
-/* Each instruction has a line of its own. The caller frees the names. */
+/* Unless it is listed, each instruction has a line of its own. The caller frees the names. */
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *parameters)
 {
+    for (const struct listed_instruction *each = listed; each < listed + listed_count; each++) {
+        if (each->offset == parameters->pcOffset &&
+            strcmp(each->function, parameters->functionName) == 0) {
+            parameters->lineNumber = each->line;
+            parameters->fileName = strdup(each->file);
+            parameters->dirName = NULL;
+            return CUPTI_SUCCESS;
+        }
+    }
     parameters->lineNumber = (uint32_t)(parameters->pcOffset / INSTRUCTION_SIZE);
     parameters->fileName = strdup("kernels.cu");
     parameters->dirName = strdup("/simulated");
