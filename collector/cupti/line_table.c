@@ -67,6 +67,16 @@ static Elf64_Shdr section_header(struct byte_run cubin, const Elf64_Ehdr *elf, u
     return header;
 }
 
+/* Not by the relocations' sh_link, which is wrong in cubins from CUDA 12.0. */
+static Elf64_Shdr symbol_table(struct byte_run cubin, const Elf64_Ehdr *elf)
+{
+    size_t index = 0;
+
+    while (index < elf->e_shnum && section_header(cubin, elf, index).sh_type != SHT_SYMTAB)
+        index++;
+    return section_header(cubin, elf, index);
+}
+
 static struct byte_run contents(struct byte_run cubin, Elf64_Shdr header)
 {
     return part_of(cubin, header.sh_offset, header.sh_size);
@@ -94,7 +104,7 @@ static bool find_relocation(struct byte_run cubin, const char *function,
             !holds_at(section_names, target.sh_name, wanted, sizeof wanted))
             continue;
 
-        Elf64_Shdr symbols = section_header(cubin, &elf, header.sh_link);
+        Elf64_Shdr symbols = symbol_table(cubin, &elf);
         struct byte_run names = contents(cubin, section_header(cubin, &elf, symbols.sh_link));
         size_t step = header.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
         Elf64_Rela relocation = {0};
