@@ -52,8 +52,7 @@ static void context_changed(CUcontext context, bool is_new)
 
 static void module_loaded(CUcontext context)
 {
-    const char *cubin = switch_number("SIM_LINE_INFO", 0) ? ".debug_line" : ".text";
-    CUpti_ModuleResourceData module = {1, strlen(cubin) + 1, cubin};
+    CUpti_ModuleResourceData module = sampling_module();
 
     if (switch_number("SIM_PARENT", 0))
         module.pCubin = cubin_with_parent(&module.cubinSize);
