@@ -42,18 +42,14 @@ static int open_event(uint32_t thread, uint64_t period_ns, bool excludes_kernel)
     return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static void *open_clock(uint32_t thread, uint64_t period_ns)
+static void *open_clock(uint32_t thread, uint64_t period_ns, bool excludes_kernel)
 {
     struct task_clock clock = {.page = (size_t)sysconf(_SC_PAGESIZE)}, *kept = NULL;
 
     /* A filter of system calls may answer this one by killing the process. */
     if (prctl(PR_GET_SECCOMP) != 0)
         return NULL;
-
-    /* Time inside system calls is seen only where the system allows it. */
-    clock.fd = open_event(thread, period_ns, false);
-    if (clock.fd < 0)
-        clock.fd = open_event(thread, period_ns, true);
+    clock.fd = open_event(thread, period_ns, excludes_kernel);
     if (clock.fd < 0)
         return NULL;
     clock.control =
@@ -66,6 +62,16 @@ static void *open_clock(uint32_t thread, uint64_t period_ns)
         munmap(clock.control, clock.page + RING_BYTES);
     close(clock.fd);
     return NULL;
+}
+
+static void *open_whole_clock(uint32_t thread, uint64_t period_ns)
+{
+    return open_clock(thread, period_ns, false);
+}
+
+static void *open_user_clock(uint32_t thread, uint64_t period_ns)
+{
+    return open_clock(thread, period_ns, true);
 }
 
 static void set_period(void *handle, uint64_t period_ns)
@@ -127,4 +133,5 @@ static void close_clock(void *handle)
     free(clock);
 }
 
-const struct snapshot_source perf_source = {open_clock, set_period, take, close_clock};
+const struct snapshot_source perf_source = {open_whole_clock, set_period, take, close_clock};
+const struct snapshot_source perf_user_source = {open_user_clock, set_period, take, close_clock};

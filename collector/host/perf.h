@@ -4,3 +4,6 @@
 #include "collector/host/snapshot.h"
 
 extern const struct snapshot_source perf_source;
+
+/* Needs less privilege, but takes no snapshot while the thread is inside a system call. */
+extern const struct snapshot_source perf_user_source;

@@ -10,7 +10,7 @@
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
 
-/* A thread may run this long without a snapshot: timers fire only at the scheduler's tick. */
+/* CPU time that may pass without a snapshot: timers fire only at the scheduler's tick. */
 #define SNAPSHOT_PATIENCE_NS (30 * NS_PER_MS)
 
 static struct snapshot snapshot;
@@ -18,7 +18,8 @@ static struct stack_parts parts;
 
 static void open_thread(struct watched *thread, uint64_t period_ns)
 {
-    static const struct snapshot_source *const sources[] = {&perf_source, &timer_source};
+    static const struct snapshot_source *const sources[] = {&perf_source, &timer_source,
+                                                            &perf_user_source};
 
     thread->is_open = true;
     thread->state_fd = blocked_open(thread->id);
@@ -95,13 +96,15 @@ static void sample_running(struct watched *thread, uint64_t elapsed_ns)
     thread->unwritten_ns += elapsed_ns;
     thread->last.state = THREAD_RUNNING;
     if (!has_snapshot && !parts.script_depth && thread->source &&
-        thread->unwritten_ns < SNAPSHOT_PATIENCE_NS + 3 * thread->source_period_ns)
+        thread->cpu_ns - thread->written_cpu_ns <
+            SNAPSHOT_PATIENCE_NS + 3 * thread->source_period_ns)
         return;
     write_sample(thread, (struct record_host_sample){.time = now,
                                                      .state = THREAD_RUNNING,
                                                      .period = thread->unwritten_ns,
                                                      .stack = define_stack(has_snapshot)});
     thread->unwritten_ns = 0;
+    thread->written_cpu_ns = thread->cpu_ns;
 }
 
 static void sample_blocked(struct watched *thread, const struct blockage *blockage,
@@ -142,12 +145,16 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
         thread->id = 0;
         return;
     }
-    if (!thread->is_open)
-        open_thread(thread, period_ns);
-    follow_period(thread, period_ns);
 
     uint64_t cpu_ns = (uint64_t)cpu.tv_sec * NS_PER_S + (uint64_t)cpu.tv_nsec,
              used = cpu_ns - thread->cpu_ns;
+
+    if (!thread->is_open) {
+        open_thread(thread, period_ns);
+        thread->written_cpu_ns = cpu_ns;
+    }
+    follow_period(thread, period_ns);
+
     uint64_t clock_ns = clock_now();
     struct blockage blockage;
 

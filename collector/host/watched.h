@@ -18,6 +18,7 @@ struct watched {
     uint64_t source_period_ns;
     uint64_t cpu_ns, clock_ns, script_hash; /* at the last sample */
     uint64_t unwritten_ns;                  /* seen running, with no snapshot yet */
+    uint64_t written_cpu_ns;                /* at the last sample of it running */
     uint64_t blocked_sp, blocked_stack;     /* where it was last seen to stay blocked */
     struct record_host_sample last;
 };
