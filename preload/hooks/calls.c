@@ -18,6 +18,7 @@
 enum { FEWEST_POLLS = 3 };
 
 #define LONGEST_POLL_INTERVAL_NS (2 * NS_PER_MS)
+#define SHORTEST_UNFINISHED_POLLING_NS (200 * NS_PER_US)
 #define SLOW_NS (5 * NS_PER_US)
 
 bool calls_are_wanted(uint64_t start)
@@ -34,8 +35,8 @@ static uint32_t intern_name(const struct hooked_call *call)
     return intern_string(name);
 }
 
-void calls_write(const struct hooked_call *call, enum api api, uint64_t start, uint64_t end,
-                 uint32_t stack)
+static void write_call(const struct hooked_call *call, enum api api, uint64_t start, uint64_t end,
+                       uint32_t stack, uint64_t own_ns)
 {
     recorder_write(
         &(struct record){RECORD_CALL, .call = {.time = start,
@@ -45,7 +46,13 @@ void calls_write(const struct hooked_call *call, enum api api, uint64_t start, u
                                                .thread = thread_id(),
                                                .scope = ranges_current_scope(),
                                                .name = api == API_CAPTURE ? 0 : intern_name(call),
-                                               .own = recorder_now() - end}});
+                                               .own = own_ns}});
+}
+
+void calls_write(const struct hooked_call *call, enum api api, uint64_t start, uint64_t end,
+                 uint32_t stack)
+{
+    write_call(call, api, start, end, stack, recorder_now() - end);
 }
 
 void calls_record(const struct hooked_call *call, enum api api, uint64_t start)
@@ -71,6 +78,13 @@ CUresult hook_timed(struct hooked_call *call)
     return result;
 }
 
+static void end_polling(const struct hooked_call *call, struct polling *polling)
+{
+    if (polling->count >= FEWEST_POLLS && calls_are_wanted(polling->start))
+        write_call(call, API_POLL, polling->start, polling->last, polling->stack, 0);
+    polling->count = 0;
+}
+
 /* A library's own thread that watches events gives the GPU no work, and keeps nothing waiting. */
 CUresult hook_poll(struct hooked_call *call)
 {
@@ -82,16 +96,21 @@ CUresult hook_poll(struct hooked_call *call)
 
     uint64_t now = recorder_now();
 
-    if (!polling->count || now - polling->last > LONGEST_POLL_INTERVAL_NS ||
-        polling->start < this_thread.last_submit_ns)
+    if (polling->start < this_thread.last_submit_ns)
+        polling->count = 0;
+
+    /* A pause, as when the thread loses its processor, does not undo the wait before it. */
+    if (now - polling->last > LONGEST_POLL_INTERVAL_NS) {
+        if (polling->last - polling->start < SHORTEST_UNFINISHED_POLLING_NS)
+            polling->count = 0;
+        end_polling(call, polling);
+    }
+    if (!polling->count)
         *polling = (struct polling){.start = now};
     polling->last = now;
     if (result != CUDA_ERROR_NOT_READY) {
-        if (polling->count >= FEWEST_POLLS && calls_are_wanted(polling->start))
-            calls_write(call, API_POLL, polling->start, now, polling->stack);
-        polling->count = 0;
+        end_polling(call, polling);
         sampled_after_wait();
-
     } else if (polling->count < FEWEST_POLLS && ++polling->count == FEWEST_POLLS) {
         polling->stack = stack_capture();
     }
