@@ -14,7 +14,8 @@
 
 enum { UPLOADS = 4096, SMALLEST_HASHED = 256, CHUNK = 4 << 20, CHANGES_BEFORE_GIVING_UP = 3 };
 
-#define SOON_NS (5 * NS_PER_MS)
+#define SOON_NS NS_PER_S
+#define VERY_SOON_NS (5 * NS_PER_MS)
 
 /* The last upload to each of the most recent device addresses. */
 static struct last_upload {
@@ -74,17 +75,21 @@ static bool hash_device(const struct last_upload *upload, CUstream stream, uint6
 
 /*
  * A check waits only where the program's own call would have. An asynchronous copy from pageable
- * memory may or may not, so there the wait has a limit.
+ * memory may or may not, so there the wait has a limit. A stream that outlasts it may be waiting
+ * for the host, so later waits are short.
  */
 enum check_time { IF_IDLE, IF_IDLE_SOON, AFTER_STREAM, AFTER_DEVICE };
 
 static bool is_ready(CUstream stream, enum check_time when)
 {
-    struct patience patience = {SOON_NS};
+    static atomic_bool has_waited_in_vain;
+    struct patience patience = {has_waited_in_vain ? VERY_SOON_NS : SOON_NS};
 
     while (when == IF_IDLE_SOON && driver.stream_query(stream) == CUDA_ERROR_NOT_READY &&
            patience_nap(&patience))
         continue;
+    if (!patience.left_ns)
+        has_waited_in_vain = true;
     return (when == AFTER_DEVICE   ? driver.context_wait()
             : when == AFTER_STREAM ? driver.stream_wait(stream)
                                    : driver.stream_query(stream)) == CUDA_SUCCESS;
