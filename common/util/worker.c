@@ -4,11 +4,17 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static atomic_uint count;
 
 static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
 
+    worker->thread_id = (int)syscall(SYS_gettid);
+    count++;
     for (;;) {
         struct timespec deadline = clock_timespec(clock_now() + worker->period_ns);
 
@@ -21,6 +27,7 @@ static void *worker_main(void *argument)
     }
     if (worker->at_stop)
         worker->at_stop(worker->argument);
+    count--;
     worker->has_thread = false;
     return NULL;
 }
@@ -71,7 +78,16 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns)
 
     if (atomic_exchange(&worker->is_running, false))
         sem_post(&worker->wake);
-    while (worker->has_thread && patience_nap(&patience))
+
+    /* Until the kernel has let it go too, for callers that need the process to have one thread. */
+    while ((worker->has_thread || syscall(SYS_tgkill, getpid(), worker->thread_id, 0) == 0) &&
+           patience_nap(&patience))
         continue;
+    worker->thread_id = 0;
     return !worker->has_thread;
+}
+
+unsigned worker_count(void)
+{
+    return count;
 }

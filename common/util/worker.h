@@ -17,6 +17,7 @@ struct worker {
     sem_t wake;
     _Atomic uint64_t ticks_begun, ticks_ended;
     atomic_bool is_running, has_thread;
+    _Atomic int thread_id;
 };
 
 /* The caller fills in the first four fields. */
@@ -30,3 +31,6 @@ bool worker_await_tick(struct worker *worker, uint64_t patience_ns);
 
 /* Returns whether the thread is done with `worker`. If not, it stops when it can. */
 bool worker_stop(struct worker *worker, uint64_t patience_ns);
+
+/* Never more than there are, except in a forked child. */
+unsigned worker_count(void);
