@@ -4,6 +4,7 @@
 #include "collector/annotations/started_ranges.h"
 #include "collector/cupti/flusher.h"
 #include "collector/host/candidate.h"
+#include "collector/host/last_thread.h"
 #include "collector/host/sampler.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
@@ -14,7 +15,7 @@
 #include "collector/stacks/unwind.h"
 #include "collector/recording/prelude.h"
 
-#define FORK_WAITS_NS (200 * NS_PER_MS)
+#define SAMPLER_PATIENCE_NS NS_PER_S
 
 void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
 {
@@ -28,17 +29,23 @@ void collector_span(enum span_kind kind, uint64_t start, const char *name, uint6
 void collector_prepare(void)
 {
     recorder_prepare();
+    last_thread_prepare();
     if (!process.is_named_program || !candidate_may_use_cuda())
         return;
     prelude_write(&(struct record){RECORD_PROGRAM_LOAD, .program_load.duration = since(process.epoch_ns, clock_now())});
     sampler_start();
 }
 
+void collector_leave_one_thread(void)
+{
+    if (!recorder_is_open())
+        sampler_stop(SAMPLER_PATIENCE_NS);
+}
+
 /* Python, for one, warns about a fork in a process that has a second thread. */
 void collector_before_fork(void)
 {
-    if (!recorder_is_open())
-        sampler_stop(FORK_WAITS_NS);
+    collector_leave_one_thread();
     stack_before_fork();
 }
 

@@ -22,6 +22,9 @@ void collector_flush(void);
 void collector_stop(uint64_t patience_ns);
 void collector_finish(int exit_status);
 
+/* Before the first CUDA call, ends the only thread that cuprof has by then. */
+void collector_leave_one_thread(void);
+
 void collector_before_fork(void);
 void collector_after_fork(void);
 

@@ -17,6 +17,6 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c', 'cupti/flusher.c',
   'cupti/library.c', 'cupti/managed_access.c', 'cupti/sampling.c', 'cupti/subscriber.c',
   'host/blocked.c', 'host/candidate.c', 'host/perf.c', 'host/sampler.c', 'host/timer.c',
-  'host/spare.c', 'host/walk.c', 'host/watched.c',
+  'host/last_thread.c', 'host/spare.c', 'host/walk.c', 'host/watched.c',
   'collector.c',
 )

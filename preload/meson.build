@@ -13,7 +13,7 @@ preload_sources = pool_sources + gate_sources + files(
   'hooks/virtual_memory.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
-  'intercept/lifecycle.c', 'intercept/routes.c',
+  'intercept/lifecycle.c', 'intercept/namespaces.c', 'intercept/routes.c',
 
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )
