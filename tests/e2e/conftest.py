@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "host_samples")
 
 from harness import SCENARIOS, Shell  # noqa: E402
 

@@ -1,5 +1,5 @@
 /* Programs that would notice a sampler which interrupts them or shares their signals. */
-#include "common/util/clock.h"
+#include "tests/e2e/programs/spend.h"
 #include "tests/e2e/programs/support.h"
 
 #include <errno.h>
@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -39,15 +38,6 @@ static void tell_source(void)
                                                             : "none");
 }
 
-__attribute__((noinline)) static void compute(uint64_t cpu_ns)
-{
-    uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + cpu_ns;
-
-    while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end)
-        for (volatile int i = 0; i < 20000; i++)
-            continue;
-}
-
 static void become_sampled(void)
 {
     MUST(cuCtxSetCurrent(context));
@@ -70,7 +60,6 @@ static void wait_briefly(void)
     uint64_t expirations;
 
     MUST(epoll_ctl(events, EPOLL_CTL_ADD, timer, &event));
-    prctl(PR_SET_TIMERSLACK, 1000);
     for (int i = 0; i < CALLS / THREADS / KINDS_OF_CALL; i++) {
         count(nanosleep(&soon.it_value, NULL));
         count(ppoll(&(struct pollfd){.fd = events}, 1, &soon.it_value, NULL));
@@ -132,13 +121,13 @@ SCENARIO_BEFORE_CUDA(own_profiler)
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         MUST(sigaction(signals[i], &action, NULL));
     support_start();
-    compute(100 * MS);
+    spend_cpu(100 * MS);
     printf("ticks with no timer: %u\n", ticks);
 
     uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 
     MUST(setitimer(ITIMER_PROF, &period, NULL));
-    compute(400 * MS);
+    spend_cpu(400 * MS);
     MUST(setitimer(ITIMER_PROF, &(struct itimerval){0}, &period));
     fprintf(stderr, "ticks %u of %.0f\n", ticks,
             (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - start) / (20.0 * MS));
@@ -155,7 +144,7 @@ static void *compute_until_over(void *unused)
 {
     become_sampled();
     while (!is_over)
-        compute(MS);
+        spend_cpu(MS);
     /* The kernel keeps ids by thread, and glibc's signal is what brings a change to each. */
     failed += (gid_t)syscall(SYS_getegid) != is_over - 1;
     return unused;
@@ -169,7 +158,7 @@ SCENARIO(changes_ids)
 
     start_threads(others, 2, compute_until_over);
     for (int i = 0; i < 40; i++) {
-        compute(5 * MS);
+        spend_cpu(5 * MS);
         MUST(setegid(i % 2 ? other : group));
         MUST(setuid(getuid()));
     }
