@@ -125,7 +125,7 @@ void table_leaks(struct table *table, const struct model *model)
         if (used->leaked_blocks)
             TABLE_ROW(table, used->leaked_bytes, text(site->label),
                       text(memory_names[site->memory]), number(used->leaked_blocks),
-                      number(used->leaked_bytes), stack_cell(used->stack));
+                      number(used->leaked_bytes), stack_cell(used->stack))->is_dull = site->line->location.is_framework;
     }
 }
 
