@@ -14,10 +14,14 @@ RECORDS = {
     "module": (2, "id path build_id is_program file_size modified"),
     "stack": (3, "id"),
     "script_frame": (4, "id function file line"),
-    "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
+    "shape": (
+        5,
+        "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout label",
+    ),
     "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name has_domain"),
-    "instruction": (8, "id function offset file line"),
+    "instruction": (8, "id function offset file line line_table"),
+    "line_table": (9, "id previous code_size"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
@@ -34,10 +38,10 @@ RECORDS = {
         "time duration bytes stack thread api memory error free total device flags path",
     ),
     "context_end": (35, "time context"),
-    "pool": (36, "time event memory bytes duration device"),
+    "pool": (36, "time event memory bytes duration device cold_duration"),
     "name": (37, "time address name"),
     "memory_info": (38, "time device used total idle stream_pools"),
-    "kernel": (39, "time duration shape queue correlation lead path stack flags"),
+    "kernel": (39, "time duration shape queue correlation lead path stack flags likely_stack"),
     "copy": (
         40,
         "time duration bytes queue correlation lead direction host stack path count flags"
@@ -58,6 +62,9 @@ RECORDS = {
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
     "launch_cost": (55, "time duration own thread"),
+    "tensor": (56, "time address bytes stack reserved device"),
+    "tensor_failed": (57, "time bytes stack allocated reserved device"),
+    "program_load": (58, "time duration"),
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
     "limit": (61, "time kind value former device context stack"),

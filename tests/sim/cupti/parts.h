@@ -34,5 +34,7 @@ const char *cubin_with_parent(size_t *size);
 
 /* sampling.c */
 void sampling_finished(const struct work *work);
+/* The code of every module. */
+CUpti_ModuleResourceData sampling_module(void);
 
 #pragma GCC visibility pop
