@@ -1,5 +1,6 @@
 #include "collector/cupti/line_table.h"
 
+#include "collector/cupti/byte_run.h"
 #include "common/trace/codec.h"
 
 #include <elf.h>
@@ -22,33 +23,11 @@ struct __attribute__((packed)) line_header {
     uint8_t instruction_length, default_is_statement, line_base, line_range, opcode_base;
 };
 
-struct byte_run {
-    const uint8_t *at;
-    size_t size;
-};
-
 struct kernel_relocation {
     struct byte_run lines, symbols;
     Elf64_Sym kernel;
     uint64_t place; /* in `lines` */
 };
-
-/* Empty unless all of it is inside. */
-static struct byte_run part_of(struct byte_run whole, uint64_t offset, uint64_t size)
-{
-    if (!size || offset > whole.size || size > whole.size - offset)
-        return (struct byte_run){0};
-    return (struct byte_run){whole.at + offset, size};
-}
-
-static bool read_at(struct byte_run whole, uint64_t offset, void *out, size_t size)
-{
-    struct byte_run part = part_of(whole, offset, size);
-
-    if (part.at)
-        memcpy(out, part.at, size);
-    return part.at;
-}
 
 static bool holds_at(struct byte_run whole, uint64_t offset, const void *bytes, size_t size)
 {
