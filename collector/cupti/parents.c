@@ -1,5 +1,7 @@
 #include "collector/cupti/parents.h"
 
+#include "collector/cupti/byte_run.h"
+
 #include <elf.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -18,13 +20,8 @@ struct cubin_attribute {
     uint16_t size;
 };
 
-struct extent {
-    const char *start;
-    uint64_t size;
-};
-
 struct cubin_view {
-    struct extent whole, sections, section_names, symbols, symbol_names;
+    struct byte_run whole, sections, section_names, symbols, symbol_names;
 };
 
 struct parent {
@@ -36,26 +33,10 @@ struct parent {
 /* Only ever added to, at the front, so it needs no lock. */
 static struct parent *_Atomic parents;
 
-static struct extent part_of(struct extent whole, uint64_t offset, uint64_t size)
+static const char *string_at(struct byte_run strings, uint64_t offset)
 {
-    return size && offset <= whole.size && size <= whole.size - offset
-               ? (struct extent){whole.start + offset, size}
-               : (struct extent){0};
-}
-
-static bool read_at(struct extent whole, uint64_t offset, void *out, size_t size)
-{
-    struct extent part = part_of(whole, offset, size);
-
-    if (part.start)
-        memcpy(out, part.start, size);
-    return part.start;
-}
-
-static const char *string_at(struct extent strings, uint64_t offset)
-{
-    return offset < strings.size && memchr(strings.start + offset, 0, strings.size - offset)
-               ? strings.start + offset
+    return offset < strings.size && memchr(strings.at + offset, 0, strings.size - offset)
+               ? (const char *)strings.at + offset
                : "";
 }
 
@@ -64,13 +45,13 @@ static bool read_section(const struct cubin_view *cubin, uint64_t index, Elf64_S
     return read_at(cubin->sections, index * sizeof *section, section, sizeof *section);
 }
 
-static struct extent contents_of(const struct cubin_view *cubin, uint64_t index)
+static struct byte_run contents_of(const struct cubin_view *cubin, uint64_t index)
 {
     Elf64_Shdr section;
 
     return read_section(cubin, index, &section)
                ? part_of(cubin->whole, section.sh_offset, section.sh_size)
-               : (struct extent){0};
+               : (struct byte_run){0};
 }
 
 static bool open_cubin(struct cubin_view *cubin)
@@ -112,14 +93,14 @@ static bool is_launcher(const struct cubin_view *cubin, uint64_t index)
     return strstr(name, "LaunchDevice") || strstr(name, "GraphLaunch");
 }
 
-static bool reaches_launcher(const struct cubin_view *cubin, struct extent attributes)
+static bool reaches_launcher(const struct cubin_view *cubin, struct byte_run attributes)
 {
     struct cubin_attribute attribute;
     uint32_t symbol;
 
     for (uint64_t at = 0; read_at(attributes, at, &attribute, sizeof attribute);) {
         uint64_t size = attribute.format == HAS_DATA ? attribute.size : 0;
-        struct extent data = part_of(attributes, at + sizeof attribute, size);
+        struct byte_run data = part_of(attributes, at + sizeof attribute, size);
 
         for (uint64_t i = 0; attribute.kind == EXTERNAL_SYMBOLS &&
                              read_at(data, i * sizeof symbol, &symbol, sizeof symbol);
