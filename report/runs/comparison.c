@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define NO_LOOP "was not measured, since no main loop was found"
+
 const struct metric_info metric_table[METRICS] = {
     {"peak_bytes", AS_BYTES},
     {"managed_peak_bytes", AS_BYTES},
@@ -21,6 +23,8 @@ const struct metric_info metric_table[METRICS] = {
     {"waiting_ns", AS_TIME},
     {"wall_ns", AS_TIME},
     {"findings", AS_COUNT},
+    {"step_ns", AS_TIME},
+    {"step_idle_ns", AS_TIME},
 };
 
 /* One side's site or kernel. */
@@ -46,8 +50,9 @@ struct builder {
 static void combine(uint64_t sum[METRICS], const uint64_t part[METRICS])
 {
     for (int i = 0; i < METRICS; i++)
-        sum[i] =
-            i <= M_PINNED_PEAK_BYTES || i == M_WALL_NS ? larger(sum[i], part[i]) : sum[i] + part[i];
+        sum[i] = i <= M_PINNED_PEAK_BYTES || i == M_WALL_NS || i >= M_STEP_NS
+                     ? larger(sum[i], part[i])
+                     : sum[i] + part[i];
 }
 
 static void add_item(struct builder *builder, enum diff_side side, const char *key,
@@ -107,7 +112,7 @@ static void add_site(struct builder *builder, enum diff_side side, const struct 
 static void note_unknowns(const char *unknown[METRICS], const struct profile *profile)
 {
     for (int i = 0; i < METRICS; i++) {
-        bool is_gpu = i >= M_LAUNCHES && i <= M_COPY_BYTES;
+        bool is_gpu = (i >= M_LAUNCHES && i <= M_COPY_BYTES) || i >= M_STEP_NS;
         enum trace_loss records = is_gpu                  ? LOSS_GPU
                                   : i == M_MIGRATED_BYTES ? LOSS_UVM
                                   : i == M_WAITING_NS     ? LOSS_OTHER
@@ -121,6 +126,8 @@ static void note_unknowns(const char *unknown[METRICS], const struct profile *pr
             unknown[i] = "comes from a partial trace";
         else if (i != M_WALL_NS && replay_lacks(profile->replay, records))
             unknown[i] = "has lost records";
+        else if (i >= M_STEP_NS && !profile->model.steps.count && profile->model.kernels.launches)
+            unknown[i] = NO_LOOP;
     }
 }
 
@@ -134,6 +141,11 @@ static void add_profile(struct builder *builder, enum diff_side side, const stru
         [M_WAITING_NS] = profile->model.waits.ns,
         [M_WALL_NS] = replay_wall_ns(profile->replay),
         [M_FINDINGS] = profile->verdict.findings.count,
+        [M_STEP_NS] = profile->model.steps.median_ns,
+        [M_STEP_IDLE_NS] = (uint64_t)((double)profile->model.steps.median_ns *
+                                      (profile->model.steps.gpu_busy_share < 1
+                                           ? 1 - profile->model.steps.gpu_busy_share
+                                           : 0)),
     };
 
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
@@ -227,6 +239,10 @@ void comparison_build(struct comparison *comparison, struct run *before, struct 
         add_profile(&builder, BEFORE, *profile);
     VEC_EACH(profile, after->profiles)
         add_profile(&builder, AFTER, *profile);
+    for (int side = BEFORE; side <= AFTER; side++)
+        if (!comparison->total[side][M_STEP_NS] && !comparison->unknown[side][M_STEP_NS])
+            comparison->unknown[side][M_STEP_NS] = comparison->unknown[side][M_STEP_IDLE_NS] =
+                NO_LOOP;
     VEC_EACH(family, builder.all)
         match(comparison, *family);
 }

@@ -20,6 +20,8 @@ enum metric {
     M_WAITING_NS,
     M_WALL_NS,
     M_FINDINGS,
+    M_STEP_NS,
+    M_STEP_IDLE_NS,
     METRICS
 };
 

@@ -15,7 +15,7 @@ void table_memory(struct table *table, const struct model *model)
     TABLE_COLUMNS(table, {"memory", "Memory"}, {"allocations", "allocations", AS_COUNT},
                   {"frees", "frees", AS_COUNT}, {"failures", "failures", AS_COUNT},
                   {"bytes", "bytes", AS_BYTES}, {"peak_bytes", "peak", AS_BYTES},
-                  {"peak_at_ns", "at", AS_TIME}, {"leaked_bytes", "never freed", AS_BYTES},
+                  {"peak_at_ns", "at", AS_TIME}, {"leaked_bytes", "at the end", AS_BYTES},
                   {"ended_with_context_bytes", NULL, AS_BYTES});
     table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
@@ -125,7 +125,8 @@ void table_leaks(struct table *table, const struct model *model)
         if (used->leaked_blocks)
             TABLE_ROW(table, used->leaked_bytes, text(site->label),
                       text(memory_names[site->memory]), number(used->leaked_blocks),
-                      number(used->leaked_bytes), stack_cell(used->stack))->is_dull = site->line->location.is_framework;
+                      number(used->leaked_bytes), stack_cell(used->stack))
+                ->is_dull = site->line->location.is_framework;
     }
 }
 

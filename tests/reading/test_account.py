@@ -300,3 +300,15 @@ def test_ranks_that_wait_in_mpi_point_to_the_one_that_is_late(cuprof):
     path = cuprof.save(ranks)
     assert cuprof.json(path)["job"]["awaited_rank"] == 2
     assert "The others wait for rank 2" in cuprof.text(path)
+
+
+@pytest.mark.parametrize("metric", ["step_ns", "step_idle_ns"])
+def test_diff_gates_on_the_steady_step(cuprof, metric):
+    no_loop = SampledTrace()
+    no_loop.round()
+    traces = sampled.host_bound(5 * MS), sampled.host_bound(6 * MS), no_loop, SampledTrace()
+    quick, slow, *without = (cuprof.save([t]) for t in traces)
+    cuprof.run("diff", f"--fail-if={metric}>+10%", quick, slow, status=1)
+    cuprof.run("diff", f"--fail-if={metric}>+25%", quick, slow)
+    for run in without:
+        cuprof.run("diff", f"--fail-if={metric}>+10%", quick, run, status=2)

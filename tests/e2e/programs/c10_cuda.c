@@ -10,7 +10,8 @@ static size_t allocated;
 
 void tensor(uintptr_t address, int64_t bytes, int8_t type)
 {
-    c10_usage((void *)address, bytes, allocated += (size_t)bytes, 64 * MIB, (struct c10_device){type, 0});
+    c10_usage((void *)address, bytes, allocated += (size_t)bytes, 64 * MIB,
+              (struct c10_device){type, 0});
     fflush(stdout);
 }
 

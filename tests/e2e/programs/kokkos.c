@@ -9,7 +9,8 @@ struct space {
 
 void kokkosp_begin_parallel_for(const char *label, uint32_t device, uint64_t *id);
 void kokkosp_end_parallel_for(uint64_t id);
-void kokkosp_allocate_data(struct space space, const char *label, const void *address, uint64_t bytes);
+void kokkosp_allocate_data(struct space space, const char *label, const void *address,
+                           uint64_t bytes);
 void kokkosp_request_tool_settings(uint32_t count, bool *needs_fences);
 
 #ifdef TOOL
@@ -24,17 +25,18 @@ void kokkosp_end_parallel_for(uint64_t id)
     printf("end %d\n", (int)id);
 }
 
-void kokkosp_allocate_data(struct space space, const char *label, const void *address, uint64_t bytes)
+void kokkosp_allocate_data(struct space space, const char *label, const void *address,
+                           uint64_t bytes)
 {
     printf("allocate %s %s %d %d\n", space.name, label, address != NULL, (int)bytes);
 }
 #else
-#define CALL(name, ...) \
-    do { \
-        __typeof__(name) *function; \
-        *(void **)&function = tool ? dlsym(tool, #name) : NULL; \
-        if (function) \
-            function(__VA_ARGS__); \
+#define CALL(name, ...)                                                                            \
+    do {                                                                                           \
+        __typeof__(name) *function;                                                                \
+        *(void **)&function = tool ? dlsym(tool, #name) : NULL;                                    \
+        if (function)                                                                              \
+            function(__VA_ARGS__);                                                                 \
     } while (0)
 
 SCENARIO(kokkos)
