@@ -22,19 +22,19 @@ static const struct array_format {
     {0x10, 0x10, 16, PER_CHANNEL}, /* HALF */
     {0x20, 0x20, 32, PER_CHANNEL}, /* FLOAT */
     {0x50, 0x50, 32},              /* UNORM_INT_101010_2 */
-    {0x51, 0x51, 16}, /* UINT8_PACKED_422 */
-    {0x53, 0x53, 12}, /* UINT8_SEMIPLANAR_420 */
-    {0x54, 0x54, 24}, /* UINT16_SEMIPLANAR_420 */
-    {0x55, 0x55, 16}, /* UINT8_SEMIPLANAR_422 */
-    {0x56, 0x56, 32}, /* UINT16_SEMIPLANAR_422 */
-    {0x57, 0x57, 24}, /* UINT8_SEMIPLANAR_444 */
-    {0x58, 0x58, 48}, /* UINT16_SEMIPLANAR_444 */
-    {0x59, 0x59, 12}, /* UINT8_PLANAR_420 */
-    {0x5a, 0x5a, 24}, /* UINT16_PLANAR_420 */
-    {0x5b, 0x5b, 16}, /* UINT8_PLANAR_422 */
-    {0x5c, 0x5c, 32}, /* UINT16_PLANAR_422 */
-    {0x5d, 0x5d, 24}, /* UINT8_PLANAR_444 */
-    {0x5e, 0x5e, 48}, /* UINT16_PLANAR_444 */
+    {0x51, 0x51, 16},              /* UINT8_PACKED_422 */
+    {0x53, 0x53, 12},              /* UINT8_SEMIPLANAR_420 */
+    {0x54, 0x54, 24},              /* UINT16_SEMIPLANAR_420 */
+    {0x55, 0x55, 16},              /* UINT8_SEMIPLANAR_422 */
+    {0x56, 0x56, 32},              /* UINT16_SEMIPLANAR_422 */
+    {0x57, 0x57, 24},              /* UINT8_SEMIPLANAR_444 */
+    {0x58, 0x58, 48},              /* UINT16_SEMIPLANAR_444 */
+    {0x59, 0x59, 12},              /* UINT8_PLANAR_420 */
+    {0x5a, 0x5a, 24},              /* UINT16_PLANAR_420 */
+    {0x5b, 0x5b, 16},              /* UINT8_PLANAR_422 */
+    {0x5c, 0x5c, 32},              /* UINT16_PLANAR_422 */
+    {0x5d, 0x5d, 24},              /* UINT8_PLANAR_444 */
+    {0x5e, 0x5e, 48},              /* UINT16_PLANAR_444 */
     {0x91, 0x92, 4, COMPRESSED},   /* BC1 */
     {0x93, 0x96, 8, COMPRESSED},   /* BC2, BC3 */
     {0x97, 0x98, 4, COMPRESSED},   /* BC4 */
