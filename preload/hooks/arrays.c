@@ -23,6 +23,7 @@ static const struct array_format {
     {0x20, 0x20, 32, PER_CHANNEL}, /* FLOAT */
     {0x50, 0x50, 32},              /* UNORM_INT_101010_2 */
     {0x51, 0x51, 16},              /* UINT8_PACKED_422 */
+    {0x52, 0x52, 32},              /* UINT8_PACKED_444 */
     {0x53, 0x53, 12},              /* UINT8_SEMIPLANAR_420 */
     {0x54, 0x54, 24},              /* UINT16_SEMIPLANAR_420 */
     {0x55, 0x55, 16},              /* UINT8_SEMIPLANAR_422 */
