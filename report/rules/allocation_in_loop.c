@@ -38,6 +38,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             (struct finding){
                 .rule = "allocation-in-loop",
                 .stack = used->stack,
+                .site = site,
                 .count = used->frees,
                 .bytes = used->bytes,
                 .has_saving = true,

@@ -132,6 +132,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             climbing(model, climb, used->peak_bytes, used->peak_blocks, "blocks");
 
         finding.stack = used->stack;
+        finding.site = site;
         finding.evidence = SAY("allocated in %s", site->label);
         finding.advice = "Release each step's block once it is done with, or a longer run will run "
                          "out of memory.";

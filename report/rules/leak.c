@@ -32,6 +32,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                     (struct finding){
                         .rule = "leak",
                         .stack = used->stack,
+                        .site = site,
                         .count = used->leaked_blocks,
                         .bytes = used->leaked_bytes,
                         .urgency = MINOR,

@@ -7,6 +7,7 @@ struct finding {
     const char *rule;
     const struct line *line; /* NULL if it is about no one line */
     const struct stack *stack;
+    const struct site *site; /* if it is about one, which may say more than the line */
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;

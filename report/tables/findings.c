@@ -10,7 +10,9 @@ void table_findings(struct table *table, const struct verdict *verdict)
     VEC_EACH(finding, verdict->findings)
         TABLE_ROW(table, 0, text(finding->rule), number(finding->count), number(finding->bytes),
                   text(finding->title), text(finding->evidence), text(finding->advice),
-                  text(finding->line ? finding->line->label : NULL),
+                  text(finding->site && !finding->site->name ? finding->site->label
+                       : finding->line                       ? finding->line->label
+                                                             : NULL),
                   maybe(finding->has_saving, finding->saving_ns),
                   maybe(finding->removable == REMOVABLE || finding->removable == NOT_REMOVABLE,
                         finding->removable == REMOVABLE),

@@ -166,7 +166,7 @@ def test_an_mpi_job_prints_one_report(nvcc, native, cuprof, tmp_path):
         "mpirun", *root, "--oversubscribe", "-n", "4", cuprof, nvcc(CASES), "rank", cwd=tmp_path
     )
     print(done.stderr)
-    assert (done.returncode, done.stderr.count("cuprof  ")) == (0, 1)
+    assert (done.returncode, done.stderr.count("\ncuprof  ")) == (0, 1)
     assert "4 of 4 ranks" in done.stderr
     assert [line.split()[3] for line in done.stderr.splitlines() if "Outlier:" in line] == ["2"]
     (folder,) = tmp_path.iterdir()

@@ -160,7 +160,8 @@ def test_a_helper_with_several_callers_is_looked_through(cuprof):
         "checked_malloc, solver.cu:3, from careless, solver.cu:20": 1,
         "other_malloc, solver.cu:5": 1,
     }
-    assert finding(process, "leak")["stack"][1]["function"] == "careless"
+    leak = finding(process, "leak")
+    assert (leak["stack"][1]["function"], "careless" in leak["site"]) == ("careless", True)
 
 
 @pytest.mark.parametrize(("call", "is_leak"), [("cublasCreate_v2", True), ("cublasSgemm", False)])
