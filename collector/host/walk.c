@@ -6,8 +6,10 @@
 
 #include <dlfcn.h>
 #include <libunwind.h>
+#include <sys/auxv.h>
+#include <ucontext.h>
 
-enum { CACHED_RULES = 4096, LARGEST_FRAME = 32 << 10, GUESSES = 6 };
+enum { CACHED_RULES = 4096, LARGEST_FRAME = 32 << 10, GUESSES = 12 };
 
 /* libunwind's header turns each of these names into that of this processor's symbol. */
 #define QUOTE(name) #name
@@ -21,6 +23,7 @@ static __typeof__(unw_get_proc_info) *get_function;
 static __typeof__(unw_flush_cache) *flush_cache;
 static unw_addr_space_t space;
 static uint64_t generation;
+static uintptr_t thread_root;
 
 /* The walk in progress. */
 static struct {
@@ -154,6 +157,33 @@ static bool could_be_fp(uintptr_t place, uintptr_t function, bool is_strict)
            (foreign_read(code, target, sizeof code) && arch_is_stub(code));
 }
 
+/* Every thread but the first has the same outermost frame as this one. */
+__attribute__((noinline)) static uintptr_t find_thread_root(void)
+{
+    enum { CAPACITY = 32 };
+    static struct snapshot own;
+    static ucontext_t context;
+    uintptr_t addresses[CAPACITY];
+    size_t depth = 0;
+
+    if (getcontext(&context) != 0)
+        return 0;
+    own.registers = arch_registers_of_signal(&context);
+    walk.snapshot = &own;
+    foreign_forget();
+    walk_with(own.registers.fp, addresses, CAPACITY, &depth);
+    return depth ? addresses[depth - 1] : 0;
+}
+
+/* What earlier calls have left in a large frame looks like frames too, but seldom leads this far.
+ */
+static bool is_root(uintptr_t address)
+{
+    enum { ENTRY_CODE_BYTES = 128 };
+
+    return address == thread_root || address - getauxval(AT_ENTRY) < ENTRY_CODE_BYTES;
+}
+
 /*
  * /proc does not give a blocked thread's frame pointer. Where a frame needs it, the nearest word
  * that could be it is tried, first among calls that lead to that very function.
@@ -173,7 +203,8 @@ static void guess_fp(uintptr_t *addresses, size_t capacity, size_t *depth)
              place += ALIGNMENT) {
             if (!could_be_fp(place, function, is_strict))
                 continue;
-            if (walk_with(place, addresses, capacity, depth))
+            if (walk_with(place, addresses, capacity, depth) && *depth > certain &&
+                (*depth == capacity || is_root(addresses[*depth - 1])))
                 return;
             guesses++;
         }
@@ -191,6 +222,8 @@ size_t walk_stack(const struct snapshot *snapshot, uintptr_t *addresses, size_t 
         generation = modules_generation();
         flush_cache(space, 0, 0);
     }
+    if (!thread_root)
+        thread_root = find_thread_root();
     walk.snapshot = snapshot;
     if (!walk_with(snapshot->registers.fp, addresses, capacity, &depth) && walk.lacked_fp &&
         walk.last_function)

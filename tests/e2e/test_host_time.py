@@ -27,7 +27,7 @@ def test_each_kind_of_time_goes_to_its_line(shell, launcher):
 @sources("usual", "refused")
 def test_a_thread_that_launches_is_sampled(shell, launcher):
     run = shell.run(*launcher, CUPROF, "-q", SAMPLED, "in_a_worker")
-    assert_charged(shell.process(), run.stdout, SOURCE, {"worker": "host code"})
+    assert_charged(shell.process(), run.stdout, SOURCE, {"worker": "host code", "large": "sleep"})
 
 
 def test_time_behind_a_busy_gpu_costs_nothing(shell):

@@ -2,6 +2,7 @@
 #include "tests/e2e/programs/spend.h"
 #include "tests/e2e/programs/support.h"
 
+#include <alloca.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -50,11 +51,31 @@ SCENARIO(every_kind)
     pthread_join(helper, NULL);
 }
 
+__attribute__((noinline)) static void leave_frames(void)
+{
+    char text[64];
+
+    snprintf(text, sizeof text, "%f", (double)clock_now());
+    MUST(text[0] == '-');
+}
+
+/* Its size is known only at run time, so it cannot be unwound without the frame pointer. */
+__attribute__((noinline)) static void sleep_in_large_frame(size_t bytes)
+{
+    volatile char *unused = alloca(bytes);
+
+    unused[0] = 0;
+    support_sleep(WAIT_MS);
+    unused[0] = 1;
+}
+
 static void *work_alone(void *unused)
 {
     MUST(cuCtxSetCurrent(context));
     support_kernels(inspect, 1);
     TIMED("worker", spend_cpu(BUSY_MS * MS)); /* line: worker */
+    leave_frames();
+    TIMED("large", sleep_in_large_frame(3000 + strlen(argument))); /* line: large */
     support_kernels(inspect, 1);
     return unused;
 }
