@@ -1,7 +1,7 @@
 ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 recording_sources = ticks_sources + files(
-  'recording/hash.c', 'recording/intern.c', 'recording/note.c', 'recording/recorder.c',
-  'recording/window.c',
+  'recording/bounded.c', 'recording/hash.c', 'recording/intern.c', 'recording/note.c',
+  'recording/recorder.c', 'recording/window.c',
 )
 stack_sources = files(
   'stacks/modules.c', 'stacks/python.c', 'stacks/stack.c', 'stacks/stack_memo.c',

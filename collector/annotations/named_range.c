@@ -1,6 +1,6 @@
 #include "collector/annotations/named_range.h"
 
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
@@ -23,15 +23,12 @@ static void record_edge(const struct named_range *range, uint64_t time, bool is_
 
 uint32_t named_range_scope(const struct named_range *range, uint32_t parent)
 {
-    if (!range->name)
-        return parent;
-    return intern_record(
-        &(struct record){RECORD_SCOPE, .scope = {.parent = parent, .name = range->name}});
+    return range->name ? bounded_scope(parent, range->name) : parent;
 }
 
 static void record_start(struct named_range *range, const char *name, uint32_t parent)
 {
-    range->name = intern_string(name);
+    range->name = bounded_name(name);
     range->scope = range->name ? named_range_scope(range, parent) : 0;
     record_edge(range, range->start, false);
 }

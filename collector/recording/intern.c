@@ -54,14 +54,28 @@ uint32_t intern_add(uint64_t key, struct record *definition)
     return id;
 }
 
-uint32_t intern_record(struct record *definition)
+static uint64_t record_key(struct record *definition)
 {
     definition->id = 0;
+    return hash_bytes(definition->field, sizeof definition->field, definition->type);
+}
 
-    uint64_t key = hash_bytes(definition->field, sizeof definition->field, definition->type);
+uint32_t intern_find_record(struct record *definition)
+{
+    return intern_find(record_key(definition));
+}
+
+uint32_t intern_record(struct record *definition)
+{
+    uint64_t key = record_key(definition);
     uint32_t id = intern_find(key);
 
     return id ? id : intern_add(key, definition);
+}
+
+uint32_t intern_find_string(const char *text)
+{
+    return intern_find(hash_bytes(text, strnlen(text, TRACE_MAX_DATA), RECORD_STRING));
 }
 
 uint32_t intern_string(const char *text)

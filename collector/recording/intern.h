@@ -14,3 +14,7 @@ uint32_t intern_add(uint64_t key, struct record *definition);
 /* Overwrites the definition's id field. */
 uint32_t intern_record(struct record *definition);
 uint32_t intern_string(const char *text);
+
+/* These return 0 for what is not interned yet. */
+uint32_t intern_find_record(struct record *definition);
+uint32_t intern_find_string(const char *text);

@@ -47,6 +47,9 @@ enum {
 /* Handles of virtual-memory allocations stand in for addresses, marked so that none collides. */
 #define ADDRESS_IS_HANDLE (UINT64_C(1) << 63)
 
+/* Stands for every stream past the limit of those that are told apart. */
+#define STREAM_OTHERS UINT32_MAX
+
 enum block_flag {
     BLOCK_POOLED = 1 << 0,  /* alloc: the pool handled it */
     BLOCK_HIT = 1 << 1,     /* alloc: the pool had a block */
@@ -118,5 +121,6 @@ enum note_kind {
     NOTE_GRAPH_MEMORY,
     NOTE_GPU_FAULT,
     NOTE_NO_HOST_SAMPLES,
+    NOTE_STREAMS_MERGED,
     NOTE_KINDS,
 };

@@ -125,8 +125,10 @@ static bool assign_id(struct trace_writer *writer, uint32_t type, uint64_t *id)
 {
     uint32_t next = writer->last_id[type] + 1;
 
-    if (next >= TRACE_MAX_IDS)
+    if (next >= TRACE_MAX_IDS) {
+        writer->progress->lost[LOSS_OTHER]++;
         return false;
+    }
     writer->defining.type = type;
     writer->defining.id = next;
     atomic_signal_fence(memory_order_seq_cst);

@@ -68,9 +68,9 @@ static void **function_slot(struct map *map, struct arena *arena, const struct f
 
 static void note_driver(struct grouping *grouping, const struct stack *stack)
 {
-    VEC_EACH(frame, stack->frames.list)
-        if (frame_is_users(frame))
-            *function_slot(&grouping->drivers, grouping->arena, frame) = frame;
+    FRAMES_EACH(frame, stack->frames)
+    if (frame_is_users(frame))
+        *function_slot(&grouping->drivers, grouping->arena, frame) = grouping;
 }
 
 static void find_drivers(struct grouping *grouping)
@@ -94,7 +94,7 @@ static const struct frame *anchor_of(struct grouping *grouping, const struct sta
     const struct frame *anchor = NULL;
 
     for (size_t i = stack->frames.list.count; i-- > 0;) {
-        const struct frame *frame = &stack->frames.list.at[i];
+        const struct frame *frame = stack->frames.list.at[i];
 
         if (!frame_is_users(frame))
             continue;
@@ -111,7 +111,7 @@ static bool is_dispatch(const struct grouping *grouping, const struct charge *ch
     const struct line *line = charge->stack->line;
     const struct frame *frame = line->location.frame;
     bool is_below_launch = *SIDE_READ(grouping->launches_at_line, line->index) && frame &&
-                           (frame->is_script || frame != charge->stack->frames.list.at);
+                           (frame->is_script || frame != charge->stack->frames.list.at[0]);
 
     if (charge->activity == DOING_CUDA_CALL)
         return is_below_launch && !activity_is_set_up(activity_entry_point(&charge->stack->frames));
@@ -157,7 +157,7 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
 
     /* A loop in the driving function itself spreads over many lines, and is one thing to fix. */
     const struct frame *anchor = anchor_of(grouping, stack);
-    bool is_own_loop = anchor == stack->frames.list.at && !anchor->is_script && anchor->function;
+    bool is_own_loop = anchor == stack->frames.list.at[0] && !anchor->is_script && anchor->function;
 
     wanted.site = frame_label(grouping->arena, anchor);
     return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.site);

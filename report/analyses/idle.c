@@ -24,18 +24,34 @@ static void add_fixed(struct idle *idle, struct replay *replay, enum activity ac
         charges_add(&idle->charges, fixed(idle, replay, activity), ns, idle->swept);
 }
 
+/* A thread takes a free place near its own, or else that of the one that was seen longest ago. */
+static struct host_thread *find_thread(struct idle *idle, struct replay *replay, uint64_t id)
+{
+    enum { PLACES = 2048, PROBES = 8 };
+    struct host_thread *oldest = NULL;
+
+    for (uint64_t i = 0; i < PROBES && (!oldest || oldest->seen); i++) {
+        size_t place = (id + i) % PLACES;
+        struct host_thread *thread = SIDE_ENTRY(&replay->arena, idle->by_place, place);
+
+        thread->place = place;
+        if (thread->id == id)
+            return thread;
+        if (!oldest || thread->seen < oldest->seen)
+            oldest = thread;
+    }
+    *oldest = (struct host_thread){id, oldest->place, .gap = UINT64_MAX, .calls = oldest->calls,
+                                   .samples = oldest->samples};
+    return oldest;
+}
+
 static struct host_thread *thread_of(struct idle *idle, struct replay *replay, uint64_t id)
 {
     struct host_thread *thread = idle->last_caller;
 
-    if (!thread || thread->id != id) {
-        void **slot = map_slot(&idle->threads_by_id, &replay->arena, &id, sizeof id);
-
-        if (!*slot)
-            *slot = ARENA_NEW(&replay->arena, struct host_thread);
-        thread = *slot;
-        thread->id = id;
-    }
+    if (!thread || thread->id != id)
+        thread = find_thread(idle, replay, id);
+    thread->seen = ++idle->sightings;
     if (thread->gap != idle->charges.gap) {
         VEC_EACH(call, thread->calls)
             (*call)->pending_ns = 0;
@@ -153,11 +169,11 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
         charges_find(&idle->charges, activities[span->kind], stack, NULL, 0);
 }
 
-static struct charge *charge_of_call(struct idle *idle, uint64_t thread)
+static struct charge *charge_of_call(struct idle *idle, const struct host_thread *thread)
 {
     const struct call_totals *call = idle->calls->current;
 
-    return charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread);
+    return charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread->place);
 }
 
 static void on_call(struct idle *idle, struct replay *replay, const struct record_call *call)
@@ -171,7 +187,7 @@ static void on_call(struct idle *idle, struct replay *replay, const struct recor
     /* A call inside a capture is part of the capture. */
     if (call->time + call->duration <= thread->call_end)
         return;
-    thread->call = charge_of_call(idle, call->thread);
+    thread->call = charge_of_call(idle, thread);
     thread->call_start = call->time;
     thread->call_end = call->time + call->duration;
     thread->call_idle_ns = 0;
@@ -187,7 +203,7 @@ static void on_alloc(struct idle *idle, struct replay *replay, const struct reco
     if (thread->call_end >= alloc->time)
         return;
     add_pending(
-        replay, thread, charge_of_call(idle, alloc->thread),
+        replay, thread, charge_of_call(idle, thread),
         smaller(startup_less_own(idle->startup, alloc->time, alloc->duration), idle->gap_ns));
     while (thread->samples.count && thread->samples.at[thread->samples.count - 1].time >= start)
         thread->samples.count--;

@@ -8,7 +8,7 @@
 #include "report/analyses/startup.h"
 
 struct host_thread {
-    uint64_t id;
+    uint64_t id, place, seen;
     uint64_t debt_ns; /* by which cuprof has delayed it since it last waited for the GPU */
     struct charge *call;
     uint64_t call_start, call_end, call_idle_ns;
@@ -34,9 +34,10 @@ struct idle {
     const struct startup *startup;
     struct charges charges;
     uint64_t swept, busy_ns, gap_ns;
-    uint64_t busy_until, span_end; /* before the current event */
-    uint64_t launch_call_ns;       /* of late */
-    struct map threads_by_id;
+    uint64_t busy_until, span_end;           /* before the current event */
+    uint64_t launch_call_ns;                 /* of late */
+    SIDE_TABLE(struct host_thread) by_place; /* bounded, since threads may come and go for ever */
+    uint64_t sightings;
     VEC(struct host_thread *) threads; /* those that are in a call, or were lately sampled */
     struct host_thread *last_caller;
     struct charge *fixed[ACTIVITIES]; /* those with no stack */

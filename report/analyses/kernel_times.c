@@ -57,12 +57,14 @@ static void observe(void *state, struct replay *replay, const struct event *even
         add_launch_stack(times, replay, shape, event);
 }
 
+/* A shape with no grid stands for all those past the limit. */
 static void choose_main(struct kernel_time *kernel)
 {
     uint64_t most = 0;
 
     VEC_EACH(shape, kernel->shapes)
-        if (!kernel->main_shape || (*shape)->ns > kernel->main_shape->ns)
+        if (!kernel->main_shape || !kernel->main_shape->record->grid[0] ||
+            ((*shape)->record->grid[0] && (*shape)->ns > kernel->main_shape->ns))
             kernel->main_shape = *shape;
     VEC_EACH(from, kernel->stacks) {
         if ((*from)->launches > most) {

@@ -222,7 +222,7 @@ static void end_process(struct export *export, struct profile *profile)
             stack ? stacks_locate(&profile->replay->arena, &stack->frames).frame : NULL;
 
         for (uint64_t depth = 0; stack && depth < stack->frames.list.count; depth++) {
-            const struct frame *frame = &stack->frames.list.at[depth];
+            const struct frame *frame = stack->frames.list.at[depth];
 
             insert(database, FRAMES, "iittnti", id, depth, frame->function, frame->file,
                    (uint64_t)frame->line, frame->module, flag(frame == site));

@@ -15,9 +15,17 @@ struct stretch {
     uint64_t latest;   /* of this stretch and all earlier ones */
 };
 
+/* The very late events of one stretch. They are read again when their time comes. */
+struct late_run {
+    uint64_t earliest, position;
+    uint64_t first, last; /* their places in the order of events */
+};
+
 struct plan {
     struct stretch *stretches;
     size_t count;
+    struct late_run *late; /* after the first pass, by their earliest time */
+    size_t late_count, late_read;
     uint64_t events;
 };
 
@@ -33,26 +41,51 @@ static bool is_very_late(const struct plan *plan, uint64_t order, uint64_t time)
     return stretch >= LATE_STRETCHES && time < plan->stretches[stretch - LATE_STRETCHES].latest;
 }
 
-static void plan_event(struct plan *plan, struct sorter *sorter, const struct record *event)
+/* Makes room for one more. The capacity is the next power of two. */
+static void *with_room(void *items, size_t count, size_t size)
+{
+    return count & (count - 1) ? items : checked_realloc(items, 2 * count, size);
+}
+
+static void plan_late(struct plan *plan, uint64_t order, uint64_t time, uint64_t position)
+{
+    if (!plan->late_count || plan->late[plan->late_count - 1].first / STRETCH != order / STRETCH) {
+        plan->late = with_room(plan->late, plan->late_count, sizeof *plan->late);
+        plan->late[plan->late_count++] = (struct late_run){time, position, order};
+    }
+
+    struct late_run *run = &plan->late[plan->late_count - 1];
+
+    run->earliest = smaller(run->earliest, time);
+    run->last = order;
+}
+
+static void plan_event(struct plan *plan, uint64_t time, uint64_t position)
 {
     uint64_t order = plan->events++;
 
     if (order % STRETCH == 0) {
         uint64_t latest = plan->count ? plan->stretches[plan->count - 1].latest : 0;
 
-        if (!(plan->count & (plan->count - 1)))
-            plan->stretches =
-                checked_realloc(plan->stretches, 2 * plan->count, sizeof *plan->stretches);
+        plan->stretches = with_room(plan->stretches, plan->count, sizeof *plan->stretches);
         plan->stretches[plan->count++] = (struct stretch){UINT64_MAX, latest};
     }
 
     struct stretch *stretch = &plan->stretches[plan->count - 1];
 
-    stretch->latest = larger(stretch->latest, event->time);
-    if (is_very_late(plan, order, event->time))
-        sorter_add(sorter, event, order);
+    stretch->latest = larger(stretch->latest, time);
+    if (is_very_late(plan, order, time))
+        plan_late(plan, order, time, position);
     else
-        stretch->earliest = smaller(stretch->earliest, event->time);
+        stretch->earliest = smaller(stretch->earliest, time);
+}
+
+static int by_earliest(const void *left, const void *right)
+{
+    const struct late_run *a = left, *b = right;
+
+    return a->earliest != b->earliest ? descending(b->earliest, a->earliest)
+                                      : descending(b->first, a->first);
 }
 
 static void show_progress(struct trace_reader *reader, uint64_t *shown, uint64_t weight)
@@ -63,10 +96,19 @@ static void show_progress(struct trace_reader *reader, uint64_t *shown, uint64_t
     *shown = position;
 }
 
-static const char *first_pass(struct trace_reader *reader, struct catalog *catalog,
-                              struct plan *plan, struct sorter *sorter)
+struct passes {
+    struct trace_reader *reader;
+    struct plan plan;
+    struct sorter sorter;
+    stream_visitor *visit;
+    void *context;
+};
+
+static const char *first_pass(struct passes *passes, struct catalog *catalog)
 {
-    uint64_t shown = trace_reader_tell(reader);
+    struct trace_reader *reader = passes->reader;
+    struct plan *plan = &passes->plan;
+    uint64_t shown = trace_reader_tell(reader), position = shown;
     struct record record;
     enum read_status status;
     const char *fault = NULL;
@@ -77,49 +119,85 @@ static const char *first_pass(struct trace_reader *reader, struct catalog *catal
         } else if (!schema_accepts(&record)) {
             fault = "a field is out of range";
         } else {
-            plan_event(plan, sorter, &record);
+            plan_event(plan, record.time, position);
             if (plan->events % STRETCH == 0)
                 show_progress(reader, &shown, 1);
         }
+        position = trace_reader_tell(reader);
     }
     for (size_t i = plan->count; i-- > 1;)
         plan->stretches[i - 1].earliest =
             smaller(plan->stretches[i - 1].earliest, plan->stretches[i].earliest);
+    if (plan->late_count)
+        qsort(plan->late, plan->late_count, sizeof *plan->late, by_earliest);
     return !fault && status == READ_DAMAGED ? "a record fails its check" : fault;
 }
 
-static void visit_until(struct sorter *sorter, uint64_t limit, stream_visitor *visit, void *context)
+static bool next_event(struct passes *passes, struct record *record)
 {
-    for (const struct record *event; (event = sorter_take(sorter, limit));)
-        visit(context, event);
+    while (trace_reader_next(passes->reader, record) == READ_RECORD)
+        if (is_known_event(record))
+            return true;
+    return false;
+}
+
+/* Checked again, since nothing stops the file from changing between the passes. */
+static void sort_event(struct passes *passes, const struct record *event, uint64_t order)
+{
+    if (schema_accepts(event))
+        sorter_add(&passes->sorter, event, order);
+}
+
+static void read_late(struct passes *passes, const struct late_run *run)
+{
+    uint64_t resume = trace_reader_tell(passes->reader);
+    struct record record;
+
+    trace_reader_seek(passes->reader, run->position);
+    for (uint64_t order = run->first; order <= run->last && next_event(passes, &record); order++)
+        if (is_very_late(&passes->plan, order, record.time))
+            sort_event(passes, &record, order);
+    trace_reader_seek(passes->reader, resume);
+}
+
+static void visit_until(struct passes *passes, uint64_t limit)
+{
+    for (struct plan *plan = &passes->plan;; read_late(passes, &plan->late[plan->late_read++])) {
+        uint64_t until = plan->late_read < plan->late_count
+                             ? smaller(limit, plan->late[plan->late_read].earliest)
+                             : limit;
+
+        for (const struct record *event; (event = sorter_take(&passes->sorter, until));)
+            passes->visit(passes->context, event);
+        if (until == limit)
+            return;
+    }
 }
 
 const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
                           stream_visitor *visit, void *context, uint64_t *events)
 {
     uint64_t shown = trace_reader_tell(reader), order = 0;
-    struct plan plan = {0};
-    struct sorter sorter = {0};
+    struct passes passes = {reader, .visit = visit, .context = context};
+    struct plan *plan = &passes.plan;
     struct record record;
-    const char *fault = first_pass(reader, catalog, &plan, &sorter);
+    const char *fault = first_pass(&passes, catalog);
     uint64_t end = trace_reader_tell(reader);
 
     trace_reader_seek(reader, shown);
-    while (order < plan.events && trace_reader_next(reader, &record) == READ_RECORD) {
-        if (!is_known_event(&record))
+    while (order < plan->events && next_event(&passes, &record)) {
+        if (!is_very_late(plan, order, record.time))
+            sort_event(&passes, &record, order);
+        if (++order % STRETCH || order == plan->events)
             continue;
-        /* Checked again, since nothing stops the file from changing between the passes. */
-        if (!is_very_late(&plan, order, record.time) && schema_accepts(&record))
-            sorter_add(&sorter, &record, order);
-        if (++order % STRETCH || order == plan.events)
-            continue;
-        visit_until(&sorter, plan.stretches[order / STRETCH].earliest, visit, context);
+        visit_until(&passes, plan->stretches[order / STRETCH].earliest);
         show_progress(reader, &shown, 3);
     }
-    visit_until(&sorter, UINT64_MAX, visit, context);
+    visit_until(&passes, UINT64_MAX);
     trace_reader_seek(reader, end);
-    *events += plan.events;
-    free(plan.stretches);
-    sorter_free(&sorter);
+    *events += plan->events;
+    free(plan->stretches);
+    free(plan->late);
+    sorter_free(&passes.sorter);
     return fault;
 }

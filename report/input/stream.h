@@ -3,8 +3,8 @@
  *
  * GPU records reach the file late and out of order. A first pass reads the definitions and notes,
  * for each stretch of the file, the earliest time still to come. A second pass then holds events
- * in a sorter only until nothing earlier can follow. The few that are very late, such as a kernel
- * that ran for minutes, are put into the sorter by the first pass.
+ * in a sorter only until nothing earlier can follow. Those that are very late, such as a kernel
+ * that ran for minutes and all that CUPTI held behind it, are fetched when their time comes.
  */
 #pragma once
 

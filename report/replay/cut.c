@@ -1,5 +1,6 @@
 #include "report/replay/cut.h"
 
+#include "common/trace/numbered.h"
 #include "common/util/clock.h"
 #include "report/util/figures.h"
 
@@ -44,11 +45,19 @@ void coverage_settle(struct coverage *coverage, uint64_t time)
     coverage->is_open = coverage->is_recording && (!coverage->cut.range || coverage->open_ranges);
 }
 
-static bool is_named(const char *name, const char *wanted)
+static bool is_spelled(const char *name, const char *wanted)
 {
     const char *colon = strchr(name, ':');
 
     return strcmp(name, wanted) == 0 || (colon && strcmp(colon + 1, wanted) == 0);
+}
+
+static bool is_named(const char *name, const char *wanted)
+{
+    char pattern[NUMBERED_PATTERN_SIZE];
+
+    return is_spelled(name, wanted) ||
+           (numbered_pattern(name, pattern) && is_spelled(pattern, wanted));
 }
 
 void coverage_on_range(struct coverage *coverage, const struct catalog *catalog,

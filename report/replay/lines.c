@@ -1,40 +1,65 @@
 #include "report/replay/lines.h"
 
-static const struct line *line_of(struct lines *lines, const struct stack *stack)
+#include "report/util/hashing.h"
+
+/* Labels leave out folders and template arguments; one source line is one line for us too. */
+static void **line_slot(struct lines *lines, const struct stack *stack)
+{
+    struct arena scratch = {0};
+    struct location location = stacks_locate(&scratch, &stack->frames);
+    const struct frame *frame = location.frame;
+    const char *key =
+        frame && frame->file
+            ? arena_format(&scratch, "%s:%u %s", frame->file, frame->line,
+                           location.library ? location.library : "")
+            : arena_format(&scratch, "%s %s", frame && frame->module ? frame->module : "",
+                           location_label(&scratch, &location));
+    void **slot = map_text_slot(&lines->by_key, lines->resolver.catalog->arena, key);
+
+    arena_free(&scratch);
+    return slot;
+}
+
+static struct line *add_line(struct lines *lines, const struct stack *stack)
 {
     struct arena *arena = lines->resolver.catalog->arena;
     struct location location = stacks_locate(arena, &stack->frames);
-    const struct frame *frame = location.frame;
-    const char *label = location_label(arena, &location);
-    /* Labels leave out folders and template arguments; one source line is one line for us too. */
-    const char *key =
-        frame && frame->file
-            ? arena_format(arena, "%s:%u %s", frame->file, frame->line,
-                           location.library ? location.library : "")
-            : arena_format(arena, "%s %s", frame && frame->module ? frame->module : "", label);
-    void **slot = map_text_slot(&lines->by_key, arena, key);
+    struct line *line = ARENA_NEW(arena, struct line);
+
+    *line = (struct line){location, location_label(arena, &location), stack, lines->list.count};
+    VEC_PUSH(arena, lines->list, line);
+    return line;
+}
+
+/* A trace may define one stack under several ids. */
+static struct stack *stack_of(struct lines *lines, uint64_t id)
+{
+    struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
+    struct arena *arena = lines->resolver.catalog->arena;
+
+    if (!definition || definition->derived)
+        return definition ? definition->derived : &lines->no_stack;
+
+    XXH128_hash_t key = XXH3_128bits(definition->record.data, definition->record.size);
+    void **slot = map_slot(&lines->stacks, arena, &key, sizeof key);
 
     if (!*slot) {
-        struct line *line = *slot = ARENA_NEW(arena, struct line);
+        struct stack *stack = *slot = ARENA_NEW(arena, struct stack);
 
-        *line = (struct line){location, label, stack, lines->list.count};
-        VEC_PUSH(arena, lines->list, line);
+        *stack = (struct stack){id, stacks_resolve(&lines->resolver, id)};
     }
-    return *slot;
+    return definition->derived = *slot;
 }
 
 const struct stack *lines_stack(struct lines *lines, uint64_t id)
 {
-    struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
-    struct stack *stack = definition ? definition->derived : &lines->no_stack;
+    struct stack *stack = stack_of(lines, id);
 
-    if (!stack) {
-        stack = definition->derived = ARENA_NEW(lines->resolver.catalog->arena, struct stack);
-        stack->id = id;
-        stack->frames = stacks_resolve(&lines->resolver, id);
+    if (!stack->line) {
+        void **slot = line_slot(lines, stack);
+
+        stack->line = *slot = *slot ? *slot : add_line(lines, stack);
     }
-    if (!stack->line)
-        stack->line = line_of(lines, stack);
     return stack;
 }
 

@@ -11,14 +11,14 @@ struct line {
 };
 
 struct stack {
-    uint64_t id;
+    uint64_t id; /* the first that was used, if the trace has several for it */
     struct frames frames;
     const struct line *line;
 };
 
 struct lines {
     struct resolver resolver;
-    struct map by_key;
+    struct map by_key, stacks;
     VEC(const struct line *) list;
     struct stack no_stack;
 };

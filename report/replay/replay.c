@@ -42,6 +42,7 @@ static void on_note(struct replay *replay, const struct record_note *note)
 
     if (note->kind == NOTE_STEPPED_ASIDE)
         replay->stepped_aside_ns = note->time;
+    replay->has_merged_streams |= note->kind == NOTE_STREAMS_MERGED;
     if (note->kind == NOTE_GPU_FAULT)
         replay->gpu_fault = catalog_string_or(&replay->catalog, note->text, "an unknown error");
     if (replay->recorded_notes.count < MAX_NOTES)

@@ -55,6 +55,7 @@ struct replay {
     uint64_t events, now, end_ns;
     uint64_t recorded_launches; /* graphs aside, and whatever the cut */
     uint64_t stepped_aside_ns;
+    bool has_merged_streams;
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
     VEC(struct record_note) recorded_notes;
 

@@ -1,14 +1,63 @@
 #include "report/replay/scopes.h"
 
+#include "common/trace/numbered.h"
 #include "report/util/hashing.h"
 
 enum { LONGEST_LABEL = 1000 };
+
+struct name_family {
+    const char *pattern;
+    size_t members;
+};
+
+/* The process writes the pattern itself once it has stopped telling a family's names apart. */
+static void count_name(struct scopes *scopes, struct definition *name)
+{
+    struct arena *arena = scopes->catalog->arena;
+    char pattern[NUMBERED_PATTERN_SIZE];
+    bool has_digits = numbered_pattern(name->record.data, pattern);
+
+    if (!strchr(pattern, '#'))
+        return;
+
+    void **slot = map_text_slot(&scopes->families, arena, pattern);
+
+    if (!*slot) {
+        struct name_family *added = *slot = ARENA_NEW(arena, struct name_family);
+
+        added->pattern = arena_format(arena, "%s", pattern);
+    }
+
+    struct name_family *family = name->derived = *slot;
+
+    family->members += has_digits ? 1 : NUMBERED_MOST_NAMES + 1;
+}
+
+static const char *name_of(struct scopes *scopes, uint64_t id)
+{
+    const struct catalog *catalog = scopes->catalog;
+    struct definition *name;
+
+    while (scopes->counted < catalog->by_type[RECORD_SCOPE].count) {
+        name = catalog_find(catalog, RECORD_STRING,
+                            catalog_get(catalog, RECORD_SCOPE, ++scopes->counted)->scope.name);
+        if (name && !name->derived)
+            count_name(scopes, name);
+    }
+    name = catalog_find(catalog, RECORD_STRING, id);
+
+    const struct name_family *family = name ? name->derived : NULL;
+
+    return family && family->members > NUMBERED_MOST_NAMES
+               ? family->pattern
+               : catalog_string_or(catalog, id, "(unnamed)");
+}
 
 /* A trace may define one scope under several ids. */
 static struct scope *scope_of(struct scopes *scopes, const struct scope *parent, uint64_t name_id)
 {
     struct arena *arena = scopes->catalog->arena;
-    const char *name = catalog_string_or(scopes->catalog, name_id, "(unnamed)");
+    const char *name = name_of(scopes, name_id);
     const uint64_t key[] = {(uintptr_t)parent, XXH3_64bits(name, strlen(name))};
     void **slot = map_slot(&scopes->by_name, arena, key, sizeof key);
 

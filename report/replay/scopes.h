@@ -1,4 +1,7 @@
-/* A scope is an NVTX range's name together with those around it, such as "step > forward". */
+/*
+ * A scope is an NVTX range's name together with those around it, such as "step > forward". Many
+ * names that differ only in their numbers are one, such as "step #".
+ */
 #pragma once
 
 #include "report/input/catalog.h"
@@ -11,7 +14,8 @@ struct scope {
 
 struct scopes {
     struct catalog *catalog;
-    struct map by_name;
+    struct map by_name, families;
+    size_t counted;                 /* definitions whose names are in `families` */
     VEC(const struct scope *) list; /* a parent stands before its children */
 };
 

@@ -109,9 +109,9 @@ static bool is_suppressed(struct arena *arena, const struct suppression *suppres
     if (strcmp(suppression->pattern, "*") == 0)
         return true;
     if (finding->stack)
-        VEC_EACH(frame, finding->stack->frames.list)
-            if (matches_frame(arena, suppression->pattern, frame))
-                return true;
+        FRAMES_EACH(frame, finding->stack->frames)
+    if (matches_frame(arena, suppression->pattern, frame))
+        return true;
     return false;
 }
 

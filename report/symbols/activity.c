@@ -102,7 +102,7 @@ static size_t depth_below_user(const struct frames *frames)
 {
     size_t depth = 0;
 
-    while (depth < frames->list.count && !frame_is_users(&frames->list.at[depth]))
+    while (depth < frames->list.count && !frame_is_users(frames->list.at[depth]))
         depth++;
     return depth;
 }
@@ -111,7 +111,7 @@ static size_t depth_below_user(const struct frames *frames)
 const char *activity_compiler(const struct frames *frames)
 {
     for (size_t depth = frames->list.count; depth-- > 0;) {
-        const struct frame *frame = &frames->list.at[depth];
+        const struct frame *frame = frames->list.at[depth];
 
         for (size_t i = 0; frame->owner != OWNER_USER && i < COUNT_OF(compilers); i++)
             if (holds(compilers[i].text[0] != '/' ? frame->function
@@ -126,7 +126,7 @@ const char *activity_compiler(const struct frames *frames)
 const char *activity_entry_point(const struct frames *frames)
 {
     for (size_t depth = depth_below_user(frames); depth-- > 0;) {
-        const struct frame *frame = &frames->list.at[depth];
+        const struct frame *frame = frames->list.at[depth];
         const char *name = frame->function;
 
         if (name && (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY) &&
@@ -146,9 +146,9 @@ bool activity_is_set_up(const char *entry_point)
 
 bool activity_is_in_data_loader(const struct frames *frames)
 {
-    VEC_EACH(frame, frames->list)
-        if (holds(frame->file, "/torch/utils/data/"))
-            return true;
+    FRAMES_EACH(frame, *frames)
+    if (holds(frame->file, "/torch/utils/data/"))
+        return true;
     return false;
 }
 
@@ -179,7 +179,7 @@ enum activity activity_of(const struct frames *frames, enum thread_state state)
 
     /* The outermost that says anything names the whole: an import reads files, and MPI sleeps. */
     for (size_t depth = depth_below_user(frames); activity == DOING_HOST_CODE && depth-- > 0;)
-        activity = told_by(&frames->list.at[depth]);
+        activity = told_by(frames->list.at[depth]);
     if (activity != DOING_IMPORTS && activity_compiler(frames))
         return DOING_COMPILING;
     if (activity == DOING_HOST_CODE || (activity == DOING_FILE_IO && state == THREAD_ON_PEER))

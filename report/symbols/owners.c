@@ -214,20 +214,27 @@ static void claim_below(struct frame *frames, size_t index, const struct pattern
     }
 }
 
+void owners_identify(struct frame *frame)
+{
+    const struct pattern *match = match_frame(frame);
+
+    frame->owner = match ? match->owner : OWNER_USER;
+    frame->owner_name = match ? match->name : NULL;
+}
+
 void owners_assign(struct frame *frames, size_t depth)
 {
     const char *seen[OWNER_LIBRARY + 1] = {NULL};
 
     for (size_t i = 0; i < depth; i++) {
         struct frame *frame = &frames[i];
-        const struct pattern *match = match_frame(frame), *interface = match_interface(frame);
+        const struct pattern own = {NULL, frame->owner, frame->owner_name};
+        const struct pattern *interface = match_interface(frame);
 
-        frame->owner = match ? match->owner : OWNER_USER;
-        frame->owner_name = match ? match->name : NULL;
         if (i > 0 && is_kernel_wrapper(frame, frame - 1))
             frame->owner = OWNER_CUDA;
-        if (i > 0 && match && match->owner == OWNER_CUDA)
-            claim_below(frames, i - 1, match);
+        if (i > 0 && own.owner == OWNER_CUDA)
+            claim_below(frames, i - 1, &own);
         /* Only the first: further out, such a name is the user's own wrapper. */
         if (interface && !seen[interface->owner]) {
             claim_below(frames, i, interface);

@@ -26,7 +26,10 @@ struct frame {
 /* By the module's path alone. */
 enum owner owners_of_module(const char *path, const char **name);
 
-/* Fills in every frame's owner. Innermost first. */
+/* Fills in a frame's owner as far as the frame itself tells. */
+void owners_identify(struct frame *frame);
+
+/* Corrects the owners of identified frames by their callers and callees. Innermost first. */
 void owners_assign(struct frame *frames, size_t depth);
 
 /* Whether this native frame is the Python interpreter running bytecode. */

@@ -62,51 +62,119 @@ const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame
     return module ? binary_resolve(binary_of(resolver, module), raw.offset - 1) : &unknown;
 }
 
-static void add_native(struct resolver *resolver, struct frames *frames, struct raw_frame raw)
+/* A frame as it is by itself, and then each other form that its callers and callees have given it.
+ */
+struct frame_form {
+    struct frame frame;
+    struct frame_form *next;
+};
+
+/* The frames at one address, inlined ones first. */
+struct code_place {
+    size_t count;
+    bool is_interpreter;
+    struct frame_form forms[];
+};
+
+static struct code_place *new_place(struct arena *arena, size_t count)
+{
+    struct code_place *place = arena_alloc(arena, sizeof *place + count * sizeof *place->forms);
+
+    place->count = count;
+    return place;
+}
+
+static struct code_place *native_place(struct resolver *resolver, struct raw_frame raw)
 {
     struct catalog *catalog = resolver->catalog;
     const struct record *module =
         catalog_get(catalog, RECORD_MODULE, raw.module - FRAME_MODULE_BASE);
     const struct symbols *symbols = stacks_symbols(resolver, raw);
+    struct code_place *place = new_place(catalog->arena, symbols->frames.count);
 
-    VEC_EACH(symbol, symbols->frames)
-        VEC_PUSH(catalog->arena, frames->list,
-                 (struct frame){symbol->function, symbol->file,
-                                catalog_string(catalog, module->module.path), raw.offset,
-                                symbol->line, symbol->is_inlined});
+    for (size_t i = 0; i < place->count; i++) {
+        const struct symbol *symbol = &symbols->frames.at[i];
+
+        place->forms[i].frame = (struct frame){
+            symbol->function, symbol->file, catalog_string(catalog, module->module.path),
+            raw.offset,       symbol->line, symbol->is_inlined};
+    }
+    place->is_interpreter = owners_is_interpreter(&place->forms[place->count - 1].frame);
+    return place;
 }
 
-static void add_script(struct catalog *catalog, struct frames *frames, uint64_t id)
+static struct code_place *script_place(struct catalog *catalog, uint64_t id)
 {
     const struct record_script_frame *script =
         &catalog_get(catalog, RECORD_SCRIPT_FRAME, id)->script_frame;
+    struct code_place *place = new_place(catalog->arena, 1);
 
-    VEC_PUSH(catalog->arena, frames->list,
-             (struct frame){catalog_string(catalog, script->function),
-                            catalog_string(catalog, script->file), .line = (uint32_t)script->line,
-                            .is_script = true});
+    place->forms[0].frame = (struct frame){catalog_string(catalog, script->function),
+                                           catalog_string(catalog, script->file),
+                                           .line = (uint32_t)script->line, .is_script = true};
+    return place;
+}
+
+static struct code_place *place_of(struct resolver *resolver, struct raw_frame raw)
+{
+    void **slot = map_slot(&resolver->places, resolver->catalog->arena, &raw, sizeof raw);
+
+    if (!*slot) {
+        struct code_place *place = *slot = raw.module == FRAME_SCRIPT
+                                               ? script_place(resolver->catalog, raw.offset)
+                                               : native_place(resolver, raw);
+
+        for (size_t i = 0; i < place->count; i++)
+            owners_identify(&place->forms[i].frame);
+    }
+    return *slot;
+}
+
+static const struct frame *share(struct arena *arena, struct frame_form *form,
+                                 const struct frame *frame)
+{
+    for (; form->frame.owner != frame->owner || form->frame.owner_name != frame->owner_name ||
+           form->frame.function != frame->function;
+         form = form->next) {
+        if (!form->next) {
+            form->next = ARENA_NEW(arena, struct frame_form);
+            form->next->frame = *frame;
+        }
+    }
+    return &form->frame;
 }
 
 struct frames stacks_resolve(struct resolver *resolver, uint64_t stack)
 {
+    struct arena *arena = resolver->catalog->arena;
     struct raw_frame raw[TRACE_MAX_DEPTH];
+    struct frame_form *forms[MAX_FRAMES];
+    struct frame frames[MAX_FRAMES];
     size_t depth = catalog_frames(catalog_get(resolver->catalog, RECORD_STACK, stack), raw);
     bool has_script = depth && raw[depth - 1].module == FRAME_SCRIPT, in_interpreter = false;
-    struct frames frames = {0};
+    size_t count = 0;
 
-    for (size_t i = 0; i < depth && frames.list.count < MAX_FRAMES; i++) {
-        if (raw[i].module == FRAME_SCRIPT) {
-            add_script(resolver->catalog, &frames, raw[i].offset);
-        } else if (!in_interpreter) {
-            /* From the interpreter outwards, the Python frames tell it better. */
-            add_native(resolver, &frames, raw[i]);
-            in_interpreter =
-                has_script && owners_is_interpreter(&frames.list.at[frames.list.count - 1]);
-            frames.list.count -= in_interpreter;
+    for (size_t i = 0; i < depth; i++) {
+        /* From the interpreter outwards, the Python frames tell it better. */
+        if (in_interpreter && raw[i].module != FRAME_SCRIPT)
+            continue;
+
+        struct code_place *place = place_of(resolver, raw[i]);
+        bool enters_interpreter = has_script && place->is_interpreter;
+
+        for (size_t k = 0; k + enters_interpreter < place->count && count < MAX_FRAMES; k++) {
+            forms[count] = &place->forms[k];
+            frames[count++] = place->forms[k].frame;
         }
+        in_interpreter |= enters_interpreter;
     }
-    owners_assign(frames.list.at, frames.list.count);
-    return frames;
+    owners_assign(frames, count);
+
+    const struct frame **shared = count ? arena_alloc(arena, count * sizeof(struct frame *)) : NULL;
+
+    for (size_t i = 0; i < count; i++)
+        shared[i] = share(arena, forms[i], &frames[i]);
+    return (struct frames){{shared, count}};
 }
 
 bool frame_is_entry_point(const struct frame *frame)
@@ -125,7 +193,8 @@ static const struct frame *fallback(const struct frames *frames)
 {
     const struct frame *best = NULL;
 
-    VEC_EACH(frame, frames->list) {
+    FRAMES_EACH(frame, *frames)
+    {
         if (frame->is_script)
             return frame;
         if (!best || best->owner == OWNER_CUDA ||
@@ -140,7 +209,8 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
     struct location location = {0};
     const struct frame *called = NULL;
 
-    VEC_EACH(frame, frames->list) {
+    FRAMES_EACH(frame, *frames)
+    {
         if (frame_is_users(frame)) {
             location.frame = frame;
             break;

@@ -5,9 +5,18 @@
 #include "report/symbols/binary.h"
 #include "report/symbols/owners.h"
 
+/* Stacks share their frames, so that one costs a pointer for each. */
 struct frames {
-    VEC(struct frame) list; /* innermost first */
+    struct {
+        const struct frame *const *at; /* innermost first */
+        size_t count;
+    } list;
 };
+
+#define FRAMES_EACH(item, frames)                                                                  \
+    for (const struct frame *const *item##_at = (frames).list.at, *(item);                         \
+         item##_at && item##_at < (frames).list.at + (frames).list.count && ((item) = *item##_at); \
+         item##_at++)
 
 struct location {
     const struct frame *frame; /* the user's, or the best there is; NULL with no stack */
@@ -18,6 +27,7 @@ struct location {
 
 struct resolver {
     struct catalog *catalog;
+    struct map places; /* struct raw_frame to its frames */
     VEC(const char *) warnings;
 };
 

@@ -17,7 +17,7 @@ static void emit(const struct visit *visit, const struct stack *stack, const cha
     if (!weight)
         return;
     for (size_t i = stack ? stack->frames.list.count : 0; i-- > 0;) {
-        const struct frame *frame = &stack->frames.list.at[i];
+        const struct frame *frame = stack->frames.list.at[i];
 
         if (frame == stack->line->location.frame ||
             (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&

@@ -8,7 +8,7 @@ static void write_stack(struct json *json, const char *key, const struct stack *
 {
     json_open(json, key, '[');
     for (size_t i = 0; stack && i < stack->frames.list.count; i++) {
-        const struct frame *frame = &stack->frames.list.at[i];
+        const struct frame *frame = stack->frames.list.at[i];
 
         json_open(json, NULL, '{');
         json_text(json, "function", frame->function);
