@@ -2,6 +2,7 @@
 
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -147,7 +148,7 @@ static bool place(const struct gpu_work *work, uint64_t offset, struct placed_wo
         return false;
     }
     origins_settle(work->correlation);
-    out->queue = intern_record(&(struct record){
+    out->queue = bounded_queue(&(struct record){
         RECORD_QUEUE,
         .queue = {.device = work->device, .context = work->context, .stream = work->stream}});
     return true;
@@ -155,7 +156,7 @@ static bool place(const struct gpu_work *work, uint64_t offset, struct placed_wo
 
 static uint32_t intern_shape(const kernel_activity *kernel)
 {
-    return intern_record(&(struct record){
+    return bounded_shape(&(struct record){
         RECORD_SHAPE,
         .shape = {
             .name = intern_string(kernel->name),
@@ -280,7 +281,7 @@ static void convert_work(const CUpti_Activity *activity, const struct gpu_work *
         snprintf(name, sizeof name, "[graph %u]", graph->graphId);
         write_kernel(
             work, &at,
-            intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
+            intern_record(&(struct record){RECORD_SHAPE, .shape.name = bounded_name(name)}),
             WORK_IN_GRAPH | WORK_WHOLE_GRAPH);
     } else {
         write_copy(activity, work, &at);

@@ -2,7 +2,7 @@
 #include "preload/include/cuprof.h"
 
 #include "collector/collector.h"
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
@@ -29,7 +29,7 @@ void cuprof_receive(int request, const void *pointer, const char *text)
     else if (is_active && request == CUPROF_REQUEST_NAME && pointer && text)
         recorder_write(&(struct record){RECORD_NAME, .name = {.time = recorder_now(),
                                                               .address = (uintptr_t)pointer,
-                                                              .name = intern_string(text)}});
+                                                              .name = bounded_name(text)}});
     this_thread.is_inside = was_inside;
     errno = saved;
 }

@@ -148,7 +148,16 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         });
 }
 
-const struct rule serialized_streams_rule = {
-    "serialized-streams", apply,
-    rule_needs_all_calls, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL),
-    .observe = observe,   .tally_size = sizeof(struct serialized_streams_tally)};
+static const char *can_judge(const struct model *model)
+{
+    return model->replay->has_merged_streams ? "used too many streams to tell them apart"
+                                             : rule_needs_all_calls(model);
+}
+
+const struct rule serialized_streams_rule = {"serialized-streams",
+                                             apply,
+                                             can_judge,
+                                             .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) |
+                                                      ON(RECORD_CALL),
+                                             .observe = observe,
+                                             .tally_size = sizeof(struct serialized_streams_tally)};
