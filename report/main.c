@@ -10,7 +10,7 @@ static const struct {
 } commands[] = {
     {"report", command_report}, {"events", command_events},     {"diff", command_diff},
     {"export", command_export}, {"pack", command_pack},         {"watch", command_watch},
-    {"doctor", command_doctor}, {"epilogue", command_epilogue},
+    {"doctor", command_doctor}, {"epilogue", command_epilogue}, {"digest", command_digest},
 };
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* The layout of a trace file: a header, a ring, then a log. docs/trace-format.md is the prose. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -84,9 +85,21 @@ struct trace_progress {
     _Atomic uint64_t reserved2[4];
 };
 
+enum trace_giving_up { GAVE_UP_NOT, GAVE_UP_TOO_LARGE, GAVE_UP_FAILED };
+
+/* Under --keep the log is a circle, and a digest stands for what is overwritten. Else all zeros. */
+struct trace_keeping {
+    uint64_t log_size, slot_size;
+    _Atomic uint64_t digests;   /* how many are complete; they take two slots in turn */
+    _Atomic uint64_t log_start; /* positions below this may be overwritten */
+    _Atomic uint64_t gave_up;   /* why no further digest will come */
+    uint64_t reserved[3];
+};
+
 struct trace_header {
     struct trace_identity identity;
     struct trace_progress progress;
+    struct trace_keeping keeping;
 };
 
 _Static_assert(sizeof(struct trace_identity) == 1024, "the identity's size is part of the format");
@@ -102,4 +115,21 @@ static inline uint64_t trace_identity_checksum(const struct trace_identity *iden
     for (size_t i = 0; i < offsetof(struct trace_identity, checksum); i++)
         sum = (sum ^ bytes[i]) * 0x100000001b3U;
     return sum;
+}
+
+/* The process that writes a trace's digests holds this lock, on a byte that has no other use. */
+static inline struct flock trace_digester_lock(void)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_start = TRACE_HEADER_SIZE - 1, .l_len = 1};
+}
+
+/* Where in the log a position is, and how many of `size` bytes follow it there in one piece. */
+static inline uint64_t trace_log_place(const struct trace_keeping *keeping, uint64_t position,
+                                       uint64_t *size)
+{
+    uint64_t place = keeping->log_size ? position % keeping->log_size : position;
+
+    if (keeping->log_size && *size > keeping->log_size - place)
+        *size = keeping->log_size - place;
+    return place;
 }

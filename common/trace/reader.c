@@ -19,7 +19,7 @@ struct trace_reader {
     uint64_t end;
     uint8_t *ring; /* a copy of the positions from ring_start to end */
     uint64_t ring_start;
-    bool is_cut;
+    bool is_cut, is_overtaken;
 
     uint64_t buffer_start;
     const uint8_t *cursor, *filled;
@@ -63,6 +63,11 @@ static const char *header_fault(const struct trace_header *header)
     if (progress->head > INT64_MAX / 2 || progress->tail > progress->head ||
         progress->head - progress->tail > ring)
         return "head and tail disagree";
+    if (header->keeping.log_size >= TRACE_MAX_AMOUNT ||
+        header->keeping.slot_size >= TRACE_MAX_AMOUNT ||
+        (header->keeping.log_size &&
+         (header->keeping.log_size < 2 * ring || header->keeping.slot_size < TRACE_HEADER_SIZE)))
+        return "the sizes for --keep are out of range";
     return NULL;
 }
 
@@ -145,10 +150,13 @@ bool trace_reader_refresh(struct trace_reader *reader, char error[TRACE_ERROR_SI
 
     uint64_t size = (uint64_t)status.st_size;
     uint64_t in_file = size > reader->log_offset ? size - reader->log_offset : 0;
+    uint64_t in_log = tail;
 
-    if (in_file < tail)
+    trace_log_place(&later.keeping, 0, &in_log);
+    if (in_file < in_log)
         reader->end = reader->log_end = in_file;
     reader->is_cut = reader->end < head;
+    reader->is_overtaken = false;
     trace_reader_seek(reader, trace_reader_tell(reader));
     return true;
 }
@@ -189,6 +197,16 @@ bool trace_reader_is_cut(const struct trace_reader *reader)
     return reader->is_cut;
 }
 
+bool trace_reader_is_overtaken(const struct trace_reader *reader)
+{
+    return reader->is_overtaken;
+}
+
+int trace_reader_descriptor(const struct trace_reader *reader)
+{
+    return reader->fd;
+}
+
 uint64_t trace_reader_size(const struct trace_reader *reader)
 {
     return reader->end;
@@ -205,18 +223,36 @@ void trace_reader_seek(struct trace_reader *reader, uint64_t position)
     reader->cursor = reader->filled = reader->buffer;
 }
 
+static size_t read_pieces(struct trace_reader *reader, uint64_t position, size_t size)
+{
+    size_t done = 0;
+
+    for (size_t got = 1; got && done < size; done += got) {
+        uint64_t piece = size - done;
+        uint64_t place = trace_log_place(&reader->header.keeping, position + done, &piece);
+
+        got = read_at(reader->fd, reader->buffer + done, piece, reader->log_offset + place);
+    }
+    return done;
+}
+
 static size_t read_log(struct trace_reader *reader, uint64_t position, size_t size)
 {
-    size_t got = read_at(reader->fd, reader->buffer, size, reader->log_offset + position);
+    size_t got = read_pieces(reader, position, size);
+    uint64_t circle = reader->header.keeping.log_size;
     struct trace_header now;
     char error[TRACE_ERROR_SIZE];
 
     /* A process that ends with a small trace leaves its log where the ring was. */
     if (got < size && trace_read_header(reader->fd, &now, error)) {
         reader->log_offset = now.progress.log_offset;
-        got = read_at(reader->fd, reader->buffer, size, reader->log_offset + position);
+        got = read_pieces(reader, position, size);
     }
-    return got;
+    /* Asked afterwards, since the bytes may have been overwritten while they were read. */
+    reader->is_overtaken |=
+        circle && (!trace_read_header(reader->fd, &now, error) ||
+                   (position < now.keeping.log_start && now.progress.head > position + circle));
+    return reader->is_overtaken ? 0 : got;
 }
 
 static void refill(struct trace_reader *reader)

@@ -28,6 +28,10 @@ const struct trace_header *trace_reader_header(const struct trace_reader *reader
 /* Whether the file is shorter than its header says. */
 bool trace_reader_is_cut(const struct trace_reader *reader);
 
+/* Whether a read since the last refresh failed because --keep had overwritten that position. */
+bool trace_reader_is_overtaken(const struct trace_reader *reader);
+int trace_reader_descriptor(const struct trace_reader *reader);
+
 /* Positions count record bytes from 0. */
 uint64_t trace_reader_size(const struct trace_reader *reader);
 uint64_t trace_reader_tell(const struct trace_reader *reader);

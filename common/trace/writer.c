@@ -23,6 +23,9 @@ enum { DEFAULT_RING = 1 << 22, MIN_RING = 1 << 16, BUSY_BYTES = 1 << 14, FETCH_A
 /* How long a thread waits for a slow disk before it starts to drop records. */
 #define FULL_PATIENCE_NS (250 * NS_PER_MS)
 #define DISK_PATIENCE_NS (5 * NS_PER_S)
+/* Under --keep, whose point is exact totals, and where the wait may be for another process. */
+#define KEEPING_PATIENCE_NS (3 * NS_PER_S)
+#define DIGESTER_START_NS (500 * NS_PER_MS)
 
 struct trace_writer {
     /* Held while a record is copied in. The head moves last, so the ring never has a hole. */
@@ -49,6 +52,11 @@ struct trace_writer {
     struct trace_file file;
     uint64_t epoch_ns;
     void (*on_stop)(int error);
+
+    struct trace_keeping *keeping;
+    void (*start_digester)(const char *path);
+    uint64_t next_look_ns, digests_seen;
+    unsigned starts; /* since the last digest */
 };
 
 enum append_result { APPENDED, RING_IS_FULL, FILE_IS_FULL, REFUSED };
@@ -191,7 +199,7 @@ __attribute__((noinline)) static bool append_slowly(struct trace_writer *writer,
                                                     const struct record *record, uint64_t *id,
                                                     enum append_result result)
 {
-    struct patience patience = {FULL_PATIENCE_NS};
+    struct patience patience = {writer->start_digester ? KEEPING_PATIENCE_NS : FULL_PATIENCE_NS};
 
     while (result == RING_IS_FULL && writer->has_drainer && !writer->unreported_loss) {
         if (!patience.napped_ns)
@@ -231,21 +239,31 @@ uint32_t trace_writer_define(struct trace_writer *writer, struct record *definit
     return append(writer, definition, &definition->id) ? (uint32_t)definition->id : 0;
 }
 
+/* How far the log can take records now. */
+static uint64_t log_limit(const struct trace_writer *writer)
+{
+    const struct trace_keeping *keeping = writer->keeping;
+
+    return keeping->log_size ? keeping->log_start + keeping->log_size : UINT64_MAX;
+}
+
 /* The tail moves after the write, so a kill in between leaves the same bytes in both places. */
 static void drain(struct trace_writer *writer)
 {
     struct trace_progress *progress = writer->progress;
+    uint64_t head = progress->head, limit = log_limit(writer), end = head < limit ? head : limit;
 
-    for (uint64_t head = progress->head, tail = progress->tail; tail < head;) {
+    for (uint64_t tail = progress->tail; tail < end;) {
         uint64_t offset = tail & (writer->ring_size - 1);
-        uint64_t size = head - tail;
+        uint64_t size = end - tail;
 
         INVARIANT(size <= writer->ring_size && head <= writer->max_log);
         if (size > writer->ring_size - offset)
             size = writer->ring_size - offset;
 
+        uint64_t place = trace_log_place(writer->keeping, tail, &size);
         int error = trace_file_write(&writer->file, writer->ring + offset, size,
-                                     progress->log_offset + tail);
+                                     progress->log_offset + place);
 
         if (error) {
             stop(writer, STOP_WRITE_FAILED, error);
@@ -273,12 +291,53 @@ static void populate(struct trace_writer *writer)
     writer->is_populated = true;
 }
 
+static bool has_digester(struct trace_writer *writer)
+{
+    struct flock lock = trace_digester_lock();
+
+    return fcntl(trace_file_descriptor(&writer->file), F_OFD_GETLK, &lock) == 0 &&
+           lock.l_type != F_UNLCK;
+}
+
+/* A run that never fills half of the log starts no process. One that dies is started again. */
+static void keep_digester_running(struct trace_writer *writer)
+{
+    enum { MOST_STARTS = 6 };
+    struct trace_keeping *keeping = writer->keeping;
+
+    if (writer->progress->head - keeping->log_start < keeping->log_size / 2 || keeping->gave_up ||
+        writer->progress->stopped || elapsed(writer) < writer->next_look_ns)
+        return;
+    if (writer->digests_seen != keeping->digests)
+        writer->starts = 0;
+    writer->digests_seen = keeping->digests;
+    if (!has_digester(writer)) {
+        if (writer->starts++ < MOST_STARTS)
+            writer->start_digester(writer->file.path);
+        else
+            keeping->gave_up = GAVE_UP_FAILED;
+    }
+    writer->next_look_ns = elapsed(writer) + DIGESTER_START_NS;
+}
+
+static void make_room(struct trace_writer *writer)
+{
+    bool is_full = writer->progress->head > log_limit(writer);
+
+    keep_digester_running(writer);
+    if (is_full && writer->keeping->gave_up)
+        stop(writer, STOP_SIZE_LIMIT, 0);
+    writer->drainer.period_ns = is_full && !writer->progress->stopped ? NS_PER_MS : DRAIN_PERIOD_NS;
+}
+
 static void drain_tick(void *argument)
 {
     struct trace_writer *writer = argument;
 
     if (!writer->is_populated && writer->progress->head >= BUSY_BYTES)
         populate(writer);
+    if (writer->start_digester)
+        make_room(writer);
     drain(writer);
 }
 
@@ -320,11 +379,26 @@ static uint64_t size_limit(uint64_t wanted)
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size ? limit.rlim_cur : size;
 }
 
+/* A little is left over, because a file system counts its own blocks as the file's. */
+static struct trace_keeping divide(uint64_t limit, uint64_t ring_size)
+{
+    uint64_t pages = (limit < TRACE_MAX_AMOUNT ? limit : TRACE_MAX_AMOUNT) / TRACE_HEADER_SIZE;
+    uint64_t slot = pages / 4 * TRACE_HEADER_SIZE;
+
+    return (struct trace_keeping){(pages - pages / 32) * TRACE_HEADER_SIZE - ring_size - 2 * slot,
+                                  slot};
+}
+
 /* The ring gets its disk blocks now: a store to a mapped hole on a full disk is a SIGBUS. */
-static int map_file(struct trace_writer *writer, const struct trace_identity *identity)
+static int map_file(struct trace_writer *writer, const struct trace_identity *identity,
+                    uint64_t limit)
 {
     size_t size = TRACE_HEADER_SIZE + writer->ring_size;
     struct trace_header first = {.identity = *identity, .progress.log_offset = size};
+
+    if (writer->start_digester)
+        first.keeping = divide(limit, writer->ring_size);
+
     int error = trace_file_write(&writer->file, &first, sizeof first, 0);
 
     if (!error)
@@ -339,6 +413,7 @@ static int map_file(struct trace_writer *writer, const struct trace_identity *id
     /* Read-ahead would fill the whole ring with zeros at the first store. */
     madvise(base, size, MADV_RANDOM);
     writer->progress = &((struct trace_header *)(void *)base)->progress;
+    writer->keeping = &((struct trace_header *)(void *)base)->keeping;
     writer->ring = base + TRACE_HEADER_SIZE;
     return 0;
 }
@@ -347,6 +422,7 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
 {
     struct trace_identity identity = config->identity;
     uint64_t limit = size_limit(config->max_size);
+    bool keeps = config->start_digester && limit >= TRACE_MIN_KEEP;
 
     if (limit < TRACE_MIN_SIZE) {
         errno = EFBIG;
@@ -367,19 +443,20 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
     *writer = (struct trace_writer){
         .ring_size = identity.ring_size,
         .next_wake = BUSY_BYTES,
-        .max_log = limit - TRACE_HEADER_SIZE - identity.ring_size,
+        .max_log = keeps ? UINT64_MAX : limit - TRACE_HEADER_SIZE - identity.ring_size,
         .defining.head = UINT64_MAX,
         .drainer = {drain_tick, drain_last, writer, DRAIN_PERIOD_NS},
         .has_drainer = !config->manual_drain,
         .epoch_ns = config->epoch_ns,
         .on_stop = config->on_stop,
+        .start_digester = keeps ? config->start_digester : NULL,
         .spare = (uint8_t *)(writer + 1),
     };
 
     int error = trace_file_create(&writer->file, config->folder, config->stem);
 
     if (!error)
-        error = map_file(writer, &identity);
+        error = map_file(writer, &identity, limit);
     if (!error) {
         writer->progress->alive_ns = elapsed(writer);
         if (config->manual_drain || worker_start(&writer->drainer, "cuprof-drain"))

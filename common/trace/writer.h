@@ -7,7 +7,7 @@
 #include "common/trace/format.h"
 #include "common/trace/records.h"
 
-enum { TRACE_MIN_SIZE = 1 << 18 };
+enum { TRACE_MIN_SIZE = 1 << 18, TRACE_MIN_KEEP = 1 << 20 };
 
 struct trace_writer;
 
@@ -18,6 +18,8 @@ struct trace_writer_config {
     uint64_t epoch_ns;              /* CLOCK_MONOTONIC at time zero */
     uint64_t max_size;              /* 0 for no limit */
     bool manual_drain;              /* no thread: the caller runs trace_writer_drain */
+    /* If set, the log is a circle within `max_size`. Called on the drain's thread, if none runs. */
+    void (*start_digester)(const char *path);
     /* Called once, with no lock held, if recording stops: with errno, or 0 for the size limit. */
     void (*on_stop)(int error);
 };

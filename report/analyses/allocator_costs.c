@@ -136,9 +136,58 @@ static void finish(void *state, struct replay *replay)
     }
 }
 
+static void carry_bands(struct carry *carry, struct pool_totals *pool, struct replay *replay)
+{
+    CARRY_LIST(carry, "bands", index, pool->bands ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
+        struct band *band = band_for(replay, pool, UINT64_C(1) << index);
+
+        CARRY(carry, &band->hits, &band->fastest_miss, &band->renewals);
+        CARRY_LIST(carry, "renewals", i, smaller(band->renewals, COST_SAMPLES), COST_SAMPLES, NULL)
+            carry_number(carry, "ns", &band->renewal_ns[i]);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct allocator_costs *costs = state;
+
+    CARRY_ARRAY(carry, costs->pool, kind) {
+        struct pool_totals *pool = &costs->pool[kind];
+
+        CARRY(carry, &pool->hits, &pool->misses, &pool->rounding_bytes, &pool->unaligned);
+        CARRY_ARRAY(carry, pool->events, event)
+            carry_number(carry, "count", &pool->events[event]);
+        carry_bands(carry, pool, replay);
+    }
+    CARRY_TABLE(carry, costs->by_site, spent) {
+        CARRY(carry, &spent->ns, &spent->driver_ns, &spent->hits);
+        CARRY_LIST(carry, "bands", band, spent->hits_by_band ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
+            if (!spent->hits_by_band)
+                spent->hits_by_band = arena_alloc(carry->arena, SIZE_BANDS * sizeof(uint64_t));
+            carry_number(carry, "hits", &spent->hits_by_band[band]);
+        }
+    }
+    CARRY_SUMS(carry, costs->by_allocation);
+}
+
+static void carry_standing(struct carry *carry, void *state)
+{
+    struct allocator_costs *costs = state;
+
+    CARRY_ARRAY(carry, costs->pool, kind) {
+        struct pool_totals *pool = &costs->pool[kind];
+
+        CARRY(carry, &pool->idle_bytes, &pool->peak_idle_bytes, &pool->peak_before_keep);
+    }
+}
+
 const struct analysis allocator_costs_analysis = {ON(RECORD_ALLOC) | ON(RECORD_FREE) |
                                                       ON(RECORD_NAME) | ON(RECORD_POOL),
-                                                  observe, .finish = finish};
+                                                  observe,
+                                                  .finish = finish,
+                                                  .name = "allocator costs",
+                                                  .carry = carry_state,
+                                                  .carry_standing = carry_standing};
 
 /* One allocate-and-free by the driver. Without a renewal to go by, only the allocation counts. */
 static uint64_t pair_cost(const struct band *band)

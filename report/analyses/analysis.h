@@ -15,6 +15,16 @@ struct analysis {
     void (*finish)(void *state, struct replay *replay);
     /* Frees what only `observe` needs and no arena holds. It may be called twice. */
     void (*release)(void *state);
+
+    /*
+     * How it survives --keep: `carry` describes all that `observe` and `advance` have built, caches
+     * aside. Without one, the report says that the analysis covers only the latest events, no gate
+     * passes, and `observe` may see the end of an allocation whose start it never saw.
+     * `carry_standing` is for what holds outside a cut too. The name is part of the trace format.
+     */
+    const char *name;
+    void (*carry)(struct carry *carry, void *state, struct replay *replay);
+    void (*carry_standing)(struct carry *carry, void *state);
 };
 
 struct transfer {
@@ -26,4 +36,13 @@ static inline void transfer_add(struct transfer *sum, struct transfer part)
     sum->count += part.count;
     sum->bytes += part.bytes;
     sum->ns += part.ns;
+}
+
+#define CARRY_TRANSFER(carry, transfer) transfer_carry(carry, #transfer, &(transfer))
+
+static inline void transfer_carry(struct carry *carry, const char *name, struct transfer *transfer)
+{
+    carry_open(carry, name);
+    CARRY(carry, &transfer->count, &transfer->bytes, &transfer->ns);
+    carry_close(carry);
 }

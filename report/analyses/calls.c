@@ -12,17 +12,15 @@ const char *calls_name(struct replay *replay, const struct record_call *call)
 }
 
 static struct call_totals *totals_at_line(struct calls *calls, struct replay *replay,
-                                          const struct record_call *call)
+                                          const struct stack *stack, enum api api, const char *name)
 {
-    const struct stack *stack = replay_stack(replay, call->stack);
-    const char *name = calls_name(replay, call);
-    const uint64_t key[] = {stack->line->index, call->api, XXH3_64bits(name, strlen(name))};
+    const uint64_t key[] = {stack->line->index, api, XXH3_64bits(name, strlen(name))};
     void **slot = map_slot(&calls->by_line, &replay->arena, key, sizeof key);
 
     if (!*slot) {
         struct call_totals *totals = *slot = ARENA_NEW(&replay->arena, struct call_totals);
 
-        *totals = (struct call_totals){name, (enum api)call->api, stack};
+        *totals = (struct call_totals){name, api, stack};
         VEC_PUSH(&replay->arena, calls->list, totals);
     }
     return *slot;
@@ -34,7 +32,8 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
     void **slot = map_slot(&calls->by_stack, &replay->arena, key, sizeof key);
 
     if (!*slot)
-        *slot = totals_at_line(calls, replay, call);
+        *slot = totals_at_line(calls, replay, replay_stack(replay, call->stack),
+                               (enum api)call->api, calls_name(replay, call));
 
     struct call_totals *totals = *slot;
 
@@ -65,5 +64,23 @@ static void observe(void *state, struct replay *replay, const struct event *even
                                   .stack = record->free.stack});
 }
 
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct calls *calls = state;
+
+    CARRY_EACH(carry, calls->list, index) {
+        struct call_totals *call =
+            carry->is_loading ? &(struct call_totals){0} : calls->list.at[index];
+
+        CARRY_TEXT(carry, call->name);
+        CARRY_BELOW(carry, call->api, API_COUNT);
+        if (!CARRY_LINK(carry, stack, call->stack))
+            continue;
+        call = totals_at_line(calls, replay, call->stack, call->api, call->name);
+        CARRY_ANCHOR(carry, call_totals, call);
+        CARRY(carry, &call->count, &call->ns);
+    }
+}
+
 const struct analysis calls_analysis = {ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE),
-                                        observe};
+                                        observe, .name = "calls", .carry = carry_state};

@@ -13,7 +13,7 @@ struct charge *charges_find(struct charges *charges, enum activity activity,
     if (!*slot) {
         struct charge *charge = *slot = ARENA_NEW(charges->arena, struct charge);
 
-        *charge = (struct charge){activity, stack, call};
+        *charge = (struct charge){activity, stack, call, thread};
         VEC_PUSH(charges->arena, charges->list, charge);
     }
     return *slot;
@@ -109,4 +109,29 @@ void charges_finish(struct charges *charges)
             given = due;
         }
     }
+}
+
+static void carry_charge(struct carry *carry, struct charges *charges, struct charge *charge)
+{
+    CARRY_BELOW(carry, charge->activity, ACTIVITIES);
+    CARRY(carry, &charge->thread);
+    (void)CARRY_LINK_OR_NULL(carry, call_totals, charge->call);
+    if (!CARRY_LINK(carry, stack, charge->stack))
+        return;
+    charge = charges_find(charges, charge->activity, charge->stack, charge->call, charge->thread);
+    CARRY_ANCHOR(carry, charge, charge);
+    CARRY(carry, &charge->ns, &charge->brief_ns, &charge->when.first, &charge->when.last,
+          &charge->when.gaps, &charge->pending_ns);
+    CARRY_LIST(carry, "classes", i, GAP_CLASSES, GAP_CLASSES, NULL)
+        CARRY(carry, &charge->weight[i], &charge->ended_ns[i]);
+}
+
+void charges_carry(struct carry *carry, struct charges *charges)
+{
+    CARRY(carry, &charges->gap);
+    CARRY_ARRAY(carry, charges->classes, i)
+        CARRY(carry, &charges->classes[i].ns, &charges->classes[i].weight);
+    CARRY_EACH(carry, charges->list, index)
+        carry_charge(carry, charges,
+                     carry->is_loading ? &(struct charge){0} : charges->list.at[index]);
 }

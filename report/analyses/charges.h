@@ -20,6 +20,7 @@ struct charge {
     enum activity activity;
     const struct stack *stack;
     const struct call_totals *call; /* if it is time inside recorded calls */
+    uint64_t thread;
     uint64_t ns;
     uint64_t brief_ns; /* of that, in gaps of under a millisecond */
     struct occurrences when;
@@ -55,6 +56,9 @@ void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, ui
 /* Shares out `ns` of the open gap. What its samples cannot speak for goes to `otherwise`. */
 void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
                     size_t count, struct charge *otherwise, uint64_t time);
+
+/* Anchors every charge. */
+void charges_carry(struct carry *carry, struct charges *charges);
 
 /* Divides the short gaps. */
 void charges_finish(struct charges *charges);

@@ -1,5 +1,6 @@
 #include "report/analyses/chart.h"
 
+#include "common/trace/format.h"
 #include "common/util/clock.h"
 #include "report/util/figures.h"
 
@@ -39,4 +40,24 @@ uint64_t chart_high(const struct chart *chart, uint64_t end, size_t index, size_
          i < chart->count && i * chart->width_ns <= stop; i++)
         high = larger(high, chart->high[i]);
     return high;
+}
+
+void chart_carry(struct carry *carry, struct chart *chart)
+{
+    uint64_t width_ns = chart->width_ns, level = chart->level;
+
+    CARRY(carry, &width_ns, &level);
+    if (!carry_check(carry, width_ns && width_ns < TRACE_MAX_AMOUNT))
+        return;
+    chart->width_ns = width_ns;
+    CARRY_LIST(carry, "high", index, chart->count, TRACE_MAX_AMOUNT / width_ns + 1, NULL) {
+        uint64_t high = carry->is_loading ? 0 : chart->high[index];
+
+        CARRY(carry, &high);
+        if (carry->is_loading) {
+            chart->level = 0;
+            chart_set(chart, index * width_ns, high);
+        }
+    }
+    chart->level = level;
 }

@@ -1,7 +1,7 @@
 /* The highest level that something reached in each stretch of time, in fixed memory. */
 #pragma once
 
-#include "report/util/arena.h"
+#include "report/util/carry.h"
 
 #include <stdint.h>
 
@@ -16,3 +16,6 @@ void chart_set(struct chart *chart, uint64_t time, uint64_t level);
 
 /* The highest level in the `index`th of `parts` equal parts of the time up to `end`. */
 uint64_t chart_high(const struct chart *chart, uint64_t end, size_t index, size_t parts);
+
+/* The chart that loads may have fewer or more buckets than the one that saved. */
+void chart_carry(struct carry *carry, struct chart *chart);

@@ -76,4 +76,31 @@ static void observe(void *state, struct replay *replay, const struct event *even
         on_call(copies, replay, &event->record->call);
 }
 
-const struct analysis copies_analysis = {ON(RECORD_COPY) | ON(RECORD_CALL), observe};
+static void carry_ways(struct carry *carry, struct transfer by[DIRECTIONS][HOST_MEMORIES])
+{
+    CARRY_LIST(carry, "by direction", way, DIRECTIONS, DIRECTIONS, NULL)
+        CARRY_LIST(carry, "by host", host, HOST_MEMORIES, HOST_MEMORIES, NULL)
+            transfer_carry(carry, "copies", &by[way][host]);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct copies *copies = state;
+
+    (void)replay;
+    carry_ways(carry, copies->by);
+    CARRY_TABLE(carry, copies->by_line, line) {
+        carry_ways(carry, line->by);
+        CARRY(carry, &line->buffers, &line->buffer_bytes);
+        CARRY_ARRAY(carry, line->recent, i)
+            CARRY(carry, &line->recent[i].address, &line->recent[i].bytes);
+    }
+    CARRY_TABLE(carry, copies->by_device, device) {
+        CARRY_TRANSFER(carry, device->all);
+        CARRY_TRANSFER(carry, device->sent);
+        CARRY_TRANSFER(carry, device->received);
+    }
+}
+
+const struct analysis copies_analysis = {ON(RECORD_COPY) | ON(RECORD_CALL), observe,
+                                         .name = "copies", .carry = carry_state};

@@ -409,7 +409,48 @@ static void finish(void *state, struct replay *replay)
     charges_finish(&idle->charges);
 }
 
+static void carry_thread(struct carry *carry, struct host_thread *thread)
+{
+    CARRY_ANCHOR(carry, host_thread, thread);
+    CARRY(carry, &thread->id, &thread->place, &thread->seen, &thread->debt_ns, &thread->call_start,
+          &thread->call_end, &thread->call_idle_ns, &thread->gap);
+    (void)CARRY_LINK_OR_NULL(carry, charge, thread->call);
+    CARRY_RECORD(carry, RECORD_HOST_SAMPLE, thread->latest);
+    CARRY_VEC(carry, thread->calls, call)
+        CARRY_LINK(carry, charge, *call);
+    CARRY_VEC(carry, thread->samples, sample) {
+        CARRY(carry, &sample->time, &sample->period);
+        (void)CARRY_LINK_OR_NULL(carry, charge, sample->charge);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct idle *idle = state;
+
+    (void)replay;
+    charges_carry(carry, &idle->charges);
+    CARRY(carry, &idle->swept, &idle->busy_ns, &idle->gap_ns, &idle->busy_until, &idle->span_end,
+          &idle->launch_call_ns, &idle->sightings, &idle->open.compiling_ns);
+    (void)CARRY_LINK_OR_NULL(carry, stack, idle->open.compiling_stack);
+    CARRY_TABLE(carry, idle->by_place, thread)
+        carry_thread(carry, thread);
+    CARRY_VEC(carry, idle->threads, thread)
+        CARRY_LINK(carry, host_thread, *thread);
+    (void)CARRY_LINK_OR_NULL(carry, host_thread, idle->last_caller);
+    CARRY_LIST(carry, "spans", i, idle->span_count, smaller(idle->span_count + 1, MAX_OPEN_SPANS),
+               NULL) {
+        idle->span_count += carry->is_loading;
+        CARRY(carry, &idle->spans[i].end);
+        CARRY_LINK(carry, charge, idle->spans[i].charge);
+    }
+}
+
 const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
                                            ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
                                            ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST),
-                                       observe, advance, finish};
+                                       observe,
+                                       advance,
+                                       finish,
+                                       .name = "idle time",
+                                       .carry = carry_state};

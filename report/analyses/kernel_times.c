@@ -1,23 +1,28 @@
 #include "report/analyses/kernel_times.h"
 
+static struct launch_stack *launches_from(struct kernel_times *times, struct arena *arena,
+                                          size_t kernel, const struct stack *stack)
+{
+    const uint64_t key[] = {kernel, stack->id};
+    void **slot = map_slot(&times->stacks, arena, key, sizeof key);
+
+    if (!*slot) {
+        struct launch_stack *added = *slot = ARENA_NEW(arena, struct launch_stack);
+
+        added->stack = stack;
+        VEC_PUSH(arena, times->by_kernel.at[kernel]->stacks, added);
+    }
+    return *slot;
+}
+
 static void add_launch_stack(struct kernel_times *times, struct replay *replay,
                              struct shape_time *shape, const struct event *event)
 {
     const struct stack *stack = replay_stack(replay, event->record->kernel.stack);
-    const struct kernel *kernel = event->work.shape->kernel;
 
-    if (!shape->last_stack || shape->last_stack->stack != stack) {
-        const uint64_t key[] = {kernel->index, stack->id};
-        void **slot = map_slot(&times->stacks, &replay->arena, key, sizeof key);
-
-        if (!*slot) {
-            struct launch_stack *added = *slot = ARENA_NEW(&replay->arena, struct launch_stack);
-
-            added->stack = stack;
-            VEC_PUSH(&replay->arena, times->by_kernel.at[kernel->index]->stacks, added);
-        }
-        shape->last_stack = *slot;
-    }
+    if (!shape->last_stack || shape->last_stack->stack != stack)
+        shape->last_stack =
+            launches_from(times, &replay->arena, event->work.shape->kernel->index, stack);
     shape->last_stack->launches++;
     shape->last_stack->ns += event->work.duration;
 }
@@ -84,4 +89,48 @@ static void finish(void *state, struct replay *replay)
             choose_main(*kernel);
 }
 
-const struct analysis kernel_times_analysis = {ON(RECORD_KERNEL), observe, .finish = finish};
+static void carry_kernel(struct carry *carry, struct kernel_times *times, size_t index)
+{
+    struct kernel_time *kernel = times->by_kernel.at[index];
+
+    CARRY(carry, &kernel->launches, &kernel->ns, &kernel->shortest, &kernel->longest);
+    CARRY_FLAG(carry, kernel->is_graph);
+    CARRY_EACH(carry, kernel->stacks, place) {
+        const struct stack *stack = carry->is_loading ? NULL : kernel->stacks.at[place]->stack;
+
+        if (!CARRY_LINK(carry, stack, stack))
+            continue;
+
+        struct launch_stack *from = launches_from(times, carry->arena, index, stack);
+
+        CARRY(carry, &from->launches, &from->ns);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct kernel_times *times = state;
+
+    CARRY(carry, &times->launches, &times->ns, &times->last_launch);
+    CARRY_TABLE(carry, times->by_kernel, kernel)
+        carry_kernel(carry, times, kernel_index);
+    CARRY_TABLE(carry, times->by_shape, shape) {
+        CARRY(carry, &shape->launches, &shape->ns, &shape->device);
+        if (carry->is_loading &&
+            carry_check(carry, shape_index < replay->kernels.shape_list.count)) {
+            const struct shape *known = replay->kernels.shape_list.at[shape_index];
+            struct kernel_time *kernel =
+                SIDE_ENTRY(carry->arena, times->by_kernel, known->kernel->index);
+
+            shape->record = known->record;
+            VEC_PUSH(carry->arena, kernel->shapes, shape);
+        }
+    }
+    CARRY_TABLE(carry, times->by_device, device) {
+        CARRY(carry, &device->launches, &device->ns, &device->running_until);
+        (void)CARRY_LINK_OR_NULL(carry, kernel, device->running);
+    }
+}
+
+const struct analysis kernel_times_analysis = {ON(RECORD_KERNEL), observe, .finish = finish,
+                                               .name = "kernel times", .carry = carry_state};

@@ -275,7 +275,73 @@ static void finish(void *state, struct replay *replay)
     chart_set(&memory->chart, replay->end_ns, allocations_on_gpu(&replay->allocations));
 }
 
+static void carry_site(struct carry *carry, struct site_memory *used)
+{
+    CARRY_LINK(carry, site, used->site);
+    CARRY_BELOW(carry, used->api, API_COUNT);
+    CARRY_LINK(carry, stack, used->stack);
+    CARRY(carry, &used->allocations, &used->frees, &used->failures, &used->bytes, &used->largest,
+          &used->lifetime_ns, &used->live_bytes, &used->live_blocks, &used->peak_bytes,
+          &used->peak_blocks, &used->leaked_bytes, &used->leaked_blocks, &used->at_peak,
+          &used->peak_epoch);
+}
+
+static void carry_device(struct carry *carry, struct device_memory *device)
+{
+    CARRY(carry, &device->program, &device->libraries, &device->stream_ordered, &device->live_bytes,
+          &device->peak_bytes, &device->ledger.time, &device->ledger.used, &device->ledger.total,
+          &device->ledger.program, &device->ledger.libraries, &device->ledger.stream_pools,
+          &device->ledger.idle);
+}
+
+static void carry_shortage(struct carry *carry, struct shortage *shortage)
+{
+    CARRY_LINK(carry, site, shortage->site);
+    CARRY_LINK(carry, stack, shortage->stack);
+    CARRY_RECORD(carry, RECORD_ALLOC_FAILED, shortage->first);
+    CARRY(carry, &shortage->count, &shortage->held);
+    CARRY_ARRAY(carry, shortage->holders, i) {
+        (void)CARRY_LINK_OR_NULL(carry, site, shortage->holders[i].site);
+        CARRY(carry, &shortage->holders[i].bytes);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct memory *memory = state;
+
+    CARRY(carry, &memory->first_time, &memory->last_time);
+    CARRY_ARRAY(carry, memory->totals, kind) {
+        struct memory_totals *totals = &memory->totals[kind];
+
+        CARRY(carry, &totals->allocations, &totals->frees, &totals->failures, &totals->bytes,
+              &totals->peak_bytes, &totals->peak_time, &totals->peak_epoch, &totals->leaked_bytes,
+              &totals->ended_bytes);
+    }
+    CARRY_TABLE(carry, memory->sites, used)
+        carry_site(carry, used);
+    carry_check(carry, memory->sites.count == replay->allocations.sites.count);
+    VEC_EACH(used, memory->sites)
+        carry_check(carry, *used);
+    CARRY_TABLE(carry, memory->by_stack, stack)
+        CARRY(carry, &stack->allocations, &stack->bytes);
+    CARRY_LIST(carry, "devices", ordinal, TRACE_MAX_DEVICES, TRACE_MAX_DEVICES, memory->devices)
+        carry_device(carry, device_at(memory, replay, ordinal));
+    CARRY_VEC(carry, memory->shortages, shortage)
+        carry_shortage(carry, shortage);
+}
+
+static void carry_standing(struct carry *carry, void *state)
+{
+    chart_carry(carry, &((struct memory *)state)->chart);
+}
+
 const struct analysis memory_analysis = {ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(EVENT_UNFREED) |
                                              ON(RECORD_NAME) | ON(RECORD_ALLOC_FAILED) |
                                              ON(RECORD_MEMORY_INFO),
-                                         observe, advance, finish};
+                                         observe,
+                                         advance,
+                                         finish,
+                                         .name = "memory",
+                                         .carry = carry_state,
+                                         .carry_standing = carry_standing};

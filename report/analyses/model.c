@@ -66,6 +66,33 @@ void model_observe(struct model *model, const struct event *event)
             part->analysis->observe(state_of(model, part), model->replay, event);
 }
 
+static void carry_part(struct model *model, const struct part *part, struct carry *carry,
+                       bool has_totals)
+{
+    const struct analysis *analysis = part->analysis;
+
+    if (analysis->carry_standing &&
+        carry_section(carry, arena_format(&carry->scratch, "standing %s", analysis->name))) {
+        analysis->carry_standing(carry, state_of(model, part));
+        carry_close(carry);
+    }
+    if (!has_totals || (!analysis->observe && !analysis->advance))
+        return;
+    if (analysis->carry && carry_section(carry, analysis->name)) {
+        analysis->carry(carry, state_of(model, part), model->replay);
+        carry_close(carry);
+    } else if (carry->is_loading) {
+        VEC_PUSH(carry->arena, model->uncarried,
+                 analysis->name ? analysis->name : "an analysis with no name");
+    }
+}
+
+void model_carry(struct model *model, struct carry *carry, bool has_totals)
+{
+    for (const struct part *part = parts; part->analysis; part++)
+        carry_part(model, part, carry, has_totals);
+}
+
 void model_finish(struct model *model)
 {
     coverage_settle(&model->replay->coverage, model->replay->end_ns);

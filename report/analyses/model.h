@@ -11,6 +11,8 @@
 
 struct model {
     struct replay *replay;
+    VEC(const char *)
+    uncarried; /* analyses and rules that cover only the events after the digest */
     struct startup startup;
     struct kernel_times kernels;
     struct copies copies;
@@ -34,6 +36,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
 /* These pass the call on to each analysis. */
 void model_advance(struct model *model, uint64_t time);
 void model_observe(struct model *model, const struct event *event);
+void model_carry(struct model *model, struct carry *carry, bool has_totals);
 void model_finish(struct model *model);
 void model_release(struct model *model);
 

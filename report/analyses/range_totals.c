@@ -89,6 +89,23 @@ static void finish(void *state, struct replay *replay)
     }
 }
 
-const struct analysis range_totals_analysis = {ON(RECORD_RANGE) | ON(RECORD_ALLOC) |
-                                                   ON(RECORD_KERNEL) | ON(RECORD_COPY),
-                                               observe, .finish = finish};
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct range_totals *ranges = state;
+
+    (void)replay;
+    CARRY_TABLE(carry, ranges->by_scope, totals) {
+        CARRY_ANCHOR(carry, scope_totals, totals);
+        CARRY(carry, &totals->count, &totals->host_ns, &totals->peak_bytes, &totals->launches,
+              &totals->kernel_ns);
+        CARRY_TRANSFER(carry, totals->copies);
+    }
+    CARRY_VEC(carry, ranges->open, range) {
+        CARRY_LINK(carry, scope_totals, range->totals);
+        CARRY_RECORD(carry, RECORD_RANGE, range->begin);
+    }
+}
+
+const struct analysis range_totals_analysis = {
+    ON(RECORD_RANGE) | ON(RECORD_ALLOC) | ON(RECORD_KERNEL) | ON(RECORD_COPY), observe,
+    .finish = finish, .name = "ranges", .carry = carry_state};

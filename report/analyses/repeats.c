@@ -114,5 +114,60 @@ static void release(void *state)
     repeats->contents = NULL;
 }
 
+static void carry_contents(struct carry *carry, struct contents *contents)
+{
+    void **present = arena_alloc(&carry->scratch, CONTENTS * sizeof *present);
+
+    for (size_t i = 0; i < CONTENTS; i++)
+        present[i] = contents->by_hash[i].bytes || contents->by_hash[i].hash ? contents : NULL;
+    CARRY_LIST(carry, "by_hash", index, CONTENTS, CONTENTS, present) {
+        struct content *content = &contents->by_hash[index];
+
+        CARRY_ANCHOR(carry, content, content);
+        CARRY(carry, &content->hash, &content->bytes, &content->device, &content->host_address);
+        (void)CARRY_LINK_OR_NULL(carry, line_repeats, content->downloaded_at);
+        CARRY_BELOW(carry, content->check, CHANGED + 1);
+        CARRY_FLAG(carry, content->was_uploaded);
+        CARRY_FLAG(carry, content->has_repeated);
+    }
+    for (size_t i = 0; i < UPLOADS; i++) {
+        const struct content *content = contents->by_address[i].content;
+
+        present[i] = content && (content->bytes || content->hash) ? contents : NULL;
+    }
+    CARRY_LIST(carry, "by_address", index, UPLOADS, UPLOADS, present) {
+        struct last_upload *upload = &contents->by_address[index];
+
+        CARRY(carry, &upload->address, &upload->hash);
+        CARRY_LINK(carry, content, upload->content);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct repeats *repeats = state;
+    bool has_contents = repeats->contents;
+
+    (void)replay;
+    CARRY_TABLE(carry, repeats->by_line, line) {
+        CARRY_ANCHOR(carry, line_repeats, line);
+        CARRY_TRANSFER(carry, line->repeated);
+        CARRY_TRANSFER(carry, line->known);
+        CARRY_TRANSFER(carry, line->returned);
+        CARRY(carry, &line->held, &line->changed, &line->distinct_bytes);
+        CARRY_ARRAY(carry, line->sampled, kind) {
+            struct sampled_uploads *sampled = &line->sampled[kind];
+
+            CARRY(carry, &sampled->checks, &sampled->bytes, &sampled->changed_bytes);
+        }
+        (void)CARRY_LINK_OR_NULL(carry, stack, line->download);
+    }
+    if (CARRY_FLAG(carry, has_contents) && !repeats->contents)
+        repeats->contents = calloc(1, sizeof *repeats->contents);
+    if (repeats->contents)
+        carry_contents(carry, repeats->contents);
+}
+
 const struct analysis repeats_analysis = {ON(RECORD_HASH) | ON(RECORD_COPY_CHECK), observe,
-                                          .release = release};
+                                          .release = release, .name = "repeated copies",
+                                          .carry = carry_state};

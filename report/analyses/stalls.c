@@ -94,6 +94,10 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
         reason->name = catalog_string_or(catalog, event->reason, "unknown");
         VEC_PUSH(&replay->arena, kernel->reasons, reason);
     }
+    if (!both->first.instruction) {
+        both->first = *event;
+        VEC_PUSH(&replay->arena, stalls->pairs, both);
+    }
     kernel->samples += event->count;
     reason->samples += event->count;
     place->samples += event->count;
@@ -119,4 +123,24 @@ static void observe(void *state, struct replay *replay, const struct event *even
     stalls->has_overflowed |= totals->overflowed != 0;
 }
 
-const struct analysis stalls_analysis = {ON(RECORD_SAMPLES) | ON(RECORD_SAMPLE_TOTALS), observe};
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct stalls *stalls = state;
+
+    CARRY(carry, &stalls->samples, &stalls->dropped, &stalls->period);
+    CARRY_FLAG(carry, stalls->has_overflowed);
+    CARRY_EACH(carry, stalls->pairs, index) {
+        struct record_samples samples = {0};
+
+        if (!carry->is_loading) {
+            samples = stalls->pairs.at[index]->first;
+            samples.count = stalls->pairs.at[index]->samples;
+        }
+        CARRY_RECORD(carry, RECORD_SAMPLES, samples);
+        if (carry->is_loading)
+            on_samples(stalls, replay, &samples);
+    }
+}
+
+const struct analysis stalls_analysis = {ON(RECORD_SAMPLES) | ON(RECORD_SAMPLE_TOTALS), observe,
+                                         .name = "stalls", .carry = carry_state};

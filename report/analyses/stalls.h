@@ -10,6 +10,7 @@ struct tally {
     uint64_t samples;
     const char *reason; /* of a place: the stall that it had most */
     uint64_t reason_samples;
+    struct record_samples first; /* of a place and a reason together */
 };
 
 struct kernel_stalls {
@@ -23,6 +24,7 @@ struct stalls {
     bool has_overflowed;
     SIDE_TABLE(struct kernel_stalls) by_kernel;
     struct map tallies;
+    VEC(const struct tally *) pairs; /* of a place and a reason, which all else can be made from */
 };
 
 /* A stall reason in plain words. */

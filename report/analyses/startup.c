@@ -2,6 +2,9 @@
 
 #include "report/symbols/names.h"
 
+/* Later ones are still timed. A program that loads more is not starting up. */
+enum { MAX_LOADS = 1 << 14 };
+
 const char *startup_span_name(struct replay *replay, const struct record_span *span)
 {
     const struct catalog *catalog = &replay->catalog;
@@ -89,7 +92,7 @@ static void on_span(struct startup *startup, struct replay *replay, const struct
     startup->is_eager |= (span->flags & SPAN_EAGER) != 0;
     if (span->kind == SPAN_JIT)
         note_jit(startup, &open, span->duration);
-    if (span->handle)
+    if (span->handle && startup->loads.count < MAX_LOADS)
         VEC_PUSH(&replay->arena, startup->loads,
                  (struct costly_load){span->handle, span->duration, name, open.stack});
     if (startup->open_count < MAX_OPEN_SPANS)
@@ -115,7 +118,59 @@ static void observe(void *state, struct replay *replay, const struct event *even
         on_module_use(state, &event->record->module_use);
 }
 
-const struct analysis startup_analysis = {ON(RECORD_SPAN) | ON(RECORD_MODULE_USE), observe};
+static void carry_phase(struct carry *carry, struct startup *startup, struct replay *replay,
+                        size_t index)
+{
+    struct phase *phase = carry->is_loading ? &(struct phase){0} : startup->phases.at[index];
+
+    CARRY_BELOW(carry, phase->kind, SPAN_KINDS);
+    if (!CARRY_TEXT(carry, phase->name))
+        return;
+    phase = phase_of(startup, replay, phase->kind, phase->name);
+    CARRY_ANCHOR(carry, phase, phase);
+    CARRY(carry, &phase->count, &phase->ns);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct startup *startup = state;
+
+    CARRY_FLAG(carry, startup->is_eager);
+    CARRY(carry, &startup->before_ns, &startup->own_start, &startup->own_end,
+          &startup->needless_jits, &startup->needless_jit_ns);
+    (void)CARRY_LINK_OR_NULL(carry, stack, startup->jit_stack);
+    CARRY_ARRAY(carry, startup->ns, kind)
+        carry_number(carry, "ns", &startup->ns[kind]);
+    CARRY_EACH(carry, startup->phases, index)
+        carry_phase(carry, startup, replay, index);
+    CARRY_VEC(carry, startup->loads, load) {
+        CARRY(carry, &load->handle, &load->ns);
+        CARRY_TEXT(carry, load->name);
+        (void)CARRY_LINK_OR_NULL(carry, stack, load->stack);
+        CARRY_FLAG(carry, load->is_used);
+    }
+    CARRY_LIST(carry, "open", depth, startup->open_count,
+               smaller(startup->open_count + 1, MAX_OPEN_SPANS), NULL) {
+        struct open_span *span = &startup->open[depth];
+
+        startup->open_count += carry->is_loading;
+        CARRY(carry, &span->end);
+        CARRY_LINK(carry, phase, span->phase);
+        CARRY_FLAG(carry, span->is_source);
+        (void)CARRY_LINK_OR_NULL(carry, stack, span->stack);
+    }
+}
+
+static void carry_standing(struct carry *carry, void *state)
+{
+    struct startup *startup = state;
+
+    CARRY_FLAG(carry, startup->has_begun);
+}
+
+const struct analysis startup_analysis = {ON(RECORD_SPAN) | ON(RECORD_MODULE_USE), observe,
+                                          .name = "start-up", .carry = carry_state,
+                                          .carry_standing = carry_standing};
 
 uint64_t startup_total_ns(const struct startup *startup)
 {

@@ -1,5 +1,7 @@
 #include "report/analyses/steps.h"
 
+#include "common/trace/numbered.h"
+
 #include <stdlib.h>
 
 enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
@@ -8,10 +10,37 @@ enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
 #define LEAST_REGULARITY 0.7
 #define TIE 0.03
 
-static void mark(struct steps *steps, struct replay *replay, struct marker *marker, uint64_t time)
+static struct lap_history *history_of(struct marker *marker, struct arena *arena)
 {
-    struct lap now = {time, 0, steps->kernels->launches,
-                      timeline_busy_by(&replay->timelines.any, time)};
+    if (!marker->history) {
+        marker->history = ARENA_NEW(arena, struct lap_history);
+        marker->history->width_ns = NS_PER_US;
+    }
+    return marker->history;
+}
+
+static void add_laps(struct lap_sum *sum, struct lap_sum more)
+{
+    sum->laps += more.laps;
+    sum->ns += more.ns;
+    sum->busy_ns += more.busy_ns;
+}
+
+static void remember(struct lap_history *history, const struct lap *lap, uint64_t busy_ns)
+{
+    for (; lap->start / HISTORY_PARTS >= history->width_ns; history->width_ns *= 2) {
+        for (size_t i = 1; i < HISTORY_PARTS; i++) {
+            add_laps(&history->parts[i / 2], history->parts[i]);
+            history->parts[i] = (struct lap_sum){0};
+        }
+    }
+    add_laps(&history->parts[lap->start / history->width_ns],
+             (struct lap_sum){1, lap->ns, busy_ns});
+}
+
+static void mark(struct steps *steps, struct replay *replay, struct marker *marker, struct lap now)
+{
+    uint64_t time = now.start = larger(now.start, marker->latest.start);
     struct lap lap = {marker->latest.start, time - marker->latest.start,
                       now.launches - marker->latest.launches, marker->latest.busy_before};
 
@@ -20,6 +49,7 @@ static void mark(struct steps *steps, struct replay *replay, struct marker *mark
         marker->first = now;
         return;
     }
+    remember(history_of(marker, &replay->arena), &lap, since(lap.busy_before, now.busy_before));
     if (marker->opening.count < FIRST_LAPS)
         VEC_PUSH(&replay->arena, marker->opening, lap);
     if (marker->sample.count < SAMPLED_LAPS) {
@@ -32,6 +62,21 @@ static void mark(struct steps *steps, struct replay *replay, struct marker *mark
 
     if (place < SAMPLED_LAPS)
         marker->sample.at[place] = lap;
+}
+
+/* A replay that began before the names grew many has seen the first ones apart. */
+static void take_over(struct steps *steps, struct replay *replay, const struct scope *folded)
+{
+    char pattern[NUMBERED_PATTERN_SIZE];
+
+    for (size_t i = 0; strchr(folded->name, '#') && i < folded->index; i++) {
+        const struct scope *scope = replay->scopes.list.at[i];
+        const struct marker *earlier = SIDE_READ(steps->by_scope, i);
+
+        if (earlier->count == 1 && scope->parent == folded->parent &&
+            numbered_pattern(scope->name, pattern) && strcmp(pattern, folded->name) == 0)
+            mark(steps, replay, steps->by_scope.at[folded->index], earlier->first);
+    }
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -50,9 +95,13 @@ static void observe(void *state, struct replay *replay, const struct event *even
             return;
         marker = SIDE_ENTRY(&replay->arena, steps->by_scope, scope->index);
         marker->name = scope->label;
+        if (!marker->count)
+            take_over(steps, replay, scope);
     }
     if (marker)
-        mark(steps, replay, marker, larger(event->record->time, marker->latest.start));
+        mark(steps, replay, marker,
+             (struct lap){event->record->time, 0, steps->kernels->launches,
+                          timeline_busy_by(&replay->timelines.any, event->record->time)});
 }
 
 static uint64_t median(const struct marker *marker, bool of_launches, uint64_t from)
@@ -140,7 +189,52 @@ static void finish(void *state, struct replay *replay)
     steps->gpu_busy_share = ratio(since(steady->busy_before, marker->latest.busy_before),
                                   marker->latest.start - steady->start);
     steps->marked_by = marker->name;
+    steps->history = marker->history;
+}
+
+static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
+{
+    carry_open(carry, name);
+    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before);
+    carry_close(carry);
+}
+
+static void carry_marker(struct carry *carry, struct marker *marker)
+{
+    CARRY_TEXT(carry, marker->name);
+    CARRY(carry, &marker->count);
+    carry_lap(carry, "first", &marker->first);
+    carry_lap(carry, "latest", &marker->latest);
+    CARRY_VEC(carry, marker->opening, lap)
+        carry_lap(carry, "lap", lap);
+    CARRY_VEC(carry, marker->sample, lap)
+        carry_lap(carry, "lap", lap);
+    if (marker->count < 2)
+        return;
+
+    struct lap_history *history = history_of(marker, carry->arena);
+
+    CARRY(carry, &history->width_ns);
+    CARRY_ARRAY(carry, history->parts, index) {
+        struct lap_sum *sum = &history->parts[index];
+
+        CARRY(carry, &sum->laps, &sum->ns, &sum->busy_ns);
+    }
+    carry_check(carry,
+                history->width_ns && marker->opening.count && marker->sample.count <= SAMPLED_LAPS);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct steps *steps = state;
+
+    (void)replay;
+    CARRY(carry, &steps->random);
+    CARRY_TABLE(carry, steps->by_kernel, marker)
+        carry_marker(carry, marker);
+    CARRY_TABLE(carry, steps->by_scope, marker)
+        carry_marker(carry, marker);
 }
 
 const struct analysis steps_analysis = {ON(RECORD_KERNEL) | ON(RECORD_RANGE), observe,
-                                        .finish = finish};
+                                        .finish = finish, .name = "steps", .carry = carry_state};

@@ -6,7 +6,7 @@
 
 #include "report/analyses/kernel_times.h"
 
-enum { FIRST_LAPS = 16 };
+enum { FIRST_LAPS = 16, HISTORY_PARTS = 32 };
 
 /* From one launch of a kernel, or start of a range, to the next. */
 struct lap {
@@ -14,12 +14,21 @@ struct lap {
     uint64_t busy_before;
 };
 
+/* The laps that began in each of a few equal parts of the run. */
+struct lap_history {
+    uint64_t width_ns;
+    struct lap_sum {
+        uint64_t laps, ns, busy_ns;
+    } parts[HISTORY_PARTS];
+};
+
 struct marker {
     const char *name;
     uint64_t count;
-    struct lap first, latest; /* only their starts: `launches` counts all before them */
-    VEC(struct lap) opening;  /* up to FIRST_LAPS, among which the warm-up ends */
-    VEC(struct lap) sample;   /* a fair one, of bounded size */
+    struct lap first, latest;    /* only their starts: `launches` counts all before them */
+    VEC(struct lap) opening;     /* up to FIRST_LAPS, among which the warm-up ends */
+    VEC(struct lap) sample;      /* a fair one, of bounded size */
+    struct lap_history *history; /* NULL before the first lap */
 };
 
 struct steps {
@@ -32,6 +41,7 @@ struct steps {
     uint64_t count, start_ns, end_ns, median_ns;
     double gpu_busy_share;
     const char *marked_by;
+    const struct lap_history *history;
 };
 
 extern const struct analysis steps_analysis;

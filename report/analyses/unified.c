@@ -65,6 +65,11 @@ static void set_allocation(struct unified *unified, struct replay *replay, struc
     region->paging = SIDE_ENTRY(&replay->arena, unified->by_site, allocation->site->index);
 }
 
+static uint64_t stride_of(const struct allocation *allocation)
+{
+    return larger(SMALLEST_STRIDE, allocation->extent / MAX_PROBES + 1);
+}
+
 static void on_alloc(struct unified *unified, struct replay *replay,
                      const struct allocation *allocation)
 {
@@ -77,9 +82,8 @@ static void on_alloc(struct unified *unified, struct replay *replay,
 
     struct region *region = checked_realloc(NULL, 1, sizeof *region);
 
-    *region =
-        (struct region){.stride = larger(SMALLEST_STRIDE, allocation->extent / MAX_PROBES + 1),
-                        .stale_bytes = allocation->is_reused ? allocation->extent : 0};
+    *region = (struct region){.stride = stride_of(allocation),
+                              .stale_bytes = allocation->is_reused ? allocation->extent : 0};
     set_allocation(unified, replay, region, allocation);
     if (!tsearch(region, &unified->regions, compare_regions))
         free_region(region);
@@ -106,7 +110,7 @@ static void causes_add(struct causes *causes, const char *name)
     size_t empty = TOP_CAUSES;
 
     for (size_t i = 0; name && i < TOP_CAUSES; i++) {
-        if (causes->top[i].name == name) {
+        if (causes->top[i].name && strcmp(causes->top[i].name, name) == 0) {
             causes->top[i].count++;
             return;
         }
@@ -148,18 +152,26 @@ static void add_event(struct uvm_totals *totals, const struct record_uvm *event,
         totals->bytes[event->kind] += bytes;
 }
 
+static size_t probe_count(const struct region *region)
+{
+    return region->allocation.extent / region->stride + 1;
+}
+
+static void make_probes(struct region *region)
+{
+    size_t size = probe_count(region) * sizeof *region->probes;
+
+    if (!region->probes)
+        region->probes = memset(checked_realloc(NULL, 1, size), 0, size);
+}
+
 static void count_crossings(struct region *region, const struct record_uvm *event, uint64_t start,
                             uint64_t end)
 {
     struct site_paging *paging = region->paging;
     uint32_t most = 0;
 
-    if (!region->probes) {
-        size_t count = region->allocation.extent / region->stride + 1;
-
-        region->probes = memset(checked_realloc(NULL, count, sizeof *region->probes), 0,
-                                count * sizeof *region->probes);
-    }
+    make_probes(region);
     for (uint64_t i = (start - region->allocation.address) / region->stride;
          region->allocation.address + i * region->stride < end; i++) {
         struct probe *probe = &region->probes[i];
@@ -317,6 +329,86 @@ static void release(void *state)
     unified->regions = NULL;
 }
 
-const struct analysis unified_analysis = {ON(RECORD_UVM) | ON(RECORD_ALLOC) | ON(RECORD_FREE) |
-                                              ON(EVENT_UNFREED) | ON(RECORD_NAME),
-                                          observe, .release = release};
+static void carry_totals(struct carry *carry, const char *name, struct uvm_totals *totals)
+{
+    carry_open(carry, name);
+    CARRY(carry, &totals->bytes[UVM_HTOD], &totals->bytes[UVM_DTOH], &totals->bytes[UVM_DTOD],
+          &totals->cpu_faults, &totals->gpu_fault_groups);
+    carry_close(carry);
+}
+
+static void carry_causes(struct carry *carry, const char *name, struct causes *causes)
+{
+    CARRY_LIST(carry, name, i, TOP_CAUSES, TOP_CAUSES, NULL) {
+        (void)CARRY_TEXT_OR_NULL(carry, causes->top[i].name);
+        CARRY(carry, &causes->top[i].count);
+    }
+}
+
+static void carry_region(struct carry *carry, struct region *region)
+{
+    allocations_carry_one(carry, &region->allocation);
+    CARRY(carry, &region->freed_until, &region->stale_bytes, &region->cpu_waiting_since);
+    region->stride = stride_of(&region->allocation);
+    CARRY_LIST(carry, "probes", index, region->probes ? probe_count(region) : 0,
+               probe_count(region), NULL) {
+        make_probes(region);
+
+        struct probe *probe = &region->probes[index];
+
+        CARRY(carry, &probe->address);
+        CARRY_BELOW(carry, probe->crossings, UINT64_C(1) << 32);
+        CARRY_BELOW(carry, probe->last_kind, UVM_KINDS);
+    }
+}
+
+static void carry_regions(struct carry *carry, struct unified *unified, struct replay *replay)
+{
+    VEC(struct region *) regions = {0};
+
+    for (struct region *next = first_overlap(unified, 0, UINT64_MAX); next;
+         next =
+             first_overlap(unified, next->allocation.address + next->allocation.extent, UINT64_MAX))
+        VEC_PUSH(&carry->scratch, regions, next);
+    CARRY_LIST(carry, "regions", index, regions.count, CARRY_MAX_INDEX, NULL) {
+        if (!carry->is_loading) {
+            carry_region(carry, regions.at[index]);
+            continue;
+        }
+
+        struct region *region = memset(checked_realloc(NULL, 1, sizeof *region), 0, sizeof *region);
+
+        carry_region(carry, region);
+
+        void **placed = carry->fault ? NULL : tsearch(region, &unified->regions, compare_regions);
+
+        if (carry_check(carry, placed && *placed == region))
+            set_allocation(unified, replay, region, &region->allocation);
+        else
+            free_region(region);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct unified *unified = state;
+
+    carry_totals(carry, "totals", &unified->totals);
+    carry_totals(carry, "unowned", &unified->unowned);
+    carry_totals(carry, "by_pool", &unified->by_pool);
+    CARRY(carry, &unified->gpu_stalled_until, &unified->last_host_fault);
+    CARRY_TABLE(carry, unified->by_site, paging) {
+        carry_totals(carry, "totals", &paging->totals);
+        CARRY(carry, &paging->round_trips, &paging->bounced_bytes, &paging->gpu_stall_ns,
+              &paging->cpu_stall_ns);
+        CARRY_TRANSFER(carry, paging->demanded);
+        carry_causes(carry, "kernels", &paging->kernels);
+        carry_causes(carry, "host_code", &paging->host_code);
+    }
+    CARRY_SUMS(carry, unified->migrated_by_stack);
+    carry_regions(carry, unified, replay);
+}
+
+const struct analysis unified_analysis = {
+    ON(RECORD_UVM) | ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(EVENT_UNFREED) | ON(RECORD_NAME),
+    observe, .release = release, .name = "unified memory", .carry = carry_state};

@@ -148,6 +148,44 @@ static void finish(void *state, struct replay *replay)
     advance(state, replay, UINT64_MAX);
 }
 
+static void carry_open_wait(struct carry *carry, struct open_wait *wait)
+{
+    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope);
+    CARRY_BELOW(carry, wait->api, API_COUNT);
+    CARRY_TEXT(carry, wait->name);
+    CARRY_LINK(carry, line, wait->line);
+    (void)CARRY_LINK_OR_NULL(carry, site, wait->site);
+    CARRY_FLAG(carry, wait->is_kept);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct waits *waits = state;
+
+    (void)replay;
+    CARRY(carry, &waits->ns, &waits->until, &waits->finished, &waits->last_stall_end,
+          &waits->last_stall_ns);
+    CARRY_TABLE(carry, waits->by_line, line) {
+        CARRY(carry, &line->count, &line->ns, &line->stalls, &line->idle_ns);
+        CARRY_BELOW(carry, line->api, API_COUNT);
+        CARRY_TEXT(carry, line->name);
+        CARRY_FLAG(carry, line->is_mixed);
+        (void)CARRY_LINK_OR_NULL(carry, line, line->allocated_at);
+    }
+    CARRY_SUMS(carry, waits->by_scope);
+    CARRY_SUMS(carry, waits->driver_ns_by_site);
+    CARRY_TABLE(carry, waits->by_device, wait) {
+        (void)CARRY_LINK_OR_NULL(carry, line, wait->line);
+        CARRY(carry, &wait->end, &wait->duration);
+    }
+    CARRY_VEC(carry, waits->open, wait)
+        carry_open_wait(carry, wait);
+}
+
 const struct analysis waits_analysis = {ON(RECORD_CALL) | ON(RECORD_FREE) | ON(RECORD_KERNEL) |
                                             ON(RECORD_COPY),
-                                        observe, advance, finish};
+                                        observe,
+                                        advance,
+                                        finish,
+                                        .name = "waits",
+                                        .carry = carry_state};

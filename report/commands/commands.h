@@ -18,6 +18,7 @@ int command_export(int argc, char **argv);
 int command_pack(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_digest(int argc, char **argv);
 
 /* Options that choose processes and a part of the run. */
 enum { OPTION_RANK = 256, OPTION_PID, OPTION_FROM, OPTION_TO, OPTION_RANGE, OPTION_FIRST_FREE };

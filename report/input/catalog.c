@@ -3,6 +3,9 @@
 #include "common/trace/codec.h"
 #include "common/trace/schema.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_MAX_DEPTH])
 {
     const uint8_t *in = stack->data, *end = in ? in + stack->size : NULL;
@@ -56,8 +59,10 @@ static const char *add_symbol(struct catalog *catalog, const struct record_symbo
     struct raw_frame key = {symbol->module, symbol->offset};
     void **slot = map_slot(&catalog->symbols, catalog->arena, &key, sizeof key);
 
-    if (!*slot)
+    if (!*slot) {
         *slot = ARENA_NEW(catalog->arena, struct packed_symbols);
+        VEC_PUSH(catalog->arena, catalog->symbol_list, *slot);
+    }
 
     struct packed_symbols *packed = *slot;
 
@@ -67,12 +72,42 @@ static const char *add_symbol(struct catalog *catalog, const struct record_symbo
     return NULL;
 }
 
+static const char *add_digest(struct catalog *catalog, const struct record_digest *digest)
+{
+    if (catalog->digest.until || catalog->by_type[RECORD_STRING].count || !digest->until ||
+        digest->until > TRACE_MAX_AMOUNT)
+        return "a digest is out of place";
+    catalog->digest = *digest;
+    catalog->state = checked_realloc(NULL, 1, 1);
+    return NULL;
+}
+
+static const char *add_state(struct catalog *catalog, const struct record *record)
+{
+    if (!catalog->state || record->state.offset != catalog->state_size)
+        return "a digest is out of place";
+    catalog->state = checked_realloc(catalog->state, catalog->state_size + record->size, 1);
+    memcpy(catalog->state + catalog->state_size, record->data, record->size);
+    catalog->state_size += record->size;
+    return NULL;
+}
+
+void catalog_drop_state(struct catalog *catalog)
+{
+    free(catalog->state);
+    catalog->state = NULL;
+}
+
 const char *catalog_add(struct catalog *catalog, const struct record *record)
 {
     if (record->type < RECORD_ID_TYPES && record_schemas[record->type].name)
         return define(catalog, record);
     if (record->type == RECORD_SYMBOL)
         return add_symbol(catalog, &record->symbol);
+    if (record->type == RECORD_DIGEST)
+        return add_digest(catalog, &record->digest);
+    if (record->type == RECORD_STATE)
+        return add_state(catalog, record);
     if (record->type != RECORD_DEVICE)
         return NULL;
     if (record->device.ordinal >= TRACE_MAX_DEVICES || catalog->devices.count == TRACE_MAX_DEVICES)

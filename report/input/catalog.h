@@ -23,11 +23,17 @@ struct catalog {
     VEC(struct definition *) by_type[RECORD_ID_TYPES];
     VEC(struct record_device) devices;
     struct map symbols; /* struct raw_frame to struct packed_symbols */
+    VEC(const struct packed_symbols *) symbol_list;
     struct definition nothing;
+    struct record_digest digest;
+    uint8_t *state; /* the digest's, until catalog_drop_state; NULL if there is no digest */
+    size_t state_size;
 };
 
 /* Returns NULL, or what is wrong with the record. */
 const char *catalog_add(struct catalog *catalog, const struct record *record);
+
+void catalog_drop_state(struct catalog *catalog);
 
 static inline struct definition *catalog_find(const struct catalog *catalog, enum record_type type,
                                               uint64_t id)

@@ -100,8 +100,8 @@ struct passes {
     struct trace_reader *reader;
     struct plan plan;
     struct sorter sorter;
-    stream_visitor *visit;
-    void *context;
+    struct stream_part part;
+    struct stream_visitor visitor;
 };
 
 static const char *first_pass(struct passes *passes, struct catalog *catalog)
@@ -114,6 +114,10 @@ static const char *first_pass(struct passes *passes, struct catalog *catalog)
     const char *fault = NULL;
 
     while (!fault && (status = trace_reader_next(reader, &record)) == READ_RECORD) {
+        if (!stream_part_holds(&passes->part, &record, position)) {
+            position = trace_reader_tell(reader);
+            continue;
+        }
         if (!is_known_event(&record)) {
             fault = catalog_add(catalog, &record);
         } else if (!schema_accepts(&record)) {
@@ -135,10 +139,14 @@ static const char *first_pass(struct passes *passes, struct catalog *catalog)
 
 static bool next_event(struct passes *passes, struct record *record)
 {
-    while (trace_reader_next(passes->reader, record) == READ_RECORD)
-        if (is_known_event(record))
+    for (;;) {
+        uint64_t position = passes->part.seen ? trace_reader_tell(passes->reader) : 0;
+
+        if (trace_reader_next(passes->reader, record) != READ_RECORD)
+            return false;
+        if (is_known_event(record) && stream_part_holds(&passes->part, record, position))
             return true;
-    return false;
+    }
 }
 
 /* Checked again, since nothing stops the file from changing between the passes. */
@@ -168,36 +176,49 @@ static void visit_until(struct passes *passes, uint64_t limit)
                              : limit;
 
         for (const struct record *event; (event = sorter_take(&passes->sorter, until));)
-            passes->visit(passes->context, event);
+            passes->visitor.visit(passes->visitor.context, event);
         if (until == limit)
             return;
     }
 }
 
-const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
-                          stream_visitor *visit, void *context, uint64_t *events)
+static void second_pass(struct passes *passes)
 {
-    uint64_t shown = trace_reader_tell(reader), order = 0;
-    struct passes passes = {reader, .visit = visit, .context = context};
-    struct plan *plan = &passes.plan;
+    const struct plan *plan = &passes->plan;
+    uint64_t shown = passes->part.position, order = 0;
     struct record record;
-    const char *fault = first_pass(&passes, catalog);
-    uint64_t end = trace_reader_tell(reader);
 
-    trace_reader_seek(reader, shown);
-    while (order < plan->events && next_event(&passes, &record)) {
+    trace_reader_seek(passes->reader, shown);
+    while (order < plan->events && next_event(passes, &record)) {
         if (!is_very_late(plan, order, record.time))
-            sort_event(&passes, &record, order);
+            sort_event(passes, &record, order);
         if (++order % STRETCH || order == plan->events)
             continue;
-        visit_until(&passes, plan->stretches[order / STRETCH].earliest);
-        show_progress(reader, &shown, 3);
+        visit_until(passes, plan->stretches[order / STRETCH].earliest);
+        show_progress(passes->reader, &shown, 3);
     }
-    visit_until(&passes, UINT64_MAX);
+    visit_until(passes, UINT64_MAX);
+}
+
+const char *stream_replay(struct trace_reader *reader, const struct stream_part *part,
+                          struct catalog *catalog, const struct stream_visitor *visitor,
+                          uint64_t *events)
+{
+    struct passes passes = {reader, .part = *part, .visitor = *visitor};
+
+    trace_reader_seek(reader, part->position);
+
+    const char *fault = first_pass(&passes, catalog), *refusal = visitor->begin(visitor->context);
+    uint64_t end = trace_reader_tell(reader);
+
+    if (!refusal)
+        second_pass(&passes);
     trace_reader_seek(reader, end);
-    *events += plan->events;
-    free(plan->stretches);
-    free(plan->late);
+    *events += passes.plan.events;
+    free(passes.plan.stretches);
+    free(passes.plan.late);
     sorter_free(&passes.sorter);
-    return fault;
+    if (trace_reader_is_overtaken(reader))
+        return "--keep overwrote records before they were read";
+    return refusal ? refusal : fault;
 }

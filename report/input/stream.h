@@ -11,11 +11,35 @@
 #include "common/trace/reader.h"
 #include "report/input/catalog.h"
 
-typedef void stream_visitor(void *context, const struct record *event);
+/* The records from `position` on, less those that a digest already stands for. */
+struct stream_part {
+    uint64_t position;
+    uint64_t seen, from_ns; /* before position `seen`, only events from this time on are left */
+    uint64_t until_ns;      /* later events are left for another time */
+};
+
+#define STREAM_WHOLE ((struct stream_part){.until_ns = UINT64_MAX})
+
+static inline bool stream_part_holds(const struct stream_part *part, const struct record *record,
+                                     uint64_t position)
+{
+    if (!record_is_event(record->type))
+        return position >= part->seen;
+    return (record->time < part->until_ns || part->until_ns == UINT64_MAX) &&
+           (position >= part->seen || record->time >= part->from_ns);
+}
+
+struct stream_visitor {
+    /* Called once the catalog is complete. If it returns a fault, no event is visited. */
+    const char *(*begin)(void *context);
+    void (*visit)(void *context, const struct record *event);
+    void *context;
+};
 
 /*
- * Visits everything from the reader's position to the end. Returns NULL, or what was damaged;
- * the events before the damage are still visited, and the reader stays there.
+ * Visits a part, to the reader's end. Returns NULL, or what was damaged; the events before the
+ * damage are still visited, and the reader stays there.
  */
-const char *stream_replay(struct trace_reader *reader, struct catalog *catalog,
-                          stream_visitor *visit, void *context, uint64_t *events);
+const char *stream_replay(struct trace_reader *reader, const struct stream_part *part,
+                          struct catalog *catalog, const struct stream_visitor *visitor,
+                          uint64_t *events);

@@ -60,3 +60,7 @@ static inline uint64_t allocations_on_gpu(const struct allocations *allocations)
 {
     return allocations->live_bytes[MEMORY_DEVICE] + allocations->live_bytes[MEMORY_MANAGED];
 }
+
+/* The second anchors every site. */
+void allocations_carry_one(struct carry *carry, struct allocation *allocation);
+void allocations_carry(struct carry *carry, struct allocations *allocations);

@@ -2,9 +2,8 @@
 
 #include "report/symbols/names.h"
 
-const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
+static const struct kernel *kernel_of(struct kernels *kernels, const char *symbol)
 {
-    const char *symbol = catalog_string_or(kernels->catalog, name, "(unnamed)");
     struct arena *arena = kernels->catalog->arena;
     void **slot = map_text_slot(&kernels->by_symbol, arena, symbol);
 
@@ -18,6 +17,11 @@ const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
         VEC_PUSH(arena, kernels->list, kernel);
     }
     return *slot;
+}
+
+const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
+{
+    return kernel_of(kernels, catalog_string_or(kernels->catalog, name, "(unnamed)"));
 }
 
 /* A trace may define one shape under several ids. */
@@ -35,7 +39,8 @@ static struct shape *shape_of(struct kernels *kernels, const struct record_shape
     if (!*slot) {
         struct shape *shape = *slot = ARENA_NEW(arena, struct shape);
 
-        *shape = (struct shape){kernel, record, kernels->shape_count++};
+        *shape = (struct shape){kernel, record, kernels->shape_list.count};
+        VEC_PUSH(arena, kernels->shape_list, shape);
     }
     return *slot;
 }
@@ -49,4 +54,20 @@ const struct shape *kernels_shape(struct kernels *kernels, uint64_t id)
     if (!definition->derived)
         definition->derived = shape_of(kernels, &definition->record.shape);
     return definition->derived;
+}
+
+void kernels_carry(struct carry *carry, struct kernels *kernels)
+{
+    CARRY_LIST(carry, "kernels", index, kernels->list.count, kernels->list.count + 1, NULL) {
+        const char *symbol = carry->is_loading ? NULL : kernels->list.at[index]->symbol;
+
+        if (CARRY_TEXT(carry, symbol))
+            CARRY_ANCHOR(carry, kernel, kernel_of(kernels, symbol));
+    }
+    CARRY_EACH(carry, kernels->shape_list, index) {
+        uint64_t id = carry->is_loading ? 0 : kernels->shape_list.at[index]->record->id;
+
+        CARRY(carry, &id);
+        kernels_shape(kernels, id);
+    }
 }

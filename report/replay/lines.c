@@ -69,3 +69,36 @@ const struct stack *lines_known_stack(const struct lines *lines, uint64_t id)
 
     return definition ? definition->derived : lines->no_stack.line ? &lines->no_stack : NULL;
 }
+
+void lines_carry(struct carry *carry, struct lines *lines)
+{
+    size_t ids = lines->resolver.catalog->by_type[RECORD_STACK].count + 1;
+    struct stack **used = arena_alloc(&carry->scratch, ids * sizeof(struct stack *));
+
+    for (size_t id = 0; id < ids; id++) {
+        const struct stack *stack = lines_known_stack(lines, id);
+
+        used[id] = stack && stack->id == id ? stack_of(lines, id) : NULL;
+    }
+    CARRY_LIST(carry, "stacks", id, ids, ids, used)
+        CARRY_ANCHOR(carry, stack, used[id] = stack_of(lines, id));
+    CARRY_LIST(carry, "lines", index, lines->list.count, lines->list.count + 1, NULL) {
+        const struct stack *stack = carry->is_loading ? NULL : lines->list.at[index]->stack;
+
+        if (!CARRY_LINK(carry, stack, stack))
+            continue;
+        if (carry->is_loading) {
+            void **slot = line_slot(lines, stack);
+            struct line *line = add_line(lines, stack);
+
+            *slot = *slot ? *slot : line;
+        }
+        CARRY_ANCHOR(carry, line, lines->list.at[index]);
+    }
+    CARRY_LIST(carry, "lines of stacks", id, ids, ids, used)
+        if (carry_check(carry, used[id]))
+            CARRY_LINK(carry, line, used[id]->line);
+    for (size_t id = 0; id < ids; id++)
+        if (used[id] && !carry_check(carry, used[id]->line))
+            lines_stack(lines, id);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/symbols/stacks.h"
+#include "report/util/carry.h"
 
 struct line {
     struct location location;
@@ -28,3 +29,6 @@ const struct stack *lines_stack(struct lines *lines, uint64_t id);
 
 /* NULL unless some event has used this stack. */
 const struct stack *lines_known_stack(const struct lines *lines, uint64_t id);
+
+/* Anchors every stack and line. Each keeps its index, even if the binaries have changed since. */
+void lines_carry(struct carry *carry, struct lines *lines);

@@ -1,6 +1,7 @@
 #include "report/replay/replay.h"
 
-#include "report/input/stream.h"
+#include "report/input/digest.h"
+#include "report/replay/resume.h"
 #include "report/util/escape.h"
 
 #include <errno.h>
@@ -11,20 +12,11 @@
 /* A live writer shows itself ten times a second; the rest allows for other hosts' clocks. */
 #define ALIVE_WITHIN_NS (5 * NS_PER_S)
 
-struct replay *replay_open(const struct source *source, const struct cut *cut)
+struct replay *replay_of(struct trace_reader *reader, const char *path, const struct cut *cut)
 {
-    char error[TRACE_ERROR_SIZE];
-    int fd = source_open(source, error);
-    struct trace_reader *reader = fd < 0 ? NULL : trace_reader_open(fd, error);
-
-    if (!reader) {
-        complain("%s: %s", source->path, error);
-        return NULL;
-    }
-
     struct replay *replay = memset(checked_realloc(NULL, 1, sizeof *replay), 0, sizeof *replay);
 
-    replay->path = arena_format(&replay->arena, "%s", source->path);
+    replay->path = arena_format(&replay->arena, "%s", path);
     replay->reader = reader;
     replay->header = *trace_reader_header(reader);
     replay->catalog.arena = &replay->arena;
@@ -33,6 +25,28 @@ struct replay *replay_open(const struct source *source, const struct cut *cut)
     replay->scopes.catalog = &replay->catalog;
     replay->allocations.arena = &replay->arena;
     replay->coverage = coverage_of(cut, replay->header.identity.options & TRACE_STARTS_PAUSED);
+    return replay;
+}
+
+struct replay *replay_open(const struct source *source, const struct cut *cut)
+{
+    char error[TRACE_ERROR_SIZE];
+    int fd = source_open(source, error);
+    struct trace_reader *reader = fd < 0 ? NULL : trace_reader_open(fd, error), *live = NULL;
+
+    if (reader && trace_reader_header(reader)->keeping.log_size) {
+        live = reader;
+        reader = digest_snapshot(live, error);
+    }
+    if (!reader) {
+        trace_reader_close(live);
+        complain("%s: %s", source->path, error);
+        return NULL;
+    }
+
+    struct replay *replay = replay_of(reader, source->path, cut);
+
+    replay->live = live;
     return replay;
 }
 
@@ -115,17 +129,16 @@ static void on_free(struct replay *replay, struct event *event)
     }
 }
 
-static void on_name(struct replay *replay, struct event *event)
+static void on_name(struct replay *replay, struct event *event, const char *name)
 {
-    const struct record_name *name = &event->record->name;
-    struct allocation *allocation = allocations_find(&replay->allocations, name->address);
+    struct allocation *allocation =
+        allocations_find(&replay->allocations, event->record->name.address);
 
     event->allocation = allocation;
     if (allocation) {
         event->former_site = allocation->site;
-        allocation->site =
-            allocations_site(&replay->allocations, allocation->stack, allocation->site->memory,
-                             catalog_string(&replay->catalog, name->name));
+        allocation->site = allocations_site(&replay->allocations, allocation->stack,
+                                            allocation->site->memory, name);
     }
 }
 
@@ -138,6 +151,19 @@ static void on_context_end(struct replay *replay, const struct record *end)
             end_unfreed(replay, allocation, end);
 }
 
+static void note_late(struct replay *replay, const struct record *record)
+{
+    uint64_t duration = record->type == RECORD_KERNEL ? record->kernel.duration
+                        : record->type == RECORD_COPY ? record->copy.duration
+                        : record->type == RECORD_UVM  ? record->uvm.duration
+                        : record->type == RECORD_CALL ? record->call.duration
+                        : record->type == RECORD_FREE ? record->free.duration
+                                                      : 0;
+
+    replay->late_events += duration > 0;
+    replay->late_ns += smaller(duration, replay->digested_ns - record->time);
+}
+
 static void visit(void *context, const struct record *record)
 {
     struct replay *replay = context;
@@ -148,6 +174,8 @@ static void visit(void *context, const struct record *record)
     if (record->type == RECORD_RANGE)
         coverage_on_range(&replay->coverage, &replay->catalog, &record->range);
     event.counts = coverage_counts(&replay->coverage, record->time);
+    if (record->time < replay->digested_ns && event.counts)
+        note_late(replay, record);
     switch (record->type) {
     case RECORD_KERNEL:
     case RECORD_COPY:
@@ -160,7 +188,7 @@ static void visit(void *context, const struct record *record)
         on_free(replay, &event);
         break;
     case RECORD_NAME:
-        on_name(replay, &event);
+        on_name(replay, &event, catalog_string(&replay->catalog, record->name.name));
         break;
     case RECORD_USE:
         event.allocation = allocations_find(&replay->allocations, record->use.address);
@@ -198,8 +226,48 @@ static enum process_state state_of(const struct trace_header *header)
     return is_gone ? STATE_ENDED_EARLY : STATE_RUNNING;
 }
 
+/* An allocation that was made before a cut, in time that has been digested. */
+static void enter(struct replay *replay, const struct allocation *made)
+{
+    struct record name = {RECORD_NAME, .name = {made->time, made->address}};
+    struct event naming = {RECORD_NAME, &name};
+
+    visit(replay, &(struct record){RECORD_ALLOC, .alloc = {.time = made->time,
+                                                           .address = made->address,
+                                                           .bytes = made->bytes,
+                                                           .stack = made->stack->id,
+                                                           .api = made->api,
+                                                           .memory = made->site->memory,
+                                                           .flags = BLOCK_OUTSIDE,
+                                                           .context = made->context,
+                                                           .padding = made->extent - made->bytes,
+                                                           .device = made->device}});
+    if (made->site->name) {
+        on_name(replay, &naming, made->site->name);
+        tell(replay, &naming);
+    }
+}
+
+static const char *begin(void *context)
+{
+    struct replay *replay = context;
+    const char *fault = replay->catalog.state ? resume_load(replay, enter) : NULL;
+
+    catalog_drop_state(&replay->catalog);
+    return fault;
+}
+
+void replay_play(struct replay *replay, const struct stream_part *part)
+{
+    replay->damage = stream_replay(replay->reader, part, &replay->catalog,
+                                   &(struct stream_visitor){begin, visit, replay}, &replay->events);
+    replay->damage_position = trace_reader_tell(replay->reader);
+    replay->is_overtaken = trace_reader_is_overtaken(replay->reader);
+}
+
 void replay_update(struct replay *replay)
 {
+    struct stream_part part = STREAM_WHOLE;
     char error[TRACE_ERROR_SIZE];
 
     if (replay->damage)
@@ -211,9 +279,13 @@ void replay_update(struct replay *replay)
     replay->header = *trace_reader_header(replay->reader);
     replay->state = state_of(&replay->header);
     replay->is_cut_short = trace_reader_is_cut(replay->reader);
-    replay->damage =
-        stream_replay(replay->reader, &replay->catalog, visit, replay, &replay->events);
-    replay->damage_position = trace_reader_tell(replay->reader);
+    part.position = trace_reader_tell(replay->reader);
+    replay_play(replay, &part);
+    if (replay->live && !replay->damage) {
+        trace_reader_close(replay->reader);
+        replay->reader = replay->live;
+        replay->live = NULL;
+    }
     replay->end_ns = larger(replay->now, replay->timelines.any.busy_until);
 
     /* Time for which there are no records would count as time in which nothing happened. */
@@ -224,7 +296,9 @@ void replay_update(struct replay *replay)
 void replay_close(struct replay *replay)
 {
     trace_reader_close(replay->reader);
-    replay->reader = NULL;
+    trace_reader_close(replay->live);
+    replay->reader = replay->live = NULL;
+    catalog_drop_state(&replay->catalog);
     allocations_clear(&replay->allocations);
 }
 
@@ -262,6 +336,11 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
     return replay->header.progress.lost[what] ||
            (what == LOSS_GPU && replay_missing_launches(replay)) ||
            ((what == LOSS_GPU || what == LOSS_UVM) && replay->stepped_aside_ns);
+}
+
+bool replay_has_late_time(const struct replay *replay)
+{
+    return replay->late_ns > replay_wall_ns(replay) / 1000;
 }
 
 uint64_t replay_wall_ns(const struct replay *replay)

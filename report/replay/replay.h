@@ -8,6 +8,7 @@
 #include "common/trace/reader.h"
 #include "common/util/clock.h"
 #include "report/input/sources.h"
+#include "report/input/stream.h"
 #include "report/replay/allocations.h"
 #include "report/replay/cut.h"
 #include "report/replay/scopes.h"
@@ -35,6 +36,9 @@ struct listener {
     /* Time has reached the next event, which the replay has not taken in yet. */
     void (*advance)(void *context, uint64_t time);
     void (*observe)(void *context, const struct event *event);
+    /* Saves or loads its state for a digest: all, or only what holds outside a cut too. */
+    void (*carry)(void *context, struct carry *carry, bool has_totals);
+    void (*forget)(void *context); /* after loading has failed */
     void *context;
 };
 
@@ -44,6 +48,7 @@ struct replay {
     struct arena arena;
     const char *path;
     struct trace_reader *reader; /* NULL once the replay is over */
+    struct trace_reader *live;   /* of a trace under --keep, while `reader` has a copy of it */
     struct trace_header header;
     struct catalog catalog;
     struct listener listener;
@@ -59,6 +64,12 @@ struct replay {
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
     VEC(struct record_note) recorded_notes;
 
+    /* Under --keep. Single events are gone before `digested_ns`, and totals come from a digest. */
+    uint64_t digested_ns;
+    uint64_t late_events, late_ns; /* that began in time which had been digested without them */
+    bool is_cut_moved;             /* its start, to `digested_ns` */
+    bool is_overtaken;             /* open it again to go on */
+
     struct coverage coverage;
     struct lines lines;
     struct kernels kernels;
@@ -69,6 +80,10 @@ struct replay {
 
 /* Reads only the header. Complains and returns NULL if that fails. */
 struct replay *replay_open(const struct source *source, const struct cut *cut);
+
+/* Takes over the reader, and reads a trace under --keep in place. */
+struct replay *replay_of(struct trace_reader *reader, const char *path, const struct cut *cut);
+void replay_play(struct replay *replay, const struct stream_part *part);
 
 /* Plays whatever the trace has gained to the listener. */
 void replay_update(struct replay *replay);
@@ -100,6 +115,9 @@ uint64_t replay_missing_launches(const struct replay *replay);
 
 /* Whether figures that come from this class of record may be too low. */
 bool replay_lacks(const struct replay *replay, enum trace_loss what);
+
+/* Whether so much came too late for a digest that busy and idle time are in doubt. */
+bool replay_has_late_time(const struct replay *replay);
 
 /* The time that the report covers. */
 uint64_t replay_wall_ns(const struct replay *replay);

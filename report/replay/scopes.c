@@ -54,17 +54,16 @@ static const char *name_of(struct scopes *scopes, uint64_t id)
 }
 
 /* A trace may define one scope under several ids. */
-static struct scope *scope_of(struct scopes *scopes, const struct scope *parent, uint64_t name_id)
+static struct scope *scope_of(struct scopes *scopes, const struct scope *parent, const char *name)
 {
     struct arena *arena = scopes->catalog->arena;
-    const char *name = name_of(scopes, name_id);
     const uint64_t key[] = {(uintptr_t)parent, XXH3_64bits(name, strlen(name))};
     void **slot = map_slot(&scopes->by_name, arena, key, sizeof key);
 
     if (!*slot) {
         struct scope *scope = *slot = ARENA_NEW(arena, struct scope);
 
-        *scope = (struct scope){name, parent, scopes->list.count};
+        *scope = (struct scope){name, parent, scopes->list.count, name};
         if (parent)
             scope->label = arena_format(arena, "%.*s > %.*s", LONGEST_LABEL, parent->label,
                                         LONGEST_LABEL, name);
@@ -86,7 +85,8 @@ const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
     const struct scope *scope = definition ? definition->derived : NULL;
 
     while (count--)
-        scope = chain[count]->derived = scope_of(scopes, scope, chain[count]->record.scope.name);
+        scope = chain[count]->derived =
+            scope_of(scopes, scope, name_of(scopes, chain[count]->record.scope.name));
     return scope;
 }
 
@@ -95,4 +95,17 @@ bool scopes_is_end_of(const struct record_range *end, const struct record_range 
 {
     return end->scope == begin->scope && end->token == begin->token &&
            (end->token || end->thread == begin->thread);
+}
+
+void scopes_carry(struct carry *carry, struct scopes *scopes)
+{
+    CARRY_LIST(carry, "scopes", index, scopes->list.count, scopes->list.count + 1, NULL) {
+        struct scope *scope = &(struct scope){0};
+
+        if (!carry->is_loading)
+            *scope = *scopes->list.at[index];
+        (void)CARRY_LINK_OR_NULL(carry, scope, scope->parent);
+        if (CARRY_TEXT(carry, scope->name))
+            CARRY_ANCHOR(carry, scope, scope_of(scopes, scope->parent, scope->name));
+    }
 }

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "report/input/catalog.h"
+#include "report/util/carry.h"
 
 struct scope {
     const char *label;
     const struct scope *parent;
     size_t index;
+    const char *name;
 };
 
 struct scopes {
@@ -24,3 +26,5 @@ const struct scope *scopes_find(struct scopes *scopes, uint64_t id);
 
 /* Whether these two records are the ends of one range. */
 bool scopes_is_end_of(const struct record_range *end, const struct record_range *begin);
+
+void scopes_carry(struct carry *carry, struct scopes *scopes);

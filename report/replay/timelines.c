@@ -33,3 +33,23 @@ uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)
 {
     return since(since(time, timeline->busy_until), timeline->busy_ns);
 }
+
+static void carry_timeline(struct carry *carry, struct timeline *timeline)
+{
+    CARRY(carry, &timeline->busy_ns, &timeline->busy_until, &timeline->last_duration);
+    (void)CARRY_LINK_OR_NULL(carry, kernel, timeline->last_kernel);
+    CARRY_BELOW(carry, timeline->last_direction, DIRECTIONS + 1);
+}
+
+void timelines_carry(struct carry *carry, struct timelines *timelines)
+{
+    carry_timeline(carry, &timelines->any);
+    CARRY_VEC(carry, timelines->used, device) {
+        struct timeline **own =
+            &timelines->of_device[CARRY_BELOW(carry, *device, TRACE_MAX_DEVICES)];
+
+        if (!*own)
+            *own = ARENA_NEW(carry->arena, struct timeline);
+        carry_timeline(carry, *own);
+    }
+}

@@ -34,3 +34,5 @@ void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_
 
 /* Busy time up to `time`, which must not be before the start of any work added so far. */
 uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time);
+
+void timelines_carry(struct carry *carry, struct timelines *timelines);

@@ -19,22 +19,42 @@ static void observe(void *context, const struct event *event)
                                                     : event->allocation);
 }
 
-struct profile *profile_open(const struct source *source, const struct cut *cut,
-                             size_t chart_buckets)
+static void carry_state(void *context, struct carry *carry, bool has_totals)
 {
-    struct replay *replay = replay_open(source, cut);
+    struct profile *profile = context;
 
-    if (!replay)
-        return NULL;
+    model_carry(&profile->model, carry, has_totals);
+    if (has_totals)
+        rules_carry(&profile->tallies, &profile->model, carry);
+}
 
+static void forget(void *context)
+{
+    struct profile *profile = context;
+
+    model_release(&profile->model);
+    model_init(&profile->model, profile->replay, profile->model.memory.chart.capacity);
+    rules_begin(&profile->tallies, &profile->replay->arena);
+}
+
+struct profile *profile_of(struct replay *replay, size_t chart_buckets)
+{
     struct profile *profile = ARENA_NEW(&replay->arena, struct profile);
 
     profile->replay = replay;
     profile->verdict.arena = &replay->arena;
     model_init(&profile->model, replay, chart_buckets);
     rules_begin(&profile->tallies, &replay->arena);
-    replay->listener = (struct listener){advance, observe, profile};
+    replay->listener = (struct listener){advance, observe, carry_state, forget, profile};
     return profile;
+}
+
+struct profile *profile_open(const struct source *source, const struct cut *cut,
+                             size_t chart_buckets)
+{
+    struct replay *replay = replay_open(source, cut);
+
+    return replay ? profile_of(replay, chart_buckets) : NULL;
 }
 
 void profile_update(struct profile *profile)

@@ -23,6 +23,9 @@ struct profile {
 struct profile *profile_open(const struct source *source, const struct cut *cut,
                              size_t chart_buckets);
 
+/* Takes over the replay. */
+struct profile *profile_of(struct replay *replay, size_t chart_buckets);
+
 /* Takes in whatever the trace has gained. */
 void profile_update(struct profile *profile);
 

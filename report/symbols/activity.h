@@ -3,6 +3,7 @@
 
 #include "report/symbols/stacks.h"
 
+/* Digests hold these numbers, so they are part of the trace format: append, never reorder. */
 enum activity {
     DOING_GPU_WORK,
     DOING_HOST_CODE,

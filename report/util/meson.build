@@ -1,3 +1,4 @@
 report_sources += files(
-  'arena.c', 'escape.c', 'figures.c', 'json.c', 'map.c', 'output.c', 'progress.c', 'side_table.c',
+  'arena.c', 'carry.c', 'escape.c', 'figures.c', 'json.c', 'map.c', 'output.c', 'progress.c',
+  'side_table.c',
 )

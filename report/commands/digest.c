@@ -1,0 +1,175 @@
+/*
+ * `cuprof-report digest TRACE`: the process that a program under --keep starts. It replays the
+ * oldest part of the log and saves the totals, so that the program may overwrite that part.
+ */
+#include "report/input/digest.h"
+
+#include "common/trace/codec.h"
+#include "report/commands/commands.h"
+#include "report/replay/resume.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+/* No view asks for a finer chart of memory. */
+enum { CHART_BUCKETS = 8192 };
+
+/* A program that was only stopped starts another digester when it needs one. */
+#define SILENCE_NS (10 * NS_PER_S)
+
+struct digester {
+    int fd;
+    struct trace_header *header; /* mapped */
+    struct profile *profile;
+    struct stream_part rest;
+};
+
+/* Whoever reads the program's pipes must see them close when the program ends. */
+static void leave_program(void)
+{
+    DIR *open_files = opendir("/proc/self/fd");
+    sigset_t none;
+
+    for (struct dirent *entry; open_files && (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+
+        if (entry->d_name[0] != '.' && fd != dirfd(open_files))
+            close(fd);
+    }
+    if (open_files)
+        closedir(open_files);
+    for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
+        fd = open("/dev/null", O_RDWR);
+    setsid();
+    prctl(PR_SET_NAME, "cuprof-digest");
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Takes up where an earlier digester, if any, left off. */
+static bool load_digest(struct digester *digester)
+{
+    const char *problem = NULL;
+    struct record record;
+    size_t size;
+    uint8_t *records = digest_read(digester->fd, &size, &digester->rest, &problem);
+
+    for (const uint8_t *in = records; in && !problem && in < records + size;)
+        problem = codec_decode(&in, records + size, &record) == DECODE_OK
+                      ? catalog_add(&digester->profile->replay->catalog, &record)
+                      : "damaged";
+    free(records);
+    digester->header->keeping.log_start = digester->rest.position;
+    return !problem;
+}
+
+/*
+ * All but the newest half of the log is to go. Events are digested by time, since GPU records come
+ * late: all that are no later than the latest in that part, wherever they are.
+ */
+static bool choose_rest(struct trace_reader *reader, struct stream_part *rest)
+{
+    uint64_t end = trace_reader_size(reader);
+    uint64_t wanted = since(trace_reader_header(reader)->keeping.log_size / 2, end);
+    struct record record;
+
+    trace_reader_seek(reader, rest->position);
+    for (; rest->position < wanted; rest->position = trace_reader_tell(reader)) {
+        if (trace_reader_next(reader, &record) != READ_RECORD)
+            return false;
+        if (record_is_event(record.type))
+            rest->from_ns = larger(rest->from_ns, record.time + 1);
+    }
+    rest->seen = end;
+    return true;
+}
+
+static enum trace_giving_up digest_more(struct digester *digester)
+{
+    struct replay *replay = digester->profile->replay;
+    struct stream_part part = digester->rest, *rest = &digester->rest;
+    struct carry carry = {.arena = &replay->arena};
+    char error[TRACE_ERROR_SIZE];
+
+    if (!trace_reader_refresh(replay->reader, error) || !choose_rest(replay->reader, rest))
+        return GAVE_UP_FAILED;
+    part.until_ns = rest->from_ns;
+    replay_play(replay, &part);
+    if (replay->damage)
+        return GAVE_UP_FAILED;
+    replay->digested_ns = rest->from_ns;
+    resume_save(replay, &carry);
+
+    enum trace_giving_up result =
+        carry.fault ? GAVE_UP_FAILED
+                    : digest_write(digester->fd, digester->header, &replay->catalog, rest,
+                                   carry.bytes, carry.size);
+
+    carry_end(&carry);
+    return result;
+}
+
+static bool is_over(const struct trace_header *header)
+{
+    return header->progress.finished || header->progress.stopped || header->keeping.gave_up ||
+           (kill((pid_t)header->identity.pid, 0) != 0 && errno == ESRCH);
+}
+
+/* The naps lengthen with the time since the last digest, so that a calm program costs few. */
+static void serve(struct digester *digester)
+{
+    struct trace_header *header = digester->header;
+    uint64_t last_work = clock_now(), last_sign = last_work, alive_ns = 0;
+
+    while (!is_over(header) && since(last_sign, clock_now()) < SILENCE_NS) {
+        if (header->progress.head - header->keeping.log_start > header->keeping.log_size / 4 * 3) {
+            header->keeping.gave_up = digest_more(digester);
+            last_work = clock_now();
+        } else {
+            struct timespec nap = clock_timespec(
+                smaller(NS_PER_MS + since(last_work, clock_now()) / 16, 100 * NS_PER_MS));
+
+            nanosleep(&nap, NULL);
+        }
+        if (alive_ns != header->progress.alive_ns)
+            last_sign = clock_now();
+        alive_ns = header->progress.alive_ns;
+    }
+}
+
+int command_digest(int argc, char **argv)
+{
+    struct flock lock = trace_digester_lock();
+    struct digester digester = {0};
+    char error[TRACE_ERROR_SIZE];
+    struct trace_header header;
+
+    if (argc != 2)
+        usage_error("this command is part of cuprof --keep; see cuprof --help");
+    leave_program();
+    digester.fd = open(argv[1], O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+    if (digester.fd < 0 || !trace_read_header(digester.fd, &header, error) ||
+        !header.keeping.log_size || fcntl(digester.fd, F_OFD_SETLK, &lock) != 0)
+        return EXIT_BAD_INPUT;
+    digester.header =
+        mmap(NULL, TRACE_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, digester.fd, 0);
+    if (digester.header == MAP_FAILED)
+        return EXIT_BAD_INPUT;
+
+    struct trace_reader *reader = trace_reader_open(digester.fd, error);
+
+    if (!reader)
+        return EXIT_BAD_INPUT;
+    digester.profile = profile_of(replay_of(reader, argv[1], NULL), CHART_BUCKETS);
+    if (load_digest(&digester))
+        serve(&digester);
+    else
+        digester.header->keeping.gave_up = GAVE_UP_FAILED;
+    profile_free(digester.profile);
+    return 0;
+}

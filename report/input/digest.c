@@ -1,0 +1,226 @@
+#include "report/input/digest.h"
+
+#include "common/trace/codec.h"
+#include "report/input/pack.h"
+#include "report/util/figures.h"
+#include "report/util/hashing.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum { LARGEST = 1 << 30, LEVEL = 1, TRIES = 20 };
+
+static off_t slot_offset(const struct trace_header *header, uint64_t number)
+{
+    return (off_t)(TRACE_HEADER_SIZE + header->identity.ring_size + header->keeping.log_size +
+                   number % 2 * header->keeping.slot_size);
+}
+
+static uint8_t *read_slot(int fd, const struct trace_header *header, size_t *size)
+{
+    off_t offset = slot_offset(header, header->keeping.digests - 1);
+    uint8_t *packed, *plain = NULL;
+    uint64_t packed_size;
+
+    if (pread(fd, &packed_size, sizeof packed_size, offset) != sizeof packed_size ||
+        packed_size > smaller(header->keeping.slot_size, LARGEST))
+        return NULL;
+    packed = checked_realloc(NULL, packed_size, 1);
+    if (pread(fd, packed, packed_size, offset + (off_t)sizeof packed_size) ==
+            (ssize_t)packed_size &&
+        (*size = ZSTD_getFrameContentSize(packed, packed_size)) <= LARGEST) {
+        plain = checked_realloc(NULL, *size, 1);
+        if (ZSTD_decompress(plain, *size, packed, packed_size) != *size) {
+            free(plain);
+            plain = NULL;
+        }
+    }
+    free(packed);
+    return plain;
+}
+
+uint8_t *digest_read(int fd, size_t *size, struct stream_part *part, const char **problem)
+{
+    char error[TRACE_ERROR_SIZE];
+    struct trace_header header;
+    struct record first;
+
+    *part = STREAM_WHOLE;
+    *size = 0;
+
+    /* A slot is written again once two more digests have begun. */
+    for (uint64_t tried = 0; trace_read_header(fd, &header, error);) {
+        if (!header.keeping.digests)
+            return NULL;
+        if (header.keeping.digests == tried)
+            break;
+        tried = header.keeping.digests;
+
+        uint8_t *records = read_slot(fd, &header, size);
+        const uint8_t *in = records;
+
+        if (in && codec_decode(&in, in + *size, &first) == DECODE_OK &&
+            first.type == RECORD_DIGEST) {
+            *part = (struct stream_part){first.digest.position, first.digest.seen,
+                                         first.digest.until, UINT64_MAX};
+            return records;
+        }
+        free(records);
+    }
+    *problem = "the digest of its earlier part is damaged or cut off, so no total can be given";
+    return NULL;
+}
+
+static void put(FILE *out, const struct record *record)
+{
+    uint8_t wire[CODEC_MAX_RECORD];
+
+    fwrite_unlocked(wire, 1, codec_encode(record, wire), out);
+}
+
+static void put_digest(FILE *out, const struct catalog *catalog, const struct stream_part *rest,
+                       const uint8_t *state, size_t size)
+{
+    put(out, &(struct record){RECORD_DIGEST, .digest = {.until = rest->from_ns,
+                                                        .position = rest->position,
+                                                        .seen = rest->seen,
+                                                        .checksum = XXH3_64bits(state, size)}});
+    for (size_t type = 0; type < RECORD_ID_TYPES; type++)
+        VEC_EACH(definition, catalog->by_type[type])
+            put(out, &(*definition)->record);
+    VEC_EACH(device, catalog->devices)
+        put(out, &(struct record){RECORD_DEVICE, .device = *device});
+    VEC_EACH(packed, catalog->symbol_list)
+        VEC_EACH(symbol, (*packed)->frames)
+            put(out, &(struct record){RECORD_SYMBOL, .symbol = *symbol});
+    for (size_t at = 0; at < size; at += TRACE_MAX_DATA)
+        put(out, &(struct record){RECORD_STATE, (uint32_t)smaller(size - at, TRACE_MAX_DATA),
+                                  state + at, .state.offset = at});
+}
+
+static enum trace_giving_up write_slot(int fd, const struct trace_header *header,
+                                       const char *records, size_t size)
+{
+    uint64_t packed_size;
+    size_t room = smaller(header->keeping.slot_size - sizeof packed_size, ZSTD_compressBound(size));
+    uint8_t *slot = checked_realloc(NULL, sizeof packed_size + room, 1);
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    enum trace_giving_up result = GAVE_UP_TOO_LARGE;
+
+    if (zstd && size <= LARGEST) {
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+        packed_size = ZSTD_compress2(zstd, slot + sizeof packed_size, room, records, size);
+        if (!ZSTD_isError(packed_size)) {
+            size_t whole = sizeof packed_size + packed_size;
+
+            memcpy(slot, &packed_size, sizeof packed_size);
+            result = pwrite(fd, slot, whole, slot_offset(header, header->keeping.digests)) ==
+                             (ssize_t)whole
+                         ? GAVE_UP_NOT
+                         : GAVE_UP_FAILED;
+        }
+    }
+    ZSTD_freeCCtx(zstd);
+    free(slot);
+    return result;
+}
+
+/* A kill before the count moves leaves the earlier digest, and one after it only wastes room. */
+enum trace_giving_up digest_write(int fd, struct trace_header *header,
+                                  const struct catalog *catalog, const struct stream_part *rest,
+                                  const uint8_t *state, size_t size)
+{
+    char *records = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&records, &length);
+    enum trace_giving_up result = GAVE_UP_FAILED;
+
+    if (!out)
+        return result;
+    put_digest(out, catalog, rest, state, size);
+
+    bool is_whole = !ferror(out);
+
+    if (fclose(out) == 0 && is_whole)
+        result = write_slot(fd, header, records, length);
+    free(records);
+    if (result == GAVE_UP_NOT) {
+        header->keeping.digests++;
+        header->keeping.log_start = rest->position;
+    }
+    return result;
+}
+
+/* Returns whether the records ended where they should. */
+static bool copy_log(FILE *out, struct trace_reader *live, const struct stream_part *part)
+{
+    enum read_status status;
+    struct record record;
+
+    trace_reader_seek(live, part->position);
+    for (uint64_t at = part->position; (status = trace_reader_next(live, &record)) == READ_RECORD &&
+                                       record.size <= TRACE_MAX_DATA;
+         at = trace_reader_tell(live))
+        if (stream_part_holds(part, &record, at))
+            put(out, &record);
+    return status == READ_END;
+}
+
+/* The digest is read first, so that the log then reaches at least as far as the digest has seen. */
+static const char *copy_trace(FILE *out, struct trace_reader *live, char error[TRACE_ERROR_SIZE])
+{
+    static const uint8_t damage[CODEC_MAX_PREFIX];
+    const char *problem = NULL;
+    struct stream_part part;
+    size_t size;
+    uint8_t *digest = digest_read(trace_reader_descriptor(live), &size, &part, &problem);
+
+    if (!problem && !trace_reader_refresh(live, error))
+        problem = "damaged header";
+    fseeko(out, TRACE_HEADER_SIZE, SEEK_SET);
+    if (digest)
+        fwrite(digest, 1, size, out);
+    free(digest);
+    if (problem)
+        return problem;
+
+    /* A copy of a trace that is damaged or cut is made so too. */
+    if (!copy_log(out, live, &part))
+        fwrite(damage, 1, sizeof damage, out);
+
+    struct trace_header header = *trace_reader_header(live);
+
+    header.progress.head = header.progress.tail =
+        (uint64_t)ftello(out) - TRACE_HEADER_SIZE + trace_reader_is_cut(live);
+    header.progress.log_offset = TRACE_HEADER_SIZE;
+    header.keeping = (struct trace_keeping){.gave_up = header.keeping.gave_up};
+    fseeko(out, 0, SEEK_SET);
+    fwrite(&header, sizeof header, 1, out);
+    return fflush(out) != 0 || ferror(out) ? "no room in TMPDIR for a copy of it" : NULL;
+}
+
+struct trace_reader *digest_snapshot(struct trace_reader *live, char error[TRACE_ERROR_SIZE])
+{
+    const char *problem = NULL;
+
+    for (int try = 0; !problem && try < TRIES; try++) {
+        FILE *out = pack_scratch_file();
+
+        problem = out ? copy_trace(out, live, error) : "cannot make a copy of it in TMPDIR";
+
+        bool is_good = !problem && !trace_reader_is_overtaken(live);
+        int fd = is_good ? fcntl(fileno(out), F_DUPFD_CLOEXEC, 0) : -1;
+
+        if (out)
+            fclose(out);
+        if (is_good)
+            return trace_reader_open(fd, error);
+    }
+    snprintf(error, TRACE_ERROR_SIZE, "%s",
+             problem ? problem : "it is overwritten faster than it can be read; raise --keep");
+    return NULL;
+}
