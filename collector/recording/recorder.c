@@ -1,5 +1,6 @@
 #include "collector/recording/recorder.h"
 
+#include "collector/recording/digester.h"
 #include "collector/recording/prelude.h"
 #include "collector/recording/thread.h"
 
@@ -153,6 +154,17 @@ static void describe(struct trace_identity *identity, bool simulated)
     snprintf(identity->program, sizeof identity->program, "%s", program_invocation_name);
 }
 
+static void limit_size(struct trace_writer_config *config)
+{
+    uint64_t keep = process.settings.keep, most = process.settings.max_size;
+    const char *problem = keep ? digester_prepare(recorder_report_tool()) : NULL;
+
+    config->max_size = keep && (!most || keep < most) ? keep : most;
+    config->start_digester = keep && !problem ? digester_start : NULL;
+    if (problem)
+        recorder_warn("--keep cannot work: %s; recording will stop at that size", problem);
+}
+
 bool recorder_open(bool simulated)
 {
     /* Static, because the calling thread's stack may be small. */
@@ -177,7 +189,7 @@ bool recorder_open(bool simulated)
     config.folder = process.folder;
     config.stem = stem;
     config.epoch_ns = process.epoch_ns;
-    config.max_size = process.settings.max_size;
+    limit_size(&config);
     config.on_stop = warn_stopped;
 
     struct trace_writer *opened = trace_writer_open(&config);
@@ -274,4 +286,17 @@ char *recorder_installed_path(const char *name)
     free(library);
     free(given);
     return path;
+}
+
+const char *recorder_report_tool(void)
+{
+    static char *tool;
+
+    if (tool)
+        return tool;
+    tool = recorder_installed_path("cuprof/cuprof-report");
+    if (tool && access(tool, X_OK) == 0)
+        return tool;
+    free(tool);
+    return tool = recorder_installed_path("cuprof-report");
 }

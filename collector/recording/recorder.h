@@ -56,3 +56,6 @@ bool recorder_has_stderr(void);
 
 /* The folder of libcuprof.so joined with `name`; the caller frees it. */
 char *recorder_installed_path(const char *name);
+
+/* The path of cuprof-report, or NULL. One thread at a time. */
+const char *recorder_report_tool(void);

@@ -107,6 +107,16 @@ static bool parse_max_size(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_keep(struct settings *settings, const char *text)
+{
+    uint64_t bytes;
+
+    if (!units_parse_size(text, &bytes) || bytes < TRACE_MIN_KEEP)
+        return false;
+    settings->keep = bytes;
+    return true;
+}
+
 static bool parse_graphs(struct settings *settings, const char *text)
 {
     static const char *const words[] = {"nodes", "whole", NULL};
@@ -199,7 +209,8 @@ const struct setting setting_table[] = {
      parse_level},
     {"deep", 0, "CUPROF_DEEP", NULL, "hash copies, follow kernel arguments, stack every launch",
      A_SWITCH, parse_deep},
-    {"no-host", 0, "CUPROF_NO_HOST", NULL, "take no samples of host threads", A_SWITCH, parse_no_host},
+    {"no-host", 0, "CUPROF_NO_HOST", NULL, "take no samples of host threads", A_SWITCH,
+     parse_no_host},
     {"quiet", 'q', "CUPROF_QUIET", NULL, "write the trace, print no report", A_SWITCH, parse_quiet},
     {"pool", 0, "CUPROF_POOL", "LIST", "which of device,managed,pinned to pool; --no-pool for none",
      "none, or a list of device, managed and pinned", parse_pool},
@@ -210,6 +221,8 @@ const struct setting setting_table[] = {
      "zero, poison or none", parse_pool_fill},
     {"max-size", 0, "CUPROF_MAX_SIZE", "SIZE", "stop recording when a trace is this large",
      "a size of at least 256K, such as 2G", parse_max_size},
+    {"keep", 0, "CUPROF_KEEP", "SIZE", "stay this small: keep all totals, and the latest events",
+     "a size of at least 1M, such as 64M", parse_keep},
     {"graphs", 0, "CUPROF_GRAPHS", "HOW", "time graphs by their nodes (default), or whole",
      "nodes or whole", parse_graphs},
     {"delay", 0, "CUPROF_DELAY", "TIME", "start recording this long after the program starts",

@@ -26,7 +26,7 @@ struct settings {
     uint64_t pool_limit;
     double pool_share; /* of the GPU's memory; 0 when pool_limit counts */
     enum pool_fill pool_fill;
-    uint64_t max_size;
+    uint64_t max_size, keep;
     bool whole_graphs;
     uint64_t delay_ns;
     uint64_t duration_ns;

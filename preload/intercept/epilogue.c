@@ -11,21 +11,12 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-static char *tool;
+static const char *tool;
 
 void epilogue_prepare(void)
 {
-    if (process.is_wrapped || process.settings.quiet)
-        return;
-
-    char *installed = recorder_installed_path("cuprof/cuprof-report");
-
-    if (installed && access(installed, X_OK) == 0) {
-        tool = installed;
-        return;
-    }
-    free(installed);
-    tool = recorder_installed_path("cuprof-report");
+    if (!process.is_wrapped && !process.settings.quiet)
+        tool = recorder_report_tool();
 }
 
 /* The program's preloads are not meant for our tool. The process ends before this need be freed. */

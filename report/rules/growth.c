@@ -87,9 +87,19 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct growth_tally *tally = state;
+
+    CARRY_TABLE(carry, tally->by_site, climb)
+        CARRY(carry, &climb->high_bytes, &climb->rises, &climb->first_rise, &climb->last_rise,
+              &climb->launches_at_rise);
+}
+
 const struct rule growth_rule = {"growth",
                                  apply,
                                  rule_needs_all_frees,
                                  .types = ON(RECORD_ALLOC) | ON(RECORD_NAME),
                                  .observe = observe,
-                                 .tally_size = sizeof(struct growth_tally)};
+                                 .tally_size = sizeof(struct growth_tally),
+                                 .carry = carry_tally};

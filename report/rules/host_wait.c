@@ -122,9 +122,19 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         });
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct host_wait_tally *tally = state;
+
+    CARRY(carry, &tally->downloaded_until);
+    CARRY_TABLE(carry, tally->by_line, line)
+        CARRY(carry, &line->avoidable_ns, &line->needed);
+}
+
 const struct rule host_wait_rule = {"host-wait",
                                     apply,
                                     rule_needs_all_gpu_records,
                                     .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
                                     .observe = observe,
-                                    .tally_size = sizeof(struct host_wait_tally)};
+                                    .tally_size = sizeof(struct host_wait_tally),
+                                    .carry = carry_tally};

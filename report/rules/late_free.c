@@ -95,7 +95,21 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct late_free_tally *tally = state;
+
+    CARRY(carry, &tally->of_unknown.time, &tally->of_unknown.allocated_by_then);
+    CARRY_TABLE(carry, tally->by_allocation, use)
+        CARRY(carry, &use->time, &use->allocated_by_then);
+    CARRY_TABLE(carry, tally->by_site, late) {
+        CARRY(carry, &late->blocks, &late->bytes, &late->ns);
+        (void)CARRY_LINK_OR_NULL(carry, line, late->freed_at);
+    }
+}
+
 const struct rule late_free_rule = {
-    "late-free",        apply,
-    rule_needs_deep,    .types = ON(RECORD_ALLOC) | ON(RECORD_USE) | ON(RECORD_FREE),
-    .observe = observe, .tally_size = sizeof(struct late_free_tally)};
+    "late-free",         apply,
+    rule_needs_deep,     .types = ON(RECORD_ALLOC) | ON(RECORD_USE) | ON(RECORD_FREE),
+    .observe = observe,  .tally_size = sizeof(struct late_free_tally),
+    .carry = carry_tally};

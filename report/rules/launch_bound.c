@@ -102,10 +102,21 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 });
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct launch_bound_tally *tally = state;
+
+    CARRY(carry, &tally->driver_allocations);
+    CARRY_TABLE(carry, tally->by_kernel, starved)
+        CARRY(carry, &starved->count, &starved->ns, &starved->host_ns);
+    CARRY_SUMS(carry, tally->interruptions_by_device);
+}
+
 const struct rule launch_bound_rule = {"launch-bound",
                                        apply,
                                        rule_needs_all_gpu_records,
                                        .types =
                                            ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_ALLOC),
                                        .observe = observe,
-                                       .tally_size = sizeof(struct launch_bound_tally)};
+                                       .tally_size = sizeof(struct launch_bound_tally),
+                                       .carry = carry_tally};

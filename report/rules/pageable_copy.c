@@ -75,7 +75,15 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct pageable_copy_tally *tally = state;
+
+    CARRY_TRANSFER(carry, tally->large_pinned);
+}
+
 const struct rule pageable_copy_rule = {
-    "pageable-copy",    apply,
-    rule_needs_gpu,     .types = ON(RECORD_COPY),
-    .observe = observe, .tally_size = sizeof(struct pageable_copy_tally)};
+    "pageable-copy",     apply,
+    rule_needs_gpu,      .types = ON(RECORD_COPY),
+    .observe = observe,  .tally_size = sizeof(struct pageable_copy_tally),
+    .carry = carry_tally};

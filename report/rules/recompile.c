@@ -95,7 +95,20 @@ static const char *can_judge(const struct model *model)
                                                          : "has no samples of host threads";
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct recompile_tally *tally = state;
+
+    CARRY(carry, &tally->first_work);
+    CARRY_TABLE(carry, tally->by_line, rounds) {
+        CARRY(carry, &rounds->count, &rounds->ns, &rounds->first_ns, &rounds->first, &rounds->last,
+              &rounds->unfinished_ns);
+        CARRY_LINK(carry, stack, rounds->stack);
+    }
+}
+
 const struct rule recompile_rule = {
-    "recompile",        apply,
-    can_judge,          .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
-    .observe = observe, .tally_size = sizeof(struct recompile_tally)};
+    "recompile",         apply,
+    can_judge,           .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
+    .observe = observe,  .tally_size = sizeof(struct recompile_tally),
+    .carry = carry_tally};

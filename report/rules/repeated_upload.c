@@ -129,10 +129,19 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct repeated_upload_tally *tally = state;
+
+    CARRY_TABLE(carry, tally->resent_by_line, resent)
+        CARRY_TRANSFER(carry, *resent);
+}
+
 const struct rule repeated_upload_rule = {"repeated-upload",
                                           apply,
                                           can_judge,
                                           hint,
                                           .types = ON(RECORD_CALL),
                                           .observe = observe,
-                                          .tally_size = sizeof(struct repeated_upload_tally)};
+                                          .tally_size = sizeof(struct repeated_upload_tally),
+                                          .carry = carry_tally};

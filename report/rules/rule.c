@@ -44,6 +44,8 @@ const char *rule_needs_all_gpu_records(const struct model *model)
 {
     if (!replay_saw_gpu(model->replay))
         return NOT_RECORDED;
+    if (replay_has_late_time(model->replay))
+        return "has work that outlasted the events that --keep holds";
     return replay_lacks(model->replay, LOSS_GPU) ? "has GPU work that left no record" : NULL;
 }
 
@@ -61,6 +63,8 @@ const char *rule_needs_deep(const struct model *model)
 
 const char *rule_needs_whole_trace(const struct model *model)
 {
+    if (model->replay->is_cut_moved || model->uncarried.count)
+        return "has only its latest events for that, because of --keep";
     return replay_is_complete(model->replay) && !replay_lost_records(model->replay) ? NULL
                                                                                     : PARTIAL;
 }

@@ -29,6 +29,9 @@ struct rule {
     uint64_t types;
     void (*observe)(void *tally, const struct model *model, const struct event *event);
     size_t tally_size;
+
+    /* Describes the tally for --keep. Without it, the rule cannot judge a run that has a digest. */
+    void (*carry)(struct carry *carry, void *tally);
 };
 
 #define SAY(...) arena_format(&model->replay->arena, __VA_ARGS__)

@@ -49,8 +49,34 @@ void rules_observe(struct rule_tallies *tallies, const struct model *model,
             rule_table[i]->observe(tallies->of_rule[i], model, event);
 }
 
+void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry *carry)
+{
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const struct rule *rule = rule_table[i];
+
+        if (rule->carry &&
+            carry_section(carry, arena_format(&carry->scratch, "rule %s", rule->name))) {
+            rule->carry(carry, tallies->of_rule[i]);
+            carry_close(carry);
+        } else if (rule->observe && carry->is_loading) {
+            VEC_PUSH(carry->arena, model->uncarried, rule->name);
+        }
+    }
+}
+
+/* A rule may read any analysis, so none judges if one of those lacks the earlier part. */
+static bool lacks_earlier_part(const struct rule *rule, const struct model *model)
+{
+    VEC_EACH(name, model->uncarried)
+        if (*name == rule->name || !find(*name))
+            return true;
+    return false;
+}
+
 static const char *own_objection(const struct rule *rule, const struct model *model)
 {
+    if (lacks_earlier_part(rule, model))
+        return "has only its latest events for that rule";
     return rule->can_judge ? rule->can_judge(model) : NULL;
 }
 

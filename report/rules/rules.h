@@ -21,6 +21,7 @@ bool rules_has(const char *name);
 void rules_begin(struct rule_tallies *tallies, struct arena *arena);
 void rules_observe(struct rule_tallies *tallies, const struct model *model,
                    const struct event *event);
+void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry *carry);
 void rules_apply(const struct rule_tallies *tallies, const struct model *model,
                  struct verdict *verdict);
 

@@ -154,10 +154,34 @@ static const char *can_judge(const struct model *model)
                                              : rule_needs_all_calls(model);
 }
 
+static void carry_batch(struct carry *carry, struct batch *batch)
+{
+    CARRY(carry, &batch->waits, &batch->stream_waits, &batch->busy_ns, &batch->packed_ns,
+          &batch->chains, &batch->last_stream);
+    CARRY_FLAG(carry, batch->was_legacy);
+    CARRY_FLAG(carry, batch->was_held);
+    CARRY_BELOW(carry, batch->count, MAX_STREAMS + 1);
+    CARRY_LIST(carry, "streams", i, batch->count, batch->count, NULL)
+        CARRY(carry, &batch->streams[i].id, &batch->streams[i].ns);
+}
+
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct serialized_streams_tally *tally = state;
+
+    CARRY(carry, &tally->stream_waits, &tally->total.saving_ns, &tally->total.chains,
+          &tally->total.streams);
+    CARRY_TABLE(carry, tally->by_device, batch)
+        carry_batch(carry, batch);
+    CARRY_SUMS(carry, tally->chains_by_line);
+    (void)CARRY_LINK_OR_NULL(carry, line, tally->worst);
+}
+
 const struct rule serialized_streams_rule = {"serialized-streams",
                                              apply,
                                              can_judge,
                                              .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) |
                                                       ON(RECORD_CALL),
                                              .observe = observe,
-                                             .tally_size = sizeof(struct serialized_streams_tally)};
+                                             .tally_size = sizeof(struct serialized_streams_tally),
+                                             .carry = carry_tally};

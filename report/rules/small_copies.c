@@ -60,7 +60,16 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct small_copies_tally *tally = state;
+
+    CARRY_TABLE(carry, tally->mergeable_by_line, mergeable)
+        CARRY_TRANSFER(carry, *mergeable);
+}
+
 const struct rule small_copies_rule = {
-    "small-copies",     apply,
-    rule_needs_gpu,     .types = ON(RECORD_COPY),
-    .observe = observe, .tally_size = sizeof(struct small_copies_tally)};
+    "small-copies",      apply,
+    rule_needs_gpu,      .types = ON(RECORD_COPY),
+    .observe = observe,  .tally_size = sizeof(struct small_copies_tally),
+    .carry = carry_tally};

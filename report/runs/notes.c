@@ -3,6 +3,41 @@
 #include <inttypes.h>
 #include <signal.h>
 
+static const char *why_stopped(const struct trace_header *header)
+{
+    if (header->progress.stopped != STOP_SIZE_LIMIT)
+        return "the trace could not be written";
+    if (header->keeping.gave_up == GAVE_UP_TOO_LARGE)
+        return "its totals, names and stacks no longer fitted in a quarter of --keep";
+    return header->keeping.gave_up ? "the trace was full, and the process that makes room failed"
+                                   : "the trace reached its size limit";
+}
+
+static void note_digest(struct verdict *verdict, const struct model *model)
+{
+    const struct replay *replay = model->replay;
+
+    if (replay->is_cut_moved)
+        verdict_note(
+            verdict,
+            "Partial: --keep holds single events only from %s on, so the cut starts there.",
+            TIME(replay->digested_ns));
+    else
+        verdict_note(verdict,
+                     "--keep holds single events from %s on, and totals of what came before.",
+                     TIME(replay->digested_ns));
+    VEC_EACH(name, model->uncarried)
+        verdict_note(verdict, "Partial: the figures of %s cover only the time from %s on.", *name,
+                     TIME(replay->digested_ns));
+    if (replay_has_late_time(replay))
+        verdict_note(verdict,
+                     "%s kernels, copies or calls outlasted the events that --keep holds. They are "
+                     "counted and timed, but GPU busy time, waits and the account may be off by up "
+                     "to %s. A larger --keep avoids that.",
+                     COUNT(replay->late_events),
+                     TIME(smaller(replay->late_ns, replay->digested_ns)));
+}
+
 static void note_ending(struct verdict *verdict, const struct model *model)
 {
     const struct trace_progress *progress = &model->replay->header.progress;
@@ -16,9 +51,7 @@ static void note_ending(struct verdict *verdict, const struct model *model)
                      TIME(model->replay->end_ns));
     if (progress->stopped)
         verdict_note(verdict, "Partial: recording stopped at %s, when %s.",
-                     TIME(progress->stopped_ns),
-                     progress->stopped == STOP_SIZE_LIMIT ? "the trace reached its size limit"
-                                                          : "the trace could not be written");
+                     TIME(progress->stopped_ns), why_stopped(&model->replay->header));
     if (model->replay->state == STATE_RUNNING)
         verdict_note(verdict, "Partial: the program is still running.");
     else if (model->replay->state == STATE_ENDED_EARLY)
@@ -159,6 +192,8 @@ void notes_write(struct verdict *verdict, const struct model *model)
         verdict_note(verdict,
                      "Simulated run: the driver is a simulation, so its times are not a GPU's.");
     note_ending(verdict, model);
+    if (model->replay->digested_ns)
+        note_digest(verdict, model);
     if (model->replay->coverage.is_limited)
         note_window(verdict, model);
     note_losses(verdict, model);

@@ -9,8 +9,9 @@ void table_time_spent(struct table *table, const struct model *model)
                   {"total_ns", "time", AS_TIME}, {"share", "share", AS_SHARE},
                   {"recurring_ns", "in steps", AS_TIME}, {"stack", NULL, AS_STACK});
     table->is_measured = replay_saw_gpu(model->replay);
-    table->is_incomplete =
-        replay_lacks(model->replay, LOSS_GPU) || replay_lacks(model->replay, LOSS_OTHER);
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU) ||
+                           replay_lacks(model->replay, LOSS_OTHER) ||
+                           replay_has_late_time(model->replay);
     table->is_estimated = replay_measured(model->replay, MEASURED_HOST);
     table->footnote = "A gap's length is measured, and samples divide it among lines. cuprof's "
                       "cost on each launch is estimated.";
