@@ -48,6 +48,8 @@ struct trace_writer {
     /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
     bool has_drainer, is_populated;
+    bool
+        is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
     atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;
     uint64_t epoch_ns;
@@ -247,6 +249,23 @@ static uint64_t log_limit(const struct trace_writer *writer)
     return keeping->log_size ? keeping->log_start + keeping->log_size : UINT64_MAX;
 }
 
+/* The file has no ring then, so its header claims only what is in the log. */
+static void publish_progress(struct trace_writer *writer)
+{
+    if (writer->is_mapped)
+        return;
+
+    struct trace_progress published = *writer->progress;
+
+    published.head = published.tail;
+
+    int error = trace_file_write(&writer->file, &published, sizeof published,
+                                 offsetof(struct trace_header, progress));
+
+    if (error)
+        stop(writer, STOP_WRITE_FAILED, error);
+}
+
 /* The tail moves after the write, so a kill in between leaves the same bytes in both places. */
 static void drain(struct trace_writer *writer)
 {
@@ -272,6 +291,7 @@ static void drain(struct trace_writer *writer)
         progress->tail = tail += size;
     }
     progress->alive_ns = elapsed(writer);
+    publish_progress(writer);
 }
 
 void trace_writer_drain(struct trace_writer *writer)
@@ -364,9 +384,9 @@ static void drain_last(void *argument)
 {
     struct trace_writer *writer = argument;
 
-    if (writer->progress->head > writer->ring_size)
+    if (writer->progress->head > writer->ring_size || !writer->is_mapped)
         drain(writer);
-    if (writer->may_shrink)
+    if (writer->may_shrink && writer->is_mapped)
         release_ring(writer);
 }
 
@@ -395,10 +415,6 @@ static int map_file(struct trace_writer *writer, const struct trace_identity *id
 {
     size_t size = TRACE_HEADER_SIZE + writer->ring_size;
     struct trace_header first = {.identity = *identity, .progress.log_offset = size};
-
-    if (writer->start_digester)
-        first.keeping = divide(limit, writer->ring_size);
-
     int error = trace_file_write(&writer->file, &first, sizeof first, 0);
 
     if (!error)
@@ -408,13 +424,32 @@ static int map_file(struct trace_writer *writer, const struct trace_identity *id
 
     uint8_t *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, writer->file.fd, 0);
 
-    if (base == MAP_FAILED)
-        return errno;
+    /* Some cluster file systems refuse a shared mapping. */
+    writer->is_mapped = base != MAP_FAILED;
+    if (!writer->is_mapped) {
+        if (ftruncate(writer->file.fd, TRACE_HEADER_SIZE) != 0)
+            return errno;
+        base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (base == MAP_FAILED)
+            return errno;
+        ((struct trace_header *)(void *)base)->progress.log_offset = TRACE_HEADER_SIZE;
+    }
     /* Read-ahead would fill the whole ring with zeros at the first store. */
     madvise(base, size, MADV_RANDOM);
     writer->progress = &((struct trace_header *)(void *)base)->progress;
     writer->keeping = &((struct trace_header *)(void *)base)->keeping;
     writer->ring = base + TRACE_HEADER_SIZE;
+    /* The digester learns of progress, and tells of its own, through the mapping. */
+    if (!writer->is_mapped || limit < TRACE_MIN_KEEP)
+        writer->start_digester = NULL;
+    if (writer->start_digester) {
+        struct trace_keeping sizes = divide(limit, writer->ring_size);
+
+        writer->keeping->slot_size = sizes.slot_size;
+        atomic_signal_fence(memory_order_seq_cst);
+        writer->keeping->log_size = sizes.log_size;
+        writer->max_log = UINT64_MAX;
+    }
     return 0;
 }
 
@@ -422,7 +457,6 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
 {
     struct trace_identity identity = config->identity;
     uint64_t limit = size_limit(config->max_size);
-    bool keeps = config->start_digester && limit >= TRACE_MIN_KEEP;
 
     if (limit < TRACE_MIN_SIZE) {
         errno = EFBIG;
@@ -443,13 +477,13 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
     *writer = (struct trace_writer){
         .ring_size = identity.ring_size,
         .next_wake = BUSY_BYTES,
-        .max_log = keeps ? UINT64_MAX : limit - TRACE_HEADER_SIZE - identity.ring_size,
+        .max_log = limit - TRACE_HEADER_SIZE - identity.ring_size,
         .defining.head = UINT64_MAX,
         .drainer = {drain_tick, drain_last, writer, DRAIN_PERIOD_NS},
         .has_drainer = !config->manual_drain,
         .epoch_ns = config->epoch_ns,
         .on_stop = config->on_stop,
-        .start_digester = keeps ? config->start_digester : NULL,
+        .start_digester = config->start_digester,
         .spare = (uint8_t *)(writer + 1),
     };
 
@@ -459,6 +493,7 @@ struct trace_writer *trace_writer_open(const struct trace_writer_config *config)
         error = map_file(writer, &identity, limit);
     if (!error) {
         writer->progress->alive_ns = elapsed(writer);
+        publish_progress(writer);
         if (config->manual_drain || worker_start(&writer->drainer, "cuprof-drain"))
             return writer;
         error = EAGAIN;
@@ -480,6 +515,11 @@ const char *trace_writer_path(const struct trace_writer *writer)
     return writer->file.path;
 }
 
+bool trace_writer_is_mapped(const struct trace_writer *writer)
+{
+    return writer->is_mapped;
+}
+
 void trace_writer_finish(struct trace_writer *writer)
 {
     writer->is_closed = true;
@@ -489,12 +529,16 @@ void trace_writer_finish(struct trace_writer *writer)
         lock_release(&writer->lock);
     }
     /* If the disk hangs, the ring still holds everything that the log lacks. */
-    if (writer->has_drainer)
-        worker_stop(&writer->drainer, DISK_PATIENCE_NS);
-    else
+    bool owns_file = !writer->has_drainer || worker_stop(&writer->drainer, DISK_PATIENCE_NS);
+
+    if (!writer->has_drainer)
         drain_last(writer);
     writer->progress->alive_ns = elapsed(writer);
     writer->progress->finished = 1;
+    if (owns_file) {
+        publish_progress(writer);
+        trace_file_restore(&writer->file);
+    }
 }
 
 void trace_writer_detach(struct trace_writer *writer)
