@@ -195,6 +195,9 @@ bool recorder_open(bool simulated)
     struct trace_writer *opened = trace_writer_open(&config);
 
     config.stem = NULL;
+    if (opened && config.start_digester && !trace_writer_is_mapped(opened))
+        recorder_warn("--keep cannot work: the file system refuses shared mappings; recording will "
+                      "stop at that size");
     if (opened)
         prelude_hand_over(opened);
     writer = opened;

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* The most buckets that any view asks for. */
+enum { FINE_CHART = 8192 };
+
 struct chart {
     uint64_t width_ns, level;
     size_t count, capacity;

@@ -76,12 +76,13 @@ static void carry_part(struct model *model, const struct part *part, struct carr
         analysis->carry_standing(carry, state_of(model, part));
         carry_close(carry);
     }
-    if (!has_totals || (!analysis->observe && !analysis->advance))
+    if (!has_totals)
         return;
     if (analysis->carry && carry_section(carry, analysis->name)) {
         analysis->carry(carry, state_of(model, part), model->replay);
         carry_close(carry);
-    } else if (carry->is_loading) {
+    } else if (carry->is_loading &&
+               (analysis->advance || (analysis->types & model->replay->types_seen))) {
         VEC_PUSH(carry->arena, model->uncarried,
                  analysis->name ? analysis->name : "an analysis with no name");
     }

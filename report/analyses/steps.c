@@ -19,23 +19,16 @@ static struct lap_history *history_of(struct marker *marker, struct arena *arena
     return marker->history;
 }
 
-static void add_laps(struct lap_sum *sum, struct lap_sum more)
-{
-    sum->laps += more.laps;
-    sum->ns += more.ns;
-    sum->busy_ns += more.busy_ns;
-}
-
 static void remember(struct lap_history *history, const struct lap *lap, uint64_t busy_ns)
 {
     for (; lap->start / HISTORY_PARTS >= history->width_ns; history->width_ns *= 2) {
         for (size_t i = 1; i < HISTORY_PARTS; i++) {
-            add_laps(&history->parts[i / 2], history->parts[i]);
+            lap_sum_add(&history->parts[i / 2], history->parts[i]);
             history->parts[i] = (struct lap_sum){0};
         }
     }
-    add_laps(&history->parts[lap->start / history->width_ns],
-             (struct lap_sum){1, lap->ns, busy_ns});
+    lap_sum_add(&history->parts[lap->start / history->width_ns],
+                (struct lap_sum){1, lap->ns, busy_ns});
 }
 
 static void mark(struct steps *steps, struct replay *replay, struct marker *marker, struct lap now)

@@ -44,4 +44,11 @@ struct steps {
     const struct lap_history *history;
 };
 
+static inline void lap_sum_add(struct lap_sum *sum, struct lap_sum more)
+{
+    sum->laps += more.laps;
+    sum->ns += more.ns;
+    sum->busy_ns += more.busy_ns;
+}
+
 extern const struct analysis steps_analysis;

@@ -161,6 +161,10 @@ static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side
         why = "only a part of the run was recorded, but all of the other one";
     for (int metric = 0; metric < METRICS; metric++)
         doubt(diff, side, (enum metric)metric, why);
+    if (any_process(&runs[side], replay_has_late_time)) {
+        doubt(diff, side, M_GPU_BUSY_NS, "some records came too late for --keep");
+        doubt(diff, side, M_WAITING_NS, "some records came too late for --keep");
+    }
     if (any_process(&runs[side], gate_doubts_cupti))
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
     VEC_EACH(profile, runs[side].profiles)

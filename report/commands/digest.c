@@ -9,18 +9,14 @@
 #include "report/replay/resume.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-/* No view asks for a finer chart of memory. */
-enum { CHART_BUCKETS = 8192 };
-
-/* A program that was only stopped starts another digester when it needs one. */
-#define SILENCE_NS (10 * NS_PER_S)
+/* A program shows itself ten times a second. One that was only stopped starts another digester. */
+#define SILENCE_NS (3 * NS_PER_S)
 
 struct digester {
     int fd;
@@ -78,6 +74,7 @@ static bool choose_rest(struct trace_reader *reader, struct stream_part *rest)
     uint64_t wanted = since(trace_reader_header(reader)->keeping.log_size / 2, end);
     struct record record;
 
+    rest->from_ns = larger(rest->from_ns, 1);
     trace_reader_seek(reader, rest->position);
     for (; rest->position < wanted; rest->position = trace_reader_tell(reader)) {
         if (trace_reader_next(reader, &record) != READ_RECORD)
@@ -117,7 +114,7 @@ static enum trace_giving_up digest_more(struct digester *digester)
 static bool is_over(const struct trace_header *header)
 {
     return header->progress.finished || header->progress.stopped || header->keeping.gave_up ||
-           (kill((pid_t)header->identity.pid, 0) != 0 && errno == ESRCH);
+           header->progress.ending != ENDING_UNKNOWN;
 }
 
 /* The naps lengthen with the time since the last digest, so that a calm program costs few. */
@@ -165,7 +162,7 @@ int command_digest(int argc, char **argv)
 
     if (!reader)
         return EXIT_BAD_INPUT;
-    digester.profile = profile_of(replay_of(reader, argv[1], NULL), CHART_BUCKETS);
+    digester.profile = profile_of(replay_of(reader, argv[1], NULL), FINE_CHART);
     if (load_digest(&digester))
         serve(&digester);
     else

@@ -94,6 +94,21 @@ static bool look_in(struct follower *follower, const char *path)
     return is_first_look ? latest && may_go_on(path, latest) : goes_on;
 }
 
+/* Under --keep, totals can be had again from a newer digest. Events that were missed cannot. */
+static void catch_up(struct follower *follower, struct profile **profile)
+{
+    if (!(*profile)->replay->is_overtaken || follower->observer)
+        return;
+
+    struct profile *again =
+        run_open(follower->run, &(struct source){(*profile)->replay->path}, follower->wanted);
+
+    if (again) {
+        profile_free(*profile);
+        run_update(*profile = again);
+    }
+}
+
 bool follow_update(struct follower *follower, char *const *paths, size_t count)
 {
     bool goes_on = false;
@@ -103,6 +118,7 @@ bool follow_update(struct follower *follower, char *const *paths, size_t count)
     goes_on &= follower->wanted->pid < 0;
     VEC_EACH(profile, follower->run->profiles) {
         run_update(*profile);
+        catch_up(follower, profile);
         goes_on |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
     }
     return goes_on;

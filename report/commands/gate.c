@@ -78,6 +78,11 @@ const char *gate_why_run_is_short(struct run *run, const struct run_options *opt
 
     if (why)
         return why;
+    VEC_EACH(profile, run->profiles)
+        if ((*profile)->replay->is_cut_moved || (*profile)->model.uncarried.count)
+            return SAY("for that, --keep holds only what %s did from %s on",
+                       replay_process_name((*profile)->replay),
+                       TIME((*profile)->replay->digested_ns));
     if (run->sources.mixed_folder)
         return SAY("%s holds several runs; choose with --run", run->sources.mixed_folder);
     if (options->rank >= 0 || options->pid >= 0)

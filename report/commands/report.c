@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML };
-enum { FINE_CHART = 8192, MAX_WORDS = 64 };
+enum { MAX_WORDS = 64 };
 enum {
     OPTION_TOP = OPTION_FIRST_FREE,
     OPTION_SECTION,

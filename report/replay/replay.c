@@ -63,8 +63,9 @@ static void on_note(struct replay *replay, const struct record_note *note)
         VEC_PUSH(&replay->arena, replay->recorded_notes, *note);
 }
 
-static void tell(const struct replay *replay, const struct event *event)
+static void tell(struct replay *replay, const struct event *event)
 {
+    replay->types_seen |= ON(event->type);
     replay->listener.observe(replay->listener.context, event);
 }
 
@@ -157,6 +158,7 @@ static void note_late(struct replay *replay, const struct record *record)
                         : record->type == RECORD_COPY ? record->copy.duration
                         : record->type == RECORD_UVM  ? record->uvm.duration
                         : record->type == RECORD_CALL ? record->call.duration
+                        : record->type == RECORD_SPAN ? record->span.duration
                         : record->type == RECORD_FREE ? record->free.duration
                                                       : 0;
 
@@ -340,7 +342,8 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
 
 bool replay_has_late_time(const struct replay *replay)
 {
-    return replay->late_ns > replay_wall_ns(replay) / 1000;
+    return replay->late_ns > replay_wall_ns(replay) / 1000 ||
+           replay->late_events > replay->events / 1000;
 }
 
 uint64_t replay_wall_ns(const struct replay *replay)

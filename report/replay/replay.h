@@ -66,6 +66,7 @@ struct replay {
 
     /* Under --keep. Single events are gone before `digested_ns`, and totals come from a digest. */
     uint64_t digested_ns;
+    uint64_t types_seen;           /* ON(...) for each type of event so far */
     uint64_t late_events, late_ns; /* that began in time which had been digested without them */
     bool is_cut_moved;             /* its start, to `digested_ns` */
     bool is_overtaken;             /* open it again to go on */

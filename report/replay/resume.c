@@ -16,8 +16,8 @@ static void carry_totals(struct carry *carry, struct replay *replay)
 {
     struct coverage *coverage = &replay->coverage;
 
-    CARRY(carry, &replay->late_events, &replay->late_ns, &coverage->last_change,
-          &coverage->open_ns);
+    CARRY(carry, &replay->types_seen, &replay->late_events, &replay->late_ns,
+          &coverage->last_change, &coverage->open_ns);
     CARRY_FLAG(carry, coverage->is_limited);
     CARRY_FLAG(carry, coverage->is_open);
     kernels_carry(carry, &replay->kernels);

@@ -45,7 +45,7 @@ const char *rule_needs_all_gpu_records(const struct model *model)
     if (!replay_saw_gpu(model->replay))
         return NOT_RECORDED;
     if (replay_has_late_time(model->replay))
-        return "has work that outlasted the events that --keep holds";
+        return "has records that came too late for --keep";
     return replay_lacks(model->replay, LOSS_GPU) ? "has GPU work that left no record" : NULL;
 }
 

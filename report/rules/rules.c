@@ -58,7 +58,7 @@ void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry
             carry_section(carry, arena_format(&carry->scratch, "rule %s", rule->name))) {
             rule->carry(carry, tallies->of_rule[i]);
             carry_close(carry);
-        } else if (rule->observe && carry->is_loading) {
+        } else if (carry->is_loading && (rule->types & model->replay->types_seen)) {
             VEC_PUSH(carry->arena, model->uncarried, rule->name);
         }
     }

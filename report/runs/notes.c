@@ -29,13 +29,14 @@ static void note_digest(struct verdict *verdict, const struct model *model)
     VEC_EACH(name, model->uncarried)
         verdict_note(verdict, "Partial: the figures of %s cover only the time from %s on.", *name,
                      TIME(replay->digested_ns));
-    if (replay_has_late_time(replay))
-        verdict_note(verdict,
-                     "%s kernels, copies or calls outlasted the events that --keep holds. They are "
-                     "counted and timed, but GPU busy time, waits and the account may be off by up "
-                     "to %s. A larger --keep avoids that.",
-                     COUNT(replay->late_events),
-                     TIME(smaller(replay->late_ns, replay->digested_ns)));
+    if (replay->late_events)
+        verdict_note(
+            verdict,
+            "%s kernels, copies or calls came too late for --keep to put them in order. They are "
+            "counted and timed, but GPU busy time and waiting may be low by up to %s, and the "
+            "account is "
+            "rough. A larger --keep avoids that.",
+            COUNT(replay->late_events), TIME(smaller(replay->late_ns, replay->digested_ns)));
 }
 
 static void note_ending(struct verdict *verdict, const struct model *model)

@@ -67,6 +67,9 @@ void run_replay(struct run *run, struct profile *profile)
 {
     run_update(profile);
     profile_finish(profile);
+    if (profile->observer && profile->replay->digested_ns)
+        complain("%s: --keep holds single events only from %s on", profile->replay->path,
+                 TIME(profile->replay->digested_ns));
     if (profile->replay->damage) {
         complain("%s: damaged trace (%s); only what comes before the damage is read",
                  profile->replay->path, profile->replay->damage);

@@ -1,3 +1,4 @@
 report_sources += files(
   'account.c', 'findings.c', 'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
 )
+report_sources += files('history.c')

@@ -22,6 +22,7 @@ const struct section section_table[] = {
     {"startup", "startup", table_startup},
     {"memory", "memory", table_memory, .flags = KEYED | ALL_ROWS},
     {"chart", "memory_chart", table_chart},
+    {"history", "history", table_history, .flags = ALL_ROWS},
     {"sites", "sites", table_sites},
     {"call-paths", "call_paths", table_call_paths, .flags = ON_REQUEST | WITH_STACKS},
     {"peak", "peak", table_peak},

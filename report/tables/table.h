@@ -129,6 +129,7 @@ void table_peak(struct table *table, const struct model *model);
 void table_leaks(struct table *table, const struct model *model);
 void table_unified(struct table *table, const struct model *model);
 void table_chart(struct table *table, const struct model *model);
+void table_history(struct table *table, const struct model *model);
 void table_ledger(struct table *table, const struct model *model);
 void table_pool(struct table *table, const struct model *model);
 void table_ranks(struct table *table, struct job *job);

@@ -71,8 +71,8 @@ static void draw_kernels(const struct view *view, struct arena *arena, const str
         VEC_EACH(kernel, (*profile)->replay->kernels.list) {
             const struct kernel_time *timed = kernel_times_of(&(*profile)->model.kernels, *kernel);
             struct sum *sum = sum_for(arena, &sums, (*kernel)->symbol, (*kernel)->short_name);
-            void **earlier =
-                map_slot(&history->kernels, &history->arena, kernel, sizeof(struct kernel *));
+            const uint64_t key[] = {(*profile)->replay->header.identity.checksum, (*kernel)->index};
+            void **earlier = map_slot(&history->kernels, &history->arena, key, sizeof key);
 
             sum->count += timed->launches;
             sum->amount += timed->ns;

@@ -1,0 +1,100 @@
+"""Measures long runs on the simulated driver. Exits 1 if a target is missed.
+
+Usage: python3 tests/bench/long_runs.py BUILD [--launches N]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from reader import best, check, report
+
+KEEP_MIB, STACKS = 64, 100_000
+
+
+def start(build: Path, folder: Path, *flags: str, scenario: str) -> subprocess.Popen[bytes]:
+    program = [str(build / "tests/e2e/scenarios"), *scenario.split()]
+    return subprocess.Popen(
+        [str(build / "cuprof"), "-q", "-o", str(folder), *flags, *program],
+        env={**os.environ, "LD_LIBRARY_PATH": str(build / "tests/sim")},
+    )
+
+
+def figures(build: Path, folder: Path) -> Any:
+    words = [str(build / "cuprof"), "report", "--format=json", str(folder)]
+    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)["processes"][0]
+
+
+def users_of(trace: Path) -> dict[str, tuple[float, float]]:
+    """Private MiB and CPU seconds of the processes that map the trace, by name."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            name = (entry / "comm").read_text().strip()
+            if name in ("scenarios", "cuprof-digest") and str(trace) in (entry / "maps").read_text():
+                kib = (entry / "status").read_text().split("RssAnon:")[1].split()[0]
+                ticks = sum(map(int, (entry / "stat").read_text().split()[13:15]))
+                found[name] = int(kib) / 1024, ticks / os.sysconf("SC_CLK_TCK")
+    return found
+
+
+def kept_run(build: Path, folder: Path, launches: int) -> list[bool]:
+    program = start(build, folder, "--keep", f"{KEEP_MIB}M", scenario=f"many_launches {launches}")
+    looks, disk = [], 0
+    while program.poll() is None:
+        time.sleep(1)
+        for trace in folder.glob("*.cuprof"):
+            disk = max(disk, trace.stat().st_blocks * 512, trace.stat().st_size)
+            looks.append(users_of(trace))
+    looks = [look for look in looks if len(look) == 2]
+    early, late = looks[len(looks) // 10], looks[-1]
+    cost = best([report(build / "cuprof-report", folder, True) for _ in range(3)])
+    process = figures(build, folder)
+    counted = sum(kernel["launches"] for kernel in process["kernels"])
+    print(f"{launches:,} launches, reported in {cost}", *process["notes"], sep="\n")
+    for name, (mib, cpu_s) in late.items():
+        print(f"{name}: {early[name][0]:.1f} MiB at a tenth, {mib:.1f} at the end; {cpu_s} s CPU")
+    return [
+        check("MiB on disk", disk / 2**20, most=KEEP_MIB),
+        check("Launches miscounted", abs(counted - launches), most=0),
+        check("Seconds to report", cost.wall_s, most=2),
+        *(check(f"Growth of {name}", late[name][0] / early[name][0], most=1.1) for name in late),
+    ]
+
+
+def many_stacks(build: Path, folder: Path) -> list[bool]:
+    start(build, folder, scenario=f"many_stacks {STACKS}").wait()
+    cost = best([report(build / "cuprof-report", folder, True) for _ in range(3)])
+    words = [str(build / "cuprof"), "report", "--format=csv", "--section=call-paths", str(folder)]
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as listing:
+        rows = sum(1 for _ in listing.stdout or []) - 1
+    print(f"{rows:,} distinct stacks, reported in {cost}")
+    return [
+        check("Distinct stacks", rows, least=STACKS),
+        check("MiB to report them", cost.peak_mib, most=150),
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Measures long runs on the simulated driver.")
+    parser.add_argument("build", type=Path, help="a Meson build folder, with tests")
+    parser.add_argument("--launches", type=int, default=100_000_000, help="at least 20 million")
+    arguments = parser.parse_args()
+    build = arguments.build.resolve()
+    with tempfile.TemporaryDirectory(prefix="cuprof-bench-") as folder:
+        results = many_stacks(build, Path(folder, "stacks"))
+        results += kept_run(build, Path(folder, "kept"), arguments.launches)
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
