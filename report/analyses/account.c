@@ -69,8 +69,8 @@ static void **function_slot(struct map *map, struct arena *arena, const struct f
 static void note_driver(struct grouping *grouping, const struct stack *stack)
 {
     FRAMES_EACH(frame, stack->frames)
-    if (frame_is_users(frame))
-        *function_slot(&grouping->drivers, grouping->arena, frame) = grouping;
+        if (frame_is_users(frame))
+            *function_slot(&grouping->drivers, grouping->arena, frame) = grouping;
 }
 
 static void find_drivers(struct grouping *grouping)

@@ -6,7 +6,6 @@
 
 #include "common/trace/codec.h"
 #include "report/commands/commands.h"
-#include "report/replay/resume.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -100,7 +99,7 @@ static enum trace_giving_up digest_more(struct digester *digester)
     if (replay->damage)
         return GAVE_UP_FAILED;
     replay->digested_ns = rest->from_ns;
-    resume_save(replay, &carry);
+    profile_save(digester->profile, &carry);
 
     enum trace_giving_up result =
         carry.fault ? GAVE_UP_FAILED

@@ -1,7 +1,6 @@
 #include "report/replay/replay.h"
 
 #include "report/input/digest.h"
-#include "report/replay/resume.h"
 #include "report/util/escape.h"
 
 #include <errno.h>
@@ -228,8 +227,7 @@ static enum process_state state_of(const struct trace_header *header)
     return is_gone ? STATE_ENDED_EARLY : STATE_RUNNING;
 }
 
-/* An allocation that was made before a cut, in time that has been digested. */
-static void enter(struct replay *replay, const struct allocation *made)
+void replay_enter(struct replay *replay, const struct allocation *made)
 {
     struct record name = {RECORD_NAME, .name = {made->time, made->address}};
     struct event naming = {RECORD_NAME, &name};
@@ -253,7 +251,8 @@ static void enter(struct replay *replay, const struct allocation *made)
 static const char *begin(void *context)
 {
     struct replay *replay = context;
-    const char *fault = replay->catalog.state ? resume_load(replay, enter) : NULL;
+    const char *fault =
+        replay->catalog.state ? replay->listener.resume(replay->listener.context) : NULL;
 
     catalog_drop_state(&replay->catalog);
     return fault;

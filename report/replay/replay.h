@@ -36,9 +36,8 @@ struct listener {
     /* Time has reached the next event, which the replay has not taken in yet. */
     void (*advance)(void *context, uint64_t time);
     void (*observe)(void *context, const struct event *event);
-    /* Saves or loads its state for a digest: all, or only what holds outside a cut too. */
-    void (*carry)(void *context, struct carry *carry, bool has_totals);
-    void (*forget)(void *context); /* after loading has failed */
+    /* The trace begins with a digest, which is in the catalog now. Returns NULL, or a fault. */
+    const char *(*resume)(void *context);
     void *context;
 };
 
@@ -85,6 +84,9 @@ struct replay *replay_open(const struct source *source, const struct cut *cut);
 /* Takes over the reader, and reads a trace under --keep in place. */
 struct replay *replay_of(struct trace_reader *reader, const char *path, const struct cut *cut);
 void replay_play(struct replay *replay, const struct stream_part *part);
+
+/* Plays an allocation that was made before a cut, in time that has been digested. */
+void replay_enter(struct replay *replay, const struct allocation *made);
 
 /* Plays whatever the trace has gained to the listener. */
 void replay_update(struct replay *replay);

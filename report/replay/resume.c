@@ -30,7 +30,8 @@ static bool begin(struct carry *carry, const char *section)
     return carry_check(carry, carry_section(carry, section));
 }
 
-static void carry_all(struct carry *carry, struct replay *replay, struct allocations *allocations)
+static void carry_all(struct carry *carry, struct replay *replay, struct allocations *allocations,
+                      listener_carrier *carry_listener)
 {
     bool has_totals = allocations == &replay->allocations;
 
@@ -44,12 +45,12 @@ static void carry_all(struct carry *carry, struct replay *replay, struct allocat
         carry_close(carry);
     }
     if (!carry->fault)
-        replay->listener.carry(replay->listener.context, carry, has_totals);
+        carry_listener(replay->listener.context, carry, has_totals);
 }
 
-void resume_save(struct replay *replay, struct carry *carry)
+void resume_save(struct replay *replay, listener_carrier *carry_listener, struct carry *carry)
 {
-    carry_all(carry, replay, &replay->allocations);
+    carry_all(carry, replay, &replay->allocations, carry_listener);
 }
 
 static void forget(struct replay *replay)
@@ -58,11 +59,9 @@ static void forget(struct replay *replay)
     replay->allocations = (struct allocations){&replay->arena};
     replay->timelines = (struct timelines){0};
     replay->now = replay->digested_ns = 0;
-    replay->listener.forget(replay->listener.context);
 }
 
-const char *resume_load(struct replay *replay,
-                        void (*enter)(struct replay *replay, const struct allocation *allocation))
+const char *resume_load(struct replay *replay, listener_carrier *carry_listener)
 {
     const struct catalog *catalog = &replay->catalog;
     struct coverage *coverage = &replay->coverage;
@@ -74,7 +73,7 @@ const char *resume_load(struct replay *replay,
     if (XXH3_64bits(carry.bytes, carry.size) != catalog->digest.checksum)
         return "its digest is incomplete";
     replay->digested_ns = catalog->digest.until;
-    carry_all(&carry, replay, is_cut ? &apart : &replay->allocations);
+    carry_all(&carry, replay, is_cut ? &apart : &replay->allocations, carry_listener);
     carry_end(&carry);
     if (carry.fault) {
         forget(replay);
@@ -83,7 +82,7 @@ const char *resume_load(struct replay *replay,
         coverage->cut.from = larger(coverage->cut.from, replay->digested_ns);
         coverage_settle(coverage, 0);
         for (const struct allocation *live = apart.live; live; live = live->hh.next)
-            enter(replay, live);
+            replay_enter(replay, live);
     }
     allocations_clear(&apart);
     return carry.fault;

@@ -110,8 +110,8 @@ static bool is_suppressed(struct arena *arena, const struct suppression *suppres
         return true;
     if (finding->stack)
         FRAMES_EACH(frame, finding->stack->frames)
-    if (matches_frame(arena, suppression->pattern, frame))
-        return true;
+            if (matches_frame(arena, suppression->pattern, frame))
+                return true;
     return false;
 }
 

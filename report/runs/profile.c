@@ -1,5 +1,6 @@
 #include "report/runs/profile.h"
 
+#include "report/replay/resume.h"
 #include "report/runs/notes.h"
 
 static void advance(void *context, uint64_t time)
@@ -28,13 +29,22 @@ static void carry_state(void *context, struct carry *carry, bool has_totals)
         rules_carry(&profile->tallies, &profile->model, carry);
 }
 
-static void forget(void *context)
+static const char *resume(void *context)
 {
     struct profile *profile = context;
+    const char *fault = resume_load(profile->replay, carry_state);
 
-    model_release(&profile->model);
-    model_init(&profile->model, profile->replay, profile->model.memory.chart.capacity);
-    rules_begin(&profile->tallies, &profile->replay->arena);
+    if (fault) {
+        model_release(&profile->model);
+        model_init(&profile->model, profile->replay, profile->model.memory.chart.capacity);
+        rules_begin(&profile->tallies, &profile->replay->arena);
+    }
+    return fault;
+}
+
+void profile_save(struct profile *profile, struct carry *carry)
+{
+    resume_save(profile->replay, carry_state, carry);
 }
 
 struct profile *profile_of(struct replay *replay, size_t chart_buckets)
@@ -45,7 +55,7 @@ struct profile *profile_of(struct replay *replay, size_t chart_buckets)
     profile->verdict.arena = &replay->arena;
     model_init(&profile->model, replay, chart_buckets);
     rules_begin(&profile->tallies, &replay->arena);
-    replay->listener = (struct listener){advance, observe, carry_state, forget, profile};
+    replay->listener = (struct listener){advance, observe, resume, profile};
     return profile;
 }
 

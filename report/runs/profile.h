@@ -29,6 +29,9 @@ struct profile *profile_of(struct replay *replay, size_t chart_buckets);
 /* Takes in whatever the trace has gained. */
 void profile_update(struct profile *profile);
 
+/* For a digest. It must not have finished. */
+void profile_save(struct profile *profile, struct carry *carry);
+
 /* Works out the totals, notes and findings, and closes the trace. */
 void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);

@@ -147,8 +147,8 @@ bool activity_is_set_up(const char *entry_point)
 bool activity_is_in_data_loader(const struct frames *frames)
 {
     FRAMES_EACH(frame, *frames)
-    if (holds(frame->file, "/torch/utils/data/"))
-        return true;
+        if (holds(frame->file, "/torch/utils/data/"))
+            return true;
     return false;
 }
 

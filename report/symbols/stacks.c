@@ -193,8 +193,7 @@ static const struct frame *fallback(const struct frames *frames)
 {
     const struct frame *best = NULL;
 
-    FRAMES_EACH(frame, *frames)
-    {
+    FRAMES_EACH(frame, *frames) {
         if (frame->is_script)
             return frame;
         if (!best || best->owner == OWNER_CUDA ||
@@ -209,8 +208,7 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
     struct location location = {0};
     const struct frame *called = NULL;
 
-    FRAMES_EACH(frame, *frames)
-    {
+    FRAMES_EACH(frame, *frames) {
         if (frame_is_users(frame)) {
             location.frame = frame;
             break;

@@ -55,8 +55,8 @@ const char *stack_words(struct arena *arena, const struct stack *stack, bool onl
     if (!out)
         return "";
     FRAMES_EACH(frame, stack->frames)
-    if (!only_users || (frame->owner == OWNER_USER && !frame_is_entry_point(frame)))
-        fprintf(out, "%s%s", ftell(out) ? " < " : "", frame_label(arena, frame));
+        if (!only_users || (frame->owner == OWNER_USER && !frame_is_entry_point(frame)))
+            fprintf(out, "%s%s", ftell(out) ? " < " : "", frame_label(arena, frame));
     fclose(out);
 
     const char *kept = arena_text(arena, words, size);

@@ -56,8 +56,7 @@ void text_stack(const struct view *view, const struct stack *stack)
 
     if (!stack)
         return;
-    FRAMES_EACH(frame, stack->frames)
-    {
+    FRAMES_EACH(frame, stack->frames) {
         const char *place = frame->file
                                 ? arena_format(&arena, "%s:%" PRIu32, frame->file, frame->line)
                                 : arena_format(&arena, "%s+0x%" PRIx64,

@@ -40,7 +40,10 @@ def users_of(trace: Path) -> dict[str, tuple[float, float]]:
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             name = (entry / "comm").read_text().strip()
-            if name in ("scenarios", "cuprof-digest") and str(trace) in (entry / "maps").read_text():
+            if (
+                name in ("scenarios", "cuprof-digest")
+                and str(trace) in (entry / "maps").read_text()
+            ):
                 kib = (entry / "status").read_text().split("RssAnon:")[1].split()[0]
                 ticks = sum(map(int, (entry / "stat").read_text().split()[13:15]))
                 found[name] = int(kib) / 1024, ticks / os.sysconf("SC_CLK_TCK")

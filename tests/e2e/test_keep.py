@@ -144,7 +144,9 @@ def test_a_kill_at_any_moment_leaves_no_wrong_total(shell, seed):
     rounds, recorded = check_totals(process), launches(process)["inspect"]
     # The header's count never passes through a digest.
     assert 4 * (rounds - 1) <= launched <= 4 * rounds and recorded <= launched
-    assert recorded == launched or f"{launched - recorded:,} of {launched:,} launches" in notes(process)
+    assert recorded == launched or f"{launched - recorded:,} of {launched:,} launches" in notes(
+        process
+    )
     # Each round's copy follows its four kernels, so a record that is lost or doubled shows.
     assert abs(recorded - 4 * process["copies"]["dtoh"]["count"]) <= 4
     assert disk(shell) <= 2 * MIB

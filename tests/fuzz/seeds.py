@@ -8,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reading"))
 import scenarios
 from tracefile import HEADER_SIZE
 
-HEADER_IN_USE = 1280
+HEADER_IN_USE = 1344
 RAW, IN_RING, CUT, PACKED, PLAIN = range(5)
 COMMANDS = 19
 MOST_EVENTS = 600

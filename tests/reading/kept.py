@@ -26,7 +26,7 @@ def split(records: bytes) -> Iterator[bytes]:
 
 
 class KeptFile:
-    """A copy of a compact trace, as --keep would have written it. The log holds `log_size` bytes."""
+    """A copy of a compact trace, as --keep would have written it with a log of this size."""
 
     def __init__(self, tool: ReportTool, plain: bytes, log_size: int, slot_size: int = 1 << 22):
         self.tool, self.log_size = tool, log_size

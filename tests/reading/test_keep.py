@@ -128,7 +128,9 @@ def test_a_kernel_that_outlasts_the_log_is_counted_and_the_account_is_doubted(cu
     (kernel,) = cuprof.process(path)["kernels"]
     assert (kernel["launches"], kernel["total_ns"]) == (1, S)
     assert "too late for --keep" in cuprof.text(path)
-    assert "too late for --keep" in cuprof.run("report", "--fail-on=host-wait", path, status=2).stderr
+    assert (
+        "too late for --keep" in cuprof.run("report", "--fail-on=host-wait", path, status=2).stderr
+    )
     cuprof.run("diff", "--fail-if=gpu_busy_ns>+5%", path, path, status=2)
 
 
