@@ -47,7 +47,7 @@ void chart_carry(struct carry *carry, struct chart *chart)
     uint64_t width_ns = chart->width_ns, level = chart->level;
 
     CARRY(carry, &width_ns, &level);
-    if (!carry_check(carry, width_ns && width_ns < TRACE_MAX_AMOUNT))
+    if (!carry_check(carry, width_ns - 1 < TRACE_MAX_AMOUNT) || !width_ns)
         return;
     chart->width_ns = width_ns;
     CARRY_LIST(carry, "high", index, chart->count, TRACE_MAX_AMOUNT / width_ns + 1, NULL) {

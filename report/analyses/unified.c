@@ -371,7 +371,7 @@ static void carry_regions(struct carry *carry, struct unified *unified, struct r
              first_overlap(unified, next->allocation.address + next->allocation.extent, UINT64_MAX))
         VEC_PUSH(&carry->scratch, regions, next);
     CARRY_LIST(carry, "regions", index, regions.count, CARRY_MAX_INDEX, NULL) {
-        if (!carry->is_loading) {
+        if (index < regions.count) {
             carry_region(carry, regions.at[index]);
             continue;
         }
