@@ -96,7 +96,7 @@ uint32_t bounded_shape(struct record *shape)
             "a kernel was launched in over %d shapes; its launches in later ones are counted "
             "and timed, but have no grid or block",
             MOST_SHAPES_OF_A_KERNEL);
-    shape->shape = (struct record_shape){.name = name};
+    shape->shape = (struct record_shape){.name = name, .label = shape->shape.label};
     return intern_record(shape);
 }
 

@@ -24,7 +24,7 @@ struct analysis {
      */
     const char *name;
     void (*carry)(struct carry *carry, void *state, struct replay *replay);
-    void (*carry_standing)(struct carry *carry, void *state);
+    void (*carry_standing)(struct carry *carry, void *state, struct replay *replay);
 };
 
 struct transfer {

@@ -39,6 +39,7 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
 
     totals->count++;
     totals->ns += call->duration;
+    totals->longest_ns = larger(totals->longest_ns, call->duration);
     calls->current = totals;
 }
 
@@ -78,7 +79,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
             continue;
         call = totals_at_line(calls, replay, call->stack, call->api, call->name);
         CARRY_ANCHOR(carry, call_totals, call);
-        CARRY(carry, &call->count, &call->ns);
+        CARRY(carry, &call->count, &call->ns, &call->longest_ns);
     }
 }
 

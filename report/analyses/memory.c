@@ -331,8 +331,9 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         carry_shortage(carry, shortage);
 }
 
-static void carry_standing(struct carry *carry, void *state)
+static void carry_standing(struct carry *carry, void *state, struct replay *replay)
 {
+    (void)replay;
     chart_carry(carry, &((struct memory *)state)->chart);
 }
 

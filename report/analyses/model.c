@@ -9,6 +9,8 @@ static const struct part {
 } parts[] = {
     {&startup_analysis, offsetof(struct model, startup)},
     {&kernel_times_analysis, offsetof(struct model, kernels)},
+    {&operators_analysis, offsetof(struct model, operators)},
+    {&tensors_analysis, offsetof(struct model, tensors)},
     {&copies_analysis, offsetof(struct model, copies)},
     {&stalls_analysis, offsetof(struct model, stalls)},
     {&memory_analysis, offsetof(struct model, memory)},
@@ -29,6 +31,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
 {
     *model = (struct model){
         .replay = replay,
+        .tensors.kernels = &model->kernels,
         .unified.kernels = &model->kernels,
         .waits.unified = &model->unified,
         .allocator.startup = &model->startup,
@@ -73,7 +76,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
 
     if (analysis->carry_standing &&
         carry_section(carry, arena_format(&carry->scratch, "standing %s", analysis->name))) {
-        analysis->carry_standing(carry, state_of(model, part));
+        analysis->carry_standing(carry, state_of(model, part), model->replay);
         carry_close(carry);
     }
     if (!has_totals)

@@ -161,10 +161,11 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-static void carry_standing(struct carry *carry, void *state)
+static void carry_standing(struct carry *carry, void *state, struct replay *replay)
 {
     struct startup *startup = state;
 
+    (void)replay;
     CARRY_FLAG(carry, startup->has_begun);
 }
 

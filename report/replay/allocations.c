@@ -1,37 +1,108 @@
 #include "report/replay/allocations.h"
 
+#include "report/util/figures.h"
+
 #include <utlist.h>
 
-static const struct site *site_at(struct allocations *allocations, const struct line *line,
-                                  enum memory_kind kind, const char *name)
+/* A helper may call helpers. Callers further out than this are the program's phases. */
+enum { MOST_CALLERS = 2, MOST_SITES_AT_LINE = 256 };
+
+/* The user's frame that is `number` above the stack's line, or NULL. A script needs no helpers. */
+static const struct frame *caller_of(const struct stack *stack, size_t number)
 {
-    struct arena *arena = allocations->arena;
-    const uint64_t key[] = {line->index, kind, name ? XXH3_64bits(name, strlen(name)) : 0};
-    void **slot = map_slot(&allocations->sites_by_key, arena, key, sizeof key);
+    FRAMES_EACH(frame, stack->frames)
+        if (frame_is_users(frame) && number-- == 0)
+            return frame->is_script ? NULL : frame;
+    return NULL;
+}
 
-    if (!*slot) {
-        struct site *site = *slot = ARENA_NEW(arena, struct site);
+static bool is_same_place(const struct frame *a, const struct frame *b)
+{
+    if (!a || !b)
+        return a == b;
+    return a->file && b->file ? a->line == b->line && strcmp(a->file, b->file) == 0
+                              : a->offset == b->offset;
+}
 
-        *site =
-            (struct site){line, kind, name,
-                          name ? arena_format(arena, "\"%s\" %s", name, line->label) : line->label,
-                          allocations->sites.count};
-        VEC_PUSH(arena, allocations->sites, site);
+static void label_site(struct arena *arena, struct site *site, bool names_caller)
+{
+    const struct frame *caller = names_caller ? caller_of(site->stack, site->callers) : NULL;
+
+    site->label =
+        caller ? arena_format(arena, "%s, from %s", site->line->label, frame_label(arena, caller))
+               : site->line->label;
+    if (site->name)
+        site->label = arena_format(arena, "\"%s\" %s", site->name, site->label);
+}
+
+/* A line is one site until a second caller turns up. All that it made until then was the first's.
+ */
+static struct site *site_for_caller(struct allocations *allocations, struct site **at_line,
+                                    struct site wanted)
+{
+    size_t differs_at = 0, count = 0;
+
+    for (struct site *site = *at_line; site; site = site->next_at_line) {
+        size_t number = 1;
+
+        while (number <= site->callers &&
+               is_same_place(caller_of(site->stack, number), caller_of(wanted.stack, number)))
+            number++;
+        if (number > site->callers)
+            return site;
+        differs_at = larger(differs_at, number);
+        if (number < site->callers || site->label == site->line->label) {
+            site->callers = site->next_at_line || site != *at_line ? site->callers : number;
+            label_site(allocations->arena, site, true);
+        }
+        if (++count == MOST_SITES_AT_LINE && !site->next_at_line) {
+            wanted.callers = differs_at = 0;
+            break;
+        }
     }
-    return *slot;
+
+    struct site *added = memcpy(ARENA_NEW(allocations->arena, struct site), &wanted, sizeof wanted);
+
+    added->callers = differs_at ? differs_at : wanted.callers;
+    added->index = allocations->sites.count;
+    label_site(allocations->arena, added, differs_at);
+    LL_APPEND2(*at_line, added, next_at_line);
+    VEC_PUSH(allocations->arena, allocations->sites, added);
+    return added;
+}
+
+static void **line_slot(struct allocations *allocations, const struct line *line,
+                        enum memory_kind kind, const char *name)
+{
+    const uint64_t key[] = {line->index, kind, name ? XXH3_64bits(name, strlen(name)) : 0};
+
+    return map_slot(&allocations->sites_by_key, allocations->arena, key, sizeof key);
 }
 
 const struct site *allocations_site(struct allocations *allocations, const struct stack *stack,
                                     enum memory_kind kind, const char *name)
 {
+    struct arena *arena = allocations->arena;
     const struct site **unnamed =
-        &SIDE_ENTRY(allocations->arena, allocations->by_stack, stack->id)->unnamed[kind];
+        &SIDE_ENTRY(arena, allocations->by_stack, stack->id)->unnamed[kind];
 
-    if (name)
-        return site_at(allocations, stack->line, kind, name);
-    if (!*unnamed)
-        *unnamed = site_at(allocations, stack->line, kind, NULL);
-    return *unnamed;
+    if (!name && *unnamed)
+        return *unnamed;
+
+    void **slot = line_slot(allocations, stack->line, kind, name);
+    struct site *at_line = *slot;
+
+    /* A name says enough, and so does a library that allocates for its own ends. */
+    bool is_plain = name || stack->line->location.library || stack->line->location.through;
+    const struct site *site =
+        site_for_caller(allocations, &at_line,
+                        (struct site){stack->line, kind, name, .stack = stack,
+                                      .callers = is_plain ? 0 : MOST_CALLERS});
+
+    *slot = at_line;
+    if (!name)
+        *unnamed = site;
+    return site;
 }
 
 static void make_live(struct allocations *allocations, struct allocation *allocation)
@@ -105,15 +176,27 @@ void allocations_carry_one(struct carry *carry, struct allocation *allocation)
 
 static void carry_site(struct carry *carry, struct allocations *allocations, size_t index)
 {
-    struct site *site = &(struct site){0};
+    struct site *site = carry->is_loading ? ARENA_NEW(allocations->arena, struct site)
+                                          : (struct site *)allocations->sites.at[index];
+    bool names_caller = site->line && !site->name && site->label != site->line->label;
 
-    if (!carry->is_loading)
-        *site = *allocations->sites.at[index];
-    CARRY_LINK(carry, line, site->line);
+    CARRY_ANCHOR(carry, site, site);
     CARRY_BELOW(carry, site->memory, MEMORY_KINDS);
     (void)CARRY_TEXT_OR_NULL(carry, site->name);
-    if (!carry->fault)
-        CARRY_ANCHOR(carry, site, site_at(allocations, site->line, site->memory, site->name));
+    CARRY_BELOW(carry, site->callers, MOST_CALLERS + 1);
+    CARRY_FLAG(carry, names_caller);
+    if (!CARRY_LINK(carry, stack, site->stack) || !carry->is_loading)
+        return;
+    site->line = site->stack->line;
+    site->index = index;
+    label_site(allocations->arena, site, names_caller);
+
+    void **slot = line_slot(allocations, site->line, site->memory, site->name);
+    struct site *at_line = *slot;
+
+    LL_APPEND2(at_line, site, next_at_line);
+    *slot = at_line;
+    VEC_PUSH(allocations->arena, allocations->sites, site);
 }
 
 void allocations_carry(struct carry *carry, struct allocations *allocations)

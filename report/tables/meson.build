@@ -1,4 +1,5 @@
 report_sources += files(
-  'account.c', 'findings.c', 'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
+  'account.c', 'findings.c', 'frameworks.c',
+  'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
 )
 report_sources += files('history.c')

@@ -1,18 +1,46 @@
 """A trace under --keep must report what the whole trace would, or say where it cannot."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 import sampled
 import scenarios
 from kept import DIGESTS, GAVE_UP, RING, KeptFile
-from synthetic import KIB, MIB, MS, US, S, Trace
+from synthetic import GIB, KIB, MIB, MS, US, S, Trace
 from test_account import layered_model, random_program
 from tracefile import HEADER_SIZE, Api, frame
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-PROGRAMS = {
+
+
+def tensors():
+    """A model that keeps a tensor in every step, and then runs out of memory."""
+    trace = sampled.SampledTrace()
+    for step in range(200):
+        kept, passing = MIB * (2 * step + 1), MIB * (2 * step + 2)
+        for address, line in (kept, 10), (passing, 11):
+            stack = trace.script(("train", "/src/train.py", line))
+            trace.event("tensor", address=address, bytes=MIB, stack=stack, reserved=passing)
+        if step == 20:
+            trace.event("tensor_failed", bytes=GIB, stack=stack)
+        trace.kernel(stack=stack)
+        trace.event("tensor", address=passing)
+    return trace
+
+
+def helper():
+    """One line allocates for three callers."""
+    trace = Trace()
+    for step in range(300):
+        trace.free(trace.alloc(KIB, trace.at(20 + step // 120, below=trace.frame("make", 5))))
+    return trace
+
+
+PROGRAMS: dict[str, Callable[[], Trace]] = {
+    "tensors": tensors,
+    "helper": helper,
     **scenarios.WASTEFUL,
     **sampled.WASTEFUL,
     "sampled-upload": sampled.sampled_upload,
