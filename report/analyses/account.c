@@ -22,7 +22,7 @@ static const struct {
     [DOING_LAUNCHING] = {"launching", "launching"},
     [DOING_QUEUED] = {"launching", "queued work"},
     [DOING_PROGRAM_LOAD] = {"startup", "loading the program"},
- [DOING_IMPORTS] = {"startup", "imports"},
+    [DOING_IMPORTS] = {"startup", "imports"},
     [DOING_CUDA_START] = {"startup", "CUDA start-up"},
     [DOING_MPI_START] = {"startup", "MPI start-up"},
     [DOING_LOADING] = {"startup", "loading GPU code"},

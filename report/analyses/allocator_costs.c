@@ -157,7 +157,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY_ARRAY(carry, costs->pool, kind) {
         struct pool_totals *pool = &costs->pool[kind];
 
-        CARRY(carry, &pool->hits, &pool->misses, &pool->rounding_bytes, &pool->unaligned, &pool->first_hit, &pool->last_hit);
+        CARRY(carry, &pool->hits, &pool->misses, &pool->rounding_bytes, &pool->unaligned,
+              &pool->first_hit, &pool->last_hit);
         CARRY_ARRAY(carry, pool->events, event)
             carry_number(carry, "count", &pool->events[event]);
         carry_bands(carry, pool, replay);

@@ -174,7 +174,8 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
         idle->span_count--;
     if (!span->stack && idle->span_count)
         stack = idle->spans[idle->span_count - 1].charge->stack;
-    open_span(idle, span->time + span->duration, charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
+    open_span(idle, span->time + span->duration,
+              charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
 }
 
 static struct charge *charge_of_call(struct idle *idle, const struct host_thread *thread)
@@ -410,7 +411,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (event->type == RECORD_SPAN)
         on_span(idle, replay, &record->span);
     else if (event->type == RECORD_PROGRAM_LOAD)
-        open_span(idle, record->time + record->program_load.duration, fixed(idle, replay, DOING_PROGRAM_LOAD));
+        open_span(idle, record->time + record->program_load.duration,
+                  fixed(idle, replay, DOING_PROGRAM_LOAD));
     else if (!event->counts)
         return;
     else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
@@ -486,11 +488,11 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
-                                           ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
-                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
-                                       observe,
-                                       advance,
-                                       finish,
-                                       .name = "idle time",
-                                       .carry = carry_state};
+const struct analysis idle_analysis = {
+    ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE) |
+        ON(RECORD_SPAN) | ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
+    observe,
+    advance,
+    finish,
+    .name = "idle time",
+    .carry = carry_state};

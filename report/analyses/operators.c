@@ -101,4 +101,5 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe, .name = "operators", .carry = carry_state};
+const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe, .name = "operators",
+                                            .carry = carry_state};

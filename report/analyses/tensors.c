@@ -190,5 +190,10 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED), observe,
-    .finish = finish, .release = release, .name = "tensors", .carry = carry_state, .carry_standing = carry_standing};
+const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED),
+                                          observe,
+                                          .finish = finish,
+                                          .release = release,
+                                          .name = "tensors",
+                                          .carry = carry_state,
+                                          .carry_standing = carry_standing};

@@ -72,7 +72,8 @@ static struct shape *shape_of(struct kernels *kernels, const struct record_shape
     if (!*slot) {
         struct shape *shape = *slot = ARENA_NEW(arena, struct shape);
 
-        *shape = (struct shape){kernel, record, label_of(kernels, record), kernels->shape_list.count};
+        *shape =
+            (struct shape){kernel, record, label_of(kernels, record), kernels->shape_list.count};
         VEC_PUSH(arena, kernels->shape_list, shape);
         if (shape->label)
             share_label(arena, (struct kernel *)kernel, shape->label);

@@ -19,7 +19,7 @@ enum activity {
     DOING_LAUNCHING,
     DOING_QUEUED, /* the work was handed over in time, and the GPU had not begun it */
     DOING_PROGRAM_LOAD,
- DOING_IMPORTS,
+    DOING_IMPORTS,
     DOING_CUDA_START,
     DOING_MPI_START,
     DOING_LOADING,

@@ -18,7 +18,7 @@ sys.exit(status != 0 or print(usage.ru_maxrss, file=sys.stderr))
 
 def peak_mib(cuprof, *arguments):
     words = cuprof.command(*arguments)
-    if b"libasan" in (cuprof.build / "cuprof-report").read_bytes():
+    if b"libasan.so" in (cuprof.build / "cuprof-report").read_bytes():
         pytest.skip("AddressSanitizer keeps freed memory")
     done = subprocess.run([sys.executable, "-IS", "-c", MEASURE, *words], capture_output=True)
     assert done.returncode == 0, done.stderr
