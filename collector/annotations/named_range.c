@@ -23,7 +23,11 @@ static void record_edge(const struct named_range *range, uint64_t time, bool is_
 
 uint32_t named_range_scope(const struct named_range *range, uint32_t parent)
 {
-    return range->name ? bounded_scope(parent, range->name) : parent;
+    if (!range->name)
+        return parent;
+    return bounded_scope(&(struct record){
+        RECORD_SCOPE,
+        .scope = {.parent = parent, .name = range->name, .has_domain = range->has_domain}});
 }
 
 static void record_start(struct named_range *range, const char *name, uint32_t parent)
@@ -37,8 +41,8 @@ struct named_range named_range_open(const char *domain, const char *name, uint32
                                     uint64_t token)
 {
     const char *wanted = process.settings.range;
-    struct named_range range = {.token = token,
-                                .opens_window = wanted && strcmp(name, wanted) == 0};
+    struct named_range range = {
+        .token = token, .has_domain = domain, .opens_window = wanted && strcmp(name, wanted) == 0};
     char full[MAX_NAME];
 
     if (domain) {

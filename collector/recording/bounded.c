@@ -67,17 +67,16 @@ uint32_t bounded_name(const char *name)
     return id || !*name ? id : add_name_or_pattern(name);
 }
 
-uint32_t bounded_scope(uint32_t parent, uint32_t name)
+uint32_t bounded_scope(struct record *scope)
 {
     static _Atomic uint32_t taken;
-    struct record scope = {RECORD_SCOPE, .scope = {.parent = parent, .name = name}};
-    uint32_t id = intern_find_record(&scope);
+    uint32_t id = intern_find_record(scope);
 
     if (id)
         return id;
     if (!take_one(&taken, MOST_SCOPES))
-        scope.scope = (struct record_scope){.name = intern_string("(other ranges)")};
-    return intern_record(&scope);
+        scope->scope = (struct record_scope){.name = intern_string("(other ranges)")};
+    return intern_record(scope);
 }
 
 uint32_t bounded_shape(struct record *shape)

@@ -10,6 +10,6 @@
 /* A name that the program chose for a range, an allocation or the like. */
 uint32_t bounded_name(const char *name);
 
-uint32_t bounded_scope(uint32_t parent, uint32_t name);
+uint32_t bounded_scope(struct record *scope);
 uint32_t bounded_shape(struct record *shape);
 uint32_t bounded_queue(struct record *queue);

@@ -4,7 +4,14 @@
 
 #include <inttypes.h>
 
-enum { KEY_REASON, KEY_PLACE, KEY_PLACE_REASON };
+enum { KEY_REASON, KEY_LINE, KEY_PLACE, KEY_PLACE_REASON };
+
+struct sampled_instruction {
+    struct kernel_stalls *kernel;
+    struct tally *line, *place;
+    struct stack stack;
+    uint64_t samples;
+};
 
 static const struct {
     const char *reason, *words;
@@ -50,24 +57,51 @@ static struct tally *tally_of(struct stalls *stalls, struct replay *replay, uint
     return *slot;
 }
 
-/* A source line, or without -lineinfo a single instruction. */
-static struct tally *place_of(struct stalls *stalls, struct replay *replay,
-                              struct definition *definition, struct kernel_stalls *kernel)
+/* A source line and its caller, or without -lineinfo a single instruction. */
+static struct sampled_instruction *first_sampled(struct stalls *stalls, struct replay *replay,
+                                                 const struct record_instruction *instruction)
 {
-    const struct record_instruction *instruction = &definition->record.instruction;
+    struct sampled_instruction *sampled = ARENA_NEW(&replay->arena, struct sampled_instruction);
+    size_t index = kernels_find(&replay->kernels, instruction->function)->index;
     const char *file = catalog_string(&replay->catalog, instruction->file);
-    struct tally *place = tally_of(stalls, replay, KEY_PLACE, kernel, instruction->file,
-                                   file ? instruction->line : instruction->offset);
+
+    sampled->kernel = SIDE_ENTRY(&replay->arena, stalls->by_kernel, index);
+    sampled->stack.frames = inlined_frames(&stalls->inlined, &replay->lines.resolver, instruction);
+    sampled->line = tally_of(stalls, replay, KEY_LINE, sampled->kernel, instruction->file,
+                             file ? instruction->line : instruction->offset);
+
+    const struct frame *caller = inlined_caller(&sampled->stack.frames);
+    struct tally *place = tally_of(stalls, replay, KEY_PLACE, sampled->line,
+                                   caller ? (uintptr_t)caller->file : 0, caller ? caller->line : 0);
 
     if (!place->name) {
         place->instruction = instruction;
         place->file = file;
+        place->whole_line = sampled->line;
+        place->caller = caller;
         place->name = file ? arena_format(&replay->arena, "%s:%" PRIu64, names_basename(file),
                                           instruction->line)
                            : arena_format(&replay->arena, "+0x%" PRIx64, instruction->offset);
-        VEC_PUSH(&replay->arena, kernel->places, place);
+        VEC_PUSH(&replay->arena, sampled->kernel->places, place);
     }
-    return place;
+    sampled->place = place;
+    return sampled;
+}
+
+static void add_to_sums(struct stalls *stalls, struct replay *replay,
+                        const struct record_samples *event)
+{
+    const uint64_t key[] = {event->instruction, event->reason};
+    void **slot = map_slot(&stalls->tallies, &replay->arena, key, sizeof key);
+
+    if (!*slot) {
+        *slot = ARENA_NEW(&replay->arena, struct record_samples);
+        VEC_PUSH(&replay->arena, stalls->sums, *slot);
+    }
+
+    struct record_samples *sum = *slot;
+
+    *sum = (struct record_samples){0, event->instruction, event->reason, sum->count + event->count};
 }
 
 static void on_samples(struct stalls *stalls, struct replay *replay,
@@ -78,15 +112,12 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
 
     if (!definition)
         return;
-    if (!definition->derived) {
-        size_t index =
-            kernels_find(&replay->kernels, definition->record.instruction.function)->index;
+    if (!definition->derived)
+        definition->derived = first_sampled(stalls, replay, &definition->record.instruction);
 
-        definition->derived = SIDE_ENTRY(&replay->arena, stalls->by_kernel, index);
-    }
-
-    struct kernel_stalls *kernel = definition->derived;
-    struct tally *place = place_of(stalls, replay, definition, kernel);
+    struct sampled_instruction *sampled = definition->derived;
+    struct kernel_stalls *kernel = sampled->kernel;
+    struct tally *place = sampled->place;
     struct tally *reason = tally_of(stalls, replay, KEY_REASON, kernel, event->reason, 0);
     struct tally *both = tally_of(stalls, replay, KEY_PLACE_REASON, place, event->reason, 0);
 
@@ -94,14 +125,17 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
         reason->name = catalog_string_or(catalog, event->reason, "unknown");
         VEC_PUSH(&replay->arena, kernel->reasons, reason);
     }
-    if (!both->first.instruction) {
-        both->first = *event;
-        VEC_PUSH(&replay->arena, stalls->pairs, both);
-    }
+    add_to_sums(stalls, replay, event);
     kernel->samples += event->count;
     reason->samples += event->count;
     place->samples += event->count;
     both->samples += event->count;
+    sampled->line->samples += event->count;
+    sampled->samples += event->count;
+    if (sampled->samples >= place->stack_samples) {
+        place->stack_samples = sampled->samples;
+        place->stack = &sampled->stack;
+    }
     if (both->samples >= place->reason_samples) {
         place->reason_samples = both->samples;
         place->reason = reason->name;
@@ -129,13 +163,10 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 
     CARRY(carry, &stalls->samples, &stalls->dropped, &stalls->period);
     CARRY_FLAG(carry, stalls->has_overflowed);
-    CARRY_EACH(carry, stalls->pairs, index) {
-        struct record_samples samples = {0};
+    CARRY_EACH(carry, stalls->sums, index) {
+        struct record_samples samples =
+            carry->is_loading ? (struct record_samples){0} : *stalls->sums.at[index];
 
-        if (!carry->is_loading) {
-            samples = stalls->pairs.at[index]->first;
-            samples.count = stalls->pairs.at[index]->samples;
-        }
         CARRY_RECORD(carry, RECORD_SAMPLES, samples);
         if (carry->is_loading)
             on_samples(stalls, replay, &samples);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/symbols/inlined.h"
 
 struct tally {
     const char *name; /* a stall reason, or a place in the code */
@@ -10,7 +11,10 @@ struct tally {
     uint64_t samples;
     const char *reason; /* of a place: the stall that it had most */
     uint64_t reason_samples;
-    struct record_samples first; /* of a place and a reason together */
+    const struct tally *whole_line; /* of a place: its line, whoever called it */
+    const struct frame *caller;     /* of an inlined place: the user's line above it, if any */
+    const struct stack *stack;      /* of a place: that of its hottest instruction */
+    uint64_t stack_samples;
 };
 
 struct kernel_stalls {
@@ -24,7 +28,8 @@ struct stalls {
     bool has_overflowed;
     SIDE_TABLE(struct kernel_stalls) by_kernel;
     struct map tallies;
-    VEC(const struct tally *) pairs; /* of a place and a reason, which all else can be made from */
+    struct inlined_calls inlined;
+    VEC(const struct record_samples *) sums; /* by instruction and reason; all else follows */
 };
 
 /* A stall reason in plain words. */

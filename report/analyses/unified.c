@@ -195,6 +195,7 @@ static void note_migration(struct unified *unified, struct replay *replay, struc
     struct site_paging *paging = region->paging;
     uint64_t *waiting = &region->cpu_waiting_since, done = event->time + event->duration;
 
+    paging->largest = larger(paging->largest, region->allocation.bytes);
     *SIDE_ENTRY(&replay->arena, unified->migrated_by_stack, region->allocation.stack->id) +=
         end - start;
     if (event->cause == CAUSE_USER)
@@ -216,6 +217,7 @@ static void note_fault(struct unified *unified, struct replay *replay, struct re
     struct site_paging *paging = region->paging;
     uint64_t *until = &unified->gpu_stalled_until, done = event->time + event->duration;
 
+    paging->largest = larger(paging->largest, region->allocation.bytes);
     if (event->kind == UVM_CPU_FAULT) {
         region->cpu_waiting_since = event->time;
         causes_add(&paging->host_code, unified_fault_label(replay, event));
@@ -399,8 +401,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY(carry, &unified->gpu_stalled_until, &unified->last_host_fault);
     CARRY_TABLE(carry, unified->by_site, paging) {
         carry_totals(carry, "totals", &paging->totals);
-        CARRY(carry, &paging->round_trips, &paging->bounced_bytes, &paging->gpu_stall_ns,
-              &paging->cpu_stall_ns);
+        CARRY(carry, &paging->round_trips, &paging->largest, &paging->bounced_bytes,
+              &paging->gpu_stall_ns, &paging->cpu_stall_ns);
         CARRY_TRANSFER(carry, paging->demanded);
         carry_causes(carry, "kernels", &paging->kernels);
         carry_causes(carry, "host_code", &paging->host_code);

@@ -9,6 +9,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -125,6 +126,8 @@ static void serve(struct digester *digester)
     while (!is_over(header) && since(last_sign, clock_now()) < SILENCE_NS) {
         if (header->progress.head - header->keeping.log_start > header->keeping.log_size / 4 * 3) {
             header->keeping.gave_up = digest_more(digester);
+            /* One burst of late records must not keep its memory for the rest of the run. */
+            malloc_trim(0);
             last_work = clock_now();
         } else {
             struct timespec nap = clock_timespec(

@@ -3,7 +3,7 @@
 #include "report/util/hashing.h"
 
 /* Labels leave out folders and template arguments; one source line is one line for us too. */
-static void **line_slot(struct lines *lines, const struct stack *stack)
+static void **line_slot(struct lines *lines, const struct stack *stack, bool *is_framework)
 {
     struct arena scratch = {0};
     struct location location = stacks_locate(&scratch, &stack->frames);
@@ -16,18 +16,46 @@ static void **line_slot(struct lines *lines, const struct stack *stack)
                            location_label(&scratch, &location));
     void **slot = map_text_slot(&lines->by_key, lines->resolver.catalog->arena, key);
 
+    *is_framework = location.is_framework;
     arena_free(&scratch);
     return slot;
 }
 
-static struct line *add_line(struct lines *lines, const struct stack *stack)
+static void describe(struct lines *lines, struct line *line, const struct stack *stack)
 {
     struct arena *arena = lines->resolver.catalog->arena;
     struct location location = stacks_locate(arena, &stack->frames);
-    struct line *line = ARENA_NEW(arena, struct line);
 
-    *line = (struct line){location, location_label(arena, &location), stack, lines->list.count};
-    VEC_PUSH(arena, lines->list, line);
+    *line = (struct line){location, location_label(arena, &location), stack, line->index};
+}
+
+static struct line *add_line(struct lines *lines, const struct stack *stack)
+{
+    struct line *line = ARENA_NEW(lines->resolver.catalog->arena, struct line);
+
+    line->index = lines->list.count;
+    describe(lines, line, stack);
+    VEC_PUSH(lines->resolver.catalog->arena, lines->list, line);
+    return line;
+}
+
+/* A sample may catch a line before it has called anything. */
+static int telling(bool is_framework, const struct stack *stack)
+{
+    return 2 * is_framework +
+           (stack->frames.list.count && stack->frames.list.at[0]->owner == OWNER_CUDA);
+}
+
+static const struct line *line_of(struct lines *lines, const struct stack *stack)
+{
+    bool is_framework;
+    void **slot = line_slot(lines, stack, &is_framework);
+    struct line *line = *slot;
+
+    if (!line)
+        return *slot = add_line(lines, stack);
+    if (telling(is_framework, stack) > telling(line->location.is_framework, line->stack))
+        describe(lines, line, stack);
     return line;
 }
 
@@ -55,11 +83,8 @@ const struct stack *lines_stack(struct lines *lines, uint64_t id)
 {
     struct stack *stack = stack_of(lines, id);
 
-    if (!stack->line) {
-        void **slot = line_slot(lines, stack);
-
-        stack->line = *slot = *slot ? *slot : add_line(lines, stack);
-    }
+    if (!stack->line)
+        stack->line = line_of(lines, stack);
     return stack;
 }
 
@@ -88,7 +113,7 @@ void lines_carry(struct carry *carry, struct lines *lines)
         if (!CARRY_LINK(carry, stack, stack))
             continue;
         if (carry->is_loading) {
-            void **slot = line_slot(lines, stack);
+            void **slot = line_slot(lines, stack, &(bool){false});
             struct line *line = add_line(lines, stack);
 
             *slot = *slot ? *slot : line;

@@ -61,6 +61,7 @@ struct replay {
     uint64_t stepped_aside_ns;
     bool has_merged_streams;
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
+    const struct kernel *parent_kernel; /* one that can launch work from the GPU, or NULL */
     VEC(struct record_note) recorded_notes;
 
     /* Under --keep. Single events are gone before `digested_ns`, and totals come from a digest. */

@@ -21,6 +21,7 @@ static void carry_totals(struct carry *carry, struct replay *replay)
     CARRY_FLAG(carry, coverage->is_limited);
     CARRY_FLAG(carry, coverage->is_open);
     kernels_carry(carry, &replay->kernels);
+    (void)CARRY_LINK_OR_NULL(carry, kernel, replay->parent_kernel);
     scopes_carry(carry, &replay->scopes);
     timelines_carry(carry, &replay->timelines);
 }

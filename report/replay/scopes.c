@@ -72,6 +72,12 @@ static struct scope *scope_of(struct scopes *scopes, const struct scope *parent,
     return *slot;
 }
 
+const struct scope *scopes_inside(struct scopes *scopes, const struct scope *parent,
+                                  const char *name)
+{
+    return scope_of(scopes, parent, name);
+}
+
 const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
 {
     struct definition *chain[TRACE_MAX_DEPTH + 1], *definition;

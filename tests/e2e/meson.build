@@ -1,6 +1,8 @@
 debug_args = cuda_args + ['-g']
 e2e_programs = [
-  executable('scenarios', 'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
+  executable('scenarios', 'programs/annotations.c', 'programs/other_memory.c',
+             'programs/indirect_work.c',
+             'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
              'programs/interruptions.c', 'programs/lifetimes.c', 'programs/long_runs.c',
              'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
@@ -9,7 +11,8 @@ e2e_programs = [
   executable('own-malloc', 'programs/own_malloc.c', 'programs/support.c', 'programs/work.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
              link_depends: sim_cuda, link_args: link_driver, override_options: 'b_sanitize=none'),
-  executable('sampled', 'programs/support.c', 'programs/undisturbed.c',
+  executable('sampled', 'programs/before_cuda.c', 'programs/host_calls.c', 'programs/host_time.c',
+             'programs/support.c', 'programs/undisturbed.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
              link_depends: sim_cuda, link_args: link_driver),
   executable('host-bound', '../bench/host_bound.c', 'programs/support.c',
@@ -19,6 +22,17 @@ e2e_programs = [
   executable('routes', 'programs/routes.c', c_args: debug_args, dependencies: dl),
   executable('plain', 'programs/plain.c', dependencies: dl),
   shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
+]
+c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
+e2e_programs += [
+  shared_library('c10_cuda', 'programs/c10_cuda.c', 'programs/support.c', link_with: c10,
+                 include_directories: root, c_args: debug_args, dependencies: threads,
+                 link_depends: sim_cuda, link_args: link_driver + ['-Wl,-rpath,$ORIGIN']),
+  executable('kokkos', 'programs/kokkos.c', 'programs/support.c', include_directories: root,
+             c_args: debug_args, dependencies: [threads, dl], link_depends: sim_cuda,
+             link_args: link_driver),
+  shared_library('tool', 'programs/kokkos.c', include_directories: root,
+                 c_args: debug_args + ['-DTOOL']),
 ]
 if add_languages('cpp', required: false, native: false)
   e2e_programs += executable('exceptions', 'programs/exceptions.cpp', include_directories: root,

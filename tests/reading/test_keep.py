@@ -30,6 +30,18 @@ def tensors():
     return trace
 
 
+def annotated():
+    """Marks, a raised limit, and a range that stays open."""
+    trace = Trace()
+    trace.event("limit", value=8 * KIB, former=KIB, context=1, stack=trace.at(3))
+    trace.event("memory_info", used=4 * GIB, total=80 * GIB)
+    with trace.range("training"):
+        for step in range(300):
+            trace.event("mark", name=trace.string(f"saved {step // 100}"), thread=1)
+            trace.kernel()
+    return trace
+
+
 def helper():
     """One line allocates for three callers."""
     trace = Trace()
@@ -41,6 +53,7 @@ def helper():
 PROGRAMS: dict[str, Callable[[], Trace]] = {
     "tensors": tensors,
     "helper": helper,
+    "annotated": annotated,
     **scenarios.WASTEFUL,
     **sampled.WASTEFUL,
     "sampled-upload": sampled.sampled_upload,
@@ -93,7 +106,7 @@ def test_digests_of_format_2_open_whole(cuprof):
     processes = cuprof.json(FIXTURES / "format-2-kept.cuprofz")["processes"]
     found = {finding["rule"] for process in processes for finding in process["findings"]}
     assert found >= {"allocation-in-loop", "host-bound", "ping-pong", "serialized-streams"}
-    assert sum(row["launches"] for process in processes for row in process["kernels"]) == 8208
+    assert sum(row["launches"] for process in processes for row in process["kernels"]) == 8508
 
 
 def steady(steps=400):

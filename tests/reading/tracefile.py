@@ -14,10 +14,14 @@ RECORDS = {
     "module": (2, "id path build_id is_program file_size modified"),
     "stack": (3, "id"),
     "script_frame": (4, "id function file line"),
-    "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
+    "shape": (
+        5,
+        "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout label",
+    ),
     "queue": (6, "id device context stream thread"),
-    "path": (7, "id parent name"),
-    "instruction": (8, "id function offset file line"),
+    "path": (7, "id parent name has_domain"),
+    "instruction": (8, "id function offset file line line_table"),
+    "line_table": (9, "id previous code_size"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
@@ -34,10 +38,10 @@ RECORDS = {
         "time duration bytes stack thread api memory error free total device flags path",
     ),
     "context_end": (35, "time context"),
-    "pool": (36, "time event memory bytes duration device"),
+    "pool": (36, "time event memory bytes duration device cold_duration"),
     "name": (37, "time address name"),
     "memory_info": (38, "time device used total idle stream_pools"),
-    "kernel": (39, "time duration shape queue correlation lead path stack flags"),
+    "kernel": (39, "time duration shape queue correlation lead path stack flags likely_stack"),
     "copy": (
         40,
         "time duration bytes queue correlation lead direction host stack path count flags"
@@ -60,6 +64,10 @@ RECORDS = {
     "launch_cost": (55, "time duration own thread"),
     "tensor": (56, "time address bytes stack reserved device"),
     "tensor_failed": (57, "time bytes stack allocated reserved device"),
+    "program_load": (58, "time duration"),
+    "mark": (59, "time name thread path"),
+    "thread_name": (60, "time thread name"),
+    "limit": (61, "time kind value former device context stack"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
@@ -68,7 +76,7 @@ Api = IntEnum(
     "MALLOC MALLOC_PITCH MALLOC_MANAGED MALLOC_HOST MALLOC_ASYNC MEM_CREATE FREE FREE_HOST"
     " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC"
     " POLL EVENT_RECORD STREAM_WAIT GRAPH_LAUNCH CAPTURE GRAPH_BUILD QUERY REGISTER CREATE"
-    " CONFIGURE UNLOAD",
+    " CONFIGURE UNLOAD MALLOC_ARRAY FREE_ARRAY",
 )
 Direction = IntEnum("Direction", "HTOD DTOH DTOD HTOH PEER SET", start=0)
 Host = IntEnum("Host", "NONE PAGEABLE PINNED MANAGED", start=0)
@@ -83,12 +91,13 @@ Note = IntEnum(
     "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING SLOW_STACKS GRAPH_MEMORY GPU_FAULT",
     start=0,
 )
+Limit = IntEnum("Limit", "STACK PRINTF HEAP", start=0)
 PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
 Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
 Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")
 Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES HOST ALL_CALLS")
-Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE")
-Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM")
+Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE IN_GRAPH")
+Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM HAS_CHILDREN")
 SpanFlag = IntFlag("SpanFlag", "EAGER SOURCE AT_EXIT")
 
 
