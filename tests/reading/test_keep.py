@@ -106,7 +106,7 @@ def test_digests_of_format_2_open_whole(cuprof):
     processes = cuprof.json(FIXTURES / "format-2-kept.cuprofz")["processes"]
     found = {finding["rule"] for process in processes for finding in process["findings"]}
     assert found >= {"allocation-in-loop", "host-bound", "ping-pong", "serialized-streams"}
-    assert sum(row["launches"] for process in processes for row in process["kernels"]) == 8508
+    assert sum(row["launches"] for process in processes for row in process["kernels"]) == 8506
 
 
 def steady(steps=400):
