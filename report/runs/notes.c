@@ -33,9 +33,8 @@ static void note_digest(struct verdict *verdict, const struct model *model)
         verdict_note(
             verdict,
             "%s kernels, copies or calls came too late for --keep to put them in order. They are "
-            "counted and timed, but GPU busy time and waiting may be low by up to %s, and the "
-            "account is "
-            "rough. A larger --keep avoids that.",
+            "counted and timed, but GPU busy time and waiting may be low by up to %s, and steps "
+            "and the account are rough. A larger --keep avoids that.",
             COUNT(replay->late_events), TIME(smaller(replay->late_ns, replay->digested_ns)));
 }
 
