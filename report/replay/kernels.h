@@ -21,12 +21,15 @@ struct kernels {
     struct catalog *catalog;
     struct map by_symbol, shapes;
     VEC(const struct kernel *) list;
-    size_t shape_count;
+    VEC(const struct shape *) shape_list;
 };
 
 /* `name` is the string id of its symbol. */
 const struct kernel *kernels_find(struct kernels *kernels, uint64_t name);
 const struct shape *kernels_shape(struct kernels *kernels, uint64_t id);
+
+/* Anchors every kernel. */
+void kernels_carry(struct carry *carry, struct kernels *kernels);
 
 void kernels_note_line(const struct kernel *kernel, const struct line *line);
 

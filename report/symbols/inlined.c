@@ -212,31 +212,34 @@ struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resol
 {
     const char *file = catalog_string(resolver->catalog, instruction->file);
     struct arena *arena = resolver->catalog->arena;
-    struct frames frames = {0};
+    VEC(const struct frame *) frames = {0};
 
     if (!file)
-        return frames;
+        return (struct frames){0};
 
     const struct source_row *found =
         instruction->line_table ? find_row(calls, resolver, instruction, file) : NULL;
     struct source_row own = {instruction->offset, file_of(calls, arena, file),
                              (uint32_t)instruction->line, found ? found->caller : NULL};
 
-    for (const struct source_row *row = &own; row && frames.list.count < TRACE_MAX_DEPTH;
-         row = row->caller)
-        VEC_PUSH(arena, frames.list,
-                 (struct frame){.file = row->file->path,
+    for (const struct source_row *row = &own; row && frames.count < TRACE_MAX_DEPTH;
+         row = row->caller) {
+        struct frame *frame = ARENA_NEW(arena, struct frame);
+
+        *frame = (struct frame){.file = row->file->path,
                                 .offset = instruction->offset,
                                 .line = row->line,
                                 .is_inlined = row->caller != NULL,
-                                .owner = row->file->owner});
-    return frames;
+                                .owner = row->file->owner};
+        VEC_PUSH(arena, frames, frame);
+    }
+    return (struct frames){{frames.at, frames.count}};
 }
 
 const struct frame *inlined_caller(const struct frames *frames)
 {
     for (size_t i = 1; i < frames->list.count; i++)
-        if (frames->list.at[i].owner == OWNER_USER && frames->list.at[i].line)
-            return &frames->list.at[i];
+        if (frames->list.at[i]->owner == OWNER_USER && frames->list.at[i]->line)
+            return frames->list.at[i];
     return NULL;
 }
