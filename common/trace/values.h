@@ -50,6 +50,9 @@ enum {
 #define ADDRESS_IS_HANDLE (UINT64_C(1) << 63)
 #define ADDRESS_IS_ARRAY (UINT64_C(3) << 62)
 
+/* Stands for every stream past the limit of those that are told apart. */
+#define STREAM_OTHERS UINT32_MAX
+
 enum block_flag {
     BLOCK_POOLED = 1 << 0,   /* alloc: the pool handled it */
     BLOCK_HIT = 1 << 1,      /* alloc: the pool had a block */
@@ -125,5 +128,6 @@ enum note_kind {
     NOTE_GRAPH_MEMORY,
     NOTE_GPU_FAULT,
     NOTE_NO_HOST_SAMPLES,
+    NOTE_STREAMS_MERGED,
     NOTE_KINDS,
 };

@@ -2,7 +2,7 @@
  * Kokkos gives the labels of its kernels and Views to a tool, whose functions it finds with dlsym.
  * cuprof answers those lookups, and passes each call on to the user's own tool if there is one.
  */
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/sections.h"
@@ -47,7 +47,7 @@ static union kokkos_function theirs[CALLBACKS];
 static uint32_t intern_label(const char *label)
 {
     int saved = errno;
-    uint32_t id = recorder_is_open() && label && *label ? intern_string(label) : 0;
+    uint32_t id = recorder_is_open() && label && *label ? bounded_name(label) : 0;
 
     errno = saved;
     return id;

@@ -64,4 +64,42 @@ static void observe(void *state, struct replay *replay, const struct event *even
     last->use->whole->ns += work->duration;
 }
 
-const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe};
+static void carry_use(struct carry *carry, struct operator_times *times, size_t index)
+{
+    struct operator_use *use = carry->is_loading ? NULL : times->uses.at[index];
+    const struct stack *stack = use ? use->stack : NULL;
+    const char *name = use ? use->whole->name : NULL;
+    uint64_t launches = use ? use->launches : 0, ns = use ? use->ns : 0;
+
+    (void)CARRY_TEXT_OR_NULL(carry, name);
+    CARRY(carry, &launches, &ns);
+    if (!CARRY_LINK(carry, stack, stack))
+        return;
+    if (carry->is_loading) {
+        use = use_at_line(times, carry->arena, stack, name);
+        use->launches += launches;
+        use->ns += ns;
+        use->whole->launches += launches;
+        use->whole->ns += ns;
+    }
+    CARRY_ANCHOR(carry, operator_use, use);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct operator_times *times = state;
+
+    (void)replay;
+    CARRY(carry, &times->named_ns);
+    CARRY_FLAG(carry, times->is_sampled);
+    /* Two may become one, if the program's binary has gone since. */
+    CARRY_LIST(carry, "uses", index, times->uses.count, CARRY_MAX_INDEX, NULL)
+        carry_use(carry, times, index);
+    CARRY_TABLE(carry, times->by_shape, last) {
+        CARRY(carry, &last->stack);
+        CARRY_LINK(carry, operator_use, last->use);
+    }
+}
+
+const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe, .name = "operators",
+                                            .carry = carry_state};

@@ -173,6 +173,25 @@ static void finish(void *state, struct replay *replay)
     }
 }
 
-const struct analysis range_totals_analysis = {ON(RECORD_RANGE) | ON(RECORD_ALLOC) |
-                                                   ON(RECORD_KERNEL) | ON(RECORD_COPY),
-                                               observe, .finish = finish};
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct range_totals *ranges = state;
+
+    (void)replay;
+    CARRY(carry, &ranges->lowest_peak);
+    CARRY_TABLE(carry, ranges->by_scope, totals) {
+        CARRY_ANCHOR(carry, scope_totals, totals);
+        CARRY(carry, &totals->count, &totals->host_ns, &totals->peak_bytes, &totals->launches,
+              &totals->kernel_ns, &totals->open, &totals->covered_ns);
+        CARRY_TRANSFER(carry, totals->copies);
+        CARRY_FLAG(carry, totals->has_ended);
+        CARRY_FLAG(carry, totals->has_domain);
+    }
+    CARRY_VEC(carry, ranges->open, totals)
+        if (CARRY_LINK(carry, scope_totals, *totals))
+            (*totals)->place_among_open = totals_index;
+}
+
+const struct analysis range_totals_analysis = {
+    ON(RECORD_RANGE) | ON(RECORD_ALLOC) | ON(RECORD_KERNEL) | ON(RECORD_COPY), observe,
+    .finish = finish, .name = "ranges", .carry = carry_state};

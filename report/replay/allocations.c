@@ -10,7 +10,7 @@ enum { MOST_CALLERS = 2, MOST_SITES_AT_LINE = 256 };
 /* The user's frame that is `number` above the stack's line, or NULL. A script needs no helpers. */
 static const struct frame *caller_of(const struct stack *stack, size_t number)
 {
-    VEC_EACH(frame, stack->frames.list)
+    FRAMES_EACH(frame, stack->frames)
         if (frame_is_users(frame) && number-- == 0)
             return frame->is_script ? NULL : frame;
     return NULL;
@@ -80,6 +80,14 @@ static struct site *site_for_caller(struct allocations *allocations, struct site
     return added;
 }
 
+static void **line_slot(struct allocations *allocations, const struct line *line,
+                        enum memory_kind kind, const char *name)
+{
+    const uint64_t key[] = {line->index, kind, name ? XXH3_64bits(name, strlen(name)) : 0};
+
+    return map_slot(&allocations->sites_by_key, allocations->arena, key, sizeof key);
+}
+
 const struct site *allocations_site(struct allocations *allocations, const struct stack *stack,
                                     enum memory_kind kind, const char *name)
 {
@@ -90,8 +98,7 @@ const struct site *allocations_site(struct allocations *allocations, const struc
     if (!name && *unnamed)
         return *unnamed;
 
-    const uint64_t key[] = {stack->line->index, kind, name ? XXH3_64bits(name, strlen(name)) : 0};
-    void **slot = map_slot(&allocations->sites_by_key, arena, key, sizeof key);
+    void **slot = line_slot(allocations, stack->line, kind, name);
     struct site *at_line = *slot;
 
     /* A name says enough, and so does a library that allocates for its own ends. */
@@ -105,6 +112,12 @@ const struct site *allocations_site(struct allocations *allocations, const struc
     if (!name)
         *unnamed = site;
     return site;
+}
+
+static void make_live(struct allocations *allocations, struct allocation *allocation)
+{
+    HASH_ADD(hh, allocations->live, address, sizeof allocation->address, allocation);
+    allocations->live_bytes[allocation->site->memory] += allocation->bytes;
 }
 
 struct allocation *allocations_find(const struct allocations *allocations, uint64_t address)
@@ -140,8 +153,7 @@ struct allocation *allocations_add(struct allocations *allocations, const struct
         .is_reused = (alloc->flags & BLOCK_POOLED) && (alloc->flags & BLOCK_HIT),
         .index = allocation->index,
     };
-    HASH_ADD(hh, allocations->live, address, sizeof allocation->address, allocation);
-    allocations->live_bytes[alloc->memory] += alloc->bytes;
+    make_live(allocations, allocation);
     return allocation;
 }
 
@@ -155,4 +167,60 @@ void allocations_remove(struct allocations *allocations, struct allocation *allo
 void allocations_clear(struct allocations *allocations)
 {
     HASH_CLEAR(hh, allocations->live);
+}
+
+void allocations_carry_one(struct carry *carry, struct allocation *allocation)
+{
+    CARRY(carry, &allocation->address, &allocation->bytes, &allocation->extent, &allocation->time,
+          &allocation->context);
+    CARRY_LINK(carry, site, allocation->site);
+    CARRY_LINK(carry, stack, allocation->stack);
+    CARRY_BELOW(carry, allocation->api, API_COUNT);
+    CARRY_BELOW(carry, allocation->device, TRACE_MAX_DEVICES);
+    CARRY_FLAG(carry, allocation->is_counted);
+    CARRY_FLAG(carry, allocation->is_reused);
+    CARRY_FLAG(carry, allocation->is_kept);
+    CARRY_BELOW(carry, allocation->index, CARRY_MAX_INDEX);
+}
+
+static void carry_site(struct carry *carry, struct allocations *allocations, size_t index)
+{
+    struct site *site = carry->is_loading ? ARENA_NEW(allocations->arena, struct site)
+                                          : (struct site *)allocations->sites.at[index];
+    const char *label = site->line && site->label != site->line->label ? site->label : NULL;
+
+    CARRY_ANCHOR(carry, site, site);
+    CARRY_BELOW(carry, site->memory, MEMORY_KINDS);
+    (void)CARRY_TEXT_OR_NULL(carry, site->name);
+    CARRY_BELOW(carry, site->callers, MOST_CALLERS + 1);
+    (void)CARRY_TEXT_OR_NULL(carry, label);
+    if (!CARRY_LINK(carry, stack, site->stack) || !carry->is_loading)
+        return;
+    site->line = site->stack->line;
+    site->index = index;
+    site->label = label ? label : site->line->label;
+
+    void **slot = line_slot(allocations, site->line, site->memory, site->name);
+    struct site *at_line = *slot;
+
+    LL_APPEND2(at_line, site, next_at_line);
+    *slot = at_line;
+    VEC_PUSH(allocations->arena, allocations->sites, site);
+}
+
+void allocations_carry(struct carry *carry, struct allocations *allocations)
+{
+    struct allocation *next = allocations->live;
+
+    CARRY_EACH(carry, allocations->sites, index)
+        carry_site(carry, allocations, index);
+    CARRY_BELOW(carry, allocations->indexes, CARRY_MAX_INDEX);
+    CARRY_LIST(carry, "live", index, HASH_COUNT(allocations->live), CARRY_MAX_INDEX, NULL) {
+        struct allocation *live = next ? next : ARENA_NEW(allocations->arena, struct allocation);
+
+        allocations_carry_one(carry, live);
+        next = live->hh.next;
+        if (carry->is_loading && !carry->fault)
+            make_live(allocations, live);
+    }
 }
