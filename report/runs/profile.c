@@ -29,6 +29,8 @@ struct profile *profile_open(const struct source *source, const struct cut *cut,
 
     struct profile *profile = ARENA_NEW(&replay->arena, struct profile);
 
+    profile->source = *source;
+    profile->source.path = replay->path;
     profile->replay = replay;
     profile->verdict.arena = &replay->arena;
     model_init(&profile->model, replay, chart_buckets);

@@ -11,6 +11,7 @@ typedef void profile_observer(void *context, struct profile *profile, const stru
 
 /* It belongs to one thread at a time. */
 struct profile {
+    struct source source;
     struct replay *replay;
     struct model model;
     struct rule_tallies tallies;
