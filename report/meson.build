@@ -5,15 +5,8 @@ report_dependencies = [
 ]
 cc.has_header('uthash.h', required: true)
 
-page_parts = []
-foreach part : ['page.css', 'page.js']
-  page_parts += custom_target(
-    part, input: 'views' / part, output: part + '.inc', capture: true,
-    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'])
-endforeach
-
 report_main = files('main.c')
-report_sources = page_parts
+report_sources = []
 foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'runs', 'tables',
                   'views', 'exports', 'commands']
   subdir(folder)

@@ -8,8 +8,8 @@ static const char help[] =
     "Usage: cuprof export --format F [OPTIONS] [TRACE|DIR|PACK...]\n\n"
     "  -f, --format F           perfetto (a timeline), folded (for flame graphs) or sqlite\n"
     "  -o, --output FILE        write there, not to standard output; sqlite needs it\n"
-    "      --weight W           for folded: bytes (default), count, migration or "
-    "gpu-time\n" PROCESS_HELP CUT_HELP "\n"
+    "      --weight W           for folded: bytes (default), count, migration, gpu-time\n"
+    "                           or idle-time\n" PROCESS_HELP CUT_HELP "\n"
     "Examples:\n"
     "  cuprof export --format perfetto -o timeline.json\n"
     "  cuprof export --format folded --weight gpu-time | flamegraph.pl > kernels.svg\n";

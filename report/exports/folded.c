@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-static void write_stack(void *context, const char *const *frames, size_t depth, uint64_t weight)
+static void write_stack(void *context, const struct flame_frame *frames, size_t depth,
+                        uint64_t weight)
 {
     const struct export *export = context;
     FILE *out = export->output.file;
@@ -12,7 +13,7 @@ static void write_stack(void *context, const char *const *frames, size_t depth, 
     if (export->state)
         fprintf(out, "%s;", (const char *)export->state);
     for (size_t i = 0; i < depth; i++) {
-        escape_write(out, frames[i], FOR_FOLDED);
+        escape_write(out, frames[i].label, FOR_FOLDED);
         fputc(i + 1 < depth ? ';' : ' ', out);
     }
     fprintf(out, "%" PRIu64 "\n", weight);
@@ -20,7 +21,8 @@ static void write_stack(void *context, const char *const *frames, size_t depth, 
 
 static void end_process(struct export *export, struct profile *profile)
 {
-    if ((export->weight == BY_GPU_TIME && !replay_saw_gpu(profile->replay)) ||
+    if (((export->weight == BY_GPU_TIME || export->weight == BY_IDLE_TIME) &&
+         !replay_saw_gpu(profile->replay)) ||
         (export->weight == BY_MIGRATION && !replay_measured(profile->replay, MEASURED_UVM)))
         complain("%s: %s was not measured", replay_process_name(profile->replay),
                  weight_names[export->weight]);

@@ -1,35 +1,81 @@
 #include "report/views/flames.h"
 
-const char *const weight_names[WEIGHTS + 1] = {"bytes", "count", "migration", "gpu-time", NULL};
+const char *const weight_names[WEIGHTS + 1] = {"bytes",    "count",     "migration",
+                                               "gpu-time", "idle-time", NULL};
 
 struct visit {
     flame_visitor *function;
     void *context;
 };
 
-/* The driver's and the C library's own frames would only make every flame taller. */
-static void emit(const struct visit *visit, const struct stack *stack, const char *leaf,
-                 uint64_t weight)
+bool flames_keep(const struct stack *stack, const struct frame *frame)
+{
+    return frame == stack->line->location.frame ||
+           (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&
+            !frame_is_entry_point(frame));
+}
+
+const char *flames_activity_leaf(const struct stack *stack, enum activity activity)
+{
+    const char *call = activity == DOING_CUDA_CALL ? activity_entry_point(&stack->frames) : NULL;
+
+    if (activity == DOING_HOST_CODE && stack->frames.list.count)
+        return NULL;
+    if (activity == DOING_UNSAMPLED)
+        return stack->frames.list.count ? "host, before this call" : "host, not sampled";
+    return call ? call : account_words(activity);
+}
+
+/* With no frames, `stand_in` takes their place unless it is NULL. */
+static void emit_as(const struct visit *visit, const struct stack *stack, const char *stand_in,
+                    const char *leaf, uint64_t weight)
 {
     struct arena arena = {0};
-    VEC(const char *) labels = {0};
+    VEC(struct flame_frame) frames = {0};
 
     if (!weight)
         return;
     for (size_t i = stack ? stack->frames.list.count : 0; i-- > 0;) {
         const struct frame *frame = &stack->frames.list.at[i];
+        bool is_users = frame_is_users(frame) || frame == stack->line->location.frame;
 
-        if (frame == stack->line->location.frame ||
-            (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&
-             !frame_is_entry_point(frame)))
-            VEC_PUSH(&arena, labels, frame_label(&arena, frame));
+        if (flames_keep(stack, frame))
+            VEC_PUSH(&arena, frames,
+                     (struct flame_frame){frame_label(&arena, frame),
+                                          is_users ? FLAME_USERS : FLAME_LIBRARY});
     }
-    if (!labels.count)
-        VEC_PUSH(&arena, labels, "(no stack)");
+    if (!frames.count && stand_in)
+        VEC_PUSH(&arena, frames, (struct flame_frame){stand_in, FLAME_LEAF});
     if (leaf)
-        VEC_PUSH(&arena, labels, leaf);
-    visit->function(visit->context, labels.at, labels.count, weight);
+        VEC_PUSH(&arena, frames, (struct flame_frame){leaf, FLAME_LEAF});
+    visit->function(visit->context, frames.at, frames.count, weight);
     arena_free(&arena);
+}
+
+static void emit(const struct visit *visit, const struct stack *stack, const char *leaf,
+                 uint64_t weight)
+{
+    emit_as(visit, stack, "(no stack)", leaf, weight);
+}
+
+/* All of the account but the GPU's row. */
+static void emit_idle(const struct visit *visit, const struct model *model)
+{
+    uint64_t left = 0;
+
+    VEC_EACH(entry, model->account.entries)
+        left += (*entry)->activity == DOING_GPU_WORK ? 0 : (*entry)->ns;
+    VEC_EACH(each, model->idle.charges.list) {
+        const struct charge *charge = *each;
+        uint64_t ns = smaller(charge->ns, left);
+
+        emit_as(visit, charge->stack, NULL,
+                charge->call ? charge->call->name
+                             : flames_activity_leaf(charge->stack, charge->activity),
+                ns);
+        left -= ns;
+    }
+    emit_as(visit, NULL, NULL, account_words(DOING_UNEXPLAINED), left);
 }
 
 /* Launching lines are sampled, so a kernel's time is shared out as its samples were. */
@@ -54,6 +100,10 @@ void flames_each(const struct model *model, enum weight weight, flame_visitor *f
 {
     const struct visit visit = {function, context};
 
+    if (weight == BY_IDLE_TIME) {
+        emit_idle(&visit, model);
+        return;
+    }
     if (weight == BY_GPU_TIME) {
         VEC_EACH(kernel, model->replay->kernels.list)
             emit_kernel(&visit, *kernel, kernel_times_of(&model->kernels, *kernel));

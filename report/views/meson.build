@@ -1,4 +1,5 @@
 report_sources += files(
-  'account.c', 'csv.c', 'events.c', 'flames.c', 'html.c', 'json.c', 'live.c', 'summary.c', 'text.c',
-  'text_table.c',
+  'account.c', 'csv.c', 'events.c', 'excerpts.c', 'flames.c', 'json.c', 'live.c', 'revisit.c',
+  'summary.c', 'text.c', 'text_table.c',
 )
+subdir('page')

@@ -1,0 +1,38 @@
+// The page's data, elements and figures. The scripts of this folder share one scope.
+// Names from the trace reach the page only through textContent and attributes, never as markup.
+"use strict";
+
+const DATA = JSON.parse(document.getElementById("data").textContent);
+const word = (number) => DATA.words[number];
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+
+function add(parent, tag, attributes = {}, text = "") {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return parent.appendChild(node);
+}
+
+function addButton(parent, text, action, attributes = {}) {
+  const button = add(parent, "button", attributes, text);
+  button.onclick = action;
+  return button;
+}
+
+// These round as report/util/figures.c does.
+const count = (value) => value.toLocaleString("en");
+const share = (part) => (part > 0 && part < 0.005 ? "<1%" : `${Math.round(part * 100)}%`);
+
+function bytes(value) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  let unit = 0;
+  for (; value >= 1023.5; unit++) value /= 1024;
+  return `${value.toFixed(unit && value < 9.95 ? 1 : 0)} ${units[unit]}`;
+}
+
+function time(ns) {
+  if (ns < 1000) return ns ? `${Math.round(ns)} ns` : "0 s";
+  if (ns < 999500) return `${(ns / 1e3).toFixed(ns < 9950 ? 1 : 0)} us`;
+  if (ns < 99.5e6) return `${(ns / 1e6).toFixed(ns < 9.95e6 ? 1 : 0)} ms`;
+  return `${(ns / 1e9).toFixed(ns < 9.995e9 ? 2 : ns < 99.95e9 ? 1 : 0)} s`;
+}

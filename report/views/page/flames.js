@@ -1,0 +1,147 @@
+// The flame graph. A frame that is too narrow to hit can be reached with the arrow keys, or from
+// the list of what the chosen frame calls.
+
+const WEIGHTS = [
+  ["idle-time", "GPU idle time", time, "Samples divide idle time among lines, so shares are estimates."],
+  ["gpu-time", "Kernel time", time, "A kernel's time is shared among the stacks that were seen to launch it."],
+  ["bytes", "Bytes allocated", bytes],
+  ["count", "Allocations", count],
+  ["migration", "Bytes migrated", bytes],
+];
+const ROLES = ["users", "library", "leaf"], LISTED_CALLEES = 8;
+const FLAME_HELP = "Click or tap a frame to zoom to it. Keys: arrows move, Enter opens the stack.";
+
+// `nodes` has a depth, a name, a role and a weight for each, parents first.
+function buildTree(nodes, showsLibraries) {
+  const path = [];
+  for (let i = 0; i < nodes.length; i += 4) {
+    const [depth, name, role, weight] = nodes.slice(i, i + 4), parent = path[depth - 1];
+    if (ROLES[role] === "library" && !showsLibraries) {
+      path[depth] = parent;
+      continue;
+    }
+    const node = parent?.byName.get(name) ??
+      { name: word(name), role: ROLES[role], weight: 0, parent, byName: new Map() };
+    parent?.byName.set(name, node);
+    node.weight += weight;
+    path[depth] = node;
+  }
+  return path[0];
+}
+
+const calleesOf = (node) =>
+  (node.callees ??= [...node.byName.values()].sort((a, b) => b.weight - a.weight));
+const pathTo = (node) => (node ? [...pathTo(node.parent), node] : []);
+
+class FlameGraph {
+  constructor(parent, flames, weights) {
+    this.flames = flames;
+    const root = add(parent, "div", { class: "flames panel" });
+    const tools = add(root, "div", { class: "buttons" });
+    const buttons = weights.map((weight) => addButton(tools, weight[1], (event) => {
+      for (const button of buttons) button.setAttribute("aria-pressed", button === event.target);
+      this.weight = weight;
+      this.grow();
+    }, { "data-weight": weight[0] }));
+    const option = add(tools, "label");
+    this.libraries = add(option, "input", { type: "checkbox" });
+    this.libraries.onchange = () => this.grow();
+    option.append(" Libraries' frames");
+    this.graph = add(root, "div", { class: "flame", tabindex: 0, role: "application",
+                                    "aria-label": `Flame graph. ${FLAME_HELP}` });
+    this.graph.onkeydown = (event) => this.onKey(event);
+    this.readout = add(root, "div", { class: "readout", "aria-live": "polite" });
+    this.callees = add(root, "div", { class: "callees" });
+    this.aside = add(parent, "p", { class: "aside" });
+    buttons[0].click();
+  }
+
+  grow() {
+    const [key, , format, caveat] = this.weight;
+    this.format = format;
+    this.aside.textContent = `${FLAME_HELP} ${caveat ?? ""}`;
+    this.tree = buildTree(this.flames[key], this.libraries.checked);
+    this.choose(this.tree);
+  }
+
+  figures(node) { return `${this.format(node.weight)}, ${share(node.weight / this.tree.weight)}`; }
+
+  addFrame(node, depth, left, part) {
+    const label = `${node.name} (${this.figures(node)})`;
+    const frame = add(this.graph, "div", { class: node.role, title: label, "data-weight": node.weight },
+                      part > 0.02 ? label : "");
+    frame.style.cssText = `left:${left * 100}%;width:${part * 100}%;--depth:${depth}`;
+    frame.onclick = () => this.choose(node);
+    if (node === this.chosen) frame.setAttribute("aria-current", true);
+    this.depth = Math.max(this.depth, depth);
+  }
+
+  addBelow(node, depth, left, zoomed) {
+    if (node.weight / zoomed.weight < 0.002) return;
+    this.addFrame(node, depth, left, node.weight / zoomed.weight);
+    for (const callee of calleesOf(node)) {
+      this.addBelow(callee, depth + 1, left, zoomed);
+      left += callee.weight / zoomed.weight;
+    }
+  }
+
+  choose(node) {
+    const above = pathTo(node.parent);
+    this.chosen = node;
+    this.depth = 0;
+    this.graph.replaceChildren();
+    above.forEach((each, depth) => this.addFrame(each, depth, 0, 1));
+    this.addBelow(node, above.length, 0, node);
+    this.graph.style.setProperty("--rows", this.depth + 1);
+    this.readout.replaceChildren();
+    const text = add(this.readout, "p");
+    add(text, "b", {}, node.name);
+    add(text, "span", {}, ` ${this.figures(node)}`);
+    if (node.parent) addButton(this.readout, "Stack", () => this.openStack());
+    this.listCallees(LISTED_CALLEES);
+  }
+
+  listCallees(most) {
+    const all = calleesOf(this.chosen);
+    this.callees.replaceChildren();
+    for (const callee of all.slice(0, most)) {
+      const button = addButton(this.callees, "", () => {
+        this.choose(callee);
+        this.graph.focus({ preventScroll: true });
+      });
+      add(button, "span", {}, callee.name);
+      add(button, "span", {}, this.figures(callee));
+    }
+    if (all.length > most)
+      addButton(this.callees, `Show all ${count(all.length)}`, () => {
+        this.listCallees(Infinity);
+        this.callees.children[most].focus();
+      });
+  }
+
+  openStack() {
+    const lines = pathTo(this.chosen).slice(1).reverse()
+      .map((node) => ({ text: node.name, isUsers: node.role === "users" }));
+    openDialog(this.chosen.name, [[this.weight[1], this.figures(this.chosen)]], lines);
+  }
+
+  onKey(event) {
+    const node = this.chosen, siblings = node.parent ? calleesOf(node.parent) : [node];
+    const moves = {
+      ArrowUp: node.parent, ArrowDown: calleesOf(node)[0], Home: this.tree,
+      ArrowLeft: siblings[siblings.indexOf(node) - 1], ArrowRight: siblings[siblings.indexOf(node) + 1],
+    };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === "Enter") this.openStack();
+    else if (event.key in moves) this.choose(moves[event.key] ?? node);
+    else return;
+    event.preventDefault();
+  }
+}
+
+function drawFlames(parent, flames, whose) {
+  const weights = WEIGHTS.filter(([key]) => flames[key]);
+  if (!weights.length) return;
+  add(parent, "h2", {}, `Flame graph${whose}`);
+  new FlameGraph(parent, flames, weights);
+}

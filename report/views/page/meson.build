@@ -1,0 +1,13 @@
+report_sources += files(
+  'columns.c', 'dictionary.c', 'flame_tree.c', 'gaps.c', 'labels.c', 'opening.c', 'page.c',
+  'picture.c', 'reel.c', 'slices.c', 'tables.c',
+)
+
+# The page's style and script, as lists of bytes for page.c to include.
+page_script = files('basics.js', 'dialog.js', 'tables.js', 'lanes.js', 'axis.js', 'gestures.js',
+                    'timeline.js', 'pictures.js', 'flames.js', 'start.js')
+foreach name, parts : {'style': files('page.css'), 'script': page_script}
+  report_sources += custom_target(
+    'page-' + name, input: parts, output: name + '.inc', capture: true,
+    command: ['sh', '-c', 'od -An -v -tu1 "$@" | sed "s/[0-9][0-9]*/&,/g"', 'sh', '@INPUT@'])
+endforeach

@@ -1,0 +1,255 @@
+/* What the page opens with. It says what the text's first screen says. */
+#include "report/util/escape.h"
+#include "report/views/account.h"
+#include "report/views/excerpts.h"
+#include "report/views/page/parts.h"
+
+#include <inttypes.h>
+
+struct shown_finding {
+    const struct finding *finding;
+    const struct replay *replay;
+    const char *whose;
+};
+
+struct shown_findings {
+    VEC(struct shown_finding) list; /* footnotes last */
+    uint64_t suppressed;
+    const char *all_clear;
+};
+
+/* Wide spaces part the phrases of a line, so it should break there first. */
+static void write_phrases(struct page *page, const char *words)
+{
+    fputs("<dd>", page->out);
+    for (const char *end; (end = strstr(words, "   ")); words = end + strspn(end, " ")) {
+        page_element(page, "span", "", arena_text(&page->arena, words, (size_t)(end - words)));
+        fputc(' ', page->out);
+    }
+    page_element(page, "span", "", words);
+    fputs("</dd>", page->out);
+}
+
+static void write_summary(struct page *page, const struct summary *summary)
+{
+    fputs("<dl class=summary>", page->out);
+    VEC_EACH(line, summary->lines) {
+        if (*line->label) {
+            fputs(line == summary->lines.at ? "<div>" : "</div><div>", page->out);
+            page_element(page, "dt", "", line->label);
+        }
+        write_phrases(page, line->words);
+    }
+    fputs(summary->lines.count ? "</div></dl>\n" : "</dl>\n", page->out);
+}
+
+static void write_more(struct page *page, size_t count, size_t shown)
+{
+    if (count > shown)
+        fprintf(page->out, "<p class=aside>And %s more, in --format json.</p>\n",
+                COUNT(count - shown));
+}
+
+static void write_notes(struct page *page, const char *const *notes, size_t count)
+{
+    for (size_t i = 0; i < smaller(count, page->limits.notes); i++)
+        page_element(page, "p", "class=note", notes[i]);
+    write_more(page, count, page->limits.notes);
+}
+
+static const char *kind_of(const struct account_line *line)
+{
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
+        if (strcmp(line->label, account_words(activity)) == 0)
+            return account_kind(activity);
+    return strcmp(line->label, "set-up") == 0 ? "startup" : "unexplained";
+}
+
+static void write_stack_button(struct page *page, const struct stack *stack)
+{
+    uint64_t number = page_stack(page, stack);
+
+    if (number)
+        fprintf(page->out, "<button data-stack=%" PRIu64 ">Stack</button>", number);
+}
+
+static void write_account(struct page *page, const struct model *model, const char *whose)
+{
+    struct account_lines lines = account_lines_of(&page->arena, model);
+    uint64_t wall = replay_wall_ns(model->replay);
+
+    if (!lines.list.count || page->view->sections.count)
+        return;
+    page_element(page, "h2", "",
+                 PAGE_SAY("Where the time went%s%s", whose,
+                          replay_lacks(model->replay, LOSS_GPU) ? "*" : ""));
+    fputs("<ul class=account>\n", page->out);
+    VEC_EACH(line, lines.list) {
+        fprintf(page->out,
+                "<li><b class=figure>%s</b> <span class=figure>%s</span> <span class=bar>"
+                "<i data-kind=%s style=width:%.1f%%></i></span> ",
+                TIME(line->ns), SHARE(line->ns, wall), kind_of(line), 100 * ratio(line->ns, wall));
+        page_element(page, "b", "class=cause data-title", line->label);
+        fputc(' ', page->out);
+        page_element(page, "span", "class=words data-title", line->words);
+        write_stack_button(page, line->stack);
+        fputs("</li>\n", page->out);
+    }
+    fputs("</ul>\n", page->out);
+    if (lines.kernel_hint)
+        page_element(page, "p", "class=aside", lines.kernel_hint);
+    if (replay_measured(model->replay, MEASURED_HOST))
+        page_element(page, "p", "class=aside",
+                     "A gap's length is measured, and samples divide it among lines.");
+}
+
+static size_t shared_indent(const struct excerpt *excerpt)
+{
+    size_t least = SIZE_MAX;
+
+    VEC_EACH(line, excerpt->lines)
+        if ((*line)[strspn(*line, " \t")])
+            least = smaller(least, strspn(*line, " \t"));
+    return least;
+}
+
+static void write_code(struct page *page, const char *line)
+{
+    for (size_t length; *line; line += length + (line[length] == '\t')) {
+        length = strcspn(line, "\t");
+        escape_write(page->out, arena_text(&page->arena, line, length), FOR_HTML);
+        fputs(line[length] ? "    " : "", page->out);
+    }
+}
+
+static void write_excerpt(struct page *page, const struct replay *replay, const struct frame *frame)
+{
+    struct excerpt excerpt = excerpt_of(&page->arena, replay, frame);
+    size_t indent = shared_indent(&excerpt);
+
+    if (excerpt.is_outdated)
+        page_element(page, "p", "class=aside",
+                     PAGE_SAY("%s is newer than the code that ran, so its lines are not shown.",
+                              frame->file));
+    if (!excerpt.lines.count)
+        return;
+    fputs("<figure class=source>", page->out);
+    page_element(page, "figcaption", "", frame->file);
+    fputs("<pre tabindex=0>", page->out);
+    for (size_t i = 0; i < excerpt.lines.count; i++) {
+        const char *tag = excerpt.first + i == frame->line ? "mark" : "span",
+                   *line = excerpt.lines.at[i];
+
+        fprintf(page->out, "<%s data-line=%zu>", tag, excerpt.first + i);
+        write_code(page, line + strnlen(line, indent));
+        fprintf(page->out, "\n</%s>", tag);
+    }
+    fputs("</pre></figure>", page->out);
+}
+
+static void write_finding(struct page *page, const struct shown_finding *shown)
+{
+    const struct finding *finding = shown->finding;
+    const struct line *inner = finding->stack ? finding->stack->line : NULL;
+
+    fputs("<li><header>", page->out);
+    page_element(page, "h3", "data-title", finding->title);
+    if (finding->has_saving)
+        fprintf(page->out, " <span class=saving>could save <b>%s</b></span>",
+                TIME(finding->saving_ns));
+    fputs("</header>", page->out);
+    page_element(page, "p", "", PAGE_SAY("%s%s", finding->evidence, shown->whose));
+    page_element(page, "p", "class=advice", finding->advice);
+    if (finding->is_footnote)
+        page_element(page, "p", "", "That is harmless for what is needed until the end.");
+    if (finding->line)
+        write_excerpt(page, shown->replay, finding->line->location.frame);
+    if (inner && inner != finding->line)
+        write_excerpt(page, shown->replay, inner->location.frame);
+    fputs("<footer>", page->out);
+    write_stack_button(page, finding->stack);
+    page_element(page, "code", "", finding->rule);
+    fputs("</footer></li>\n", page->out);
+}
+
+static void write_list(struct page *page, const struct shown_finding *list, size_t count)
+{
+    fputs("<ol class=findings>\n", page->out);
+    for (size_t i = 0; i < smaller(count, page->limits.findings); i++)
+        write_finding(page, &list[i]);
+    fputs("</ol>\n", page->out);
+    write_more(page, count, page->limits.findings);
+}
+
+static void write_findings(struct page *page, const struct shown_findings *findings)
+{
+    size_t all = findings->list.count, count = all;
+
+    while (count && findings->list.at[count - 1].finding->is_footnote)
+        count--;
+    fputs("<h2>What to fix</h2>\n", page->out);
+    if (count)
+        write_list(page, findings->list.at, count);
+    else
+        page_element(page, "p", "class=all-clear", findings->all_clear);
+    if (findings->suppressed)
+        fprintf(page->out, "<p class=aside>%s suppressed</p>\n", COUNT(findings->suppressed));
+    if (count == all)
+        return;
+    fputs("<details class=footnotes>", page->out);
+    page_element(page, "summary", "",
+                 PAGE_SAY("Also: %s%s", findings->list.at[count].finding->title,
+                          all - count > 1
+                              ? PAGE_SAY(", and the like at %s more line%s", COUNT(all - count - 1),
+                                         PLURAL(all - count - 1))
+                              : ""));
+    write_list(page, findings->list.at + count, all - count);
+    fputs("</details>\n", page->out);
+}
+
+void page_write_process_opening(struct page *page, struct profile *profile)
+{
+    struct shown_findings findings = {.suppressed = profile->verdict.suppressed,
+                                      account_all_clear(&page->arena, &profile->model)};
+    struct summary summary;
+
+    summary_of_process(&page->arena, &profile->model, &summary);
+    write_summary(page, &summary);
+    write_notes(page, profile->verdict.notes.at, profile->verdict.notes.count);
+    write_account(page, &profile->model, "");
+    VEC_EACH(finding, profile->verdict.findings)
+        VEC_PUSH(&page->arena, findings.list, (struct shown_finding){finding, profile->replay, ""});
+    write_findings(page, &findings);
+}
+
+void page_write_job_opening(struct page *page, struct job *job)
+{
+    struct shown_findings findings = {
+        .all_clear = job->has_gpu_times && job->typical
+                         ? account_all_clear(&page->arena, &job->typical->model)
+                         : "Found nothing to fix in what was measured."};
+    struct summary summary;
+
+    summary_of_job(&page->arena, job, &summary);
+    write_summary(page, &summary);
+    write_notes(page, job->remarks.at, job->remarks.count);
+    write_notes(page, job->notes.at, job->notes.count);
+    if (job->typical)
+        write_account(page, &job->typical->model,
+                      PAGE_SAY(" in %s%s", replay_process_name(job->typical->replay),
+                               job->typical == job->awaited ? ", which the others wait for" : ""));
+    VEC_EACH(profile, job->run->profiles)
+        findings.suppressed += (*profile)->verdict.suppressed;
+    VEC_EACH(each, job->findings) {
+        const struct merged_finding *merged = *each;
+        const char *name = replay_process_name(merged->profile->replay);
+
+        VEC_PUSH(&page->arena, findings.list,
+                 (struct shown_finding){merged->finding, merged->profile->replay,
+                                        merged->processes > 1
+                                            ? PAGE_SAY("; in %s processes, worst in %s",
+                                                       COUNT(merged->processes), name)
+                                            : PAGE_SAY("; in %s", name)});
+    }
+    write_findings(page, &findings);
+}

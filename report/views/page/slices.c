@@ -1,0 +1,253 @@
+#include "report/views/page/slices.h"
+
+#include "report/views/revisit.h"
+
+#include <inttypes.h>
+
+#define SAY(...) arena_format(slices->labels->arena, __VA_ARGS__)
+
+enum { RANGE_DEPTHS = 3, SLICES_OF_A_STRETCH = 3000 };
+
+void slices_init(struct run_slices *slices, struct timeline_labels *labels, uint64_t from,
+                 size_t most)
+{
+    size_t of_step = labels->profile->model.steps.count ? most : smaller(most, SLICES_OF_A_STRETCH);
+
+    *slices = (struct run_slices){labels, .gaps.labels = labels, .best_miss_ns = UINT64_MAX,
+                                  .idle_since = from};
+    slices->whole = reel_new(labels->arena, most);
+    slices->current = reel_new(labels->arena, of_step);
+    slices->best = reel_new(labels->arena, of_step);
+    reel_start(slices->whole, slices->whole, from);
+    reel_start(slices->current, slices->current, from);
+}
+
+static const char *lane_name(struct run_slices *slices, enum lane_role role, uint64_t owner,
+                             uint64_t part)
+{
+    switch (role) {
+    case LANE_RANGES:
+        return !owner ? "NVTX ranges that cross threads"
+                      : SAY("%s, NVTX ranges%s", labels_thread(slices->labels, owner),
+                            part ? SAY(" at depth %" PRIu64, part + 1) : "");
+    case LANE_STREAM:
+        return SAY("GPU %" PRIu64 ", stream %" PRIu64, owner, part);
+    case LANE_GAPS:
+        return "GPU idle, and what the host usually does then";
+    case LANE_SPANS:
+        return "Start-up and loading";
+    case LANE_CALLS:
+        return SAY("%s, CUDA calls", labels_thread(slices->labels, owner));
+    case LANE_SAMPLES:
+        return SAY("%s, samples", labels_thread(slices->labels, owner));
+    default:
+        return "Live device and managed memory";
+    }
+}
+
+/* NULL once there are too many. */
+static const struct reel_lane *lane_of(struct run_slices *slices, enum lane_role role,
+                                       uint64_t owner, uint64_t part)
+{
+    const uint64_t key[] = {role, owner, part};
+    struct reel_lane *lane = map_find(&slices->lanes, key, sizeof key);
+
+    if (!lane && slices->lane_count < MOST_REEL_LANES) {
+        lane = ARENA_NEW(slices->labels->arena, struct reel_lane);
+        *lane =
+            (struct reel_lane){role, lane_name(slices, role, owner, part), slices->lane_count++};
+        *map_slot(&slices->lanes, slices->labels->arena, key, sizeof key) = lane;
+    }
+    slices->lacks_lanes |= !lane;
+    return lane;
+}
+
+/* Until the wanted stretch begins, the current reel only needs what may last into it. */
+static void add(struct run_slices *slices, struct reel_slice slice, uint64_t now)
+{
+    struct reel *current = slices->current;
+
+    if (!slice.lane)
+        return;
+    if (!slices->is_in_stretch && current->is_running && current->count == current->capacity)
+        reel_start(current, current, now);
+    reel_add(slices->whole, slice, now);
+    reel_add(current, slice, now);
+}
+
+static bool is_recording(const struct run_slices *slices)
+{
+    return slices->whole->is_running || slices->current->is_running;
+}
+
+static void add_event(struct run_slices *slices, const struct record *record, enum lane_role role,
+                      uint64_t owner, uint64_t part, struct interval time)
+{
+    if (is_recording(slices))
+        add(slices,
+            (struct reel_slice){time.start, time.end, lane_of(slices, role, owner, part),
+                                labels_find(slices->labels, record)},
+            record->time);
+}
+
+static void on_range(struct run_slices *slices, const struct record *record)
+{
+    const struct record_range *range = &record->range;
+    const struct scope *scope = scopes_find(&slices->labels->profile->replay->scopes, range->scope);
+    uint64_t depth = 0;
+
+    for (; scope && scope->parent && !range->token; scope = scope->parent)
+        depth++;
+    if (depth >= RANGE_DEPTHS)
+        return;
+
+    struct reel_slice slice = {
+        range->time, range->is_end ? range->time : STILL_OPEN,
+        lane_of(slices, LANE_RANGES, range->token ? 0 : range->thread, depth),
+        labels_find(slices->labels, record), range->token};
+
+    if (range->is_end) {
+        reel_end(slices->whole, slice);
+        reel_end(slices->current, slice);
+        reel_end(slices->best, slice);
+    } else {
+        add(slices, slice, range->time);
+    }
+}
+
+/* Keeps the step that has just ended if it is the nearest to the median so far. */
+static void begin_step(struct run_slices *slices, uint64_t time)
+{
+    struct reel *ended = slices->current;
+    uint64_t median = slices->labels->profile->model.steps.median_ns, ns = since(ended->from, time);
+    uint64_t miss = since(median, ns) + since(ns, median);
+
+    if (slices->best_miss_ns <= median / 200)
+        return;
+    reel_stop(ended, time);
+    if (slices->is_in_stretch && ns && miss < slices->best_miss_ns) {
+        slices->best_miss_ns = miss;
+        slices->best_ns = ns;
+        slices->current = slices->best;
+        slices->best = ended;
+    }
+    slices->is_in_stretch = true;
+    if (slices->best_miss_ns > median / 200)
+        reel_start(slices->current, ended, time);
+}
+
+static void close_gap(struct run_slices *slices, const struct event *event)
+{
+    uint64_t start = event->work.start;
+    const struct timeline_label *gap =
+        gaps_close(&slices->gaps, event, since(slices->idle_since, start));
+
+    if (gap && is_recording(slices))
+        add(slices,
+            (struct reel_slice){slices->idle_since, start, lane_of(slices, LANE_GAPS, 0, 0), gap},
+            start);
+    slices->idle_since = larger(slices->idle_since, start + event->work.duration);
+}
+
+void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time)
+{
+    if (!replay->coverage.is_open || replay->stepped_aside_ns)
+        slices->idle_since = larger(slices->idle_since, time);
+}
+
+static void on_counted(struct run_slices *slices, const struct event *event)
+{
+    const struct record *record = event->record;
+    uint64_t time = record->time;
+
+    if (event->type == RECORD_KERNEL || event->type == RECORD_COPY) {
+        add_event(slices, record, LANE_STREAM, event->work.device, event->work.stream,
+                  (struct interval){time, time + event->work.duration});
+    } else if (event->type == RECORD_CALL) {
+        add_event(slices, record, LANE_CALLS, record->call.thread, 0,
+                  (struct interval){time, time + record->call.duration});
+    } else if (event->type == RECORD_ALLOC) {
+        add_event(slices, record, LANE_CALLS, record->alloc.thread, 0,
+                  (struct interval){since(record->alloc.duration, time), time});
+    } else if (event->type == RECORD_FREE) {
+        add_event(slices, record, LANE_CALLS, record->free.thread, 0,
+                  (struct interval){time, time + record->free.duration});
+    } else if (event->type == RECORD_SPAN) {
+        add_event(slices, record, LANE_SPANS, 0, 0,
+                  (struct interval){time, time + record->span.duration});
+    } else if (event->type == RECORD_HOST_SAMPLE) {
+        if (time >= slices->idle_since)
+            gaps_add_sample(&slices->gaps, record);
+        add_event(slices, record, LANE_SAMPLES, record->host_sample.thread, 0,
+                  (struct interval){time, time + record->host_sample.period});
+    }
+}
+
+void slices_observe(struct run_slices *slices, const struct replay *replay,
+                    const struct event *event)
+{
+    struct profile *profile = slices->labels->profile;
+    uint64_t time = event->record->time, live = allocations_on_gpu(&replay->allocations);
+
+    if (event->counts && (event->type == RECORD_KERNEL || event->type == RECORD_COPY))
+        close_gap(slices, event);
+    if (revisit_begins_step(profile, event)) {
+        begin_step(slices, time);
+        slices->live = 0;
+    }
+    if (!profile->model.steps.count && event->counts && event->type == RECORD_KERNEL &&
+        slices->launches++ == profile->model.kernels.launches / 2) {
+        reel_start(slices->current, slices->current, time);
+        slices->is_in_stretch = true;
+    }
+    if (event->type == RECORD_RANGE)
+        on_range(slices, event->record);
+    else if (event->counts)
+        on_counted(slices, event);
+    if (live != slices->live && is_recording(slices))
+        add(slices,
+            (struct reel_slice){time, STILL_OPEN, lane_of(slices, LANE_MEMORY, 0, 0), NULL, live},
+            time);
+    slices->live = live;
+}
+
+void slices_finish(struct run_slices *slices, uint64_t end)
+{
+    static const struct timeline_label last_gap = {SHADE_UNEXPLAINED, "idle until the end"};
+
+    if (slices->gaps.last_work && slices->idle_since < end)
+        add(slices,
+            (struct reel_slice){slices->idle_since, end, lane_of(slices, LANE_GAPS, 0, 0),
+                                &last_gap},
+            end);
+    reel_stop(slices->whole, end);
+    reel_stop(slices->current, end);
+    gaps_finish(&slices->gaps);
+}
+
+void slices_write(const struct run_slices *slices, struct label_numbers *numbers, struct json *json)
+{
+    const struct steps *steps = &slices->labels->profile->model.steps;
+    size_t most = numbers->page->limits.slices;
+    bool has_all = !slices->whole->is_full && slices->whole->count <= most;
+
+    json_flag(json, "lacksLanes", slices->lacks_lanes);
+    if (has_all && slices->whole->count) {
+        json_open(json, "events", '{');
+        reel_write(slices->whole, most, numbers, json);
+        json_close(json, '}');
+    }
+    if (slices->best_ns) {
+        json_open(json, "step", '{');
+        json_number(json, "length", slices->best_ns);
+        json_number(json, "median", steps->median_ns);
+        json_number(json, "count", steps->count);
+        json_number(json, "marker", page_word(numbers->page, steps->marked_by));
+        reel_write(slices->best, most, numbers, json);
+        json_close(json, '}');
+    } else if (!has_all && slices->is_in_stretch) {
+        json_open(json, "stretch", '{');
+        reel_write(slices->current, most, numbers, json);
+        json_close(json, '}');
+    }
+}

@@ -1,0 +1,32 @@
+/*
+ * Single events for the page: those of a typical step, and of the whole run if they are few. A run
+ * with no steps gets a stretch from its middle in place of one.
+ */
+#pragma once
+
+#include "report/views/page/gaps.h"
+#include "report/views/page/reel.h"
+
+struct run_slices {
+    struct timeline_labels *labels;
+    struct usual_gaps gaps;
+    struct map lanes;
+    size_t lane_count;
+    bool lacks_lanes;
+    bool is_in_stretch; /* the current reel began with a step, or in the middle of the run */
+    struct reel *whole, *current, *best;
+    uint64_t best_ns, best_miss_ns; /* that step's length, and how far it is off the median */
+    uint64_t idle_since, launches, live;
+};
+
+void slices_init(struct run_slices *slices, struct timeline_labels *labels, uint64_t from,
+                 size_t most);
+
+/* As for a listener. `replay` is the second reading. */
+void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time);
+void slices_observe(struct run_slices *slices, const struct replay *replay,
+                    const struct event *event);
+void slices_finish(struct run_slices *slices, uint64_t end);
+
+void slices_write(const struct run_slices *slices, struct label_numbers *numbers,
+                  struct json *json);
