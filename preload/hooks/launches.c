@@ -1,35 +1,59 @@
-/* Kernel and graph launches, and stream capture. */
+/* Kernel launches. */
 #include "collector/cupti/origins.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
+#include "collector/stacks/likely.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
 
-static CUresult launch(struct hooked_call *call, void *handle, CUstream stream, bool is_kernel)
+/* Also times the call, which tells the report what tracing costs. */
+__attribute__((noinline)) static CUresult
+submit_with_stack(struct hooked_call *call, struct origin *origin, void *function, uint64_t key)
+{
+    uint64_t entered = origin->time;
+
+    origin->stack = stack_capture();
+    likely_note(key, origin->stack);
+
+    uint64_t start = recorder_now();
+    CUresult result = submit(call, origin, function);
+
+    recorder_write(
+        &(struct record){RECORD_LAUNCH_COST, .launch_cost = {.time = entered,
+                                                             .duration = recorder_now() - start,
+                                                             .own = start - entered,
+                                                             .thread = origin->thread}});
+    return result;
+}
+
+static CUresult launch(struct hooked_call *call, void *function, CUstream stream)
 {
     if (!subscriber_is_tracing())
         return submit(call, NULL, NULL);
 
     struct origin origin = submit_origin(stream);
 
-    /* A graph's copies are listed by line, so every launch of one needs its stack. */
-    if (!origin.is_hidden && (!is_kernel || origins_wants_stack(handle)))
-        origin.stack = stack_capture();
+    if (origin.is_hidden)
+        return submit(call, &origin, function);
 
-    CUresult result = submit(call, &origin, is_kernel ? handle : NULL);
+    uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)function);
 
-    if (result == CUDA_SUCCESS && is_kernel && !origin.is_hidden)
+    origin.stack = origins_wants_stack(function) ? 0 : likely_find(key);
+    origin.is_stack_likely = origin.stack;
+
+    CUresult result = origin.stack ? submit(call, &origin, function)
+                                   : submit_with_stack(call, &origin, function, key);
+
+    if (result == CUDA_SUCCESS)
         atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
     return result;
 }
 
 static CUresult launch_kernel(struct hooked_call *call, void *function, CUstream stream)
 {
-    CUresult result = launch(call, function, stream, true);
+    CUresult result = launch(call, function, stream);
 
     if (result == CUDA_SUCCESS && process.settings.deep)
         deep_use_arguments(function, call_pointer(call, call->entry->source),
@@ -58,50 +82,4 @@ CUresult hook_other_work(struct hooked_call *call)
     if (process.settings.deep)
         deep_use_unknown();
     return submit(call, NULL, NULL);
-}
-
-CUresult hook_instantiate(struct hooked_call *call)
-{
-    other_profiler_note_graph();
-    return submit(call, NULL, NULL);
-}
-
-CUresult hook_launch_graph(struct hooked_call *call)
-{
-    other_profiler_note_graph();
-    if (process.settings.deep)
-        deep_use_unknown();
-    return launch(call, call_pointer(call, 1), call_stream(call), false);
-}
-
-CUresult hook_begin_capture(struct hooked_call *call)
-{
-    gate_capture_begins();
-
-    CUresult result = call_forward(call);
-
-    if (result != CUDA_SUCCESS)
-        gate_capture_ended();
-    return result;
-}
-
-/* A failed call may or may not have ended the capture, so the stream is asked. */
-CUresult hook_end_capture(struct hooked_call *call)
-{
-    bool was_capturing = gate_is_capturing(call_stream(call));
-    CUresult result = call_forward(call);
-
-    if (was_capturing && !gate_is_capturing(call_stream(call)))
-        gate_capture_ended();
-    return result;
-}
-
-/* A capture into a graphics command list. The stream need not report that as a capture. */
-CUresult hook_end_graphics_capture(struct hooked_call *call)
-{
-    CUresult result = call_forward(call);
-
-    if (result == CUDA_SUCCESS)
-        gate_capture_ended();
-    return result;
 }
