@@ -1,3 +1,4 @@
 report_sources += files(
-  'folded.c', 'perfetto.c', 'sqlite.c',
+  'folded.c', 'perfetto/launches.c', 'perfetto/perfetto.c', 'perfetto/ranges.c',
+  'perfetto/samples.c', 'perfetto/steps.c', 'perfetto/tracks.c', 'sqlite.c',
 )
