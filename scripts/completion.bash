@@ -10,7 +10,7 @@ _cuprof_values() {
     report:--format | report:-f) echo text json csv html ;;
     diff:--format | diff:-f) echo text json ;;
     export:--format | export:-f) echo perfetto folded sqlite ;;
-    export:--weight) echo bytes count migration gpu-time ;;
+    export:--weight) echo bytes count migration gpu-time idle-time ;;
     report:--section | report:--fail-on)
         # The complaint about an unknown name lists the known ones.
         "${COMP_WORDS[0]}" report "$2" '?' 2>&1 | sed -n 's/,//g; s/ or / /; s/.*expected //p'

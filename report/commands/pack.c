@@ -4,25 +4,33 @@
 #include "common/trace/codec.h"
 #include "report/commands/commands.h"
 #include "report/util/output.h"
+#include "report/views/excerpts.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+enum { OPTION_SOURCE = OPTION_FIRST_FREE };
+
 static const char help[] =
-    "Usage: cuprof pack [-o FILE] [TRACE|DIR...]\n"
+    "Usage: cuprof pack [OPTIONS] [TRACE|DIR...]\n"
     "Writes one compressed file, with source lines resolved, that every command reads anywhere.\n\n"
-    "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n" RUN_HELP "\n"
+    "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n"
+    "      --source             also pack the source around each of your lines, for the "
+    "page\n" RUN_HELP "\n"
     "Example:\n"
     "  cuprof pack -o run" PACK_SUFFIX " && scp run" PACK_SUFFIX " laptop:\n";
 
-static const struct option options[] = {
-    {"output", required_argument, NULL, 'o'}, RUN_OPTION, LAST_OPTIONS};
+static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                        {"source", no_argument, NULL, OPTION_SOURCE},
+                                        RUN_OPTION,
+                                        LAST_OPTIONS};
 
 struct copy {
     FILE *out;
     struct profile *profile;
-    uint64_t size, last_string;
-    struct map strings, frames;
+    bool has_source;
+    uint64_t size, last_string, last_source_line;
+    struct map strings, frames, excerpts, source_lines;
 };
 
 static void append(struct copy *copy, const struct record *record)
@@ -71,6 +79,55 @@ static void append_symbols(struct copy *copy, struct raw_frame raw)
     }
 }
 
+/* Whether this place is new to `seen`. */
+static bool is_first(struct copy *copy, struct map *seen, const char *file, uint64_t line)
+{
+    const uint64_t key[] = {XXH3_64bits(file, strlen(file)), line};
+    void **slot = map_slot(seen, &copy->profile->replay->arena, key, sizeof key);
+    bool is_new = !*slot;
+
+    *slot = copy;
+    return is_new;
+}
+
+static void append_excerpt(struct copy *copy, const struct frame *frame)
+{
+    struct arena arena = {0};
+    struct excerpt excerpt = excerpt_of(&arena, copy->profile->replay, frame);
+
+    if (excerpt.is_outdated && is_first(copy, &copy->excerpts, frame->file, 0))
+        complain("%s is newer than the code that ran, so its lines are not packed", frame->file);
+    for (size_t i = 0; i < excerpt.lines.count; i++) {
+        const char *text = excerpt.lines.at[i];
+
+        if (is_first(copy, &copy->source_lines, frame->file, excerpt.first + i)) {
+            uint64_t file = string_id(copy, frame->file);
+
+            append(copy, &(struct record){
+                             RECORD_SOURCE_LINE, (uint32_t)strlen(text), text,
+                             .source_line = {++copy->last_source_line, file, excerpt.first + i}});
+        }
+    }
+    arena_free(&arena);
+}
+
+/* Which lines a report will name depends on its cut, so all of the user's are taken. */
+static void append_source(struct copy *copy)
+{
+    struct replay *replay = copy->profile->replay;
+
+    for (uint64_t id = 1; id <= replay->catalog.by_type[RECORD_STACK].count; id++) {
+        const struct stack *stack = replay_stack(replay, id);
+
+        VEC_EACH(frame, stack->frames.list)
+            if (frame->file && frame->line && frame_is_users(frame) &&
+                is_first(copy, &copy->excerpts, frame->file, frame->line))
+                append_excerpt(copy, frame);
+    }
+    if (!copy->last_source_line)
+        complain("%s: no source file is at hand, so none is packed", replay_process_name(replay));
+}
+
 /* Records are copied up to any damage, and the symbols follow them. */
 static void copy_records(struct copy *copy)
 {
@@ -82,13 +139,16 @@ static void copy_records(struct copy *copy)
 
     while ((status = trace_reader_next(reader, &record)) == READ_RECORD &&
            record.size <= TRACE_MAX_DATA && !catalog_add(&profile->replay->catalog, &record))
-        append(copy, &record);
+        if (record.type != RECORD_SOURCE_LINE)
+            append(copy, &record);
     if (status != READ_END)
         profile->replay->damage = "a record fails its check";
     copy->last_string = profile->replay->catalog.by_type[RECORD_STRING].count;
     VEC_EACH(stack, profile->replay->catalog.by_type[RECORD_STACK])
         for (size_t i = catalog_frames(&(*stack)->record, frames); i-- > 0;)
             append_symbols(copy, frames[i]);
+    if (copy->has_source)
+        append_source(copy);
     VEC_EACH(warning, profile->replay->lines.resolver.warnings) {
         complain("%s", *warning);
         append(copy, &(struct record){RECORD_NOTE, .note = {.kind = NOTE_OTHER,
@@ -96,9 +156,9 @@ static void copy_records(struct copy *copy)
     }
 }
 
-static const char *pack_one(FILE *pack, struct profile *profile)
+static const char *pack_one(FILE *pack, struct profile *profile, bool has_source)
 {
-    struct copy copy = {pack_scratch_file(), profile};
+    struct copy copy = {pack_scratch_file(), profile, has_source};
     struct trace_header header = profile->replay->header;
 
     if (!copy.out)
@@ -120,7 +180,7 @@ static const char *pack_one(FILE *pack, struct profile *profile)
     return problem;
 }
 
-static bool pack_run(FILE *pack, struct run *run)
+static bool pack_run(FILE *pack, struct run *run, bool has_source)
 {
     const char *problem = pack_begin(pack, 0);
     uint32_t members = 0;
@@ -130,7 +190,7 @@ static bool pack_run(FILE *pack, struct run *run)
 
         if (!profile)
             continue;
-        problem = pack_one(pack, profile);
+        problem = pack_one(pack, profile, has_source);
         members++;
         if (profile->replay->damage) {
             complain("%s: damaged trace; only what comes before the damage is packed",
@@ -173,11 +233,16 @@ int command_pack(int argc, char **argv)
 {
     struct command_line line = {argc, argv, "o:", options, help, RUN_OPTIONS_DEFAULT};
     const char *path = NULL;
+    bool has_source = false;
     struct output output;
     struct run run = {0};
 
-    while (command_next(&line) != -1)
-        path = optarg;
+    for (int option; (option = command_next(&line)) != -1;) {
+        if (option == OPTION_SOURCE)
+            has_source = true;
+        else
+            path = optarg;
+    }
     if (!command_find(&line, &run))
         return run_close(&run, EXIT_BAD_INPUT);
     path = path ? path : default_name(&run, argv[optind]);
@@ -185,7 +250,7 @@ int command_pack(int argc, char **argv)
         return run_close(&run, EXIT_BAD_INPUT);
     if (!output.draft)
         usage_error("pack needs -o with the name of a plain file");
-    if (!output_close(&output, pack_run(output.file, &run)))
+    if (!output_close(&output, pack_run(output.file, &run, has_source)))
         return run_close(&run, EXIT_BAD_INPUT);
     escape_write(stdout, path, FOR_TERMINAL);
     putchar('\n');

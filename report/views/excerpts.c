@@ -65,8 +65,8 @@ static void read_lines(struct arena *arena, FILE *in, uint32_t middle, struct ex
     }
 }
 
-struct excerpt excerpt_of_file(struct arena *arena, const struct replay *replay,
-                               const struct frame *frame)
+static struct excerpt excerpt_of_file(struct arena *arena, const struct replay *replay,
+                                      const struct frame *frame)
 {
     struct stat status;
 

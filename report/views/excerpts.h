@@ -14,7 +14,3 @@ struct excerpt {
 /* Only the user's own frames have one, and only files named as source code are opened. */
 struct excerpt excerpt_of(struct arena *arena, const struct replay *replay,
                           const struct frame *frame);
-
-/* The same, but never from the trace. */
-struct excerpt excerpt_of_file(struct arena *arena, const struct replay *replay,
-                               const struct frame *frame);

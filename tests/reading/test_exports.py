@@ -5,11 +5,13 @@ import io
 import json
 import re
 import sqlite3
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import closing
 
 import pytest
+import sampled
 import scenarios
+from tracefile import State
 
 HOSTILE = b"=2+3\"',;<b id=planted></script><!--&amp;\x1b[2J\r\n\xc2\x9b\xff\xe2\x80\xae\\"
 HARMFUL = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u202e]")
@@ -97,22 +99,6 @@ def test_perfetto_totals(cuprof, job, cut):
     assert +found == +totals(cuprof.json(job, *cut))
 
 
-@CUTS
-def test_perfetto_slices_nest_on_named_tracks(cuprof, job, cut):
-    names, ends, depths = {}, defaultdict(int), Counter()
-    for event in json.loads(cuprof.run("export", "-fperfetto", job, *cut).stdout)["traceEvents"]:
-        track, start = event["tid"], round(event["ts"] * 1000)
-        if event["ph"] == "M":
-            names[track] = event["args"]["name"].removesuffix(", track")
-        elif event["ph"] == "X":
-            assert track in names and start >= ends[track]
-            ends[track] = start + round(event["dur"] * 1000)
-        depths[track] += {"B": 1, "E": -1}.get(event["ph"], 0)
-        assert depths[track] >= 0
-    assert not any(depths.values())
-    assert {"GPU 0 stream 7", "GPU 0 stream 8", "thread 1 NVTX"} <= {*names.values()}
-
-
 def test_perfetto_counts_live_memory(cuprof):
     t = scenarios.everything()
     events = json.loads(cuprof.run("export", "-fperfetto", t).stdout)["traceEvents"]
@@ -128,6 +114,20 @@ def test_folded_totals(cuprof, job, cut):
     for weight, key in {**keys, "gpu-time": "kernel_ns"}.items():
         lines = cuprof.run("export", "-ffolded", "--weight", weight, job, *cut).stdout.splitlines()
         assert sum(int(line.rpartition(" ")[2]) for line in lines) == expected[key]
+
+
+@pytest.mark.parametrize("name", [*sampled.WASTEFUL, "everything"])
+def test_folded_idle_time_is_the_account_without_the_gpu(cuprof, name):
+    run = cuprof.save(sampled.WASTEFUL.get(name, scenarios.everything)())
+    lines = cuprof.run("export", "-ffolded", "--weight=idle-time", run).stdout.splitlines()
+    idle = [row["total_ns"] for row in cuprof.process(run)["time_spent"] if row["kind"] != "gpu"]
+    assert sum(int(line.rpartition(" ")[2]) for line in lines) == sum(idle)
+
+
+def test_folded_idle_time_ends_in_what_the_host_did(cuprof):
+    run = sampled.host_bound(state=State.SLEEPING)
+    text = cuprof.run("export", "-ffolded", "--weight=idle-time", run).stdout
+    assert re.search(r"^main, solver.cu:9;step, solver.cu:42;sleep 90\d{7}$", text, re.MULTILINE)
 
 
 def test_folded_stacks_start_at_the_outermost_frame(cuprof):

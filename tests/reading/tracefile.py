@@ -18,6 +18,7 @@ RECORDS = {
     "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name"),
     "instruction": (8, "id function offset file line"),
+    "source_line": (16, "id file line"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"

@@ -38,7 +38,7 @@ static const struct charted_stack *chart_of(struct perfetto_samples *samples, st
     struct charted_stack *chart = *slot = ARENA_NEW(arena, struct charted_stack);
     const struct stack *stack = replay_stack(replay, sample->stack);
     const char *leaf =
-        flames_activity_leaf(stack, activity_of(&stack->frames, (enum thread_state)sample->state));
+        flames_activity_leaf(stack, activity_of(&stack->frames, (enum host_state)sample->state));
 
     for (size_t i = stack->frames.list.count; i-- > 0;)
         if (flames_keep(stack, &stack->frames.list.at[i]))

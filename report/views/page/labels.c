@@ -54,7 +54,7 @@ static const struct timeline_label *of_sample(struct timeline_labels *labels,
                                               const struct record_host_sample *sample)
 {
     const struct stack *stack = replay_stack(labels->profile->replay, sample->stack);
-    enum activity activity = activity_of(&stack->frames, (enum thread_state)sample->state);
+    enum activity activity = activity_of(&stack->frames, (enum host_state)sample->state);
     const char *leaf = flames_activity_leaf(stack, activity);
     const char *name = SAY("%s: %s", leaf ? leaf : account_words(activity), stack->line->label);
     void **slot = map_text_slot(&labels->by_line, labels->arena, name);
