@@ -48,18 +48,21 @@ void table_job_kernels(struct table *table, struct job *job)
                   {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
                   {"min_ns", "min", AS_TIME}, {"median_ns", "median", AS_TIME},
                   {"max_ns", "max", AS_TIME}, {NULL, "worst"}, {"worst_rank", NULL, AS_ID},
-                  {"worst_pid", NULL, AS_ID}, {"processes", NULL, AS_COUNT});
+                  {"worst_pid", NULL, AS_ID}, {"processes", NULL, AS_COUNT},
+                  {"stack", NULL, AS_STACK});
     table->is_measured = job->has_gpu_times || job->kernels.count;
     table->is_incomplete = any_lacks(job, LOSS_GPU) || !job->has_gpu_times;
     VEC_EACH(each, job->kernels) {
         const struct merged *merged = *each;
         const struct spread *time = &merged->spread;
 
-        TABLE_ROW(table, time->total, text(merged->kernel->short_name), text(merged->kernel->name),
-                  number(merged->count), number(time->total), number(time->least),
-                  number(time->median), number(time->most),
-                  text(replay_process_name(time->worst->replay)), rank_of(time->worst),
-                  number(time->worst->replay->header.identity.pid), number(merged->processes));
+        TABLE_ROW(
+            table, time->total, text(merged->kernel->short_name), text(merged->kernel->name),
+            number(merged->count), number(time->total), number(time->least), number(time->median),
+            number(time->most), text(replay_process_name(time->worst->replay)),
+            rank_of(time->worst), number(time->worst->replay->header.identity.pid),
+            number(merged->processes),
+            stack_cell(kernel_times_of(&time->worst->model.kernels, merged->kernel)->main_stack));
     }
 }
 
