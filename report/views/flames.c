@@ -37,12 +37,11 @@ static void emit_as(const struct visit *visit, const struct stack *stack, const 
         return;
     for (size_t i = stack ? stack->frames.list.count : 0; i-- > 0;) {
         const struct frame *frame = &stack->frames.list.at[i];
-        bool is_users = frame_is_users(frame) || frame == stack->line->location.frame;
 
         if (flames_keep(stack, frame))
             VEC_PUSH(&arena, frames,
                      (struct flame_frame){frame_label(&arena, frame),
-                                          is_users ? FLAME_USERS : FLAME_LIBRARY});
+                                          frame_is_users(frame) ? FLAME_USERS : FLAME_LIBRARY});
     }
     if (!frames.count && stand_in)
         VEC_PUSH(&arena, frames, (struct flame_frame){stand_in, FLAME_LEAF});

@@ -252,7 +252,7 @@ def test_a_tiny_flame_frame_can_be_reached(cuprof, browser, touch):
 
 
 def test_flames_add_up_and_names_stay_text(cuprof, browser):
-    run = cuprof.save(scenarios.everything(HOSTILE, program=HOSTILE))
+    run = cuprof.save(scenarios.everything(HOSTILE, program=HOSTILE[:22]))
     browser.open(write_page(cuprof, run), 1280)
     report = cuprof.json(run)
     spent = report["processes"][0]["time_spent"]

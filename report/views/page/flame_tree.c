@@ -39,8 +39,17 @@ static void add_stack(void *context, const struct flame_frame *frames, size_t de
 {
     struct flame_tree *tree = context;
     struct flame_node *node = &tree->root;
+    bool has_role[FLAME_LEAF + 1] = {0};
 
+    for (size_t i = 0; i < depth; i++)
+        has_role[frames[i].role] = true;
     node->weight += weight;
+
+    /* Otherwise such a stack would vanish while the libraries' frames are hidden. */
+    if (has_role[FLAME_LIBRARY] && !has_role[FLAME_USERS]) {
+        node = child_of(tree, node, &(struct flame_frame){"(only libraries' frames)", FLAME_LEAF});
+        node->weight += weight;
+    }
     for (size_t i = 0; i < depth; i++) {
         node = child_of(tree, node, &frames[i]);
         node->weight += weight;

@@ -52,6 +52,9 @@ class FlameGraph {
     this.graph.onkeydown = (event) => this.onKey(event);
     this.readout = add(root, "div", { class: "readout", "aria-live": "polite" });
     this.callees = add(root, "div", { class: "callees" });
+    const legend = add(root, "div", { class: "legend" });
+    ["your code", "libraries", "kernel, call or state"].forEach(
+      (words, role) => add(legend, "span", { "data-kind": ROLES[role] }, words));
     this.aside = add(parent, "p", { class: "aside" });
     buttons[0].click();
   }

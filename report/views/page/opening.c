@@ -147,13 +147,13 @@ static void write_excerpt(struct page *page, const struct replay *replay, const 
     fputs("</pre></figure>", page->out);
 }
 
-static void write_finding(struct page *page, const struct shown_finding *shown)
+static void write_finding(struct page *page, size_t place, const struct shown_finding *shown)
 {
     const struct finding *finding = shown->finding;
     const struct line *inner = finding->stack ? finding->stack->line : NULL;
 
     fputs("<li><header>", page->out);
-    page_element(page, "h3", "data-title", finding->title);
+    page_element(page, "h3", PAGE_SAY("data-title data-place=%zu", place), finding->title);
     if (finding->has_saving)
         fprintf(page->out, " <span class=saving>could save <b>%s</b></span>",
                 TIME(finding->saving_ns));
@@ -174,11 +174,21 @@ static void write_finding(struct page *page, const struct shown_finding *shown)
 
 static void write_list(struct page *page, const struct shown_finding *list, size_t count)
 {
+    enum { UNFOLDED = 4 };
+    size_t shown = smaller(count, page->limits.findings);
+    bool folds = shown > UNFOLDED + 1;
+
     fputs("<ol class=findings>\n", page->out);
-    for (size_t i = 0; i < smaller(count, page->limits.findings); i++)
-        write_finding(page, &list[i]);
+    for (size_t i = 0; i < shown; i++) {
+        if (folds && i == UNFOLDED)
+            fprintf(page->out, "</ol><details><summary>%s more</summary><ol class=findings>\n",
+                    COUNT(count - i));
+        write_finding(page, i + 1, &list[i]);
+    }
     fputs("</ol>\n", page->out);
-    write_more(page, count, page->limits.findings);
+    write_more(page, count, shown);
+    if (folds)
+        fputs("</details>\n", page->out);
 }
 
 static void write_findings(struct page *page, const struct shown_findings *findings)

@@ -181,16 +181,25 @@ static void write_at(unsigned step, FILE *out, const struct view *view, struct p
     arena_free(&page.arena);
 }
 
-static bool fits_at(unsigned step, const struct view *view, struct page_plan *plan)
+static size_t size_at(unsigned step, const struct view *view, struct page_plan *plan)
 {
     size_t size = 0;
     FILE *counter = fopencookie(&size, "w", (cookie_io_functions_t){.write = count_bytes});
 
     if (!counter)
-        return false;
+        return SIZE_MAX;
     write_at(step, counter, view, plan);
     fclose(counter);
-    return size <= LARGEST_PAGE;
+    return size;
+}
+
+/* The first from `step` on at which the page fits. No step takes off more than about half. */
+static unsigned step_that_fits(unsigned step, const struct view *view, struct page_plan *plan)
+{
+    for (size_t size; step < LEAST_DETAIL && (size = size_at(step, view, plan)) > LARGEST_PAGE;)
+        for (; step < LEAST_DETAIL && size > LARGEST_PAGE; size /= 2)
+            step++;
+    return step;
 }
 
 void view_html(const struct view *view, struct run *run)
@@ -207,8 +216,6 @@ void view_html(const struct view *view, struct run *run)
     for (size_t i = 0; i < smaller(plan.processes.count, MOST_PICTURES); i++)
         plan.processes.at[i].picture =
             picture_take(&plan.job.arena, plan.processes.at[i].profile, &limits);
-    while (step < LEAST_DETAIL && !fits_at(step, view, &plan))
-        step++;
-    write_at(step, view->out, view, &plan);
+    write_at(step_that_fits(step, view, &plan), view->out, view, &plan);
     job_free(&plan.job);
 }

@@ -20,6 +20,7 @@ function drawCloseUp(parent, data, labels, whose) {
     step && `One of ${count(step.count)} steps, from one ${word(step.marker)} to the next. It began ` +
       `at ${time(step.from)} and took ${time(step.length)}; the median is ${time(step.median)}.`,
     step?.isCut && `It has too many events for the page, so its first ${time(step.to - step.from)} are shown.`,
+    data.isSampled && "A gap is named by the samples of all gaps like it.",
     data.lacksLanes && "The run has more streams or threads than the page can hold.");
 }
 

@@ -6,7 +6,7 @@
 
 #define SAY(...) arena_format(slices->labels->arena, __VA_ARGS__)
 
-enum { RANGE_DEPTHS = 3, SLICES_OF_A_STRETCH = 3000 };
+enum { RANGE_DEPTHS = 3, SLICES_OF_A_STRETCH = 3000, FEWEST_SAMPLES_OF_A_STEP = 20 };
 
 void slices_init(struct run_slices *slices, struct timeline_labels *labels, uint64_t from,
                  size_t most)
@@ -155,6 +155,27 @@ void slices_advance(struct run_slices *slices, const struct replay *replay, uint
         slices->idle_since = larger(slices->idle_since, time);
 }
 
+/* A sample that stands for much of a step would be drawn over things that the thread did next. */
+static void on_sample(struct run_slices *slices, const struct record *record)
+{
+    const struct record_host_sample *sample = &record->host_sample;
+    uint64_t step_ns = slices->labels->profile->model.steps.median_ns;
+
+    if (sample->time >= slices->idle_since)
+        gaps_add_sample(&slices->gaps, record);
+    if (!is_recording(slices))
+        return;
+
+    struct reel_slice slice = {sample->time, sample->time + sample->period,
+                               lane_of(slices, LANE_SAMPLES, sample->thread, 0),
+                               labels_find(slices->labels, record)};
+
+    if (step_ns && sample->period <= step_ns / FEWEST_SAMPLES_OF_A_STEP)
+        add(slices, slice, sample->time);
+    else if (slice.lane)
+        reel_add(slices->whole, slice, sample->time);
+}
+
 static void on_counted(struct run_slices *slices, const struct event *event)
 {
     const struct record *record = event->record;
@@ -176,10 +197,7 @@ static void on_counted(struct run_slices *slices, const struct event *event)
         add_event(slices, record, LANE_SPANS, 0, 0,
                   (struct interval){time, time + record->span.duration});
     } else if (event->type == RECORD_HOST_SAMPLE) {
-        if (time >= slices->idle_since)
-            gaps_add_sample(&slices->gaps, record);
-        add_event(slices, record, LANE_SAMPLES, record->host_sample.thread, 0,
-                  (struct interval){time, time + record->host_sample.period});
+        on_sample(slices, record);
     }
 }
 
