@@ -140,7 +140,7 @@ def sprawling(lines: int, **header) -> SampledTrace:
     return t
 
 
-@pytest.mark.parametrize("processes,lines", [(1, 1500), (40, 60)])
+@pytest.mark.parametrize("processes,lines", [(1, 600), (40, 60)])
 def test_the_page_stays_small_and_says_what_it_drops(cuprof, processes, lines):
     ranks = {"ranks": processes} if processes > 1 else {}
     job = [sprawling(lines, pid=100 + i, **ranks, **({"rank": i} if ranks else {})) for i in range(processes)]

@@ -40,6 +40,13 @@ function pixelShares(pen) {
       for (let x = Math.max(0, Math.floor(left)); x < Math.min(right, pen.width); x++)
         shares[x] += part * (Math.min(right, x + 1) - Math.max(left, x));
     },
+    // Steps that are a few pixels apart would beat against the pixels, in waves that are not there.
+    smooth() {
+      const WEIGHTS = [1, 3, 4, 3, 1];
+      for (const [kind, shares] of byKind)
+        byKind.set(kind, shares.map((_, x) => WEIGHTS.reduce(
+          (sum, weight, i) => sum + weight * shares[clamp(x + i - 2, 0, pen.width - 1)], 0) / 12));
+    },
     draw(leastHeight) {
       const heights = new Float32Array(pen.width);
       for (const kind of Object.keys(KIND_WORDS)) {
@@ -112,6 +119,7 @@ function columnLane({ shares, examples }, labels, { from, to, width }) {
         for (const { start, end, index } of items)
           if (shares[kind][index])
             pixels.add(kind, pen.x(start), pen.x(end), shares[kind][index] / 1000);
+      if (pen.x(width) - pen.x(0) < 1) pixels.smooth();
       pixels.draw(0);
     },
     describe: ({ start, end, index, label }) => ({
