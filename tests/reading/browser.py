@@ -48,7 +48,8 @@ class Browser:
     def run(self, script: str, *arguments):
         """Runs it after the next frame. `seen(selector)` gives the elements that are in sight."""
         return self.driver.execute_async_script(
-            "const seen = (s) => [...document.querySelectorAll(s)].filter((e) => e.checkVisibility());"
+            "const seen = (selector) => [...document.querySelectorAll(selector)]"
+            "  .filter((e) => e.checkVisibility());"
             "const done = arguments[arguments.length - 1];"
             f"requestAnimationFrame(() => setTimeout(() => done((() => {{ {script} }})())));",
             *arguments,

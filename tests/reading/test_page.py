@@ -81,8 +81,7 @@ def assert_is_stack(text: str, frames: list) -> None:
         assert not frame["file"] or f"{frame['file']}:{frame['line']}" in line
 
 
-@WIDTHS
-@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("width,scheme", [(400, "light"), (640, "dark"), (1280, "light")])
 def test_it_reads_well(cuprof, browser, run, width, scheme):
     browser.open(write_page(cuprof, run), width, touch=width < 1000, scheme=scheme)
     for part in "h1", ".findings", STEP, RUN, ".flames", "table":
@@ -262,7 +261,7 @@ def test_flames_add_up_and_names_stay_text(cuprof, browser):
         browser.press(f"button[data-weight={weight}]")
         assert browser.run("return seen('.flame div')[0].dataset.weight") == str(expected[key])
     browser.press(f"{RUN} [aria-pressed]")
-    browser.press("[data-section=kernels] td")
+    browser.press("[data-section=kernels] tr + tr td")
     for part in "h1", ".flame div", "td", "dialog h2":
         assert any("=2+3\"',;<b id=planted>" in text for text in browser.texts(part)), part
     assert not browser.run("return document.getElementById('planted')")

@@ -9,7 +9,7 @@ import scenarios
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
 from synthetic import MIB, MS, US, S, Trace
-from tracefile import State
+from tracefile import Measured, State
 
 EVERY_RULE = {**scenarios.WASTEFUL, **sampled.WASTEFUL}
 MOST_BYTES = 5_000_000
@@ -68,7 +68,9 @@ def test_the_page_refers_to_nothing_outside_it(cuprof):
 def test_the_columns_add_up_to_the_account(cuprof, cut):
     run = cuprof.save(sampled.host_bound(state=State.SLEEPING))
     page, spent = Page(cuprof, run, *cut), cuprof.process(run, *cut)["time_spent"]
-    ns = {kind: sum(r["total_ns"] for r in spent if r["kind"] == kind) for kind in ("gpu", "blocked")}
+    ns = {
+        kind: sum(r["total_ns"] for r in spent if r["kind"] == kind) for kind in ("gpu", "blocked")
+    }
     busy = page.column_ns("GPU 0", "gpu") + page.column_ns("GPU 0", "copy")
     assert busy == pytest.approx(ns["gpu"], rel=0.01)
     assert page.column_ns("Main thread", "blocked") == pytest.approx(ns["blocked"], rel=0.01)
@@ -118,6 +120,27 @@ def test_a_short_run_has_every_event(cuprof):
     assert (len(kernels), sum(kernels)) == (100, cuprof.process(run)["kernels"][0]["total_ns"])
 
 
+def test_a_short_cut_of_a_long_run_has_every_event(cuprof):
+    t = Trace()
+    for _ in range(40_000):
+        with t.range("work"):
+            t.kernel(ns=7 * US)
+    page = Page(cuprof, t, "--from=350ms", "--to=351ms")
+    assert page.timeline["title"] == "Part of the run"
+    assert len(page.slices("events", "GPU 0")) == 100
+    assert {length for _, length, _ in page.slices("events", "Thread 1, NVTX")} == {9 * US}
+
+
+def test_a_run_with_no_gpu_times_shows_no_idle_gpu(cuprof):
+    t = Trace(level=1, measured=Measured.STACKS)
+    t.alloc(MIB, t.at(7))
+    t.now += MS
+    page = Page(cuprof, t)
+    assert not page.timeline["sawGpu"] and "idle-time" not in page.data["processes"][0]["flames"]
+    assert not [name for name in {**page.lanes("run"), **page.lanes("events")} if "GPU" in name]
+    assert not missing_words(cuprof, t)
+
+
 def test_a_long_run_with_no_loop_shows_a_stretch(cuprof):
     t = Trace()
     for launch in range(20_000):
@@ -143,7 +166,10 @@ def sprawling(lines: int, **header) -> SampledTrace:
 @pytest.mark.parametrize("processes,lines", [(1, 600), (40, 60)])
 def test_the_page_stays_small_and_says_what_it_drops(cuprof, processes, lines):
     ranks = {"ranks": processes} if processes > 1 else {}
-    job = [sprawling(lines, pid=100 + i, **ranks, **({"rank": i} if ranks else {})) for i in range(processes)]
+    job = [
+        sprawling(lines, pid=100 + i, **ranks, **({"rank": i} if ranks else {}))
+        for i in range(processes)
+    ]
     page = Page(cuprof, job)
     assert len(page.markup.encode()) < MOST_BYTES
     assert "--format csv --section kernels has them all" in page.words

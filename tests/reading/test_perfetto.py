@@ -18,7 +18,8 @@ def slices(cuprof, *arguments) -> list:
     """In time order. Fails unless each track is named and its slices nest, as Perfetto demands."""
     events = json.loads(cuprof.run("export", "-fperfetto", *arguments).stdout)["traceEvents"]
     names = {e["tid"]: e["args"]["name"].removesuffix(", track") for e in events if e["ph"] == "M"}
-    found, begun, around = [], defaultdict(list), defaultdict(list)
+    found, begun = [], defaultdict(list)
+    around: defaultdict[int, list] = defaultdict(list)
     for event in sorted(events, key=lambda event: event["ts"]):
         start = end = round(event["ts"] * 1000)
         if event["ph"] == "B":

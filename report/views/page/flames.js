@@ -2,8 +2,8 @@
 // the list of what the chosen frame calls.
 
 const WEIGHTS = [
-  ["idle-time", "GPU idle time", time, "Samples divide idle time among lines, so shares are estimates."],
-  ["gpu-time", "Kernel time", time, "A kernel's time is shared among the stacks that were seen to launch it."],
+  ["idle-time", "GPU idle time", time, "Samples divide idle time among lines."],
+  ["gpu-time", "Kernel time", time, "A kernel's time is shared among its sampled launches."],
   ["bytes", "Bytes allocated", bytes],
   ["count", "Allocations", count],
   ["migration", "Bytes migrated", bytes],
@@ -71,8 +71,8 @@ class FlameGraph {
 
   addFrame(node, depth, left, part) {
     const label = `${node.name} (${this.figures(node)})`;
-    const frame = add(this.graph, "div", { class: node.role, title: label, "data-weight": node.weight },
-                      part > 0.02 ? label : "");
+    const attributes = { class: node.role, title: label, "data-weight": node.weight };
+    const frame = add(this.graph, "div", attributes, part > 0.02 ? label : "");
     frame.style.cssText = `left:${left * 100}%;width:${part * 100}%;--depth:${depth}`;
     frame.onclick = () => this.choose(node);
     if (node === this.chosen) frame.setAttribute("aria-current", true);
@@ -132,7 +132,8 @@ class FlameGraph {
     const node = this.chosen, siblings = node.parent ? calleesOf(node.parent) : [node];
     const moves = {
       ArrowUp: node.parent, ArrowDown: calleesOf(node)[0], Home: this.tree,
-      ArrowLeft: siblings[siblings.indexOf(node) - 1], ArrowRight: siblings[siblings.indexOf(node) + 1],
+      ArrowLeft: siblings[siblings.indexOf(node) - 1],
+      ArrowRight: siblings[siblings.indexOf(node) + 1],
     };
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Enter") this.openStack();

@@ -1,4 +1,5 @@
-// Turns the mouse and fingers on a timeline into calls of `actions`. Places are shares of its width.
+// Turns the mouse and fingers on a timeline into calls of `actions`.
+// A place is a share of its width.
 
 function connectGestures(plot, actions) {
   const LEAST_DRAG = 6;

@@ -66,8 +66,8 @@ function drawName(pen, name, left, right) {
   const { context, scale } = pen, letters = Math.floor((right - left) / scale / 7.3) - 1;
   if (letters < 4) return;
   context.fillStyle = "#000";
-  context.fillText(name.length > letters ? `${name.slice(0, letters - 1)}…` : name, left + 4 * scale,
-                   pen.height / 2 + scale);
+  context.fillText(name.length > letters ? `${name.slice(0, letters - 1)}…` : name,
+                   left + 4 * scale, pen.height / 2 + scale);
 }
 
 function sliceLane({ slices }, labels, stretch) {

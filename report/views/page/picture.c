@@ -49,10 +49,10 @@ struct picture *picture_take(struct arena *arena, struct profile *profile,
     picture->merged_columns = limits->merged_columns;
     columns_init(&picture->columns, &picture->labels, whole,
                  larger(1, MOST_COLUMNS / limits->merged_columns));
-    slices_init(&picture->slices, &picture->labels, whole.start, limits->slices);
+    slices_init(&picture->slices, &picture->labels, whole, limits->slices);
     replay_update(picture->reading);
     advance(picture, whole.end);
-    slices_finish(&picture->slices, whole.end);
+    slices_finish(&picture->slices);
     replay_free(picture->reading);
     picture->reading = NULL;
     return picture;
@@ -84,6 +84,10 @@ void picture_write(struct page *page, struct json *json, const struct picture *p
     struct label_numbers numbers = {page};
 
     json_open(json, "timeline", '{');
+    json_text(json, "title",
+              picture->columns.from || picture->columns.to < model->replay->end_ns
+                  ? "Part of the run"
+                  : "The whole run");
     json_flag(json, "isIncomplete",
               replay_lost_records(model->replay) || replay_lacks(model->replay, LOSS_GPU));
     json_flag(json, "sawGpu", replay_saw_gpu(model->replay));

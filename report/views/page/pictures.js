@@ -17,9 +17,11 @@ function drawCloseUp(parent, data, labels, whose) {
   const name = step ? "A typical step" : "A stretch from the middle of the run";
   addTimeline(parent, name + whose, shown, lanes, step?.from).root.dataset.shows = "step";
   addAside(parent,
-    step && `One of ${count(step.count)} steps, from one ${word(step.marker)} to the next. It began ` +
-      `at ${time(step.from)} and took ${time(step.length)}; the median is ${time(step.median)}.`,
-    step?.isCut && `It has too many events for the page, so its first ${time(step.to - step.from)} are shown.`,
+    step && `One of ${count(step.count)} steps, from one ${word(step.marker)} to the next.`,
+    step && `It began at ${time(step.from)} and took ${time(step.length)};`,
+    step && `the median is ${time(step.median)}.`,
+    step?.isCut && `The page has room for its first ${time(step.to - step.from)} only.`,
+    data.isIncomplete && "Records are missing, so a gap may have held GPU work.",
     data.isSampled && "A gap is named by the samples of all gaps like it.",
     data.lacksLanes && "The run has more streams or threads than the page can hold.");
 }
@@ -28,7 +30,7 @@ function drawWholeRun(parent, data, labels, whose) {
   const memory = { title: "Live device and managed memory", levels: data.levels, isHighest: true };
   const columns = lanesOf({ ...data.run, lanes: [...data.run.lanes, memory] }, labels);
   if (!columns.length) return;
-  const timeline = addTimeline(parent, `The whole run${whose}`, data.run, columns);
+  const timeline = addTimeline(parent, data.title + whose, data.run, columns);
   timeline.root.dataset.shows = "run";
   if (data.events) {
     const button = addButton(timeline.tools, "Every event", () => {

@@ -8,18 +8,18 @@
 
 enum { RANGE_DEPTHS = 3, SLICES_OF_A_STRETCH = 3000, FEWEST_SAMPLES_OF_A_STEP = 20 };
 
-void slices_init(struct run_slices *slices, struct timeline_labels *labels, uint64_t from,
+void slices_init(struct run_slices *slices, struct timeline_labels *labels, struct interval cut,
                  size_t most)
 {
     size_t of_step = labels->profile->model.steps.count ? most : smaller(most, SLICES_OF_A_STRETCH);
 
-    *slices = (struct run_slices){labels, .gaps.labels = labels, .best_miss_ns = UINT64_MAX,
-                                  .idle_since = from};
+    *slices = (struct run_slices){labels, cut, .gaps.labels = labels, .best_miss_ns = UINT64_MAX,
+                                  .idle_since = cut.start};
     slices->whole = reel_new(labels->arena, most);
     slices->current = reel_new(labels->arena, of_step);
     slices->best = reel_new(labels->arena, of_step);
-    reel_start(slices->whole, slices->whole, from);
-    reel_start(slices->current, slices->current, from);
+    reel_start(slices->whole, slices->whole, cut.start);
+    reel_start(slices->current, slices->current, cut.start);
 }
 
 static const char *lane_name(struct run_slices *slices, enum lane_role role, uint64_t owner,
@@ -62,17 +62,23 @@ static const struct reel_lane *lane_of(struct run_slices *slices, enum lane_role
     return lane;
 }
 
-/* Until the wanted stretch begins, the current reel only needs what may last into it. */
+/* Until its stretch begins, a reel only needs what may last into it. */
+static void make_room(struct reel *reel, uint64_t now)
+{
+    if (reel->is_running && reel->count == reel->capacity)
+        reel_start(reel, reel, now);
+}
+
 static void add(struct run_slices *slices, struct reel_slice slice, uint64_t now)
 {
-    struct reel *current = slices->current;
-
     if (!slice.lane)
         return;
-    if (!slices->is_in_stretch && current->is_running && current->count == current->capacity)
-        reel_start(current, current, now);
+    if (!slices->is_in_cut)
+        make_room(slices->whole, now);
+    if (!slices->is_in_stretch)
+        make_room(slices->current, now);
     reel_add(slices->whole, slice, now);
-    reel_add(current, slice, now);
+    reel_add(slices->current, slice, now);
 }
 
 static bool is_recording(const struct run_slices *slices)
@@ -149,10 +155,30 @@ static void close_gap(struct run_slices *slices, const struct event *event)
     slices->idle_since = larger(slices->idle_since, start + event->work.duration);
 }
 
+static void stop(struct run_slices *slices)
+{
+    static const struct timeline_label last_gap = {SHADE_UNEXPLAINED, "idle until the end"};
+    uint64_t end = slices->cut.end;
+
+    if (slices->gaps.last_work && slices->idle_since < end && is_recording(slices))
+        add(slices,
+            (struct reel_slice){slices->idle_since, end, lane_of(slices, LANE_GAPS, 0, 0),
+                                &last_gap},
+            end);
+    reel_stop(slices->whole, end);
+    reel_stop(slices->current, end);
+}
+
 void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time)
 {
+    if (!slices->is_in_cut && time >= slices->cut.start) {
+        reel_start(slices->whole, slices->whole, slices->cut.start);
+        slices->is_in_cut = true;
+    }
     if (!replay->coverage.is_open || replay->stepped_aside_ns)
         slices->idle_since = larger(slices->idle_since, time);
+    if (time > slices->cut.end)
+        stop(slices);
 }
 
 /* A sample that stands for much of a step would be drawn over things that the thread did next. */
@@ -211,7 +237,7 @@ void slices_observe(struct run_slices *slices, const struct replay *replay,
         close_gap(slices, event);
     if (revisit_begins_step(profile, event)) {
         begin_step(slices, time);
-        slices->live = 0;
+        slices->live = UINT64_MAX;
     }
     if (!profile->model.steps.count && event->counts && event->type == RECORD_KERNEL &&
         slices->launches++ == profile->model.kernels.launches / 2) {
@@ -229,17 +255,9 @@ void slices_observe(struct run_slices *slices, const struct replay *replay,
     slices->live = live;
 }
 
-void slices_finish(struct run_slices *slices, uint64_t end)
+void slices_finish(struct run_slices *slices)
 {
-    static const struct timeline_label last_gap = {SHADE_UNEXPLAINED, "idle until the end"};
-
-    if (slices->gaps.last_work && slices->idle_since < end)
-        add(slices,
-            (struct reel_slice){slices->idle_since, end, lane_of(slices, LANE_GAPS, 0, 0),
-                                &last_gap},
-            end);
-    reel_stop(slices->whole, end);
-    reel_stop(slices->current, end);
+    stop(slices);
     gaps_finish(&slices->gaps);
 }
 

@@ -9,6 +9,8 @@
 
 struct run_slices {
     struct timeline_labels *labels;
+    struct interval cut;
+    bool is_in_cut;
     struct usual_gaps gaps;
     struct map lanes;
     size_t lane_count;
@@ -19,14 +21,14 @@ struct run_slices {
     uint64_t idle_since, launches, live;
 };
 
-void slices_init(struct run_slices *slices, struct timeline_labels *labels, uint64_t from,
+void slices_init(struct run_slices *slices, struct timeline_labels *labels, struct interval cut,
                  size_t most);
 
 /* As for a listener. `replay` is the second reading. */
 void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time);
 void slices_observe(struct run_slices *slices, const struct replay *replay,
                     const struct event *event);
-void slices_finish(struct run_slices *slices, uint64_t end);
+void slices_finish(struct run_slices *slices);
 
 void slices_write(const struct run_slices *slices, struct label_numbers *numbers,
                   struct json *json);

@@ -32,7 +32,8 @@ function connectTable(table) {
   };
   const showAll = (isAll) => {
     table.classList.toggle("short", !isAll);
-    more.textContent = isAll ? `Show the first ${FIRST_ROWS}` : `Show all ${count(body.rows.length)}`;
+    more.textContent = isAll ? `Show the first ${FIRST_ROWS}`
+                             : `Show all ${count(body.rows.length)}`;
     if (!isAll) stopAt(body.rows[0]);
   };
   const more = document.createElement("button");
@@ -56,8 +57,10 @@ function connectTable(table) {
   };
   body.onkeydown = (event) => {
     const row = event.target;
-    const next = { ArrowDown: row.nextElementSibling ?? row, ArrowUp: row.previousElementSibling ?? row,
-                   Home: body.firstElementChild, End: body.lastElementChild }[event.key];
+    const next = {
+      ArrowDown: row.nextElementSibling ?? row, ArrowUp: row.previousElementSibling ?? row,
+      Home: body.firstElementChild, End: body.lastElementChild,
+    }[event.key];
     if (next) {
       if (next.sectionRowIndex >= FIRST_ROWS) showAll(true);
       stopAt(next);

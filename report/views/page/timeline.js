@@ -1,6 +1,6 @@
 // A timeline that zooms, and whose items can be picked.
 
-const MOST_LANES = 16, SHORTEST_SPAN = 20;
+const MOST_LANES = 24, SHORTEST_SPAN = 20;
 const TIMELINE_HELP = "Drag or pinch to zoom, and click or tap to pick. Keys: arrows pick, " +
   "+ and - zoom, Shift and arrows move, 0 resets, Enter opens the stack.";
 
@@ -10,7 +10,8 @@ class Timeline {
     Object.assign(this, { stretch, origin, from: stretch.from, to: stretch.to, rows: [] });
     this.root = add(parent, "div", { class: "timeline panel" });
     this.tools = add(this.root, "div", { class: "buttons" });
-    const tool = (text, label, action) => addButton(this.tools, text, action, { "aria-label": label });
+    const tool = (text, label, action) =>
+      addButton(this.tools, text, action, { "aria-label": label });
     tool("+", "Zoom in", () => this.zoom(0.5));
     tool("−", "Zoom out", () => this.zoom(2));
     tool("←", "Earlier", () => this.pan(-0.5));
@@ -30,10 +31,12 @@ class Timeline {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
   }
 
-  // With too many, those with the fewest items go.
+  // With too many, the emptiest go.
   setLanes(all) {
-    const filled = (lane) => (lane.type === "slices" ? lane.items.length : Number.MAX_VALUE);
-    const kept = new Set([...all].sort((a, b) => filled(b) - filled(a)).slice(0, MOST_LANES));
+    const filled = new Map(all.map((lane) => [
+      lane, lane.items.reduce((sum, item) => sum + item.end - item.start, 0)]));
+    const fullest = [...all].sort((a, b) => filled.get(b) - filled.get(a));
+    const kept = new Set(fullest.slice(0, MOST_LANES));
     this.lanes.replaceChildren();
     this.rows = all.filter((lane) => kept.has(lane)).map((lane) => {
       const node = add(this.lanes, "div", { class: `lane ${lane.type}` });
@@ -121,10 +124,12 @@ class Timeline {
   // Moves the pick along its lane or to another, and keeps it in sight.
   move(along, across) {
     const now = this.picked, at = now ? Math.max(now.item.start, this.from) : this.from;
-    const row = this.rows[now ? clamp(this.rows.indexOf(now.row) + across, 0, this.rows.length - 1) : 0];
+    const place = now ? this.rows.indexOf(now.row) + across : 0;
+    const row = this.rows[clamp(place, 0, this.rows.length - 1)];
     const { items, isDense } = row.lane;
     const stride = isDense ? Math.ceil(this.span / 50 / (items[0].end - items[0].start)) : 1;
-    const index = row === now?.row ? items.indexOf(now.item) + along * stride : lastBefore(items, at);
+    const index = row === now?.row ? items.indexOf(now.item) + along * stride
+                                   : lastBefore(items, at);
     const item = items[clamp(index, 0, items.length - 1)];
     if (item.end < this.from || item.start > this.to)
       this.show(item.start - this.span / 2, item.start + this.span / 2);
