@@ -3,8 +3,20 @@
 
 #include "report/runs/profile.h"
 
-/* Runs no analysis. Returns NULL, with a complaint, if the trace is gone. */
-struct replay *revisit_open(const struct profile *profile, struct listener listener);
+struct revisit {
+    /* As for a listener, but given the second reading. `advance` may be NULL. */
+    void (*advance)(void *context, const struct replay *reading, uint64_t time);
+    void (*observe)(void *context, struct replay *reading, const struct event *event);
+    void *context;
+    void (*release)(void *context); /* before the reading is freed; may be NULL */
+};
 
-/* Whether one of the profile's steps begins with this event of a second reading. */
-bool revisit_begins_step(struct profile *profile, const struct event *event);
+/*
+ * Plays the events that the profile saw, with no analysis, and then advances to its end. Returns
+ * false, with a complaint, if the trace is gone.
+ */
+bool revisit_play(const struct profile *profile, struct revisit revisit);
+
+/* Whether one of the profile's steps begins with this event of a second reading. It keeps
+ * its state in `last_launch`, which starts as 0. */
+bool revisit_begins_step(struct profile *profile, const struct event *event, uint64_t *last_launch);

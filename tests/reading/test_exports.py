@@ -26,7 +26,10 @@ def job(cuprof):
 @pytest.fixture
 def hostile(cuprof):
     names = {"program": HOSTILE, "host": HOSTILE, "ranks": 2}
-    return cuprof.save([scenarios.everything(HOSTILE, rank=i, **names) for i in range(2)])
+    ranks = [scenarios.everything(HOSTILE, rank=i, **names) for i in range(2)]
+    for t in ranks:
+        t.event("tensor", address=1, bytes=512, stack=t.at(12, HOSTILE, HOSTILE), reserved=512)
+    return cuprof.save(ranks)
 
 
 def totals(report: dict) -> Counter:

@@ -9,6 +9,7 @@ import scenarios
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
 from synthetic import MIB, MS, US, S, Trace
+from test_perfetto import with_tensors
 from tracefile import Measured, State
 
 EVERY_RULE = {**scenarios.WASTEFUL, **sampled.WASTEFUL}
@@ -111,6 +112,13 @@ def test_the_typical_step_is_a_median_one_and_names_its_gaps(cuprof):
         (52 * US, "file I/O: step, solver.cu:60"),
     ]
     assert page.lanes("step")["Live device and managed memory"]["levels"][1::2] == [3 * MIB]
+
+
+def test_tensors_have_a_lane_of_their_own(cuprof):
+    page = Page(cuprof, with_tensors())
+    assert {*page.lanes("step")["Live tensors"]["levels"][1::2]} == {MIB, 5 * MIB}
+    _, tensors = page.timeline["memory"]
+    assert max(tensors["levels"][1::2]) == 5 * MIB
 
 
 def test_a_short_run_has_every_event(cuprof):

@@ -8,7 +8,7 @@ import pytest
 import sampled
 import scenarios
 from sampled import PERIOD, SampledTrace
-from synthetic import MS, US, Trace
+from synthetic import MIB, MS, US, Trace
 from tracefile import State, Work
 
 Slice = namedtuple("Slice", "start end name category track event")
@@ -103,6 +103,32 @@ def test_steps_are_those_of_the_report(cuprof, cut):
     assert [each.event["args"]["number"] for each in shown] == [*range(1, steps["count"] + 1)]
     assert (shown[0].start, shown[-1].end) == (steps["start_ns"], steps["end_ns"])
     assert {each.name for each in of("call", found)} == {"cudaMemcpy"}
+
+
+def test_a_step_holds_a_whole_graph(cuprof):
+    t = SampledTrace()
+    node = {"shape": t.define("shape", name=t.string("node")), "flags": Work.IN_GRAPH}
+    for launch in range(1, 21):
+        for _ in range(3):
+            t.timed("kernel", MS, queue=t.define("queue", stream=7), correlation=launch, **node)
+    assert [each.end - each.start for each in of("step", slices(cuprof, t))] == [3 * MS] * 20
+
+
+def with_tensors() -> SampledTrace:
+    t = SampledTrace()
+    t.event("tensor", address=1, bytes=MIB, stack=t.at(7), reserved=8 * MIB)
+    for _ in range(20):
+        t.event("tensor", address=2, bytes=4 * MIB, stack=t.at(8), reserved=8 * MIB)
+        t.round()
+        t.event("tensor", address=2)
+        t.now += MS
+    return t
+
+
+def test_tensors_have_a_counter(cuprof):
+    events = json.loads(cuprof.run("export", "-fperfetto", with_tensors()).stdout)["traceEvents"]
+    live = [e["args"]["bytes"] for e in events if (e["ph"], e["name"]) == ("C", "tensors")]
+    assert live == [MIB] + [5 * MIB, MIB] * 20
 
 
 def test_an_arrow_leads_from_each_launch_to_its_work(cuprof):

@@ -59,6 +59,7 @@ RECORDS = {
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
     "launch_cost": (55, "time duration own thread"),
+    "tensor": (56, "time address bytes stack reserved device"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)

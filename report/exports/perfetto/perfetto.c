@@ -9,7 +9,7 @@
 struct perfetto {
     struct tracks tracks;
     struct perfetto_process {
-        uint64_t pool_bytes, live[MEMORY_KINDS];
+        uint64_t pool_bytes, tensor_bytes, live[MEMORY_KINDS];
         struct perfetto_ranges ranges;
         struct perfetto_samples samples;
         struct perfetto_launches launches;
@@ -66,19 +66,24 @@ static void open_uvm_slice(struct perfetto *perfetto, struct profile *profile,
     json_text(&tracks->json, "allocation", site);
 }
 
+static void write_counter(struct tracks *tracks, const char *name, uint64_t *shown, uint64_t bytes,
+                          uint64_t time)
+{
+    if (*shown == bytes)
+        return;
+    *shown = bytes;
+    tracks_open(tracks, (struct track_event){"C", "memory", name, 0, {time}});
+    json_number(&tracks->json, "bytes", bytes);
+    tracks_close(tracks);
+}
+
 static void write_counters(struct perfetto *perfetto, const struct profile *profile, uint64_t time)
 {
-    uint64_t *live = perfetto->process.live;
-
-    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
-        if (live[kind] == profile->replay->allocations.live_bytes[kind])
-            continue;
-        live[kind] = profile->replay->allocations.live_bytes[kind];
-        tracks_open(&perfetto->tracks,
-                    (struct track_event){"C", "memory", memory_names[kind], 0, {time}});
-        json_number(&perfetto->tracks.json, "bytes", live[kind]);
-        tracks_close(&perfetto->tracks);
-    }
+    for (int kind = 0; kind < MEMORY_KINDS; kind++)
+        write_counter(&perfetto->tracks, memory_names[kind], &perfetto->process.live[kind],
+                      profile->replay->allocations.live_bytes[kind], time);
+    write_counter(&perfetto->tracks, "tensors", &perfetto->process.tensor_bytes,
+                  profile->model.tensors.live_bytes, time);
 }
 
 static bool open_any(struct perfetto *perfetto, struct profile *profile, const struct record *event,
@@ -113,6 +118,10 @@ static bool open_any(struct perfetto *perfetto, struct profile *profile, const s
     case RECORD_SPAN:
         tracks_open(tracks, (struct track_event){"X", span_names[event->span.kind],
                                                  startup_span_name(profile->replay, &event->span),
+                                                 tracks_take(tracks, time, "start-up"), time});
+        return true;
+    case RECORD_PROGRAM_LOAD:
+        tracks_open(tracks, (struct track_event){"X", "load", account_words(DOING_PROGRAM_LOAD),
                                                  tracks_take(tracks, time, "start-up"), time});
         return true;
     default:

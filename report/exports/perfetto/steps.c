@@ -4,7 +4,7 @@
 struct step_writer {
     struct tracks *tracks;
     struct profile *profile;
-    uint64_t count, start;
+    uint64_t count, start, last_launch;
 };
 
 static void end_step(struct step_writer *writer, uint64_t time)
@@ -19,17 +19,12 @@ static void end_step(struct step_writer *writer, uint64_t time)
     tracks_close(writer->tracks);
 }
 
-static void advance(void *context, uint64_t time)
-{
-    (void)context;
-    (void)time;
-}
-
-static void observe(void *context, const struct event *event)
+static void observe(void *context, struct replay *reading, const struct event *event)
 {
     struct step_writer *writer = context;
 
-    if (!revisit_begins_step(writer->profile, event))
+    (void)reading;
+    if (!revisit_begins_step(writer->profile, event, &writer->last_launch))
         return;
     end_step(writer, event->record->time);
     writer->start = event->record->time;
@@ -39,14 +34,8 @@ static void observe(void *context, const struct event *event)
 void perfetto_write_steps(struct tracks *tracks, struct profile *profile)
 {
     struct step_writer writer = {tracks, profile};
-    struct replay *reading =
-        profile->model.steps.count
-            ? revisit_open(profile, (struct listener){advance, observe, &writer})
-            : NULL;
 
-    if (!reading)
-        return;
-    replay_update(reading);
-    replay_free(reading);
-    end_step(&writer, profile->model.steps.end_ns);
+    if (profile->model.steps.count &&
+        revisit_play(profile, (struct revisit){NULL, observe, &writer}))
+        end_step(&writer, profile->model.steps.end_ns);
 }

@@ -6,6 +6,7 @@
 enum { PERIODS_OF_A_SAMPLE = 4, PER_MILLE = 1000, SHOWN_THREADS = 4 };
 
 static const struct timeline_label not_sampled = {SHADE_UNEXPLAINED, "not sampled"},
+                                   exiting = {SHADE_STARTUP, "exiting"},
                                    left_out = {SHADE_OUTSIDE, "not recorded, or outside the cut"};
 
 static struct column_sums *new_columns(const struct run_columns *columns)
@@ -102,6 +103,8 @@ static uint64_t sweep(struct run_columns *columns, const struct replay *replay, 
     } else if (is_in_span(columns, from)) {
         until = smaller(until, columns->spans[columns->span_count - 1].end);
         fill(columns, first->columns, from, until, columns->spans[columns->span_count - 1].label);
+    } else if (columns->is_exiting) {
+        fill(columns, first->columns, from, until, &exiting);
     } else {
         fill(columns, first->columns, fill_thread(columns, first, from, until), until,
              &not_sampled);
@@ -155,16 +158,24 @@ static void on_sample(struct run_columns *columns, const struct replay *replay,
     }
 }
 
+static void on_span(struct run_columns *columns, const struct record *record, uint64_t duration)
+{
+    if (is_in_span(columns, record->time) && columns->span_count == MAX_OPEN_SPANS)
+        return;
+    columns->spans[columns->span_count].end = record->time + duration;
+    columns->spans[columns->span_count++].label = labels_find(columns->labels, record);
+}
+
 void columns_observe(struct run_columns *columns, const struct replay *replay,
                      const struct event *event)
 {
     const struct record *record = event->record;
 
     if (event->type == RECORD_SPAN) {
-        if (is_in_span(columns, record->time) && columns->span_count == MAX_OPEN_SPANS)
-            return;
-        columns->spans[columns->span_count].end = record->time + record->span.duration;
-        columns->spans[columns->span_count++].label = labels_find(columns->labels, record);
+        columns->is_exiting |= (record->span.flags & SPAN_AT_EXIT) != 0;
+        on_span(columns, record, record->span.duration);
+    } else if (event->type == RECORD_PROGRAM_LOAD) {
+        on_span(columns, record, record->program_load.duration);
     } else if (!event->counts) {
         return;
     } else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY) {

@@ -36,6 +36,7 @@ struct run_columns {
     struct column_lanes gpus, threads; /* the process's first thread comes first */
     struct column_sums *outside;       /* of the cut or the recording */
     uint64_t swept;
+    bool is_exiting;
     struct {
         uint64_t end;
         const struct timeline_label *label;

@@ -40,13 +40,15 @@ static const struct timeline_label *of_kernel(struct timeline_labels *labels,
 {
     struct profile *profile = labels->profile;
     const struct kernel *kernel = kernels_shape(&profile->replay->kernels, record->shape)->kernel;
-    const struct stack *usual = kernel_times_of(&profile->model.kernels, kernel)->main_stack;
+    const struct stack *usual = record->likely_stack
+                                    ? replay_stack(profile->replay, record->likely_stack)
+                                    : kernel_times_of(&profile->model.kernels, kernel)->main_stack;
 
     if (record->stack || !usual)
         return at_line(labels, SHADE_GPU, kernel->short_name, record->stack);
     return keep(labels,
                 (struct timeline_label){SHADE_GPU, kernel->short_name,
-                                        SAY("mostly launched at %s", usual->line->label), usual});
+                                        SAY("probably launched at %s", usual->line->label), usual});
 }
 
 /* Samples at one line share a label, so that a run of them is one slice. */
@@ -100,6 +102,8 @@ static const struct timeline_label *make(struct timeline_labels *labels,
         return at_line(labels, SHADE_CUDA_CALL, api_names[record->free.api], record->free.stack);
     case RECORD_SPAN:
         return of_span(labels, &record->span);
+    case RECORD_PROGRAM_LOAD:
+        return at_line(labels, SHADE_STARTUP, account_words(DOING_PROGRAM_LOAD), 0);
     case RECORD_HOST_SAMPLE:
         return of_sample(labels, &record->host_sample);
     default:
@@ -124,7 +128,8 @@ static struct label_key key_of(const struct record *record)
 
     switch (record->type) {
     case RECORD_KERNEL:
-        return (struct label_key){type, record->kernel.stack, record->kernel.shape};
+        return (struct label_key){type, record->kernel.stack, record->kernel.shape,
+                                  record->kernel.likely_stack};
     case RECORD_COPY:
         return (struct label_key){type, record->copy.stack, record->copy.direction};
     case RECORD_CALL:
@@ -140,8 +145,10 @@ static struct label_key key_of(const struct record *record)
                                   record->span.name};
     case RECORD_HOST_SAMPLE:
         return (struct label_key){type, record->host_sample.stack, record->host_sample.state};
-    default:
+    case RECORD_RANGE:
         return (struct label_key){type, 0, record->range.scope};
+    default:
+        return (struct label_key){type};
     }
 }
 

@@ -161,7 +161,7 @@ function levelLane({ levels, isHighest }, stretch) {
 
 function lanesOf(stretch, labels) {
   return stretch.lanes.map((lane) => ({
-    name: lane.title ?? word(lane.name),
+    name: word(lane.name),
     ...(lane.levels ? levelLane(lane, stretch)
                     : (lane.shares ? columnLane : sliceLane)(lane, labels, stretch)),
   })).filter((lane) => lane.items.length);

@@ -7,30 +7,39 @@
 enum { MOST_COLUMNS = 4096 };
 
 struct picture {
-    struct replay *reading;
     struct timeline_labels labels;
     struct run_columns columns;
     struct run_slices slices;
+    struct tensors tensors;
+    struct chart tensor_chart;
     size_t merged_columns; /* the page's limit when it was taken */
 };
 
-static void advance(void *context, uint64_t time)
+static void advance(void *context, const struct replay *reading, uint64_t time)
 {
     struct picture *picture = context;
 
-    columns_advance(&picture->columns, picture->reading, time);
-    slices_advance(&picture->slices, picture->reading, time);
+    columns_advance(&picture->columns, reading, time);
+    slices_advance(&picture->slices, reading, time);
 }
 
-/* A trace that is still being written has grown since the first reading. */
-static void observe(void *context, const struct event *event)
+static void observe(void *context, struct replay *reading, const struct event *event)
 {
     struct picture *picture = context;
 
-    if (event->record->time > picture->labels.profile->replay->end_ns)
-        return;
-    columns_observe(&picture->columns, picture->reading, event);
-    slices_observe(&picture->slices, picture->reading, event);
+    columns_observe(&picture->columns, reading, event);
+    if (event->type == RECORD_TENSOR) {
+        tensors_analysis.observe(&picture->tensors, reading, event);
+        chart_set(&picture->tensor_chart, reading->now, picture->tensors.live_bytes);
+    }
+    slices_observe(
+        &picture->slices, event,
+        (uint64_t[LEVELS]){allocations_on_gpu(&reading->allocations), picture->tensors.live_bytes});
+}
+
+static void release(void *context)
+{
+    tensors_analysis.release(&((struct picture *)context)->tensors);
 }
 
 struct picture *picture_take(struct arena *arena, struct profile *profile,
@@ -42,27 +51,30 @@ struct picture *picture_take(struct arena *arena, struct profile *profile,
 
     if (whole.start >= whole.end)
         return NULL;
-    picture->reading = revisit_open(profile, (struct listener){advance, observe, picture});
-    if (!picture->reading)
-        return NULL;
     picture->labels = (struct timeline_labels){arena, profile};
     picture->merged_columns = limits->merged_columns;
     columns_init(&picture->columns, &picture->labels, whole,
                  larger(1, MOST_COLUMNS / limits->merged_columns));
     slices_init(&picture->slices, &picture->labels, whole, limits->slices);
-    replay_update(picture->reading);
-    advance(picture, whole.end);
+    picture->tensors.kernels = &profile->model.kernels;
+    chart_init(&picture->tensor_chart, arena, MOST_COLUMNS);
+    if (!revisit_play(profile, (struct revisit){advance, observe, picture, release}))
+        return NULL;
+    chart_set(&picture->tensor_chart, profile->replay->end_ns, picture->tensors.live_bytes);
     slices_finish(&picture->slices);
-    replay_free(picture->reading);
-    picture->reading = NULL;
     return picture;
 }
 
 /* Each start and the most that was live from then on, where that changes. */
-static void write_memory(struct json *json, const struct chart *chart, size_t merged)
+static void write_level(struct page *page, struct json *json, enum level level,
+                        const struct chart *chart)
 {
+    size_t merged = page->limits.merged_columns;
     uint64_t last = 0;
 
+    json_open(json, NULL, '{');
+    json_number(json, "name", page_word(page, level_names[level]));
+    json_flag(json, "isHighest", true);
     json_open(json, "levels", '[');
     for (size_t i = 0; i < chart->count; i += merged) {
         uint64_t high = 0;
@@ -76,6 +88,7 @@ static void write_memory(struct json *json, const struct chart *chart, size_t me
         last = high;
     }
     json_close(json, ']');
+    json_close(json, '}');
 }
 
 void picture_write(struct page *page, struct json *json, const struct picture *picture)
@@ -92,7 +105,10 @@ void picture_write(struct page *page, struct json *json, const struct picture *p
               replay_lost_records(model->replay) || replay_lacks(model->replay, LOSS_GPU));
     json_flag(json, "sawGpu", replay_saw_gpu(model->replay));
     json_flag(json, "isSampled", replay_measured(model->replay, MEASURED_HOST));
-    write_memory(json, &model->memory.chart, page->limits.merged_columns);
+    json_open(json, "memory", '[');
+    write_level(page, json, LEVEL_MEMORY, &model->memory.chart);
+    write_level(page, json, LEVEL_TENSORS, &picture->tensor_chart);
+    json_close(json, ']');
     columns_write(&picture->columns, page->limits.merged_columns / picture->merged_columns,
                   &numbers, json);
     slices_write(&picture->slices, &numbers, json);

@@ -27,8 +27,7 @@ function drawCloseUp(parent, data, labels, whose) {
 }
 
 function drawWholeRun(parent, data, labels, whose) {
-  const memory = { title: "Live device and managed memory", levels: data.levels, isHighest: true };
-  const columns = lanesOf({ ...data.run, lanes: [...data.run.lanes, memory] }, labels);
+  const columns = lanesOf({ ...data.run, lanes: [...data.run.lanes, ...data.memory] }, labels);
   if (!columns.length) return;
   const timeline = addTimeline(parent, data.title + whose, data.run, columns);
   timeline.root.dataset.shows = "run";

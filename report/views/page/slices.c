@@ -8,6 +8,8 @@
 
 enum { RANGE_DEPTHS = 3, SLICES_OF_A_STRETCH = 3000, FEWEST_SAMPLES_OF_A_STEP = 20 };
 
+const char *const level_names[LEVELS] = {"Live device and managed memory", "Live tensors"};
+
 void slices_init(struct run_slices *slices, struct timeline_labels *labels, struct interval cut,
                  size_t most)
 {
@@ -41,7 +43,7 @@ static const char *lane_name(struct run_slices *slices, enum lane_role role, uin
     case LANE_SAMPLES:
         return SAY("%s, samples", labels_thread(slices->labels, owner));
     default:
-        return "Live device and managed memory";
+        return level_names[owner];
     }
 }
 
@@ -222,22 +224,25 @@ static void on_counted(struct run_slices *slices, const struct event *event)
     } else if (event->type == RECORD_SPAN) {
         add_event(slices, record, LANE_SPANS, 0, 0,
                   (struct interval){time, time + record->span.duration});
+    } else if (event->type == RECORD_PROGRAM_LOAD) {
+        add_event(slices, record, LANE_SPANS, 0, 0,
+                  (struct interval){time, time + record->program_load.duration});
     } else if (event->type == RECORD_HOST_SAMPLE) {
         on_sample(slices, record);
     }
 }
 
-void slices_observe(struct run_slices *slices, const struct replay *replay,
-                    const struct event *event)
+void slices_observe(struct run_slices *slices, const struct event *event,
+                    const uint64_t live[LEVELS])
 {
     struct profile *profile = slices->labels->profile;
-    uint64_t time = event->record->time, live = allocations_on_gpu(&replay->allocations);
+    uint64_t time = event->record->time;
 
     if (event->counts && (event->type == RECORD_KERNEL || event->type == RECORD_COPY))
         close_gap(slices, event);
-    if (revisit_begins_step(profile, event)) {
+    if (revisit_begins_step(profile, event, &slices->last_launch)) {
         begin_step(slices, time);
-        slices->live = UINT64_MAX;
+        memset(slices->live, 0xff, sizeof slices->live);
     }
     if (!profile->model.steps.count && event->counts && event->type == RECORD_KERNEL &&
         slices->launches++ == profile->model.kernels.launches / 2) {
@@ -248,11 +253,14 @@ void slices_observe(struct run_slices *slices, const struct replay *replay,
         on_range(slices, event->record);
     else if (event->counts)
         on_counted(slices, event);
-    if (live != slices->live && is_recording(slices))
-        add(slices,
-            (struct reel_slice){time, STILL_OPEN, lane_of(slices, LANE_MEMORY, 0, 0), NULL, live},
-            time);
-    slices->live = live;
+    for (enum level level = 0; level < LEVELS; level++) {
+        if (live[level] != slices->live[level] && is_recording(slices))
+            add(slices,
+                (struct reel_slice){time, STILL_OPEN, lane_of(slices, LANE_MEMORY, level, 0), NULL,
+                                    live[level]},
+                time);
+        slices->live[level] = live[level];
+    }
 }
 
 void slices_finish(struct run_slices *slices)

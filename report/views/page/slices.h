@@ -7,6 +7,10 @@
 #include "report/views/page/gaps.h"
 #include "report/views/page/reel.h"
 
+enum level { LEVEL_MEMORY, LEVEL_TENSORS, LEVELS };
+
+extern const char *const level_names[LEVELS];
+
 struct run_slices {
     struct timeline_labels *labels;
     struct interval cut;
@@ -18,7 +22,7 @@ struct run_slices {
     bool is_in_stretch; /* the current reel began with a step, or in the middle of the run */
     struct reel *whole, *current, *best;
     uint64_t best_ns, best_miss_ns; /* that step's length, and how far it is off the median */
-    uint64_t idle_since, launches, live;
+    uint64_t idle_since, launches, last_launch, live[LEVELS];
 };
 
 void slices_init(struct run_slices *slices, struct timeline_labels *labels, struct interval cut,
@@ -26,8 +30,8 @@ void slices_init(struct run_slices *slices, struct timeline_labels *labels, stru
 
 /* As for a listener. `replay` is the second reading. */
 void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time);
-void slices_observe(struct run_slices *slices, const struct replay *replay,
-                    const struct event *event);
+void slices_observe(struct run_slices *slices, const struct event *event,
+                    const uint64_t live[LEVELS]);
 void slices_finish(struct run_slices *slices);
 
 void slices_write(const struct run_slices *slices, struct label_numbers *numbers,
