@@ -1,13 +1,25 @@
 /* Graphs: their capture, instantiation and launch. */
+#include "collector/cupti/graph_launches.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/calls.h"
+#include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
+
+static atomic_bool has_conditional_nodes;
+
+/* A conditional node cannot be made without its handle. */
+CUresult hook_create_condition(struct hooked_call *call)
+{
+    has_conditional_nodes = true;
+    return hook_timed(call);
+}
 
 CUresult hook_instantiate(struct hooked_call *call)
 {
@@ -18,6 +30,39 @@ CUresult hook_instantiate(struct hooked_call *call)
     CUresult result = submit(call, NULL, NULL);
 
     calls_record(call, API_GRAPH_BUILD, start);
+    if (result == CUDA_SUCCESS) {
+        const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters = call_pointer(call, call->entry->source);
+
+        graph_memory_instantiated(*(CUgraphExec *)call_pointer(call, 1), call_pointer(call, 2),
+                                  parameters ? parameters->flags
+                                             : call_word(call, call->entry->options));
+    }
+    return result;
+}
+
+/* The query could ruin a capture. */
+static bool is_idle(void *stream)
+{
+    return !gate_capture_is_open() && driver.stream_query(stream) == CUDA_SUCCESS;
+}
+
+static CUresult launch(struct hooked_call *call)
+{
+    if (!subscriber_is_tracing())
+        return submit(call, NULL, NULL);
+
+    struct origin origin = submit_origin(call_stream(call));
+
+    /* A graph's copies are listed by line, so every launch of one needs its stack. */
+    origin.stack = origin.is_hidden ? 0 : stack_capture();
+    if (has_conditional_nodes)
+        graph_launches_add(call_pointer(call, 1), call_stream(call), &origin, is_idle);
+
+    uint64_t start = recorder_now();
+    CUresult result = submit(call, &origin, NULL);
+
+    if (!origin.is_hidden)
+        calls_write(call, API_GRAPH_LAUNCH, start, recorder_now(), origin.stack);
     return result;
 }
 
@@ -26,19 +71,11 @@ CUresult hook_launch_graph(struct hooked_call *call)
     other_profiler_note_graph();
     if (process.settings.deep)
         deep_use_unknown();
-    if (!subscriber_is_tracing())
-        return submit(call, NULL, NULL);
 
-    struct origin origin = submit_origin(call_stream(call));
+    CUresult result = launch(call);
 
-    /* A graph's copies are listed by line, so every launch of one needs its stack. */
-    origin.stack = origin.is_hidden ? 0 : stack_capture();
-
-    uint64_t start = recorder_now();
-    CUresult result = submit(call, &origin, NULL);
-
-    if (!origin.is_hidden)
-        calls_write(call, API_GRAPH_LAUNCH, start, recorder_now(), origin.stack);
+    if (result == CUDA_SUCCESS)
+        graph_memory_launched(call_pointer(call, 1));
     return result;
 }
 
@@ -58,10 +95,12 @@ CUresult hook_begin_capture(struct hooked_call *call)
 CUresult hook_end_capture(struct hooked_call *call)
 {
     bool was_capturing = gate_is_capturing(call_stream(call));
+    struct ending_capture capture = graph_memory_capture_of(call_stream(call));
     CUresult result = call_forward(call);
 
     if (was_capturing && !gate_is_capturing(call_stream(call))) {
         gate_capture_ended();
+        graph_memory_capture_ended(capture, result == CUDA_SUCCESS);
         if (this_thread.capture_start_ns)
             calls_record(call, API_CAPTURE, this_thread.capture_start_ns);
         this_thread.capture_start_ns = 0;

@@ -19,6 +19,17 @@ CUresult hook_alloc_async(struct hooked_call *call);
 CUresult hook_free(struct hooked_call *call);
 CUresult hook_free_async(struct hooked_call *call);
 
+CUresult hook_array_create(struct hooked_call *call);
+CUresult hook_array_create_3d(struct hooked_call *call);
+CUresult hook_array_destroy(struct hooked_call *call);
+
+CUresult hook_add_alloc_node(struct hooked_call *call);
+CUresult hook_add_free_node(struct hooked_call *call);
+CUresult hook_add_node(struct hooked_call *call);
+CUresult hook_update_graph(struct hooked_call *call);
+CUresult hook_destroy_graph(struct hooked_call *call);
+CUresult hook_destroy_executable(struct hooked_call *call);
+
 CUresult hook_mem_create(struct hooked_call *call);
 CUresult hook_mem_retain(struct hooked_call *call);
 CUresult hook_mem_release(struct hooked_call *call);
@@ -42,6 +53,7 @@ CUresult hook_launch(struct hooked_call *call);
 CUresult hook_launch_extended(struct hooked_call *call);
 CUresult hook_launch_graph(struct hooked_call *call);
 CUresult hook_other_work(struct hooked_call *call);
+CUresult hook_create_condition(struct hooked_call *call);
 CUresult hook_instantiate(struct hooked_call *call);
 CUresult hook_begin_capture(struct hooked_call *call);
 CUresult hook_end_capture(struct hooked_call *call);
@@ -55,6 +67,7 @@ CUresult hook_green_context_destroy(struct hooked_call *call);
 CUresult hook_context_release(struct hooked_call *call);
 CUresult hook_context_reset(struct hooked_call *call);
 CUresult hook_context_share(struct hooked_call *call);
+CUresult hook_set_limit(struct hooked_call *call);
 
 CUresult hook_load(struct hooked_call *call);
 CUresult hook_link(struct hooked_call *call);

@@ -1,4 +1,4 @@
 report_sources += files(
   'account.c', 'findings.c', 'frameworks.c',
-  'job.c', 'kernels.c', 'memory.c', 'sections.c', 'table.c', 'time.c',
+  'job.c', 'kernels.c', 'memory.c', 'sections.c', 'stalls.c', 'table.c', 'time.c',
 )

@@ -1,0 +1,64 @@
+"""The adapters for PyTorch and Kokkos, against stand-ins that call them as the real ones do."""
+
+import sys
+
+import pytest
+from harness import CUPROF, MIB, PROGRAMS, launches, not_sanitized, user_frame
+
+SCRIPT = f"""\
+import ctypes, sys
+sys.path.insert(0, "site-packages")
+from torch.autograd import backward
+torch = ctypes.CDLL("{PROGRAMS}/libc10_cuda.so")
+torch.tensor.argtypes = ctypes.c_size_t, ctypes.c_int64, ctypes.c_int8
+torch.support_start()
+for _ in range(3):
+    torch.tensor(1 << 20, 1 << 20, 1)
+    torch.tensor(1 << 20, -1 << 20, 1)
+torch.tensor(2 << 20, 2 << 20, 1)
+torch.tensor(4 << 20, 0, 0)
+backward(torch)
+torch.fail(1 << 30)
+"""
+AUTOGRAD = """\
+def backward(torch):
+    torch.tensor(8 << 20, 512, 1)
+    torch.run_backward()
+"""
+
+
+@not_sanitized("Python is not built with the sanitizer")
+def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
+    package = shell.folder / "site-packages/torch/autograd"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(AUTOGRAD)
+    (shell.folder / "train.py").write_text(SCRIPT)
+    native = shell.run(sys.executable, "train.py").stdout
+    assert shell.run(CUPROF, sys.executable, "train.py").stdout == native
+    assert native.count("usage") == 10
+
+    process, held = shell.process(), {}
+    for row in process["tensors"]:
+        bytes_at_line = held.setdefault(user_frame(row)["line"], [0, 0])
+        bytes_at_line[0] += row["bytes"]
+        bytes_at_line[1] += row["held_at_peak_bytes"]
+    assert held == {8: [3 * MIB, 0], 10: [2 * MIB] * 2, 12: [4 * MIB + 512] * 2}
+    assert [(user_frame(row)["line"], row["launches"]) for row in process["operators"]] == [(12, 3)]
+    failure = process["findings"][0]
+    assert (failure["rule"], user_frame(failure)["line"]) == ("out-of-memory", 13)
+
+
+@pytest.mark.parametrize("tool", [{}, {"KOKKOS_TOOLS_LIBS": PROGRAMS / "libtool.so"}])
+def test_kokkos_labels_with_and_without_the_users_own_tool(shell, tool):
+    native = shell.run(PROGRAMS / "kokkos", "kokkos", env=tool).stdout
+    assert shell.run(CUPROF, PROGRAMS / "kokkos", "kokkos", env=tool).stdout == native
+    assert ("end 7" in native, "fences 1" in native) == (bool(tool), bool(tool))
+
+    process = shell.process()
+    assert launches(process) == {"bump": 2, "inspect": 1}
+    assert {row["short_name"] for row in process["kernels"]} == {"Force::compute", "inspect"}
+    assert [row["name"] for row in process["sites"]] == ["positions"]
+
+
+def test_a_program_without_kokkos_is_given_no_tool(shell):
+    assert "KOKKOS" not in shell.run(CUPROF, "env").stdout
