@@ -9,7 +9,7 @@ import scenarios
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
 from synthetic import MIB, MS, US, S, Trace
-from test_perfetto import with_tensors
+from test_perfetto import named_late, with_tensors
 from tracefile import Measured, State
 
 EVERY_RULE = {**scenarios.WASTEFUL, **sampled.WASTEFUL}
@@ -119,6 +119,13 @@ def test_tensors_have_a_lane_of_their_own(cuprof):
     assert {*page.lanes("step")["Live tensors"]["levels"][1::2]} == {MIB, 5 * MIB}
     _, tensors = page.timeline["memory"]
     assert max(tensors["levels"][1::2]) == 5 * MIB
+
+
+def test_marks_and_the_last_name_of_a_thread(cuprof):
+    page = Page(cuprof, named_late())
+    ((start, _, label),) = page.slices("events", "Main thread (loader), NVTX marks")
+    assert (start, label[1]) == (500 * MS, "checkpoint")
+    assert "Main thread (loader), while no GPU works" in page.lanes("run")
 
 
 def test_a_short_run_has_every_event(cuprof):

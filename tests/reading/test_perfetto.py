@@ -131,6 +131,26 @@ def test_tensors_have_a_counter(cuprof):
     assert live == [MIB] + [5 * MIB, MIB] * 20
 
 
+def named_late() -> SampledTrace:
+    t = sampled.host_bound()
+    t.event("mark", name=t.string("checkpoint"), thread=t.thread, time=500 * MS)
+    for name in "worker", "loader":
+        t.event("thread_name", thread=t.thread, name=t.string(name))
+        t.now += US
+    return t
+
+
+def test_marks_and_the_last_name_of_a_thread(cuprof):
+    events = json.loads(cuprof.run("export", "-fperfetto", named_late()).stdout)["traceEvents"]
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    (mark,) = [event for event in events if event["ph"] == "i"]
+    assert (mark["name"], mark["ts"]) == ("checkpoint", 500_000)
+    assert names[mark["tid"]] == "thread 4121 (loader) NVTX, track"
+    assert {"thread 4121 (loader), track", "thread 4121 (loader) sampled, track"} < {
+        *names.values()
+    }
+
+
 def test_an_arrow_leads_from_each_launch_to_its_work(cuprof):
     t = SampledTrace()
     t.kernel("queued", lead=301 * US)

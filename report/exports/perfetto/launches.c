@@ -2,8 +2,6 @@
 #include "report/exports/perfetto/parts.h"
 #include "report/views/events.h"
 
-#include <inttypes.h>
-
 /* The kernels of one graph share a launch, which gets one arrow, to the first of them. */
 static bool is_new_graph(struct perfetto_launches *launches, struct tracks *tracks, uint64_t thread,
                          uint64_t correlation)
@@ -29,8 +27,8 @@ uint64_t perfetto_on_work(struct perfetto_launches *launches, struct tracks *tra
         return 0;
 
     uint64_t time = since(shared->lead, work->time);
-    uint64_t track = thread ? tracks_find(tracks, "thread %" PRIu64 " launches", thread)
-                            : tracks_find(tracks, "launches");
+    uint64_t track = thread ? tracks_find(tracks, thread, "launches")
+                            : tracks_find(tracks, NO_THREAD, "launches");
 
     tracks_open(tracks, (struct track_event){"X",
                                              "launch",

@@ -25,8 +25,8 @@ static void open_gpu_slice(struct perfetto *perfetto, struct profile *profile,
     struct tracks *tracks = &perfetto->tracks;
     bool is_kernel = event->type == RECORD_KERNEL;
     uint64_t stack = is_kernel ? event->kernel.stack : event->copy.stack;
-    uint64_t track =
-        tracks_take(tracks, time, "GPU %" PRIu64 " stream %" PRIu64, queue->device, queue->stream);
+    uint64_t track = tracks_take(tracks, time, NO_THREAD, "GPU %" PRIu64 " stream %" PRIu64,
+                                 queue->device, queue->stream);
     uint64_t arrow = perfetto_on_work(&perfetto->process.launches, tracks, profile, event);
 
     tracks_open(tracks, (struct track_event){"X", is_kernel ? "kernel" : "copy",
@@ -43,9 +43,8 @@ static void open_gpu_slice(struct perfetto *perfetto, struct profile *profile,
 static void open_host_slice(struct tracks *tracks, const char *category, const char *name,
                             uint64_t thread, struct interval time, const char *site)
 {
-    tracks_open(tracks,
-                (struct track_event){"X", category, name,
-                                     tracks_take(tracks, time, "thread %" PRIu64, thread), time});
+    tracks_open(tracks, (struct track_event){"X", category, name,
+                                             tracks_take(tracks, time, thread, "%s", ""), time});
     json_text(&tracks->json, "site", site);
 }
 
@@ -55,8 +54,8 @@ static void open_uvm_slice(struct perfetto *perfetto, struct profile *profile,
     struct tracks *tracks = &perfetto->tracks;
     uint64_t pool_bytes = uvm_moved(&profile->model.unified.by_pool) - perfetto->process.pool_bytes;
     bool is_fault = event->uvm.kind > UVM_DTOD;
-    uint64_t track =
-        tracks_take(tracks, time, "unified memory %s", is_fault ? "faults" : "migrations");
+    uint64_t track = tracks_take(tracks, time, NO_THREAD, "unified memory %s",
+                                 is_fault ? "faults" : "migrations");
 
     perfetto->process.pool_bytes += pool_bytes;
     tracks_open(tracks, (struct track_event){"X", "uvm", event_name(profile, event), track, time});
@@ -116,13 +115,23 @@ static bool open_any(struct perfetto *perfetto, struct profile *profile, const s
         open_uvm_slice(perfetto, profile, event, time, site);
         return true;
     case RECORD_SPAN:
-        tracks_open(tracks, (struct track_event){"X", span_names[event->span.kind],
-                                                 startup_span_name(profile->replay, &event->span),
-                                                 tracks_take(tracks, time, "start-up"), time});
+        tracks_open(tracks,
+                    (struct track_event){"X", span_names[event->span.kind],
+                                         startup_span_name(profile->replay, &event->span),
+                                         tracks_take(tracks, time, NO_THREAD, "start-up"), time});
+        return true;
+    case RECORD_MARK:
+        tracks_open(tracks, (struct track_event){"i",
+                                                 "mark",
+                                                 catalog_string_or(&profile->replay->catalog,
+                                                                   event->mark.name, "(unnamed)"),
+                                                 tracks_find(tracks, event->mark.thread, "NVTX"),
+                                                 {event->time}});
         return true;
     case RECORD_PROGRAM_LOAD:
-        tracks_open(tracks, (struct track_event){"X", "load", account_words(DOING_PROGRAM_LOAD),
-                                                 tracks_take(tracks, time, "start-up"), time});
+        tracks_open(tracks,
+                    (struct track_event){"X", "load", account_words(DOING_PROGRAM_LOAD),
+                                         tracks_take(tracks, time, NO_THREAD, "start-up"), time});
         return true;
     default:
         return false;
@@ -141,7 +150,10 @@ static void observe(void *context, struct profile *profile, const struct record 
         write_counters(perfetto, profile, event->time);
     if (!event_is_counted(profile, event))
         return;
-    if (event->type == RECORD_HOST_SAMPLE)
+    if (event->type == RECORD_THREAD_NAME)
+        tracks_name_thread(&perfetto->tracks, event->thread_name.thread,
+                           event_name(profile, event));
+    else if (event->type == RECORD_HOST_SAMPLE)
         perfetto_on_sample(&perfetto->process.samples, &perfetto->tracks, replay,
                            &event->host_sample);
     else if (open_any(perfetto, profile, event, allocation))

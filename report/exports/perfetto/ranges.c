@@ -1,7 +1,5 @@
 #include "report/exports/perfetto/parts.h"
 
-#include <inttypes.h>
-
 /* A pushed range nests in its thread's track, unless a later one, of another domain, outlives it.
  */
 static bool nests(const struct perfetto_ranges *ranges, size_t index)
@@ -18,10 +16,10 @@ static uint64_t track_of(const struct perfetto_ranges *ranges, struct tracks *tr
     const struct record_range *range = &ranges->open.at[index];
 
     if (range->token)
-        return tracks_take(tracks, time, "NVTX %.50s", name);
+        return tracks_take(tracks, time, NO_THREAD, "NVTX %.50s", name);
     if (nests(ranges, index))
-        return tracks_find(tracks, "thread %" PRIu64 " NVTX", range->thread);
-    return tracks_take(tracks, time, "thread %" PRIu64 " NVTX, overlapping", range->thread);
+        return tracks_find(tracks, range->thread, "NVTX");
+    return tracks_take(tracks, time, range->thread, "NVTX, overlapping");
 }
 
 /* Only the part inside the cut is written. */

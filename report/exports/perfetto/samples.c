@@ -3,8 +3,6 @@
 #include "report/symbols/names.h"
 #include "report/views/flames.h"
 
-#include <inttypes.h>
-
 struct charted_stack {
     VEC(const char *) names; /* outermost first */
 };
@@ -81,7 +79,7 @@ void perfetto_on_sample(struct perfetto_samples *samples, struct tracks *tracks,
 
     if (!thread) {
         thread = *slot = ARENA_NEW(&tracks->arena, struct charted_thread);
-        thread->track = tracks_find(tracks, "thread %" PRIu64 " sampled", sample->thread);
+        thread->track = tracks_find(tracks, sample->thread, "sampled");
         VEC_PUSH(&tracks->arena, samples->threads, thread);
     }
     /* A sample that is a little late leaves no hole. */

@@ -11,10 +11,12 @@ static void end_step(struct step_writer *writer, uint64_t time)
 {
     if (!writer->count)
         return;
-    tracks_open(
-        writer->tracks,
-        (struct track_event){
-            "X", "step", "step", tracks_find(writer->tracks, "steps"), {writer->start, time}});
+    tracks_open(writer->tracks,
+                (struct track_event){"X",
+                                     "step",
+                                     "step",
+                                     tracks_find(writer->tracks, NO_THREAD, "steps"),
+                                     {writer->start, time}});
     json_number(&writer->tracks->json, "number", writer->count);
     tracks_close(writer->tracks);
 }

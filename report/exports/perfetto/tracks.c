@@ -9,6 +9,8 @@ struct track_lane {
 };
 
 struct track {
+    uint64_t thread;
+    char name[LONGEST_NAME];
     VEC(struct track_lane) lanes;
 };
 
@@ -59,55 +61,84 @@ void tracks_begin_process(struct tracks *tracks, const char *name, uint64_t offs
     write_name(tracks, "process_name", tracks->pid, name);
 }
 
-void tracks_end_process(struct tracks *tracks)
+void tracks_name_thread(struct tracks *tracks, uint64_t thread, const char *name)
 {
-    tracks->by_name = (struct map){0};
-    arena_free(&tracks->arena);
+    *map_slot(&tracks->thread_names, &tracks->arena, &thread, sizeof thread) = (void *)name;
 }
 
-__attribute__((format(printf, 3, 0))) static uint64_t
-lane_for(struct tracks *tracks, struct interval time, const char *format, va_list arguments)
+static const char *full_name(struct tracks *tracks, const struct track *track)
 {
-    char name[LONGEST_NAME];
+    const char *given = map_find(&tracks->thread_names, &track->thread, sizeof track->thread);
+
+    if (track->thread == NO_THREAD)
+        return track->name;
+    return arena_format(&tracks->arena, "thread %" PRIu64 "%s%s%s", track->thread,
+                        given ? arena_format(&tracks->arena, " (%s)", given) : "",
+                        *track->name ? " " : "", track->name);
+}
+
+/* Perfetto shows the id after the name, where it must not look like a stream's number. */
+void tracks_end_process(struct tracks *tracks)
+{
+    VEC_EACH(track, tracks->list)
+        VEC_EACH(lane, (*track)->lanes)
+            write_name(tracks, "thread_name", lane->id,
+                       arena_format(&tracks->arena, "%s, track", full_name(tracks, *track)));
+    arena_free(&tracks->arena);
+    *tracks = (struct tracks){tracks->json, tracks->last_id, tracks->last_arrow};
+}
+
+__attribute__((format(printf, 3, 0))) static struct track *
+track_of(struct tracks *tracks, uint64_t thread, const char *format, va_list arguments)
+{
+    struct track wanted = {thread};
+
+    vsnprintf(wanted.name, sizeof wanted.name, format, arguments);
+
+    void **slot = map_slot(&tracks->by_name, &tracks->arena, &wanted,
+                           offsetof(struct track, name) + strlen(wanted.name));
+
+    if (!*slot) {
+        *slot = memcpy(ARENA_NEW(&tracks->arena, struct track), &wanted, sizeof wanted);
+        VEC_PUSH(&tracks->arena, tracks->list, *slot);
+    }
+    return *slot;
+}
+
+static uint64_t lane_for(struct tracks *tracks, struct track *track, struct interval time)
+{
     size_t lane = 0;
-
-    vsnprintf(name, sizeof name, format, arguments);
-
-    void **slot = map_text_slot(&tracks->by_name, &tracks->arena, name);
-    struct track *track = *slot ? *slot : (*slot = ARENA_NEW(&tracks->arena, struct track));
 
     while (lane < track->lanes.count && lane + 1 < MAX_LANES &&
            track->lanes.at[lane].busy_until > time.start)
         lane++;
-    if (lane == track->lanes.count) {
+    if (lane == track->lanes.count)
         VEC_PUSH(&tracks->arena, track->lanes, (struct track_lane){++tracks->last_id});
-        /* Perfetto shows the id after the name, where it must not look like a stream's number. */
-        write_name(tracks, "thread_name", tracks->last_id,
-                   arena_format(&tracks->arena, "%s, track", name));
-    }
     track->lanes.at[lane].busy_until = time.end;
     return track->lanes.at[lane].id;
 }
 
-uint64_t tracks_find(struct tracks *tracks, const char *format, ...)
+uint64_t tracks_find(struct tracks *tracks, uint64_t thread, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
 
-    uint64_t id = lane_for(tracks, (struct interval){0}, format, arguments);
+    uint64_t id =
+        lane_for(tracks, track_of(tracks, thread, format, arguments), (struct interval){0});
 
     va_end(arguments);
     return id;
 }
 
-uint64_t tracks_take(struct tracks *tracks, struct interval time, const char *format, ...)
+uint64_t tracks_take(struct tracks *tracks, struct interval time, uint64_t thread,
+                     const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
 
-    uint64_t id = lane_for(tracks, time, format, arguments);
+    uint64_t id = lane_for(tracks, track_of(tracks, thread, format, arguments), time);
 
     va_end(arguments);
     return id;

@@ -102,6 +102,9 @@ static const struct timeline_label *make(struct timeline_labels *labels,
         return at_line(labels, SHADE_CUDA_CALL, api_names[record->free.api], record->free.stack);
     case RECORD_SPAN:
         return of_span(labels, &record->span);
+    case RECORD_MARK:
+        return at_line(labels, SHADE_RANGE,
+                       catalog_string_or(&replay->catalog, record->mark.name, "(unnamed)"), 0);
     case RECORD_PROGRAM_LOAD:
         return at_line(labels, SHADE_STARTUP, account_words(DOING_PROGRAM_LOAD), 0);
     case RECORD_HOST_SAMPLE:
@@ -145,6 +148,8 @@ static struct label_key key_of(const struct record *record)
                                   record->span.name};
     case RECORD_HOST_SAMPLE:
         return (struct label_key){type, record->host_sample.stack, record->host_sample.state};
+    case RECORD_MARK:
+        return (struct label_key){type, 0, record->mark.name};
     case RECORD_RANGE:
         return (struct label_key){type, 0, record->range.scope};
     default:
@@ -163,10 +168,20 @@ const struct timeline_label *labels_find(struct timeline_labels *labels,
     return *slot;
 }
 
+void labels_name_thread(struct timeline_labels *labels, const struct record_thread_name *record)
+{
+    *map_slot(&labels->thread_names, labels->arena, &record->thread, sizeof record->thread) =
+        (void *)catalog_string(&labels->profile->replay->catalog, record->name);
+}
+
 const char *labels_thread(struct timeline_labels *labels, uint64_t thread)
 {
-    return thread == labels->profile->replay->header.identity.pid ? "Main thread"
-                                                                  : SAY("Thread %" PRIu64, thread);
+    const char *given = map_find(&labels->thread_names, &thread, sizeof thread);
+    const char *plain = thread == labels->profile->replay->header.identity.pid
+                            ? "Main thread"
+                            : SAY("Thread %" PRIu64, thread);
+
+    return given ? SAY("%s (%s)", plain, given) : plain;
 }
 
 uint64_t labels_number(struct label_numbers *numbers, const struct timeline_label *label)

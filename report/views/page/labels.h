@@ -29,14 +29,16 @@ struct timeline_label {
 struct timeline_labels {
     struct arena *arena;
     struct profile *profile; /* whose lines and kernels name the events of a second reading */
-    struct map by_event, by_line;
+    struct map by_event, by_line, thread_names;
 };
 
-/* For GPU work, a call, an allocation, a free, a span, a range or a host sample. */
+/* For GPU work, a call, an allocation, a free, a span, a range, a mark or a host sample. */
 const struct timeline_label *labels_find(struct timeline_labels *labels,
                                          const struct record *record);
 
-/* "Main thread" or "Thread 4123". */
+void labels_name_thread(struct timeline_labels *labels, const struct record_thread_name *record);
+
+/* "Main thread", or "Thread 4123 (loader)" once it has that name. */
 const char *labels_thread(struct timeline_labels *labels, uint64_t thread);
 
 /* The labels that one process's timelines use, numbered from 1. */

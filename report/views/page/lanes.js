@@ -5,7 +5,7 @@
 const KIND_WORDS = {
   gpu: "kernels", copy: "copies", host: "host work", blocked: "blocked", "cuda-call": "CUDA calls",
   startup: "set-up", cuprof: "cuprof", unexplained: "not sampled", outside: "left out",
-  range: "NVTX ranges",
+  range: "NVTX",
 };
 
 // The index of the last item that starts at or before `at`, or -1.
@@ -96,7 +96,7 @@ function sliceLane({ slices }, labels, stretch) {
         pen.context.fillRect(x, 0, width - 1, pen.height);
         drawName(pen, label.name, left, right);
       }
-      narrow.draw(2 * pen.scale);
+      narrow.draw(3 * pen.scale);
     },
     describe: ({ label, length }) => ({
       title: label.name, stack: label.stack,

@@ -27,6 +27,8 @@ static void observe(void *context, struct replay *reading, const struct event *e
 {
     struct picture *picture = context;
 
+    if (event->type == RECORD_THREAD_NAME)
+        labels_name_thread(&picture->labels, &event->record->thread_name);
     columns_observe(&picture->columns, reading, event);
     if (event->type == RECORD_TENSOR) {
         tensors_analysis.observe(&picture->tensors, reading, event);
@@ -102,7 +104,8 @@ void picture_write(struct page *page, struct json *json, const struct picture *p
                   ? "Part of the run"
                   : "The whole run");
     json_flag(json, "isIncomplete",
-              replay_lost_records(model->replay) || replay_lacks(model->replay, LOSS_GPU));
+              replay_lost_records(model->replay) || replay_lacks(model->replay, LOSS_GPU) ||
+                  model->replay->parent_kernel);
     json_flag(json, "sawGpu", replay_saw_gpu(model->replay));
     json_flag(json, "isSampled", replay_measured(model->replay, MEASURED_HOST));
     json_open(json, "memory", '[');

@@ -8,6 +8,7 @@ enum { MOST_REEL_LANES = 256, MOST_OPEN_SLICES = 64 };
 /* In the order in which they are drawn. */
 enum lane_role {
     LANE_RANGES,
+    LANE_MARKS,
     LANE_STREAM,
     LANE_GAPS,
     LANE_SPANS,
@@ -18,8 +19,9 @@ enum lane_role {
 
 struct reel_lane {
     enum lane_role role;
-    const char *name;
+    uint64_t owner, part; /* such as a GPU and a stream */
     size_t index;
+    const char *name; /* once the reading is over */
 };
 
 #define STILL_OPEN UINT64_MAX

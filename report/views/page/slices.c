@@ -32,6 +32,8 @@ static const char *lane_name(struct run_slices *slices, enum lane_role role, uin
         return !owner ? "NVTX ranges that cross threads"
                       : SAY("%s, NVTX ranges%s", labels_thread(slices->labels, owner),
                             part ? SAY(" at depth %" PRIu64, part + 1) : "");
+    case LANE_MARKS:
+        return SAY("%s, NVTX marks", labels_thread(slices->labels, owner));
     case LANE_STREAM:
         return SAY("GPU %" PRIu64 ", stream %" PRIu64, owner, part);
     case LANE_GAPS:
@@ -54,10 +56,10 @@ static const struct reel_lane *lane_of(struct run_slices *slices, enum lane_role
     const uint64_t key[] = {role, owner, part};
     struct reel_lane *lane = map_find(&slices->lanes, key, sizeof key);
 
-    if (!lane && slices->lane_count < MOST_REEL_LANES) {
+    if (!lane && slices->lane_list.count < MOST_REEL_LANES) {
         lane = ARENA_NEW(slices->labels->arena, struct reel_lane);
-        *lane =
-            (struct reel_lane){role, lane_name(slices, role, owner, part), slices->lane_count++};
+        *lane = (struct reel_lane){role, owner, part, slices->lane_list.count};
+        VEC_PUSH(slices->labels->arena, slices->lane_list, lane);
         *map_slot(&slices->lanes, slices->labels->arena, key, sizeof key) = lane;
     }
     slices->lacks_lanes |= !lane;
@@ -224,6 +226,9 @@ static void on_counted(struct run_slices *slices, const struct event *event)
     } else if (event->type == RECORD_SPAN) {
         add_event(slices, record, LANE_SPANS, 0, 0,
                   (struct interval){time, time + record->span.duration});
+    } else if (event->type == RECORD_MARK) {
+        add_event(slices, record, LANE_MARKS, record->mark.thread, 0,
+                  (struct interval){time, time});
     } else if (event->type == RECORD_PROGRAM_LOAD) {
         add_event(slices, record, LANE_SPANS, 0, 0,
                   (struct interval){time, time + record->program_load.duration});
@@ -267,6 +272,8 @@ void slices_finish(struct run_slices *slices)
 {
     stop(slices);
     gaps_finish(&slices->gaps);
+    VEC_EACH(lane, slices->lane_list)
+        (*lane)->name = lane_name(slices, (*lane)->role, (*lane)->owner, (*lane)->part);
 }
 
 void slices_write(const struct run_slices *slices, struct label_numbers *numbers, struct json *json)

@@ -17,7 +17,7 @@ struct run_slices {
     bool is_in_cut;
     struct usual_gaps gaps;
     struct map lanes;
-    size_t lane_count;
+    VEC(struct reel_lane *) lane_list;
     bool lacks_lanes;
     bool is_in_stretch; /* the current reel began with a step, or in the middle of the run */
     struct reel *whole, *current, *best;
