@@ -13,7 +13,7 @@ from browser import Browser, Keys
 from synthetic import MS, US, Trace
 from test_exports import HOSTILE, totals
 
-REAL = Path(__file__).parents[1] / "fixtures" / "REALPACK"
+REAL = Path(__file__).parents[1] / "fixtures" / "format-2-pytorch.cuprofz"
 WIDTHS = pytest.mark.parametrize("width", [400, 640, 1280])
 STEP, RUN = "[data-shows=step]", "[data-shows=run]"
 

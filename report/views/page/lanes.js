@@ -142,8 +142,11 @@ function levelLane({ levels, isHighest }, stretch) {
     if (end >= start) items.push({ start, end, level: levels[i + 1] });
   }
   const peak = items.reduce((most, item) => Math.max(most, item.level), 0);
+  const least = items.reduce((low, item) => Math.min(low, item.level), peak);
+  const hasFloor = !isHighest && items[0]?.start === stretch.from && bytes(least) !== bytes(peak);
   return {
-    type: "levels", items: peak ? items : [], kinds: new Set(), note: `up to ${bytes(peak)}`,
+    type: "levels", items: peak ? items : [], kinds: new Set(),
+    note: `${hasFloor ? bytes(least) : "up"} to ${bytes(peak)}`,
     draw(pen) {
       pen.context.fillStyle = pen.colour("memory");
       for (const { start, end, level } of items) {
