@@ -4,6 +4,7 @@
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/parents.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -159,7 +160,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
     }
     origins_settle(work->correlation);
     out->queue =
-        intern_record(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
+        bounded_queue(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
                                                                .context = work->context,
                                                                .stream = work->stream,
                                                                .thread = out->origin.thread}});
@@ -168,7 +169,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
 
 static uint32_t intern_shape(const kernel_activity *kernel, uint32_t label)
 {
-    return intern_record(&(struct record){
+    return bounded_shape(&(struct record){
         RECORD_SHAPE,
         .shape = {
             .name = intern_string(kernel->name),
@@ -306,7 +307,7 @@ static void convert_work(const CUpti_Activity *activity, const struct activity_w
         snprintf(name, sizeof name, "[graph %u]", graph->graphId);
         write_kernel(
             work, &at,
-            intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
+            intern_record(&(struct record){RECORD_SHAPE, .shape.name = bounded_name(name)}),
             WORK_IN_GRAPH | WORK_WHOLE_GRAPH | (parents_exist() ? WORK_HAS_CHILDREN : 0));
     } else {
         write_copy(activity, work, &at);

@@ -88,6 +88,22 @@ static struct sampled_instruction *first_sampled(struct stalls *stalls, struct r
     return sampled;
 }
 
+static void add_to_sums(struct stalls *stalls, struct replay *replay,
+                        const struct record_samples *event)
+{
+    const uint64_t key[] = {event->instruction, event->reason};
+    void **slot = map_slot(&stalls->tallies, &replay->arena, key, sizeof key);
+
+    if (!*slot) {
+        *slot = ARENA_NEW(&replay->arena, struct record_samples);
+        VEC_PUSH(&replay->arena, stalls->sums, *slot);
+    }
+
+    struct record_samples *sum = *slot;
+
+    *sum = (struct record_samples){0, event->instruction, event->reason, sum->count + event->count};
+}
+
 static void on_samples(struct stalls *stalls, struct replay *replay,
                        const struct record_samples *event)
 {
@@ -109,6 +125,7 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
         reason->name = catalog_string_or(catalog, event->reason, "unknown");
         VEC_PUSH(&replay->arena, kernel->reasons, reason);
     }
+    add_to_sums(stalls, replay, event);
     kernel->samples += event->count;
     reason->samples += event->count;
     place->samples += event->count;
@@ -140,4 +157,21 @@ static void observe(void *state, struct replay *replay, const struct event *even
     stalls->has_overflowed |= totals->overflowed != 0;
 }
 
-const struct analysis stalls_analysis = {ON(RECORD_SAMPLES) | ON(RECORD_SAMPLE_TOTALS), observe};
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct stalls *stalls = state;
+
+    CARRY(carry, &stalls->samples, &stalls->dropped, &stalls->period);
+    CARRY_FLAG(carry, stalls->has_overflowed);
+    CARRY_EACH(carry, stalls->sums, index) {
+        struct record_samples samples =
+            carry->is_loading ? (struct record_samples){0} : *stalls->sums.at[index];
+
+        CARRY_RECORD(carry, RECORD_SAMPLES, samples);
+        if (carry->is_loading)
+            on_samples(stalls, replay, &samples);
+    }
+}
+
+const struct analysis stalls_analysis = {ON(RECORD_SAMPLES) | ON(RECORD_SAMPLE_TOTALS), observe,
+                                         .name = "stalls", .carry = carry_state};

@@ -18,6 +18,7 @@ int command_export(int argc, char **argv);
 int command_pack(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_digest(int argc, char **argv);
 
 /* Prints the text report of a run that has been read, as the variables ask, on standard error. */
 void report_print_final(struct run *run);

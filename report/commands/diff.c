@@ -155,12 +155,17 @@ static void doubt(struct diff *diff, enum diff_side side, enum metric metric, co
 static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side,
                       const struct run_options *wanted)
 {
+    static const enum metric need_order[] = {M_GPU_BUSY_NS, M_WAITING_NS, M_STEP_NS,
+                                             M_STEP_IDLE_NS};
     const char *why = gate_why_run_is_short(&runs[side], wanted);
 
     if (!why && any_process(&runs[side], is_windowed) && !any_process(&runs[!side], is_windowed))
         why = "only a part of the run was recorded, but all of the other one";
     for (int metric = 0; metric < METRICS; metric++)
         doubt(diff, side, (enum metric)metric, why);
+    for (size_t i = 0; i < COUNT_OF(need_order) && any_process(&runs[side], replay_has_late_time);
+         i++)
+        doubt(diff, side, need_order[i], "some records came too late for --keep");
     if (any_process(&runs[side], gate_doubts_cupti))
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
     VEC_EACH(profile, runs[side].profiles)

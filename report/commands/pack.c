@@ -119,7 +119,7 @@ static void append_source(struct copy *copy)
     for (uint64_t id = 1; id <= replay->catalog.by_type[RECORD_STACK].count; id++) {
         const struct stack *stack = replay_stack(replay, id);
 
-        VEC_EACH(frame, stack->frames.list)
+        FRAMES_EACH(frame, stack->frames)
             if (frame->file && frame->line && frame_is_users(frame) &&
                 is_first(copy, &copy->excerpts, frame->file, frame->line))
                 append_excerpt(copy, frame);

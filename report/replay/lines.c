@@ -1,50 +1,88 @@
 #include "report/replay/lines.h"
 
-/* A sample may catch a line before it has called anything. */
-static int telling(const struct location *location, const struct stack *stack)
+#include "report/util/hashing.h"
+
+/* Labels leave out folders and template arguments; one source line is one line for us too. */
+static void **line_slot(struct lines *lines, const struct stack *stack, bool *is_framework)
 {
-    return 2 * location->is_framework +
-           (stack->frames.list.count && stack->frames.list.at[0].owner == OWNER_CUDA);
+    struct arena scratch = {0};
+    struct location location = stacks_locate(&scratch, &stack->frames);
+    const struct frame *frame = location.frame;
+    const char *key =
+        frame && frame->file
+            ? arena_format(&scratch, "%s:%u %s", frame->file, frame->line,
+                           location.library ? location.library : "")
+            : arena_format(&scratch, "%s %s", frame && frame->module ? frame->module : "",
+                           location_label(&scratch, &location));
+    void **slot = map_text_slot(&lines->by_key, lines->resolver.catalog->arena, key);
+
+    *is_framework = location.is_framework;
+    arena_free(&scratch);
+    return slot;
+}
+
+static void describe(struct lines *lines, struct line *line, const struct stack *stack)
+{
+    struct arena *arena = lines->resolver.catalog->arena;
+    struct location location = stacks_locate(arena, &stack->frames);
+
+    *line = (struct line){location, location_label(arena, &location), stack, line->index};
+}
+
+static struct line *add_line(struct lines *lines, const struct stack *stack)
+{
+    struct line *line = ARENA_NEW(lines->resolver.catalog->arena, struct line);
+
+    line->index = lines->list.count;
+    describe(lines, line, stack);
+    VEC_PUSH(lines->resolver.catalog->arena, lines->list, line);
+    return line;
+}
+
+/* A sample may catch a line before it has called anything. */
+static int telling(bool is_framework, const struct stack *stack)
+{
+    return 2 * is_framework +
+           (stack->frames.list.count && stack->frames.list.at[0]->owner == OWNER_CUDA);
 }
 
 static const struct line *line_of(struct lines *lines, const struct stack *stack)
 {
+    bool is_framework;
+    void **slot = line_slot(lines, stack, &is_framework);
+    struct line *line = *slot;
+
+    if (!line)
+        return *slot = add_line(lines, stack);
+    if (telling(is_framework, stack) > telling(line->location.is_framework, line->stack))
+        describe(lines, line, stack);
+    return line;
+}
+
+/* A trace may define one stack under several ids. */
+static struct stack *stack_of(struct lines *lines, uint64_t id)
+{
+    struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
     struct arena *arena = lines->resolver.catalog->arena;
-    struct location location = stacks_locate(arena, &stack->frames);
-    const struct frame *frame = location.frame;
-    const char *label = location_label(arena, &location);
-    /* Labels leave out folders and template arguments; one source line is one line for us too. */
-    const char *key =
-        frame && frame->file
-            ? arena_format(arena, "%s:%u %s", frame->file, frame->line,
-                           location.library ? location.library : "")
-            : arena_format(arena, "%s %s", frame && frame->module ? frame->module : "", label);
-    void **slot = map_text_slot(&lines->by_key, arena, key);
+
+    if (!definition || definition->derived)
+        return definition ? definition->derived : &lines->no_stack;
+
+    XXH128_hash_t key = XXH3_128bits(definition->record.data, definition->record.size);
+    void **slot = map_slot(&lines->stacks, arena, &key, sizeof key);
 
     if (!*slot) {
-        struct line *line = *slot = ARENA_NEW(arena, struct line);
+        struct stack *stack = *slot = ARENA_NEW(arena, struct stack);
 
-        *line = (struct line){location, label, stack, lines->list.count};
-        VEC_PUSH(arena, lines->list, line);
-    } else if (telling(&location, stack) >
-               telling(&((struct line *)*slot)->location, ((struct line *)*slot)->stack)) {
-        struct line *line = *slot;
-
-        *line = (struct line){location, label, stack, line->index};
+        *stack = (struct stack){id, stacks_resolve(&lines->resolver, id)};
     }
-    return *slot;
+    return definition->derived = *slot;
 }
 
 const struct stack *lines_stack(struct lines *lines, uint64_t id)
 {
-    struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
-    struct stack *stack = definition ? definition->derived : &lines->no_stack;
+    struct stack *stack = stack_of(lines, id);
 
-    if (!stack) {
-        stack = definition->derived = ARENA_NEW(lines->resolver.catalog->arena, struct stack);
-        stack->id = id;
-        stack->frames = stacks_resolve(&lines->resolver, id);
-    }
     if (!stack->line)
         stack->line = line_of(lines, stack);
     return stack;
@@ -55,4 +93,37 @@ const struct stack *lines_known_stack(const struct lines *lines, uint64_t id)
     const struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
 
     return definition ? definition->derived : lines->no_stack.line ? &lines->no_stack : NULL;
+}
+
+void lines_carry(struct carry *carry, struct lines *lines)
+{
+    size_t ids = lines->resolver.catalog->by_type[RECORD_STACK].count + 1;
+    struct stack **used = arena_alloc(&carry->scratch, ids * sizeof(struct stack *));
+
+    for (size_t id = 0; id < ids; id++) {
+        const struct stack *stack = lines_known_stack(lines, id);
+
+        used[id] = stack && stack->id == id ? stack_of(lines, id) : NULL;
+    }
+    CARRY_LIST(carry, "stacks", id, ids, ids, used)
+        CARRY_ANCHOR(carry, stack, used[id] = stack_of(lines, id));
+    CARRY_LIST(carry, "lines", index, lines->list.count, lines->list.count + 1, NULL) {
+        const struct stack *stack = carry->is_loading ? NULL : lines->list.at[index]->stack;
+
+        if (!CARRY_LINK(carry, stack, stack))
+            continue;
+        if (carry->is_loading) {
+            void **slot = line_slot(lines, stack, &(bool){false});
+            struct line *line = add_line(lines, stack);
+
+            *slot = *slot ? *slot : line;
+        }
+        CARRY_ANCHOR(carry, line, lines->list.at[index]);
+    }
+    CARRY_LIST(carry, "lines of stacks", id, ids, ids, used)
+        if (carry_check(carry, used[id]))
+            CARRY_LINK(carry, line, used[id]->line);
+    for (size_t id = 0; id < ids; id++)
+        if (used[id] && !carry_check(carry, used[id]->line))
+            lines_stack(lines, id);
 }

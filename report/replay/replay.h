@@ -8,6 +8,7 @@
 #include "common/trace/reader.h"
 #include "common/util/clock.h"
 #include "report/input/sources.h"
+#include "report/input/stream.h"
 #include "report/replay/allocations.h"
 #include "report/replay/cut.h"
 #include "report/replay/scopes.h"
@@ -35,6 +36,8 @@ struct listener {
     /* Time has reached the next event, which the replay has not taken in yet. */
     void (*advance)(void *context, uint64_t time);
     void (*observe)(void *context, const struct event *event);
+    /* The trace begins with a digest, which is in the catalog now. Returns NULL, or a fault. */
+    const char *(*resume)(void *context);
     void *context;
 };
 
@@ -44,6 +47,7 @@ struct replay {
     struct arena arena;
     const char *path;
     struct trace_reader *reader; /* NULL once the replay is over */
+    struct trace_reader *live;   /* of a trace under --keep, while `reader` has a copy of it */
     struct trace_header header;
     struct catalog catalog;
     struct listener listener;
@@ -55,9 +59,17 @@ struct replay {
     uint64_t events, now, end_ns;
     uint64_t recorded_launches; /* graphs aside, and whatever the cut */
     uint64_t stepped_aside_ns;
+    bool has_merged_streams;
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
     const struct kernel *parent_kernel; /* one that can launch work from the GPU, or NULL */
     VEC(struct record_note) recorded_notes;
+
+    /* Under --keep. Single events are gone before `digested_ns`, and totals come from a digest. */
+    uint64_t digested_ns;
+    uint64_t types_seen;           /* ON(...) for each type of event so far */
+    uint64_t late_events, late_ns; /* that began in time which had been digested without them */
+    bool is_cut_moved;             /* its start, to `digested_ns` */
+    bool is_overtaken;             /* open it again to go on */
 
     struct coverage coverage;
     struct lines lines;
@@ -69,6 +81,13 @@ struct replay {
 
 /* Reads only the header. Complains and returns NULL if that fails. */
 struct replay *replay_open(const struct source *source, const struct cut *cut);
+
+/* Takes over the reader, and reads a trace under --keep in place. */
+struct replay *replay_of(struct trace_reader *reader, const char *path, const struct cut *cut);
+void replay_play(struct replay *replay, const struct stream_part *part);
+
+/* Plays an allocation that was made before a cut, in time that has been digested. */
+void replay_enter(struct replay *replay, const struct allocation *made);
 
 /* Plays whatever the trace has gained to the listener. */
 void replay_update(struct replay *replay);
@@ -100,6 +119,9 @@ uint64_t replay_missing_launches(const struct replay *replay);
 
 /* Whether figures that come from this class of record may be too low. */
 bool replay_lacks(const struct replay *replay, enum trace_loss what);
+
+/* Whether so much came too late for a digest that busy and idle time are in doubt. */
+bool replay_has_late_time(const struct replay *replay);
 
 /* The time that the report covers. */
 uint64_t replay_wall_ns(const struct replay *replay);

@@ -1,7 +1,11 @@
-/* A scope is an NVTX range's name together with those around it, such as "step > forward". */
+/*
+ * A scope is an NVTX range's name together with those around it, such as "step > forward". Many
+ * names that differ only in their numbers are one, such as "step #".
+ */
 #pragma once
 
 #include "report/input/catalog.h"
+#include "report/util/carry.h"
 
 struct scope {
     const char *label;
@@ -12,7 +16,8 @@ struct scope {
 
 struct scopes {
     struct catalog *catalog;
-    struct map by_name;
+    struct map by_name, families;
+    size_t counted;                 /* definitions whose names are in `families` */
     VEC(const struct scope *) list; /* a parent stands before its children */
 };
 
@@ -25,3 +30,5 @@ const struct scope *scopes_inside(struct scopes *scopes, const struct scope *par
 
 /* Whether these two records are the ends of one range. */
 bool scopes_is_end_of(const struct record_range *end, const struct record_range *begin);
+
+void scopes_carry(struct carry *carry, struct scopes *scopes);

@@ -1,5 +1,6 @@
 #include "report/runs/profile.h"
 
+#include "report/replay/resume.h"
 #include "report/runs/notes.h"
 
 static void advance(void *context, uint64_t time)
@@ -19,6 +20,45 @@ static void observe(void *context, const struct event *event)
                                                     : event->allocation);
 }
 
+static void carry_state(void *context, struct carry *carry, bool has_totals)
+{
+    struct profile *profile = context;
+
+    model_carry(&profile->model, carry, has_totals);
+    if (has_totals)
+        rules_carry(&profile->tallies, &profile->model, carry);
+}
+
+static const char *resume(void *context)
+{
+    struct profile *profile = context;
+    const char *fault = resume_load(profile->replay, carry_state);
+
+    if (fault) {
+        model_release(&profile->model);
+        model_init(&profile->model, profile->replay, profile->model.memory.chart.capacity);
+        rules_begin(&profile->tallies, &profile->replay->arena);
+    }
+    return fault;
+}
+
+void profile_save(struct profile *profile, struct carry *carry)
+{
+    resume_save(profile->replay, carry_state, carry);
+}
+
+struct profile *profile_of(struct replay *replay, size_t chart_buckets)
+{
+    struct profile *profile = ARENA_NEW(&replay->arena, struct profile);
+
+    profile->replay = replay;
+    profile->verdict.arena = &replay->arena;
+    model_init(&profile->model, replay, chart_buckets);
+    rules_begin(&profile->tallies, &replay->arena);
+    replay->listener = (struct listener){advance, observe, resume, profile};
+    return profile;
+}
+
 struct profile *profile_open(const struct source *source, const struct cut *cut,
                              size_t chart_buckets)
 {
@@ -27,15 +67,10 @@ struct profile *profile_open(const struct source *source, const struct cut *cut,
     if (!replay)
         return NULL;
 
-    struct profile *profile = ARENA_NEW(&replay->arena, struct profile);
+    struct profile *profile = profile_of(replay, chart_buckets);
 
     profile->source = *source;
     profile->source.path = replay->path;
-    profile->replay = replay;
-    profile->verdict.arena = &replay->arena;
-    model_init(&profile->model, replay, chart_buckets);
-    rules_begin(&profile->tallies, &replay->arena);
-    replay->listener = (struct listener){advance, observe, profile};
     return profile;
 }
 

@@ -24,8 +24,14 @@ struct profile {
 struct profile *profile_open(const struct source *source, const struct cut *cut,
                              size_t chart_buckets);
 
+/* Takes over the replay. */
+struct profile *profile_of(struct replay *replay, size_t chart_buckets);
+
 /* Takes in whatever the trace has gained. */
 void profile_update(struct profile *profile);
+
+/* For a digest. It must not have finished. */
+void profile_save(struct profile *profile, struct carry *carry);
 
 /* Works out the totals, notes and findings, and closes the trace. */
 void profile_finish(struct profile *profile);

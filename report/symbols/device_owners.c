@@ -42,7 +42,7 @@ enum owner device_owners_of(const char *path)
 {
     struct frame frame = {.file = path};
 
-    owners_assign(&frame, 1);
+    owners_identify(&frame);
     for (size_t i = 0; frame.owner == OWNER_USER && i < COUNT_OF(headers); i++)
         if (fnmatch(headers[i].pattern, path, 0) == 0)
             return headers[i].owner;

@@ -36,7 +36,7 @@ static void emit_as(const struct visit *visit, const struct stack *stack, const 
     if (!weight)
         return;
     for (size_t i = stack ? stack->frames.list.count : 0; i-- > 0;) {
-        const struct frame *frame = &stack->frames.list.at[i];
+        const struct frame *frame = stack->frames.list.at[i];
 
         if (flames_keep(stack, frame))
             VEC_PUSH(&arena, frames,

@@ -1,5 +1,7 @@
 #include "report/views/revisit.h"
 
+#include "report/replay/resume.h"
+
 struct second_reading {
     struct revisit revisit;
     struct replay *replay;
@@ -22,6 +24,18 @@ static void observe(void *context, const struct event *event)
         reading->revisit.observe(reading->revisit.context, reading->replay, event);
 }
 
+static void carry_nothing(void *context, struct carry *carry, bool has_totals)
+{
+    (void)context;
+    (void)carry;
+    (void)has_totals;
+}
+
+static const char *resume(void *context)
+{
+    return resume_load(((struct second_reading *)context)->replay, carry_nothing);
+}
+
 bool revisit_play(const struct profile *profile, struct revisit revisit)
 {
     struct cut cut = profile->replay->coverage.cut;
@@ -33,7 +47,7 @@ bool revisit_play(const struct profile *profile, struct revisit revisit)
 
     if (!reading.replay)
         return false;
-    reading.replay->listener = (struct listener){advance, observe, &reading};
+    reading.replay->listener = (struct listener){advance, observe, resume, &reading};
     replay_update(reading.replay);
     advance(&reading, reading.end_ns);
     if (revisit.release)

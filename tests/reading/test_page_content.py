@@ -9,6 +9,7 @@ import scenarios
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
 from synthetic import MIB, MS, US, S, Trace
+from test_keep import keep
 from test_perfetto import named_late, with_tensors
 from tracefile import Measured, State
 
@@ -154,6 +155,19 @@ def test_a_run_with_no_gpu_times_shows_no_idle_gpu(cuprof):
     assert not page.timeline["sawGpu"] and "idle-time" not in page.data["processes"][0]["flames"]
     assert not [name for name in {**page.lanes("run"), **page.lanes("events")} if "GPU" in name]
     assert not missing_words(cuprof, t)
+
+
+def test_under_keep_the_timelines_show_what_has_events(cuprof):
+    kept = keep(cuprof, uneven_steps()).path
+    page = Page(cuprof, kept)
+    run = page.timeline["run"]
+    assert page.timeline["isKept"] and run["from"] > run["to"] / 2
+    assert page.column_ns("GPU 0", "gpu") / (run["to"] - run["from"]) == pytest.approx(
+        50 / 203, 0.01
+    )
+    assert page.timeline["step"]["length"] == 203 * US
+    assert page.lanes("step")["Live device and managed memory"]["levels"][1::2] == [3 * MIB]
+    assert not missing_words(cuprof, kept)
 
 
 def test_a_long_run_with_no_loop_shows_a_stretch(cuprof):

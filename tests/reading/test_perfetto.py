@@ -9,6 +9,7 @@ import sampled
 import scenarios
 from sampled import PERIOD, SampledTrace
 from synthetic import MIB, MS, US, Trace
+from test_keep import keep
 from tracefile import State, Work
 
 Slice = namedtuple("Slice", "start end name category track event")
@@ -149,6 +150,13 @@ def test_marks_and_the_last_name_of_a_thread(cuprof):
     assert {"thread 4121 (loader), track", "thread 4121 (loader) sampled, track"} < {
         *names.values()
     }
+
+
+def test_steps_under_keep_are_the_last_and_have_no_numbers(cuprof):
+    whole = of("step", slices(cuprof, sampled.host_bound()))
+    kept = of("step", slices(cuprof, keep(cuprof, sampled.host_bound()).path))
+    assert 0 < len(kept) < len(whole) and not kept[0].event["args"]
+    assert [each[:2] for each in kept] == [each[:2] for each in whole[-len(kept) :]]
 
 
 def test_an_arrow_leads_from_each_launch_to_its_work(cuprof):

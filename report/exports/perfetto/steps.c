@@ -17,7 +17,9 @@ static void end_step(struct step_writer *writer, uint64_t time)
                                      "step",
                                      tracks_find(writer->tracks, NO_THREAD, "steps"),
                                      {writer->start, time}});
-    json_number(&writer->tracks->json, "number", writer->count);
+    /* Under --keep, the first steps are gone. */
+    if (!writer->profile->replay->digested_ns)
+        json_number(&writer->tracks->json, "number", writer->count);
     tracks_close(writer->tracks);
 }
 

@@ -96,6 +96,10 @@ static uint64_t sweep(struct run_columns *columns, const struct replay *replay, 
     struct column_lane *first = &columns->threads.at[0];
     uint64_t from = columns->swept;
 
+    if (from < replay->digested_ns) {
+        fill(columns, columns->outside, from, smaller(until, replay->digested_ns), &left_out);
+        return smaller(until, replay->digested_ns);
+    }
     if (from < replay->timelines.any.busy_until)
         return smaller(until, replay->timelines.any.busy_until);
     if (!replay->coverage.is_open || replay->stepped_aside_ns) {

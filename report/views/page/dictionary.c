@@ -78,7 +78,7 @@ static void write_stack(struct page *page, struct json *json, const struct stack
     json_open(json, NULL, '[');
     json_number(json, NULL, stack->frames.list.count - shown);
     for (size_t i = 0; i < shown; i++)
-        json_number(json, NULL, frame_number(page, &stack->frames.list.at[i]));
+        json_number(json, NULL, frame_number(page, stack->frames.list.at[i]));
     json_close(json, ']');
 }
 

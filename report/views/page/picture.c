@@ -30,7 +30,8 @@ static void observe(void *context, struct replay *reading, const struct event *e
     if (event->type == RECORD_THREAD_NAME)
         labels_name_thread(&picture->labels, &event->record->thread_name);
     columns_observe(&picture->columns, reading, event);
-    if (event->type == RECORD_TENSOR) {
+    /* The tensors that were live at a digest are not among the events. */
+    if (event->type == RECORD_TENSOR && !reading->digested_ns) {
         tensors_analysis.observe(&picture->tensors, reading, event);
         chart_set(&picture->tensor_chart, reading->now, picture->tensors.live_bytes);
     }
@@ -48,7 +49,8 @@ struct picture *picture_take(struct arena *arena, struct profile *profile,
                              const struct page_limits *limits)
 {
     const struct cut *cut = &profile->replay->coverage.cut;
-    struct interval whole = {cut->from, smaller(cut->to, profile->replay->end_ns)};
+    struct interval whole = {larger(cut->from, profile->replay->digested_ns),
+                             smaller(cut->to, profile->replay->end_ns)};
     struct picture *picture = ARENA_NEW(arena, struct picture);
 
     if (whole.start >= whole.end)
@@ -106,6 +108,7 @@ void picture_write(struct page *page, struct json *json, const struct picture *p
     json_flag(json, "isIncomplete",
               replay_lost_records(model->replay) || replay_lacks(model->replay, LOSS_GPU) ||
                   model->replay->parent_kernel);
+    json_flag(json, "isKept", model->replay->digested_ns);
     json_flag(json, "sawGpu", replay_saw_gpu(model->replay));
     json_flag(json, "isSampled", replay_measured(model->replay, MEASURED_HOST));
     json_open(json, "memory", '[');

@@ -43,6 +43,7 @@ function drawWholeRun(parent, data, labels, whose) {
   }
   addAside(parent,
     `A column is ${time(data.run.width)}, and its height is the share of that time.`,
+    data.isKept && "--keep holds only the totals of what came before.",
     !data.sawGpu && "GPU time was not measured.",
     data.isSampled && "Host work and blocked time are estimated from samples.",
     data.isIncomplete && "Records are missing, so the GPU may have been busier than it looks.",

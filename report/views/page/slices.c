@@ -179,6 +179,8 @@ void slices_advance(struct run_slices *slices, const struct replay *replay, uint
         reel_start(slices->whole, slices->whole, slices->cut.start);
         slices->is_in_cut = true;
     }
+    slices->idle_since =
+        larger(slices->idle_since, larger(replay->digested_ns, replay->timelines.any.busy_until));
     if (!replay->coverage.is_open || replay->stepped_aside_ns)
         slices->idle_since = larger(slices->idle_since, time);
     if (time > slices->cut.end)
@@ -237,6 +239,19 @@ static void on_counted(struct run_slices *slices, const struct event *event)
     }
 }
 
+/* Halfway through the launches, or under --keep through the time that has events. */
+static bool begins_stretch(struct run_slices *slices, const struct event *event)
+{
+    const struct model *model = &slices->labels->profile->model;
+
+    if (model->steps.count || slices->is_in_stretch || !event->counts ||
+        event->type != RECORD_KERNEL)
+        return false;
+    return model->replay->digested_ns
+               ? event->record->time >= slices->cut.start / 2 + slices->cut.end / 2
+               : slices->launches++ == model->kernels.launches / 2;
+}
+
 void slices_observe(struct run_slices *slices, const struct event *event,
                     const uint64_t live[LEVELS])
 {
@@ -249,8 +264,7 @@ void slices_observe(struct run_slices *slices, const struct event *event,
         begin_step(slices, time);
         memset(slices->live, 0xff, sizeof slices->live);
     }
-    if (!profile->model.steps.count && event->counts && event->type == RECORD_KERNEL &&
-        slices->launches++ == profile->model.kernels.launches / 2) {
+    if (begins_stretch(slices, event)) {
         reel_start(slices->current, slices->current, time);
         slices->is_in_stretch = true;
     }
