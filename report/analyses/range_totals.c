@@ -188,7 +188,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         CARRY_FLAG(carry, totals->has_domain);
     }
     CARRY_VEC(carry, ranges->open, totals)
-        if (CARRY_LINK(carry, scope_totals, *totals))
+        if (CARRY_LINK(carry, scope_totals, *totals) && *totals)
             (*totals)->place_among_open = totals_index;
 }
 
