@@ -36,7 +36,8 @@ cuda_args = []
 foreach candidate : cuda_roots
   found = []
   headers = []
-  foreach folder : ['include', 'targets/x86_64-linux/include', 'extras/CUPTI/include']
+  foreach folder : ['include', 'targets/x86_64-linux/include', 'targets/sbsa-linux/include',
+                    'extras/CUPTI/include']
     foreach header : ['cuda.h', 'cupti.h', 'nvtx3/nvToolsExt.h']
       if candidate != '' and header not in headers and fs.is_file(candidate / folder / header)
         headers += header
@@ -50,8 +51,9 @@ foreach candidate : cuda_roots
   endif
 endforeach
 has_profiler = get_option('profiler').require(
-  cuda_root != '' and host_machine.cpu_family() == 'x86_64',
-  error_message: 'it needs x86-64 and cuda.h, cupti.h and nvtx3; set -Dtoolkit or run scripts/setup',
+  cuda_root != '' and host_machine.cpu_family() in ['x86_64', 'aarch64'],
+  error_message: 'it needs x86-64 or aarch64, and cuda.h, cupti.h and nvtx3; ' +
+                 'set CUDA_HOME or -Dtoolkit, or run scripts/setup',
 ).allowed()
 
 subdir('common')
@@ -71,10 +73,11 @@ if has_profiler
                        include_directories: root, pic: true)
   # Only headers: the library is opened privately when the program first uses CUDA.
   cc.has_header('libunwind.h', required: true)
+  remembered_root = get_option('remember_toolkit') ? '"@0@"'.format(cuda_root) : 'NULL'
   libcuprof = shared_library(
     'cuprof', common_sources, collector_sources, preload_sources, link_whole: abi,
     include_directories: root,
-    c_args: tuning + cuda_args + ['-DCUDA_ROOT_AT_BUILD="@0@"'.format(cuda_root)],
+    c_args: tuning + cuda_args + ['-DCUDA_ROOT_AT_BUILD=' + remembered_root],
     gnu_symbol_visibility: 'hidden', dependencies: [threads, dl], install: true,
     link_args: tuning + ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'])
   probe = executable('cuprof-probe', 'scripts/probe.c', dependencies: dl, install: true,

@@ -14,6 +14,15 @@ has_gpu() {
     [[ $(nvidia-smi -L 2>/dev/null) == *GPU* ]]
 }
 
+conda_platform() {
+    uname -m | sed 's/^/linux-/; s/x86_//'
+}
+
+# The oldest glibc on which the packages run.
+glibc_floor() {
+    echo 2.28
+}
+
 # configure FOLDER [MESON-OPTION...]. Quiet unless it fails. An existing build is kept.
 configure() {
     local again=() log
@@ -23,12 +32,12 @@ configure() {
     return 1
 }
 
-# compile FOLDER. A terminal gets ninja's progress line; a log gets only warnings and errors.
+# compile FOLDER [TARGET...]. A terminal gets ninja's progress line; a log gets only warnings and errors.
 compile() {
     if [[ -t 1 ]]; then
-        ninja -C "$1"
+        ninja -C "$@"
     else
-        ninja -C "$1" | sed '/^\[[0-9]*\/[0-9]*\] /d; /^ninja: \(Entering\|no work\)/d'
+        ninja -C "$@" | sed '/^\[[0-9]*\/[0-9]*\] /d; /^ninja: \(Entering\|no work\)/d'
         return "${PIPESTATUS[0]}"
     fi
 }

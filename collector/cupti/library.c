@@ -3,7 +3,9 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,20 +45,83 @@ static void *open_beside(const char *library, int major)
     return handle;
 }
 
-static void *open_major(int major)
+/* `lib` is a Python environment's folder of that name. NVIDIA's wheels moved CUPTI with CUDA 13. */
+static void *open_in_environment(const char *lib, int major)
+{
+    static const char *const packages[] = {"site-packages", "dist-packages"};
+    DIR *folder = lib ? opendir(lib) : NULL;
+    void *handle = NULL;
+
+    for (const struct dirent *entry; folder && !handle && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, "python3", strlen("python3")) != 0)
+            continue;
+        for (size_t i = 0; !handle && i < sizeof packages / sizeof *packages; i++) {
+            char below[NAME_MAX + 64];
+
+            snprintf(below, sizeof below, "/%s/%s/nvidia/%s/lib/", entry->d_name, packages[i],
+                     major == 12 ? "cuda_cupti" : "cu13");
+            handle = open_in(lib, below, major);
+        }
+    }
+    if (folder)
+        closedir(folder);
+    return handle;
+}
+
+static void *open_with_runtime(int major)
+{
+    void *handle = open_beside("libcudart.so", major);
+
+    return handle ? handle : open_beside("libnvrtc.so", major);
+}
+
+static void *open_with_active_python(int major)
+{
+    const char *prefix = getenv("VIRTUAL_ENV");
+    char *lib;
+
+    if (!prefix || asprintf(&lib, "%s/lib", prefix) < 0)
+        return NULL;
+
+    void *handle = open_in_environment(lib, major);
+
+    free(lib);
+    return handle;
+}
+
+/* The wheel puts this library into the environment's lib folder. */
+static void *open_with_cuprof(int major)
+{
+    char *lib = recorder_installed_path("");
+    void *handle = open_in_environment(lib, major);
+
+    free(lib);
+    return handle;
+}
+
+static void *open_from_system(int major)
 {
     const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
                               "/usr/local/cuda", CUDA_ROOT_AT_BUILD};
     static const char *const below[] = {"/lib64/", "/extras/CUPTI/lib64/", "/lib/"};
-    void *handle = open_beside("libcudart.so", major);
+    void *handle = open_in("", "", major);
 
-    if (!handle)
-        handle = open_beside("libnvrtc.so", major);
-    if (!handle)
-        handle = open_in("", "", major);
     for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits; i++)
         for (size_t j = 0; !handle && j < sizeof below / sizeof *below; j++)
             handle = open_in(toolkits[i], below[j], major);
+    return handle;
+}
+
+/* Nearness to the program counts for more than the version, since it may load that copy later. */
+static void *search(int newest)
+{
+    static void *(*const places[])(int major) = {open_with_runtime, open_with_active_python,
+                                                 open_with_cuprof, open_from_system};
+    void *handle = NULL;
+
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        for (int major = newest; !handle && major >= OLDEST_MAJOR; major--)
+            handle = places[i](major);
     return handle;
 }
 
@@ -65,11 +130,9 @@ static void *open_library(int driver_major, char *why, size_t size)
     /* Two copies in one process silently take each other's records. */
     char *loaded = modules_find_loaded("libcupti.so", NULL);
     const char *path = loaded ? loaded : process.settings.cupti;
-    void *handle = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     int newest = driver_major < NEWEST_MAJOR ? driver_major : NEWEST_MAJOR;
+    void *handle = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : search(newest);
 
-    for (int major = newest; !path && !handle && major >= OLDEST_MAJOR; major--)
-        handle = open_major(major);
     if (!handle && path)
         snprintf(why, size, "CUPTI could not be loaded (%s)", dlerror());
     else if (!handle && newest < OLDEST_MAJOR)

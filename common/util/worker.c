@@ -2,17 +2,32 @@
 
 #include "common/util/patience.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void await_wake(struct worker *worker)
+{
+    struct timespec period = clock_timespec(worker->period_ns);
+
+    syscall(SYS_futex, &worker->is_woken, FUTEX_WAIT_PRIVATE, 0, &period);
+    atomic_exchange(&worker->is_woken, false);
+}
+
+static void wake(struct worker *worker)
+{
+    if (!atomic_exchange(&worker->is_woken, true))
+        syscall(SYS_futex, &worker->is_woken, FUTEX_WAKE_PRIVATE, 1);
+}
 
 static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
 
     for (;;) {
-        struct timespec deadline = clock_timespec(clock_now() + worker->period_ns);
-
-        sem_clockwait(&worker->wake, CLOCK_MONOTONIC, &deadline);
+        await_wake(worker);
         if (!worker->is_running)
             break;
         worker->ticks_begun++;
@@ -30,7 +45,7 @@ bool worker_start(struct worker *worker, const char *name)
     sigset_t all, saved;
     pthread_t thread;
 
-    sem_init(&worker->wake, 0, 0);
+    worker->is_woken = false;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     worker->is_running = worker->has_thread = true;
@@ -51,7 +66,7 @@ bool worker_start(struct worker *worker, const char *name)
 void worker_wake(struct worker *worker)
 {
     if (worker->is_running)
-        sem_post(&worker->wake);
+        wake(worker);
 }
 
 bool worker_await_tick(struct worker *worker, uint64_t patience_ns)
@@ -70,7 +85,7 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns)
     struct patience patience = {patience_ns};
 
     if (atomic_exchange(&worker->is_running, false))
-        sem_post(&worker->wake);
+        wake(worker);
     while (worker->has_thread && patience_nap(&patience))
         continue;
     return !worker->has_thread;

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,7 +13,7 @@ struct worker {
     void (*at_stop)(void *argument); /* may be NULL; the last thing that the thread does */
     void *argument;
     uint64_t period_ns;
-    sem_t wake;
+    atomic_uint is_woken; /* a futex: glibc 2.28 has no semaphore that waits by a steady clock */
     _Atomic uint64_t ticks_begun, ticks_ended;
     atomic_bool is_running, has_thread;
 };
