@@ -6,13 +6,16 @@
  * large structure, on the stack, which the caller cleans up. A function that takes fourteen words
  * and passes them on therefore stands in for any entry point with no floating-point argument and
  * at most 64 bytes on the stack. Words that the caller never passed are junk, and stay unread.
+ *
+ * aarch64 has eight such registers, and passes a structure of over 16 bytes as one word that points
+ * to a copy. An argument that follows such a structure is therefore not the same word on both.
  */
 #pragma once
 
 #include <stdint.h>
 
-#ifndef __x86_64__
-#error "the shim supports x86-64 only; configure with -Dprofiler=disabled for the report tool"
+#if !defined __x86_64__ && !defined __aarch64__
+#error "the shim needs x86-64 or aarch64; configure with -Dprofiler=disabled for the report tool"
 #endif
 
 typedef uintptr_t word;

@@ -14,6 +14,8 @@ static inline uint64_t arch_cycles(void);
 
 #ifdef __x86_64__
 #include "common/arch/x86_64/processor.h"
+#elif defined __aarch64__
+#include "common/arch/aarch64/processor.h"
 #else
 #include "common/arch/generic/processor.h"
 #endif
