@@ -5,7 +5,9 @@
 #include <string.h>
 
 #define ARCH_UNWIND_LIBRARY "libunwind-x86_64.so.8"
+#define ARCH_UNWIND_IP UNW_X86_64_RIP
 #define ARCH_UNWIND_FP UNW_X86_64_RBP
+#define ARCH_UNWIND_LINK (-1) /* there is none */
 
 /* From this Linux on, a CPU-time timer fires only on the way back to user code. */
 enum { ARCH_QUIET_TIMERS_MAJOR = 5, ARCH_QUIET_TIMERS_MINOR = 10 };
