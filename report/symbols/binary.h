@@ -4,21 +4,7 @@
  */
 #pragma once
 
-#include "report/util/arena.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-
-struct symbol {
-    const char *function, *file; /* NULL when unknown */
-    uint32_t line;
-    bool is_inlined;
-};
-
-/* Inlined functions first, and the function that holds them last. Never empty. */
-struct symbols {
-    VEC(struct symbol) frames;
-};
+#include "report/symbols/symbol.h"
 
 struct binary_identity {
     const char *path, *build_id;
@@ -30,7 +16,7 @@ struct binary;
 /* `with_lines` is false for libraries that no site is ever shown in. */
 struct binary *binary_open(const struct binary_identity *identity, bool with_lines);
 
-/* NULL, or why the file cannot be used: it is missing, or is not the one that ran. */
+/* NULL, or why it gives no lines: it is missing, or it or its debug file is of another build. */
 const char *binary_problem(const struct binary *binary);
 
 const struct symbols *binary_resolve(struct binary *binary, uint64_t address);

@@ -1,13 +1,15 @@
 /* Source lines and inlined frames, from DWARF. One thread at a time. */
 #pragma once
 
-#include "report/symbols/binary.h"
+#include "report/symbols/symbol.h"
 
 #include <libelf.h>
 
 struct dwarf_lines;
 
-/* NULL if the file has no debug information. */
+bool dwarf_lines_exist(Elf *elf);
+
+/* NULL if the file has no debug information. `elf` must be a private, writable mapping. */
 struct dwarf_lines *dwarf_lines_open(struct arena *arena, Elf *elf);
 void dwarf_lines_close(struct dwarf_lines *lines);
 
