@@ -61,13 +61,22 @@ step() {
     fi
 }
 
-# run_pytest RESULTS NAME BUILD FOLDER
+# run_meson RESULTS NAME BUILD [OPTION...]
+run_meson() {
+    local junit=$3/meson-logs/testlog.junit.xml status=0
+    rm -f "$junit"
+    step "$1" "$2" meson test -C "$3" --print-errorlogs "${@:4}" || status=1
+    [[ ! -f $junit ]] || cp "$junit" "$1/$2.xml"
+    return "$status"
+}
+
+# run_pytest RESULTS NAME BUILD PYTEST-ARGUMENT...
 run_pytest() {
     local python
     for python in python3 /usr/bin/python3; do
         if "$python" -c 'import pytest' 2>/dev/null; then
             CUPROF_BUILD=$3 step "$1" "$2" "$python" -m pytest -q -p no:cacheprovider \
-                --junitxml="$1/$2.xml" "$4"
+                --junitxml="$1/$2.xml" "${@:4}"
             return
         fi
     done
