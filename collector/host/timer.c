@@ -81,6 +81,7 @@ static bool install_handler(void)
 
     ours.handler = on_signal;
     ours.flags |= SA_ONSTACK;
+    ours.mask = UINT64_MAX; /* the program's handlers never run inside this one */
     return is_installed =
                syscall(SYS_rt_sigaction, SETXID_SIGNAL, &ours, NULL, sizeof ours.mask) == 0;
 }
