@@ -285,9 +285,11 @@ void trace_writer_drain(struct trace_writer *writer)
 /* Once a program proves busy, this thread takes the ring's page faults for it. */
 static void populate(struct trace_writer *writer)
 {
-#ifdef MADV_POPULATE_WRITE
-    madvise(writer->ring, writer->ring_size, MADV_POPULATE_WRITE);
-#endif
+    enum { POPULATE_WRITE = 23 }; /* by value, since glibc 2.28 has no name for it */
+
+    /* From the header on, because with large pages the ring does not start on one. */
+    madvise(writer->ring - TRACE_HEADER_SIZE, TRACE_HEADER_SIZE + writer->ring_size,
+            POPULATE_WRITE);
     writer->is_populated = true;
 }
 
