@@ -1,10 +1,16 @@
 #include "report/symbols/names.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <string.h>
+
+/* Debian keeps it in a folder; Red Hat and SUSE do not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 enum { MAX_SYMBOL = 4096, MAX_NAME = 8192, SHORT_ENOUGH = 40, LONGEST_SHORT = 64 };
 
