@@ -59,10 +59,11 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t which, unw_word
     walk.lacked_fp |= which == ARCH_UNWIND_FP && !walk.fp;
     if (writes)
         return -UNW_EREADONLYREG;
-    *value = which == UNW_REG_IP       ? registers->ip
-             : which == UNW_REG_SP     ? registers->sp
-             : which == ARCH_UNWIND_FP ? walk.fp
-                                       : 0;
+    *value = which == ARCH_UNWIND_IP     ? registers->ip
+             : which == UNW_REG_SP       ? registers->sp
+             : which == ARCH_UNWIND_FP   ? walk.fp
+             : which == ARCH_UNWIND_LINK ? registers->link
+                                         : 0;
     return *value ? 0 : -UNW_EBADREG;
 }
 

@@ -3,7 +3,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/unwind_guard.h"
-#include "common/arch/arch.h"
+#include "common/arch/snapshot.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -21,15 +21,13 @@ int (*unwind_backtrace)(void **addresses, int capacity) = backtrace;
 #define QUOTE(name) #name
 #define FIND(pointer, library, name) (*(void **)&(pointer) = dlsym(library, QUOTE(name)))
 
-static __typeof__(unw_tdep_getcontext) *get_context;
 static __typeof__(unw_init_local) *init_local;
 static __typeof__(unw_get_reg) *get_register;
 static __typeof__(unw_step) *step;
 
 static void find_stepping(void *library)
 {
-    if (FIND(get_context, library, unw_tdep_getcontext) &&
-        FIND(init_local, library, unw_init_local) && FIND(get_register, library, unw_get_reg))
+    if (FIND(init_local, library, unw_init_local) && FIND(get_register, library, unw_get_reg))
         FIND(step, library, unw_step);
 }
 
@@ -46,10 +44,8 @@ void *unwind_open(const char *name)
     snprintf(relative, sizeof relative, "cuprof/%s", name);
 
     char *bundled = recorder_installed_path(relative);
-    void *library = open_privately(name);
+    void *library = open_privately(bundled && access(bundled, R_OK) == 0 ? bundled : name);
 
-    if (!library && bundled && access(bundled, R_OK) == 0)
-        library = open_privately(bundled);
     free(bundled);
     return library;
 }
@@ -80,15 +76,15 @@ void unwind_load(void)
 __attribute__((no_sanitize("address"))) static size_t
 walk(unw_cursor_t *cursor, const uintptr_t *first, struct return_slot *slots, size_t capacity)
 {
-    unw_word_t top, address;
+    unw_word_t top, address, fp;
     size_t depth = 0;
-    int status;
+    int status = -1;
 
-    while ((status = step(cursor)) > 0) {
+    while (!get_register(cursor, ARCH_UNWIND_FP, &fp) && (status = step(cursor)) > 0) {
         if (get_register(cursor, UNW_REG_SP, &top) || get_register(cursor, UNW_REG_IP, &address))
             return 0;
 
-        const uintptr_t *place = arch_return_place(top);
+        const uintptr_t *place = arch_return_place(fp, top);
 
         if (!depth && place < first)
             continue;
@@ -103,13 +99,16 @@ size_t unwind_find_slots(const void *frame, struct return_slot *slots, size_t ca
 {
     /* On the heap, because the calling thread's stack may be small. */
     struct {
-        unw_context_t context;
+        union { /* libunwind's own getcontext is a function on some processors only */
+            ucontext_t context;
+            unw_context_t its_start;
+        };
         unw_cursor_t cursor;
-    } *state = step ? calloc(1, sizeof *state) : NULL;
+    } *volatile state = step ? calloc(1, sizeof *state) : NULL;
     size_t depth = 0;
 
-    if (state && get_context(&state->context) == 0 &&
-        init_local(&state->cursor, &state->context) == 0)
+    if (state && getcontext(&state->context) == 0 &&
+        init_local(&state->cursor, &state->its_start) == 0)
         depth = walk(&state->cursor, arch_return_place_of_frame(frame), slots, capacity);
     free(state);
     return depth;

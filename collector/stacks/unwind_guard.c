@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdint.h>
 #include <string.h>
@@ -16,11 +17,22 @@ static int open_no_pipe(int fds[2], int flags)
     return 0;
 }
 
+/* On aarch64 libunwind reads files as it unwinds, and the C library's calls could cancel it. */
+static int open_uncancelled(const char *path, int flags)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0);
+}
+
+static int close_uncancelled(int fd)
+{
+    return (int)syscall(SYS_close, fd);
+}
+
 /* Only the pipe is read one byte at a time. */
 static ssize_t read_unless_pipe(int fd, void *buffer, size_t size)
 {
     if (size != 1)
-        return read(fd, buffer, size);
+        return syscall(SYS_read, fd, buffer, size);
     errno = EAGAIN;
     return -1;
 }
@@ -51,6 +63,10 @@ static uintptr_t replacement(const char *name)
 {
     if (strcmp(name, "pipe2") == 0 || strcmp(name, "pipe") == 0)
         return (uintptr_t)open_no_pipe;
+    if (strcmp(name, "open") == 0)
+        return (uintptr_t)open_uncancelled;
+    if (strcmp(name, "close") == 0)
+        return (uintptr_t)close_uncancelled;
     if (strcmp(name, "read") == 0)
         return (uintptr_t)read_unless_pipe;
     if (strcmp(name, "write") == 0)

@@ -5,17 +5,21 @@ in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'walk': recording_sources + files(
+    '../../collector/host/walk.c', '../../collector/stacks/modules.c',
+    '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'walk': 'unit',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
-  'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
+  'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit', 'machine_code': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
 } + profiler_tests
   program = executable(

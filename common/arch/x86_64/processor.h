@@ -32,10 +32,11 @@ static inline uint64_t arch_cycles(void)
     return __builtin_ia32_rdtsc();
 }
 
-/* Where a call left its return address, given the caller's stack pointer before the call. */
-static inline const uintptr_t *arch_return_place(uintptr_t stack_pointer)
+/* Where a call left its return address, which is just below the caller's stack pointer. */
+static inline const uintptr_t *arch_return_place(uintptr_t callee_fp, uintptr_t caller_sp)
 {
-    return (const uintptr_t *)stack_pointer - 1;
+    (void)callee_fp;
+    return (const uintptr_t *)caller_sp - 1;
 }
 
 /* Where a function's return address is, given its __builtin_frame_address(0). */

@@ -1,4 +1,5 @@
 /* Threads that are stopped in the middle of a CUDA call: by a handler, a fork or a cancellation. */
+#include "common/arch/snapshot.h"
 #include "tests/e2e/programs/support.h"
 
 #include <link.h>
@@ -100,7 +101,7 @@ static int find_cuprof(struct dl_phdr_info *info, size_t size, void *unused)
 /* Anywhere else, the driver or malloc may hold a lock, and the program would hang by itself. */
 static bool should_interrupt(const ucontext_t *state)
 {
-    return (uintptr_t)state->uc_mcontext.gregs[REG_RIP] - cuprof_start < cuprof_size &&
+    return arch_registers_of_signal(state).ip - cuprof_start < cuprof_size &&
            interruptions < INTERRUPTIONS && !is_child;
 }
 

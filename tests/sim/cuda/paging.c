@@ -1,10 +1,11 @@
 /* Where each piece of managed memory is. The host may touch only the pieces that are with it. */
 #include "tests/sim/cuda/driver.h"
 
+#include "common/arch/snapshot.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 enum { PAGE = 4096, PIECE = 256 << 10, FAULT_NS = 10 * US, BYTES_PER_NS = 4 };
 
@@ -68,9 +69,9 @@ static void on_fault(int number, siginfo_t *info, void *machine)
     if (block && block->memory == MANAGED) {
         size_t piece = (address - block->address) / PIECE;
 
-        report((struct paging){
-            PAGING_HOST_FAULT, .start = simulated_now(), .address = address / PAGE * PAGE,
-            .value = (uint64_t)((ucontext_t *)machine)->uc_mcontext.gregs[REG_RIP], .from = HOST});
+        report((struct paging){PAGING_HOST_FAULT, .start = simulated_now(),
+                               .address = address / PAGE * PAGE,
+                               .value = arch_registers_of_signal(machine).ip, .from = HOST});
         if (block->places[piece] != HOST)
             move(block, piece, HOST, false);
         protect(block, piece, true);
