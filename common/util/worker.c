@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static atomic_uint count;
+
 static void await_wake(struct worker *worker)
 {
     struct timespec period = clock_timespec(worker->period_ns);
@@ -26,6 +28,8 @@ static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
 
+    worker->thread_id = (int)syscall(SYS_gettid);
+    count++;
     for (;;) {
         await_wake(worker);
         if (!worker->is_running)
@@ -36,6 +40,7 @@ static void *worker_main(void *argument)
     }
     if (worker->at_stop)
         worker->at_stop(worker->argument);
+    count--;
     worker->has_thread = false;
     return NULL;
 }
@@ -86,7 +91,16 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns)
 
     if (atomic_exchange(&worker->is_running, false))
         wake(worker);
-    while (worker->has_thread && patience_nap(&patience))
+
+    /* Until the kernel has let it go too, for callers that need the process to have one thread. */
+    while ((worker->has_thread || syscall(SYS_tgkill, getpid(), worker->thread_id, 0) == 0) &&
+           patience_nap(&patience))
         continue;
+    worker->thread_id = 0;
     return !worker->has_thread;
+}
+
+unsigned worker_count(void)
+{
+    return count;
 }
