@@ -101,13 +101,13 @@ static void copy_build_id(const struct dl_phdr_info *info, char *hex)
     }
 }
 
-/* The loader's name may be empty, or relative to a folder that the program has since left. */
+/* The loader's name may be empty, a descriptor's, or relative to a folder since left. */
 static char *absolute_path(const struct loaded_segment *segment)
 {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     char link[80];
 
-    if (segment->name[0] == '/')
+    if (segment->name[0] == '/' && strncmp(segment->name, "/proc/", strlen("/proc/")) != 0)
         return strdup(segment->name);
     snprintf(link, sizeof link, "/proc/self/map_files/%zx-%zx", segment->start & ~(page - 1),
              padded(segment->start + segment->file_size, page));
