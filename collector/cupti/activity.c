@@ -4,6 +4,7 @@
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/parents.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -69,20 +70,14 @@ struct activity_work {
 struct placed_work {
     uint64_t time, duration, queue, lead;
     struct origin origin;
-    bool is_origin_guessed;
 };
 
-static bool find_origin(const struct activity_work *work, struct placed_work *at)
+/* The middle of the work is furthest from the launches around it, should the clocks differ. */
+static bool find_origin(const struct activity_work *work, struct placed_work *at, bool timed)
 {
-    struct graph_launch launch;
-
-    if (origins_find(work->correlation, &at->origin))
-        return true;
-    if (!work->graph || !graph_launches_find(work->graph, at->time, &launch))
-        return false;
-    at->origin = launch.origin;
-    at->is_origin_guessed = launch.is_mixed;
-    return true;
+    if (work->correlation || !work->graph)
+        return origins_find(work->correlation, &at->origin);
+    return timed && graph_launches_find(work->graph, at->time + at->duration / 2, &at->origin);
 }
 
 uint64_t activity_clock_offset(void)
@@ -151,7 +146,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
     bool timed = is_timed(work->start, work->end, offset);
 
     *out = (struct placed_work){.time = work->start + offset, .duration = work->end - work->start};
-    if (find_origin(work, out))
+    if (find_origin(work, out, timed))
         out->lead = since(out->origin.time, out->time) | 1;
     else
         out->origin.is_hidden = !window_is_open(timed ? out->time : recorder_now());
@@ -165,7 +160,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
     }
     origins_settle(work->correlation);
     out->queue =
-        intern_record(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
+        bounded_queue(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
                                                                .context = work->context,
                                                                .stream = work->stream,
                                                                .thread = out->origin.thread}});
@@ -174,7 +169,7 @@ static bool place(const struct activity_work *work, uint64_t offset, struct plac
 
 static uint32_t intern_shape(const kernel_activity *kernel, uint32_t label)
 {
-    return intern_record(&(struct record){
+    return bounded_shape(&(struct record){
         RECORD_SHAPE,
         .shape = {
             .name = intern_string(kernel->name),
@@ -312,7 +307,7 @@ static void convert_work(const CUpti_Activity *activity, const struct activity_w
         snprintf(name, sizeof name, "[graph %u]", graph->graphId);
         write_kernel(
             work, &at,
-            intern_record(&(struct record){RECORD_SHAPE, .shape.name = intern_string(name)}),
+            intern_record(&(struct record){RECORD_SHAPE, .shape.name = bounded_name(name)}),
             WORK_IN_GRAPH | WORK_WHOLE_GRAPH | (parents_exist() ? WORK_HAS_CHILDREN : 0));
     } else {
         write_copy(activity, work, &at);

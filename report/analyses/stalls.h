@@ -29,6 +29,7 @@ struct stalls {
     SIDE_TABLE(struct kernel_stalls) by_kernel;
     struct map tallies;
     struct inlined_calls inlined;
+    VEC(const struct record_samples *) sums; /* by instruction and reason; all else follows */
 };
 
 /* A stall reason in plain words. */

@@ -138,5 +138,62 @@ static void release(void *state)
     HASH_CLEAR(hh, ((struct tensors *)state)->live);
 }
 
-const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED), observe,
-                                          .finish = finish, .release = release};
+static void carry_live(struct carry *carry, struct tensors *tensors)
+{
+    struct live_tensor *next = tensors->live;
+
+    CARRY_LIST(carry, "live", index, HASH_COUNT(tensors->live), CARRY_MAX_INDEX, NULL) {
+        struct live_tensor *tensor = next ? next : ARENA_NEW(carry->arena, struct live_tensor);
+
+        next = tensor->hh.next;
+        CARRY(carry, &tensor->address, &tensor->bytes, &tensor->device);
+        if (CARRY_LINK(carry, tensor_line, tensor->line) && carry->is_loading)
+            HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
+    }
+}
+
+static void carry_standing(struct carry *carry, void *state, struct replay *replay)
+{
+    struct tensors *tensors = state;
+
+    CARRY(carry, &tensors->live_bytes, &tensors->reserved_bytes);
+    CARRY_ARRAY(carry, tensors->reserved_on, device)
+        carry_number(carry, "bytes", &tensors->reserved_on[device]);
+    CARRY_EACH(carry, tensors->lines, index) {
+        const struct stack *stack = carry->is_loading ? NULL : tensors->lines.at[index]->stack;
+
+        if (!CARRY_LINK(carry, stack, stack))
+            continue;
+
+        struct tensor_line *line = line_of(tensors, replay, stack->id);
+
+        CARRY_ANCHOR(carry, tensor_line, line);
+        CARRY(carry, &line->live_bytes, &line->live_blocks);
+    }
+    carry_live(carry, tensors);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct tensors *tensors = state;
+
+    (void)replay;
+    CARRY(carry, &tensors->peak_bytes, &tensors->peaks, &tensors->peak_reserved_bytes,
+          &tensors->first_time, &tensors->last_time, &tensors->failures);
+    CARRY_RECORD(carry, RECORD_TENSOR_FAILED, tensors->failure);
+    CARRY_LIST(carry, "lines", index, tensors->lines.count, tensors->lines.count, NULL) {
+        struct tensor_line *line = tensors->lines.at[index];
+
+        CARRY(carry, &line->allocations, &line->bytes, &line->at_peak, &line->peak_seen,
+              &line->at_failure, &line->high_bytes, &line->high_blocks, &line->rises,
+              &line->first_rise, &line->last_rise, &line->launches_at_rise);
+    }
+}
+
+const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED),
+                                          observe,
+                                          .finish = finish,
+                                          .release = release,
+                                          .name = "tensors",
+                                          .carry = carry_state,
+                                          .carry_standing = carry_standing};

@@ -32,7 +32,7 @@ static const char *pytorch_operator(struct arena *arena, const struct frames *fr
 {
     const char *innermost = NULL;
 
-    VEC_EACH(frame, frames->list) {
+    FRAMES_EACH(frame, *frames) {
         const char *node = between(arena, frame, "torch::autograd::generated::", "::apply");
 
         if (node)
