@@ -1,0 +1,22 @@
+/* A second reading of a trace, for what can only be picked out once the whole run is known. */
+#pragma once
+
+#include "report/runs/profile.h"
+
+struct revisit {
+    /* As for a listener, but given the second reading. `advance` may be NULL. */
+    void (*advance)(void *context, const struct replay *reading, uint64_t time);
+    void (*observe)(void *context, struct replay *reading, const struct event *event);
+    void *context;
+    void (*release)(void *context); /* before the reading is freed; may be NULL */
+};
+
+/*
+ * Plays the events that the profile saw, with no analysis, and then advances to its end. Returns
+ * false, with a complaint, if the trace is gone.
+ */
+bool revisit_play(const struct profile *profile, struct revisit revisit);
+
+/* Whether one of the profile's steps begins with this event of a second reading. It keeps
+ * its state in `last_launch`, which starts as 0. */
+bool revisit_begins_step(struct profile *profile, const struct event *event, uint64_t *last_launch);
