@@ -5,11 +5,15 @@ in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'walk': recording_sources + files(
+    '../../collector/host/walk.c', '../../collector/stacks/modules.c',
+    '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'walk': 'unit',
   'parents': 'unit',
 } : {}
 
@@ -17,6 +21,7 @@ profiler_tests = has_profiler ? {
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
+  'machine_code': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
 } + profiler_tests
