@@ -64,7 +64,14 @@ struct profile *profile_open(const struct source *source, const struct cut *cut,
 {
     struct replay *replay = replay_open(source, cut);
 
-    return replay ? profile_of(replay, chart_buckets) : NULL;
+    if (!replay)
+        return NULL;
+
+    struct profile *profile = profile_of(replay, chart_buckets);
+
+    profile->source = *source;
+    profile->source.path = replay->path;
+    return profile;
 }
 
 void profile_update(struct profile *profile)
