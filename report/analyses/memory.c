@@ -228,7 +228,11 @@ static void on_info(struct memory *memory, struct replay *replay, const struct e
     const struct record_memory_info *info = &event->record->memory_info;
     struct device_memory *device = device_at(memory, replay, info->device);
 
-    if (info->used >= device->ledger.used && event->counts)
+    /* Freeing into a pool leaves as much in use, and says less about who wanted it. */
+    bool is_fullest = info->used > device->ledger.used ||
+                      (info->used == device->ledger.used && info->idle <= device->ledger.idle);
+
+    if (is_fullest && event->counts)
         device->ledger = (struct ledger){
             .time = info->time,
             .used = info->used,

@@ -90,3 +90,13 @@ def test_a_heap_counts_once_nothing_else_explains_the_memory_in_use(cuprof, trac
     (ledger,) = cuprof.process(trace)["ledger"]
     assert ledger["limit_bytes"] == reserved
     assert ledger["remainder_bytes"] == ledger["used_bytes"] - reserved
+
+
+def test_the_ledger_stays_with_the_moment_before_blocks_went_back_to_the_pool(cuprof):
+    t = Trace()
+    block = t.alloc(8 * MIB, t.at(1))
+    t.event("memory_info", used=508 * MIB)
+    t.free(block)
+    t.event("memory_info", used=508 * MIB, idle=8 * MIB)
+    (ledger,) = cuprof.process(t)["ledger"]
+    assert (ledger["program_bytes"], ledger["idle_bytes"]) == (8 * MIB, 0)
