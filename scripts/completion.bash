@@ -36,7 +36,7 @@ _cuprof() {
     # Steps over a run's options. What follows the program's name is the program's.
     while [[ $command == run ]] && ((at < COMP_CWORD)); do
         case ${COMP_WORDS[at]} in
-        -- | -q | --quiet | --deep | --paused | --stacks | --no-pool | --no-host | -[!-]?*) ((at += 1)) ;;
+        -- | -q | --quiet | --deep | --light | --paused | --stacks | --no-pool | --no-host | -[!-]?*) ((at += 1)) ;;
         -*) if [[ ${COMP_WORDS[at + 1]} == = ]]; then ((at += 3)); else ((at += 2)); fi ;;
         *) return ;;
         esac

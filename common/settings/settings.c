@@ -33,6 +33,11 @@ static bool parse_deep(struct settings *settings, const char *text)
     return units_parse_switch(text, &settings->deep);
 }
 
+static bool parse_light(struct settings *settings, const char *text)
+{
+    return units_parse_switch(text, &settings->light);
+}
+
 static bool parse_quiet(struct settings *settings, const char *text)
 {
     return units_parse_switch(text, &settings->quiet);
@@ -197,9 +202,12 @@ const struct setting setting_table[] = {
     {"level", 0, "CUPROF_LEVEL", "N",
      "0 allocations, 1 + unified memory, 2 + kernels (default), 3 + sampling", "0, 1, 2 or 3",
      parse_level},
+    {"light", 0, "CUPROF_LIGHT", NULL, "count every launch, time a sample: the least cost",
+     A_SWITCH, parse_light},
     {"deep", 0, "CUPROF_DEEP", NULL, "hash copies, follow kernel arguments, stack every launch",
      A_SWITCH, parse_deep},
-    {"no-host", 0, "CUPROF_NO_HOST", NULL, "take no samples of host threads", A_SWITCH, parse_no_host},
+    {"no-host", 0, "CUPROF_NO_HOST", NULL, "take no samples of host threads", A_SWITCH,
+     parse_no_host},
     {"quiet", 'q', "CUPROF_QUIET", NULL, "write the trace, print no report", A_SWITCH, parse_quiet},
     {"pool", 0, "CUPROF_POOL", "LIST", "which of device,managed,pinned to pool; --no-pool for none",
      "none, or a list of device, managed and pinned", parse_pool},

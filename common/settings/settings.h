@@ -19,6 +19,7 @@ struct settings {
     const char *output;
     unsigned level;
     bool deep;
+    bool light;
     bool quiet;
     bool skips_host;
     unsigned pooled; /* one bit per enum memory_kind */

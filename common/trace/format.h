@@ -36,8 +36,9 @@ enum trace_measured {
     MEASURED_GPU = 1 << 2,
     MEASURED_CALLS = 1 << 3,
     MEASURED_SAMPLES = 1 << 4,
-    MEASURED_HOST = 1 << 5,      /* samples of host threads */
-    MEASURED_ALL_CALLS = 1 << 6, /* slow calls, polling, dependencies and sampled copy contents */
+    MEASURED_HOST = 1 << 5,       /* samples of host threads */
+    MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
+    MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 
 enum trace_ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL };

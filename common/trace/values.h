@@ -67,7 +67,9 @@ enum pool_event {
 enum work_flag {
     WORK_IN_GRAPH = 1 << 0,
     WORK_WHOLE_GRAPH = 1 << 1,
-    WORK_ON_LEGACY_STREAM = 1 << 2
+    WORK_ON_LEGACY_STREAM = 1 << 2,
+    WORK_ESTIMATED = 1 << 6, /* not timed; its duration is 0 if nothing like it was, either */
+    WORK_TIMED_BY_EVENTS = 1 << 7,
 };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };

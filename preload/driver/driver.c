@@ -53,6 +53,13 @@ static const struct {
     {FUNCTION(context_of_green, "cuCtxFromGreenCtx")},
     {FUNCTION(function_parameter, "cuFuncGetParamInfo")},
     {FUNCTION(kernel_parameter, "cuKernelGetParamInfo")},
+    {FUNCTION(function_name, "cuFuncGetName")},
+    {FUNCTION(kernel_name, "cuKernelGetName")},
+    {FUNCTION(function_attribute, "cuFuncGetAttribute")},
+    {FUNCTION(kernel_attribute, "cuKernelGetAttribute")},
+    {FUNCTION(stream_id, "cuStreamGetId")},
+    {FUNCTION(event_record, "cuEventRecord")},
+    {FUNCTION(event_interval, "cuEventElapsedTime")},
 };
 
 void *driver_handle(void)

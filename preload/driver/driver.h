@@ -47,6 +47,14 @@ extern struct driver {
     CUresult (*context_of_green)(CUcontext *context, void *green);
     CUresult (*function_parameter)(void *function, size_t index, size_t *offset, size_t *size);
     CUresult (*kernel_parameter)(void *kernel, size_t index, size_t *offset, size_t *size);
+    CUresult (*function_name)(const char **name, void *function);
+    CUresult (*kernel_name)(const char **name, void *kernel);
+    CUresult (*function_attribute)(int *value, CUfunction_attribute attribute, void *function);
+    CUresult (*kernel_attribute)(int *value, CUfunction_attribute attribute, void *kernel,
+                                 CUdevice device);
+    CUresult (*stream_id)(CUstream stream, unsigned long long *id);
+    CUresult (*event_record)(CUevent event, CUstream stream);
+    CUresult (*event_interval)(float *ms, CUevent start, CUevent end);
 } driver;
 
 /* The driver library, if the program has loaded it; cuprof never does. Any thread. */
