@@ -8,10 +8,13 @@ preload_sources = pool_sources + gate_sources + files(
   'hooks/allocations.c', 'hooks/calls.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/graphs.c',
   'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c', 'hooks/other_profiler.c',
   'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',
-  'hooks/virtual_memory.c',
+  'hooks/sampled_work.c', 'hooks/virtual_memory.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/routes.c',
+
+  'light/inbox.c', 'light/light.c', 'light/placing.c', 'light/shapes.c', 'light/sites.c',
+  'light/timers.c',
 
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

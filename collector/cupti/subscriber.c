@@ -21,8 +21,8 @@ enum { MAX_CALLBACK_ID = 1200, MAX_KINDS = 8 };
 static CUpti_SubscriberHandle subscriber;
 static CUpti_ActivityKind enabled[MAX_KINDS];
 static size_t enabled_count;
-static bool is_running, has_forced;
-static atomic_bool is_tracing, program_uses_cupti;
+static bool is_running, has_traced, has_forced;
+static atomic_bool is_tracing, wants_events, program_uses_cupti;
 static uint64_t last_flush;
 
 static void note_origin(const CUpti_CallbackData *call)
@@ -122,6 +122,9 @@ static void enable_work(void)
     if (result != CUPTI_SUCCESS) {
         note_write(NOTE_NO_GPU_ACTIVITY, "CUPTI refused to trace kernels and copies (%s)",
                    cupti_error_name(result));
+        while (enabled_count &&
+               enabled[enabled_count - 1] != CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+            cupti.ActivityDisable(enabled[--enabled_count]);
         return;
     }
     enable(CUPTI_ACTIVITY_KIND_MEMCPY2);
@@ -131,7 +134,15 @@ static void enable_work(void)
         note_write(NOTE_OTHER, "CUPTI cannot time whole graphs here, so their nodes are timed");
     enable_callbacks();
     recorder_progress()->measured |= MEASURED_GPU;
-    is_tracing = true;
+    is_tracing = has_traced = true;
+}
+
+static void leave_work_to_events(void)
+{
+    if (process.settings.level < 2)
+        return;
+    recorder_progress()->measured |= MEASURED_GPU | MEASURED_BY_EVENTS;
+    wants_events = true;
 }
 
 static bool attach(int driver_version, char *why, size_t size)
@@ -166,11 +177,18 @@ void subscriber_start(int driver_version)
         note_write(NOTE_NO_GPU_ACTIVITY, "%s", why);
     } else {
         enable_uvm();
-        if (process.settings.level >= 2)
+        if (process.settings.level >= 2 && !process.settings.light)
             enable_work();
         if (process.settings.level >= 3)
             sampling_start(subscriber);
     }
+    if (!is_tracing)
+        leave_work_to_events();
+}
+
+bool subscriber_wants_events(void)
+{
+    return atomic_load_explicit(&wants_events, memory_order_relaxed);
 }
 
 bool subscriber_is_tracing(void)
@@ -184,6 +202,8 @@ static bool publish_unfinished(uint64_t launched_before)
     struct trace_progress *progress = recorder_progress();
     struct origin origin;
 
+    if (!has_traced)
+        return false;
     if (!origins_oldest_unsettled(&origin) || origin.time > launched_before)
         origin = (struct origin){0};
     if (has_forced)
@@ -270,6 +290,7 @@ void subscriber_step_aside(const void *handle, const struct gpu_hold *hold)
     const char *obstacle = must_detach ? hold->begin() : NULL;
     bool is_held = must_detach && !obstacle;
 
+    leave_work_to_events();
     is_tracing = false;
     note_write(NOTE_STEPPED_ASIDE, "the program began to use CUPTI, which serves one user");
     while (enabled_count)

@@ -9,6 +9,10 @@ void subscriber_start(int driver_version);
 /* Whether launches are expected to get records. Any thread. */
 bool subscriber_is_tracing(void);
 
+/* Whether GPU work is wanted but CUPTI does not trace it, which leaves it to the hooks. Any thread.
+ */
+bool subscriber_wants_events(void);
+
 /* Records the GPU work that has finished. */
 void subscriber_flush(void);
 

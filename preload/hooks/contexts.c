@@ -9,6 +9,8 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/light/light.h"
+#include "preload/light/timers.h"
 #include "preload/pool/cache.h"
 
 static CUresult create(struct hooked_call *call, bool is_primary)
@@ -45,6 +47,7 @@ static void forget(uint64_t id)
 {
     if (!id)
         return;
+    timers_forget(id, NULL);
     cache_context_ended(id);
     recorder_write(&(struct record){RECORD_CONTEXT_END,
                                     .context_end = {.time = recorder_now(), .context = id}});
@@ -117,6 +120,7 @@ static CUresult destroy_green(struct hooked_call *call)
 
     if (result != CUDA_SUCCESS)
         return result;
+    timers_forget(0, context);
     contexts_retire(context);
     driver.device_count(&devices);
     for (CUdevice device = 0; device < devices; device++)
@@ -127,6 +131,7 @@ static CUresult destroy_green(struct hooked_call *call)
 static CUresult end(struct hooked_call *call,
                     CUresult (*forward_and_forget)(struct hooked_call *call))
 {
+    light_before_context_end();
     gate_enter_submit();
     if (cache_pool)
         pool_pause_releases(cache_pool);
@@ -134,11 +139,14 @@ static CUresult end(struct hooked_call *call,
     CUresult result = forward_and_forget(call);
 
     /* The pool may hold blocks of a context that ended without being on the list. */
-    if (!contexts_are_all_known())
+    if (!contexts_are_all_known()) {
         cache_abandon();
+        timers_forget(0, NULL);
+    }
     if (cache_pool)
         pool_resume_releases(cache_pool);
     gate_leave_submit();
+    light_after_context_end();
     return result;
 }
 

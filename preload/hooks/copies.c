@@ -6,9 +6,13 @@
 #include "collector/stacks/stack.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
+#include "preload/light/light.h"
 #include "preload/pool/cache.h"
+
+#include <string.h>
 
 static void note_uses(const struct hooked_call *call)
 {
@@ -72,6 +76,18 @@ CUresult hook_copy(struct hooked_call *call)
     return result;
 }
 
+/* From CUDA 13 a wait may name a context, which need not be the current one. */
+static void note_wait(const struct hooked_call *call, uint64_t start)
+{
+    CUcontext named = strstr(call->entry->name, "_v2") ? call_pointer(call, 1) : NULL, current;
+
+    if (call->entry->api == API_STREAM_SYNC)
+        light_note_wait(false, call_resolve_stream(call, call_pointer(call, 1)), start);
+    else if (call->entry->api == API_DEVICE_SYNC &&
+             (!named || (driver.context_current(&current) == CUDA_SUCCESS && current == named)))
+        light_note_wait(true, NULL, start);
+}
+
 CUresult hook_wait(struct hooked_call *call)
 {
     if (process.settings.level < 2)
@@ -87,6 +103,8 @@ CUresult hook_wait(struct hooked_call *call)
     uint64_t start = recorder_now();
     CUresult result = call_forward(call);
 
+    if (result == CUDA_SUCCESS && light_is_on())
+        note_wait(call, start);
     recorder_write(&(struct record){RECORD_CALL, .call = {.time = start,
                                                           .duration = recorder_now() - start,
                                                           .api = call->entry->api,

@@ -1,12 +1,13 @@
 /* Kernel launches. */
 #include "collector/cupti/origins.h"
-#include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/window.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
+#include "preload/light/light.h"
 
 /* Also times the call, which tells the report what tracing costs. */
 __attribute__((noinline)) static CUresult
@@ -30,7 +31,7 @@ submit_with_stack(struct hooked_call *call, struct origin *origin, void *functio
 
 static CUresult launch(struct hooked_call *call, void *function, CUstream stream)
 {
-    if (!subscriber_is_tracing())
+    if (!submit_is_recorded())
         return submit(call, NULL, NULL);
 
     struct origin origin = submit_origin(stream);
@@ -81,5 +82,10 @@ CUresult hook_other_work(struct hooked_call *call)
 {
     if (process.settings.deep)
         deep_use_unknown();
-    return submit(call, NULL, NULL);
+
+    CUresult result = submit(call, NULL, NULL);
+
+    if (result == CUDA_SUCCESS && light_is_on() && window_is_open(recorder_now()))
+        recorder_progress()->lost[LOSS_GPU]++;
+    return result;
 }

@@ -2,13 +2,21 @@
 
 #include "collector/annotations/ranges.h"
 #include "collector/cupti/origins.h"
+#include "collector/cupti/subscriber.h"
 #include "collector/host/sampler.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/sampled_work.h"
+#include "preload/light/light.h"
 
 enum { WATCH_PERIOD = 64 };
+
+bool submit_is_recorded(void)
+{
+    return subscriber_is_tracing() || light_is_on();
+}
 
 struct origin submit_origin(CUstream stream)
 {
@@ -36,7 +44,13 @@ CUresult submit(struct hooked_call *call, const struct origin *origin, const voi
     thread->correlation = 0;
     gate_enter_submit();
 
-    CUresult result = hook_retry(call);
+    /* Decided inside the gate, where CUPTI is given up, and so that only one of the two records. */
+    bool is_sampled = origin && !origin->is_hidden && light_is_on();
+
+    thread->origin.is_hidden |= is_sampled;
+
+    CUresult result =
+        is_sampled ? sampled_work_submit(call, origin, (void *)function) : hook_retry(call);
 
     gate_leave_submit();
     thread->has_origin = false;

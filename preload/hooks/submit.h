@@ -4,6 +4,9 @@
 #include "collector/recording/thread.h"
 #include "preload/driver/call.h"
 
+/* Whether launches get records, from CUPTI or from the hooks. */
+bool submit_is_recorded(void);
+
 /* Work that starts now. It is hidden if it goes into a graph or is outside the window. */
 struct origin submit_origin(CUstream stream);
 

@@ -77,6 +77,9 @@ struct history engine_history(void);
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial);
 CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial);
 
+/* events.c. Some work ended at this time. */
+void events_stamp(uint64_t time);
+
 /* kernels.c and copies.c: what work does to memory when it starts. */
 CUresult kernels_run(const struct work *work);
 void copies_run(const struct work *work);

@@ -43,6 +43,7 @@ static void finish(struct work *work)
     work->stream->pending--;
     queued--;
     DL_DELETE(queue, work);
+    events_stamp(work->end);
     free(work);
     pthread_cond_broadcast(&progressed);
 }

@@ -1,11 +1,55 @@
 /* An event is a place in the order of a stream's work, or of a whole context's. */
 #include "tests/sim/cuda/driver.h"
 
+#include <utlist.h>
+
 struct CUevent_st {
     CUcontext context;
     CUstream stream;
     uint64_t serial;
+    uint64_t time;  /* 0 until it has happened */
+    uint32_t maker; /* its context's id, since it ends with that context */
+    CUevent prev, next;
 };
+
+static CUevent pending;
+
+static void withdraw(CUevent event)
+{
+    if (event->prev)
+        DL_DELETE(pending, event);
+    event->prev = NULL;
+}
+
+void events_stamp(uint64_t time)
+{
+    CUevent event, next;
+
+    DL_FOREACH_SAFE(pending, event, next) {
+        if (engine_is_done(event->context, event->stream, event->serial)) {
+            event->time = time;
+            withdraw(event);
+        }
+    }
+}
+
+/* The real driver would read freed memory. */
+static void check_alive(CUevent event)
+{
+    if (event->maker != event->context->id)
+        abort();
+}
+
+static void place(CUevent event, CUcontext context, CUstream stream)
+{
+    check_alive(event);
+    withdraw(event);
+    *event = (struct CUevent_st){context, stream, engine_last_serial(), .maker = context->id};
+    if (engine_is_done(context, stream, event->serial))
+        event->time = simulated_now();
+    else
+        DL_APPEND(pending, event);
+}
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
@@ -16,14 +60,18 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     if (!result) {
         *event = driver_new(sizeof **event);
         (*event)->context = context;
+        (*event)->maker = context->id;
     }
     return driver_leave(result);
 }
 
 CUresult cuEventDestroy(CUevent event)
 {
+    driver_enter();
+    if (event)
+        withdraw(event);
     free(event);
-    return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+    return driver_leave(event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream)
@@ -34,7 +82,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     if (!result)
         result = streams_resolve(context, &stream);
     if (!result)
-        *event = (struct CUevent_st){stream->owner, stream, engine_last_serial()};
+        place(event, stream->owner, stream);
     return driver_leave(result);
 }
 
@@ -45,7 +93,7 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
     if (!result)
         result = graphs_check_wait(context, NULL);
     if (!result)
-        *event = (struct CUevent_st){context, NULL, engine_last_serial()};
+        place(event, context, NULL);
     return driver_leave(result);
 }
 
@@ -53,9 +101,42 @@ CUresult cuEventQuery(CUevent event)
 {
     CUresult result = driver_enter();
 
+    check_alive(event);
+    if (!result)
+        result = graphs_check_unsafe_call();
     if (!result && !engine_is_done(event->context, event->stream, event->serial))
         result = CUDA_ERROR_NOT_READY;
     return driver_leave(result ? result : event->context->failure);
+}
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
+
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
+{
+    CUresult result = driver_enter();
+
+    check_alive(start);
+    check_alive(end);
+    if (!result && start->context != end->context)
+        result = CUDA_ERROR_INVALID_HANDLE;
+    if (!result && !(start->time && end->time))
+        result = start->prev || end->prev ? CUDA_ERROR_NOT_READY : CUDA_ERROR_INVALID_HANDLE;
+    if (!result)
+        *ms = (float)((double)(int64_t)(end->time - start->time) / 1e6);
+    return driver_leave(result);
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    CUcontext context;
+    CUresult result = driver_enter_context(&context);
+
+    if (!result)
+        result = streams_resolve(context, &stream);
+    if (!result)
+        *id = stream->id;
+    return driver_leave(result);
 }
 
 CUresult cuEventSynchronize(CUevent event)

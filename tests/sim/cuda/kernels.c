@@ -3,7 +3,7 @@
 
 #include <utlist.h>
 
-enum { PARAMETERS = 3, MAX_THREADS = 1024 };
+enum { PARAMETERS = 3, REGISTERS = 16, MAX_THREADS = 1024 };
 
 struct CUfunc_st {
     CUfunction next;
@@ -59,6 +59,22 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
     *offset = index * *size;
     return CUDA_SUCCESS;
 }
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+    *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? REGISTERS : 0;
+    return function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+#if CUDA_VERSION >= 12030
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+    if (!name || !function)
+        return CUDA_ERROR_INVALID_VALUE;
+    *name = function->name;
+    return CUDA_SUCCESS;
+}
+#endif
 
 /* No context-free kernel can be made here, and the driver refuses a function in its place. */
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size)

@@ -1,0 +1,49 @@
+#include "preload/light/inbox.h"
+
+#include "common/arch/arch.h"
+
+#include <stdatomic.h>
+
+enum { FETCH_AHEAD = 2 };
+
+static struct inbox_slot {
+    _Alignas(64) _Atomic uint64_t filled; /* one more than the position, once `work` is written */
+    struct light_work work;
+} slots[INBOX_SIZE];
+
+static _Alignas(64) _Atomic uint64_t head;
+static _Alignas(64) _Atomic uint64_t tail;
+
+uint64_t inbox_put(const struct light_work *work)
+{
+    uint64_t taken = atomic_load_explicit(&tail, memory_order_acquire);
+    uint64_t position = atomic_load_explicit(&head, memory_order_relaxed);
+
+    do {
+        if (position - taken >= INBOX_SIZE)
+            return 0;
+    } while (!atomic_compare_exchange_weak_explicit(&head, &position, position + 1,
+                                                    memory_order_relaxed, memory_order_relaxed));
+
+    struct inbox_slot *slot = &slots[position % INBOX_SIZE];
+    struct inbox_slot *later = &slots[(position + FETCH_AHEAD) % INBOX_SIZE];
+
+    slot->work = *work;
+    slot->work.serial = (uint32_t)position + 1;
+    atomic_store_explicit(&slot->filled, position + 1, memory_order_release);
+    arch_prefetch_for_writing(later);
+    arch_prefetch_for_writing(&later->work.count);
+    return position + 1 - taken;
+}
+
+bool inbox_take(struct light_work *work)
+{
+    uint64_t position = atomic_load_explicit(&tail, memory_order_relaxed);
+    const struct inbox_slot *slot = &slots[position % INBOX_SIZE];
+
+    if (atomic_load_explicit(&slot->filled, memory_order_acquire) != position + 1)
+        return false;
+    *work = slot->work;
+    atomic_store_explicit(&tail, position + 1, memory_order_release);
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "preload/light/light.h"
+
+#include "collector/cupti/subscriber.h"
+#include "collector/recording/hash.h"
+#include "collector/recording/note.h"
+#include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
+#include "common/util/worker.h"
+#include "preload/driver/driver.h"
+#include "preload/light/inbox.h"
+#include "preload/light/placing.h"
+#include "preload/light/shapes.h"
+#include "preload/light/sites.h"
+#include "preload/light/timers.h"
+
+#include <stdlib.h>
+
+#define PERIOD_NS (25 * NS_PER_MS)
+#define FLUSH_PATIENCE_NS NS_PER_S
+/* A kernel's first launch that takes this long has loaded its code. */
+#define LOADING_NS (100 * NS_PER_US)
+
+enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD, STOPPED };
+
+static atomic_int state;
+static atomic_uint flushes;
+static atomic_bool launches_block;
+
+static void write_inbox(enum placing_haste haste)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    struct light_work work;
+
+    this_thread.is_inside = true;
+    /* In any other mode, reading an event would ruin a capture that another thread has begun. */
+    driver.exchange_capture_mode(&mode);
+    for (size_t taken = 0; taken < INBOX_SIZE && inbox_take(&work); taken++)
+        placing_add(&work);
+    placing_write(haste);
+}
+
+static void tick(void *unused)
+{
+    (void)unused;
+    write_inbox(flushes ? PLACE_FINISHED : PLACE_SETTLED);
+}
+
+static void finish(void *unused)
+{
+    (void)unused;
+    write_inbox(PLACE_FOR_GOOD);
+}
+
+static struct worker placer = {.tick = tick, .at_stop = finish, .period_ns = PERIOD_NS};
+
+bool light_is_on(void)
+{
+    return subscriber_wants_events() && state != STOPPED;
+}
+
+__attribute__((noinline)) static void start(void)
+{
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    int expected = NOT_STARTED;
+
+    launches_block = blocking && strtol(blocking, NULL, 10);
+    if (!atomic_compare_exchange_strong(&state, &expected, STARTING))
+        return;
+
+    bool has_thread = worker_start(&placer, "cuprof-light");
+
+    expected = STARTING;
+    atomic_compare_exchange_strong(&state, &expected, has_thread ? HAS_THREAD : HAS_NO_THREAD);
+    if (!has_thread)
+        note_write(NOTE_OTHER, "no thread could be started, so GPU work was counted but not timed");
+}
+
+static uint64_t id_of(CUstream stream)
+{
+    unsigned long long id;
+
+    return driver.stream_id && driver.stream_id(stream, &id) == CUDA_SUCCESS ? id
+                                                                             : (uintptr_t)stream;
+}
+
+/* Copies count as alike when their sizes agree in the first three bits. */
+static void classify_copy(struct light_work *work)
+{
+    int shift = work->bytes < 8 ? 0 : 61 - __builtin_clzll(work->bytes);
+    const uint64_t parts[] = {work->direction, work->host, work->blocks,
+                              work->bytes >> shift << shift};
+    uint32_t key = (uint32_t)hash_bytes(parts, sizeof parts, 0);
+
+    work->family = key | 1U << 31;
+    work->site = (key + work->stack * 0x9e3779b1U) | 1U << 31;
+}
+
+void light_before(struct light_call *call)
+{
+    struct light_work *work = &call->work;
+
+    if (state == NOT_STARTED)
+        start();
+    if (work->kind == LIGHT_COPY)
+        classify_copy(work);
+    else
+        work->blocks = launches_block;
+
+    bool has_context = timers_locate(work);
+
+    if (work->kind != LIGHT_COPY)
+        call->shape_key = shapes_classify(work, &call->launch);
+    if (sites_choose(work) && has_context && state != HAS_NO_THREAD)
+        work->timer = timers_start(work, call->stream);
+}
+
+static void hand_over(struct light_work *work)
+{
+    uint64_t queued = state == HAS_NO_THREAD ? 0 : inbox_put(work);
+
+    if (queued == INBOX_SIZE / 4)
+        worker_wake(&placer);
+    if (queued)
+        return;
+    if (work->timer)
+        timers_give_back(work->timer);
+    placing_write_alone(work);
+}
+
+static void write_load(const struct light_work *work)
+{
+    recorder_write(&(struct record){RECORD_SPAN, .span = {.time = work->called,
+                                                          .duration = work->returned - work->called,
+                                                          .kind = SPAN_LOAD,
+                                                          .name = work->name,
+                                                          .stack = work->stack,
+                                                          .flags = SPAN_LAZY}});
+}
+
+void light_after(struct light_call *call, CUresult result)
+{
+    struct light_work *work = &call->work;
+
+    work->returned = recorder_now();
+    if (work->timer && (result != CUDA_SUCCESS || !timers_stop(work->timer, call->stream))) {
+        timers_give_back(work->timer);
+        work->timer = NULL;
+    }
+    if (result != CUDA_SUCCESS)
+        return;
+    work->stream = id_of(call->stream);
+    if (work->kind != LIGHT_COPY && shapes_define(work, &call->launch, call->shape_key) &&
+        work->kind == LIGHT_KERNEL && !work->blocks && work->returned > work->called + LOADING_NS)
+        write_load(work);
+    hand_over(work);
+}
+
+void light_add_part(const struct light_call *call, const struct light_work *part)
+{
+    struct light_work work = call->work;
+
+    work.timer = NULL;
+    work.is_carried = true;
+    work.bytes = part->bytes;
+    work.count = part->count;
+    work.direction = part->direction;
+    work.host = part->host;
+    work.source_device = part->source_device;
+    work.target_device = part->target_device;
+    hand_over(&work);
+}
+
+void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
+{
+    struct light_work wait = {.called = start_ns,
+                              .returned = recorder_now(),
+                              .kind = is_for_context ? LIGHT_CONTEXT_WAIT : LIGHT_STREAM_WAIT};
+
+    if (state != HAS_THREAD || !timers_locate(&wait))
+        return;
+    wait.stream = is_for_context ? 0 : id_of(stream);
+    hand_over(&wait);
+}
+
+void light_flush(void)
+{
+    if (state != HAS_THREAD)
+        return;
+    flushes++;
+    worker_await_tick(&placer, FLUSH_PATIENCE_NS);
+    flushes--;
+}
+
+void light_before_context_end(void)
+{
+    if (timers_are_out())
+        light_flush();
+    timers_pause();
+}
+
+void light_after_context_end(void)
+{
+    timers_resume();
+}
+
+void light_stop(uint64_t patience_ns)
+{
+    if (atomic_exchange(&state, STOPPED) == HAS_THREAD && !worker_stop(&placer, patience_ns))
+        note_write(NOTE_OTHER,
+                   "the driver did not answer at exit, so the last GPU work is missing");
+}

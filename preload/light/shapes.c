@@ -1,0 +1,121 @@
+#include "preload/light/shapes.h"
+
+#include "collector/recording/hash.h"
+#include "collector/recording/intern.h"
+#include "common/trace/format.h"
+#include "preload/driver/driver.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Atomic uint64_t unloads;
+static atomic_uint graphs, nameless;
+
+void shapes_forget(void)
+{
+    unloads++;
+}
+
+static uint64_t key_of_code(const struct light_work *work, const struct light_launch *launch)
+{
+    const uint64_t parts[] = {(uintptr_t)launch->handle, work->kind,
+                              work->kind == LIGHT_KERNEL ? unloads : 0};
+
+    return hash_bytes(parts, sizeof parts, RECORD_STRING);
+}
+
+uint64_t shapes_classify(struct light_work *work, const struct light_launch *launch)
+{
+    uint64_t code = key_of_code(work, launch);
+    uint64_t key = hash_bytes(launch, sizeof *launch, code + work->device);
+
+    work->family = (uint32_t)(code >> 32) | 1U << 31;
+    work->site = ((uint32_t)(key >> 32) + work->stack * 0x9e3779b1U) | 1U << 31;
+    return key;
+}
+
+/* A launch takes a function or a context-free kernel, and the driver refuses one for the other. */
+static const char *symbol_of(void *handle, bool *is_function)
+{
+    const char *symbol = NULL;
+
+    *is_function = !driver.kernel_name || driver.kernel_name(&symbol, handle) != CUDA_SUCCESS;
+    if (*is_function &&
+        (!driver.function_name || driver.function_name(&symbol, handle) != CUDA_SUCCESS))
+        return NULL;
+    return symbol;
+}
+
+static uint64_t attribute(void *handle, bool is_function, CUdevice device,
+                          CUfunction_attribute which)
+{
+    int value = 0;
+
+    if (is_function && driver.function_attribute)
+        driver.function_attribute(&value, which, handle);
+    else if (!is_function && driver.kernel_attribute)
+        driver.kernel_attribute(&value, which, handle, device);
+    return value > 0 ? (uint64_t)value : 0;
+}
+
+static uint32_t define_name(const struct light_work *work, void *handle, uint64_t key)
+{
+    bool is_function;
+    const char *name = work->kind == LIGHT_KERNEL ? symbol_of(handle, &is_function) : NULL;
+    char made[32];
+
+    if (!name) {
+        if (work->kind == LIGHT_GRAPH)
+            snprintf(made, sizeof made, "[graph %u]", ++graphs);
+        else
+            snprintf(made, sizeof made, "[kernel %u]", ++nameless);
+        name = made;
+    }
+    return intern_add(key, &(struct record){RECORD_STRING,
+                                            .size = (uint32_t)strnlen(name, TRACE_MAX_DATA),
+                                            .data = name});
+}
+
+__attribute__((noinline)) static uint32_t
+define_shape(const struct light_work *work, const struct light_launch *launch, uint64_t key)
+{
+    struct record record = {
+        RECORD_SHAPE, .shape = {.name = work->name,
+                                .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+                                .block = {launch->block[0], launch->block[1], launch->block[2]},
+                                .dynamic_shared = launch->shared}};
+    void *handle = launch->handle;
+    bool is_function;
+
+    if (work->kind == LIGHT_KERNEL) {
+        symbol_of(handle, &is_function);
+        record.shape.static_shared =
+            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        record.shape.registers =
+            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_NUM_REGS);
+        record.shape.local_bytes =
+            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    }
+    return intern_add(key, &record);
+}
+
+bool shapes_define(struct light_work *work, const struct light_launch *launch, uint64_t key)
+{
+    bool is_new = false;
+
+    work->shape = intern_find(key);
+    if (work->shape && !work->timer)
+        return false;
+
+    uint64_t code = key_of_code(work, launch);
+
+    work->name = intern_find(code);
+    if (!work->name) {
+        work->name = define_name(work, launch->handle, code);
+        is_new = true;
+    }
+    if (!work->shape)
+        work->shape = define_shape(work, launch, key);
+    return is_new;
+}

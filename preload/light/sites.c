@@ -1,0 +1,147 @@
+#include "preload/light/sites.h"
+
+#include "common/util/clock.h"
+
+#include <stdatomic.h>
+
+enum { SETS = 1 << 12, WAYS = 4 };
+
+/* A site's first launches are timed, and more while none of those has finished. */
+enum { FIRST_TIMED = 8, MOST_BEFORE_RESULT = 128 };
+
+/* The mean follows about this many timings, and a thread's pace this many launches. */
+enum { REMEMBERED = 32, PACE_WINDOW = 256 };
+
+/* Two events cost about 2 us, so one timing in this long costs half a percent. */
+#define SPACING_NS (400 * NS_PER_US)
+#define ALWAYS_TIMED_NS (200 * NS_PER_US)
+#define LONGEST_PAUSE_NS (16 * NS_PER_MS)
+
+/* A program that never repeats a shape has only first launches, so those have an allowance. */
+#define FIRST_SPACING_NS NS_PER_MS
+#define FIRST_ALLOWANCE_NS (4096 * FIRST_SPACING_NS)
+
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+static struct timed_site {
+    _Atomic uint32_t key;
+    _Atomic uint16_t launches, timings; /* both stop counting early */
+    _Atomic uint64_t mean_ns;
+} sites[SETS][WAYS], families[SETS][WAYS];
+
+static _Atomic uint64_t firsts_paid_until;
+
+static _Thread_local struct {
+    uint64_t last_ns, window_ns, random;
+} pace __attribute__((tls_model("initial-exec")));
+
+static struct timed_site *find(struct timed_site table[SETS][WAYS], uint32_t key)
+{
+    for (struct timed_site *site = table[key % SETS]; site < table[key % SETS] + WAYS; site++)
+        if (LOAD(site->key) == key)
+            return site;
+    return NULL;
+}
+
+/* It takes the place of the least used, which ages the others so that none stays for ever. */
+static struct timed_site *find_or_add(struct timed_site table[SETS][WAYS], uint32_t key)
+{
+    struct timed_site *set = table[key % SETS], *site = find(table, key);
+
+    if (site)
+        return site;
+    site = set;
+    for (struct timed_site *other = set + 1; other < set + WAYS; other++)
+        if (LOAD(other->launches) < LOAD(site->launches))
+            site = other;
+    for (struct timed_site *other = set; LOAD(site->key) && other < set + WAYS; other++)
+        if (LOAD(other->launches) > FIRST_TIMED)
+            STORE(other->launches, (uint16_t)(LOAD(other->launches) - 1));
+    STORE(site->launches, 0);
+    STORE(site->timings, 0);
+    STORE(site->mean_ns, 0);
+    STORE(site->key, key);
+    return site;
+}
+
+static uint64_t mean_in(struct timed_site table[SETS][WAYS], uint32_t key)
+{
+    struct timed_site *site = find(table, key);
+
+    return site ? LOAD(site->mean_ns) : 0;
+}
+
+uint64_t sites_estimate(const struct light_work *work)
+{
+    uint64_t mean = mean_in(sites, work->site);
+
+    return mean ? mean : mean_in(families, work->family);
+}
+
+/* The usual time between this thread's launches. */
+static uint64_t keep_pace(uint64_t now)
+{
+    uint64_t pause = since(pace.last_ns, now);
+
+    pace.window_ns -= pace.window_ns / PACE_WINDOW;
+    pace.window_ns += pause < LONGEST_PAUSE_NS ? pause : LONGEST_PAUSE_NS;
+    pace.last_ns = now;
+    return pace.window_ns / PACE_WINDOW;
+}
+
+static bool can_afford_first(uint64_t now)
+{
+    uint64_t paid = LOAD(firsts_paid_until);
+
+    if (paid > now + FIRST_ALLOWANCE_NS)
+        return false;
+    STORE(firsts_paid_until, (paid > now ? paid : now) + FIRST_SPACING_NS);
+    return true;
+}
+
+/* At random, so that a loop's rhythm cannot hide a part of it. */
+static bool is_drawn(uint64_t stands_for_ns, uint64_t seed)
+{
+    pace.random = (pace.random ? pace.random : seed) * UINT64_C(6364136223846793005) +
+                  UINT64_C(1442695040888963407);
+    return (pace.random >> 32) % SPACING_NS < stands_for_ns;
+}
+
+bool sites_choose(const struct light_work *work)
+{
+    struct timed_site *site = find_or_add(sites, work->site);
+    uint64_t interval = keep_pace(work->called), mean = LOAD(site->mean_ns);
+    uint16_t launches = LOAD(site->launches);
+
+    if (launches < MOST_BEFORE_RESULT) {
+        STORE(site->launches, (uint16_t)(launches + 1));
+        if ((launches < FIRST_TIMED || !mean) && can_afford_first(work->called))
+            return true;
+    }
+    if (!mean && !(mean = mean_in(families, work->family)) && !launches)
+        return true;
+    return mean >= ALWAYS_TIMED_NS || is_drawn(mean > interval ? mean : interval, work->called);
+}
+
+static void learn(struct timed_site *site, uint64_t duration, bool is_rough)
+{
+    uint64_t timings = LOAD(site->timings), mean = LOAD(site->mean_ns);
+
+    if (is_rough && timings)
+        return;
+    STORE(site->mean_ns, (mean * timings + duration + timings / 2) / (timings + 1));
+    if (!is_rough && timings + 1 < REMEMBERED)
+        STORE(site->timings, (uint16_t)(timings + 1));
+}
+
+void sites_learn(const struct light_work *work, uint64_t duration, bool is_rough)
+{
+    struct timed_site *site = find(sites, work->site);
+    struct timed_site *family = find_or_add(families, work->family);
+
+    if (site)
+        learn(site, duration, is_rough);
+    learn(family, duration, is_rough);
+    STORE(family->launches, (uint16_t)(LOAD(family->timings) + 1));
+}

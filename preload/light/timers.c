@@ -1,0 +1,284 @@
+#include "preload/light/timers.h"
+
+#include "collector/recording/recorder.h"
+#include "common/util/lock.h"
+#include "common/util/patience.h"
+#include "preload/driver/contexts.h"
+#include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
+
+enum { TIMERS = 4096, CLOCKS = 64 };
+
+/* The GPU's clock and the host's drift apart by less than one part in this many. */
+enum { DRIFT_DIVISOR = 5000 };
+
+/* The driver gives intervals as floats, which are exact to a few ns over this long. */
+#define REFERENCE_LIFE_NS (100 * NS_PER_MS)
+#define NEARLY_IDLE_NS (10 * NS_PER_US)
+#define PAUSE_PATIENCE_NS NS_PER_S
+
+struct timer {
+    struct timer *next;
+    CUevent start, end;
+    struct gpu_clock *clock;
+    uint64_t era; /* the clock's, when the events were made */
+    uint64_t started, stopped;
+};
+
+static struct gpu_clock {
+    _Atomic uint64_t context, era; /* a place is free while `context` is 0 */
+    CUcontext handle;
+    CUdevice device;
+    struct timer *spare;
+
+    /* The reading thread's own: an event that others are measured from, and when it happened. */
+    struct timer *reference;
+    int64_t reference_ns;
+    uint64_t set_at;
+} clocks[CLOCKS];
+
+static struct lock lock;
+static struct timer timers[TIMERS], *blank;
+static size_t used;
+static atomic_uint out, pauses;
+static atomic_bool is_reading;
+
+static struct gpu_clock *find_clock(uint64_t context)
+{
+    for (struct gpu_clock *clock = clocks; clock < clocks + CLOCKS; clock++)
+        if (clock->context == context)
+            return clock;
+    return NULL;
+}
+
+bool timers_locate(struct light_work *work)
+{
+    work->context = contexts_current_id();
+    if (!work->context)
+        return false;
+
+    struct gpu_clock *clock = find_clock(work->context);
+
+    if (clock) {
+        work->device = (uint8_t)clock->device;
+        return true;
+    }
+
+    struct known_context context = contexts_current();
+
+    work->device = (uint8_t)context.device;
+    if (!context.handle || !lock_take(&lock))
+        return true;
+    if (!find_clock(context.id) && (clock = find_clock(0))) {
+        clock->handle = context.handle;
+        clock->device = context.device;
+        clock->context = context.id;
+    }
+    lock_release(&lock);
+    return true;
+}
+
+static void push(struct timer **list, struct timer *timer)
+{
+    timer->next = *list;
+    *list = timer;
+}
+
+static struct timer *pop(struct timer **list)
+{
+    struct timer *timer = *list;
+
+    if (timer)
+        *list = timer->next;
+    return timer;
+}
+
+static void shelve(struct timer *timer)
+{
+    if (!lock_take(&lock))
+        return;
+    push(timer->era == timer->clock->era ? &timer->clock->spare : &blank, timer);
+    lock_release(&lock);
+}
+
+void timers_give_back(struct timer *timer)
+{
+    shelve(timer);
+    out--;
+}
+
+bool timers_are_out(void)
+{
+    return out;
+}
+
+static struct timer *take(struct gpu_clock *clock)
+{
+    if (!lock_take(&lock))
+        return NULL;
+
+    struct timer *timer = pop(&clock->spare);
+
+    if (!timer && (blank || used < TIMERS)) {
+        timer = blank ? pop(&blank) : &timers[used++];
+        *timer = (struct timer){.clock = clock, .era = clock->era};
+    }
+    lock_release(&lock);
+    return timer;
+}
+
+static bool has_event(CUevent *event)
+{
+    if (!*event && driver.event_create(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+        *event = NULL;
+    return *event;
+}
+
+struct timer *timers_start(const struct light_work *work, CUstream stream)
+{
+    struct gpu_clock *clock = find_clock(work->context);
+    struct timer *timer =
+        clock && driver.event_record && driver.event_interval ? take(clock) : NULL;
+
+    if (!timer)
+        return NULL;
+    out++;
+    if (has_event(&timer->start) && has_event(&timer->end)) {
+        timer->started = recorder_now();
+        if (driver.event_record(timer->start, stream) == CUDA_SUCCESS)
+            return timer;
+    }
+    timers_give_back(timer);
+    return NULL;
+}
+
+bool timers_stop(struct timer *timer, CUstream stream)
+{
+    CUresult result = driver.event_record(timer->end, stream);
+
+    timer->stopped = recorder_now();
+    return result == CUDA_SUCCESS;
+}
+
+static bool measure(CUevent from, CUevent to, int64_t *ns)
+{
+    float ms = 0;
+    CUresult result = driver.event_interval(&ms, from, to);
+
+    *ns = (int64_t)((double)ms * (double)NS_PER_MS);
+    return result == CUDA_SUCCESS;
+}
+
+/*
+ * An event happens no sooner than it is recorded, and on an idle stream at once. So the earliest
+ * events set the clock, and each one that is nearly as early takes up the drift since the last.
+ */
+static int64_t correction(struct gpu_clock *clock, const struct timer *timer, int64_t start,
+                          int64_t end)
+{
+    int64_t late = start - (int64_t)timer->started, ahead = end - (int64_t)recorder_now();
+    int64_t drift = (int64_t)(since(clock->set_at, timer->started) / DRIFT_DIVISOR);
+
+    if (late >= drift + (int64_t)NEARLY_IDLE_NS)
+        return ahead > 0 ? -(ahead < late ? ahead : late) : 0;
+    if (timer->started > clock->set_at)
+        clock->set_at = timer->started;
+    return -(late < drift ? late : drift);
+}
+
+static enum timer_state read_events(struct timer *timer, struct reading *reading)
+{
+    struct gpu_clock *clock = timer->clock;
+    CUresult result = driver.event_query(timer->end);
+    int64_t length, offset = 0;
+
+    if (result != CUDA_SUCCESS)
+        return result == CUDA_ERROR_NOT_READY ? TIMER_RUNNING : TIMER_FAULTED;
+    if (clock->reference && clock->reference->era != timer->era) {
+        shelve(clock->reference);
+        clock->reference = NULL;
+    }
+    if (!measure(timer->start, timer->end, &length) || length < 0 ||
+        (clock->reference && !measure(clock->reference->start, timer->start, &offset)))
+        return TIMER_LOST;
+    if (!clock->reference) {
+        clock->reference_ns = (int64_t)timer->started;
+        clock->set_at = timer->started;
+    }
+    clock->reference_ns += correction(clock, timer, clock->reference_ns + offset,
+                                      clock->reference_ns + offset + length);
+    reading->start = (uint64_t)(clock->reference_ns + offset);
+    reading->stopped = timer->stopped;
+    reading->end = reading->start + (uint64_t)length;
+    if (!clock->reference || offset > (int64_t)REFERENCE_LIFE_NS) {
+        if (clock->reference)
+            shelve(clock->reference);
+        clock->reference = timer;
+        clock->reference_ns += offset;
+    }
+    return TIMER_READ;
+}
+
+static enum timer_state read_in_context(struct timer *timer, struct reading *reading)
+{
+    CUcontext context;
+
+    if (timer->era != timer->clock->era ||
+        driver.context_push(timer->clock->handle) != CUDA_SUCCESS)
+        return TIMER_LOST;
+
+    enum timer_state state = read_events(timer, reading);
+
+    driver.context_pop(&context);
+    return state;
+}
+
+enum timer_state timers_read(struct timer *timer, struct reading *reading)
+{
+    enum timer_state state = TIMER_UNREADABLE;
+
+    is_reading = true;
+    if (!pauses && gate_enter_wait()) {
+        state = read_in_context(timer, reading);
+        gate_leave_wait();
+    }
+    is_reading = false;
+    if (state == TIMER_RUNNING || state == TIMER_UNREADABLE)
+        return state;
+    if (timer != timer->clock->reference)
+        shelve(timer);
+    out--;
+    return state;
+}
+
+void timers_pause(void)
+{
+    struct patience patience = {PAUSE_PATIENCE_NS};
+
+    pauses++;
+    while (is_reading && patience_nap(&patience))
+        continue;
+}
+
+void timers_resume(void)
+{
+    pauses--;
+}
+
+void timers_forget(uint64_t id, CUcontext handle)
+{
+    bool is_locked = lock_take(&lock);
+
+    for (struct gpu_clock *clock = clocks; clock < clocks + CLOCKS; clock++) {
+        if (!clock->context || (id && clock->context != id) || (handle && clock->handle != handle))
+            continue;
+        clock->era++;
+        if (!is_locked)
+            continue;
+        while (clock->spare)
+            push(&blank, pop(&clock->spare));
+        clock->context = 0;
+    }
+    if (is_locked)
+        lock_release(&lock);
+}

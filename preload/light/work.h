@@ -1,0 +1,31 @@
+/* A launch, copy or wait, as it passes from the program's thread to the thread that records it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum light_kind { LIGHT_KERNEL, LIGHT_GRAPH, LIGHT_COPY, LIGHT_STREAM_WAIT, LIGHT_CONTEXT_WAIT };
+
+struct light_work {
+    uint64_t called, returned;
+    uint64_t stream, context;
+    uint64_t bytes;
+    struct timer *timer; /* NULL unless it is one of the sample */
+
+    /* Work of one site is taken to last alike. Its family stands in until the site is timed. */
+    uint32_t site, family;
+    uint32_t shape, name, stack, scope, thread, serial;
+    uint32_t count; /* of the copies in a batch */
+    uint8_t kind, direction, host;
+    uint8_t device, source_device, target_device;
+    bool is_stack_likely, is_on_legacy_stream;
+    bool blocks;     /* the call returns only when the work is done */
+    bool is_carried; /* its time is in that of the first part of its batch */
+};
+
+/* What the driver is told about a kernel or graph at its launch. */
+struct light_launch {
+    void *handle;
+    uint32_t grid[3], block[3];
+    uint64_t shared;
+};
