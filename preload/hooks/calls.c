@@ -10,6 +10,7 @@
 #include "preload/deep/sampled_copies.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/light/shapes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,8 @@ CUresult hook_timed(struct hooked_call *call)
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
 
+    if (call->entry->api == API_UNLOAD)
+        shapes_forget();
     calls_record_if_slow(call, call->entry->api, start);
     return result;
 }

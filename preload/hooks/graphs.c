@@ -1,5 +1,4 @@
 /* Graphs: their capture, instantiation and launch. */
-#include "collector/cupti/subscriber.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
@@ -26,7 +25,7 @@ CUresult hook_launch_graph(struct hooked_call *call)
     other_profiler_note_graph();
     if (process.settings.deep)
         deep_use_unknown();
-    if (!subscriber_is_tracing())
+    if (!submit_is_recorded())
         return submit(call, NULL, NULL);
 
     struct origin origin = submit_origin(call_stream(call));

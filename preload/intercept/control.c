@@ -7,11 +7,18 @@
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
 #include "preload/intercept/lifecycle.h"
+#include "preload/light/light.h"
 #include "preload/pool/cache.h"
 
 #include <errno.h>
 
 EXPORT void cuprof_receive(int request, const void *pointer, const char *text);
+
+static void flush(void)
+{
+    light_flush();
+    collector_flush();
+}
 
 void cuprof_receive(int request, const void *pointer, const char *text)
 {
@@ -23,7 +30,7 @@ void cuprof_receive(int request, const void *pointer, const char *text)
     if (request == CUPROF_REQUEST_START || request == CUPROF_REQUEST_STOP)
         window_set_started(request == CUPROF_REQUEST_START);
     else if (is_active && request == CUPROF_REQUEST_FLUSH)
-        collector_flush();
+        flush();
     else if (is_active && request == CUPROF_REQUEST_TRIM)
         cache_trim();
     else if (is_active && request == CUPROF_REQUEST_NAME && pointer && text)

@@ -10,6 +10,7 @@
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
 #include "preload/intercept/epilogue.h"
+#include "preload/light/light.h"
 #include "preload/pool/cache.h"
 #include "preload/pool/reaper.h"
 
@@ -91,6 +92,7 @@ static void stop(void)
     /* A signal handler may have called exit, and the code that it interrupted will never go on. */
     lock_abandon_own();
     reaper_stop(was_inside ? EXIT_IN_HOOK_PATIENCE_NS : NS_PER_S);
+    light_stop(was_inside ? EXIT_IN_HOOK_PATIENCE_NS : EXIT_PATIENCE_NS);
     collector_stop(was_inside ? EXIT_IN_HOOK_PATIENCE_NS : EXIT_PATIENCE_NS);
     this_thread.is_inside = was_inside;
 }
