@@ -1,7 +1,7 @@
 report_dependencies = [
   threads, dependency('libdw'), dependency('libelf'), dependency('libxxhash'),
   dependency('libzstd'), dependency('sqlite3'), dependency('libutf8proc'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  cc.find_library('m'), cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
 ]
 cc.has_header('uthash.h', required: true)
 

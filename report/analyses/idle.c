@@ -6,6 +6,9 @@
  */
 enum { CUPTI_PERCENT = 29, USUAL_LAUNCH_NS = 5500, LONGEST_LAUNCH_NS = 25000 };
 
+/* Without CUPTI: what a launch costs when it is only counted, and when it is timed. */
+enum { COUNTING_NS = 200, EVENTS_NS = 2000 };
+
 /* The driver queues about this many launches. A host that is further ahead waits, and loses
  * nothing. */
 enum { QUEUED_LAUNCHES = 1024 };
@@ -307,6 +310,7 @@ static void close_gap(struct idle *idle, struct replay *replay, struct host_thre
     parts->host_ns -= from_host;
     parts->launch_ns -= from_launch;
     thread->debt_ns -= parts->own_ns;
+    idle->delay_ns += parts->own_ns;
     add_fixed(idle, replay, DOING_CUPROF, parts->own_ns);
     add_fixed(idle, replay, was_queued ? DOING_QUEUED : DOING_LAUNCHING, parts->launch_ns);
     settle_host(idle, replay, thread, launched, otherwise);
@@ -321,6 +325,8 @@ static void on_work(struct idle *idle, struct replay *replay, const struct gpu_w
     uint64_t cost =
         (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
 
+    if (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS))
+        cost = work->flags & WORK_ESTIMATED ? COUNTING_NS : EVENTS_NS;
     if (!(work->flags & WORK_IN_GRAPH) && thread->debt_ns < QUEUED_LAUNCHES * cost)
         thread->debt_ns += cost;
     if (idle->gap_ns) {

@@ -34,6 +34,7 @@ struct idle {
     const struct startup *startup;
     struct charges charges;
     uint64_t swept, busy_ns, gap_ns;
+    uint64_t delay_ns;             /* by which cuprof's cost on calls lengthened gaps */
     uint64_t busy_until, span_end; /* before the current event */
     uint64_t launch_call_ns;       /* of late */
     struct map threads_by_id;

@@ -9,6 +9,7 @@ static const struct part {
 } parts[] = {
     {&startup_analysis, offsetof(struct model, startup)},
     {&kernel_times_analysis, offsetof(struct model, kernels)},
+    {&estimates_analysis, offsetof(struct model, estimates)},
     {&copies_analysis, offsetof(struct model, copies)},
     {&stalls_analysis, offsetof(struct model, stalls)},
     {&memory_analysis, offsetof(struct model, memory)},

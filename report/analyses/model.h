@@ -3,6 +3,7 @@
 
 #include "report/analyses/account.h"
 #include "report/analyses/allocator_costs.h"
+#include "report/analyses/estimates.h"
 #include "report/analyses/memory.h"
 #include "report/analyses/range_totals.h"
 #include "report/analyses/regrowth.h"
@@ -13,6 +14,7 @@ struct model {
     struct replay *replay;
     struct startup startup;
     struct kernel_times kernels;
+    struct estimates estimates;
     struct copies copies;
     struct stalls stalls;
     struct memory memory;

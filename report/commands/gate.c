@@ -89,7 +89,7 @@ const char *gate_why_run_is_short(struct run *run, const struct run_options *opt
 
 bool gate_doubts_cupti(const struct replay *replay)
 {
-    return replay->stepped_aside_ns ||
+    return replay->has_left_cupti ||
            (replay_measured(replay, MEASURED_GPU) && replay_missing_launches(replay));
 }
 

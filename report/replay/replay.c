@@ -40,7 +40,8 @@ static void on_note(struct replay *replay, const struct record_note *note)
 {
     enum { MAX_NOTES = 64 };
 
-    if (note->kind == NOTE_STEPPED_ASIDE)
+    replay->has_left_cupti |= note->kind == NOTE_STEPPED_ASIDE;
+    if (note->kind == NOTE_STEPPED_ASIDE && !replay_measured(replay, MEASURED_BY_EVENTS))
         replay->stepped_aside_ns = note->time;
     if (note->kind == NOTE_GPU_FAULT)
         replay->gpu_fault = catalog_string_or(&replay->catalog, note->text, "an unknown error");
@@ -77,6 +78,8 @@ static void on_work(struct replay *replay, struct event *event)
     work->thread = queue->thread;
     work->stack = is_kernel ? kernel->stack : copy->stack;
     work->flags = is_kernel ? kernel->flags : copy->flags;
+    replay->has_estimates |= (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)) != 0;
+    replay->untimed_work += (work->flags & WORK_ESTIMATED) && !work->duration;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
     timelines_add(&replay->timelines, &replay->arena, work,
                   is_kernel ? DIRECTIONS : (enum direction)copy->direction);
@@ -260,7 +263,8 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
 {
     return replay->header.progress.lost[what] ||
            (what == LOSS_GPU && replay_missing_launches(replay)) ||
-           ((what == LOSS_GPU || what == LOSS_UVM) && replay->stepped_aside_ns);
+           (what == LOSS_GPU && (replay->stepped_aside_ns || replay->untimed_work)) ||
+           (what == LOSS_UVM && replay->has_left_cupti);
 }
 
 uint64_t replay_wall_ns(const struct replay *replay)

@@ -54,7 +54,10 @@ struct replay {
     uint64_t damage_position;
     uint64_t events, now, end_ns;
     uint64_t recorded_launches; /* graphs aside, and whatever the cut */
-    uint64_t stepped_aside_ns;
+    uint64_t stepped_aside_ns;  /* from when GPU work is missing */
+    bool has_left_cupti;        /* so unified memory is missing, even if events took over */
+    bool has_estimates;
+    uint64_t untimed_work; /* counted, with no estimate of its time */
     const char *gpu_fault; /* the error that ended the context; every free after it fails */
     VEC(struct record_note) recorded_notes;
 
@@ -84,6 +87,12 @@ static inline const struct stack *replay_stack(struct replay *replay, uint64_t i
 static inline bool replay_measured(const struct replay *replay, enum trace_measured what)
 {
     return replay->header.progress.measured & what;
+}
+
+/* Whether some GPU times come from a sample timed with events. */
+static inline bool replay_has_estimates(const struct replay *replay)
+{
+    return replay->has_estimates;
 }
 
 static inline bool replay_is_complete(const struct replay *replay)

@@ -1,5 +1,7 @@
 #include "report/runs/notes.h"
 
+#include "report/runs/cost_notes.h"
+
 #include <inttypes.h>
 #include <signal.h>
 
@@ -58,7 +60,8 @@ static void note_losses(struct verdict *verdict, const struct model *model)
             COUNT(progress->lost[LOSS_GPU]), COUNT(progress->lost[LOSS_UVM]),
             COUNT(progress->lost[LOSS_OTHER]));
     if (missing && !replay_saw_gpu(model->replay) && replay_is_complete(model->replay) &&
-        !model->replay->stepped_aside_ns && !model->replay->gpu_fault && missing > 1)
+        !replay_measured(model->replay, MEASURED_BY_EVENTS) && !model->replay->stepped_aside_ns &&
+        !model->replay->gpu_fault && missing > 1)
         verdict_note(verdict,
                      "CUPTI gave no record for any of %s launches, so GPU time is not measured. "
                      "Another tool may have been using it, or the kernels never finished.",
@@ -80,8 +83,20 @@ static void note_recorded(struct verdict *verdict, const struct model *model,
 {
     const char *text =
         catalog_string_or(&model->replay->catalog, note->text, "no reason was recorded");
+    bool has_events = replay_measured(model->replay, MEASURED_BY_EVENTS);
 
-    if (note->kind == NOTE_NO_GPU_ACTIVITY)
+    if (note->kind == NOTE_NO_GPU_ACTIVITY && has_events)
+        verdict_note(verdict, "GPU work was recorded as with --light%s: %s.",
+                     replay_measured(model->replay, MEASURED_UVM)
+                         ? ""
+                         : ", and unified memory was not measured",
+                     text);
+    else if (note->kind == NOTE_STEPPED_ASIDE && has_events)
+        verdict_note(verdict,
+                     "From %s on, GPU work was recorded as with --light, and unified memory was "
+                     "not measured: %s.",
+                     TIME(note->time), text);
+    else if (note->kind == NOTE_NO_GPU_ACTIVITY)
         verdict_note(verdict, "%s not measured: %s.",
                      replay_measured(model->replay, MEASURED_UVM)
                          ? "Kernels and copies were"
@@ -164,6 +179,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
     note_losses(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
+    cost_notes_write(verdict, model);
     note_samples(verdict, model);
     note_failure(verdict, model);
     note_missing_lines(verdict, model);

@@ -21,15 +21,29 @@ static void mark_gpu_table(struct table *table, const struct model *model)
     table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
 }
 
+/* The column has a title, and so is shown, only where times are estimates. */
+static void show_errors(struct table *table)
+{
+    size_t size = table->column_count * sizeof *table->columns;
+    struct column *columns = memcpy(arena_alloc(table->arena, size), table->columns, size);
+
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(columns[i].key, "error_ns") == 0)
+            columns[i].title = "+/-";
+    table->columns = columns;
+}
+
 void table_kernels(struct table *table, const struct model *model)
 {
-    TABLE_COLUMNS(table, {"short_name", "Kernels"}, {"name"}, {"symbol"},
-                  {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
-                  {"share", "share", AS_SHARE}, {"mean_ns", "mean", AS_TIME},
-                  {"min_ns", "min", AS_TIME}, {"max_ns", "max", AS_TIME}, {"grid", "grid"},
-                  {"block", "block"}, {"registers", "regs", AS_COUNT}, {"shapes", NULL, AS_COUNT},
-                  {"stack", NULL, AS_STACK});
+    TABLE_COLUMNS(
+        table, {"short_name", "Kernels"}, {"name"}, {"symbol"}, {"launches", "launches", AS_COUNT},
+        {"total_ns", "total", AS_TIME}, {"error_ns", NULL, AS_TIME}, {"share", "share", AS_SHARE},
+        {"mean_ns", "mean", AS_TIME}, {"min_ns", "min", AS_TIME}, {"max_ns", "max", AS_TIME},
+        {"grid", "grid"}, {"block", "block"}, {"registers", "regs", AS_COUNT},
+        {"shapes", NULL, AS_COUNT}, {"timed_launches", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
+    if (replay_has_estimates(model->replay))
+        show_errors(table);
     VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
         const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
@@ -38,15 +52,17 @@ void table_kernels(struct table *table, const struct model *model)
             continue;
 
         const struct record_shape *shape = timed->main_shape->record;
+        const struct kernel_sample *sample = estimates_of(&model->estimates, kernel);
 
         TABLE_ROW(table, timed->ns, text(kernel->short_name), text(kernel->name),
                   text(kernel->symbol), number(timed->launches), number(timed->ns),
+                  maybe(sample->error_ns, sample->error_ns),
                   real(true, ratio(timed->ns, model->kernels.ns)),
                   number(timed->ns / timed->launches), number(timed->shortest),
                   number(timed->longest), text(dimensions(table->arena, shape->grid)),
                   text(dimensions(table->arena, shape->block)),
                   maybe(!timed->is_graph, shape->registers), number(timed->shapes.count),
-                  stack_cell(timed->main_stack));
+                  number(timed->launches - sample->estimated), stack_cell(timed->main_stack));
         if (timed->shapes.count > 1)
             table->footnote =
                 "A kernel launched in several shapes shows the one that took longest in all.";

@@ -29,6 +29,16 @@ void table_sort(struct table *table)
         qsort(table->rows.at, table->rows.count, sizeof *table->rows.at, by_weight);
 }
 
+static bool has_estimates(const struct profile *profile, const struct job *job)
+{
+    if (profile)
+        return replay_has_estimates(profile->replay);
+    VEC_EACH(each, job->active)
+        if (replay_has_estimates((*each)->replay))
+            return true;
+    return false;
+}
+
 struct table table_build(struct arena *arena, const struct section *section,
                          struct profile *profile, struct job *job)
 {
@@ -40,6 +50,7 @@ struct table table_build(struct arena *arena, const struct section *section,
         section->of_verdict(&table, &profile->verdict);
     else
         section->of_process(&table, &profile->model);
+    table.is_estimated |= (section->flags & GPU_TIMES) && has_estimates(profile, job);
     if (!table.is_measured)
         table.rows.count = 0;
     table_sort(&table);

@@ -46,6 +46,7 @@ enum section_flag {
     ON_REQUEST = 1 << 1,  /* in text only with --section */
     WITH_STACKS = 1 << 2, /* ...or with --stacks */
     ALL_ROWS = 1 << 3,
+    GPU_TIMES = 1 << 4, /* estimated, if the times of GPU work are */
 };
 
 struct section {

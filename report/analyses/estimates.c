@@ -1,0 +1,86 @@
+#include "report/analyses/estimates.h"
+
+#include <math.h>
+
+/* What is left of the events' bias in each launch, after its correction. */
+enum { BIAS_ERROR_NS = 1000 };
+
+static void on_kernel(struct estimates *estimates, struct arena *arena, const struct gpu_work *work)
+{
+    struct shape_sample *shape = SIDE_ENTRY(arena, estimates->by_shape, work->shape->index);
+    double distance = (double)work->duration - shape->mean;
+
+    shape->kernel = work->shape->kernel;
+    if (work->flags & WORK_ESTIMATED) {
+        shape->estimated++;
+        shape->estimated_ns += work->duration;
+        return;
+    }
+    shape->mean += distance / (double)++shape->timed;
+    shape->squares += distance * ((double)work->duration - shape->mean);
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
+    struct estimates *estimates = state;
+
+    if (!event->counts)
+        return;
+    if (!(work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)))
+        estimates->traced_nodes +=
+            (work->flags & WORK_IN_GRAPH) && !(work->flags & WORK_WHOLE_GRAPH);
+    else if (work->shape)
+        on_kernel(estimates, &replay->arena, work);
+    else if (work->flags & WORK_ESTIMATED)
+        estimates->estimated_copies++;
+    else
+        estimates->timed_copies++;
+}
+
+/* Of the sum of the untimed launches. With no spread to go by, that may be off by half. */
+static double variance_of(const struct shape_sample *shape)
+{
+    double timed = (double)shape->timed, estimated = (double)shape->estimated;
+
+    if (shape->timed < 2)
+        return (double)shape->estimated_ns * (double)shape->estimated_ns / 16;
+    return shape->squares / (timed - 1) * estimated * (1 + estimated / timed);
+}
+
+static uint64_t error_of(double variance, uint64_t launches)
+{
+    return (uint64_t)fmin(2 * sqrt(variance), (double)TRACE_MAX_AMOUNT) + launches * BIAS_ERROR_NS;
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct estimates *estimates = state;
+    double variance = 0;
+
+    VEC_EACH(kernel, estimates->by_kernel)
+        if (*kernel)
+            **kernel = (struct kernel_sample){0};
+    estimates->timed = estimates->estimated = 0;
+    VEC_EACH(each, estimates->by_shape) {
+        const struct shape_sample *shape = *each;
+
+        if (!shape || !shape->kernel)
+            continue;
+
+        struct kernel_sample *kernel =
+            SIDE_ENTRY(&replay->arena, estimates->by_kernel, shape->kernel->index);
+
+        kernel->timed += shape->timed;
+        kernel->estimated += shape->estimated;
+        kernel->variance += variance_of(shape);
+        kernel->error_ns = error_of(kernel->variance, kernel->timed + kernel->estimated);
+        estimates->timed += shape->timed;
+        estimates->estimated += shape->estimated;
+        variance += variance_of(shape);
+    }
+    estimates->error_ns = error_of(variance, estimates->timed + estimates->estimated);
+}
+
+const struct analysis estimates_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY), observe,
+                                            .finish = finish};

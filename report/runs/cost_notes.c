@@ -1,0 +1,59 @@
+#include "report/runs/cost_notes.h"
+
+enum { NOTABLE_PERCENT = 5 };
+
+/* What CUPTI adds to each node of a graph, at least. docs/benchmarks.md has the measurement. */
+enum { NODE_COST_NS = 450 };
+
+#define LEAST_NOTABLE_NS (10 * NS_PER_MS)
+
+static void note_estimates(struct verdict *verdict, const struct model *model)
+{
+    const struct estimates *estimates = &model->estimates;
+    uint64_t launches = estimates->timed + estimates->estimated;
+    uint64_t copies = estimates->timed_copies + estimates->estimated_copies;
+    uint64_t unknown = model->replay->untimed_work;
+
+    verdict_note(verdict,
+                 "GPU times are estimates: events timed %s of %s launches and %s of %s copies. "
+                 "Kernel time is good to about %s. Counts are exact, but a graph is one launch, "
+                 "and work that bypasses the driver's public calls is not seen.",
+                 COUNT(estimates->timed), COUNT(launches), COUNT(estimates->timed_copies),
+                 COUNT(copies), TIME(estimates->error_ns));
+    if (unknown)
+        verdict_note(verdict,
+                     "%s launches or copies count with no time, since none like them was timed. "
+                     "Figures marked * are affected.",
+                     COUNT(unknown));
+}
+
+static bool is_notable(uint64_t cost_ns, uint64_t active_ns)
+{
+    return cost_ns >= LEAST_NOTABLE_NS && cost_ns < active_ns &&
+           cost_ns > scaled(active_ns - cost_ns, NOTABLE_PERCENT, 100);
+}
+
+static void note_slowdown(struct verdict *verdict, const struct model *model)
+{
+    uint64_t active = model_active_ns(model), calls = model->idle.delay_ns;
+    uint64_t nodes = model->estimates.traced_nodes * NODE_COST_NS;
+
+    if (is_notable(nodes, active))
+        verdict_note(verdict,
+                     "Tracing %s graph nodes slowed this run by roughly %s. --graphs whole and "
+                     "--light time each graph as one, at almost no cost.",
+                     COUNT(model->estimates.traced_nodes), SHARE(nodes, active - nodes));
+    else if (is_notable(calls + nodes, active))
+        verdict_note(verdict,
+                     "cuprof slowed this run by roughly %s. --light counts every launch and times "
+                     "a sample, for far less.",
+                     SHARE(calls + nodes, active - calls - nodes));
+}
+
+void cost_notes_write(struct verdict *verdict, const struct model *model)
+{
+    if (replay_has_estimates(model->replay))
+        note_estimates(verdict, model);
+    else if (!(model->replay->header.identity.options & TRACE_DEEP))
+        note_slowdown(verdict, model);
+}
