@@ -5,6 +5,7 @@
 #include "preload/driver/contexts.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/light/timers.h"
 
 #include <stdatomic.h>
 
@@ -37,15 +38,23 @@ static const char *begin_hold(void)
         return check_hold();
     if (!gate_close(SUBMIT_PATIENCE_NS, HOLD_NS))
         return busy;
-    if (contexts_are_idle(IDLE_PATIENCE_NS))
+    if (contexts_are_idle(IDLE_PATIENCE_NS)) {
+        timers_pause();
         return NULL;
+    }
     gate_open();
     return busy;
 }
 
+static void end_hold(void)
+{
+    timers_resume();
+    gate_open();
+}
+
 CUresult hook_cupti(struct hooked_call *call)
 {
-    static const struct gpu_hold hold = {begin_hold, check_hold, gate_open};
+    static const struct gpu_hold hold = {begin_hold, check_hold, end_hold};
 
     flusher_step_aside(&hold);
     return call_forward(call);

@@ -7,6 +7,7 @@
 #include "collector/recording/thread.h"
 #include "common/util/worker.h"
 #include "preload/driver/driver.h"
+#include "preload/driver/gate.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
 #include "preload/light/shapes.h"
@@ -110,7 +111,12 @@ void light_before(struct light_call *call)
 
     if (work->kind != LIGHT_COPY)
         call->shape_key = shapes_classify(work, &call->launch);
-    if (sites_choose(work) && has_context && state != HAS_NO_THREAD)
+
+    /* Work on the legacy stream can ruin a capture, and the program must get that error itself. */
+    bool may_time = has_context && state != HAS_NO_THREAD &&
+                    !(work->is_on_legacy_stream && gate_capture_is_open());
+
+    if (sites_choose(work) && may_time)
         work->timer = timers_start(work, call->stream);
 }
 

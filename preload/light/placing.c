@@ -143,7 +143,7 @@ struct stretch_of_work {
     struct held_work *busy_from; /* from here on, the stream is never idle */
     uint64_t busy_since, end;
     uint64_t done_by;
-    bool was_awaited;
+    bool was_awaited, lacks_estimate;
 };
 
 static struct stretch_of_work lay_out(const struct held_stream *stream)
@@ -159,6 +159,7 @@ static struct stretch_of_work lay_out(const struct held_stream *stream)
             stretch.busy_since = stretch.end = handed_over(&held->work) - QUEUED_GAP;
         }
         held->estimate = estimate_of(&held->work);
+        stretch.lacks_estimate |= !held->estimate;
         stretch.end += QUEUED_GAP + held->estimate;
         stretch.done_by = held->done_by;
         stretch.was_awaited = held->was_awaited;
@@ -278,10 +279,11 @@ static bool write_next(struct held_stream *stream, enum placing_haste haste, boo
     uint64_t now = recorder_now();
     struct reading reading;
 
+    /* A later timing may yet place it, or another stream's give it an estimate. */
+    if (haste == PLACE_SETTLED && (stretch.lacks_estimate || !(timed || stretch.done_by)) &&
+        later(stream->first->work.called, stream->free_at) + HOLD_NS > now)
+        return false;
     if (!timed) {
-        if (!stretch.done_by && haste == PLACE_SETTLED && !must_empty &&
-            later(stream->first->work.called, stream->free_at) + HOLD_NS > now)
-            return false;
         write_stretch(stream, &stretch);
         return true;
     }
@@ -325,6 +327,8 @@ void placing_write(enum placing_haste haste)
 
     if (!any_has_faulted)
         recorder_progress()->unfinished_name = 0;
+    for (size_t i = 0; haste != PLACE_SETTLED && i < stream_count; i++)
+        write_stream(&streams[i], PLACE_SETTLED, false);
     for (struct held_stream *stream = streams; stream < streams + stream_count; stream++) {
         write_stream(stream, haste, false);
         any_has_faulted |= stream->has_faulted;

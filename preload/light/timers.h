@@ -34,7 +34,7 @@ bool timers_are_out(void);
 /* Never waits for the GPU. Unless it is still running or unreadable, the timer is given back. */
 enum timer_state timers_read(struct timer *timer, struct reading *reading);
 
-/* Around a call that may end a context: no event is read in between. */
+/* Around a call that may end a context, or that detaches CUPTI: no event is read in between. */
 void timers_pause(void);
 void timers_resume(void);
 

@@ -1,7 +1,7 @@
 debug_args = cuda_args + ['-g']
 e2e_programs = [
   executable('scenarios', 'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
-             'programs/interruptions.c', 'programs/lifetimes.c',
+             'programs/interruptions.c', 'programs/lifetimes.c', 'programs/sampled.c',
              'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
              link_depends: sim_cuda,

@@ -128,10 +128,11 @@ def test_errno_handlers_and_signals_stay_the_programs(shell):
 def test_cuprof_steps_aside_when_the_program_starts_cupti(shell):
     assert shell.profile("own_cupti later").stdout == "kernels seen 5\n"
     process = shell.process()
-    assert launches(process) == {"bump": 3}
+    assert launches(process) == {"bump": 3, "inspect": 5}
     assert device_totals(process) == (2, 2, 2 * KIB)
-    assert process["gpu_missing_from_ns"] > 0
-    assert "GPU activity is missing from" in notes(process)
+    assert process["gpu_missing_from_ns"] is None
+    assert "on, GPU work was recorded as with --light" in notes(process)
+    assert "unified" in process["incomplete"]
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def second_cupti(shell):
 def test_a_second_copy_of_cupti_gets_the_driver_once_the_gpu_is_idle(shell, second_cupti):
     run = shell.profile("second_cupti")
     assert (run.stdout, warnings_in(run.stderr)) == ("kernels seen 5\n", [])
-    assert launches(shell.process()) == {"bump": 1}
+    assert launches(shell.process()) == {"bump": 1, "inspect": 5}
 
 
 @simulation_only
@@ -161,14 +162,14 @@ def test_cupti_stays_attached_where_finalizing_is_unsafe(shell, second_cupti, ho
 def test_a_program_that_has_cupti_first_keeps_it(shell):
     assert shell.profile("own_cupti first").stdout == "kernels seen 5\n"
     process = shell.process()
-    assert process["kernels"] is None
+    assert launches(process) == {"inspect": 5}
     assert device_totals(process) == (1, 1, KIB)
     assert "the program has been using CUPTI from the start" in notes(process)
 
 
 def test_another_tool_around_the_program_keeps_cupti(shell):
     process = shell.measure("rank", env={"CUDA_INJECTION64_PATH": "libm.so.6"})
-    assert process["kernels"] is None
+    assert launches(process) == {"inspect": 2}
     assert "another tool" in notes(process)
 
 

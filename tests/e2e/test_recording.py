@@ -212,7 +212,7 @@ def test_the_tour_shows_its_three_faults(shell):
 
 
 @pytest.mark.parametrize(
-    ("variables", "reason", "has_kernels", "has_uvm"),
+    ("variables", "reason", "is_traced", "has_uvm"),
     [
         ({"CUPROF_CUPTI": "/no/libcupti.so"}, "CUPTI could not be loaded", False, False),
         ({"CUPROF_CUPTI": "libm.so.6"}, "this CUPTI lacks", False, False),
@@ -223,14 +223,16 @@ def test_the_tour_shows_its_three_faults(shell):
         ({"SIM_REFUSE": "uvm"}, "refused unified-memory counters", True, False),
     ],
 )
-def test_without_cupti_the_rest_is_recorded(shell, variables, reason, has_kernels, has_uvm):
+def test_without_cupti_the_rest_is_recorded(shell, variables, reason, is_traced, has_uvm):
     if ON_GPU and "CUPROF_CUPTI" not in variables:
         pytest.skip("needs the simulated driver")
     assert shell.profile("known", env=variables).stdout == KNOWN_OUTPUT
     process = shell.process()
     assert reason in notes(process)
     assert device_totals(process) == KNOWN_DEVICE
-    assert (process["kernels"] is not None, process["uvm"] is not None) == (has_kernels, has_uvm)
+    assert launches(process) == {"bump": 6, "inspect": 3}
+    assert ("kernels" not in process["estimated"]) == is_traced
+    assert (process["uvm"] is not None) == has_uvm
 
 
 @pytest.mark.parametrize("library", ["/no/libunwind.so.8", "libm.so.6"])

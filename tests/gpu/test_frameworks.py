@@ -49,5 +49,5 @@ def test_torch_profiler_loses_nothing_under_cuprof(native, profile):
     done = profile(sys.executable, STEP, "profile-late")
     assert json.loads(done.stdout)["kernels"] > 0
     assert done.stdout == native(sys.executable, STEP, "profile-late").stdout
-    assert done.launches > 0
-    assert done.process["gpu_missing_from_ns"]
+    assert done.launches == profile(sys.executable, STEP, "plain").launches
+    assert "kernels" in done.process["estimated"]

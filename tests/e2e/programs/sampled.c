@@ -1,0 +1,95 @@
+/* Programs for --light, whose times are known although most launches go untimed. */
+#include "tests/e2e/programs/support.h"
+
+SCENARIO(long_among_short)
+{
+    CUstream stream = support_stream();
+
+    for (int round = 0; round < 10; round++) {
+        for (int i = 0; i < 2000; i++)
+            support_launch(inspect, 0, 0, 0, stream);
+        support_launch(bump, 0, 0, 30 * MS, stream);
+    }
+    MUST(cuStreamSynchronize(stream));
+}
+
+SCENARIO(changing_shapes)
+{
+    uint64_t zero = 0;
+    void *parameters[] = {&zero, &zero, &zero};
+
+    for (unsigned blocks = 1; blocks <= 30000; blocks++)
+        MUST(cuLaunchKernel(inspect, blocks, 1, 1, 32, 1, 1, 0, NULL, parameters, NULL));
+    MUST(cuCtxSynchronize());
+}
+
+SCENARIO(short_lived_streams)
+{
+    for (int i = 0; i < 1000; i++) {
+        CUstream stream = support_stream();
+
+        support_launch(inspect, 0, 0, 0, stream);
+        support_launch(inspect, 0, 0, 0, stream);
+        if (i % 16 == 0)
+            MUST(cuCtxSynchronize());
+        MUST(cuStreamDestroy(stream));
+    }
+    MUST(cuCtxSynchronize());
+}
+
+/* Timed work finishes, and is due to be read, while a capture in global mode is open. */
+SCENARIO(slow_capture)
+{
+    CUstream running = support_stream(), captured = support_stream();
+    CUgraph graph;
+
+    support_launch(inspect, 0, 0, 50 * MS, running);
+    MUST(cuStreamBeginCapture(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    support_launch(bump, 0, 0, 0, captured);
+    support_sleep(200);
+    SHOW(cuStreamEndCapture(captured, &graph));
+    MUST(cuCtxSynchronize());
+}
+
+SCENARIO(many_contexts)
+{
+    for (int i = 0; i < 100; i++) {
+        support_kernels(inspect, 3);
+        support_launch(bump, 0, 0, MS, NULL);
+        MUST(cuDevicePrimaryCtxReset(0));
+        support_start();
+    }
+}
+
+static void *launch_behind(void *unused)
+{
+    MUST(cuCtxSetCurrent(context));
+
+    CUstream stream = support_stream();
+
+    for (int i = 0; i < 20000; i++)
+        support_launch(inspect, 0, 0, 0, stream);
+    MUST(cuStreamSynchronize(stream));
+    return unused;
+}
+
+/* Nothing can be read while the capture is open, so more work gathers than there is room for. */
+SCENARIO(backlog)
+{
+    CUstream captured = support_stream();
+    CUgraph graph;
+
+    support_kernels(inspect, 10);
+    MUST(cuStreamBeginCapture(captured, CU_STREAM_CAPTURE_MODE_RELAXED));
+    support_in_threads(launch_behind, 4, 0);
+    MUST(cuStreamEndCapture(captured, &graph));
+}
+
+SCENARIO(host_between_launches)
+{
+    for (int round = 0; round < 60; round++) {
+        support_sleep(10); /* line: pause */
+        support_launch(inspect, 0, 0, MS, NULL);
+        MUST(cuCtxSynchronize());
+    }
+}
