@@ -108,7 +108,7 @@ static void examine(struct doctor *doctor, struct profile *profile)
     const char *slow = reason(profile, NOTE_SLOW_STACKS, NULL),
                *gpu = job_devices(&profile->model, true);
     bool has_stack = used && used->stack->frames.list.count,
-         has_kernels = profile->model.kernels.launches;
+         has_kernels = profile->model.kernels.launches && !replay_has_estimates(profile->replay);
     bool has_uvm = uvm_moved(&profile->model.unified.totals),
          has_samples = profile->model.stalls.samples;
 

@@ -113,6 +113,8 @@ static void open_gpu_slice(struct perfetto *perfetto, struct profile *profile,
                (struct interval){event->time, event->time + event->kernel.duration},
                "GPU %" PRIu64 " stream %" PRIu64, queue->device, queue->stream);
     json_number(&perfetto->json, "correlation", event->kernel.correlation);
+    if ((is_kernel ? event->kernel.flags : event->copy.flags) & WORK_ESTIMATED)
+        json_flag(&perfetto->json, "estimated", true);
     if (!is_kernel)
         json_number(&perfetto->json, "bytes", event->copy.bytes);
     if (!is_kernel && event->copy.count > 1)

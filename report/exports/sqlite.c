@@ -40,10 +40,11 @@ static const struct {
     {"kernels", "start_ns INT, duration_ns INT, name TEXT, device INT, context INT, stream INT, "
                 "correlation INT, grid_x INT, grid_y INT, grid_z INT, "
                 "block_x INT, block_y INT, block_z INT, static_shared INT, dynamic_shared INT, "
-                "registers INT, in_graph INT, range_path TEXT, stack INT"},
+                "registers INT, in_graph INT, range_path TEXT, stack INT, estimated INT"},
     {"copies",
      "start_ns INT, duration_ns INT, direction TEXT, bytes INT, count INT, host_memory TEXT, "
-     "device INT, stream INT, correlation INT, range_path TEXT, site TEXT, stack INT"},
+     "device INT, stream INT, correlation INT, range_path TEXT, site TEXT, stack INT, "
+     "estimated INT"},
     {"calls", "start_ns INT, duration_ns INT, call TEXT, thread INT, site TEXT, stack INT"},
     {"uvm", "start_ns INT, duration_ns INT, kind TEXT, address INT, bytes INT, faults INT, "
             "pool_bytes INT, cause TEXT, host_code TEXT, site TEXT, stack INT"},
@@ -115,20 +116,22 @@ static void insert_work(struct database *database, struct profile *profile,
              ->queue;
 
     if (!is_kernel) {
-        insert(database, COPIES, "iitiitiiittn", c->time, c->duration,
+        insert(database, COPIES, "iitiitiiittni", c->time, c->duration,
                direction_names[c->direction], c->bytes, larger(c->count, 1),
                host_memory_names[c->host], q->device, q->stream, c->correlation,
-               scope_label(profile, c->scope), site_label(profile, c->stack), c->stack);
+               scope_label(profile, c->scope), site_label(profile, c->stack), c->stack,
+               flag(c->flags & WORK_ESTIMATED));
         return;
     }
 
     const struct shape *shape = kernels_shape(&profile->replay->kernels, k->shape);
     const struct record_shape *s = shape->record;
 
-    insert(database, KERNELS, "iitiiiiiiiiiiiiiitn", k->time, k->duration, shape->kernel->name,
+    insert(database, KERNELS, "iitiiiiiiiiiiiiiitni", k->time, k->duration, shape->kernel->name,
            q->device, q->context, q->stream, k->correlation, s->grid[0], s->grid[1], s->grid[2],
            s->block[0], s->block[1], s->block[2], s->static_shared, s->dynamic_shared, s->registers,
-           flag(k->flags & WORK_IN_GRAPH), scope_label(profile, k->scope), k->stack);
+           flag(k->flags & WORK_IN_GRAPH), scope_label(profile, k->scope), k->stack,
+           flag(k->flags & WORK_ESTIMATED));
 }
 
 static void insert_uvm(struct database *database, struct profile *profile,

@@ -78,7 +78,7 @@ static void on_work(struct replay *replay, struct event *event)
     work->thread = queue->thread;
     work->stack = is_kernel ? kernel->stack : copy->stack;
     work->flags = is_kernel ? kernel->flags : copy->flags;
-    replay->has_estimates |= (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)) != 0;
+    replay->sampled_work += (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)) != 0;
     replay->untimed_work += (work->flags & WORK_ESTIMATED) && !work->duration;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
     timelines_add(&replay->timelines, &replay->arena, work,
@@ -263,7 +263,8 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
 {
     return replay->header.progress.lost[what] ||
            (what == LOSS_GPU && replay_missing_launches(replay)) ||
-           (what == LOSS_GPU && (replay->stepped_aside_ns || replay->untimed_work)) ||
+           (what == LOSS_GPU && replay->stepped_aside_ns) ||
+           (what == LOSS_GPU && replay->untimed_work > replay->sampled_work / 1000) ||
            (what == LOSS_UVM && replay->has_left_cupti);
 }
 

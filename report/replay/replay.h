@@ -56,9 +56,9 @@ struct replay {
     uint64_t recorded_launches; /* graphs aside, and whatever the cut */
     uint64_t stepped_aside_ns;  /* from when GPU work is missing */
     bool has_left_cupti;        /* so unified memory is missing, even if events took over */
-    bool has_estimates;
-    uint64_t untimed_work; /* counted, with no estimate of its time */
-    const char *gpu_fault; /* the error that ended the context; every free after it fails */
+    uint64_t sampled_work;      /* timed by events, or estimated */
+    uint64_t untimed_work;      /* counted, with no estimate of its time */
+    const char *gpu_fault;      /* the error that ended the context; every free after it fails */
     VEC(struct record_note) recorded_notes;
 
     struct coverage coverage;
@@ -92,7 +92,7 @@ static inline bool replay_measured(const struct replay *replay, enum trace_measu
 /* Whether some GPU times come from a sample timed with events. */
 static inline bool replay_has_estimates(const struct replay *replay)
 {
-    return replay->has_estimates;
+    return replay->sampled_work;
 }
 
 static inline bool replay_is_complete(const struct replay *replay)

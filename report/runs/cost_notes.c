@@ -2,8 +2,8 @@
 
 enum { NOTABLE_PERCENT = 5 };
 
-/* What CUPTI adds to each node of a graph, at least. docs/benchmarks.md has the measurement. */
-enum { NODE_COST_NS = 450 };
+/* About what CUPTI adds to each node of a graph. docs/benchmarks.md has the measurement. */
+enum { NODE_COST_NS = 400 };
 
 #define LEAST_NOTABLE_NS (10 * NS_PER_MS)
 
@@ -22,8 +22,7 @@ static void note_estimates(struct verdict *verdict, const struct model *model)
                  COUNT(copies), TIME(estimates->error_ns));
     if (unknown)
         verdict_note(verdict,
-                     "%s launches or copies count with no time, since none like them was timed. "
-                     "Figures marked * are affected.",
+                     "%s launches or copies count with no time, since none like them was timed.",
                      COUNT(unknown));
 }
 

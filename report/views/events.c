@@ -73,11 +73,12 @@ static const char *kernel_line(struct arena *arena, struct profile *profile,
     const struct record_shape *s = shape->record;
 
     return SAY("kernel    %s ns=" U " %s grid=" U "," U "," U " block=" U "," U "," U " shared=" U
-               "+" U " registers=" U "%s%s",
+               "+" U " registers=" U "%s%s%s",
                shape->kernel->short_name, kernel->duration,
                queue(arena, profile, kernel->queue, kernel->correlation), s->grid[0], s->grid[1],
                s->grid[2], s->block[0], s->block[1], s->block[2], s->static_shared,
                s->dynamic_shared, s->registers, kernel->flags & WORK_IN_GRAPH ? " graph" : "",
+               kernel->flags & WORK_ESTIMATED ? " estimated" : "",
                at(arena, profile, kernel->stack));
 }
 
@@ -191,11 +192,11 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
     case RECORD_KERNEL:
         return kernel_line(arena, profile, &event->kernel);
     case RECORD_COPY:
-        return SAY("copy      %s bytes=" U " ns=" U " %s%s%s%s", direction_names[copy->direction],
-                   copy->bytes, copy->duration,
-                   queue(arena, profile, copy->queue, copy->correlation), copy->host ? " " : "",
-                   copy->host ? host_memory_names[copy->host] : "",
-                   at(arena, profile, copy->stack));
+        return SAY(
+            "copy      %s bytes=" U " ns=" U " %s%s%s%s%s", direction_names[copy->direction],
+            copy->bytes, copy->duration, queue(arena, profile, copy->queue, copy->correlation),
+            copy->host ? " " : "", copy->host ? host_memory_names[copy->host] : "",
+            copy->flags & WORK_ESTIMATED ? " estimated" : "", at(arena, profile, copy->stack));
     case RECORD_UVM:
         return uvm_line(arena, profile, &event->uvm, allocation);
     case RECORD_CALL:
