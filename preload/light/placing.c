@@ -213,7 +213,7 @@ struct timed_run {
  * Events enclose more than the work: on an idle stream, the call that launches it too. If the host
  * was held up between the two, they give only bounds, and the estimate chooses within those.
  */
-static struct timed_run correct(const struct light_work *work, struct reading reading)
+static struct timed_run correct(const struct light_work *work, struct timer_reading reading)
 {
     uint64_t whole = reading.end - reading.start, idle = since(reading.start, handed_over(work));
     uint64_t bias = work->blocks ? BLOCKING_BIAS : later(BUSY_BIAS, idle + IDLE_BIAS);
@@ -244,7 +244,8 @@ static void give_up(struct held_stream *stream)
     }
 }
 
-static void write_timed(struct held_stream *stream, struct held_work *timed, struct reading reading)
+static void write_timed(struct held_stream *stream, struct held_work *timed,
+                        struct timer_reading reading)
 {
     struct timed_run run = correct(&timed->work, reading);
 
@@ -277,7 +278,7 @@ static bool write_next(struct held_stream *stream, enum placing_haste haste, boo
     struct stretch_of_work stretch = lay_out(stream);
     struct held_work *timed = stretch.done_by ? NULL : stretch.after;
     uint64_t now = recorder_now();
-    struct reading reading;
+    struct timer_reading reading;
 
     /* A later timing may yet place it, or another stream's give it an estimate. */
     if (haste == PLACE_SETTLED && (stretch.lacks_estimate || !(timed || stretch.done_by)) &&

@@ -186,7 +186,7 @@ static int64_t correction(struct gpu_clock *clock, const struct timer *timer, in
     return -(late < drift ? late : drift);
 }
 
-static enum timer_state read_events(struct timer *timer, struct reading *reading)
+static enum timer_state read_events(struct timer *timer, struct timer_reading *reading)
 {
     struct gpu_clock *clock = timer->clock;
     CUresult result = driver.event_query(timer->end);
@@ -219,7 +219,7 @@ static enum timer_state read_events(struct timer *timer, struct reading *reading
     return TIMER_READ;
 }
 
-static enum timer_state read_in_context(struct timer *timer, struct reading *reading)
+static enum timer_state read_in_context(struct timer *timer, struct timer_reading *reading)
 {
     CUcontext context;
 
@@ -233,7 +233,7 @@ static enum timer_state read_in_context(struct timer *timer, struct reading *rea
     return state;
 }
 
-enum timer_state timers_read(struct timer *timer, struct reading *reading)
+enum timer_state timers_read(struct timer *timer, struct timer_reading *reading)
 {
     enum timer_state state = TIMER_UNREADABLE;
 

@@ -17,7 +17,7 @@ enum timer_state {
 };
 
 /* When the GPU reached the two events, on the trace's clock. */
-struct reading {
+struct timer_reading {
     uint64_t start, end;
     uint64_t stopped; /* when the host had recorded the second */
 };
@@ -32,7 +32,7 @@ void timers_give_back(struct timer *timer);
 bool timers_are_out(void);
 
 /* Never waits for the GPU. Unless it is still running or unreadable, the timer is given back. */
-enum timer_state timers_read(struct timer *timer, struct reading *reading);
+enum timer_state timers_read(struct timer *timer, struct timer_reading *reading);
 
 /* Around a call that may end a context, or that detaches CUPTI: no event is read in between. */
 void timers_pause(void);
