@@ -1,6 +1,7 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
-preload_sources = pool_sources + gate_sources + files(
+placing_sources = files('light/inbox.c', 'light/placing.c', 'light/sites.c')
+preload_sources = pool_sources + gate_sources + placing_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c',
 
   'driver/contexts.c', 'driver/driver.c', 'driver/real_dlsym.c',
@@ -13,8 +14,7 @@ preload_sources = pool_sources + gate_sources + files(
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/routes.c',
 
-  'light/inbox.c', 'light/light.c', 'light/placing.c', 'light/shapes.c', 'light/sites.c',
-  'light/timers.c',
+  'light/light.c', 'light/shapes.c', 'light/timers.c',
 
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

@@ -5,10 +5,12 @@ in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'placing': placing_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'placing': 'threads',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
