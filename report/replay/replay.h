@@ -59,6 +59,7 @@ struct replay {
     uint64_t sampled_work;      /* timed by events, or estimated */
     uint64_t untimed_work;      /* counted, with no estimate of its time */
     const char *gpu_fault;      /* the error that ended the context; every free after it fails */
+    const struct kernel *parent_kernel; /* one that can launch work from the GPU, or NULL */
     VEC(struct record_note) recorded_notes;
 
     struct coverage coverage;

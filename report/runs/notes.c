@@ -78,6 +78,28 @@ static void note_losses(struct verdict *verdict, const struct model *model)
                                               : "was still running or queued");
 }
 
+static void note_children(struct verdict *verdict, const struct model *model)
+{
+    if (model->replay->parent_kernel)
+        verdict_note(verdict,
+                     "Kernel %s can launch work from the GPU, which CUPTI does not record. Figures "
+                     "marked * leave that work out: its time shows as the GPU idling and the host "
+                     "waiting, so idle time is not judged.",
+                     model->replay->parent_kernel->short_name);
+}
+
+static void note_abandoned(struct verdict *verdict, const struct model *model)
+{
+    size_t count = model->ranges.abandoned.count;
+
+    if (count)
+        verdict_note(
+            verdict, "NVTX range %s%s never ended, so the table of ranges leaves %s out.",
+            model->ranges.abandoned.at[0],
+            count > 1 ? arena_format(&model->replay->arena, " and %s more", COUNT(count - 1)) : "",
+            count > 1 ? "them" : "it");
+}
+
 static void note_recorded(struct verdict *verdict, const struct model *model,
                           const struct record_note *note)
 {
@@ -127,7 +149,12 @@ static void note_missing_lines(struct verdict *verdict, const struct model *mode
     VEC_EACH(line, model->replay->lines.list) {
         const struct frame *frame = (*line)->location.frame;
 
-        host |= frame && frame->owner == OWNER_USER && !frame->file;
+        bool has_lines = false;
+
+        /* A sample may fall in a stub that has no line, in a program that has them. */
+        VEC_EACH(other, (*line)->stack->frames.list)
+            has_lines |= other->file && frame && other->module == frame->module;
+        host |= frame && frame_is_users(frame) && !has_lines;
     }
     VEC_EACH(kernel, model->stalls.by_kernel)
         if (*kernel)
@@ -177,6 +204,8 @@ void notes_write(struct verdict *verdict, const struct model *model)
     if (model->replay->coverage.is_limited)
         note_window(verdict, model);
     note_losses(verdict, model);
+    note_children(verdict, model);
+    note_abandoned(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
     cost_notes_write(verdict, model);

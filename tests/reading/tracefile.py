@@ -16,8 +16,9 @@ RECORDS = {
     "script_frame": (4, "id function file line"),
     "shape": (5, "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout"),
     "queue": (6, "id device context stream thread"),
-    "path": (7, "id parent name"),
-    "instruction": (8, "id function offset file line"),
+    "path": (7, "id parent name has_domain"),
+    "instruction": (8, "id function offset file line line_table"),
+    "line_table": (9, "id previous code_size"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
@@ -58,6 +59,9 @@ RECORDS = {
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
     "launch_cost": (55, "time duration own thread"),
+    "mark": (59, "time name thread path"),
+    "thread_name": (60, "time thread name"),
+    "limit": (61, "time kind value former device context stack"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
@@ -66,7 +70,7 @@ Api = IntEnum(
     "MALLOC MALLOC_PITCH MALLOC_MANAGED MALLOC_HOST MALLOC_ASYNC MEM_CREATE FREE FREE_HOST"
     " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC"
     " POLL EVENT_RECORD STREAM_WAIT GRAPH_LAUNCH CAPTURE GRAPH_BUILD QUERY REGISTER CREATE"
-    " CONFIGURE UNLOAD",
+    " CONFIGURE UNLOAD MALLOC_ARRAY FREE_ARRAY",
 )
 Direction = IntEnum("Direction", "HTOD DTOH DTOD HTOH PEER SET", start=0)
 Host = IntEnum("Host", "NONE PAGEABLE PINNED MANAGED", start=0)
@@ -81,12 +85,13 @@ Note = IntEnum(
     "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING SLOW_STACKS GRAPH_MEMORY GPU_FAULT",
     start=0,
 )
+Limit = IntEnum("Limit", "STACK PRINTF HEAP", start=0)
 PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
 Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
 Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")
 Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES HOST ALL_CALLS")
-Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE")
-Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM")
+Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE IN_GRAPH")
+Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM HAS_CHILDREN")
 SpanFlag = IntFlag("SpanFlag", "EAGER SOURCE AT_EXIT")
 
 

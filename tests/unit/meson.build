@@ -5,11 +5,13 @@ in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
   'placing': placing_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'parents': 'unit',
   'placing': 'threads',
 } : {}
 

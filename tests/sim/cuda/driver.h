@@ -14,6 +14,8 @@ struct CUctx_st {
     uint32_t id; /* 0 while it does not exist */
     int device, references;
     CUresult failure;
+    uint64_t limits[CU_LIMIT_MALLOC_HEAP_SIZE + 1]; /* 0 for the default */
+    uint64_t heap_bytes;
     CUstream legacy;
     uint64_t legacy_busy_in, blocking_busy_in; /* the engine's passes */
 };
@@ -34,6 +36,7 @@ struct block {
     unsigned flags;
     CUcontext context; /* NULL for memory that outlives a reset */
     bool is_async, read_mostly, syncs_memops;
+    bool is_of_graph; /* and so mapped for good, whoever frees it */
     int preferred;
     struct physical *physical;
     int *places; /* of a managed block's pieces */
@@ -65,6 +68,8 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
 
 /* graphs.c. The checks invalidate the captures that they find in the way. */
 CUresult graphs_capture(CUgraph graph, const struct work *work);
+/* Adds a node to the capture, and returns its block's address. */
+CUresult graphs_capture_alloc(CUgraph graph, CUdeviceptr *address, uint64_t bytes, int device);
 uint32_t graphs_instantiated(void);
 CUresult graphs_check_unsafe_call(void);
 CUresult graphs_check_wait(CUcontext context, CUstream stream);
@@ -91,7 +96,12 @@ struct block *memory_add(struct block block);
 void memory_remove(struct block *block);
 bool memory_reserve(int device, uint64_t bytes);
 void memory_unreserve(int device, uint64_t bytes);
+CUdeviceptr memory_for_graph(int device, uint64_t bytes);
 void memory_end_context(CUcontext context);
+
+/* limits.c */
+void limits_before_work(CUcontext context, const struct work *work);
+void limits_end_context(CUcontext context);
 
 /* paging.c. The driver touches a range only between a begin and an end. */
 void paging_watch(struct block *block);
