@@ -17,7 +17,7 @@ preload_sources = pool_sources + gate_sources + placing_sources + files(
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/routes.c',
 
-  'light/light.c', 'light/shapes.c', 'light/timers.c',
+  'light/channels.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
 
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

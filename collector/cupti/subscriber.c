@@ -9,6 +9,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
+#include "collector/stacks/python.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -181,12 +182,20 @@ static bool attach(int driver_version, char *why, size_t size)
     return result == CUPTI_SUCCESS;
 }
 
+/* Frameworks bring profilers of their own, and may load them when cuprof can no longer detach. */
+static bool is_left_to_program(void)
+{
+    return process.settings.light && process.settings.level < 3 && python_is_present();
+}
+
 void subscriber_start(int driver_version)
 {
     char why[400];
 
-    is_running = attach(driver_version, why, sizeof why);
-    if (!is_running) {
+    is_running = !is_left_to_program() && attach(driver_version, why, sizeof why);
+    if (is_left_to_program()) {
+        note_write(NOTE_NO_UVM, "in Python, --light leaves CUPTI to the program");
+    } else if (!is_running) {
         note_write(NOTE_NO_GPU_ACTIVITY, "%s", why);
     } else {
         enable_uvm();

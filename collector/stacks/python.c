@@ -248,6 +248,11 @@ static size_t read_frames(uintptr_t thread, bool is_foreign, uint32_t *ids, size
 }
 
 /* Finalization clears the flag before it frees the states of other threads. */
+bool python_is_present(void)
+{
+    return known_layout;
+}
+
 const void *python_this_thread(void)
 {
     return known_layout && is_initialized() ? this_thread_state() : NULL;

@@ -14,6 +14,9 @@
 /* Before the others, which do nothing where there is no interpreter. It may be repeated. */
 void python_attach(void);
 
+/* Whether the process has an interpreter whose frames can be read. */
+bool python_is_present(void);
+
 /* The interpreter's state for the calling thread, or NULL. */
 const void *python_this_thread(void);
 

@@ -10,6 +10,8 @@
 #include "preload/deep/sampled_copies.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/light/channels.h"
+#include "preload/light/light.h"
 #include "preload/light/shapes.h"
 
 #include <stdio.h>
@@ -70,6 +72,8 @@ CUresult hook_timed(struct hooked_call *call)
 
     if (call->entry->api == API_UNLOAD)
         shapes_forget();
+    if (call->entry->api == API_CREATE && strstr(call->entry->name, "StreamCreate"))
+        channels_note_new_stream();
     calls_record_if_slow(call, call->entry->api, start);
     return result;
 }
@@ -108,6 +112,8 @@ CUresult hook_dependency(struct hooked_call *call)
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
 
+    if (result == CUDA_SUCCESS && call->entry->api == API_EVENT_RECORD)
+        light_note_event(call_stream(call));
     if (result == CUDA_SUCCESS && calls_are_wanted(start) && !gate_is_capturing(call_stream(call)))
         recorder_write(
             &(struct record){RECORD_CALL, .call = {.time = start,

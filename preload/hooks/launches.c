@@ -29,6 +29,15 @@ submit_with_stack(struct hooked_call *call, struct origin *origin, void *functio
     return result;
 }
 
+/* A stack costs several times as much as a timing, so --light takes fewer. */
+static bool wants_stack(const void *function)
+{
+    enum { LIGHT_DIVISOR = 4 };
+
+    return origins_wants_stack(function) &&
+           (!process.settings.light || process.settings.deep || thread_sample(LIGHT_DIVISOR));
+}
+
 static CUresult launch(struct hooked_call *call, void *function, CUstream stream)
 {
     if (!submit_is_recorded())
@@ -41,7 +50,7 @@ static CUresult launch(struct hooked_call *call, void *function, CUstream stream
 
     uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)function);
 
-    origin.stack = origins_wants_stack(function) ? 0 : likely_find(key);
+    origin.stack = wants_stack(function) ? 0 : likely_find(key);
     origin.is_stack_likely = origin.stack;
 
     CUresult result = origin.stack ? submit(call, &origin, function)

@@ -217,6 +217,7 @@ CUresult sampled_work_submit(struct hooked_call *call, const struct origin *orig
 
     if (function) {
         read_launch(call, &light);
+        light.launch.label = origin->label;
     } else if (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET) {
         light.work.kind = LIGHT_COPY;
         return submit_copies(call, &light);

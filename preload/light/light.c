@@ -8,6 +8,7 @@
 #include "common/util/worker.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
+#include "preload/light/channels.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
 #include "preload/light/shapes.h"
@@ -113,10 +114,11 @@ void light_before(struct light_call *call)
         call->shape_key = shapes_classify(work, &call->launch);
 
     /* Work on the legacy stream can ruin a capture, and the program must get that error itself. */
-    bool may_time = has_context && state != HAS_NO_THREAD &&
+    bool may_time = channels_note_work(work, call->stream) && has_context &&
+                    state != HAS_NO_THREAD &&
                     !(work->is_on_legacy_stream && gate_capture_is_open());
 
-    if (sites_choose(work) && may_time)
+    if (may_time && sites_choose(work))
         work->timer = timers_start(work, call->stream);
 }
 
@@ -184,8 +186,17 @@ void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
 
     if (state != HAS_THREAD || !timers_locate(&wait))
         return;
+    channels_note_hold(wait.device, stream, is_for_context);
     wait.stream = is_for_context ? 0 : id_of(stream);
     hand_over(&wait);
+}
+
+void light_note_event(CUstream stream)
+{
+    struct light_work event = {0};
+
+    if (light_is_on() && channels_may_be_shared() && timers_locate(&event))
+        channels_note_hold(event.device, stream, false);
 }
 
 void light_flush(void)

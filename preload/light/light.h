@@ -28,6 +28,9 @@ void light_add_part(const struct light_call *call, const struct light_work *part
 /* A wait that began at `start_ns` has succeeded. */
 void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns);
 
+/* The program has recorded an event of its own. */
+void light_note_event(CUstream stream);
+
 /* Around a call that may end a context, whose events would go with it. */
 void light_before_context_end(void);
 void light_after_context_end(void);

@@ -7,14 +7,13 @@
 
 enum { MAX_STREAMS = 256, MAX_HELD = 1 << 15 };
 
-/* In ns, as measured on an H100. docs/light.md has the method. */
+/* In ns, as measured on an H200. docs/light.md has the method. */
 enum {
-    BUSY_BIAS = 3700,      /* what two events add to work that was queued behind other work */
-    IDLE_BIAS = 500,       /* on an idle stream: what they add besides the launching call */
-    BLOCKING_BIAS = 10000, /* around work that the host waits for */
-    QUEUED_GAP = 1200,     /* between two pieces of queued work */
-    WAIT_LATENCY = 3000,   /* from the end of work to the return of a wait for it */
-    SHORTEST = 800,
+    BUSY_BIAS = 3000,     /* what two events add to work that was queued behind other work */
+    BLOCKING_BIAS = 8800, /* around work that the host waits for */
+    QUEUED_GAP = 1200,    /* between two pieces of queued work */
+    WAIT_LATENCY = 3000,  /* from the end of work to the return of a wait for it */
+    SHORTEST = 600,
 };
 
 /* A known time moves an estimate only if they differ by more than the above may be wrong. */
@@ -97,13 +96,17 @@ static uint64_t estimate_of(const struct light_work *work)
     return work->is_carried ? 1 : sites_estimate(work);
 }
 
-/* A copy may be under way long before its call returns. */
+/* Pageable memory is staged, so such a copy too is under way long before its call returns. */
+static bool runs_during_call(const struct light_work *work)
+{
+    return work->blocks || work->host == HOST_PAGEABLE;
+}
+
 static uint64_t handed_over(const struct light_work *work)
 {
     uint64_t prompt = work->called + TOLERANCE_NS / 2;
 
-    return (work->kind == LIGHT_COPY || work->blocks) && prompt < work->returned ? prompt
-                                                                                 : work->returned;
+    return runs_during_call(work) && prompt < work->returned ? prompt : work->returned;
 }
 
 void placing_write_alone(const struct light_work *work)
@@ -144,6 +147,7 @@ struct stretch_of_work {
     uint64_t busy_since, end;
     uint64_t done_by;
     bool was_awaited, lacks_estimate;
+    uint64_t unknown; /* how many in the last busy run have no estimate */
 };
 
 static struct stretch_of_work lay_out(const struct held_stream *stream)
@@ -154,12 +158,14 @@ static struct stretch_of_work lay_out(const struct held_stream *stream)
     while (stretch.after && !stretch.after->work.timer && !stretch.done_by) {
         struct held_work *held = stretch.after;
 
-        if (handed_over(&held->work) > stretch.end + QUEUED_GAP) {
+        /* While work of unknown length may be running, the stream is not known to be idle. */
+        if (!stretch.unknown && handed_over(&held->work) > stretch.end + QUEUED_GAP) {
             stretch.busy_from = held;
             stretch.busy_since = stretch.end = handed_over(&held->work) - QUEUED_GAP;
         }
         held->estimate = estimate_of(&held->work);
         stretch.lacks_estimate |= !held->estimate;
+        stretch.unknown += !held->estimate;
         stretch.end += QUEUED_GAP + held->estimate;
         stretch.done_by = held->done_by;
         stretch.was_awaited = held->was_awaited;
@@ -186,21 +192,32 @@ static double scale_of(const struct stretch_of_work *stretch)
     return scale > 2 ? 1 : scale;
 }
 
+/* Work that has no estimate shares whatever time the rest of its run leaves unexplained. */
+static uint64_t share_of_unknown(const struct stretch_of_work *stretch)
+{
+    if (!stretch->unknown || !stretch->was_awaited)
+        return 0;
+    return later(SHORTEST, since(stretch->end, stretch->done_by) / stretch->unknown);
+}
+
 static void write_stretch(struct held_stream *stream, const struct stretch_of_work *stretch)
 {
+    uint64_t share = 0;
     double scale = 1;
 
     while (stream->first != stretch->after) {
         const struct held_work *held = stream->first;
 
-        if (held == stretch->busy_from)
-            scale = scale_of(stretch);
+        if (held == stretch->busy_from) {
+            share = share_of_unknown(stretch);
+            scale = share > SHORTEST ? 1 : scale_of(stretch);
+        }
 
         uint64_t start = stream->free_at + (uint64_t)(QUEUED_GAP * scale);
-        uint64_t duration = (uint64_t)((double)held->estimate * scale);
+        uint64_t duration =
+            held->estimate ? later(1, (uint64_t)((double)held->estimate * scale)) : share;
 
-        write_first(stream, later(start, handed_over(&held->work)),
-                    later(duration, held->estimate > 0), WORK_ESTIMATED);
+        write_first(stream, later(start, handed_over(&held->work)), duration, WORK_ESTIMATED);
     }
 }
 
@@ -216,9 +233,16 @@ struct timed_run {
 static struct timed_run correct(const struct light_work *work, struct timer_reading reading)
 {
     uint64_t whole = reading.end - reading.start, idle = since(reading.start, handed_over(work));
-    uint64_t bias = work->blocks ? BLOCKING_BIAS : later(BUSY_BIAS, idle + IDLE_BIAS);
+    uint64_t bias = work->blocks ? BLOCKING_BIAS : later(BUSY_BIAS, idle);
     bool was_stopped_late = reading.stopped > work->returned + TOLERANCE_NS &&
                             reading.end < reading.stopped + TOLERANCE_NS;
+
+    /* Such work ends with its call, so the delay after that is known. */
+    if (was_stopped_late && runs_during_call(work)) {
+        bias += since(work->returned, reading.end);
+        was_stopped_late = false;
+    }
+
     struct timed_run run = {later(reading.start + QUEUED_GAP, handed_over(work)),
                             later(SHORTEST, was_stopped_late ? 0 : since(bias, whole)),
                             was_stopped_late || idle > SLOW_CALL_NS};

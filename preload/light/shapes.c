@@ -30,7 +30,7 @@ uint64_t shapes_classify(struct light_work *work, const struct light_launch *lau
     uint64_t code = key_of_code(work, launch);
     uint64_t key = hash_bytes(launch, sizeof *launch, code + work->device);
 
-    work->family = (uint32_t)(code >> 32) | 1U << 31;
+    work->family = ((uint32_t)(code >> 32) + launch->label * 0x85ebca6bU) | 1U << 31;
     work->site = ((uint32_t)(key >> 32) + work->stack * 0x9e3779b1U) | 1U << 31;
     return key;
 }
@@ -84,7 +84,8 @@ define_shape(const struct light_work *work, const struct light_launch *launch, u
         RECORD_SHAPE, .shape = {.name = work->name,
                                 .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
                                 .block = {launch->block[0], launch->block[1], launch->block[2]},
-                                .dynamic_shared = launch->shared}};
+                                .dynamic_shared = launch->shared,
+                                .label = launch->label}};
     void *handle = launch->handle;
     bool is_function;
 

@@ -7,18 +7,17 @@
 enum { SETS = 1 << 12, WAYS = 4 };
 
 /* A site's first launches are timed, and more while none of those has finished. */
-enum { FIRST_TIMED = 8, MOST_BEFORE_RESULT = 128 };
+enum { FIRST_TIMED = 4, MOST_BEFORE_RESULT = 32 };
 
 /* The mean follows about this many timings, and a thread's pace this many launches. */
 enum { REMEMBERED = 32, PACE_WINDOW = 256 };
 
-/* Two events cost about 2 us, so one timing in this long costs half a percent. */
-#define SPACING_NS (400 * NS_PER_US)
-#define ALWAYS_TIMED_NS (200 * NS_PER_US)
-#define LONGEST_PAUSE_NS (16 * NS_PER_MS)
+/* Two events cost up to 6 us, so one timing in this long costs under a third of a percent. */
+#define SPACING_NS (2 * NS_PER_MS)
+#define ALWAYS_TIMED_NS (400 * NS_PER_US)
 
 /* A program that never repeats a shape has only first launches, so those have an allowance. */
-#define FIRST_SPACING_NS NS_PER_MS
+#define FIRST_SPACING_NS SPACING_NS
 #define FIRST_ALLOWANCE_NS (4096 * FIRST_SPACING_NS)
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
@@ -85,7 +84,7 @@ static uint64_t keep_pace(uint64_t now)
     uint64_t pause = since(pace.last_ns, now);
 
     pace.window_ns -= pace.window_ns / PACE_WINDOW;
-    pace.window_ns += pause < LONGEST_PAUSE_NS ? pause : LONGEST_PAUSE_NS;
+    pace.window_ns += pause < SPACING_NS ? pause : SPACING_NS;
     pace.last_ns = now;
     return pace.window_ns / PACE_WINDOW;
 }

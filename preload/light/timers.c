@@ -23,6 +23,7 @@ struct timer {
     struct gpu_clock *clock;
     uint64_t era; /* the clock's, when the events were made */
     uint64_t started, stopped;
+    CUresult failure; /* of the second event */
 };
 
 static struct gpu_clock {
@@ -154,10 +155,12 @@ struct timer *timers_start(const struct light_work *work, CUstream stream)
 
 bool timers_stop(struct timer *timer, CUstream stream)
 {
-    CUresult result = driver.event_record(timer->end, stream);
-
+    timer->failure = driver.event_record(timer->end, stream);
     timer->stopped = recorder_now();
-    return result == CUDA_SUCCESS;
+
+    /* The errors of a kernel that has already faulted. Its timer stays, to tell of that. */
+    return timer->failure == CUDA_SUCCESS || (timer->failure >= CUDA_ERROR_ILLEGAL_ADDRESS &&
+                                              timer->failure <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
 static bool measure(CUevent from, CUevent to, int64_t *ns)
@@ -189,7 +192,7 @@ static int64_t correction(struct gpu_clock *clock, const struct timer *timer, in
 static enum timer_state read_events(struct timer *timer, struct timer_reading *reading)
 {
     struct gpu_clock *clock = timer->clock;
-    CUresult result = driver.event_query(timer->end);
+    CUresult result = timer->failure ? timer->failure : driver.event_query(timer->end);
     int64_t length, offset = 0;
 
     if (result != CUDA_SUCCESS)

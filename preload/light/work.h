@@ -27,5 +27,5 @@ struct light_work {
 struct light_launch {
     void *handle;
     uint32_t grid[3], block[3];
-    uint64_t shared;
+    uint32_t shared, label;
 };

@@ -7,7 +7,7 @@
 enum { CUPTI_PERCENT = 29, USUAL_LAUNCH_NS = 5500, LONGEST_LAUNCH_NS = 25000 };
 
 /* Without CUPTI: what a launch costs when it is only counted, and when it is timed. */
-enum { COUNTING_NS = 200, EVENTS_NS = 2000 };
+enum { COUNTING_NS = 200, EVENTS_NS = 4000 };
 
 /* The driver queues about this many launches. A host that is further ahead waits, and loses
  * nothing. */
@@ -161,7 +161,8 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
         idle->span_count--;
     if (!span->stack && idle->span_count)
         stack = idle->spans[idle->span_count - 1].charge->stack;
-    open_span(idle, span->time + span->duration, charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
+    open_span(idle, span->time + span->duration,
+              charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
 }
 
 static struct charge *charge_of_call(struct idle *idle, uint64_t thread)
@@ -267,7 +268,11 @@ static struct charge *charge_of_thread(struct idle *idle, struct replay *replay,
     if (!served || !own)
         return own;
 
-    struct charge *callers = charge_of_sample(idle, replay, &(struct record_host_sample){.state = busy->state == THREAD_RUNNING ? THREAD_RUNNING : served->state, .stack = served->stack});
+    struct charge *callers = charge_of_sample(
+        idle, replay,
+        &(struct record_host_sample){.state = busy->state == THREAD_RUNNING ? THREAD_RUNNING
+                                                                            : served->state,
+                                     .stack = served->stack});
 
     return own->activity == DOING_COMPILING && callers->activity != DOING_COMPILING ? own : callers;
 }
@@ -401,7 +406,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (event->type == RECORD_SPAN)
         on_span(idle, replay, &record->span);
     else if (event->type == RECORD_PROGRAM_LOAD)
-        open_span(idle, record->time + record->program_load.duration, fixed(idle, replay, DOING_PROGRAM_LOAD));
+        open_span(idle, record->time + record->program_load.duration,
+                  fixed(idle, replay, DOING_PROGRAM_LOAD));
     else if (!event->counts)
         return;
     else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
@@ -439,7 +445,7 @@ static void finish(void *state, struct replay *replay)
     charges_finish(&idle->charges);
 }
 
-const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
-                                           ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
-                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
-                                       observe, advance, finish};
+const struct analysis idle_analysis = {
+    ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE) |
+        ON(RECORD_SPAN) | ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
+    observe, advance, finish};

@@ -269,7 +269,7 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
     return replay->header.progress.lost[what] ||
            (what == LOSS_GPU && (replay_missing_launches(replay) || replay->parent_kernel)) ||
            (what == LOSS_GPU && replay->stepped_aside_ns) ||
-           (what == LOSS_GPU && replay->untimed_work > replay->sampled_work / 1000) ||
+           (what == LOSS_GPU && replay->untimed_work > replay->sampled_work / 50) ||
            (what == LOSS_UVM && replay->has_left_cupti);
 }
 

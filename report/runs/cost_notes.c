@@ -22,7 +22,8 @@ static void note_estimates(struct verdict *verdict, const struct model *model)
                  COUNT(copies), TIME(estimates->error_ns));
     if (unknown)
         verdict_note(verdict,
-                     "%s launches or copies count with no time, since none like them was timed.",
+                     "%s launches or copies count with no time, since none like them was timed. "
+                     "With many streams, CUDA_DEVICE_MAX_CONNECTIONS=32 may let more be timed.",
                      COUNT(unknown));
 }
 

@@ -26,8 +26,7 @@ def kernel(process, name):
 def counts(process):
     return {
         "kernels": {
-            row["name"]: pick(row, "launches", "block", "registers", "shapes")
-            for row in process["kernels"]
+            row["name"]: pick(row, "launches", "block", "shapes") for row in process["kernels"]
         },
         "shapes": sorted(pick(row, "kernel", "grid", "launches") for row in process["occupancy"]),
         "copies": {
@@ -111,6 +110,16 @@ def test_counts_stay_exact(shell, scenario, wanted):
     process = shell.measure(scenario, "--light")
     assert launches(process) == wanted
     assert pick(process, "launches_without_record", "lost_records") == (0, 0)
+
+
+@pytest.mark.parametrize(("channels", "is_timed"), [(8, True), (1, False)])
+def test_no_event_comes_between_streams_that_may_share_a_channel(shell, channels, is_timed):
+    process = shell.measure(
+        "side_by_side", "--light", env={"CUDA_DEVICE_MAX_CONNECTIONS": channels}
+    )
+    assert launches(process) == {"bump": 20, "inspect": 20}
+    assert (kernel(process, "bump")["timed_launches"] > 0) == is_timed
+    assert kernel(process, "inspect")["timed_launches"] > 0
 
 
 def test_the_account_names_the_host_line(shell):

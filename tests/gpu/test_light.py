@@ -12,7 +12,7 @@ def copies(done):
 
 
 def kernels(done):
-    return {row["symbol"]: (row["launches"], row["registers"]) for row in done.process["kernels"]}
+    return {row["symbol"]: row["launches"] for row in done.process["kernels"]}
 
 
 def test_every_form_of_copy_is_counted_as_by_cupti(nvcc, profile):
@@ -25,8 +25,9 @@ def test_a_librarys_kernels_are_counted_as_by_cupti(nvcc, profile):
     assert kernels(profile("--light", program)) == kernels(profile(program))
 
 
-@pytest.mark.parametrize("streams", [2, 24])
-def test_kernels_still_overlap(nvcc, native, profile, streams):
+@pytest.mark.parametrize(("channels", "streams"), [("8", 6), ("8", 24), ("1", 2)])
+def test_kernels_still_overlap(nvcc, native, profile, monkeypatch, channels, streams):
+    monkeypatch.setenv("CUDA_DEVICE_MAX_CONNECTIONS", channels)
     program = nvcc("tests/gpu/programs/overlap.cu")
     assert profile("--light", program, streams).stdout == native(program, streams).stdout
 

@@ -12,7 +12,7 @@
 
 #define US NS_PER_US
 
-enum { CALL = 3000, GAP = 1200, BIAS = 3700, QUEUED_NS = 20000000 };
+enum { CALL = 3000, GAP = 1200, BIAS = 3000, QUEUED_NS = 20000000 };
 
 struct timer {
     struct timer_reading reading;
@@ -81,10 +81,10 @@ static void launch(uint32_t site, uint64_t ns, uint64_t held_up_ns)
     if (sites_choose(&work)) {
         uint64_t first = at_least(now, run.free_at);
 
-        start = at_least(start, first + BIAS - 500);
+        start = at_least(start, first + BIAS);
         work.timer = malloc(sizeof *work.timer);
         work.timer->reading =
-            (struct timer_reading){first, at_least(start + ns + 500, work.returned), work.returned};
+            (struct timer_reading){first, at_least(start + ns, work.returned), work.returned};
         run.free_at = work.timer->reading.end;
     } else {
         run.free_at = start + ns;
@@ -141,7 +141,7 @@ static void an_idle_stream_adds_up_at_a_small_cost(void **state)
         now += 25 * US;
     }
     check_totals(3);
-    assert_in_range(run.timed * 2 * US, 1, (now - start) / 100);
+    assert_in_range(run.timed * 4 * US, 1, (now - start) / 100);
 }
 
 static void a_loops_rhythm_hides_nothing(void **state)
@@ -162,6 +162,17 @@ static void a_host_that_is_held_up_spoils_no_estimate(void **state)
         now += 30 * US;
     }
     check_totals(2);
+}
+
+static void work_that_was_never_timed_takes_its_time_from_a_wait(void **state)
+{
+    (void)state;
+    placing_add(&(struct light_work){now, now + CALL, run.stream, 1, .site = 70, .family = 70});
+    now += CALL;
+    run.launches = 1;
+    run.true_ns = 50 * NS_PER_MS;
+    run.free_at = now + run.true_ns;
+    check_totals(1);
 }
 
 static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
@@ -200,6 +211,7 @@ int main(void)
         cmocka_unit_test_setup(an_idle_stream_adds_up_at_a_small_cost, begin),
         cmocka_unit_test_setup(a_loops_rhythm_hides_nothing, begin),
         cmocka_unit_test_setup(a_host_that_is_held_up_spoils_no_estimate, begin),
+        cmocka_unit_test_setup(work_that_was_never_timed_takes_its_time_from_a_wait, begin),
         cmocka_unit_test_setup(a_kernel_still_running_at_the_end_gets_no_record, begin),
         cmocka_unit_test(a_full_inbox_refuses_and_keeps_its_order),
     };

@@ -85,6 +85,18 @@ SCENARIO(backlog)
     MUST(cuStreamEndCapture(captured, &graph));
 }
 
+/* One kernel is always followed by another stream's, and that one by a wait. */
+SCENARIO(side_by_side)
+{
+    CUstream first = support_stream(), second = support_stream();
+
+    for (int round = 0; round < 20; round++) {
+        support_launch(bump, 0, 0, MS, first);
+        support_launch(inspect, 0, 0, MS, second);
+        MUST(cuCtxSynchronize());
+    }
+}
+
 SCENARIO(host_between_launches)
 {
     for (int round = 0; round < 60; round++) {
