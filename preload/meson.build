@@ -15,7 +15,7 @@ preload_sources = pool_sources + gate_sources + placing_sources + files(
   'hooks/sampled_work.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
-  'intercept/lifecycle.c', 'intercept/routes.c',
+  'intercept/lifecycle.c', 'intercept/namespaces.c', 'intercept/routes.c',
 
   'light/channels.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
 

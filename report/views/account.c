@@ -176,14 +176,20 @@ static struct account_line rest_line(struct arena *arena, uint64_t by_activity[A
 }
 
 /* Many small entries of one activity may be large together. */
-static void add_spread_lines(struct arena *arena, const struct model *model, struct account_lines *lines, uint64_t rest[ACTIVITIES], const struct entry *const first[ACTIVITIES])
+static void add_spread_lines(struct arena *arena, const struct model *model,
+                             struct account_lines *lines, uint64_t rest[ACTIVITIES],
+                             const struct entry *const first[ACTIVITIES])
 {
     uint64_t large = scaled(replay_wall_ns(model->replay), SPREAD_PERCENT, 100);
 
     for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
         if (!first[activity] || !first[activity]->site || rest[activity] <= large)
             continue;
-        VEC_PUSH(arena, lines->list, (struct account_line){rest[activity], account_words(activity), SAY("at other lines, most at %s", names_fit(arena, first[activity]->site, LONGEST_SITE)), first[activity]->stack});
+        VEC_PUSH(arena, lines->list,
+                 (struct account_line){rest[activity], account_words(activity),
+                                       SAY("at other lines, most at %s",
+                                           names_fit(arena, first[activity]->site, LONGEST_SITE)),
+                                       first[activity]->stack});
         rest[activity] = 0;
     }
 }
@@ -200,7 +206,7 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
              rest[ACTIVITIES] = {0};
     struct account_line set_up = set_up_line(arena, &model->account);
     const struct entry *first[ACTIVITIES] = {NULL};
- struct account_lines lines = {0};
+    struct account_lines lines = {0};
     bool shows_set_up = set_up.ns && set_up.ns >= smallest;
 
     if (!model->account.entries.count)
