@@ -68,6 +68,16 @@ def test_samples_have_the_scripts_own_lines(shell, script):
     assert is_at(computing[0], SCRIPT, "sum")
 
 
+def test_light_keeps_lines_and_leaves_cupti_alone(shell, python, script):
+    variables = {"LD_PRELOAD": ":".join(RUNTIME_FIRST), "CUPROF_LIGHT": 1}
+    shell.run(CUPROF, "-q", python, SOURCES / SCRIPT, "launches", env=variables)
+    process = shell.process()
+    lines = {user_frame(site)["line"] for site in process["launch_sites"]}
+    assert marked_line(SCRIPT, "every step") in lines and len(lines) > 1
+    assert all(user_frame(wait)["file"].endswith(SCRIPT) for wait in process["waits"])
+    assert process["waits"] and process["uvm"] is None
+
+
 def test_a_launch_from_a_new_line_gets_its_own_stack(shell, script):
     script("launches")
     sites = shell.process()["launch_sites"]
