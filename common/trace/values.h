@@ -75,7 +75,7 @@ enum work_flag {
     WORK_WHOLE_GRAPH = 1 << 1,
     WORK_ON_LEGACY_STREAM = 1 << 2,
     WORK_HAS_CHILDREN = 1 << 3, /* it can launch work from the GPU, which gets no record */
-    WORK_ESTIMATED = 1 << 6, /* not timed; its duration is 0 if nothing like it was, either */
+    WORK_ESTIMATED = 1 << 6,    /* not timed; its duration is 0 if nothing like it was, either */
     WORK_TIMED_BY_EVENTS = 1 << 7,
 };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };

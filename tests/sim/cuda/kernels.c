@@ -66,7 +66,9 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     return function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-#if CUDA_VERSION >= 12030
+/* Older headers lack it. */
+CUresult cuFuncGetName(const char **name, CUfunction function);
+
 CUresult cuFuncGetName(const char **name, CUfunction function)
 {
     if (!name || !function)
@@ -74,7 +76,6 @@ CUresult cuFuncGetName(const char **name, CUfunction function)
     *name = function->name;
     return CUDA_SUCCESS;
 }
-#endif
 
 /* No context-free kernel can be made here, and the driver refuses a function in its place. */
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size)
