@@ -13,6 +13,7 @@ preload_sources = pool_sources + gate_sources + placing_sources + files(
   'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',
   'hooks/virtual_memory.c', 'hooks/arrays.c', 'hooks/graph_memory.c', 'hooks/limits.c',
   'hooks/sampled_work.c',
+  'hooks/conditional_nodes.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/namespaces.c', 'intercept/routes.c',

@@ -1,6 +1,6 @@
 #include "collector/annotations/labels.h"
 
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -28,7 +28,7 @@ static _Atomic uint64_t early_marks, early_names;
 static void write_label(struct record *record, const char *name)
 {
     *(record->type == RECORD_MARK ? &record->mark.name : &record->thread_name.name) =
-        intern_string(name);
+        bounded_name(name);
     recorder_write(record);
 }
 

@@ -112,6 +112,16 @@ static bool parse_max_size(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_keep(struct settings *settings, const char *text)
+{
+    uint64_t bytes;
+
+    if (!units_parse_size(text, &bytes) || bytes < TRACE_MIN_KEEP)
+        return false;
+    settings->keep = bytes;
+    return true;
+}
+
 static bool parse_graphs(struct settings *settings, const char *text)
 {
     static const char *const words[] = {"nodes", "whole", NULL};
@@ -218,6 +228,8 @@ const struct setting setting_table[] = {
      "zero, poison or none", parse_pool_fill},
     {"max-size", 0, "CUPROF_MAX_SIZE", "SIZE", "stop recording when a trace is this large",
      "a size of at least 256K, such as 2G", parse_max_size},
+    {"keep", 0, "CUPROF_KEEP", "SIZE", "stay this small: keep all totals, and the latest events",
+     "a size of at least 1M, such as 64M", parse_keep},
     {"graphs", 0, "CUPROF_GRAPHS", "HOW", "time graphs by their nodes (default), or whole",
      "nodes or whole", parse_graphs},
     {"delay", 0, "CUPROF_DELAY", "TIME", "start recording this long after the program starts",

@@ -28,4 +28,21 @@ static void observe(void *state, struct replay *replay, const struct event *even
     totals->last_ns = mark->time;
 }
 
-const struct analysis marks_analysis = {ON(RECORD_MARK), observe};
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct marks *marks = state;
+
+    CARRY_EACH(carry, marks->list, index) {
+        struct mark_totals *totals =
+            carry->is_loading ? &(struct mark_totals){0} : marks->list.at[index];
+
+        if (!CARRY_TEXT(carry, totals->name))
+            continue;
+        if (carry->is_loading)
+            totals = totals_of(marks, &replay->arena, totals->name);
+        CARRY(carry, &totals->count, &totals->first_ns, &totals->last_ns);
+    }
+}
+
+const struct analysis marks_analysis = {ON(RECORD_MARK), observe, .name = "marks",
+                                        .carry = carry_state};

@@ -57,7 +57,8 @@ static void notice_deferred(struct device_reservations *device, const struct rep
 
         if (reservation->limit.kind == kind && !reservation->bytes &&
             grown >= size - size / 10 + replay->allocations.live_bytes[MEMORY_MANAGED]) {
-            reservation->bytes = smaller(size, grown);
+            /* The driver keeps two of printf's buffers. */
+            reservation->bytes = smaller(kind == LIMIT_PRINTF ? 2 * size : size, grown);
             device->unexplained -= reservation->bytes;
         }
     }
@@ -106,5 +107,35 @@ static void observe(void *state, struct replay *replay, const struct event *even
         on_context_end(state, event->record->context_end.context);
 }
 
+static void carry_reservation(struct carry *carry, struct reservation *reservation)
+{
+    CARRY_RECORD(carry, RECORD_LIMIT, reservation->limit);
+    CARRY_LINK(carry, stack, reservation->stack);
+    CARRY(carry, &reservation->bytes, &reservation->unexplained_before);
+}
+
+static void carry_standing(struct carry *carry, void *state, struct replay *replay)
+{
+    struct reservations *reservations = state;
+
+    (void)replay;
+    CARRY_TABLE(carry, reservations->by_device, device) {
+        CARRY(carry, &device->unexplained);
+        CARRY_VEC(carry, device->current, reservation)
+            carry_reservation(carry, reservation);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct reservations *reservations = state;
+
+    (void)replay;
+    CARRY_TABLE(carry, reservations->by_device, device)
+        CARRY_VEC(carry, device->in_ledger, reservation)
+            carry_reservation(carry, reservation);
+}
+
 const struct analysis reservations_analysis = {
-    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END), observe};
+    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END), observe,
+    .name = "reservations", .carry = carry_state, .carry_standing = carry_standing};

@@ -7,9 +7,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
+static struct kernel *kernel_of(struct kernels *kernels, const char *symbol)
 {
-    const char *symbol = catalog_string_or(kernels->catalog, name, "(unnamed)");
     struct arena *arena = kernels->catalog->arena;
     void **slot = map_text_slot(&kernels->by_symbol, arena, symbol);
 
@@ -23,6 +22,11 @@ const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
         VEC_PUSH(arena, kernels->list, kernel);
     }
     return *slot;
+}
+
+const struct kernel *kernels_find(struct kernels *kernels, uint64_t name)
+{
+    return kernel_of(kernels, catalog_string_or(kernels->catalog, name, "(unnamed)"));
 }
 
 /* Kokkos labels a kernel that has no label with its functor's mangled type. */
@@ -68,7 +72,9 @@ static struct shape *shape_of(struct kernels *kernels, const struct record_shape
     if (!*slot) {
         struct shape *shape = *slot = ARENA_NEW(arena, struct shape);
 
-        *shape = (struct shape){kernel, record, label_of(kernels, record), kernels->shape_count++};
+        *shape =
+            (struct shape){kernel, record, label_of(kernels, record), kernels->shape_list.count};
+        VEC_PUSH(arena, kernels->shape_list, shape);
         if (shape->label)
             share_label(arena, (struct kernel *)kernel, shape->label);
     }
@@ -84,6 +90,27 @@ const struct shape *kernels_shape(struct kernels *kernels, uint64_t id)
     if (!definition->derived)
         definition->derived = shape_of(kernels, &definition->record.shape);
     return definition->derived;
+}
+
+void kernels_carry(struct carry *carry, struct kernels *kernels)
+{
+    CARRY_LIST(carry, "kernels", index, kernels->list.count, kernels->list.count + 1, NULL) {
+        const char *symbol = carry->is_loading ? NULL : kernels->list.at[index]->symbol;
+
+        if (!CARRY_TEXT(carry, symbol))
+            continue;
+
+        struct kernel *kernel = kernel_of(kernels, symbol);
+
+        CARRY_ANCHOR(carry, kernel, kernel);
+        (void)CARRY_LINK_OR_NULL(carry, line, kernel->line);
+    }
+    CARRY_EACH(carry, kernels->shape_list, index) {
+        uint64_t id = carry->is_loading ? 0 : kernels->shape_list.at[index]->record->id;
+
+        CARRY(carry, &id);
+        kernels_shape(kernels, id);
+    }
 }
 
 void kernels_note_line(const struct kernel *kernel, const struct line *line)
