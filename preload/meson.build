@@ -1,6 +1,7 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
-preload_sources = pool_sources + gate_sources + files(
+placing_sources = files('light/inbox.c', 'light/placing.c', 'light/sites.c')
+preload_sources = pool_sources + gate_sources + placing_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c',
 
   'driver/contexts.c', 'driver/driver.c', 'driver/real_dlsym.c',
@@ -11,10 +12,13 @@ preload_sources = pool_sources + gate_sources + files(
   'hooks/launches.c', 'hooks/loads.c', 'hooks/memory.c', 'hooks/other_profiler.c',
   'hooks/profiler.c', 'hooks/queries.c', 'hooks/strided_copies.c', 'hooks/submit.c',
   'hooks/virtual_memory.c', 'hooks/arrays.c', 'hooks/graph_memory.c', 'hooks/limits.c',
+  'hooks/sampled_work.c',
   'hooks/conditional_nodes.c',
 
   'intercept/control.c', 'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c',
   'intercept/lifecycle.c', 'intercept/namespaces.c', 'intercept/routes.c',
+
+  'light/channels.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
 
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

@@ -1,7 +1,7 @@
 report_dependencies = [
   threads, dependency('libdw', version: '>=0.186'), dependency('libelf'), dependency('libxxhash'),
   dependency('libzstd'), dependency('sqlite3'), dependency('libutf8proc'),
-  cc.find_library('iberty'),
+  cc.find_library('m'), cc.find_library('iberty'),
 ]
 cc.has_header('uthash.h', required: true)
 

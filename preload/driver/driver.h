@@ -52,6 +52,14 @@ extern struct driver {
     CUresult (*alloc_node)(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters);
     CUresult (*graph_memory)(CUdevice device, CUgraphMem_attribute attribute, void *value);
     CUresult (*context_limit)(size_t *value, CUlimit limit);
+    CUresult (*function_name)(const char **name, void *function);
+    CUresult (*kernel_name)(const char **name, void *kernel);
+    CUresult (*function_attribute)(int *value, CUfunction_attribute attribute, void *function);
+    CUresult (*kernel_attribute)(int *value, CUfunction_attribute attribute, void *kernel,
+                                 CUdevice device);
+    CUresult (*stream_id)(CUstream stream, unsigned long long *id);
+    CUresult (*event_record)(CUevent event, CUstream stream);
+    CUresult (*event_interval)(float *ms, CUevent start, CUevent end);
 } driver;
 
 /* The driver library, if the program has loaded it; cuprof never does. Any thread. */

@@ -3,12 +3,18 @@
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
+#include "collector/stacks/likely.h"
+#include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
+#include "preload/light/light.h"
 #include "preload/pool/cache.h"
+
+#include <string.h>
 
 static void note_uses(const struct hooked_call *call)
 {
@@ -16,6 +22,23 @@ static void note_uses(const struct hooked_call *call)
         deep_use_unknown();
     deep_use(call_word(call, call->entry->target));
     deep_use(call_word(call, call->entry->source));
+}
+
+/* Python's frames name the line exactly, so --light spares such a call the unwinding. */
+static uint32_t take_stack(const struct hooked_call *call, uint64_t bytes)
+{
+    if (!process.settings.light || process.settings.deep ||
+        !(this_thread.borrowed || python_signature()))
+        return stack_capture();
+
+    uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)call->entry ^ bytes << 16);
+    uint32_t stack = likely_find(key);
+
+    if (!stack) {
+        stack = stack_capture();
+        likely_note(key, stack);
+    }
+    return stack;
 }
 
 CUresult hook_copy(struct hooked_call *call)
@@ -40,7 +63,7 @@ CUresult hook_copy(struct hooked_call *call)
 
     uint64_t entered = origin.time;
 
-    origin.stack = stack_capture();
+    origin.stack = take_stack(call, bytes);
     origin.time = recorder_now();
     if (is_deep)
         deep = deep_before_copy(target, source, bytes, call_stream(call), entry->stream);
@@ -72,6 +95,18 @@ CUresult hook_copy(struct hooked_call *call)
     return result;
 }
 
+/* From CUDA 13 a wait may name a context, which need not be the current one. */
+static void note_wait(const struct hooked_call *call, uint64_t start)
+{
+    CUcontext named = strstr(call->entry->name, "_v2") ? call_pointer(call, 1) : NULL, current;
+
+    if (call->entry->api == API_STREAM_SYNC)
+        light_note_wait(false, call_resolve_stream(call, call_pointer(call, 1)), start);
+    else if (call->entry->api == API_DEVICE_SYNC &&
+             (!named || (driver.context_current(&current) == CUDA_SUCCESS && current == named)))
+        light_note_wait(true, NULL, start);
+}
+
 CUresult hook_wait(struct hooked_call *call)
 {
     if (process.settings.level < 2)
@@ -83,10 +118,12 @@ CUresult hook_wait(struct hooked_call *call)
         return call_forward(call);
 
     /* Before the wait, while the GPU is still busy; after it, the GPU would idle meanwhile. */
-    uint32_t stack = stack_capture();
+    uint32_t stack = take_stack(call, 0);
     uint64_t start = recorder_now();
     CUresult result = call_forward(call);
 
+    if (result == CUDA_SUCCESS && light_is_on())
+        note_wait(call, start);
     recorder_write(&(struct record){RECORD_CALL, .call = {.time = start,
                                                           .duration = recorder_now() - start,
                                                           .api = call->entry->api,

@@ -32,14 +32,15 @@ CUresult hook_instantiate(struct hooked_call *call)
 
 static CUresult launch(struct hooked_call *call)
 {
-    if (!subscriber_is_tracing())
+    if (!submit_is_recorded())
         return submit(call, NULL, NULL);
 
     struct origin origin = submit_origin(call_stream(call));
 
     /* A graph's copies are listed by line, so every launch of one needs its stack. */
     origin.stack = origin.is_hidden ? 0 : stack_capture();
-    conditional_nodes_before_launch(call_pointer(call, 1), call_stream(call), &origin);
+    if (subscriber_is_tracing())
+        conditional_nodes_before_launch(call_pointer(call, 1), call_stream(call), &origin);
 
     uint64_t start = recorder_now();
     CUresult result = submit(call, &origin, NULL);

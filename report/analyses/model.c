@@ -11,6 +11,7 @@ static const struct part {
     {&kernel_times_analysis, offsetof(struct model, kernels)},
     {&operators_analysis, offsetof(struct model, operators)},
     {&tensors_analysis, offsetof(struct model, tensors)},
+    {&estimates_analysis, offsetof(struct model, estimates)},
     {&copies_analysis, offsetof(struct model, copies)},
     {&stalls_analysis, offsetof(struct model, stalls)},
     {&memory_analysis, offsetof(struct model, memory)},

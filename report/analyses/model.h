@@ -3,6 +3,7 @@
 
 #include "report/analyses/account.h"
 #include "report/analyses/allocator_costs.h"
+#include "report/analyses/estimates.h"
 #include "report/analyses/marks.h"
 #include "report/analyses/memory.h"
 #include "report/analyses/operators.h"
@@ -21,6 +22,7 @@ struct model {
     struct kernel_times kernels;
     struct operator_times operators;
     struct tensors tensors;
+    struct estimates estimates;
     struct copies copies;
     struct stalls stalls;
     struct memory memory;

@@ -53,7 +53,8 @@ static void on_note(struct replay *replay, const struct record_note *note)
 {
     enum { MAX_NOTES = 64 };
 
-    if (note->kind == NOTE_STEPPED_ASIDE)
+    replay->has_left_cupti |= note->kind == NOTE_STEPPED_ASIDE;
+    if (note->kind == NOTE_STEPPED_ASIDE && !replay_measured(replay, MEASURED_BY_EVENTS))
         replay->stepped_aside_ns = note->time;
     replay->has_merged_streams |= note->kind == NOTE_STREAMS_MERGED;
     if (note->kind == NOTE_GPU_FAULT)
@@ -92,6 +93,8 @@ static void on_work(struct replay *replay, struct event *event)
     work->thread = queue->thread;
     work->stack = !is_kernel ? copy->stack : kernel->stack ? kernel->stack : kernel->likely_stack;
     work->flags = is_kernel ? kernel->flags : copy->flags;
+    replay->sampled_work += (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)) != 0;
+    replay->untimed_work += (work->flags & WORK_ESTIMATED) && !work->duration;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
     if (work->shape && work->stack && !work->shape->kernel->line)
         kernels_note_line(work->shape->kernel, replay_stack(replay, work->stack)->line);
@@ -341,7 +344,9 @@ bool replay_lacks(const struct replay *replay, enum trace_loss what)
 {
     return replay->header.progress.lost[what] ||
            (what == LOSS_GPU && (replay_missing_launches(replay) || replay->parent_kernel)) ||
-           ((what == LOSS_GPU || what == LOSS_UVM) && replay->stepped_aside_ns);
+           (what == LOSS_GPU && replay->stepped_aside_ns) ||
+           (what == LOSS_GPU && replay->untimed_work > replay->sampled_work / 50) ||
+           (what == LOSS_UVM && replay->has_left_cupti);
 }
 
 bool replay_has_late_time(const struct replay *replay)
