@@ -57,6 +57,13 @@ static const struct {
     {FUNCTION(alloc_node, "cuGraphMemAllocNodeGetParams")},
     {FUNCTION(graph_memory, "cuDeviceGetGraphMemAttribute")},
     {FUNCTION(context_limit, "cuCtxGetLimit")},
+    {FUNCTION(function_name, "cuFuncGetName")},
+    {FUNCTION(kernel_name, "cuKernelGetName")},
+    {FUNCTION(function_attribute, "cuFuncGetAttribute")},
+    {FUNCTION(kernel_attribute, "cuKernelGetAttribute")},
+    {FUNCTION(stream_id, "cuStreamGetId")},
+    {FUNCTION(event_record, "cuEventRecord")},
+    {FUNCTION(event_interval, "cuEventElapsedTime")},
 };
 
 void *driver_handle(void)
