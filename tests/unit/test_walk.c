@@ -32,6 +32,10 @@ __attribute__((no_sanitize("address"))) bool foreign_read(void *out, uintptr_t a
     return true;
 }
 
+void foreign_forget(void)
+{
+}
+
 static void take_and_walk(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
