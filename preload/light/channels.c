@@ -14,7 +14,8 @@ enum { HOLDS_TO_TRUST = 7, DOUBT_MASK = 7 };
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-static atomic_uint streams = 1, channels;
+static _Atomic uint64_t streams = 1;
+static atomic_uint channels;
 
 /* A site's or a family's key, with the holds that it still needs in the lowest bits. */
 static _Atomic uint32_t habits[SLOTS];
@@ -29,8 +30,12 @@ static _Thread_local bool has_own_stream __attribute__((tls_model("initial-exec"
 /* Destroyed streams count too, since the driver does not say which channel a new one gets. */
 void channels_note_new_stream(void)
 {
-    if (streams <= MOST_CHANNELS)
-        streams++;
+    streams++;
+}
+
+unsigned channels_streams_made(void)
+{
+    return (unsigned)LOAD(streams);
 }
 
 bool channels_may_be_shared(void)

@@ -77,12 +77,25 @@ __attribute__((noinline)) static void start(void)
         note_write(NOTE_OTHER, "no thread could be started, so GPU work was counted but not timed");
 }
 
-static uint64_t id_of(CUstream stream)
+/* A handle can come to mean another stream only when one is made, or in another context. */
+static uint64_t id_of(CUstream stream, uint64_t context)
 {
-    unsigned long long id;
+    static _Thread_local struct {
+        CUstream stream;
+        uint64_t context;
+        unsigned long long id;
+        unsigned made;
+    } last __attribute__((tls_model("initial-exec")));
+    unsigned made = channels_streams_made();
 
-    return driver.stream_id && driver.stream_id(stream, &id) == CUDA_SUCCESS ? id
-                                                                             : (uintptr_t)stream;
+    if (last.stream != stream || last.context != context || last.made != made) {
+        if (!driver.stream_id || driver.stream_id(stream, &last.id) != CUDA_SUCCESS)
+            last.id = (uintptr_t)stream;
+        last.stream = stream;
+        last.context = context;
+        last.made = made;
+    }
+    return last.id;
 }
 
 /* Copies count as alike when their sizes agree in the first three bits. */
@@ -156,7 +169,7 @@ void light_after(struct light_call *call, CUresult result)
     }
     if (result != CUDA_SUCCESS)
         return;
-    work->stream = id_of(call->stream);
+    work->stream = id_of(call->stream, work->context);
     if (work->kind != LIGHT_COPY && shapes_define(work, &call->launch, call->shape_key) &&
         work->kind == LIGHT_KERNEL && !work->blocks && work->returned > work->called + LOADING_NS)
         write_load(work);
@@ -187,7 +200,7 @@ void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
     if (state != HAS_THREAD || !timers_locate(&wait))
         return;
     channels_note_hold(wait.device, stream, is_for_context);
-    wait.stream = is_for_context ? 0 : id_of(stream);
+    wait.stream = is_for_context ? 0 : id_of(stream, wait.context);
     hand_over(&wait);
 }
 

@@ -1,6 +1,6 @@
 #include "preload/light/placing.h"
 
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "preload/light/sites.h"
 #include "preload/light/timers.h"
@@ -47,7 +47,7 @@ static uint64_t later(uint64_t a, uint64_t b)
 
 static uint32_t intern_queue(const struct light_work *work)
 {
-    return intern_record(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
+    return bounded_queue(&(struct record){RECORD_QUEUE, .queue = {.device = work->device,
                                                                   .context = work->context,
                                                                   .stream = work->stream,
                                                                   .thread = work->thread}});

@@ -1,5 +1,6 @@
 #include "preload/light/shapes.h"
 
+#include "collector/recording/bounded.h"
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "common/trace/format.h"
@@ -7,10 +8,39 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
+enum { SLOTS = 1 << 15, PROBES = 8 };
+
+#define ID_MASK ((uint64_t)TRACE_MAX_IDS - 1)
+
+/* A key's high bits and an id in one word. What is pushed out is asked for again. */
+static _Atomic uint64_t known_names[SLOTS], known_shapes[SLOTS];
 static _Atomic uint64_t unloads;
 static atomic_uint graphs, nameless;
+
+static _Atomic uint64_t *slot_for(_Atomic uint64_t table[SLOTS], uint64_t key)
+{
+    for (uint64_t i = 0; i < PROBES; i++) {
+        uint64_t word = table[(key + i) % SLOTS];
+
+        if (!word || (word ^ key) <= ID_MASK)
+            return &table[(key + i) % SLOTS];
+    }
+    return &table[(key + (key >> 32) % PROBES) % SLOTS];
+}
+
+static uint32_t recall(_Atomic uint64_t table[SLOTS], uint64_t key)
+{
+    uint64_t word = *slot_for(table, key);
+
+    return (word ^ key) <= ID_MASK ? (uint32_t)(word & ID_MASK) : 0;
+}
+
+static uint32_t remember(_Atomic uint64_t table[SLOTS], uint64_t key, uint32_t id)
+{
+    *slot_for(table, key) = (key & ~ID_MASK) | id;
+    return id;
+}
 
 void shapes_forget(void)
 {
@@ -59,26 +89,23 @@ static uint64_t attribute(void *handle, bool is_function, CUdevice device,
     return value > 0 ? (uint64_t)value : 0;
 }
 
-static uint32_t define_name(const struct light_work *work, void *handle, uint64_t key)
+static uint32_t define_name(const struct light_work *work, void *handle)
 {
     bool is_function;
-    const char *name = work->kind == LIGHT_KERNEL ? symbol_of(handle, &is_function) : NULL;
+    const char *symbol = work->kind == LIGHT_KERNEL ? symbol_of(handle, &is_function) : NULL;
     char made[32];
 
-    if (!name) {
-        if (work->kind == LIGHT_GRAPH)
-            snprintf(made, sizeof made, "[graph %u]", ++graphs);
-        else
-            snprintf(made, sizeof made, "[kernel %u]", ++nameless);
-        name = made;
-    }
-    return intern_add(key, &(struct record){RECORD_STRING,
-                                            .size = (uint32_t)strnlen(name, TRACE_MAX_DATA),
-                                            .data = name});
+    if (symbol)
+        return intern_string(symbol);
+    if (work->kind == LIGHT_GRAPH)
+        snprintf(made, sizeof made, "[graph %u]", ++graphs);
+    else
+        snprintf(made, sizeof made, "[kernel %u]", ++nameless);
+    return bounded_name(made);
 }
 
-__attribute__((noinline)) static uint32_t
-define_shape(const struct light_work *work, const struct light_launch *launch, uint64_t key)
+__attribute__((noinline)) static uint32_t define_shape(const struct light_work *work,
+                                                       const struct light_launch *launch)
 {
     struct record record = {
         RECORD_SHAPE, .shape = {.name = work->name,
@@ -98,25 +125,25 @@ define_shape(const struct light_work *work, const struct light_launch *launch, u
         record.shape.local_bytes =
             attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     }
-    return intern_add(key, &record);
+    return work->kind == LIGHT_KERNEL ? bounded_shape(&record) : intern_record(&record);
 }
 
 bool shapes_define(struct light_work *work, const struct light_launch *launch, uint64_t key)
 {
     bool is_new = false;
 
-    work->shape = intern_find(key);
+    work->shape = recall(known_shapes, key);
     if (work->shape && !work->timer)
         return false;
 
     uint64_t code = key_of_code(work, launch);
 
-    work->name = intern_find(code);
+    work->name = recall(known_names, code);
     if (!work->name) {
-        work->name = define_name(work, launch->handle, code);
+        work->name = remember(known_names, code, define_name(work, launch->handle));
         is_new = true;
     }
     if (!work->shape)
-        work->shape = define_shape(work, launch, key);
+        work->shape = remember(known_shapes, key, define_shape(work, launch));
     return is_new;
 }

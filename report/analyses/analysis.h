@@ -25,6 +25,7 @@ struct analysis {
     const char *name;
     void (*carry)(struct carry *carry, void *state, struct replay *replay);
     void (*carry_standing)(struct carry *carry, void *state, struct replay *replay);
+    bool may_be_absent; /* a digest that lacks it had nothing for it */
 };
 
 struct transfer {

@@ -483,7 +483,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     (void)replay;
     charges_carry(carry, &idle->charges);
     CARRY(carry, &idle->swept, &idle->busy_ns, &idle->gap_ns, &idle->busy_until, &idle->span_end,
-          &idle->launch_call_ns, &idle->sightings, &idle->open.compiling_ns);
+          &idle->launch_call_ns, &idle->sightings, &idle->open.compiling_ns, &idle->delay_ns);
     CARRY_FLAG(carry, idle->is_exiting);
     (void)CARRY_LINK_OR_NULL(carry, stack, idle->open.compiling_stack);
     CARRY_TABLE(carry, idle->by_place, thread)

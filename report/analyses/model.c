@@ -88,7 +88,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
     if (analysis->carry && carry_section(carry, analysis->name)) {
         analysis->carry(carry, state_of(model, part), model->replay);
         carry_close(carry);
-    } else if (carry->is_loading &&
+    } else if (carry->is_loading && !analysis->may_be_absent &&
                (analysis->advance || (analysis->types & model->replay->types_seen))) {
         VEC_PUSH(carry->arena, model->uncarried,
                  analysis->name ? analysis->name : "an analysis with no name");

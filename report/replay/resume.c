@@ -4,6 +4,8 @@ static void carry_process(struct carry *carry, struct replay *replay)
 {
     CARRY(carry, &replay->events, &replay->now, &replay->recorded_launches,
           &replay->stepped_aside_ns);
+    CARRY(carry, &replay->sampled_work, &replay->untimed_work);
+    CARRY_FLAG(carry, replay->has_left_cupti);
     CARRY_FLAG(carry, replay->has_merged_streams);
     CARRY_FLAG(carry, replay->coverage.is_recording);
     (void)CARRY_TEXT_OR_NULL(carry, replay->gpu_fault);

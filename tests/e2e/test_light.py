@@ -131,6 +131,14 @@ def test_the_account_names_the_host_line(shell):
     assert total == pytest.approx(process["time"]["wall_ns"], rel=0.01)
 
 
+def test_estimates_survive_keep(shell):
+    process = shell.measure("steady 30000", "--light", "--keep", "2M")
+    row = kernel(process, "inspect")
+    assert "--keep holds single events" in notes(process) and not process["incomplete"]
+    assert row["launches"] == 120_000 and row["error_ns"] >= 120_000 * 1000
+    assert 0 < row["timed_launches"] < 60_000
+
+
 def test_a_running_kernel_is_named_and_hides_no_other_stream(shell):
     process = shell.measure("long_kernel killed", "--light", status=-signal.SIGKILL)
     assert pick(process, "launches_without_record", "unfinished_kernel") == (1, "bump")

@@ -1,7 +1,7 @@
 /* The sample and its estimates, against a model of a stream whose true times are known. */
 #include "preload/light/placing.h"
 
-#include "collector/recording/intern.h"
+#include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "preload/light/inbox.h"
 #include "preload/light/sites.h"
@@ -32,9 +32,9 @@ uint64_t ticks_now(void)
     return now;
 }
 
-uint32_t intern_record(struct record *definition)
+uint32_t bounded_queue(struct record *queue)
 {
-    return definition->type;
+    return queue->type;
 }
 
 struct trace_progress *recorder_progress(void)
