@@ -13,13 +13,17 @@ static void note_estimates(struct verdict *verdict, const struct model *model)
     uint64_t launches = estimates->timed + estimates->estimated;
     uint64_t copies = estimates->timed_copies + estimates->estimated_copies;
     uint64_t unknown = model->replay->untimed_work;
+    const char *error =
+        launches ? arena_format(&model->replay->arena, " Kernel time is good to about %s.",
+                                TIME(estimates->error_ns))
+                 : "";
 
     verdict_note(verdict,
-                 "GPU times are estimates: events timed %s of %s launches and %s of %s copies. "
-                 "Kernel time is good to about %s. Counts are exact, but a graph is one launch, "
+                 "GPU times are estimates: events timed %s of %s launches and %s of %s copies.%s"
+                 " Counts are exact, but a graph is one launch, "
                  "and work that bypasses the driver's public calls is not seen.",
                  COUNT(estimates->timed), COUNT(launches), COUNT(estimates->timed_copies),
-                 COUNT(copies), TIME(estimates->error_ns));
+                 COUNT(copies), error);
     if (unknown)
         verdict_note(verdict,
                      "%s launches or copies count with no time, since none like them was timed. "
