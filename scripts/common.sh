@@ -14,6 +14,15 @@ has_gpu() {
     [[ $(nvidia-smi -L 2>/dev/null) == *GPU* ]]
 }
 
+conda_platform() {
+    uname -m | sed 's/^/linux-/; s/x86_//'
+}
+
+# The oldest glibc on which the packages run.
+glibc_floor() {
+    echo 2.28
+}
+
 # configure FOLDER [MESON-OPTION...]. Quiet unless it fails. An existing build is kept.
 configure() {
     local again=() log
@@ -23,12 +32,12 @@ configure() {
     return 1
 }
 
-# compile FOLDER. A terminal gets ninja's progress line; a log gets only warnings and errors.
+# compile FOLDER [TARGET...]. A terminal gets ninja's progress line; a log gets only warnings and errors.
 compile() {
     if [[ -t 1 ]]; then
-        ninja -C "$1"
+        ninja -C "$@"
     else
-        ninja -C "$1" | sed '/^\[[0-9]*\/[0-9]*\] /d; /^ninja: \(Entering\|no work\)/d'
+        ninja -C "$@" | sed '/^\[[0-9]*\/[0-9]*\] /d; /^ninja: \(Entering\|no work\)/d'
         return "${PIPESTATUS[0]}"
     fi
 }
@@ -52,13 +61,22 @@ step() {
     fi
 }
 
-# run_pytest RESULTS NAME BUILD FOLDER
+# run_meson RESULTS NAME BUILD [OPTION...]
+run_meson() {
+    local junit=$3/meson-logs/testlog.junit.xml status=0
+    rm -f "$junit"
+    step "$1" "$2" meson test -C "$3" --print-errorlogs "${@:4}" || status=1
+    [[ ! -f $junit ]] || cp "$junit" "$1/$2.xml"
+    return "$status"
+}
+
+# run_pytest RESULTS NAME BUILD PYTEST-ARGUMENT...
 run_pytest() {
     local python
     for python in python3 /usr/bin/python3; do
         if "$python" -c 'import pytest' 2>/dev/null; then
             CUPROF_BUILD=$3 step "$1" "$2" "$python" -m pytest -q -p no:cacheprovider \
-                --junitxml="$1/$2.xml" "$4"
+                --junitxml="$1/$2.xml" "${@:4}"
             return
         fi
     done

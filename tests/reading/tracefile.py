@@ -22,6 +22,7 @@ RECORDS = {
     "path": (7, "id parent name has_domain"),
     "instruction": (8, "id function offset file line line_table"),
     "line_table": (9, "id previous code_size"),
+    "source_line": (16, "id file line"),
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
