@@ -169,7 +169,7 @@ void sampler_start(void)
 {
     if (!is_wanted())
         return;
-    if (!state.has_told)
+    if (!state.has_told || state.has_files)
         recorder_progress()->measured |= MEASURED_HOST;
     if (sampler.has_thread || start_thread())
         return;

@@ -31,6 +31,7 @@ def backward(torch):
 def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
     package = shell.folder / "site-packages/torch/autograd"
     package.mkdir(parents=True)
+    (package.parent / "__init__.py").touch()
     (package / "__init__.py").write_text(AUTOGRAD)
     (shell.folder / "train.py").write_text(SCRIPT)
     native = shell.run(sys.executable, "train.py").stdout

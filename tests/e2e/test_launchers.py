@@ -9,6 +9,7 @@ from harness import CUPROF, LIBRARY, SCENARIOS, pick, reports_in
 HYDRA = "mpiexec.hydra -launcher fork -localhost 127.0.0.1"
 LAUNCHERS = {
     "Open MPI": "mpirun.openmpi --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
+    + " --mca plm_rsh_agent false"  # it insists on a remote shell, though it needs none
     + (" --allow-run-as-root" if os.geteuid() == 0 else ""),
     "MPICH": HYDRA,
     # Two names for this host get a proxy each, as two hosts would.

@@ -32,6 +32,9 @@ static void open_gpu_slice(struct perfetto *perfetto, struct profile *profile,
     tracks_open(tracks, (struct track_event){"X", is_kernel ? "kernel" : "copy",
                                              event_name(profile, event), track, time, arrow});
     json_number(&tracks->json, "correlation", event->kernel.correlation);
+    if ((is_kernel ? event->kernel.flags : event->copy.flags) & WORK_ESTIMATED)
+        json_flag(&tracks->json, "estimated", true);
+
     if (!is_kernel)
         json_number(&tracks->json, "bytes", event->copy.bytes);
     if (!is_kernel && event->copy.count > 1)

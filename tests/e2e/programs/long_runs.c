@@ -72,7 +72,7 @@ SCENARIO_BEFORE_CUDA(steady_adopter)
     steady();
 }
 
-SCENARIO(many_launches)
+SCENARIO(counted_launches)
 {
     for (long done = 0; done < rounds(); done += 100)
         support_kernels(inspect, 100);

@@ -21,6 +21,9 @@ void support_add(const char *name, void (*run)(void), bool starts_cuda)
 {
     static size_t count;
 
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(scenarios[i].name, name) == 0)
+            abort();
     scenarios[count++] = (struct scenario){name, run, starts_cuda};
 }
 
