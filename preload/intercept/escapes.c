@@ -10,9 +10,14 @@
 #include <pthread.h>
 #include <signal.h>
 
+/* Signals wait, since another jump from the middle of this would leave it half done. */
 static void clean_up(void)
 {
     static atomic_bool is_noted;
+    sigset_t all, saved;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
 
     lock_abandon_own();
     gate_leave_all();
@@ -25,6 +30,7 @@ static void clean_up(void)
                                "call and some after it may be missing");
     this_thread.hook_frame = NULL;
     this_thread.is_inside = false;
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
 static void at_thread_end(void)

@@ -56,6 +56,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
 
     if (!last->use || (work->stack && work->stack != last->stack))
         *last = (struct last_operator){work->stack, use_of(times, replay, work)};
+    if (!last->use)
+        return;
     times->is_sampled |= !event->record->kernel.stack;
     times->named_ns += last->use->whole->name ? work->duration : 0;
     last->use->launches++;

@@ -39,14 +39,13 @@ static void drop(struct tensors *tensors, struct live_tensor *tensor)
 static struct tensor_line *line_of(struct tensors *tensors, struct replay *replay, uint64_t id)
 {
     const struct stack *stack = replay_stack(replay, id);
-    struct tensor_line **line = SIDE_ENTRY(&replay->arena, tensors->by_line, stack->line->index);
+    struct tensor_line *line = SIDE_ENTRY(&replay->arena, tensors->by_line, stack->line->index);
 
-    if (!*line) {
-        *line = ARENA_NEW(&replay->arena, struct tensor_line);
-        (*line)->stack = stack;
-        VEC_PUSH(&replay->arena, tensors->lines, *line);
+    if (!line->stack) {
+        line->stack = stack;
+        VEC_PUSH(&replay->arena, tensors->lines, line);
     }
-    return *line;
+    return line;
 }
 
 static void note_rise(const struct tensors *tensors, struct tensor_line *line, uint64_t time)

@@ -23,7 +23,7 @@ struct tensors {
     struct record_tensor_failed failure; /* the last */
 
     uint64_t reserved_on[TRACE_MAX_DEVICES];
-    SIDE_TABLE(struct tensor_line *) by_line;
+    SIDE_TABLE(struct tensor_line) by_line;
     struct live_tensor *live, *spare;
 };
 

@@ -160,8 +160,9 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             continue;
         add(&recurring[cause_of(entry)], entry, entry->recurring_ns);
 
-        /* Without samples, set-up cannot be told from imports. */
-        if (entry->activity != DOING_UNSAMPLED)
+        /* Without samples or a line of the user's, set-up cannot be told from imports and exit. */
+        if (entry->activity != DOING_UNSAMPLED && entry->stack->line->location.frame &&
+            frame_is_users(entry->stack->line->location.frame))
             add(&once[cause_of(entry)], entry, entry->ns - entry->recurring_ns);
     }
     for (enum host_cause cause = 0; cause < HOST_CAUSES; cause++) {

@@ -12,7 +12,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from gpu import HERE, Bench, microseconds
+from side_by_side import HERE, Bench, microseconds
+
+# isort: split
 from nvcc_programs import build
 
 LIGHT = "cuprof -q --light"

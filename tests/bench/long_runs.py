@@ -51,7 +51,9 @@ def users_of(trace: Path) -> dict[str, tuple[float, float]]:
 
 
 def kept_run(build: Path, folder: Path, launches: int) -> list[bool]:
-    program = start(build, folder, "--keep", f"{KEEP_MIB}M", scenario=f"counted_launches {launches}")
+    program = start(
+        build, folder, "--keep", f"{KEEP_MIB}M", scenario=f"counted_launches {launches}"
+    )
     looks, disk = [], 0
     while program.poll() is None:
         time.sleep(1)

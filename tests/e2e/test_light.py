@@ -41,7 +41,10 @@ def counts(process):
 
 @pytest.mark.parametrize(
     "scenario",
-    ["known", "ranges", "window", "two_devices", "many_launches", "changing_shapes"],
+    [
+        *("known", "ranges", "window", "many_launches", "changing_shapes"),
+        pytest.param("two_devices", marks=simulation_only),
+    ],
 )
 def test_counts_equal_cuptis(shell, scenario):
     shell.profile(scenario, "-o", "full")

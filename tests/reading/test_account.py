@@ -7,7 +7,7 @@ import sampled
 import scenarios
 from pytest import approx
 from sampled import CULPRIT, SampledTrace
-from synthetic import MIB, MS, S, US, Trace
+from synthetic import MIB, MS, US, S, Trace
 from tracefile import Api, Direction, Span, State
 
 LIBC = "/lib/libc.so.6"
@@ -178,7 +178,9 @@ def test_a_slow_data_loader_gets_a_number_of_workers(cuprof):
     t = SampledTrace()
     loader = "fetch", f"{TORCH}/utils/data/_utils/fetch.py", 52
     for _ in range(40):
-        t.host(80 * MS, t.script(("__getitem__", "train.py", 11), loader, ("train", "train.py", 17)))
+        t.host(
+            80 * MS, t.script(("__getitem__", "train.py", 11), loader, ("train", "train.py", 17))
+        )
         t.round(32 * MS, stack=t.script(("train", "train.py", 19)))
     text = cuprof.text(t)
     assert "The GPU waits 80 ms of each step for the next batch" in text
@@ -280,7 +282,11 @@ def test_a_busy_second_gpu_does_not_hide_the_first_ones_waits(cuprof):
 
 def test_a_sampled_repeat_is_not_told_to_pin_its_buffer(cuprof):
     (finding,) = cuprof.process(sampled.sampled_upload())["findings"]
-    assert (finding["rule"], finding["count"], finding["removable"]) == ("repeated-upload", 49, None)
+    assert (finding["rule"], finding["count"], finding["removable"]) == (
+        "repeated-upload",
+        49,
+        None,
+    )
     assert rules(cuprof.process(sampled.sampled_upload(changes=True))) == ["pageable-copy"]
 
 
@@ -312,3 +318,10 @@ def test_diff_gates_on_the_steady_step(cuprof, metric):
     cuprof.run("diff", f"--fail-if={metric}>+25%", quick, slow)
     for run in without:
         cuprof.run("diff", f"--fail-if={metric}>+10%", quick, run, status=2)
+
+
+def test_an_interpreters_own_exit_is_no_finding(cuprof):
+    t = SampledTrace()
+    t.round()
+    t.host(3 * S, t.define("stack", t.frame("collect", 0, None, "/usr/bin/python3.12")))
+    assert rules(cuprof.process(t)) == []

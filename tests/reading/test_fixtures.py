@@ -40,3 +40,10 @@ def test_format_1_from_a_real_gpu_opens_whole(cuprof):
     assert (device["allocations"], device["frees"], device["bytes"]) == (42, 41, 182_407_128)
     assert [each["launches"] for each in process["kernels"]] == [40, 160, 40, 40]
     assert (process["uvm"]["htod_bytes"], process["uvm"]["dtoh_bytes"]) == (160 * MIB, 156 * MIB)
+
+
+def test_format_2_from_pytorch_on_a_real_gpu_opens_whole(cuprof):
+    process = process_of(cuprof, "format-2-pytorch.cuprofz")
+    assert (process["complete"], process["simulated"], process["records"]) == (True, False, 10650)
+    assert sum(row["launches"] for row in process["operators"]) == 2286
+    assert sum(row["held_at_peak_bytes"] for row in process["tensors"]) == 221_686_272

@@ -1,7 +1,8 @@
 """A trace under --keep must report what the whole trace would, or say where it cannot."""
 
 import os
-from collections.abc import Callable
+from functools import partial
+from typing import Any
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,7 @@ def helper():
     return trace
 
 
-PROGRAMS: dict[str, Callable[[], Trace]] = {
+PROGRAMS: dict[str, Any] = {
     "tensors": tensors,
     "helper": helper,
     "annotated": annotated,
@@ -59,7 +60,7 @@ PROGRAMS: dict[str, Callable[[], Trace]] = {
     "sampled-upload": sampled.sampled_upload,
     "everything": lambda: scenarios.everything(steps=30),
     "layers": layered_model,
-    **{f"random-{seed}": lambda seed=seed: random_program(seed) for seed in range(4)},
+    **{f"random-{seed}": partial(random_program, seed) for seed in range(4)},
 }
 
 

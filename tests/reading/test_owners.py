@@ -28,7 +28,9 @@ class Torch(SampledTrace):
     def tensor(self, size, line, reserved=GIB):
         address = next(self.addresses)
         self.now += US
-        self.event("tensor", address=address, bytes=size, stack=self.python(line), reserved=reserved)
+        self.event(
+            "tensor", address=address, bytes=size, stack=self.python(line), reserved=reserved
+        )
         return address
 
     def drop(self, address):

@@ -1,4 +1,7 @@
-"""Trains a small GPT-2, and prints what PyTorch's own tools say: transformer.py snapshot|profiler|plain"""
+"""Trains a small GPT-2, and prints what PyTorch's own tools say.
+
+Usage: transformer.py snapshot|profiler|plain
+"""
 
 import json
 import sys
