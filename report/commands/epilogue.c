@@ -7,7 +7,7 @@
 
 #define RANK_PATIENCE_NS (3 * NS_PER_S)
 
-/* A rank that has no trace yet may only be late in starting. */
+/* A rank that has no trace yet, or no header in it, may only be late in starting. */
 static bool any_rank_is_due(const char *path, const char *id)
 {
     struct sources sources = {0};
@@ -15,8 +15,8 @@ static bool any_rank_is_due(const char *path, const char *id)
 
     sources_add_quietly(&sources, path, id);
     VEC_EACH(source, sources.list)
-        any |= source->header && (sources.list.count < source->header->identity.ranks ||
-                                  trace_is_alive(source->header));
+        any |= !source->header || sources.list.count < source->header->identity.ranks ||
+               trace_is_alive(source->header);
     arena_free(&sources.arena);
     return any;
 }
