@@ -128,6 +128,8 @@ static const char *entry_words(struct arena *arena, const struct model *model,
 
     const char *site = entry->site ? entry->site : "(no stack)";
 
+    if (entry->call && strncmp(site, entry->call, strlen(entry->call)) == 0)
+        return site;
     if (entry->call)
         return SAY("%s in %s", entry->call, site);
     return entry->hottest ? SAY("%s, from %s", entry->hottest, site) : site;

@@ -2,8 +2,8 @@
 
 import os
 from functools import partial
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import pytest
 import sampled
