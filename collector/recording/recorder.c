@@ -176,7 +176,7 @@ bool recorder_open(bool simulated)
         recorder_warn("%s; using the default", bad_variables);
     process.membership = membership_detect();
     if (!process.is_wrapped)
-        membership_name_run(&process.membership, process.run_id);
+        membership_name_run(&process.membership, first_folder, process.run_id);
     process.folder = choose_folder();
     if (!process.folder)
         return false;

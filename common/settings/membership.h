@@ -23,9 +23,10 @@ struct membership membership_detect(void);
 
 /*
  * Outside a job, an id made of the date, the time and this process's id. In one, the job's id, or
- * that of its first repeat that the output folder does not show to be over.
+ * that of its first repeat that the output folder does not show to be over. A relative folder is
+ * under `start`, or under the current one if that is NULL.
  */
-void membership_name_run(const struct membership *job, char run[RUN_ID_SIZE]);
+void membership_name_run(const struct membership *job, const char *start, char run[RUN_ID_SIZE]);
 
 /* The id of a job's first run, its second, and so on. */
 void membership_name_repeat(const struct membership *job, unsigned repeat, char run[RUN_ID_SIZE]);

@@ -28,18 +28,25 @@ static bool is_contemporary(const struct trace_header *header, void *context)
 }
 
 /* Preloaded ranks have no wrappers to meet, so the traces must tell. */
-static bool is_over(struct membership job, const char *run)
+static bool is_over(struct membership job, const char *start, const char *run)
 {
     const char *folder = getenv("CUPROF_OUTPUT");
-    char name[160];
+    char name[160], *whole = NULL;
 
     if (!folder || !*folder) {
         membership_name_folder(&job, run, "", name, sizeof name);
         folder = name;
     }
-    return trace_folder_any(folder, run, NULL, NULL) &&
-           (!trace_folder_any(folder, run, is_contemporary, &job) ||
-            trace_folder_any(folder, run, is_earlier_self, &job));
+    if (start && folder[0] != '/' && asprintf(&whole, "%s/%s", start, folder) < 0)
+        return false;
+    folder = whole ? whole : folder;
+
+    bool has_ended = trace_folder_any(folder, run, NULL, NULL) &&
+                     (!trace_folder_any(folder, run, is_contemporary, &job) ||
+                      trace_folder_any(folder, run, is_earlier_self, &job));
+
+    free(whole);
+    return has_ended;
 }
 
 void membership_name_repeat(const struct membership *job, unsigned repeat, char run[RUN_ID_SIZE])
@@ -50,7 +57,7 @@ void membership_name_repeat(const struct membership *job, unsigned repeat, char 
         memcpy(run, job->id, RUN_ID_SIZE);
 }
 
-void membership_name_run(const struct membership *job, char run[RUN_ID_SIZE])
+void membership_name_run(const struct membership *job, const char *start, char run[RUN_ID_SIZE])
 {
     time_t now = time(NULL);
     struct tm local;
@@ -61,7 +68,7 @@ void membership_name_run(const struct membership *job, char run[RUN_ID_SIZE])
 
         do
             membership_name_repeat(job, repeat, run);
-        while (job->may_recur && repeat++ < MAX_JOB_REPEATS && is_over(*job, run));
+        while (job->may_recur && repeat++ < MAX_JOB_REPEATS && is_over(*job, start, run));
         return;
     }
     if (localtime_r(&now, &local))

@@ -28,7 +28,7 @@ static noreturn void profile(char **words)
         deputy = deputy_start(&run);
         pid = deputy.program ? deputy.program : pid;
     } else {
-        membership_name_run(&run.job, run.id);
+        membership_name_run(&run.job, NULL, run.id);
         folder_choose(&run);
         folder_check(&run);
     }

@@ -2,11 +2,22 @@
 
 import os
 import signal
+import sys
 import time
 from contextlib import ExitStack
 
 import pytest
-from harness import CUPROF, LIBRARY, MIB, SCENARIOS, await_ready, finish, pick, reports_in
+from harness import (
+    CUPROF,
+    LIBRARY,
+    MIB,
+    SCENARIOS,
+    await_ready,
+    finish,
+    not_sanitized,
+    pick,
+    reports_in,
+)
 
 LAUNCHERS: dict[str, tuple[str, str, dict]] = {
     "Open MPI": ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE": "job@1"}),
@@ -146,3 +157,13 @@ def test_a_preloaded_job_is_reported_though_rank_0_never_uses_cuda(shell):
     terminal = run_job(shell, [None, "usual", "usual"], wrapper=(), env={"LD_PRELOAD": LIBRARY})
     assert reports_in(terminal) == 1
     assert "2 of 3 ranks" in terminal
+
+
+@not_sanitized("Python is not built with the sanitizer")
+def test_preloaded_jobs_that_change_folder_before_cuda_stay_apart(shell):
+    rank, size, common = LAUNCHERS["torchrun on two hosts"]
+    script = "import ctypes, os; os.chdir('/'); ctypes.CDLL('libcuda.so.1').cuInit(0)"
+    variables = {rank: 0, size: 4, **common, "LD_PRELOAD": LIBRARY, "CUPROF_QUIET": 1}
+    for _ in range(2):
+        shell.run(sys.executable, "-c", script, env=variables)
+    assert len({trace.parent for trace in shell.traces()}) == 2

@@ -128,7 +128,7 @@ static void folders_have_safe_names(void **state)
     char run[RUN_ID_SIZE], folder[160];
 
     (void)state;
-    membership_name_run(&job, run);
+    membership_name_run(&job, NULL, run);
     membership_name_folder(&job, run, "./solver", folder, sizeof folder);
     assert_string_equal(folder, "cuprof-job4711.0");
     membership_name_folder(&alone, "7", "/opt/my app\n$x", folder, sizeof folder);
