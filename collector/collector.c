@@ -96,12 +96,8 @@ void collector_stop(uint64_t patience_ns)
 
 void collector_finish(int exit_status)
 {
-    struct trace_progress *progress = recorder_progress();
-
     window_update();
-    progress->ending_code = (uint64_t)exit_status & 0xff;
-    progress->ending = ENDING_EXIT;
-    recorder_finish();
+    recorder_finish(exit_status);
 }
 
 void collector_after_fork(void)

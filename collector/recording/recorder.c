@@ -212,12 +212,12 @@ bool recorder_is_open(void)
     return writer != NULL;
 }
 
-void recorder_finish(void)
+void recorder_finish(int exit_status)
 {
     struct trace_writer *open = writer;
 
     if (open)
-        trace_writer_finish(open);
+        trace_writer_finish(open, exit_status);
 }
 
 void recorder_after_fork(void)

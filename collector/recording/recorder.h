@@ -30,7 +30,7 @@ void recorder_prepare(void);
 
 bool recorder_open(bool simulated);
 bool recorder_is_open(void);
-void recorder_finish(void);
+void recorder_finish(int exit_status);
 void recorder_after_fork(void);
 
 static inline uint64_t recorder_now(void)

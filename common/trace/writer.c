@@ -522,7 +522,7 @@ bool trace_writer_is_mapped(const struct trace_writer *writer)
     return writer->is_mapped;
 }
 
-void trace_writer_finish(struct trace_writer *writer)
+void trace_writer_finish(struct trace_writer *writer, int exit_status)
 {
     writer->is_closed = true;
     /* A thread that is stuck in a commit may yet go on, and would get SIGBUS from a cut file. */
@@ -536,7 +536,10 @@ void trace_writer_finish(struct trace_writer *writer)
     if (!writer->has_drainer)
         drain_last(writer);
     writer->progress->alive_ns = elapsed(writer);
+    /* In this order: to a reader, an ending in an unfinished trace means that the process died. */
     writer->progress->finished = 1;
+    writer->progress->ending_code = (uint64_t)exit_status & 0xff;
+    writer->progress->ending = ENDING_EXIT;
     if (owns_file) {
         publish_progress(writer);
         trace_file_restore(&writer->file);

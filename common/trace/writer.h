@@ -46,7 +46,7 @@ bool trace_writer_is_mapped(const struct trace_writer *writer);
  * Marks the trace whole, gives the ring's disk space back, and restores the file if it has been
  * deleted. Later records are ignored.
  */
-void trace_writer_finish(struct trace_writer *writer);
+void trace_writer_finish(struct trace_writer *writer, int exit_status);
 
 /*
  * In a forked child: cuts the writer off from the parent's file. A child that was forked by a

@@ -45,7 +45,7 @@ const char *trial_trace_write(struct arena *arena, const char *folder, bool *is_
     if (writer) {
         *is_mapped = trace_writer_is_mapped(writer);
         trace_writer_write(writer, &(struct record){RECORD_WINDOW});
-        trace_writer_finish(writer);
+        trace_writer_finish(writer, 0);
         problem = read_back(arena, trace_writer_path(writer));
         unlink(trace_writer_path(writer));
         trace_writer_free(writer);

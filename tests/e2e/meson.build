@@ -22,6 +22,7 @@ e2e_programs = [
   executable('routes', 'programs/routes.c', c_args: debug_args, dependencies: dl),
   executable('plain', 'programs/plain.c', dependencies: dl),
   shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
+  shared_library('slow-disk', 'programs/slow_disk.c'),
 ]
 c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
 e2e_programs += [

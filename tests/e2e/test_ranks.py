@@ -11,6 +11,7 @@ from harness import (
     CUPROF,
     LIBRARY,
     MIB,
+    PROGRAMS,
     SCENARIOS,
     await_ready,
     finish,
@@ -75,6 +76,13 @@ def test_a_preloaded_job_gets_one_report(shell, stagger):
     assert reports_in(terminal) == 1
     assert "Missing" not in terminal
     assert len(shell.report()["processes"]) == 3
+
+
+def test_a_rank_that_is_closing_its_trace_still_counts_as_running(shell):
+    variables = {"LD_PRELOAD": f"{LIBRARY} {PROGRAMS / 'libslow-disk.so'}"}
+    terminal = run_job(shell, ["usual"] * 3, wrapper=(), env=variables, stagger=0.3)
+    assert reports_in(terminal) == 1
+    assert "PARTIAL" not in terminal
 
 
 def test_a_rank_that_dies_is_named(shell):

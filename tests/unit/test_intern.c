@@ -75,7 +75,7 @@ static void racing_threads_agree_on_ids_that_the_trace_defines(void **state)
     team_run(intern_all, TEAM);
     check_definitions();
     check_a_full_table();
-    recorder_finish();
+    recorder_finish(0);
     assert_int_equal(intern_string("too late"), 0);
 }
 

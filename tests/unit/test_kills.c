@@ -13,7 +13,7 @@ static void run_victim(struct crowd *crowd, uint64_t finish_after_ns)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     crowd_start(crowd, false);
     clock_sleep(finish_after_ns);
-    trace_writer_finish(crowd->writer);
+    trace_writer_finish(crowd->writer, 0);
     for (;;)
         pause();
 }

@@ -55,7 +55,7 @@ static void a_finished_trace_cut_at_any_byte_gives_what_it_holds(void **state)
 
     (void)state;
     write_records(writer, TRACE_HEADER_SIZE, ends);
-    trace_writer_finish(writer);
+    trace_writer_finish(writer, 0);
     trace_writer_free(writer);
     assert_int_equal(scratch_size(SCRATCH_TRACE), ends[RECORDS - 1]);
     cut_at_every_byte(sizeof(struct trace_header), ends);
@@ -121,7 +121,7 @@ static void a_reader_follows_the_log_when_a_small_trace_is_finished_under_it(voi
 
     struct trace_reader *reader = scratch_read(SCRATCH_TRACE);
 
-    trace_writer_finish(writer);
+    trace_writer_finish(writer, 0);
     trace_writer_free(writer);
     numbered_read(reader, &seen);
     assert_int_equal(seen.count[0], RECORDS);

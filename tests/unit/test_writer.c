@@ -50,7 +50,7 @@ static uint64_t finish(struct trace_writer *writer, struct trace_header *header)
 {
     struct numbered seen = {0};
 
-    trace_writer_finish(writer);
+    trace_writer_finish(writer, 0);
 
     struct trace_reader *reader = scratch_read(trace_writer_path(writer));
 
@@ -151,7 +151,7 @@ static void a_failed_write_stops_the_recording_and_keeps_what_was_stored(void **
 
     uint64_t lost = offer(writer, MANY, true);
 
-    trace_writer_finish(writer);
+    trace_writer_finish(writer, 0);
     limit_files_to(old);
     signal(SIGXFSZ, SIG_DFL);
     check_stop(writer, lost, STOP_WRITE_FAILED, EFBIG);
@@ -192,7 +192,7 @@ static void a_file_put_in_the_traces_place_is_not_written(void **state)
     assert_int_equal(rename(SCRATCH_TRACE, "moved"), 0);
     assert_int_equal(close(creat(SCRATCH_TRACE, 0600)), 0);
     assert_int_not_equal(offer(writer, MANY, true), 0);
-    trace_writer_finish(writer);
+    trace_writer_finish(writer, 0);
     trace_writer_free(writer);
     assert_int_equal(stop_error, ESTALE);
     assert_int_equal(scratch_size(SCRATCH_TRACE), 0);

@@ -32,7 +32,7 @@ static void a_live_reader_sees_every_record_while_the_ring_wraps(void **state)
         numbered_read(reader, &seen);
     }
     /* As at exit, the other threads are still writing. */
-    trace_writer_finish(crowd.writer);
+    trace_writer_finish(crowd.writer, 0);
     crowd_stop(&crowd);
     read_the_rest(&crowd, reader, &seen);
 }
@@ -53,7 +53,7 @@ static void losses_from_several_threads_are_counted_exactly(void **state)
     crowd_stop(&crowd);
     trace_writer_drain(crowd.writer);
     assert_true(trace_writer_write(crowd.writer, &(struct record){RECORD_USE}));
-    trace_writer_finish(crowd.writer);
+    trace_writer_finish(crowd.writer, 0);
     for (size_t i = 0; i < CROWD; i++)
         refused += crowd.members[i].refused;
     assert_int_equal(trace_writer_progress(crowd.writer)->lost[LOSS_GPU], refused);
