@@ -19,6 +19,9 @@ if get_option('b_sanitize') != 'none' or get_option('buildtype') == 'debug'
   add_project_arguments('-DCHECKS_INVARIANTS=1', language: 'c')
 endif
 
+# gcc clears a record with a string instruction that takes longer to start than to run.
+quick_clearing = cc.get_supported_arguments('-mstringop-strategy=vector_loop')
+
 cc.has_header('bsd/sys/tree.h', required: true)
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
@@ -66,8 +69,7 @@ subdir('scripts')
 if has_profiler
   # The hot paths cross many small files, and after a call into the driver each return is a miss.
   tuning = cc.links('int main(void) { return 0; }', args: '-flto=auto') ? ['-flto=auto'] : []
-  # gcc clears a record with a string instruction that takes longer to start than to run.
-  tuning += cc.get_supported_arguments('-mstringop-strategy=vector_loop')
+  tuning += quick_clearing
   # Link-time optimization cannot see the symbols that this file's assembly defines and uses.
   abi = static_library('abi', 'common/arch' / host_machine.cpu_family() / 'abi.c',
                        include_directories: root, pic: true)

@@ -11,5 +11,6 @@ foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'ru
                   'views', 'exports', 'commands']
   subdir(folder)
 endforeach
-report = static_library('report', report_sources, link_with: common, include_directories: root,
+report = static_library('report', report_sources, c_args: quick_clearing, link_with: common,
+ include_directories: root,
                         dependencies: report_dependencies)

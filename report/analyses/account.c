@@ -51,7 +51,7 @@ bool account_is_in_loop(const struct account *account, const struct charge *char
 
 struct grouping {
     struct account *account;
-    struct arena *arena;
+    struct arena *arena, scratch;
     struct map drivers; /* functions from which GPU work is launched, directly or not */
     struct map entries;
     SIDE_TABLE(bool) launches_at_line;
@@ -71,7 +71,7 @@ static void note_driver(struct grouping *grouping, const struct stack *stack)
 {
     FRAMES_EACH(frame, stack->frames)
         if (frame_is_users(frame))
-            *function_slot(&grouping->drivers, grouping->arena, frame) = grouping;
+            *function_slot(&grouping->drivers, &grouping->scratch, frame) = grouping;
 }
 
 static void find_drivers(struct grouping *grouping)
@@ -81,7 +81,7 @@ static void find_drivers(struct grouping *grouping)
             const struct stack *stack = (*kernel)->stacks.at[i]->stack;
 
             note_driver(grouping, stack);
-            *SIDE_ENTRY(grouping->arena, grouping->launches_at_line, stack->line->index) = true;
+            *SIDE_ENTRY(&grouping->scratch, grouping->launches_at_line, stack->line->index) = true;
         }
     }
     VEC_EACH(call, grouping->account->idle->calls->list)
@@ -99,7 +99,7 @@ static const struct frame *anchor_of(struct grouping *grouping, const struct sta
 
         if (!frame_is_users(frame))
             continue;
-        if (!*function_slot(&grouping->drivers, grouping->arena, frame))
+        if (!*function_slot(&grouping->drivers, &grouping->scratch, frame))
             return anchor ? anchor : frame;
         anchor = frame;
     }
@@ -123,8 +123,8 @@ static bool is_dispatch(const struct grouping *grouping, const struct charge *ch
 
 static struct entry *entry_for(struct grouping *grouping, struct entry wanted, const char *key)
 {
-    void **slot = map_text_slot(&grouping->entries, grouping->arena,
-                                arena_format(grouping->arena, "%d %s %s", wanted.activity,
+    void **slot = map_text_slot(&grouping->entries, &grouping->scratch,
+                                arena_format(&grouping->scratch, "%d %s %s", wanted.activity,
                                              wanted.call ? wanted.call : "", key));
 
     if (!*slot) {
@@ -226,9 +226,9 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
         if (!frame)
             continue;
 
-        void **slot = function_slot(&spots, grouping->arena, frame);
+        void **slot = function_slot(&spots, &grouping->scratch, frame);
         struct hot_spot *spot =
-            *slot ? *slot : (*slot = ARENA_NEW(grouping->arena, struct hot_spot));
+            *slot ? *slot : (*slot = ARENA_NEW(&grouping->scratch, struct hot_spot));
         uint64_t at_line = *SIDE_READ(grouping->account->by_line, charge->stack->line->index);
 
         spot->ns += charge->ns;
@@ -290,6 +290,7 @@ static void finish(void *state, struct replay *replay)
     add(&grouping, DOING_UNEXPLAINED, &plain, since(charged, replay_wall_ns(replay)));
     if (account->entries.count)
         qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
+    arena_free(&grouping.scratch);
 }
 
 const struct analysis account_analysis = {.finish = finish};

@@ -27,7 +27,6 @@ static const struct part {
     {&idle_analysis, offsetof(struct model, idle)},
     {&steps_analysis, offsetof(struct model, steps)},
     {&account_analysis, offsetof(struct model, account)},
-    {0},
 };
 
 void model_init(struct model *model, struct replay *replay, size_t chart_buckets)
@@ -57,9 +56,11 @@ static void *state_of(struct model *model, const struct part *part)
     return (char *)model + part->offset;
 }
 
+/* Unrolled, the two loops that run for every event become direct calls. */
 void model_advance(struct model *model, uint64_t time)
 {
-    for (const struct part *part = parts; part->analysis; part++)
+#pragma GCC unroll 64
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         if (part->analysis->advance)
             part->analysis->advance(state_of(model, part), model->replay, time);
 }
@@ -68,7 +69,8 @@ void model_observe(struct model *model, const struct event *event)
 {
     uint64_t type = ON(event->type);
 
-    for (const struct part *part = parts; part->analysis; part++)
+#pragma GCC unroll 64
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         if (part->analysis->types & type)
             part->analysis->observe(state_of(model, part), model->replay, event);
 }
@@ -97,21 +99,21 @@ static void carry_part(struct model *model, const struct part *part, struct carr
 
 void model_carry(struct model *model, struct carry *carry, bool has_totals)
 {
-    for (const struct part *part = parts; part->analysis; part++)
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         carry_part(model, part, carry, has_totals);
 }
 
 void model_finish(struct model *model)
 {
     coverage_settle(&model->replay->coverage, model->replay->end_ns);
-    for (const struct part *part = parts; part->analysis; part++)
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         if (part->analysis->finish)
             part->analysis->finish(state_of(model, part), model->replay);
 }
 
 void model_release(struct model *model)
 {
-    for (const struct part *part = parts; part->analysis; part++)
+    for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         if (part->analysis->release)
             part->analysis->release(state_of(model, part));
 }

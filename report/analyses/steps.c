@@ -31,7 +31,7 @@ static void remember(struct lap_history *history, const struct lap *lap, uint64_
                 (struct lap_sum){1, lap->ns, busy_ns});
 }
 
-static void mark(struct steps *steps, struct replay *replay, struct marker *marker, struct lap now)
+static void mark(struct steps *steps, struct marker *marker, struct lap now)
 {
     uint64_t time = now.start = larger(now.start, marker->latest.start);
     struct lap lap = {marker->latest.start, time - marker->latest.start,
@@ -42,11 +42,11 @@ static void mark(struct steps *steps, struct replay *replay, struct marker *mark
         marker->first = now;
         return;
     }
-    remember(history_of(marker, &replay->arena), &lap, since(lap.busy_before, now.busy_before));
+    remember(history_of(marker, &steps->working), &lap, since(lap.busy_before, now.busy_before));
     if (marker->opening.count < FIRST_LAPS)
-        VEC_PUSH(&replay->arena, marker->opening, lap);
+        VEC_PUSH(&steps->working, marker->opening, lap);
     if (marker->sample.count < SAMPLED_LAPS) {
-        VEC_PUSH(&replay->arena, marker->sample, lap);
+        VEC_PUSH(&steps->working, marker->sample, lap);
         return;
     }
     steps->random = steps->random * UINT64_C(6364136223846793005) + 1;
@@ -68,8 +68,17 @@ static void take_over(struct steps *steps, struct replay *replay, const struct s
 
         if (earlier->count == 1 && scope->parent == folded->parent &&
             numbered_pattern(scope->name, pattern) && strcmp(pattern, folded->name) == 0)
-            mark(steps, replay, steps->by_scope.at[folded->index], earlier->first);
+            mark(steps, steps->by_scope.at[folded->index], earlier->first);
     }
+}
+
+/* A graph is launched whole, so no step ends inside it. */
+static bool is_new_launch(const struct record_kernel *kernel, uint64_t *last_launch)
+{
+    bool is_new = !(kernel->flags & WORK_IN_GRAPH) || *last_launch != kernel->correlation;
+
+    *last_launch = kernel->correlation;
+    return is_new;
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -79,26 +88,22 @@ static void observe(void *state, struct replay *replay, const struct event *even
     struct marker *marker = NULL;
 
     if (event->counts && event->type == RECORD_KERNEL) {
-        marker = SIDE_ENTRY(&replay->arena, steps->by_kernel, event->work.shape->kernel->index);
+        marker = SIDE_ENTRY(&steps->working, steps->by_kernel, event->work.shape->kernel->index);
         marker->name = event->work.shape->kernel->short_name;
-
-        /* A graph is launched whole, so no step ends inside it. */
-        if ((event->work.flags & WORK_IN_GRAPH) &&
-            marker->correlation == event->record->kernel.correlation)
+        if (!is_new_launch(&event->record->kernel, &marker->correlation))
             return;
-        marker->correlation = event->record->kernel.correlation;
     } else if (event->counts && !range->is_end) {
         const struct scope *scope = scopes_find(&replay->scopes, range->scope);
 
         if (!scope)
             return;
-        marker = SIDE_ENTRY(&replay->arena, steps->by_scope, scope->index);
+        marker = SIDE_ENTRY(&steps->working, steps->by_scope, scope->index);
         marker->name = scope->label;
         if (!marker->count)
             take_over(steps, replay, scope);
     }
     if (marker)
-        mark(steps, replay, marker,
+        mark(steps, marker,
              (struct lap){event->record->time, 0, steps->kernels->launches,
                           timeline_busy_by(&replay->timelines.any, event->record->time)});
 }
@@ -199,7 +204,40 @@ static void finish(void *state, struct replay *replay)
     steps->gpu_busy_share = ratio(since(steady->busy_before, marker->latest.busy_before),
                                   marker->latest.start - steady->start);
     steps->marked_by = marker->name;
-    steps->history = marker->history;
+    for (size_t i = 0; i < steps->by_kernel.count; i++)
+        if (steps->by_kernel.at[i] == marker)
+            steps->kernel = replay->kernels.list.at[i];
+    for (size_t i = 0; i < steps->by_scope.count; i++)
+        if (steps->by_scope.at[i] == marker)
+            steps->scope = replay->scopes.list.at[i];
+    steps->history = memcpy(ARENA_NEW(&replay->arena, struct lap_history), marker->history,
+                            sizeof *marker->history);
+}
+
+static void release(void *state)
+{
+    struct steps *steps = state;
+
+    steps->by_kernel.count = steps->by_scope.count = 0;
+    arena_free(&steps->working);
+}
+
+bool steps_begin_with(const struct steps *steps, struct replay *replay, const struct event *event,
+                      uint64_t *last_launch)
+{
+    const struct record *record = event->record;
+
+    if (!steps->count || !event->counts)
+        return false;
+    if (event->type == RECORD_KERNEL) {
+        if (kernels_shape(&replay->kernels, record->kernel.shape)->kernel != steps->kernel ||
+            !is_new_launch(&record->kernel, last_launch))
+            return false;
+    } else if (event->type != RECORD_RANGE || record->range.is_end || !steps->scope ||
+               scopes_find(&replay->scopes, record->range.scope) != steps->scope) {
+        return false;
+    }
+    return record->time >= steps->start_ns && record->time <= steps->end_ns;
 }
 
 static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
@@ -246,5 +284,9 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         carry_marker(carry, marker);
 }
 
-const struct analysis steps_analysis = {ON(RECORD_KERNEL) | ON(RECORD_RANGE), observe,
-                                        .finish = finish, .name = "steps", .carry = carry_state};
+const struct analysis steps_analysis = {ON(RECORD_KERNEL) | ON(RECORD_RANGE),
+                                        observe,
+                                        .finish = finish,
+                                        .release = release,
+                                        .name = "steps",
+                                        .carry = carry_state};

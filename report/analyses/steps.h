@@ -33,6 +33,7 @@ struct marker {
 
 struct steps {
     const struct kernel_times *kernels;
+    struct arena working; /* the markers, which a merge of many ranks cannot afford to keep */
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
     uint64_t random;
@@ -41,6 +42,8 @@ struct steps {
     uint64_t count, start_ns, end_ns, median_ns;
     double gpu_busy_share;
     const char *marked_by;
+    const struct kernel *kernel; /* the marker is one of these two */
+    const struct scope *scope;
     const struct lap_history *history;
 };
 
@@ -50,5 +53,12 @@ static inline void lap_sum_add(struct lap_sum *sum, struct lap_sum more)
     sum->ns += more.ns;
     sum->busy_ns += more.busy_ns;
 }
+
+/*
+ * Whether a step begins with this event of a second reading of the trace. `replay` is the first
+ * reading's. It keeps its state in `last_launch`, which starts as 0.
+ */
+bool steps_begin_with(const struct steps *steps, struct replay *replay, const struct event *event,
+                      uint64_t *last_launch);
 
 extern const struct analysis steps_analysis;

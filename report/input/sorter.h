@@ -9,8 +9,9 @@
 
 #include "common/trace/records.h"
 #include "report/util/arena.h"
+#include "report/util/figures.h"
 
-enum { SORTER_STRANDS = 256 };
+enum { SORTER_STRANDS = 256, CACHE_LINE = 64 };
 
 struct sorter_node {
     struct sorter_node *next;
@@ -55,6 +56,13 @@ static inline void sorter_start_chain(struct sorter *sorter, struct sorter_node 
     sorter->heap.at[at] = chain;
 }
 
+/* GPU records wait here for a tenth of a second of the trace, by when they have left the cache. */
+static inline void sorter_prefetch(const struct sorter_node *node)
+{
+    for (size_t offset = 0; node && offset < sizeof *node + CACHE_LINE; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)node + smaller(offset, sizeof *node - 1));
+}
+
 /* `order` is the event's position in the file. */
 static inline void sorter_add(struct sorter *sorter, const struct record *event, uint64_t order)
 {
@@ -63,6 +71,7 @@ static inline void sorter_add(struct sorter *sorter, const struct record *event,
     struct sorter_node **newest = &sorter->newest[sorter_strand_of(event)];
 
     sorter->spare = node->next;
+    sorter_prefetch(sorter->spare);
     node->next = NULL;
     node->order = order;
     node->event = *event;
@@ -96,6 +105,7 @@ static inline const struct record *sorter_take(struct sorter *sorter, uint64_t l
     struct sorter_node *node = sorter->heap.at[0].head, *next = node->next;
 
     if (next) {
+        sorter_prefetch(next->next);
         sorter_replace_first(sorter, (struct sorter_chain){next->event.time, next});
     } else {
         struct sorter_node **newest = &sorter->newest[sorter_strand_of(&node->event)];

@@ -44,7 +44,10 @@ void rules_observe(struct rule_tallies *tallies, const struct model *model,
 {
     uint64_t type = ON(event->type);
 
-    for (size_t i = 0; (tallies->types & type) && i < RULE_COUNT; i++)
+    if (!(tallies->types & type))
+        return;
+#pragma GCC unroll 64
+    for (size_t i = 0; i < RULE_COUNT; i++)
         if (rule_table[i]->types & type)
             rule_table[i]->observe(tallies->of_rule[i], model, event);
 }

@@ -55,37 +55,3 @@ bool revisit_play(const struct profile *profile, struct revisit revisit)
     replay_free(reading.replay);
     return true;
 }
-
-static bool is_marker(struct profile *profile, const struct record *record)
-{
-    const struct steps *steps = &profile->model.steps;
-    struct replay *replay = profile->replay;
-
-    if (record->type == RECORD_KERNEL)
-        return SIDE_READ(steps->by_kernel,
-                         kernels_shape(&replay->kernels, record->kernel.shape)->kernel->index)
-                   ->name == steps->marked_by;
-
-    const struct scope *scope = record->type == RECORD_RANGE && !record->range.is_end
-                                    ? scopes_find(&replay->scopes, record->range.scope)
-                                    : NULL;
-
-    return scope && SIDE_READ(steps->by_scope, scope->index)->name == steps->marked_by;
-}
-
-bool revisit_begins_step(struct profile *profile, const struct event *event, uint64_t *last_launch)
-{
-    const struct steps *steps = &profile->model.steps;
-    const struct record *record = event->record;
-
-    if (!steps->count || !event->counts || event->type != record->type ||
-        !is_marker(profile, record))
-        return false;
-    if (record->type == RECORD_KERNEL) {
-        /* A graph is launched whole, so no step ends inside it. */
-        if ((record->kernel.flags & WORK_IN_GRAPH) && *last_launch == record->kernel.correlation)
-            return false;
-        *last_launch = record->kernel.correlation;
-    }
-    return record->time >= steps->start_ns && record->time <= steps->end_ns;
-}

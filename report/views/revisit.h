@@ -16,7 +16,3 @@ struct revisit {
  * false, with a complaint, if the trace is gone.
  */
 bool revisit_play(const struct profile *profile, struct revisit revisit);
-
-/* Whether one of the profile's steps begins with this event of a second reading. It keeps
- * its state in `last_launch`, which starts as 0. */
-bool revisit_begins_step(struct profile *profile, const struct event *event, uint64_t *last_launch);

@@ -28,7 +28,8 @@ static void observe(void *context, struct replay *reading, const struct event *e
     struct step_writer *writer = context;
 
     (void)reading;
-    if (!revisit_begins_step(writer->profile, event, &writer->last_launch))
+    if (!steps_begin_with(&writer->profile->model.steps, writer->profile->replay, event,
+                          &writer->last_launch))
         return;
     end_step(writer, event->record->time);
     writer->start = event->record->time;

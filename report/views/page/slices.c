@@ -260,7 +260,7 @@ void slices_observe(struct run_slices *slices, const struct event *event,
 
     if (event->counts && (event->type == RECORD_KERNEL || event->type == RECORD_COPY))
         close_gap(slices, event);
-    if (revisit_begins_step(profile, event, &slices->last_launch)) {
+    if (steps_begin_with(&profile->model.steps, profile->replay, event, &slices->last_launch)) {
         begin_step(slices, time);
         memset(slices->live, 0xff, sizeof slices->live);
     }
