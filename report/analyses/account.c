@@ -41,12 +41,43 @@ const char *account_words(enum activity activity)
     return activities[activity].words;
 }
 
-bool account_is_in_loop(const struct account *account, const struct charge *charge)
+static bool meets_steps(const struct steps *steps, const struct charge *charge)
 {
-    const struct steps *steps = account->steps;
+    return charge->when.last > steps->start_ns && charge->when.first < steps->end_ns;
+}
 
+/* Whether a charge belongs to the main loop, or to another that runs as often. */
+static bool is_in_loop(const struct steps *steps, const struct charge *charge)
+{
     return !steps->count || occurrences_gaps(&charge->when) >= GAPS_OF_A_LOOP ||
-           (charge->when.last > steps->start_ns && charge->when.first < steps->end_ns);
+           meets_steps(steps, charge);
+}
+
+/* Of a charge of the main loop, the time before its first steady step. */
+static uint64_t early_ns(const struct account *account, const struct charge *charge)
+{
+    return account->steps->count && meets_steps(account->steps, charge)
+               ? smaller(charge->ns,
+                         charge->first_gap_ns + *SIDE_READ(account->early_by_charge, charge->index))
+               : 0;
+}
+
+/*
+ * A step of the warm-up does a steady step's work too. So does the one that leads up to the first
+ * marker, and the last marker has none after it.
+ */
+static uint64_t less_warm_up(const struct steps *steps, uint64_t ns, uint64_t early)
+{
+    uint64_t steady = since(early, ns);
+
+    return steady + smaller(early, scaled(steady, steps->warm_up + 1, since(1, steps->count)));
+}
+
+uint64_t account_recurring_ns(const struct account *account, const struct charge *charge)
+{
+    return is_in_loop(account->steps, charge)
+               ? less_warm_up(account->steps, charge->ns, early_ns(account, charge))
+               : 0;
 }
 
 struct grouping {
@@ -174,8 +205,10 @@ static void add(struct grouping *grouping, enum activity activity, const struct 
 
     entry->ns += ns;
     grouping->account->by_activity[activity] += ns;
-    if (account_is_in_loop(grouping->account, charge)) {
+    if (is_in_loop(grouping->account->steps, charge)) {
         entry->recurring_ns += ns;
+        if (activity == charge->activity)
+            entry->early_ns += smaller(ns, early_ns(grouping->account, charge));
         occurrences_merge(&entry->when, &charge->when);
     }
     if (activity == charge->activity)
@@ -276,6 +309,9 @@ static void finish(void *state, struct replay *replay)
     if (!replay_saw_gpu(replay))
         return;
     find_drivers(&grouping);
+    VEC_EACH(part, account->idle->charges.early)
+        if (part->time < account->steps->start_ns)
+            *SIDE_ENTRY(&replay->arena, account->early_by_charge, part->charge->index) += part->ns;
     add(&grouping, DOING_GPU_WORK, &plain, account->idle->busy_ns);
     VEC_EACH(charge, account->idle->charges.list)
         add_charge(&grouping, *charge);
@@ -283,6 +319,7 @@ static void finish(void *state, struct replay *replay)
         struct entry *entry = *each;
 
         find_hottest(&grouping, entry);
+        entry->recurring_ns = less_warm_up(account->steps, entry->recurring_ns, entry->early_ns);
         if (occurrences_gaps(&entry->when) < FEWEST_GAPS_TO_RECUR)
             entry->recurring_ns = 0;
         charged += entry->ns;

@@ -18,6 +18,7 @@ struct entry {
     uint64_t hottest_ns;       /* ...and how much */
     uint64_t ns;
     uint64_t recurring_ns;   /* of that, step after step and not just in set-up */
+    uint64_t early_ns;       /* at the steps' stacks, but before the first steady step */
     struct occurrences when; /* of the recurring part */
     VEC(const struct charge *) charges;
 };
@@ -30,13 +31,15 @@ struct account {
     uint64_t by_activity[ACTIVITIES];
     SIDE_TABLE(uint64_t) by_line; /* calls and host work, by the user's innermost line */
 
+    SIDE_TABLE(uint64_t) early_by_charge;
+
     /* The host's part of brief gaps, and how much of it went on getting to the next launch. */
     uint64_t brief_ns, dispatch_ns;
     uint64_t early_host_ns; /* the program's own work before its first CUDA call */
 };
 
-/* Whether a charge belongs to the main loop, or to another that runs as often. */
-bool account_is_in_loop(const struct account *account, const struct charge *charge);
+/* A charge's time in the main loop, or in another that runs as often, less what warming up took. */
+uint64_t account_recurring_ns(const struct account *account, const struct charge *charge);
 
 /* "host", "blocked", "cuda-call" and so on. */
 const char *account_kind(enum activity activity);

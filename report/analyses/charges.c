@@ -3,6 +3,10 @@
 /* Gaps up to 4 us, 16 us, and so on to a second. A longer one is divided alone, as is the first. */
 enum { FIRST_CLASS_NS = 4096, BRIEF_CLASSES = 5, SAMPLES_TO_DIVIDE_ALONE = 4 };
 
+enum { MAX_EARLY_PARTS = 2048 };
+
+#define SHORTEST_EARLY_PART_NS (250 * NS_PER_US)
+
 struct charge *charges_find(struct charges *charges, enum activity activity,
                             const struct stack *stack, const struct call_totals *call,
                             uint64_t thread)
@@ -13,7 +17,7 @@ struct charge *charges_find(struct charges *charges, enum activity activity,
     if (!*slot) {
         struct charge *charge = *slot = ARENA_NEW(charges->arena, struct charge);
 
-        *charge = (struct charge){activity, stack, call, thread};
+        *charge = (struct charge){activity, stack, call, thread, charges->list.count};
         VEC_PUSH(charges->arena, charges->list, charge);
     }
     return *slot;
@@ -33,11 +37,21 @@ unsigned occurrences_gaps(const struct occurrences *when)
     return (unsigned)__builtin_popcountll(when->gaps);
 }
 
+static void note_early(struct charges *charges, struct early_part part)
+{
+    if (!charges->gap)
+        part.charge->first_gap_ns += part.ns;
+    else if (charges->early.count < MAX_EARLY_PARTS && part.charge->stack->id &&
+             part.ns + part.weight >= SHORTEST_EARLY_PART_NS)
+        VEC_PUSH(charges->arena, charges->early, part);
+}
+
 void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, uint64_t time)
 {
     uint64_t bit = UINT64_C(1) << (charges->gap * UINT64_C(0x9e3779b97f4a7c15) >> 58);
 
     charge->ns += ns;
+    note_early(charges, (struct early_part){charge, time, ns, GAP_CLASSES});
     occurrences_merge(&charge->when, &(struct occurrences){time, time, bit});
 }
 
@@ -85,12 +99,17 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
     charges->classes[size].ns += ns;
     otherwise->ended_ns[size] += ns;
     charges_add(charges, otherwise, 0, time);
+    if (size >= BRIEF_CLASSES)
+        note_early(charges, (struct early_part){otherwise, time, ns, size});
     for (size_t i = 0; i < count; i++) {
         struct charge *charge = samples[i].charge ? samples[i].charge : otherwise;
 
         charges->classes[size].weight += samples[i].period;
         charge->weight[size] += samples[i].period;
         charges_add(charges, charge, 0, samples[i].time);
+        if (size >= BRIEF_CLASSES)
+            note_early(charges,
+                       (struct early_part){charge, samples[i].time, 0, size, samples[i].period});
     }
 }
 
@@ -110,6 +129,10 @@ void charges_finish(struct charges *charges)
             given = due;
         }
     }
+    VEC_EACH(part, charges->early)
+        if (part->size < GAP_CLASSES && charges->classes[part->size].weight)
+            part->ns = scaled(charges->classes[part->size].ns, part->weight,
+                              charges->classes[part->size].weight);
 }
 
 _Static_assert(DOING_UNEXPLAINED == 20, "digests hold these numbers, so a new activity goes last");
@@ -124,7 +147,7 @@ static void carry_charge(struct carry *carry, struct charges *charges, struct ch
     charge = charges_find(charges, charge->activity, charge->stack, charge->call, charge->thread);
     CARRY_ANCHOR(carry, charge, charge);
     CARRY(carry, &charge->ns, &charge->brief_ns, &charge->when.first, &charge->when.last,
-          &charge->when.gaps, &charge->pending_ns);
+          &charge->when.gaps, &charge->pending_ns, &charge->first_gap_ns);
     CARRY_LIST(carry, "classes", i, GAP_CLASSES, GAP_CLASSES, NULL)
         CARRY(carry, &charge->weight[i], &charge->ended_ns[i]);
 }
@@ -137,4 +160,8 @@ void charges_carry(struct carry *carry, struct charges *charges)
     CARRY_EACH(carry, charges->list, index)
         carry_charge(carry, charges,
                      carry->is_loading ? &(struct charge){0} : charges->list.at[index]);
+    CARRY_VEC(carry, charges->early, part) {
+        CARRY(carry, &part->time, &part->ns, &part->size, &part->weight);
+        CARRY_LINK(carry, charge, part->charge);
+    }
 }

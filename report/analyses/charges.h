@@ -21,8 +21,10 @@ struct charge {
     const struct stack *stack;
     const struct call_totals *call; /* if it is time inside recorded calls */
     uint64_t thread;
+    size_t index;
     uint64_t ns;
-    uint64_t brief_ns; /* of that, in gaps of under a millisecond */
+    uint64_t first_gap_ns; /* of that, before any GPU work */
+    uint64_t brief_ns;     /* of that, in gaps of under a millisecond */
     struct occurrences when;
 
     /* Until the end: for each class of gap, its samples' weight, and the time of gaps that it
@@ -37,11 +39,19 @@ struct gap_sample {
     struct charge *charge;
 };
 
+/* A long stretch early in the run, which may turn out to lie before the main loop. */
+struct early_part {
+    struct charge *charge;
+    uint64_t time, ns;
+    uint64_t size, weight; /* until the end: its gap's class, or GAP_CLASSES if `ns` is final */
+};
+
 struct charges {
     struct arena *arena;
     struct map by_key;
     VEC(struct charge *) list;
-    uint64_t gap; /* the number of the open one */
+    VEC(struct early_part) early; /* in the order in which their gaps ended */
+    uint64_t gap;                 /* the number of the open one */
     struct {
         uint64_t ns, weight;
     } classes[GAP_CLASSES];

@@ -44,6 +44,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
         .idle.startup = &model->startup,
         .idle.charges.arena = &replay->arena,
         .steps.kernels = &model->kernels,
+        .steps.ranges = &model->ranges,
         .account.idle = &model->idle,
         .account.steps = &model->steps,
         .account.kernels = &model->kernels,

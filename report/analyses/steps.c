@@ -171,18 +171,24 @@ static const struct marker *choose_kernel(const struct steps *steps)
 }
 
 /* Parents stand first, so this is the outermost. */
-static const struct marker *choose_range(const struct steps *steps)
+static const struct marker *choose_range(const struct steps *steps, bool has_kernel)
 {
-    VEC_EACH(marker, steps->by_scope)
-        if (reach(*marker) > steps->kernels->launches / 2)
-            return *marker;
+    for (size_t i = 0; i < steps->by_scope.count; i++) {
+        const struct scope_totals *range = SIDE_READ(steps->ranges->by_scope, i);
+
+        /* A library's range may be around one small call that comes now and then. */
+        if (has_kernel && range->has_domain && range->launches <= steps->kernels->launches / 2)
+            continue;
+        if (reach(steps->by_scope.at[i]) > steps->kernels->launches / 2)
+            return steps->by_scope.at[i];
+    }
     return NULL;
 }
 
 static void finish(void *state, struct replay *replay)
 {
     struct steps *steps = state;
-    const struct marker *marker = choose_kernel(steps), *range = choose_range(steps);
+    const struct marker *marker = choose_kernel(steps), *range = choose_range(steps, marker);
 
     /* A range that holds whole rounds of the kernels' loop is the program's own idea of a step. */
     if (range && (!marker || range->count < marker->count / 2))
@@ -196,7 +202,8 @@ static void finish(void *state, struct replay *replay)
     while ((steady->ns > usual + usual / 2 || (marker != range && !is_usual(steady, launches))) &&
            steady + 1 < marker->opening.at + marker->opening.count)
         steady++;
-    steps->count = marker->count - (uint64_t)(steady - marker->opening.at);
+    steps->warm_up = (uint64_t)(steady - marker->opening.at);
+    steps->count = marker->count - steps->warm_up;
     steps->start_ns = steady->start;
     steps->median_ns = median(marker, false, steady->start);
     steps->end_ns = larger(marker->latest.start, smaller(marker->latest.start + steps->median_ns,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "report/analyses/kernel_times.h"
+#include "report/analyses/range_totals.h"
 
 enum { FIRST_LAPS = 16, HISTORY_PARTS = 32 };
 
@@ -33,6 +34,7 @@ struct marker {
 
 struct steps {
     const struct kernel_times *kernels;
+    const struct range_totals *ranges;
     struct arena working; /* the markers, which a merge of many ranks cannot afford to keep */
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
@@ -40,6 +42,7 @@ struct steps {
 
     /* Once finished. The count is 0 if there is no loop. */
     uint64_t count, start_ns, end_ns, median_ns;
+    uint64_t warm_up; /* steps before those */
     double gpu_busy_share;
     const char *marked_by;
     const struct kernel *kernel; /* the marker is one of these two */

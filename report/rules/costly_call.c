@@ -95,19 +95,19 @@ static void add_entry(struct costly_group *group, const struct verdict *verdict,
     VEC_EACH(each, entry->charges) {
         const struct charge *charge = *each;
         uint64_t count = charge->call ? charge->call->count : occurrences_gaps(&charge->when);
+        uint64_t ns = account_recurring_ns(&model->account, charge);
         uint64_t cheap_ns = entry->api == API_MALLOC_ASYNC ? count * POOLED_NS : 0;
 
         /* Kernels load at their first use, and in warm-up one line reaches many. */
-        if (!account_is_in_loop(&model->account, charge) ||
-            verdict_explains(verdict, charge->stack->line) ||
+        if (!ns || verdict_explains(verdict, charge->stack->line) ||
             (entry->activity == DOING_LOADING &&
              (!charge->stack->id ||
               charge->when.last - charge->when.first < model_active_ns(model) / 2)))
             continue;
-        group->ns += charge->ns;
-        if (can_name(entry) && since(cheap_ns, charge->ns) > group->most_ns &&
+        group->ns += ns;
+        if (can_name(entry) && since(cheap_ns, ns) > group->most_ns &&
             (count >= FEWEST || !charge->call)) {
-            group->most_ns = charge->ns - cheap_ns;
+            group->most_ns = ns - cheap_ns;
             group->worst = charge;
             group->name = entry->call ? entry->call : "cuModuleLoad";
             group->count = charge->call ? count : larger(count, occurrences_gaps(&entry->when));

@@ -113,8 +113,9 @@ static void report(struct verdict *verdict, const struct model *model,
                    const struct host_group *group, enum host_cause cause, bool is_once)
 {
     const struct steps *steps = &model->steps;
-    bool is_in_steps = !is_once && steps->count &&
-                       group->ns <= steps->end_ns - steps->start_ns + steps->median_ns * FIRST_LAPS;
+    uint64_t each = steps->count ? group->ns / (steps->count + steps->warm_up) : 0;
+    bool is_in_steps =
+        !is_once && steps->count && each * (steps->count - 1) <= steps->end_ns - steps->start_ns;
 
     verdict_add(
         verdict,
@@ -125,11 +126,11 @@ static void report(struct verdict *verdict, const struct model *model,
             .has_saving = true,
             .saving_ns = group->ns,
             .happens_once = is_once,
-            .title = is_in_steps
-                         ? SAY("The GPU waits %s of each step for %s",
-                               TIME(group->ns / steps->count), causes[cause].what)
-                         : SAY("The GPU waits %s for %s, %s", TIME(group->ns), causes[cause].what,
-                               is_once ? "outside the main loop" : "again and again"),
+            .title =
+                is_in_steps
+                    ? SAY("The GPU waits %s of each step for %s", TIME(each), causes[cause].what)
+                    : SAY("The GPU waits %s for %s, %s", TIME(group->ns), causes[cause].what,
+                          is_once ? "outside the main loop" : "again and again"),
             .evidence = evidence_for(model, group),
             .advice = cause == LOADER                        ? loader_advice(model, group)
                       : is_once && causes[cause].once_advice ? causes[cause].once_advice

@@ -7,41 +7,76 @@ enum { FEWEST = 5 };
 struct compilations {
     uint64_t count, ns, first_ns, first, last;
     const struct stack *stack;
-    uint64_t unfinished_ns;
 };
 
 struct recompile_tally {
     SIDE_TABLE(struct compilations) by_line;
     uint64_t first_work;
+    uint64_t compiling_thread; /* that has called a compiler and not yet returned, or 0 */
+    uint64_t unfinished_ns, longest_gap_ns;
+    const struct stack *unfinished_stack;
 };
 
-/* A compiler that tries kernels out ends many gaps itself. Only the program's work ends a round. */
-static void observe(void *state, const struct model *model, const struct event *event)
+static bool is_compiling(const struct model *model, uint64_t stack)
+{
+    return activity_compiler(&replay_stack(model->replay, stack)->frames);
+}
+
+static void on_sample(struct recompile_tally *tally, const struct model *model,
+                      const struct record_host_sample *sample)
+{
+    const struct frame *frame = replay_stack(model->replay, sample->stack)->line->location.frame;
+
+    if (!frame || !frame_is_users(frame))
+        return;
+    if (is_compiling(model, sample->stack))
+        tally->compiling_thread = sample->thread;
+    else if (sample->thread == tally->compiling_thread)
+        tally->compiling_thread = 0;
+}
+
+/*
+ * A compiler that tries kernels out ends many gaps itself, from its own stack or from its helper
+ * threads. Only the program's work ends a round.
+ */
+static void on_work(struct recompile_tally *tally, const struct model *model,
+                    const struct gpu_work *work)
 {
     const struct gap_parts *gap = &model->idle.closed;
-    struct recompile_tally *tally = state;
 
-    if (!event->counts)
-        return;
     if (!tally->first_work)
-        tally->first_work = event->work.start;
-    if (gap->compiling_ns < SHORTEST_COMPILATION_NS)
+        tally->first_work = work->start;
+    if (gap->compiling_ns >= SHORTEST_COMPILATION_NS) {
+        tally->unfinished_ns += gap->compiling_ns;
+        if (gap->compiling_ns > tally->longest_gap_ns) {
+            tally->longest_gap_ns = gap->compiling_ns;
+            tally->unfinished_stack = gap->compiling_stack;
+        }
+    }
+    if (!tally->unfinished_stack || is_compiling(model, work->stack) ||
+        (tally->compiling_thread && (!work->stack || work->thread != tally->compiling_thread)))
         return;
 
     struct compilations *at_line =
-        SIDE_ENTRY(&model->replay->arena, tally->by_line, gap->compiling_stack->line->index);
+        SIDE_ENTRY(&model->replay->arena, tally->by_line, tally->unfinished_stack->line->index);
 
-    at_line->unfinished_ns += gap->compiling_ns;
-    at_line->stack = gap->compiling_stack;
-    if (activity_compiler(&replay_stack(model->replay, event->work.stack)->frames))
-        return;
     if (!at_line->count++) {
-        at_line->first = event->work.start;
-        at_line->first_ns = at_line->unfinished_ns;
+        at_line->first = work->start;
+        at_line->first_ns = tally->unfinished_ns;
     }
-    at_line->ns += at_line->unfinished_ns;
-    at_line->unfinished_ns = 0;
-    at_line->last = event->work.start;
+    at_line->stack = tally->unfinished_stack;
+    at_line->ns += tally->unfinished_ns;
+    at_line->last = work->start;
+    tally->unfinished_ns = tally->longest_gap_ns = 0;
+    tally->unfinished_stack = NULL;
+}
+
+static void observe(void *state, const struct model *model, const struct event *event)
+{
+    if (event->counts && event->type == RECORD_HOST_SAMPLE)
+        on_sample(state, model, &event->record->host_sample);
+    else if (event->counts)
+        on_work(state, model, &event->work);
 }
 
 static const char *advice_for(const char *compiler)
@@ -99,16 +134,17 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct recompile_tally *tally = state;
 
-    CARRY(carry, &tally->first_work);
+    CARRY(carry, &tally->first_work, &tally->compiling_thread, &tally->unfinished_ns,
+          &tally->longest_gap_ns);
+    (void)CARRY_LINK_OR_NULL(carry, stack, tally->unfinished_stack);
     CARRY_TABLE(carry, tally->by_line, rounds) {
-        CARRY(carry, &rounds->count, &rounds->ns, &rounds->first_ns, &rounds->first, &rounds->last,
-              &rounds->unfinished_ns);
+        CARRY(carry, &rounds->count, &rounds->ns, &rounds->first_ns, &rounds->first, &rounds->last);
         CARRY_LINK(carry, stack, rounds->stack);
     }
 }
 
 const struct rule recompile_rule = {
     "recompile",         apply,
-    can_judge,           .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
+    can_judge,           .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_HOST_SAMPLE),
     .observe = observe,  .tally_size = sizeof(struct recompile_tally),
     .carry = carry_tally};

@@ -97,12 +97,19 @@ static bool is_file_function(const struct frame *frame)
     return false;
 }
 
+/* Libraries call exec too, so such code does not show that the user's own is running. */
+static bool is_generated(const struct frame *frame)
+{
+    return frame->is_script && starts(frame->file, "<");
+}
+
 /* The frames that the user's innermost one has called. */
 static size_t depth_below_user(const struct frames *frames)
 {
     size_t depth = 0;
 
-    while (depth < frames->list.count && !frame_is_users(frames->list.at[depth]))
+    while (depth < frames->list.count &&
+           (!frame_is_users(frames->list.at[depth]) || is_generated(frames->list.at[depth])))
         depth++;
     return depth;
 }

@@ -96,6 +96,7 @@ static const struct pattern packages[] = {
     {"/lib/python3", OWNER_SYSTEM},
     {"/lib64/python3", OWNER_SYSTEM},
     {"<frozen ", OWNER_SYSTEM},
+    {"<shim>", OWNER_SYSTEM},
     {NULL},
 };
 

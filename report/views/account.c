@@ -62,24 +62,27 @@ static const char *gpu_words(struct arena *arena, const struct model *model)
         copying += copies_total(&model->copies, direction).ns;
 
     uint64_t all = model->kernels.ns + copying;
+    const char *copies =
+        copying && copying >= all / 10 ? SAY("copies %s", SHARE(copying, all)) : NULL;
+    bool by_operator = model->operators.named_ns > model->kernels.ns / 2;
 
-    if (copying >= all / 10 && copying)
-        words = SAY("copies %s", SHARE(copying, all));
-    for (int count = *words != 0; count < NAMED_KERNELS; count++) {
-        if (model->operators.named_ns > model->kernels.ns / 2) {
-            if (!(named = next_operator(model, named)) || (count && named->ns < all / 100))
-                break;
-            words = listed(arena, words, named_share(arena, named->name, named->ns, all));
-        } else {
-            if (!(kernel = next_kernel(model, kernel)) ||
-                (count && kernel_times_of(&model->kernels, kernel)->ns < all / 100))
-                break;
-            words = listed(arena, words,
-                           named_share(arena, kernel->short_name,
-                                       kernel_times_of(&model->kernels, kernel)->ns, all));
+    for (int count = copies != NULL; count < NAMED_KERNELS; count++) {
+        if (by_operator ? !(named = next_operator(model, named))
+                        : !(kernel = next_kernel(model, kernel)))
+            break;
+
+        uint64_t ns = by_operator ? named->ns : kernel_times_of(&model->kernels, kernel)->ns;
+
+        if (count && ns < all / 100)
+            break;
+        if (copies && copying >= ns) {
+            words = listed(arena, words, copies);
+            copies = NULL;
         }
+        words = listed(arena, words,
+                       named_share(arena, by_operator ? named->name : kernel->short_name, ns, all));
     }
-    return words;
+    return copies ? listed(arena, words, copies) : words;
 }
 
 static const char *kernel_hint(struct arena *arena, const struct model *model)

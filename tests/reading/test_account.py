@@ -218,6 +218,69 @@ def test_a_range_marks_steps_whose_launches_vary(cuprof):
     assert (steps["count"], steps["marked_by"]) == (20, "solve")
 
 
+def test_a_librarys_range_around_an_occasional_call_marks_no_steps(cuprof):
+    t = SampledTrace()
+    for step in range(100):
+        t.kernel("relax")
+        if step in (0, 3, 20, 28, 60, 71, 99):
+            t.path = t.define("path", name=t.string("CCCL:cub::DeviceFor"), has_domain=1)
+            t.event("range", path=t.path, thread=1)
+            t.kernel("for_each")
+            t.event("range", path=t.path, thread=1, is_end=1)
+            t.path = 0
+    assert cuprof.process(t)["steps"]["marked_by"] == "relax"
+
+
+def warming_up(first_ns, steady_ns, is_sampled):
+    t = SampledTrace()
+    for step in range(20):
+        for layer in range(4):
+            ns = steady_ns if step else first_ns
+            if is_sampled:
+                t.host(ns, t.at(CULPRIT))
+            else:
+                t.now += ns
+            t.round(5 * MS, f"layer{layer}", t.at(CULPRIT))
+    return t
+
+
+@pytest.mark.parametrize("is_sampled", [True, False])
+def test_a_line_that_is_slow_only_in_warm_up_does_not_hold_up_the_steps(cuprof, is_sampled):
+    assert rules(cuprof.process(warming_up(50 * MS, 200 * US, is_sampled))) == []
+
+
+@pytest.mark.parametrize("is_sampled", [True, False])
+def test_a_line_that_is_slow_in_every_step_is_priced_without_its_warm_up(cuprof, is_sampled):
+    (finding,) = cuprof.process(warming_up(100 * MS, 10 * MS, is_sampled))["findings"]
+    assert finding["saving_ns"] == approx(20 * 40 * MS, rel=0.08)
+
+
+def test_a_compiler_that_tries_kernels_on_other_threads_compiles_once_a_round(cuprof):
+    t = SampledTrace()
+    step = ("<module>", "/src/train.py", CULPRIT)
+    compiler = t.script(("compile", "/env/site-packages/jax/_src/compiler.py", 9), step)
+    first = t.thread
+    for _ in range(7):
+        for _ in range(6):
+            t.host(100 * MS, compiler)
+            t.thread = first + 1
+            t.kernel("trial")
+            t.thread = first
+        t.host(100 * MS, compiler)
+        t.round(10 * MS, stack=t.script(step))
+    (finding,) = cuprof.process(t)["findings"]
+    assert (finding["rule"], finding["count"]) == ("recompile", 7)
+    assert finding["saving_ns"] == approx(6 * 700 * MS, rel=0.02)
+
+
+def test_code_that_an_imported_library_generates_is_part_of_the_import(cuprof):
+    t = SampledTrace()
+    loader = ("_find_and_load", "<frozen importlib._bootstrap>", 1)
+    t.host(2 * S, t.script(("__init__", "<string>", 2), loader, ("<module>", "/src/train.py", 1)))
+    t.round()
+    assert spent(cuprof.process(t))["imports"] == approx(2 * S, rel=0.01)
+
+
 def test_work_that_does_not_repeat_has_no_steps(cuprof):
     t = SampledTrace()
     for index in range(50):
