@@ -20,7 +20,7 @@ if get_option('b_sanitize') != 'none' or get_option('buildtype') == 'debug'
 endif
 
 # gcc clears a record with a string instruction that takes longer to start than to run.
-quick_clearing = cc.get_supported_arguments('-mstringop-strategy=vector_loop')
+quick_clearing = cc.get_supported_arguments('-mstringop-strategy=libcall')
 
 cc.has_header('bsd/sys/tree.h', required: true)
 threads = dependency('threads')

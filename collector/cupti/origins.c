@@ -15,7 +15,7 @@ enum { HIDDEN = 1, LIKELY = 2, LEGACY = 4, FLAG_BITS = 3 };
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
 static struct origin_slot {
-    _Atomic uint32_t correlation; /* 0 while the rest is being written */
+    _Alignas(32) _Atomic uint32_t correlation; /* 0 while the rest is being written */
     _Atomic uint32_t stack, scope, name, label, thread_and_flags;
     _Atomic uint64_t time;
 } slots[SLOTS];
@@ -25,7 +25,11 @@ static struct kernel_slot {
     _Atomic uint32_t launches, name;
 } functions[FUNCTIONS];
 
-static _Atomic uint32_t newest;
+/* Every launch writes it, so it has a cache line to itself. */
+static struct {
+    _Alignas(64) _Atomic uint32_t correlation;
+} newest;
+
 static uint32_t oldest;
 
 void origins_store(uint32_t correlation, const struct origin *origin)
@@ -42,7 +46,7 @@ void origins_store(uint32_t correlation, const struct origin *origin)
     STORE(slot->label, origin->label);
     STORE(slot->time, origin->time);
     STORE(slot->correlation, correlation);
-    STORE(newest, correlation);
+    STORE(newest.correlation, correlation);
     arch_prefetch_for_writing(&slots[(correlation + FETCH_AHEAD) % SLOTS]);
 }
 
@@ -80,7 +84,7 @@ void origins_settle(uint32_t correlation)
 
 bool origins_oldest_unsettled(struct origin *origin)
 {
-    uint32_t last = LOAD(newest);
+    uint32_t last = LOAD(newest.correlation);
 
     if ((int32_t)(last - oldest) > SLOTS)
         oldest = last - SLOTS;
@@ -92,7 +96,7 @@ bool origins_oldest_unsettled(struct origin *origin)
 
 bool origins_are_backed_up(uint64_t launched_before)
 {
-    uint32_t last = LOAD(newest), due = 0;
+    uint32_t last = LOAD(newest.correlation), due = 0;
     struct origin origin;
 
     if ((int32_t)(last - oldest) < MOST_DUE)

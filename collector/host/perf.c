@@ -1,5 +1,7 @@
 #include "collector/host/perf.h"
 
+#include "common/util/clock.h"
+
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -10,6 +12,9 @@
 #include <unistd.h>
 
 enum { RING_BYTES = 64 << 10 };
+
+/* Long enough for the thread to be out of the interrupt that switched the event on. */
+#define DELAY_NS (100 * NS_PER_US)
 
 struct task_clock {
     int fd;
@@ -32,6 +37,7 @@ static int open_event(uint32_t thread, uint64_t period_ns, bool excludes_kernel)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_ns,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .disabled = 1,
         .exclude_kernel = excludes_kernel,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
@@ -66,17 +72,24 @@ static void *open_clock(uint32_t thread, uint64_t period_ns, bool excludes_kerne
 
 static void *open_whole_clock(uint32_t thread, uint64_t period_ns)
 {
-    return open_clock(thread, period_ns, false);
+    (void)period_ns;
+    return open_clock(thread, DELAY_NS, false);
 }
 
+/* This one goes on firing while the thread is in the kernel, so its delay is longer. */
 static void *open_user_clock(uint32_t thread, uint64_t period_ns)
 {
-    return open_clock(thread, period_ns, true);
+    return open_clock(thread, period_ns / 2, true);
 }
 
-static void set_period(void *handle, uint64_t period_ns)
+/*
+ * The event switches itself off after one sample. While it is on, the kernel sets a hardware timer
+ * each time that the thread sleeps or wakes, which takes microseconds in a virtual machine.
+ */
+static void ask(void *handle, uint64_t period_ns)
 {
-    ioctl(((struct task_clock *)handle)->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+    (void)period_ns;
+    ioctl(((struct task_clock *)handle)->fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
 static void copy_out(const struct task_clock *clock, uint64_t position, void *out, size_t size)
@@ -133,5 +146,5 @@ static void close_clock(void *handle)
     free(clock);
 }
 
-const struct snapshot_source perf_source = {open_whole_clock, set_period, take, close_clock};
-const struct snapshot_source perf_user_source = {open_user_clock, set_period, take, close_clock};
+const struct snapshot_source perf_source = {open_whole_clock, ask, take, close_clock};
+const struct snapshot_source perf_user_source = {open_user_clock, ask, take, close_clock};

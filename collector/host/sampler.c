@@ -20,10 +20,11 @@ enum { WATCHED_THREADS = 32 };
 enum { SAMPLES_PER_AGE = 2000 };
 
 /* The sampler's CPU time stays within an allowance and this part of the run, or of a spare core. */
-enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 20 };
+enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 100 };
 
 #define ALLOWANCE_NS (30 * NS_PER_MS)
-#define SHORTEST_PERIOD_NS (2 * NS_PER_MS)
+/* In a virtual machine a snapshot takes about 25 us from the thread. */
+#define SHORTEST_PERIOD_NS (4 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 
 /* A program that ends sooner than this never sees libunwind loaded on the sampler's account. */

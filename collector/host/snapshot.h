@@ -15,12 +15,13 @@ struct snapshot {
     uint8_t stack[SNAPSHOT_BYTES];
 };
 
-/* A way to get snapshots, about one for each period of a thread's CPU time. For the sampler's
- * thread. */
+/* A way to get snapshots. For the sampler's thread. */
 struct snapshot_source {
     /* NULL if the system does not allow it. */
     void *(*open)(uint32_t thread, uint64_t period_ns);
-    void (*set_period)(void *handle, uint64_t period_ns);
+
+    /* Asks for one within about `period_ns` of the thread's CPU time. Others may come unasked. */
+    void (*ask)(void *handle, uint64_t period_ns);
 
     /* The newest, if there has been one since the last call. */
     bool (*take)(void *handle, struct snapshot *out);

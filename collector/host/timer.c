@@ -23,6 +23,7 @@ struct kernel_action {
 static struct cpu_timer {
     bool is_used;
     int id;
+    uint64_t period_ns;
     atomic_bool
         is_full; /* the handler writes only while this is false, and the sampler then reads */
     struct snapshot snapshot;
@@ -86,11 +87,16 @@ static bool install_handler(void)
                syscall(SYS_rt_sigaction, SETXID_SIGNAL, &ours, NULL, sizeof ours.mask) == 0;
 }
 
-static void set_period(void *handle, uint64_t period_ns)
+/* The timer costs nothing between signals, so it keeps running. Setting it would start it over. */
+static void ask(void *handle, uint64_t period_ns)
 {
     struct itimerspec period = {clock_timespec(period_ns), clock_timespec(period_ns)};
+    struct cpu_timer *timer = handle;
 
-    syscall(SYS_timer_settime, ((struct cpu_timer *)handle)->id, 0, &period, NULL);
+    if (period_ns <= timer->period_ns / 2 * 3 && period_ns >= timer->period_ns / 3 * 2)
+        return;
+    timer->period_ns = period_ns;
+    syscall(SYS_timer_settime, timer->id, 0, &period, NULL);
 }
 
 static void *open_timer(uint32_t thread, uint64_t period_ns)
@@ -110,7 +116,8 @@ static void *open_timer(uint32_t thread, uint64_t period_ns)
         return NULL;
     timers[index].is_used = true;
     timers[index].is_full = false;
-    set_period(&timers[index], period_ns);
+    timers[index].period_ns = 0;
+    ask(&timers[index], period_ns);
     return &timers[index];
 }
 
@@ -133,4 +140,4 @@ static void close_timer(void *handle)
     timer->is_used = false;
 }
 
-const struct snapshot_source timer_source = {open_timer, set_period, take, close_timer};
+const struct snapshot_source timer_source = {open_timer, ask, take, close_timer};

@@ -13,6 +13,8 @@
 /* CPU time that may pass without a snapshot: timers fire only at the scheduler's tick. */
 #define SNAPSHOT_PATIENCE_NS (30 * NS_PER_MS)
 
+enum { MOVES_TO_STOP_ASKING = 4 };
+
 static struct snapshot snapshot;
 static struct stack_parts parts;
 
@@ -23,7 +25,6 @@ static void open_thread(struct watched *thread, uint64_t period_ns)
 
     thread->is_open = true;
     thread->state_fd = blocked_open(thread->id);
-    thread->source_period_ns = period_ns;
     for (size_t i = 0; !thread->handle && i < sizeof sources / sizeof(struct snapshot_source *);
          i++) {
         thread->handle = sources[i]->open(thread->id, period_ns);
@@ -40,18 +41,13 @@ void watched_close(struct watched *thread)
     memset(&thread->is_open, 0, sizeof *thread - offsetof(struct watched, is_open));
 }
 
-static void follow_period(struct watched *thread, uint64_t period_ns)
-{
-    if (thread->source && (period_ns > thread->source_period_ns / 2 * 3 ||
-                           period_ns < thread->source_period_ns / 3 * 2))
-        thread->source->set_period(thread->handle, thread->source_period_ns = period_ns);
-}
-
-static void read_script(const struct watched *thread)
+/* Returns a hash of the frames. */
+static uint64_t read_script(const struct watched *thread)
 {
     foreign_forget();
     parts.depth = 0;
     parts.script_depth = python_frames_of(thread->python, parts.script, STACK_SCRIPT_DEPTH);
+    return hash_bytes(parts.script, parts.script_depth * sizeof *parts.script, 0);
 }
 
 static uint32_t define_stack(bool with_snapshot)
@@ -76,16 +72,18 @@ static void write_sample(struct watched *thread, struct record_host_sample sampl
 
 /*
  * A snapshot is up to a period old, and Python's frames are read now. So they are joined only if
- * Python has stood still since before the snapshot was taken.
+ * Python has stood still since before the snapshot was taken. While it keeps moving, the thread is
+ * spared the interrupts.
  */
-static void sample_running(struct watched *thread, uint64_t elapsed_ns)
+static void sample_running(struct watched *thread, uint64_t elapsed_ns, uint64_t period_ns)
 {
     bool has_snapshot = thread->source && thread->source->take(thread->handle, &snapshot);
-    uint64_t now = recorder_now();
+    uint64_t now = recorder_now(), script_hash = read_script(thread);
 
-    read_script(thread);
-
-    uint64_t script_hash = hash_bytes(parts.script, parts.script_depth * sizeof *parts.script, 0);
+    thread->moves =
+        parts.script_depth && script_hash != thread->script_hash ? thread->moves + 1 : 0;
+    if (thread->source && thread->moves < MOVES_TO_STOP_ASKING)
+        thread->source->ask(thread->handle, period_ns);
 
     if (parts.script_depth)
         has_snapshot = has_snapshot && script_hash == thread->script_hash &&
@@ -96,8 +94,7 @@ static void sample_running(struct watched *thread, uint64_t elapsed_ns)
     thread->unwritten_ns += elapsed_ns;
     thread->last.state = THREAD_RUNNING;
     if (!has_snapshot && !parts.script_depth && thread->source &&
-        thread->cpu_ns - thread->written_cpu_ns <
-            SNAPSHOT_PATIENCE_NS + 3 * thread->source_period_ns)
+        thread->cpu_ns - thread->written_cpu_ns < SNAPSHOT_PATIENCE_NS + 3 * period_ns)
         return;
     write_sample(thread, (struct record_host_sample){.time = now,
                                                      .state = THREAD_RUNNING,
@@ -112,9 +109,19 @@ static void sample_blocked(struct watched *thread, const struct blockage *blocka
 {
     struct record_host_sample sample = {
         .time = recorder_now(), .state = blockage->state, .period = elapsed_ns};
+    uint64_t script_hash = read_script(thread);
     struct blockage later;
 
-    read_script(thread);
+    thread->script_hash = 0;
+
+    /* The same Python frames and the same depth of stack leave no room for another native path. */
+    if (parts.script_depth && script_hash == thread->blocked_script &&
+        blockage->registers.sp == thread->blocked_sp &&
+        blockage->registers.ip == thread->blocked_ip) {
+        sample.stack = thread->blocked_stack;
+        write_sample(thread, sample);
+        return;
+    }
     snapshot.registers = blockage->registers;
     snapshot.size = 0;
     sample.stack = define_stack(blockage->registers.ip);
@@ -128,9 +135,10 @@ static void sample_blocked(struct watched *thread, const struct blockage *blocka
         sample.stack = thread->blocked_stack;
     if (!has_moved) {
         thread->blocked_sp = blockage->registers.sp;
+        thread->blocked_ip = blockage->registers.ip;
+        thread->blocked_script = script_hash;
         thread->blocked_stack = sample.stack;
     }
-    thread->script_hash = 0;
     write_sample(thread, sample);
 }
 
@@ -153,7 +161,6 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
         open_thread(thread, period_ns);
         thread->written_cpu_ns = cpu_ns;
     }
-    follow_period(thread, period_ns);
 
     uint64_t clock_ns = clock_now();
     struct blockage blockage;
@@ -166,7 +173,7 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
         blockage = (struct blockage){used > elapsed_ns / 2 ? THREAD_RUNNING : THREAD_BLOCKED};
     thread->is_due = false;
     if (blockage.state == THREAD_RUNNING)
-        sample_running(thread, elapsed_ns);
+        sample_running(thread, elapsed_ns, period_ns);
     else
         sample_blocked(thread, &blockage, elapsed_ns);
     thread->clock_ns = clock_ns;

@@ -15,11 +15,12 @@ struct watched {
     int state_fd;
     const struct snapshot_source *source; /* NULL if the system allows none */
     void *handle;
-    uint64_t source_period_ns;
+    unsigned moves; /* looks in a row at which its Python frames had changed */
     uint64_t cpu_ns, clock_ns, script_hash; /* at the last sample */
     uint64_t unwritten_ns;                  /* seen running, with no snapshot yet */
     uint64_t written_cpu_ns;                /* at the last sample of it running */
-    uint64_t blocked_sp, blocked_stack;     /* where it was last seen to stay blocked */
+    /* where it was last seen to stay blocked */
+    uint64_t blocked_sp, blocked_ip, blocked_script, blocked_stack;
     struct record_host_sample last;
 };
 

@@ -36,5 +36,10 @@ void likely_note(uint64_t key, uint32_t value)
 
     while (way < WAYS && set[way] && set[way] >> 32 != key >> 32)
         way++;
-    set[way < WAYS ? way : (key >> 32) % WAYS] = key >> 32 << 32 | value;
+
+    _Atomic uint64_t *entry = &set[way < WAYS ? way : (key >> 32) % WAYS];
+
+    /* A store would take the line from every other thread that launches here. */
+    if (*entry != (key >> 32 << 32 | value))
+        *entry = key >> 32 << 32 | value;
 }

@@ -12,11 +12,18 @@
  */
 #define CAPTURE_PATIENCE_NS (100 * NS_PER_MS)
 
-static _Alignas(64) atomic_uint captures;
+enum { LANES = 32 };
+
+static atomic_uint captures;
 static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
 static atomic_bool has_leaked;
-static _Alignas(64) atomic_uint waits;
-static _Alignas(64) atomic_uint submits;
+
+/* Each has a cache line to itself, and threads that submit together take different lanes. */
+static struct tally {
+    _Alignas(64) atomic_uint count;
+} waits, submits[LANES];
+
+static _Thread_local struct tally *lane __attribute__((tls_model("initial-exec")));
 
 /* This thread's share of the two counts. Neither section nests in itself. */
 static _Thread_local bool is_waiting __attribute__((tls_model("initial-exec")));
@@ -27,7 +34,7 @@ void gate_capture_begins(void)
     struct patience patience = {CAPTURE_PATIENCE_NS};
 
     captures++;
-    while (waits && patience_nap(&patience))
+    while (waits.count && patience_nap(&patience))
         continue;
 }
 
@@ -51,9 +58,9 @@ bool gate_is_capturing(CUstream stream)
 
 bool gate_enter_wait(void)
 {
-    waits++;
+    waits.count++;
     if (captures) {
-        waits--;
+        waits.count--;
         return false;
     }
     is_waiting = true;
@@ -63,7 +70,7 @@ bool gate_enter_wait(void)
 void gate_leave_wait(void)
 {
     is_waiting = false;
-    waits--;
+    waits.count--;
 }
 
 /* A thread that is held back does not count as submitting, or gate_close would wait for it. */
@@ -71,19 +78,23 @@ __attribute__((noinline)) static void await_opening(void)
 {
     struct patience patience = {closed_for_ns};
 
-    for (bool is_patient = true; closed_for_ns; submits++) {
+    for (bool is_patient = true; closed_for_ns; lane->count++) {
         if (!is_patient) {
             has_leaked = true;
             return;
         }
-        submits--;
+        lane->count--;
         is_patient = patience_nap(&patience);
     }
 }
 
 void gate_enter_submit(void)
 {
-    submits++;
+    static atomic_uint lanes_taken;
+
+    if (!lane)
+        lane = &submits[lanes_taken++ % LANES];
+    lane->count++;
     if (closed_for_ns)
         await_opening();
     is_submitting = true;
@@ -92,7 +103,7 @@ void gate_enter_submit(void)
 void gate_leave_submit(void)
 {
     is_submitting = false;
-    submits--;
+    lane->count--;
 }
 
 void gate_leave_all(void)
@@ -101,6 +112,14 @@ void gate_leave_all(void)
         gate_leave_wait();
     if (is_submitting)
         gate_leave_submit();
+}
+
+static bool is_anyone_submitting(void)
+{
+    for (size_t i = 0; i < LANES; i++)
+        if (submits[i].count)
+            return true;
+    return false;
 }
 
 bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
@@ -115,7 +134,7 @@ bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
 
     bool is_quiet;
 
-    while (!(is_quiet = !submits) && patience_nap(&patience))
+    while (!(is_quiet = !is_anyone_submitting()) && patience_nap(&patience))
         continue;
     if (is_quiet && gate_enter_wait())
         return true;

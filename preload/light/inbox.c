@@ -11,18 +11,20 @@ static struct inbox_slot {
     struct light_work work;
 } slots[INBOX_SIZE];
 
-static _Alignas(64) _Atomic uint64_t head;
-static _Alignas(64) _Atomic uint64_t tail;
+static struct {
+    _Alignas(64) _Atomic uint64_t head;
+    _Alignas(64) _Atomic uint64_t tail;
+} ends;
 
 uint64_t inbox_put(const struct light_work *work)
 {
-    uint64_t taken = atomic_load_explicit(&tail, memory_order_acquire);
-    uint64_t position = atomic_load_explicit(&head, memory_order_relaxed);
+    uint64_t taken = atomic_load_explicit(&ends.tail, memory_order_acquire);
+    uint64_t position = atomic_load_explicit(&ends.head, memory_order_relaxed);
 
     do {
         if (position - taken >= INBOX_SIZE)
             return 0;
-    } while (!atomic_compare_exchange_weak_explicit(&head, &position, position + 1,
+    } while (!atomic_compare_exchange_weak_explicit(&ends.head, &position, position + 1,
                                                     memory_order_relaxed, memory_order_relaxed));
 
     struct inbox_slot *slot = &slots[position % INBOX_SIZE];
@@ -38,12 +40,12 @@ uint64_t inbox_put(const struct light_work *work)
 
 bool inbox_take(struct light_work *work)
 {
-    uint64_t position = atomic_load_explicit(&tail, memory_order_relaxed);
+    uint64_t position = atomic_load_explicit(&ends.tail, memory_order_relaxed);
     const struct inbox_slot *slot = &slots[position % INBOX_SIZE];
 
     if (atomic_load_explicit(&slot->filled, memory_order_acquire) != position + 1)
         return false;
     *work = slot->work;
-    atomic_store_explicit(&tail, position + 1, memory_order_release);
+    atomic_store_explicit(&ends.tail, position + 1, memory_order_release);
     return true;
 }

@@ -14,7 +14,7 @@ from side_by_side import BUILD, HERE, Bench, main
 def measure(bench: Bench, what: str, command: list[str], label: str) -> None:
     """Two processes of each kind, since twins differ too. Both are shown."""
     tools = "cuprof -q", "cuprof -q --no-host"
-    runs = bench.interleave(*((tool, command) for tool in 2 * tools), rounds=1)
+    runs = bench.interleave(*((tool, command) for tool in 2 * tools))
     sampled, plain = ([run[label] for run in runs[first::2]] for first in (0, 1))
     bench.target(
         f"sampling, {what}, over --no-host",
