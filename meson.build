@@ -70,6 +70,8 @@ if has_profiler
   # The hot paths cross many small files, and after a call into the driver each return is a miss.
   tuning = cc.links('int main(void) { return 0; }', args: '-flto=auto') ? ['-flto=auto'] : []
   tuning += quick_clearing
+  # Small variables would else lie between large tables, and a launch would touch twice the pages.
+  tuning += ['-fdata-sections', '-fno-plt']
   # Link-time optimization cannot see the symbols that this file's assembly defines and uses.
   abi = static_library('abi', 'common/arch' / host_machine.cpu_family() / 'abi.c',
                        include_directories: root, pic: true)
@@ -81,7 +83,7 @@ if has_profiler
     include_directories: root,
     c_args: tuning + cuda_args + ['-DCUDA_ROOT_AT_BUILD=' + remembered_root],
     gnu_symbol_visibility: 'hidden', dependencies: [threads, dl], install: true,
-    link_args: tuning + ['-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'])
+    link_args: tuning + ['-Wl,-Bsymbolic-functions,-z,nodelete,--sort-section=alignment'])
   probe = executable('cuprof-probe', 'scripts/probe.c', dependencies: dl, install: true,
                      install_dir: private_dir)
   install_headers('preload/include/cuprof.h')

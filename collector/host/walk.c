@@ -11,11 +11,6 @@
 
 enum { CACHED_RULES = 4096, LARGEST_FRAME = 32 << 10, GUESSES = 12 };
 
-/* libunwind's header turns each of these names into that of this processor's symbol. */
-#define QUOTE(name) #name
-#define SYMBOL(library, name) dlsym(library, QUOTE(name))
-#define FIND(pointer, library, name) (*(void **)&(pointer) = dlsym(library, QUOTE(name)))
-
 static __typeof__(unw_init_remote) *init_remote;
 static __typeof__(unw_step) *step;
 static __typeof__(unw_get_reg) *get_register;
@@ -87,16 +82,16 @@ bool walk_load(void)
     __typeof__(unw_set_cache_size) *set_cache_size;
     void *library =
         !space && unwind_open("libunwind.so.8") ? unwind_open(ARCH_UNWIND_LIBRARY) : NULL;
-    const unw_addr_space_t *local = library ? SYMBOL(library, unw_local_addr_space) : NULL;
+    const unw_addr_space_t *local = library ? UNWIND_SYMBOL(library, unw_local_addr_space) : NULL;
 
-    if (!local || !FIND(get_accessors, library, unw_get_accessors) ||
-        !FIND(create_space, library, unw_create_addr_space) ||
-        !FIND(set_policy, library, unw_set_caching_policy) ||
-        !FIND(init_remote, library, unw_init_remote) || !FIND(step, library, unw_step) ||
-        !FIND(get_register, library, unw_get_reg) ||
-        !FIND(get_function, library, unw_get_proc_info) ||
-        !FIND(flush_cache, library, unw_flush_cache) ||
-        !FIND(set_cache_size, library, unw_set_cache_size))
+    if (!local || !UNWIND_FIND(get_accessors, library, unw_get_accessors) ||
+        !UNWIND_FIND(create_space, library, unw_create_addr_space) ||
+        !UNWIND_FIND(set_policy, library, unw_set_caching_policy) ||
+        !UNWIND_FIND(init_remote, library, unw_init_remote) ||
+        !UNWIND_FIND(step, library, unw_step) || !UNWIND_FIND(get_register, library, unw_get_reg) ||
+        !UNWIND_FIND(get_function, library, unw_get_proc_info) ||
+        !UNWIND_FIND(flush_cache, library, unw_flush_cache) ||
+        !UNWIND_FIND(set_cache_size, library, unw_set_cache_size))
         return space;
 
     unw_accessors_t accessors = *get_accessors(*local);

@@ -4,7 +4,7 @@
 #include "collector/recording/thread.h"
 #include "collector/stacks/python.h"
 
-void loan_begin(struct script_loan *loan, uint32_t scope)
+__attribute__((noinline)) void loan_begin(struct script_loan *loan, uint32_t scope)
 {
     uint32_t frames[LOAN_DEPTH];
     size_t depth = python_frames(frames, LOAN_DEPTH);

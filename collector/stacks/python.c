@@ -18,18 +18,18 @@ enum { NONE = -1, MAX_NAME = 512, MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST
 static const struct python_layout {
     int minor;
     int thread_frame, cframe_frame; /* 3.11 and 3.12 reach the frame through a second structure */
-    int back, code, position, owner;
+    int back, code, locals, position, owner;
     int position_scale; /* when the position is an index; 0 when it points into the bytecode */
     int bytecode, file, name, first_line, line_table;
     int ascii_text, wide_text;
 } layouts[] = {
-    {8, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
-    {9, 24, NONE, 24, 32, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
-    {10, 24, NONE, 24, 32, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72},
-    {11, 56, 8, 48, 32, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56},
-    {13, 72, NONE, 8, 0, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56},
-    {14, 72, NONE, 8, 0, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56},
+    {8, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
+    {9, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
+    {10, 24, NONE, 24, 32, 56, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72},
+    {11, 56, 8, 48, 32, 24, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72},
+    {12, 56, 0, 8, 0, 40, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56},
+    {13, 72, NONE, 8, 0, 40, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56},
+    {14, 72, NONE, 8, 0, 40, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56},
 };
 
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, BYTES_DATA = 32, THREAD_NEXT = 8 };
@@ -215,16 +215,21 @@ static uintptr_t first_frame(const struct frame_reader *reader, uintptr_t thread
                : pointer_at(reader, frame, reader->layout->cframe_frame);
 }
 
+/* The interpreter puts one between C code and the Python function that it calls. */
+static bool is_shim(const struct frame_reader *reader, uintptr_t frame)
+{
+    return reader->layout->owner != NONE &&
+           field_at(reader, frame, reader->layout->owner, 1) >= FIRST_SHIM_OWNER;
+}
+
 /* 0 for a frame that runs no Python code. */
 static uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
 {
-    const struct python_layout *layout = reader->layout;
-
-    if (layout->owner != NONE && field_at(reader, frame, layout->owner, 1) >= FIRST_SHIM_OWNER)
+    if (is_shim(reader, frame))
         return 0;
 
     /* From 3.14 the low bits say how the reference is counted. */
-    uintptr_t code = pointer_at(reader, frame, layout->code) & ~(uintptr_t)7;
+    uintptr_t code = pointer_at(reader, frame, reader->layout->code) & ~(uintptr_t)7;
 
     return pointer_at(reader, code, OBJECT_TYPE) == (uintptr_t)code_type ? code : 0;
 }
@@ -265,37 +270,45 @@ size_t python_frames(uint32_t *ids, size_t capacity)
     return thread ? read_frames((uintptr_t)thread, false, ids, capacity) : 0;
 }
 
-/* A module's code is freed once it has run, and the next one's often takes the very same addresses.
- */
+/* Such code is freed once it has run, and the next one's often takes the very same addresses. */
 __attribute__((noinline)) static uint64_t hash_module(const struct python_layout *layout,
-                                                      uintptr_t code, uint64_t seed)
+                                                      uintptr_t frame, uint64_t seed)
 {
     const struct frame_reader reader = {layout};
-    uintptr_t table = pointer_at(&reader, code, layout->line_table);
+    uintptr_t code = code_of(&reader, frame), table = pointer_at(&reader, code, layout->line_table);
     char file[MAX_NAME + UTF8_MAX_SIZE];
 
+    if (!table)
+        return seed;
+    seed += field_at(&reader, code, layout->first_line, sizeof(int));
     seed =
         hash_bytes(file, read_text(&reader, pointer_at(&reader, code, layout->file), file), seed);
     return hash_bytes((const void *)(table + BYTES_DATA), pointer_at(&reader, table, OBJECT_LENGTH),
                       seed);
 }
 
-__attribute__((flatten)) uint64_t python_signature(void)
+/*
+ * It runs at every launch and tensor, so it reads the frames alone: their code objects have left
+ * the cache. A frame with a dictionary of locals runs a module, or code from exec. The outermost is
+ * the main script, which stays.
+ */
+__attribute__((flatten, noinline)) uint64_t python_signature(void)
 {
     const struct frame_reader reader = {known_layout};
-    uintptr_t thread = (uintptr_t)python_this_thread();
+    const struct python_layout *layout = reader.layout;
+    uintptr_t thread = (uintptr_t)python_this_thread(), module = 0;
     uint64_t hash = 0;
 
     for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
-         frame = pointer_at(&reader, frame, reader.layout->back)) {
-        uintptr_t code = code_of(&reader, frame);
-        uint64_t first_line = field_at(&reader, code, reader.layout->first_line, sizeof(int));
-
-        if (code)
-            hash = (hash ^ hash >> 29 ^ code ^ first_line << 48) * UINT64_C(0x9e3779b97f4a7c15) +
-                   (uint64_t)position_of(&reader, frame, code);
-        if (first_line == 1)
-            hash = hash_module(reader.layout, code, hash);
+         frame = pointer_at(&reader, frame, layout->back)) {
+        if (is_shim(&reader, frame))
+            continue;
+        if (module)
+            hash = hash_module(layout, module, hash);
+        hash = (hash ^ hash >> 29 ^ pointer_at(&reader, frame, layout->code)) *
+                   UINT64_C(0x9e3779b97f4a7c15) +
+               field_at(&reader, frame, layout->position, sizeof(int));
+        module = pointer_at(&reader, frame, layout->locals) ? frame : 0;
     }
     return hash;
 }

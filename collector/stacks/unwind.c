@@ -17,18 +17,15 @@
 
 int (*unwind_backtrace)(void **addresses, int capacity) = backtrace;
 
-/* libunwind's header turns each of these names into that of this processor's symbol. */
-#define QUOTE(name) #name
-#define FIND(pointer, library, name) (*(void **)&(pointer) = dlsym(library, QUOTE(name)))
-
 static __typeof__(unw_init_local) *init_local;
 static __typeof__(unw_get_reg) *get_register;
 static __typeof__(unw_step) *step;
 
 static void find_stepping(void *library)
 {
-    if (FIND(init_local, library, unw_init_local) && FIND(get_register, library, unw_get_reg))
-        FIND(step, library, unw_step);
+    if (UNWIND_FIND(init_local, library, unw_init_local) &&
+        UNWIND_FIND(get_register, library, unw_get_reg))
+        UNWIND_FIND(step, library, unw_step);
 }
 
 /* RTLD_LOCAL, because in the global scope libunwind takes over the program's C++ exceptions. */

@@ -13,6 +13,11 @@ void unwind_load(void);
 /* Any thread. Returns the number of return addresses, innermost first. */
 extern int (*unwind_backtrace)(void **addresses, int capacity);
 
+/* libunwind's header turns each `name` into that of this processor's symbol. */
+#define UNWIND_QUOTE(name) #name
+#define UNWIND_SYMBOL(library, name) dlsym(library, UNWIND_QUOTE(name))
+#define UNWIND_FIND(pointer, library, name) (*(void **)&(pointer) = UNWIND_SYMBOL(library, name))
+
 struct return_slot {
     const uintptr_t *place;
     uintptr_t address;

@@ -1,6 +1,7 @@
 /*
  * Adapters that see inside a framework. One that finds nothing that it knows records nothing, and
- * the report then shows what the driver saw. An adapter is one file and one row in frameworks.c.
+ * the report then shows what the driver saw. An adapter is one file. It needs a row in
+ * frameworks.c unless it enters by exported symbols alone, as PyTorch's does.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct framework {
     void *(*look_up)(void *handle, const char *name);
 };
 
-extern const struct framework kokkos_framework, pytorch_framework;
+extern const struct framework kokkos_framework;
 
 void frameworks_prepare(void);
 

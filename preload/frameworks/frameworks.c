@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-static const struct framework *const frameworks[] = {&kokkos_framework, &pytorch_framework, NULL};
+static const struct framework *const frameworks[] = {&kokkos_framework, NULL};
 
 void frameworks_prepare(void)
 {

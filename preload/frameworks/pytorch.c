@@ -11,7 +11,6 @@
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
 #include "preload/driver/real_dlsym.h"
-#include "preload/frameworks/framework.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -33,8 +32,6 @@ EXPORT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t
 EXPORT void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved,
                              struct torch_device device) __asm__(SHORTAGE);
 
-const struct framework pytorch_framework = {0};
-
 static struct script_loan backward;
 
 union torch_function {
@@ -44,20 +41,35 @@ union torch_function {
 };
 
 /* Python loads libc10 privately, so it is found through the library that called. */
-static union torch_function original(void *_Atomic *found, const char *name, const void *caller)
+__attribute__((cold, noinline)) static void *find_original(const char *name, const void *caller)
 {
     Dl_info library;
+    void *next = real_dlsym(RTLD_NEXT, name);
+    void *handle = !next && dladdr(caller, &library)
+                       ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                       : NULL;
 
-    if (!*found) {
-        void *next = real_dlsym(RTLD_NEXT, name);
-        void *handle = !next && dladdr(caller, &library)
-                           ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                           : NULL;
+    if (handle)
+        next = real_dlsym(handle, name);
+    dlerror();
+    return next;
+}
 
-        *found = handle ? real_dlsym(handle, name) : next;
-        dlerror();
-    }
+static union torch_function original(void *_Atomic *found, const char *name, const void *caller)
+{
+    if (!*found)
+        *found = find_original(name, caller);
     return (union torch_function){*found};
+}
+
+__attribute__((cold, noinline)) static uint32_t learn_stack(uint64_t key)
+{
+    uint32_t stack = stack_capture();
+
+    if (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py"))
+        stack |= IN_BACKWARD;
+    likely_note(key, stack);
+    return stack;
 }
 
 static bool is_wanted(struct torch_device device)
@@ -79,13 +91,8 @@ static uint32_t take_stack(const void *frame)
     uint64_t key = likely_key(frame, 0);
     uint32_t stack = thread_sample(RETAKE_PERIOD) ? 0 : likely_find(key);
 
-    if (!stack) {
-        stack =
-            stack_capture() |
-            (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py") ? IN_BACKWARD
-                                                                                       : 0);
-        likely_note(key, stack);
-    }
+    if (!stack)
+        stack = learn_stack(key);
     if (stack & IN_BACKWARD)
         loan_begin(&backward, ranges_current_scope());
     else
@@ -94,8 +101,8 @@ static uint32_t take_stack(const void *frame)
 }
 
 /* The allocator holds its lock, so these records are in the order of its own books. */
-void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t reserved,
-                   struct torch_device device)
+__attribute__((flatten)) void pytorch_usage(void *address, int64_t bytes, size_t allocated,
+                                            size_t reserved, struct torch_device device)
 {
     static void *_Atomic found;
     int saved = errno;

@@ -267,3 +267,24 @@ const char *account_all_clear(struct arena *arena, const struct model *model)
             SHARE(wall - sound, wall));
     return "Found nothing to fix.";
 }
+
+const char *account_job_all_clear(struct arena *arena, const struct job *job)
+{
+    return job->has_gpu_times && job->typical ? account_all_clear(arena, &job->typical->model)
+                                              : "Found nothing to fix in what was measured.";
+}
+
+const char *account_whose(struct arena *arena, const struct job *job)
+{
+    return SAY(" in %s%s", replay_process_name(job->typical->replay),
+               job->typical == job->awaited ? ", which the others wait for" : "");
+}
+
+const char *account_finding_whose(struct arena *arena, const struct merged_finding *merged)
+{
+    const char *name = replay_process_name(merged->profile->replay);
+
+    return merged->processes > 1
+               ? SAY("; in %s processes, worst in %s", COUNT(merged->processes), name)
+               : SAY("; in %s", name);
+}

@@ -228,31 +228,17 @@ static void draw_job(const struct view *view, struct job *job)
     VEC_EACH(profile, job->run->profiles)
         suppressed += (*profile)->verdict.suppressed;
     if (job->typical && !view->sections.count)
-        draw_account(
-            view, &job->typical->model,
-            arena_format(&job->arena, " in %s%s", replay_process_name(job->typical->replay),
-                         job->typical == job->awaited ? ", which the others wait for" : ""));
+        draw_account(view, &job->typical->model, account_whose(&job->arena, job));
     if (shows_findings(view)) {
         size_t count = job->findings.count;
 
         while (count && job->findings.at[count - 1]->finding->is_footnote && !view->sections.count)
             count--;
-        draw_findings_title(view,
-                            count ? NULL
-                            : job->has_gpu_times
-                                ? account_all_clear(&job->arena, &job->typical->model)
-                                : "Found nothing to fix in what was measured.",
+        draw_findings_title(view, count ? NULL : account_job_all_clear(&job->arena, job),
                             suppressed);
-        for (size_t i = 0; i < smaller(count, view->top); i++) {
-            const struct merged_finding *merged = job->findings.at[i];
-            const char *name = replay_process_name(merged->profile->replay);
-
-            draw_finding(view, i + 1, merged->finding,
-                         merged->processes > 1
-                             ? arena_format(&job->arena, "; in %s processes, worst in %s",
-                                            COUNT(merged->processes), name)
-                             : arena_format(&job->arena, "; in %s", name));
-        }
+        for (size_t i = 0; i < smaller(count, view->top); i++)
+            draw_finding(view, i + 1, job->findings.at[i]->finding,
+                         account_finding_whose(&job->arena, job->findings.at[i]));
         draw_more(view, count);
         if (count < job->findings.count)
             draw_footnotes(view, job->findings.at[count]->finding, job->findings.count - count);

@@ -234,10 +234,7 @@ void page_write_process_opening(struct page *page, struct profile *profile)
 
 void page_write_job_opening(struct page *page, struct job *job)
 {
-    struct shown_findings findings = {
-        .all_clear = job->has_gpu_times && job->typical
-                         ? account_all_clear(&page->arena, &job->typical->model)
-                         : "Found nothing to fix in what was measured."};
+    struct shown_findings findings = {.all_clear = account_job_all_clear(&page->arena, job)};
     struct summary summary;
 
     summary_of_job(&page->arena, job, &summary);
@@ -245,21 +242,12 @@ void page_write_job_opening(struct page *page, struct job *job)
     write_notes(page, job->remarks.at, job->remarks.count);
     write_notes(page, job->notes.at, job->notes.count);
     if (job->typical)
-        write_account(page, &job->typical->model,
-                      PAGE_SAY(" in %s%s", replay_process_name(job->typical->replay),
-                               job->typical == job->awaited ? ", which the others wait for" : ""));
+        write_account(page, &job->typical->model, account_whose(&page->arena, job));
     VEC_EACH(profile, job->run->profiles)
         findings.suppressed += (*profile)->verdict.suppressed;
-    VEC_EACH(each, job->findings) {
-        const struct merged_finding *merged = *each;
-        const char *name = replay_process_name(merged->profile->replay);
-
+    VEC_EACH(merged, job->findings)
         VEC_PUSH(&page->arena, findings.list,
-                 (struct shown_finding){merged->finding, merged->profile->replay,
-                                        merged->processes > 1
-                                            ? PAGE_SAY("; in %s processes, worst in %s",
-                                                       COUNT(merged->processes), name)
-                                            : PAGE_SAY("; in %s", name)});
-    }
+                 (struct shown_finding){(*merged)->finding, (*merged)->profile->replay,
+                                        account_finding_whose(&page->arena, *merged)});
     write_findings(page, &findings);
 }
