@@ -216,18 +216,23 @@ CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint
     return result;
 }
 
+/* The 8th and 64th, then 256, 384, 512, 768 and so on: the cost changes with what else is live. */
+static bool is_renewal_due(uint64_t frees)
+{
+    return frees == 8 || frees == 64 || (frees >= 256 && frees >> __builtin_ctzll(frees) <= 3);
+}
+
 /*
- * A kept block never shows what its free would have cost. So at the 8th, 64th, 512th... free of a
- * size, the block really goes back and is allocated anew, and the report's estimates use that time.
+ * A kept block never shows what its free would have cost. So now and then the block really goes
+ * back and is allocated anew, and the report's estimates use that time.
  * The driver's allocator has been out of use, and is slower than it would be with no pool. So this
  * is repeated, unless it takes so long that cold caches cannot matter.
  */
 static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 {
     enum { RENEWALS_IN_A_ROW = 3, WARM_ENOUGH_NS = 500000 };
-    bool is_due = frees >= 8 && !(frees & (frees - 1)) && __builtin_ctzll(frees) % 3 == 0;
 
-    if (!is_due || block->key.memory == MEMORY_MANAGED || block->pitch ||
+    if (!is_renewal_due(frees) || block->key.memory == MEMORY_MANAGED || block->pitch ||
         !pool_begin_release(cache_pool))
         return block->address;
 

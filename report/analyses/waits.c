@@ -31,7 +31,10 @@ static void open_wait(struct waits *waits, struct replay *replay, struct open_wa
     VEC_PUSH(&replay->arena, waits->open, wait);
 }
 
-/* A free is a wait for as long as the GPU was busy, and the allocator's own time for the rest. */
+/*
+ * A free is a wait until the work before it is done, pauses of the GPU between pieces included. The
+ * rest is the allocator's own time.
+ */
 static uint64_t waited_in(struct waits *waits, struct replay *replay, const struct open_wait *wait)
 {
     uint64_t duration = wait->end - wait->start;
@@ -40,6 +43,8 @@ static uint64_t waited_in(struct waits *waits, struct replay *replay, const stru
 
     if (is_all_waiting(wait))
         return duration;
+    if (wait->site)
+        busy = larger(busy, since(wait->start, smaller(wait->drained, wait->end)));
     add_waiting(waits, wait->start, wait->start + busy);
     if (wait->site)
         *SIDE_ENTRY(&replay->arena, waits->driver_ns_by_site, wait->site->index) += duration - busy;
@@ -89,6 +94,9 @@ static void on_work(struct waits *waits, struct replay *replay, const struct gpu
 {
     struct finished_wait *wait = SIDE_ENTRY(&replay->arena, waits->by_device, work->device);
 
+    VEC_EACH(open, waits->open)
+        if (work->launched <= open->start)
+            open->drained = larger(open->drained, work->start + work->duration);
     waits->preceding = *wait;
     waits->stall_ns = 0;
     if (!work->gap || !wait->line || wait->end < work->before.busy_until)
@@ -150,7 +158,7 @@ static void finish(void *state, struct replay *replay)
 
 static void carry_open_wait(struct carry *carry, struct open_wait *wait)
 {
-    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope);
+    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope, &wait->drained);
     CARRY_BELOW(carry, wait->api, API_COUNT);
     CARRY_TEXT(carry, wait->name);
     CARRY_LINK(carry, line, wait->line);

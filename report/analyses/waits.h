@@ -15,6 +15,7 @@ struct line_waits {
 
 struct open_wait {
     uint64_t start, end, busy_before, scope;
+    uint64_t drained; /* the end of the work that was handed over before it began */
     enum api api;
     const char *name;
     const struct line *line;

@@ -199,3 +199,28 @@ def test_a_pool_hit_is_priced_between_a_warm_and_a_cold_driver(cuprof, pause, ea
     pool = cuprof.process(t)["pool"]
     assert (pool["least_saved_ns"], pool["most_saved_ns"]) == (4 * MS, 20 * MS)
     assert pool["estimated_saved_ns"] == pytest.approx(each * MS, rel=0.02)
+
+
+def test_a_free_that_waits_for_queued_copies_is_not_the_allocators_time(cuprof):
+    t = SampledTrace()
+    for _ in range(100):
+        block = t.alloc(256, t.at(10), ns=3 * US)
+        start = t.now
+        t.free(block, 205 * US, time=start, stack=t.at(11))
+        for piece in range(1, 21):
+            begins = start + piece * 10 * US - US
+            t.gpu_copy(Direction.HTOD, 8, t.at(12), US, time=begins, lead=begins - start + US)
+        t.now += 205 * US
+    (site,) = cuprof.process(t)["sites"]
+    assert site["allocator_ns"] == 100 * (3 + 5) * US
+
+
+def test_the_pools_saving_follows_the_latest_renewals(cuprof):
+    t = SampledTrace()
+    for index in range(1, 4001):
+        flags = Block.POOLED | (Block.HIT if index > 1 else 0)
+        t.free(t.alloc(512, t.at(10), ns=0, flags=flags), 0, flags=Block.KEPT)
+        if index in (8, 64, 256, 384, 512, 768, 1024, 1536, 2048, 3072):
+            cost = 1000 * US if index < 1000 else 20 * US
+            t.event("pool", event=PoolEvent.RENEWED, bytes=512, duration=cost, cold_duration=cost)
+    assert cuprof.process(t)["pool"]["estimated_saved_ns"] == (3999 - 10) * 20 * US
