@@ -27,59 +27,6 @@ static void add_fixed(struct idle *idle, struct replay *replay, enum activity ac
         charges_add(&idle->charges, fixed(idle, replay, activity), ns, idle->swept);
 }
 
-/* A thread takes a free place near its own, or else that of the one that was seen longest ago. */
-static struct host_thread *find_thread(struct idle *idle, struct replay *replay, uint64_t id)
-{
-    enum { PLACES = 2048, PROBES = 8 };
-    struct host_thread *oldest = NULL;
-
-    for (uint64_t i = 0; i < PROBES && (!oldest || oldest->seen); i++) {
-        size_t place = (id + i) % PLACES;
-        struct host_thread *thread = SIDE_ENTRY(&replay->arena, idle->by_place, place);
-
-        thread->place = place;
-        if (thread->id == id)
-            return thread;
-        if (!oldest || thread->seen < oldest->seen)
-            oldest = thread;
-    }
-    *oldest = (struct host_thread){id, oldest->place, .gap = UINT64_MAX, .calls = oldest->calls,
-                                   .samples = oldest->samples};
-    return oldest;
-}
-
-static struct host_thread *thread_of(struct idle *idle, struct replay *replay, uint64_t id)
-{
-    struct host_thread *thread = idle->last_caller;
-
-    if (!thread || thread->id != id)
-        thread = find_thread(idle, replay, id);
-    thread->seen = ++idle->sightings;
-    if (thread->gap != idle->charges.gap) {
-        VEC_EACH(call, thread->calls)
-            (*call)->pending_ns = 0;
-        thread->calls.count = thread->samples.count = thread->call_idle_ns = 0;
-        thread->gap = idle->charges.gap;
-    }
-    return thread;
-}
-
-static void enlist(struct idle *idle, struct replay *replay, struct host_thread *thread)
-{
-    enum { MAX_THREADS = 1024 };
-
-    VEC_EACH(listed, idle->threads)
-        if (*listed == thread)
-            return;
-    if (idle->threads.count < MAX_THREADS)
-        VEC_PUSH(&replay->arena, idle->threads, thread);
-}
-
-static bool is_recent(const struct record_host_sample *sample, uint64_t time)
-{
-    return sample->period && time <= sample->time + 2 * sample->period;
-}
-
 static void add_pending(struct replay *replay, struct host_thread *thread, struct charge *call,
                         uint64_t ns)
 {
@@ -91,15 +38,15 @@ static void add_pending(struct replay *replay, struct host_thread *thread, struc
 static void sweep_calls(struct idle *idle, struct replay *replay, uint64_t until)
 {
     idle->gap_ns += until - idle->swept;
-    for (size_t i = idle->threads.count; i-- > 0;) {
-        struct host_thread *thread = idle->threads.at[i];
+    for (size_t i = idle->threads.active.count; i-- > 0;) {
+        struct host_thread *thread = idle->threads.active.at[i];
         uint64_t ns = since(idle->swept, smaller(until, thread->call_end));
 
         if (ns) {
-            add_pending(replay, thread_of(idle, replay, thread->id), thread->call, ns);
+            add_pending(replay, host_threads_find(&idle->threads, thread->id), thread->call, ns);
             thread->call_idle_ns += ns;
-        } else if (!is_recent(&thread->latest, until)) {
-            idle->threads.at[i] = idle->threads.at[--idle->threads.count];
+        } else if (!host_sample_is_recent(&thread->latest, until)) {
+            idle->threads.active.at[i] = idle->threads.active.at[--idle->threads.active.count];
         }
     }
 }
@@ -190,7 +137,8 @@ static struct charge *charge_of_call(struct idle *idle, const struct host_thread
 
 static void on_call(struct idle *idle, struct replay *replay, const struct record_call *call)
 {
-    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, call->thread);
+    struct host_thread *thread = idle->threads.last_caller =
+        host_threads_find(&idle->threads, call->thread);
     bool waits = api_can_wait(call->api) && call->api != API_MEMCPY_ASYNC &&
                  replay->timelines.any.busy_until > call->time;
 
@@ -203,13 +151,14 @@ static void on_call(struct idle *idle, struct replay *replay, const struct recor
     thread->call_start = call->time;
     thread->call_end = call->time + call->duration;
     thread->call_idle_ns = 0;
-    enlist(idle, replay, thread);
+    host_threads_enlist(&idle->threads, thread);
 }
 
 /* An allocation is recorded at its end, so its time has been swept already. */
 static void on_alloc(struct idle *idle, struct replay *replay, const struct record_alloc *alloc)
 {
-    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, alloc->thread);
+    struct host_thread *thread = idle->threads.last_caller =
+        host_threads_find(&idle->threads, alloc->thread);
     uint64_t start = since(alloc->duration, alloc->time);
 
     if (thread->call_end >= alloc->time)
@@ -221,91 +170,19 @@ static void on_alloc(struct idle *idle, struct replay *replay, const struct reco
         thread->samples.count--;
 }
 
-/* A thread that waits on a lock is held up by one that runs, or else by whatever holds up the
- * first. */
-static const struct record_host_sample *awaited(const struct idle *idle,
-                                                const struct replay *replay,
-                                                const struct record_host_sample *sample)
-{
-    const struct record_host_sample *best = sample;
-
-    VEC_EACH(other, idle->threads) {
-        const struct record_host_sample *latest = &(*other)->latest;
-
-        if (sample->state == THREAD_ON_LOCK && best->state != THREAD_RUNNING &&
-            is_recent(latest, sample->time) &&
-            (latest->state == THREAD_RUNNING || latest->thread == replay->header.identity.pid))
-            best = latest;
-    }
-    return best;
-}
-
-static struct charge *charge_of_sample(struct idle *idle, struct replay *replay,
-                                       const struct record_host_sample *sample)
-{
-    const struct stack *stack = replay_stack(replay, sample->stack);
-
-    if (!sample->stack && sample->state == THREAD_RUNNING)
-        return NULL;
-
-    struct charge **known =
-        &SIDE_ENTRY(&replay->arena, idle->by_stack, stack->id)->by_state[sample->state];
-
-    if (!*known)
-        *known = charges_find(&idle->charges,
-                              activity_of(&stack->frames, (enum host_state)sample->state), stack,
-                              NULL, 0);
-    return *known;
-}
-
-/* A framework's own thread works for the first one, which waits at the user's line meanwhile. */
-static const struct record_host_sample *on_behalf(struct idle *idle, struct replay *replay,
-                                                  const struct record_host_sample *sample)
-{
-    const struct record_host_sample *first =
-        &thread_of(idle, replay, replay->header.identity.pid)->latest;
-    const struct location *own = &replay_stack(replay, sample->stack)->line->location;
-    const struct frame *waiting_at = replay_stack(replay, first->stack)->line->location.frame;
-
-    return own->is_framework && !frame_is_users(own->frame) && first->state == THREAD_ON_LOCK &&
-                   waiting_at && frame_is_users(waiting_at) && is_recent(first, sample->time)
-               ? first
-               : NULL;
-}
-
-static struct charge *charge_of_thread(struct idle *idle, struct replay *replay,
-                                       const struct record_host_sample *sample)
-{
-    const struct record_host_sample *busy = awaited(idle, replay, sample),
-                                    *served = on_behalf(idle, replay, busy);
-
-    struct charge *own = charge_of_sample(idle, replay, busy);
-
-    if (!served || !own)
-        return own;
-
-    struct charge *callers = charge_of_sample(
-        idle, replay,
-        &(struct record_host_sample){.state = busy->state == THREAD_RUNNING ? THREAD_RUNNING
-                                                                            : served->state,
-                                     .stack = served->stack});
-
-    return own->activity == DOING_COMPILING && callers->activity != DOING_COMPILING ? own : callers;
-}
-
 static void on_sample(struct idle *idle, struct replay *replay,
                       const struct record_host_sample *sample)
 {
-    struct host_thread *thread = thread_of(idle, replay, sample->thread);
+    struct host_thread *thread = host_threads_find(&idle->threads, sample->thread);
     bool is_in_span = idle->span_count && idle->spans[idle->span_count - 1].end > sample->time;
 
     thread->latest = *sample;
-    enlist(idle, replay, thread);
+    host_threads_enlist(&idle->threads, thread);
     if (sample->time >= replay->timelines.any.busy_until && sample->time >= thread->call_end &&
         !is_in_span && replay->coverage.is_open)
         VEC_PUSH(&replay->arena, thread->samples,
                  (struct gap_sample){sample->time, sample->period,
-                                     charge_of_thread(idle, replay, sample)});
+                                     sample_charges_find(&idle->sampled, replay, sample)});
 }
 
 /* Returns their time. A wait that began once the work was handed over is not why the GPU idled. */
@@ -330,7 +207,8 @@ static uint64_t settle_calls(struct idle *idle, struct host_thread *thread, uint
 static void settle_host(struct idle *idle, struct replay *replay, const struct host_thread *thread,
                         uint64_t launched, struct charge *otherwise)
 {
-    const struct host_thread *first = thread_of(idle, replay, replay->header.identity.pid);
+    const struct host_thread *first =
+        host_threads_find(&idle->threads, replay->header.identity.pid);
     const struct host_thread *sampled =
         first->samples.count > 2 * thread->samples.count + 2 ? first : thread;
     size_t count = sampled->samples.count;
@@ -377,10 +255,10 @@ static void close_gap(struct idle *idle, struct replay *replay, struct host_thre
 
 static void on_work(struct idle *idle, struct replay *replay, const struct gpu_work *work)
 {
-    uint64_t id = work->thread        ? work->thread
-                  : idle->last_caller ? idle->last_caller->id
-                                      : replay->header.identity.pid;
-    struct host_thread *thread = idle->last_caller = thread_of(idle, replay, id);
+    uint64_t id = work->thread                ? work->thread
+                  : idle->threads.last_caller ? idle->threads.last_caller->id
+                                              : replay->header.identity.pid;
+    struct host_thread *thread = idle->threads.last_caller = host_threads_find(&idle->threads, id);
     uint64_t cost =
         (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
 
@@ -402,8 +280,7 @@ static void on_work(struct idle *idle, struct replay *replay, const struct gpu_w
     idle->gap_ns = 0;
 }
 
-static void on_launch_cost(struct idle *idle, struct replay *replay,
-                           const struct record_launch_cost *cost)
+static void on_launch_cost(struct idle *idle, const struct record_launch_cost *cost)
 {
     enum { SMOOTHING = 16 };
     uint64_t usual = idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS;
@@ -411,7 +288,7 @@ static void on_launch_cost(struct idle *idle, struct replay *replay,
     if (cost->duration > LONGEST_LAUNCH_NS)
         return;
     idle->launch_call_ns = (usual * (SMOOTHING - 1) + cost->duration) / SMOOTHING;
-    thread_of(idle, replay, cost->thread)->debt_ns += cost->own;
+    host_threads_find(&idle->threads, cost->thread)->debt_ns += cost->own;
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -431,7 +308,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
     else if (event->type == RECORD_HOST_SAMPLE)
         on_sample(idle, replay, &record->host_sample);
     else if (event->type == RECORD_LAUNCH_COST)
-        on_launch_cost(idle, replay, &record->launch_cost);
+        on_launch_cost(idle, &record->launch_cost);
     else if (event->type == RECORD_CALL)
         on_call(idle, replay, &record->call);
     else if (idle->calls->current && event->type == RECORD_ALLOC)
@@ -452,28 +329,14 @@ static void finish(void *state, struct replay *replay)
 
     advance(idle, replay, replay->end_ns);
 
-    struct host_thread *first = thread_of(idle, replay, replay->header.identity.pid);
-    bool is_first = first->samples.count || first->calls.count || !idle->last_caller;
+    struct host_thread *first = host_threads_find(&idle->threads, replay->header.identity.pid);
+    bool is_first = first->samples.count || first->calls.count || !idle->threads.last_caller;
 
-    close_gap(idle, replay, is_first ? first : thread_of(idle, replay, idle->last_caller->id),
+    close_gap(idle, replay,
+              is_first ? first : host_threads_find(&idle->threads, idle->threads.last_caller->id),
               idle->busy_until, UINT64_MAX - LONGEST_LAUNCH_NS,
               fixed(idle, replay, DOING_UNEXPLAINED));
     charges_finish(&idle->charges);
-}
-
-static void carry_thread(struct carry *carry, struct host_thread *thread)
-{
-    CARRY_ANCHOR(carry, host_thread, thread);
-    CARRY(carry, &thread->id, &thread->place, &thread->seen, &thread->debt_ns, &thread->call_start,
-          &thread->call_end, &thread->call_idle_ns, &thread->gap);
-    (void)CARRY_LINK_OR_NULL(carry, charge, thread->call);
-    CARRY_RECORD(carry, RECORD_HOST_SAMPLE, thread->latest);
-    CARRY_VEC(carry, thread->calls, call)
-        CARRY_LINK(carry, charge, *call);
-    CARRY_VEC(carry, thread->samples, sample) {
-        CARRY(carry, &sample->time, &sample->period);
-        (void)CARRY_LINK_OR_NULL(carry, charge, sample->charge);
-    }
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -483,14 +346,10 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     (void)replay;
     charges_carry(carry, &idle->charges);
     CARRY(carry, &idle->swept, &idle->busy_ns, &idle->gap_ns, &idle->busy_until, &idle->span_end,
-          &idle->launch_call_ns, &idle->sightings, &idle->open.compiling_ns, &idle->delay_ns);
+          &idle->launch_call_ns, &idle->open.compiling_ns, &idle->delay_ns);
     CARRY_FLAG(carry, idle->is_exiting);
     (void)CARRY_LINK_OR_NULL(carry, stack, idle->open.compiling_stack);
-    CARRY_TABLE(carry, idle->by_place, thread)
-        carry_thread(carry, thread);
-    CARRY_VEC(carry, idle->threads, thread)
-        CARRY_LINK(carry, host_thread, *thread);
-    (void)CARRY_LINK_OR_NULL(carry, host_thread, idle->last_caller);
+    host_threads_carry(carry, &idle->threads);
     CARRY_LIST(carry, "spans", i, idle->span_count, smaller(idle->span_count + 1, MAX_OPEN_SPANS),
                NULL) {
         idle->span_count += carry->is_loading;

@@ -4,19 +4,8 @@
  */
 #pragma once
 
-#include "report/analyses/charges.h"
+#include "report/analyses/sample_charges.h"
 #include "report/analyses/startup.h"
-
-struct host_thread {
-    uint64_t id, place, seen;
-    uint64_t debt_ns; /* by which cuprof has delayed it since it last waited for the GPU */
-    struct charge *call;
-    uint64_t call_start, call_end, call_idle_ns;
-    struct record_host_sample latest;
-    uint64_t gap; /* the one that the next two are from */
-    VEC(struct charge *) calls;
-    VEC(struct gap_sample) samples;
-};
 
 /* How the gap before a piece of GPU work was spent. */
 struct gap_parts {
@@ -25,25 +14,19 @@ struct gap_parts {
     const struct stack *compiling_stack;
 };
 
-struct sample_charges {
-    struct charge *by_state[THREAD_STATES];
-};
-
 struct idle {
     const struct calls *calls;
     const struct startup *startup;
     struct charges charges;
     uint64_t swept, busy_ns, gap_ns;
-    uint64_t delay_ns;                       /* by which cuprof's cost on calls lengthened gaps */
-    uint64_t busy_until, span_end;           /* before the current event */
-    uint64_t launch_call_ns;                 /* of late */
-    SIDE_TABLE(struct host_thread) by_place; /* bounded, since threads may come and go for ever */
-    uint64_t sightings;
-    VEC(struct host_thread *) threads; /* those that are in a call, or were lately sampled */
-    struct host_thread *last_caller;
+    uint64_t delay_ns;             /* by which cuprof's cost on calls lengthened gaps */
+    uint64_t busy_until, span_end; /* before the current event */
+    uint64_t launch_call_ns;       /* of late */
+    struct host_threads threads;
+
     struct charge *fixed[ACTIVITIES]; /* those with no stack */
     struct charge *last_ender;
-    SIDE_TABLE(struct sample_charges) by_stack;
+    struct sample_charges sampled;
     struct {
         uint64_t end;
         struct charge *charge;

@@ -43,6 +43,8 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
         .idle.calls = &model->calls,
         .idle.startup = &model->startup,
         .idle.charges.arena = &replay->arena,
+        .idle.threads.charges = &model->idle.charges,
+        .idle.sampled.threads = &model->idle.threads,
         .steps.kernels = &model->kernels,
         .steps.ranges = &model->ranges,
         .account.idle = &model->idle,

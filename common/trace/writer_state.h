@@ -1,0 +1,71 @@
+/* What writer.c, append.c and drain.c share. Nothing else may use it. */
+#pragma once
+
+#include "common/trace/file.h"
+#include "common/trace/writer.h"
+#include "common/util/clock.h"
+#include "common/util/lock.h"
+#include "common/util/worker.h"
+
+enum { BUSY_BYTES = 1 << 14 };
+
+#define DRAIN_PERIOD_NS (100 * NS_PER_MS)
+#define DISK_PATIENCE_NS (5 * NS_PER_S)
+
+struct trace_writer {
+    /* Held while a record is copied in. The head moves last, so the ring never has a hole. */
+    struct lock lock;
+    struct trace_progress *progress;
+    uint8_t *ring;
+    uint64_t ring_size;
+    uint64_t max_log;
+    uint64_t next_wake;               /* the head at which the drain is next woken early */
+    _Atomic uint64_t unreported_loss; /* not yet in a loss record; while nonzero, nobody waits */
+    atomic_bool is_closed;
+    uint8_t *spare; /* for a record that crosses the end of the ring */
+    uint32_t last_id[RECORD_ID_TYPES];
+    /* The newest definition. If the head is still at `head`, its writer never finished it. */
+    struct {
+        uint64_t head;
+        uint32_t type, id;
+    } defining;
+
+    /* The file belongs to this thread, or with manual draining to the one caller. */
+    struct worker drainer;
+    bool has_drainer, is_populated;
+    bool
+        is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
+    atomic_bool may_shrink; /* no thread will store into the ring again */
+    struct trace_file file;
+    uint64_t epoch_ns;
+    void (*on_stop)(int error);
+
+    struct trace_keeping *keeping;
+    void (*start_digester)(const char *path);
+    uint64_t next_look_ns, digests_seen;
+    unsigned starts; /* since the last digest */
+};
+
+static inline uint64_t writer_elapsed(const struct trace_writer *writer)
+{
+    return since(writer->epoch_ns, clock_now());
+}
+
+static inline void writer_stop(struct trace_writer *writer, enum trace_stop reason, int error)
+{
+    uint64_t expected = STOP_NONE;
+
+    if (!atomic_compare_exchange_strong(&writer->progress->stopped, &expected, reason))
+        return;
+    writer->progress->stopped_ns = writer_elapsed(writer);
+    if (writer->on_stop)
+        writer->on_stop(error);
+}
+
+/* Takes `lock`, also from a thread that has abandoned it. */
+bool writer_take_ring(struct trace_writer *writer);
+
+/* For whoever owns the file. The last two take the writer. */
+void writer_publish_progress(struct trace_writer *writer);
+void writer_drain_tick(void *argument);
+void writer_drain_last(void *argument);
