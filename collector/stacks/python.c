@@ -14,6 +14,8 @@
 
 enum { NONE = -1, MAX_NAME = 512, MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
 
+enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15 };
+
 /* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
 static const struct python_layout {
     int minor;
@@ -234,30 +236,52 @@ static uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
     return pointer_at(reader, code, OBJECT_TYPE) == (uintptr_t)code_type ? code : 0;
 }
 
+static size_t add_frame(struct frame_reader *reader, uintptr_t frame, uint32_t *id)
+{
+    uintptr_t code = code_of(reader, frame);
+
+    *id = code ? intern_frame(reader, frame, code) : 0;
+    return *id != 0;
+}
+
+static uint32_t intern_omission(void)
+{
+    return intern_record(&(struct record){
+        RECORD_SCRIPT_FRAME, .script_frame = {.function = intern_string("(frames left out)"),
+                                              .file = intern_string("<cuprof>")}});
+}
+
+/* A stack that is too deep loses its middle, since the user's own frames tend to be outermost. */
 static size_t read_frames(uintptr_t thread, bool is_foreign, uint32_t *ids, size_t capacity)
 {
     struct frame_reader reader = {known_layout, is_foreign};
-    uintptr_t frame = first_frame(&reader, thread);
-    size_t depth = 0;
+    uintptr_t frame = first_frame(&reader, thread), outer[OUTER_FRAMES + 1];
+    size_t depth = 0, beyond = 0;
 
     /* Bounded, since frames that are changing may lead in a circle. */
-    for (size_t seen = 0; frame && depth < capacity && seen < 4 * capacity;
+    for (size_t seen = 0; frame && seen < MAX_FRAMES;
          seen++, frame = pointer_at(&reader, frame, reader.layout->back)) {
-        uintptr_t code = code_of(&reader, frame);
-        uint32_t id = code ? intern_frame(&reader, frame, code) : 0;
-
-        if (id)
-            ids[depth++] = id;
+        if (depth + OUTER_FRAMES + 1 < capacity)
+            depth += add_frame(&reader, frame, &ids[depth]);
+        else if (!is_shim(&reader, frame))
+            outer[beyond++ % (OUTER_FRAMES + 1)] = frame;
     }
+
+    size_t first = beyond > OUTER_FRAMES + 1 ? beyond - OUTER_FRAMES : 0;
+
+    if (first && (ids[depth] = intern_omission()))
+        depth++;
+    for (size_t i = first; i < beyond; i++)
+        depth += add_frame(&reader, outer[i % (OUTER_FRAMES + 1)], &ids[depth]);
     return depth;
 }
 
-/* Finalization clears the flag before it frees the states of other threads. */
 bool python_is_present(void)
 {
     return known_layout;
 }
 
+/* Finalization clears the flag before it frees the states of other threads. */
 const void *python_this_thread(void)
 {
     return known_layout && is_initialized() ? this_thread_state() : NULL;

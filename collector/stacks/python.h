@@ -20,7 +20,7 @@ bool python_is_present(void);
 /* The interpreter's state for the calling thread, or NULL. */
 const void *python_this_thread(void);
 
-/* The calling thread's script frame ids, innermost first. Any thread. */
+/* The calling thread's script frame ids, innermost first. `capacity` is over 16. Any thread. */
 size_t python_frames(uint32_t *ids, size_t capacity);
 
 /* Differs between any two places in the calling thread's Python code. 0 if it runs none. */

@@ -97,6 +97,7 @@ static const struct pattern packages[] = {
     {"/lib64/python3", OWNER_SYSTEM},
     {"<frozen ", OWNER_SYSTEM},
     {"<shim>", OWNER_SYSTEM},
+    {"<cuprof>", OWNER_SYSTEM},
     {NULL},
 };
 

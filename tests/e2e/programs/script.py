@@ -1,5 +1,6 @@
 """Launches kernels through ctypes, as `script.py SCENARIO`. It is written for Python 3.7 on."""
 
+import copy
 import ctypes
 import functools
 import multiprocessing
@@ -93,6 +94,20 @@ def cells():
         source = "\n" * (number - 1) + "gpu.allocate(size); gpu.launch()"
         exec(compile(source, name, "exec"), {"gpu": gpu, "size": 1000 * number})
     gpu.driver.cuCtxSynchronize()
+
+
+def deep():
+    """The standard library recurses far below the script's last frame."""
+
+    class Leaf:
+        def __deepcopy__(self, memo):
+            gpu.allocate(4321)
+
+    gpu = Gpu()
+    nested = [Leaf()]
+    for _ in range(60):
+        nested = [nested]
+    copy.deepcopy(nested)  # line: deep
 
 
 def in_child():
