@@ -69,12 +69,15 @@ def accuracy(bench: Bench) -> None:
 
 
 def whole_run(bench: Bench, command: list[str]) -> None:
-    native, light = bench.compare(command, "native", LIGHT)
+    """The first run is not timed: it fills the caches of files and of compiled PTX."""
+    bench.once("native", command)
+    tools = "native", LIGHT, "cuprof -q", "nsys"
+    native, light, default, nsys = (run["wall"] for run in bench.compare(command, *tools))
     bench.target(
         f"--light, {Path(command[0]).name} over native",
-        light["wall"] / native["wall"],
+        light / native,
         "<=1.03",
-        microseconds("wall", native=native, light=light),
+        f"native {native / 1e6:.2f} s, default {default / native:.3f}, nsys {nsys / native:.3f}",
     )
 
 
