@@ -21,6 +21,7 @@ endif
 
 # gcc clears a record with a string instruction that takes longer to start than to run.
 quick_clearing = cc.get_supported_arguments('-mstringop-strategy=libcall')
+whole_program = cc.links('int main(void) { return 0; }', args: '-flto=auto') ? ['-flto=auto'] : []
 
 cc.has_header('bsd/sys/tree.h', required: true)
 threads = dependency('threads')
@@ -68,8 +69,7 @@ subdir('scripts')
 # The parts sit side by side in the build folder, where they find each other too.
 if has_profiler
   # The hot paths cross many small files, and after a call into the driver each return is a miss.
-  tuning = cc.links('int main(void) { return 0; }', args: '-flto=auto') ? ['-flto=auto'] : []
-  tuning += quick_clearing
+  tuning = whole_program + quick_clearing
   # Small variables would else lie between large tables, and a launch would touch twice the pages.
   tuning += ['-fdata-sections', '-fno-plt']
   # Link-time optimization cannot see the symbols that this file's assembly defines and uses.

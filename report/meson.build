@@ -5,12 +5,19 @@ report_dependencies = [
 ]
 cc.has_header('uthash.h', required: true)
 
+# Every record passes through some twenty small files. Only gcc's ar is sure to index such objects.
+report_tuning = quick_clearing
+if cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
+  report_tuning += whole_program
+endif
+
 report_main = files('main.c')
 report_sources = []
 foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'runs', 'tables',
                   'views', 'exports', 'commands']
   subdir(folder)
 endforeach
-report = static_library('report', report_sources, c_args: quick_clearing, link_with: common,
+report = static_library('report', report_sources, c_args: report_tuning, link_with: common,
  include_directories: root,
                         dependencies: report_dependencies)
+report_dependencies += declare_dependency(link_args: report_tuning)

@@ -20,13 +20,14 @@ static struct call_totals *totals_at_line(struct calls *calls, struct replay *re
     if (!*slot) {
         struct call_totals *totals = *slot = ARENA_NEW(&replay->arena, struct call_totals);
 
-        *totals = (struct call_totals){name, api, stack};
+        *totals = (struct call_totals){name, api, stack, calls->list.count};
         VEC_PUSH(&replay->arena, calls->list, totals);
     }
     return *slot;
 }
 
-static void add(struct calls *calls, struct replay *replay, const struct record_call *call)
+static struct call_totals *totals_of(struct calls *calls, struct replay *replay,
+                                     const struct record_call *call)
 {
     const uint64_t key[] = {call->stack, call->api, call->name};
     void **slot = map_slot(&calls->by_stack, &replay->arena, key, sizeof key);
@@ -34,8 +35,18 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
     if (!*slot)
         *slot = totals_at_line(calls, replay, replay_stack(replay, call->stack),
                                (enum api)call->api, calls_name(replay, call));
+    return *slot;
+}
 
-    struct call_totals *totals = *slot;
+static void add(struct calls *calls, struct replay *replay, const struct record_call *call)
+{
+    struct stack_calls *latest =
+        SIDE_ENTRY(&replay->arena, calls->latest, replay_stack(replay, call->stack)->id);
+
+    if (!latest->totals || latest->api != call->api || latest->name != call->name)
+        *latest = (struct stack_calls){call->api, call->name, totals_of(calls, replay, call)};
+
+    struct call_totals *totals = latest->totals;
 
     totals->count++;
     totals->ns += call->duration;

@@ -7,13 +7,20 @@ struct call_totals {
     const char *name;
     enum api api;
     const struct stack *stack; /* the first at this line */
+    size_t index;
     uint64_t count, ns, longest_ns;
+};
+
+struct stack_calls {
+    uint64_t api, name;
+    struct call_totals *totals;
 };
 
 struct calls {
     VEC(struct call_totals *) list;
     struct map by_stack, by_line;
-    const struct call_totals *current; /* of the event being played; NULL if it is no call */
+    SIDE_TABLE(struct stack_calls) latest; /* by stack: spares most calls the map */
+    const struct call_totals *current;     /* of the event being played; NULL if it is no call */
 };
 
 /* As the program wrote it where the stack tells, such as cudaGraphInstantiate. */

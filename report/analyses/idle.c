@@ -131,8 +131,11 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
 static struct charge *charge_of_call(struct idle *idle, const struct host_thread *thread)
 {
     const struct call_totals *call = idle->calls->current;
+    struct charge **latest = SIDE_ENTRY(idle->charges.arena, idle->by_call, call->index);
 
-    return charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread->place);
+    if (!*latest || (*latest)->thread != thread->place)
+        *latest = charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread->place);
+    return *latest;
 }
 
 static void on_call(struct idle *idle, struct replay *replay, const struct record_call *call)
@@ -268,10 +271,11 @@ static void on_work(struct idle *idle, struct replay *replay, const struct gpu_w
         thread->debt_ns += cost;
     if (idle->gap_ns) {
         const struct stack *stack = replay_stack(replay, work->stack);
+        struct charge **ender = SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id);
 
-        if (!idle->last_ender || idle->last_ender->stack != stack)
-            idle->last_ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
-        close_gap(idle, replay, thread, idle->busy_until, work->launched, idle->last_ender);
+        if (!*ender)
+            *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
+        close_gap(idle, replay, thread, idle->busy_until, work->launched, *ender);
     }
     idle->busy_until = replay->timelines.any.busy_until;
     idle->closed = idle->open;

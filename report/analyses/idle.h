@@ -24,8 +24,8 @@ struct idle {
     uint64_t launch_call_ns;       /* of late */
     struct host_threads threads;
 
-    struct charge *fixed[ACTIVITIES]; /* those with no stack */
-    struct charge *last_ender;
+    struct charge *fixed[ACTIVITIES];              /* those with no stack */
+    SIDE_TABLE(struct charge *) by_call, by_ender; /* the latest of each, to spare the map */
     struct sample_charges sampled;
     struct {
         uint64_t end;

@@ -1,5 +1,6 @@
 import os
 import resource
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,10 @@ def session():
     if not SCENARIOS.exists():
         pytest.exit(f"{SCENARIOS} is missing: build it, or set CUPROF_BUILD", returncode=2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # nohup and a shell's & leave these ignored, which every program under test would inherit.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     yield
     # cuprof leaves one lock for each GPU that it samples, and the simulated ones are this run's.
     serial = os.getpid().to_bytes(8, "little").hex()
