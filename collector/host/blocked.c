@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -99,4 +100,24 @@ bool blocked_read(int fd, struct blockage *out)
     *out = (struct blockage){state_in(number, values[0]),
                              {.sp = values[ARGUMENTS], .ip = values[ARGUMENTS + 1]}};
     return true;
+}
+
+uint64_t blocked_count(uint32_t thread)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    static char text[16 << 10];
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/self/task/%u/status", thread);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd >= 0 ? read(fd, text, sizeof text - 1) : 0;
+
+    if (fd >= 0)
+        close(fd);
+    text[size > 0 ? size : 0] = '\0';
+
+    const char *line = strstr(text, label);
+
+    return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }

@@ -12,3 +12,6 @@ struct blockage {
 /* Returns a descriptor to pass on, or -1. */
 int blocked_open(uint32_t thread);
 bool blocked_read(int fd, struct blockage *out);
+
+/* How often the thread has blocked so far, or 0 if that is not known. For the sampler's thread. */
+uint64_t blocked_count(uint32_t thread);

@@ -24,7 +24,7 @@ enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 100 };
 
 #define ALLOWANCE_NS (30 * NS_PER_MS)
 /* In a virtual machine a snapshot takes about 25 us from the thread. */
-#define SHORTEST_PERIOD_NS (4 * NS_PER_MS)
+#define SHORTEST_PERIOD_NS (5 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 
 /* A program that ends sooner than this never sees libunwind loaded on the sampler's account. */

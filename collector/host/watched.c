@@ -13,6 +13,9 @@
 /* CPU time that may pass without a snapshot: timers fire only at the scheduler's tick. */
 #define SNAPSHOT_PATIENCE_NS (30 * NS_PER_MS)
 
+#define COUNT_SWITCHES_NS (100 * NS_PER_MS)
+#define CHEAP_SWITCH_SPACING_NS (200 * NS_PER_US)
+
 enum { MOVES_TO_STOP_ASKING = 4 };
 
 static struct snapshot snapshot;
@@ -32,6 +35,31 @@ static void open_thread(struct watched *thread, uint64_t period_ns)
     }
 }
 
+/*
+ * Even a perf event that is off adds to each of its thread's context switches, about 1 us in a
+ * virtual machine. A timer adds nothing, but its samples are fewer.
+ */
+static void leave_perf_if_costly(struct watched *thread, uint64_t now, uint64_t period_ns)
+{
+    if (!thread->source || thread->source == &timer_source ||
+        now - thread->counted_at_ns < COUNT_SWITCHES_NS)
+        return;
+
+    uint64_t switches = blocked_count(thread->id);
+    bool is_costly =
+        thread->counted_at_ns &&
+        since(thread->switches, switches) * CHEAP_SWITCH_SPACING_NS > now - thread->counted_at_ns;
+    void *timer = is_costly ? timer_source.open(thread->id, period_ns) : NULL;
+
+    thread->switches = switches;
+    thread->counted_at_ns = now;
+    if (!timer)
+        return;
+    thread->source->close(thread->handle);
+    thread->source = &timer_source;
+    thread->handle = timer;
+}
+
 void watched_close(struct watched *thread)
 {
     if (thread->source)
@@ -42,11 +70,12 @@ void watched_close(struct watched *thread)
 }
 
 /* Returns a hash of the frames. */
-static uint64_t read_script(const struct watched *thread)
+static uint64_t read_script(struct watched *thread)
 {
     foreign_forget();
     parts.depth = 0;
-    parts.script_depth = python_frames_of(thread->python, parts.script, STACK_SCRIPT_DEPTH);
+    parts.script_depth =
+        python_frames_of(thread->python, &thread->script_root, parts.script, STACK_SCRIPT_DEPTH);
     return hash_bytes(parts.script, parts.script_depth * sizeof *parts.script, 0);
 }
 
@@ -169,6 +198,7 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
     thread->is_due = true;
     if (!used && thread->last.state != THREAD_RUNNING)
         return;
+    leave_perf_if_costly(thread, clock_ns, period_ns);
     if (!blocked_read(thread->state_fd, &blockage))
         blockage = (struct blockage){used > elapsed_ns / 2 ? THREAD_RUNNING : THREAD_BLOCKED};
     thread->is_due = false;

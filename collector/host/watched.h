@@ -15,6 +15,8 @@ struct watched {
     int state_fd;
     const struct snapshot_source *source; /* NULL if the system allows none */
     void *handle;
+    uint64_t switches, counted_at_ns;
+    uintptr_t script_root;
     unsigned moves; /* looks in a row at which its Python frames had changed */
     uint64_t cpu_ns, clock_ns, script_hash; /* at the last sample */
     uint64_t unwritten_ns;                  /* seen running, with no snapshot yet */

@@ -52,6 +52,16 @@ struct frame_reader {
     bool is_generated;
 };
 
+/* The first `inner` frames, and after them a ring of the latest. */
+struct frame_list {
+    struct listed_frame {
+        uintptr_t code;
+        int position;
+    } at[PYTHON_MOST_FRAMES];
+    size_t count, inner;
+    uintptr_t root;
+};
+
 static bool find(void *function, const char *name)
 {
     void *symbol = dlsym(RTLD_DEFAULT, name);
@@ -173,11 +183,10 @@ static uint64_t line_of(const struct frame_reader *reader, uintptr_t code, int p
  * A freed code object's addresses are used again, so the key holds its file's name. Code from exec,
  * whose files are all called "<string>" or the like, is keyed by its function and line as well.
  */
-static uint32_t intern_frame(struct frame_reader *reader, uintptr_t frame, uintptr_t code)
+static uint32_t intern_frame(struct frame_reader *reader, uintptr_t code, int position)
 {
     uintptr_t file = pointer_at(reader, code, reader->layout->file),
               name = pointer_at(reader, code, reader->layout->name);
-    int position = position_of(reader, frame, code);
 
     if (file != reader->last_file) {
         char text[MAX_NAME + UTF8_MAX_SIZE];
@@ -224,24 +233,28 @@ static bool is_shim(const struct frame_reader *reader, uintptr_t frame)
            field_at(reader, frame, reader->layout->owner, 1) >= FIRST_SHIM_OWNER;
 }
 
+/* From 3.14 the low bits say how the reference is counted. */
+static uintptr_t code_in(const struct frame_reader *reader, uintptr_t frame)
+{
+    return pointer_at(reader, frame, reader->layout->code) & ~(uintptr_t)7;
+}
+
+static bool is_code(const struct frame_reader *reader, uintptr_t object)
+{
+    return pointer_at(reader, object, OBJECT_TYPE) == (uintptr_t)code_type;
+}
+
 /* 0 for a frame that runs no Python code. */
 static uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
 {
-    if (is_shim(reader, frame))
-        return 0;
+    uintptr_t code = is_shim(reader, frame) ? 0 : code_in(reader, frame);
 
-    /* From 3.14 the low bits say how the reference is counted. */
-    uintptr_t code = pointer_at(reader, frame, reader->layout->code) & ~(uintptr_t)7;
-
-    return pointer_at(reader, code, OBJECT_TYPE) == (uintptr_t)code_type ? code : 0;
+    return is_code(reader, code) ? code : 0;
 }
 
-static size_t add_frame(struct frame_reader *reader, uintptr_t frame, uint32_t *id)
+static struct listed_frame *listed_frame(struct frame_list *list, size_t i)
 {
-    uintptr_t code = code_of(reader, frame);
-
-    *id = code ? intern_frame(reader, frame, code) : 0;
-    return *id != 0;
+    return &list->at[i < list->inner ? i : list->inner + (i - list->inner) % (OUTER_FRAMES + 1)];
 }
 
 static uint32_t intern_omission(void)
@@ -251,28 +264,49 @@ static uint32_t intern_omission(void)
                                               .file = intern_string("<cuprof>")}});
 }
 
-/* A stack that is too deep loses its middle, since the user's own frames tend to be outermost. */
-static size_t read_frames(uintptr_t thread, bool is_foreign, uint32_t *ids, size_t capacity)
+/*
+ * Follows the links and does nothing slower, since another thread's frames change meanwhile. A
+ * stack that is too deep loses its middle, because the user's own frames tend to be outermost.
+ */
+static void list_frames(const struct frame_reader *reader, uintptr_t thread, size_t capacity,
+                        struct frame_list *list)
 {
-    struct frame_reader reader = {known_layout, is_foreign};
-    uintptr_t frame = first_frame(&reader, thread), outer[OUTER_FRAMES + 1];
-    size_t depth = 0, beyond = 0;
+    uintptr_t frame = first_frame(reader, thread);
+
+    list->inner = capacity - OUTER_FRAMES - 1;
+    list->count = list->root = 0;
 
     /* Bounded, since frames that are changing may lead in a circle. */
     for (size_t seen = 0; frame && seen < MAX_FRAMES;
-         seen++, frame = pointer_at(&reader, frame, reader.layout->back)) {
-        if (depth + OUTER_FRAMES + 1 < capacity)
-            depth += add_frame(&reader, frame, &ids[depth]);
-        else if (!is_shim(&reader, frame))
-            outer[beyond++ % (OUTER_FRAMES + 1)] = frame;
+         seen++, frame = pointer_at(reader, frame, reader->layout->back)) {
+        if (is_shim(reader, frame))
+            continue;
+
+        uintptr_t code = code_in(reader, frame);
+
+        *listed_frame(list, list->count++) =
+            (struct listed_frame){code, position_of(reader, frame, code)};
+        list->root = frame;
     }
+}
 
-    size_t first = beyond > OUTER_FRAMES + 1 ? beyond - OUTER_FRAMES : 0;
+static size_t intern_frames(struct frame_reader *reader, struct frame_list *list, uint32_t *ids)
+{
+    size_t depth = 0;
 
-    if (first && (ids[depth] = intern_omission()))
-        depth++;
-    for (size_t i = first; i < beyond; i++)
-        depth += add_frame(&reader, outer[i % (OUTER_FRAMES + 1)], &ids[depth]);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct listed_frame *frame = listed_frame(list, i);
+
+        if (i == list->inner && list->count > list->inner + OUTER_FRAMES + 1) {
+            ids[depth] = intern_omission();
+            i = list->count - OUTER_FRAMES - 1;
+        } else {
+            ids[depth] = is_code(reader, frame->code)
+                             ? intern_frame(reader, frame->code, frame->position)
+                             : 0;
+        }
+        depth += ids[depth] != 0;
+    }
     return depth;
 }
 
@@ -289,9 +323,14 @@ const void *python_this_thread(void)
 
 size_t python_frames(uint32_t *ids, size_t capacity)
 {
+    struct frame_reader reader = {known_layout};
     const void *thread = python_this_thread();
+    struct frame_list list;
 
-    return thread ? read_frames((uintptr_t)thread, false, ids, capacity) : 0;
+    if (!thread)
+        return 0;
+    list_frames(&reader, (uintptr_t)thread, capacity, &list);
+    return intern_frames(&reader, &list, ids);
 }
 
 /* Such code is freed once it has run, and the next one's often takes the very same addresses. */
@@ -367,9 +406,19 @@ const void *python_first_thread(void)
     return (const void *)thread;
 }
 
-size_t python_frames_of(const void *thread, uint32_t *ids, size_t capacity)
+size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size_t capacity)
 {
-    return thread && known_layout && is_initialized()
-               ? read_frames((uintptr_t)thread, true, ids, capacity)
-               : 0;
+    enum { TRIES = 3 };
+    struct frame_reader reader = {known_layout, true};
+    struct frame_list list;
+    int tries = 0;
+
+    if (!thread || !reader.layout || !is_initialized())
+        return 0;
+    do {
+        foreign_forget();
+        list_frames(&reader, (uintptr_t)thread, capacity, &list);
+    } while (list.root != *root && ++tries < TRIES);
+    *root = list.root;
+    return intern_frames(&reader, &list, ids);
 }

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { PYTHON_MOST_FRAMES = 48 };
+
 /* Before the others, which do nothing where there is no interpreter. It may be repeated. */
 void python_attach(void);
 
@@ -20,7 +22,10 @@ bool python_is_present(void);
 /* The interpreter's state for the calling thread, or NULL. */
 const void *python_this_thread(void);
 
-/* The calling thread's script frame ids, innermost first. `capacity` is over 16. Any thread. */
+/*
+ * The calling thread's script frame ids, innermost first. `capacity` is from 17 to
+ * PYTHON_MOST_FRAMES. Any thread.
+ */
 size_t python_frames(uint32_t *ids, size_t capacity);
 
 /* Differs between any two places in the calling thread's Python code. 0 if it runs none. */
@@ -31,4 +36,7 @@ bool python_is_in_file(const char *ending);
 
 /* These two are for the one thread that uses foreign_memory.h. */
 const void *python_first_thread(void);
-size_t python_frames_of(const void *thread, uint32_t *ids, size_t capacity);
+
+/* `root` keeps the thread's outermost frame. A reading that ends elsewhere may be torn, and is
+ * repeated. */
+size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size_t capacity);

@@ -1,11 +1,13 @@
 /* Backtraces as ids. Any thread, once the recorder is open. 0 is no stack, as during a fork. */
 #pragma once
 
+#include "collector/stacks/python.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STACK_NATIVE_DEPTH = 96, STACK_SCRIPT_DEPTH = 48 };
+enum { STACK_NATIVE_DEPTH = 96, STACK_SCRIPT_DEPTH = PYTHON_MOST_FRAMES };
 
 /* Innermost first. */
 struct stack_parts {

@@ -4,7 +4,7 @@
 #include "report/analyses/startup.h"
 #include "report/analyses/waits.h"
 
-enum { SIZE_BANDS = 48, COST_SAMPLES = 5 /* the latest renewals */ };
+enum { SIZE_BANDS = 48, COST_SAMPLES = 9 /* the latest renewals */ };
 
 struct pool_totals {
     uint64_t hits, misses, events[POOL_EVENTS];

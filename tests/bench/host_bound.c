@@ -1,14 +1,18 @@
-/* Computes on the host between launches, and prints the median time of a round. */
+/* Keeps the host busy between launches, and prints the median time of a round. */
 #include "common/util/clock.h"
 #include "tests/e2e/programs/support.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 /* A round spans many samples, so that the median cannot leave their cost out. */
-enum { ROUNDS = 61, SWEEPS = 2400, CELLS = 2048 };
+enum { ROUNDS = 61, SWEEPS = 2400, CELLS = 2048, HANDOVERS = 2000 };
 
 static double cells[CELLS];
+static sem_t there, back;
 
 /* The other end is turns.py. Returns -1 if this process runs alone. */
 static int join_turns(void)
@@ -46,7 +50,7 @@ static int by_size(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-SCENARIO(relax)
+static void time_rounds(void (*work)(void))
 {
     uint64_t times[ROUNDS];
     int line = join_turns();
@@ -56,8 +60,7 @@ SCENARIO(relax)
 
         uint64_t start = clock_now();
 
-        for (int i = 0; i < SWEEPS; i++)
-            sweep();
+        work();
         support_launch(inspect, 0, 0, 0, NULL);
         times[round] = clock_now() - start;
         MUST(cuCtxSynchronize());
@@ -66,5 +69,52 @@ SCENARIO(relax)
 
     uint64_t median = times[ROUNDS / 2];
 
-    printf("round %.1f\ncell is %g\n", (double)median / 1e3, cells[1]);
+    printf("round %.1f\n", (double)median / 1e3);
+}
+
+static void compute(void)
+{
+    for (int i = 0; i < SWEEPS; i++)
+        sweep();
+}
+
+SCENARIO(relax)
+{
+    time_rounds(compute);
+    printf("cell is %g\n", cells[1]);
+}
+
+static void hand_over(void)
+{
+    for (int i = 0; i < HANDOVERS; i++)
+        MUST(sem_post(&there) || sem_wait(&back));
+}
+
+/* It launches a kernel, so that it is sampled too. */
+static void *hand_back(void *unused)
+{
+    MUST(cuCtxSetCurrent(context));
+    support_kernels(inspect, 1);
+    for (int i = 0; i < ROUNDS * HANDOVERS; i++)
+        MUST(sem_wait(&there) || sem_post(&back));
+    return unused;
+}
+
+/* Two threads that wake each other, on one processor so that only the switches count. */
+SCENARIO(alternate)
+{
+    pthread_t partner;
+    cpu_set_t allowed, first;
+    size_t cpu = 0;
+
+    MUST(sched_getaffinity(0, sizeof allowed, &allowed));
+    while (!CPU_ISSET(cpu, &allowed))
+        cpu++;
+    CPU_ZERO(&first);
+    CPU_SET(cpu, &first);
+    MUST(sched_setaffinity(0, sizeof first, &first));
+    MUST(sem_init(&there, 0, 0) || sem_init(&back, 0, 0));
+    MUST(pthread_create(&partner, NULL, hand_back, NULL));
+    time_rounds(hand_over);
+    pthread_join(partner, NULL);
 }

@@ -1,6 +1,8 @@
 """A sampled program sees no interruption, and keeps its signals, timers and ids."""
 
 import re
+import os
+import re
 from collections import Counter
 
 import pytest
@@ -51,3 +53,10 @@ def test_a_change_of_ids_reaches_every_thread(shell, launcher):
 def test_a_filter_that_kills_for_perf_events_is_never_tried(shell):
     _, samples = sample(shell, [FILTERED, "kill"], "own_profiler")
     assert samples.total() >= 10
+
+
+@pytest.mark.skipif(KERNEL < (5, 10), reason="older kernels have no quiet timers")
+def test_a_thread_that_blocks_often_is_rid_of_its_perf_event_and_still_sampled(shell):
+    done, _ = sample(shell, [], "blocks_often")
+    assert "source timer" in done.stderr
+    assert_charged(shell.process(), done.stdout, "undisturbed.c", {"after": "host code"})

@@ -221,6 +221,6 @@ def test_the_pools_saving_follows_the_latest_renewals(cuprof):
         flags = Block.POOLED | (Block.HIT if index > 1 else 0)
         t.free(t.alloc(512, t.at(10), ns=0, flags=flags), 0, flags=Block.KEPT)
         if index in (8, 64, 256, 384, 512, 768, 1024, 1536, 2048, 3072):
-            cost = 1000 * US if index < 1000 else 20 * US
+            cost = 1000 * US if index < 600 else 20 * US
             t.event("pool", event=PoolEvent.RENEWED, bytes=512, duration=cost, cold_duration=cost)
     assert cuprof.process(t)["pool"]["estimated_saved_ns"] == (3999 - 10) * 20 * US

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
@@ -165,6 +167,37 @@ SCENARIO(changes_ids)
     is_over = other + 1;
     join_threads(others, 2);
     printf("%u threads kept the old group\n", failed);
+    support_kernels(inspect, 1);
+    tell_source();
+}
+
+static sem_t there, back;
+
+static void *hand_back(void *unused)
+{
+    while (sem_wait(&there) == 0 && sem_post(&back) == 0)
+        continue;
+    return unused;
+}
+
+/* On one processor, so that the two threads switch quickly even on a busy machine. */
+SCENARIO(blocks_often)
+{
+    uint64_t start = clock_now();
+    pthread_t partner;
+    cpu_set_t here;
+
+    CPU_ZERO(&here);
+    CPU_SET((size_t)sched_getcpu(), &here);
+    MUST(sched_setaffinity(0, sizeof here, &here));
+    MUST(sem_init(&there, 0, 0) || sem_init(&back, 0, 0));
+    MUST(pthread_create(&partner, NULL, hand_back, NULL));
+    while (clock_now() - start <
+           (file_holds("/proc/self/maps", "[perf_event]") ? 10 * NS_PER_S : NS_PER_S / 2))
+        for (int i = 0; i < 1000; i++)
+            MUST(sem_post(&there) || sem_wait(&back));
+    support_kernels(inspect, 1);
+    TIMED("after", spend_cpu(400 * MS)); /* line: after */
     support_kernels(inspect, 1);
     tell_source();
 }
