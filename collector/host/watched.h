@@ -21,7 +21,8 @@ struct watched {
     uint64_t cpu_ns, clock_ns, script_hash; /* at the last sample */
     uint64_t unwritten_ns;                  /* seen running, with no snapshot yet */
     uint64_t written_cpu_ns;                /* at the last sample of it running */
-    /* where it was last seen to stay blocked */
+
+    /* Where it was last seen to stay blocked. */
     uint64_t blocked_sp, blocked_ip, blocked_script, blocked_stack;
     struct record_host_sample last;
 };

@@ -34,9 +34,8 @@ uint64_t python_signature(void);
 /* Whether one of the calling thread's frames is in a file whose name ends like this. */
 bool python_is_in_file(const char *ending);
 
-/* These two are for the one thread that uses foreign_memory.h. */
+/* This and the next are for the one thread that uses foreign_memory.h. */
 const void *python_first_thread(void);
 
-/* `root` keeps the thread's outermost frame. A reading that ends elsewhere may be torn, and is
- * repeated. */
+/* `root` keeps the outermost frame. A reading that ends elsewhere may be torn, and is repeated. */
 size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size_t capacity);

@@ -2,6 +2,7 @@
 #include "common/arch/arch.h"
 #include "common/trace/codec.h"
 #include "common/trace/schema.h"
+#include "common/trace/writer.h"
 #include "common/trace/writer_state.h"
 #include "common/util/invariant.h"
 #include "common/util/patience.h"

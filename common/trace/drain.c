@@ -1,4 +1,5 @@
 /* The writer's half that owns the file: from the ring to the log. */
+#include "common/trace/writer.h"
 #include "common/trace/writer_state.h"
 #include "common/util/invariant.h"
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/trace/file.h"
-#include "common/trace/writer.h"
+#include "common/trace/format.h"
+#include "common/trace/records.h"
 #include "common/util/clock.h"
 #include "common/util/lock.h"
 #include "common/util/worker.h"
@@ -33,8 +34,7 @@ struct trace_writer {
     /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
     bool has_drainer, is_populated;
-    bool
-        is_mapped; /* else the header and the ring are private, and only a drain reaches the file */
+    bool is_mapped; /* else the header and ring are private, and only a drain reaches the file */
     atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;
     uint64_t epoch_ns;

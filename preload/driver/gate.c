@@ -19,11 +19,11 @@ static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
 static atomic_bool has_leaked;
 
 /* Each has a cache line to itself, and threads that submit together take different lanes. */
-static struct tally {
+static struct gate_count {
     _Alignas(64) atomic_uint count;
 } waits, submits[LANES];
 
-static _Thread_local struct tally *lane __attribute__((tls_model("initial-exec")));
+static _Thread_local struct gate_count *lane __attribute__((tls_model("initial-exec")));
 
 /* This thread's share of the two counts. Neither section nests in itself. */
 static _Thread_local bool is_waiting __attribute__((tls_model("initial-exec")));

@@ -12,7 +12,9 @@ struct sample_charges {
     SIDE_TABLE(struct stack_charges) by_stack;
 };
 
-/* That may be another thread's line, if the sampled one waits for it or works for it. NULL if a
- * running thread's sample has no stack. */
+/*
+ * That may be another thread's line, if the sampled one waits for it or works for it. NULL if a
+ * running thread's sample has no stack.
+ */
 struct charge *sample_charges_find(struct sample_charges *sampled, struct replay *replay,
                                    const struct record_host_sample *sample);

@@ -109,7 +109,9 @@ def test_a_deep_stack_keeps_both_its_ends(shell, script):
     frames = [pick(frame, "function", "line") for frame in site["stack"]]
     functions = [function for function, _ in frames]
     assert frames[-2] == ("deep", marked_line(SCRIPT, "deep"))
-    assert functions.index("__deepcopy__") < functions.index("(frames left out)") == len(frames) - 16
+    assert (
+        functions.index("__deepcopy__") < functions.index("(frames left out)") == len(frames) - 16
+    )
 
 
 def test_a_fork_before_cuda_draws_no_warning_about_threads(shell, script):

@@ -1,13 +1,14 @@
 """A sampled program sees no interruption, and keeps its signals, timers and ids."""
 
-import re
 import os
 import re
 from collections import Counter
 
 import pytest
 from harness import CUPROF, PATIENCE, finish
-from host_samples import FILTERED, SAMPLED, host_samples, sources
+from host_samples import FILTERED, SAMPLED, assert_charged, host_samples, sources
+
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 def sample(shell, launcher, scenario):
