@@ -41,6 +41,20 @@ const char *account_words(enum activity activity)
     return activities[activity].words;
 }
 
+bool account_is_set_up(enum activity activity)
+{
+    return strcmp(account_kind(activity), "startup") == 0;
+}
+
+uint64_t account_set_up_ns(const struct account *account)
+{
+    uint64_t ns = 0;
+
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
+        ns += account_is_set_up(activity) ? account->by_activity[activity] : 0;
+    return ns;
+}
+
 static bool meets_steps(const struct steps *steps, const struct charge *charge)
 {
     return charge->when.last > steps->start_ns && charge->when.first < steps->end_ns;

@@ -2,6 +2,8 @@
 
 #include "report/symbols/activity.h"
 
+#include <assert.h>
+
 const char *calls_name(struct replay *replay, const struct record_call *call)
 {
     const char *written =
@@ -48,6 +50,7 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
 
     struct call_totals *totals = latest->totals;
 
+    assert(totals);
     totals->count++;
     totals->ns += call->duration;
     totals->longest_ns = larger(totals->longest_ns, call->duration);

@@ -131,7 +131,7 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
 static struct charge *charge_of_call(struct idle *idle, const struct host_thread *thread)
 {
     const struct call_totals *call = idle->calls->current;
-    struct charge **latest = SIDE_ENTRY(idle->charges.arena, idle->by_call, call->index);
+    struct charge **latest = &SIDE_ENTRY(idle->charges.arena, idle->by_call, call->index)->charge;
 
     if (!*latest || (*latest)->thread != thread->place)
         *latest = charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread->place);
@@ -271,7 +271,7 @@ static void on_work(struct idle *idle, struct replay *replay, const struct gpu_w
         thread->debt_ns += cost;
     if (idle->gap_ns) {
         const struct stack *stack = replay_stack(replay, work->stack);
-        struct charge **ender = SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id);
+        struct charge **ender = &SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id)->charge;
 
         if (!*ender)
             *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);

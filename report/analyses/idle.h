@@ -14,6 +14,10 @@ struct gap_parts {
     const struct stack *compiling_stack;
 };
 
+struct known_charge {
+    struct charge *charge;
+};
+
 struct idle {
     const struct calls *calls;
     const struct startup *startup;
@@ -24,8 +28,8 @@ struct idle {
     uint64_t launch_call_ns;       /* of late */
     struct host_threads threads;
 
-    struct charge *fixed[ACTIVITIES];              /* those with no stack */
-    SIDE_TABLE(struct charge *) by_call, by_ender; /* the latest of each, to spare the map */
+    struct charge *fixed[ACTIVITIES];                  /* those with no stack */
+    SIDE_TABLE(struct known_charge) by_call, by_ender; /* the latest of each, to spare the map */
     struct sample_charges sampled;
     struct {
         uint64_t end;

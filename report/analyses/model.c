@@ -129,7 +129,8 @@ uint64_t model_startup_ns(const struct model *model)
 uint64_t model_active_ns(const struct model *model)
 {
     const struct steps *steps = &model->steps;
-    uint64_t set_up = model_startup_ns(model) + startup_own_ns(&model->startup, model->replay);
+    uint64_t set_up = larger(model_startup_ns(model), account_set_up_ns(&model->account)) +
+                      startup_own_ns(&model->startup, model->replay);
     uint64_t active = since(set_up, replay_wall_ns(model->replay));
 
     /* A loop is judged by its own length, unless it is a sliver of the run. */

@@ -138,11 +138,15 @@ static void report(struct verdict *verdict, const struct model *model,
         });
 }
 
-/* Dropping a wait hides host work, and a page that stays put spares it its faults. */
-static bool has_simpler_fix(const struct verdict *verdict, uint64_t ns)
+/*
+ * Dropping a wait hides host work, and a page that stays put spares it its faults. Brief gaps that
+ * no sample explains are the launches' own.
+ */
+static bool has_simpler_fix(const struct verdict *verdict, enum host_cause cause, uint64_t ns)
 {
     VEC_EACH(finding, verdict->findings)
-        if ((strcmp(finding->rule, "host-wait") == 0 || strcmp(finding->rule, "ping-pong") == 0) &&
+        if ((strcmp(finding->rule, "host-wait") == 0 || strcmp(finding->rule, "ping-pong") == 0 ||
+             (cause == UNSAMPLED && strcmp(finding->rule, "launch-bound") == 0)) &&
             finding->saving_ns >= ns / 5 * 4)
             return true;
     return false;
@@ -170,7 +174,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         uint64_t ns = recurring[cause].ns;
 
         if (ns >= SHORTEST_RECURRING_NS && rule_matters(model, ns, RECURRING_PERCENT) &&
-            (cause == LOADER || !has_simpler_fix(verdict, ns)))
+            (cause == LOADER || !has_simpler_fix(verdict, cause, ns)))
             report(verdict, model, &recurring[cause], cause, false);
         if (once[cause].ns >=
             larger(SHORTEST_ONCE_NS, scaled(replay_wall_ns(model->replay), ONCE_PERCENT, 100)))

@@ -138,17 +138,12 @@ static const char *entry_words(struct arena *arena, const struct model *model,
     return entry->hottest ? SAY("%s, from %s", entry->hottest, site) : site;
 }
 
-static bool is_set_up(enum activity activity)
-{
-    return strcmp(account_kind(activity), "startup") == 0;
-}
-
 static struct account_line set_up_line(struct arena *arena, const struct account *account)
 {
     struct account_line line = {0, "set-up", ""};
 
     VEC_EACH(entry, account->entries) {
-        if (!is_set_up((*entry)->activity))
+        if (!account_is_set_up((*entry)->activity))
             continue;
         if ((*entry)->ns >= line.ns / 20)
             line.words =
@@ -221,7 +216,7 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
     VEC_EACH(each, model->account.entries) {
         const struct entry *entry = *each;
 
-        if (shows_set_up && is_set_up(entry->activity))
+        if (shows_set_up && account_is_set_up(entry->activity))
             continue;
         if (entry->activity == DOING_GPU_WORK ||
             (entry->ns >= smallest && lines.list.count < MOST_LINES)) {
@@ -252,10 +247,9 @@ const char *account_all_clear(struct arena *arena, const struct model *model)
     const uint64_t *spent = model->account.by_activity;
     uint64_t wall = replay_wall_ns(replay),
              unknown = spent[DOING_UNEXPLAINED] + spent[DOING_UNSAMPLED];
-    uint64_t sound = spent[DOING_GPU_WORK] + spent[DOING_CUPROF];
+    uint64_t sound =
+        spent[DOING_GPU_WORK] + spent[DOING_CUPROF] + account_set_up_ns(&model->account);
 
-    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
-        sound += is_set_up(activity) ? spent[activity] : 0;
     if (!replay_saw_gpu(replay) || !replay_is_complete(replay) || replay_lacks(replay, LOSS_GPU))
         return "Found nothing to fix in what was measured.";
     if (unknown > wall / 10)
@@ -265,6 +259,9 @@ const char *account_all_clear(struct arena *arena, const struct model *model)
         return SAY(
             "No rule fired, but the GPU waits for the host for %s of the run, at the lines above.",
             SHARE(wall - sound, wall));
+    if (model->steps.count && model->steps.gpu_busy_share < 0.5)
+        return SAY("No rule fired, but the GPU is busy for only %s of a step.",
+                   figure_share(model->steps.gpu_busy_share).text);
     return "Found nothing to fix.";
 }
 

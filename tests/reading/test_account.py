@@ -281,6 +281,23 @@ def test_code_that_an_imported_library_generates_is_part_of_the_import(cuprof):
     assert spent(cuprof.process(t))["imports"] == approx(2 * S, rel=0.01)
 
 
+def short_trial(exit_ns, steps):
+    t = SampledTrace()
+    for _ in range(steps):
+        t.kernel(ns=2 * US, stack=t.at(CULPRIT))
+        t.now += 18 * US
+    t.host(exit_ns, t.inside("exit", LIBC))
+    return t
+
+
+def test_a_slow_exit_does_not_hide_a_short_trials_steps(cuprof):
+    assert rules(cuprof.process(short_trial(5 * S, 2000))) == ["launch-bound"]
+
+
+def test_steps_that_leave_the_gpu_idle_are_not_called_sound(cuprof):
+    assert "the GPU is busy for only 10% of a step" in cuprof.text(short_trial(S, 100))
+
+
 def test_work_that_does_not_repeat_has_no_steps(cuprof):
     t = SampledTrace()
     for index in range(50):
