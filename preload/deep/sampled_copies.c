@@ -36,7 +36,10 @@ static struct recent_download {
 /* A thread that finds another at work here goes on without looking. */
 static atomic_flag is_busy = ATOMIC_FLAG_INIT;
 static atomic_bool any_is_due;
-static uint64_t spent_ns;
+
+/* CPU time, so that a thread which lost its processor in a check still has the budget for more. */
+static uint64_t hashing_ns, spotting_ns;
+
 static size_t next_download;
 
 static struct copy_route *count_copy(uint32_t stack, uint64_t device_address, uint64_t bytes)
@@ -52,11 +55,11 @@ static struct copy_route *count_copy(uint32_t stack, uint64_t device_address, ui
 }
 
 /* Checks of one route grow rarer, so that they spread over the run. */
-static bool is_due(struct copy_route *route, uint64_t bytes, uint64_t cost_ns)
+static bool is_due(struct copy_route *route, uint64_t bytes, uint64_t total_cost_ns)
 {
     uint64_t now = recorder_now();
 
-    if (route->copies < route->next_check || spent_ns + cost_ns > now / BUDGET_DIVISOR ||
+    if (route->copies < route->next_check || total_cost_ns > now / BUDGET_DIVISOR ||
         route->copies * bytes / BUS_BYTES_PER_NS < now / HEAVY_DIVISOR)
         return false;
     route->next_check = route->copies + route->copies / 2 + 2;
@@ -70,6 +73,14 @@ static void write_check(struct record_copy_check check)
 }
 
 /* One changed byte makes an upload necessary, so all are hashed. */
+static uint64_t hash_upload(const void *source, uint64_t bytes)
+{
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID), hash = hash_bytes(source, bytes, 0);
+
+    hashing_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    return hash;
+}
+
 static void check_repeat(struct copy_route *route, const void *source, uint64_t bytes,
                          uint32_t stack)
 {
@@ -80,11 +91,11 @@ static void check_repeat(struct copy_route *route, const void *source, uint64_t 
             .kind = CHECK_REPEAT,
             .bytes = stands_for,
             .stack = stack,
-            .changed_bytes = hash_bytes(source, bytes, 0) == route->hash ? 0 : stands_for});
+            .changed_bytes = hash_upload(source, bytes) == route->hash ? 0 : stands_for});
         route->checked_until = route->copies;
         route->has_hash = false;
-    } else if (is_due(route, bytes, 2 * bytes / HASHED_BYTES_PER_NS)) {
-        route->hash = hash_bytes(source, bytes, 0);
+    } else if (is_due(route, bytes, spotting_ns + hashing_ns + 2 * bytes / HASHED_BYTES_PER_NS)) {
+        route->hash = hash_upload(source, bytes);
         route->has_hash = true;
     }
 }
@@ -95,11 +106,16 @@ static bool read_spots(uint64_t words[SPOTS * SPOT_WORDS], uint64_t address, uin
 {
     static struct iovec places[SPOTS];
     const size_t size = SPOT_WORDS * sizeof *words, stride = bytes / SPOTS / size;
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
     for (size_t i = 0; i < SPOTS; i++)
         places[i] = (struct iovec){
             (void *)(address + (i * stride + i * 2654435761U % stride) * size), size};
-    return peek_places(words, SPOTS * size, places, SPOTS) == SPOTS * size;
+
+    bool is_whole = peek_places(words, SPOTS * size, places, SPOTS) == SPOTS * size;
+
+    spotting_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    return is_whole;
 }
 
 static void settle(struct recent_download *download, uint64_t changed_bytes)
@@ -126,8 +142,11 @@ static void on_download(uint64_t target, uint64_t bytes, uint32_t stack, bool is
         if (earlier->stack == stack && earlier->tries)
             settle(earlier, earlier->bytes);
 
-    /* A framework puts each step's result somewhere new, so the address is no part of the route. */
-    if (!is_due(count_copy(stack, 0, bytes), bytes, 0))
+    /*
+     * A framework puts each step's result somewhere new, so the address is no part of the route.
+     * Spots cost little beside a hash, which must not crowd them out.
+     */
+    if (!is_due(count_copy(stack, 0, bytes), bytes, spotting_ns))
         return;
 
     struct recent_download *download = &downloads[next_download++ % DOWNLOADS];
@@ -181,13 +200,11 @@ void sampled_after_copy(uint64_t target, uint64_t source, uint64_t bytes, uint32
 
     int device;
     enum memory_place to = place_of(target, &device), from = place_of(source, &device);
-    uint64_t start = recorder_now();
 
     if (to == ON_DEVICE && from <= PINNED)
         on_upload(target, source, bytes, stack);
     else if (from == ON_DEVICE && to <= PINNED)
         on_download(target, bytes, stack, is_async && to == PINNED);
-    spent_ns += recorder_now() - start;
     atomic_flag_clear(&is_busy);
 }
 
