@@ -18,6 +18,5 @@ foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'ru
   subdir(folder)
 endforeach
 report = static_library('report', report_sources, c_args: report_tuning, link_with: common,
- include_directories: root,
-                        dependencies: report_dependencies)
+                        include_directories: root, dependencies: report_dependencies)
 report_dependencies += declare_dependency(link_args: report_tuning)

@@ -102,24 +102,24 @@ static bool parse_pool_fill(struct settings *settings, const char *text)
     return fill >= 0;
 }
 
-static bool parse_max_size(struct settings *settings, const char *text)
+static bool parse_size_from(uint64_t least, const char *text, uint64_t *out)
 {
     uint64_t bytes;
 
-    if (!units_parse_size(text, &bytes) || bytes < TRACE_MIN_SIZE)
+    if (!units_parse_size(text, &bytes) || bytes < least)
         return false;
-    settings->max_size = bytes;
+    *out = bytes;
     return true;
+}
+
+static bool parse_max_size(struct settings *settings, const char *text)
+{
+    return parse_size_from(TRACE_MIN_SIZE, text, &settings->max_size);
 }
 
 static bool parse_keep(struct settings *settings, const char *text)
 {
-    uint64_t bytes;
-
-    if (!units_parse_size(text, &bytes) || bytes < TRACE_MIN_KEEP)
-        return false;
-    settings->keep = bytes;
-    return true;
+    return parse_size_from(TRACE_MIN_KEEP, text, &settings->keep);
 }
 
 static bool parse_graphs(struct settings *settings, const char *text)

@@ -24,7 +24,7 @@ enum { FEWEST_POLLS = 3 };
 #define SHORTEST_UNFINISHED_POLLING_NS (200 * NS_PER_US)
 #define SLOW_NS (5 * NS_PER_US)
 
-bool calls_are_wanted(uint64_t start)
+static bool calls_are_wanted(uint64_t start)
 {
     return process.settings.level >= 2 && window_is_open(start);
 }

@@ -3,9 +3,6 @@
 
 #include "preload/driver/call.h"
 
-/* Whether calls that start at this time are recorded. */
-bool calls_are_wanted(uint64_t start);
-
 void calls_write(const struct hooked_call *call, enum api api, uint64_t start, uint64_t end,
                  uint32_t stack);
 

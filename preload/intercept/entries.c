@@ -67,7 +67,8 @@ struct entry_point *entries_find(const char *name)
     return NULL;
 }
 
-struct entry_point *entries_find_direct(const void *address)
+/* The entry whose function in the driver is at `address`, or NULL. */
+static struct entry_point *entries_find_direct(const void *address)
 {
     static atomic_bool resolved;
     abi_function function = as_function((void *)address);

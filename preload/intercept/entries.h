@@ -5,8 +5,5 @@
 
 struct entry_point *entries_find(const char *name);
 
-/* The entry whose function in the driver is at `address`, or NULL. */
-struct entry_point *entries_find_direct(const void *address);
-
 /* Fills in `next` and `direct`. Returns false if no loaded library has this entry point. */
 bool entries_resolve(struct entry_point *entry);
