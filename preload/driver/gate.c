@@ -18,23 +18,42 @@ static atomic_uint captures;
 static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
 static atomic_bool has_leaked;
 
-/* Each has a cache line to itself, and threads that submit together take different lanes. */
-static struct gate_count {
-    _Alignas(64) atomic_uint count;
-} waits, submits[LANES];
+enum section { WAIT, SUBMIT, SECTIONS };
 
-static _Thread_local struct gate_count *lane __attribute__((tls_model("initial-exec")));
+/* Each has a cache line to itself, and threads that work together take different lanes. */
+static struct lane {
+    _Alignas(64) atomic_uint inside[SECTIONS];
+} lanes[LANES];
+
+static _Thread_local struct lane *lane __attribute__((tls_model("initial-exec")));
 
 /* This thread's share of the two counts. Neither section nests in itself. */
 static _Thread_local bool is_waiting __attribute__((tls_model("initial-exec")));
 static _Thread_local bool is_submitting __attribute__((tls_model("initial-exec")));
+
+static void enter(enum section section)
+{
+    static atomic_uint lanes_taken;
+
+    if (!lane)
+        lane = &lanes[lanes_taken++ % LANES];
+    lane->inside[section]++;
+}
+
+static bool is_anyone_in(enum section section)
+{
+    for (size_t i = 0; i < LANES; i++)
+        if (lanes[i].inside[section])
+            return true;
+    return false;
+}
 
 void gate_capture_begins(void)
 {
     struct patience patience = {CAPTURE_PATIENCE_NS};
 
     captures++;
-    while (waits.count && patience_nap(&patience))
+    while (is_anyone_in(WAIT) && patience_nap(&patience))
         continue;
 }
 
@@ -58,9 +77,9 @@ bool gate_is_capturing(CUstream stream)
 
 bool gate_enter_wait(void)
 {
-    waits.count++;
+    enter(WAIT);
     if (captures) {
-        waits.count--;
+        lane->inside[WAIT]--;
         return false;
     }
     is_waiting = true;
@@ -70,7 +89,7 @@ bool gate_enter_wait(void)
 void gate_leave_wait(void)
 {
     is_waiting = false;
-    waits.count--;
+    lane->inside[WAIT]--;
 }
 
 /* A thread that is held back does not count as submitting, or gate_close would wait for it. */
@@ -78,23 +97,19 @@ __attribute__((noinline)) static void await_opening(void)
 {
     struct patience patience = {closed_for_ns};
 
-    for (bool is_patient = true; closed_for_ns; lane->count++) {
+    for (bool is_patient = true; closed_for_ns; lane->inside[SUBMIT]++) {
         if (!is_patient) {
             has_leaked = true;
             return;
         }
-        lane->count--;
+        lane->inside[SUBMIT]--;
         is_patient = patience_nap(&patience);
     }
 }
 
 void gate_enter_submit(void)
 {
-    static atomic_uint lanes_taken;
-
-    if (!lane)
-        lane = &submits[lanes_taken++ % LANES];
-    lane->count++;
+    enter(SUBMIT);
     if (closed_for_ns)
         await_opening();
     is_submitting = true;
@@ -103,7 +118,7 @@ void gate_enter_submit(void)
 void gate_leave_submit(void)
 {
     is_submitting = false;
-    lane->count--;
+    lane->inside[SUBMIT]--;
 }
 
 void gate_leave_all(void)
@@ -112,14 +127,6 @@ void gate_leave_all(void)
         gate_leave_wait();
     if (is_submitting)
         gate_leave_submit();
-}
-
-static bool is_anyone_submitting(void)
-{
-    for (size_t i = 0; i < LANES; i++)
-        if (submits[i].count)
-            return true;
-    return false;
 }
 
 bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
@@ -134,7 +141,7 @@ bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
 
     bool is_quiet;
 
-    while (!(is_quiet = !is_anyone_submitting()) && patience_nap(&patience))
+    while (!(is_quiet = !is_anyone_in(SUBMIT)) && patience_nap(&patience))
         continue;
     if (is_quiet && gate_enter_wait())
         return true;

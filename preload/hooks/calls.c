@@ -66,9 +66,10 @@ void calls_record(const struct hooked_call *call, enum api api, uint64_t start)
         calls_write(call, api, start, end, stack_capture());
 }
 
-void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t start)
+void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t start,
+                          uint64_t end)
 {
-    if (recorder_now() - start >= SLOW_NS)
+    if (end - start >= SLOW_NS)
         calls_record(call, api, start);
 }
 
@@ -81,7 +82,7 @@ CUresult hook_timed(struct hooked_call *call)
         shapes_forget();
     if (call->entry->api == API_CREATE && strstr(call->entry->name, "StreamCreate"))
         channels_note_new_stream();
-    calls_record_if_slow(call, call->entry->api, start);
+    calls_record_if_slow(call, call->entry->api, start, recorder_now());
     return result;
 }
 

@@ -10,4 +10,5 @@ void calls_write(const struct hooked_call *call, enum api api, uint64_t start, u
 void calls_record(const struct hooked_call *call, enum api api, uint64_t start);
 
 /* The same, unless it was so quick that taking its stack would cost more than it did. */
-void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t start);
+void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t start,
+                          uint64_t end);

@@ -93,7 +93,7 @@ CUresult hook_lazy_load(struct hooked_call *call)
                                                               .flags = SPAN_LAZY,
                                                               .stack = stack_capture()}});
     else
-        calls_record_if_slow(call, API_QUERY, start);
+        calls_record_if_slow(call, API_QUERY, start, start + duration);
     return result;
 }
 

@@ -118,7 +118,7 @@ CUresult hook_mem_info(struct hooked_call *call)
     CUresult result = call_forward(call);
     CUdevice device;
 
-    calls_record_if_slow(call, API_QUERY, start);
+    calls_record_if_slow(call, API_QUERY, start, recorder_now());
 
     if (result == CUDA_SUCCESS && free && cache_pool &&
         driver.context_device(&device) == CUDA_SUCCESS) {

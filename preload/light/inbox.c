@@ -49,3 +49,14 @@ bool inbox_take(struct light_work *work)
     atomic_store_explicit(&ends.tail, position + 1, memory_order_release);
     return true;
 }
+
+/* In proportion to what has come so far, so that a quiet program gets no memory it will not use. */
+void inbox_prepare(void)
+{
+    enum { LEAD = 16, SMALLEST_PAGE = 4096 };
+    static uint64_t prepared;
+
+    for (; prepared < INBOX_SIZE && prepared < LEAD * ends.tail;
+         prepared += SMALLEST_PAGE / sizeof *slots)
+        atomic_compare_exchange_strong(&slots[prepared].filled, &(uint64_t){0}, 0);
+}

@@ -9,3 +9,6 @@ enum { INBOX_SIZE = 1 << 15 };
 uint64_t inbox_put(const struct light_work *work);
 
 bool inbox_take(struct light_work *work);
+
+/* The taker's. It takes the page faults of the queue's first round, ahead of those who put. */
+void inbox_prepare(void);

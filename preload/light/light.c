@@ -39,6 +39,7 @@ static void write_inbox(enum placing_haste haste)
     for (size_t taken = 0; taken < INBOX_SIZE && inbox_take(&work); taken++)
         placing_add(&work);
     placing_write(haste);
+    inbox_prepare();
 }
 
 static void tick(void *unused)

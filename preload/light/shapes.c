@@ -60,6 +60,8 @@ uint64_t shapes_classify(struct light_work *work, const struct light_launch *lau
     uint64_t code = key_of_code(work, launch);
     uint64_t key = hash_bytes(launch, sizeof *launch, code + work->device);
 
+    /* It is read after the launch, and is rarely in the cache. */
+    __builtin_prefetch(&known_shapes[key % SLOTS]);
     work->family = ((uint32_t)(code >> 32) + launch->label * 0x85ebca6bU) | 1U << 31;
     work->site = ((uint32_t)(key >> 32) + work->stack * 0x9e3779b1U) | 1U << 31;
     return key;

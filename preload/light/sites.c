@@ -12,8 +12,10 @@ enum { FIRST_TIMED = 4, MOST_BEFORE_RESULT = 32 };
 /* The mean follows about this many timings, and a thread's pace this many launches. */
 enum { REMEMBERED = 32, PACE_WINDOW = 256 };
 
-/* Two events cost up to 6 us, so one timing in this long costs under a third of a percent. */
+/* Two events take 2 us of the GPU's time. Amid a framework's code they take up to 25 us of the
+ * host's. */
 #define SPACING_NS (2 * NS_PER_MS)
+enum { HOST_SPACINGS = 4 };
 #define ALWAYS_TIMED_NS (400 * NS_PER_US)
 
 /* A program that never repeats a shape has only first launches, so those have an allowance. */
@@ -110,7 +112,7 @@ static bool is_drawn(uint64_t stands_for_ns, uint64_t seed)
 bool sites_choose(const struct light_work *work)
 {
     struct timed_site *site = find_or_add(sites, work->site);
-    uint64_t interval = keep_pace(work->called), mean = LOAD(site->mean_ns);
+    uint64_t interval = keep_pace(work->called) / HOST_SPACINGS, mean = LOAD(site->mean_ns);
     uint16_t launches = LOAD(site->launches);
 
     if (launches < MOST_BEFORE_RESULT) {

@@ -202,6 +202,9 @@ static void a_full_inbox_refuses_and_keeps_its_order(void **state)
     }
     assert_false(inbox_take(&work));
     assert_int_equal(inbox_put(&work), 1);
+    inbox_prepare();
+    assert_true(inbox_take(&work));
+    assert_false(inbox_take(&work));
 }
 
 int main(void)
