@@ -1,10 +1,12 @@
 #include "report/analyses/steps.h"
 
 #include "common/trace/numbered.h"
+#include "report/util/hashing.h"
 
 #include <stdlib.h>
 
 enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
+enum lap_figure { DURATION, LAUNCHES, BLEND };
 
 /* The share of a marker's launches that its usual laps must hold, and the margin that is a tie. */
 #define LEAST_REGULARITY 0.7
@@ -35,7 +37,8 @@ static void mark(struct steps *steps, struct marker *marker, struct lap now)
 {
     uint64_t time = now.start = larger(now.start, marker->latest.start);
     struct lap lap = {marker->latest.start, time - marker->latest.start,
-                      now.launches - marker->latest.launches, marker->latest.busy_before};
+                      now.launches - marker->latest.launches, marker->latest.busy_before,
+                      now.blend - marker->latest.blend};
 
     marker->latest = now;
     if (!marker->count++) {
@@ -88,7 +91,10 @@ static void observe(void *state, struct replay *replay, const struct event *even
     struct marker *marker = NULL;
 
     if (event->counts && event->type == RECORD_KERNEL) {
-        marker = SIDE_ENTRY(&steps->working, steps->by_kernel, event->work.shape->kernel->index);
+        size_t index = event->work.shape->kernel->index;
+
+        steps->blend += XXH3_64bits(&index, sizeof index);
+        marker = SIDE_ENTRY(&steps->working, steps->by_kernel, index);
         marker->name = event->work.shape->kernel->short_name;
         if (!is_new_launch(&event->record->kernel, &marker->correlation))
             return;
@@ -105,17 +111,20 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (marker)
         mark(steps, marker,
              (struct lap){event->record->time, 0, steps->kernels->launches,
-                          timeline_busy_by(&replay->timelines.any, event->record->time)});
+                          timeline_busy_by(&replay->timelines.any, event->record->time),
+                          steps->blend});
 }
 
-static uint64_t median(const struct marker *marker, bool of_launches, uint64_t from)
+static uint64_t median(const struct marker *marker, enum lap_figure figure, uint64_t from)
 {
     uint64_t values[SAMPLED_LAPS];
     size_t count = 0;
 
     VEC_EACH(lap, marker->sample)
         if (lap->start >= from)
-            values[count++] = of_launches ? lap->launches : lap->ns;
+            values[count++] = figure == LAUNCHES ? lap->launches
+                              : figure == BLEND  ? lap->blend
+                                                 : lap->ns;
     qsort(values, count, sizeof *values, ascending);
     return count ? values[(count - 1) / 2] : 0;
 }
@@ -129,7 +138,7 @@ static bool is_usual(const struct lap *lap, uint64_t launches)
  */
 static double regularity(const struct marker *marker)
 {
-    uint64_t usual = median(marker, true, 0), held = 0, all = 0;
+    uint64_t usual = median(marker, LAUNCHES, 0), held = 0, all = 0;
 
     VEC_EACH(lap, marker->sample) {
         all += lap->launches;
@@ -145,6 +154,23 @@ static uint64_t reach(const struct marker *marker)
                : 0;
 }
 
+/* A kernel that each step launches twice may cut it into halves of one length, but not alike. */
+static bool has_like_laps(const struct marker *marker)
+{
+    uint64_t usual = median(marker, BLEND, 0), alike = 0;
+
+    VEC_EACH(lap, marker->sample)
+        alike += lap->blend == usual;
+    return ratio(alike, marker->sample.count) >= LEAST_REGULARITY;
+}
+
+static bool marks_better(const struct marker *marker, const struct marker *other)
+{
+    if (has_like_laps(marker) != has_like_laps(other))
+        return has_like_laps(marker);
+    return marker->count > other->count;
+}
+
 /* Of the most regular that span much of the run, the most frequent: the rarer mark several steps.
  */
 static const struct marker *choose_kernel(const struct steps *steps)
@@ -157,7 +183,7 @@ static const struct marker *choose_kernel(const struct steps *steps)
             best = regularity(*marker);
     VEC_EACH(marker, steps->by_kernel)
         if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) >= best - TIE &&
-            (!chosen || (*marker)->count > chosen->count))
+            (!chosen || marks_better(*marker, chosen)))
             chosen = *marker;
 
     /* A kernel that set-up uses too has a few launches more than those of the loop alone. */
@@ -196,7 +222,7 @@ static void finish(void *state, struct replay *replay)
     if (!marker)
         return;
 
-    uint64_t usual = median(marker, false, 0), launches = median(marker, true, 0);
+    uint64_t usual = median(marker, DURATION, 0), launches = median(marker, LAUNCHES, 0);
     const struct lap *steady = marker->opening.at;
 
     while ((steady->ns > usual + usual / 2 || (marker != range && !is_usual(steady, launches))) &&
@@ -205,7 +231,7 @@ static void finish(void *state, struct replay *replay)
     steps->warm_up = (uint64_t)(steady - marker->opening.at);
     steps->count = marker->count - steps->warm_up;
     steps->start_ns = steady->start;
-    steps->median_ns = median(marker, false, steady->start);
+    steps->median_ns = median(marker, DURATION, steady->start);
     steps->end_ns = larger(marker->latest.start, smaller(marker->latest.start + steps->median_ns,
                                                          replay->timelines.any.busy_until));
     steps->gpu_busy_share = ratio(since(steady->busy_before, marker->latest.busy_before),
@@ -250,7 +276,7 @@ bool steps_begin_with(const struct steps *steps, struct replay *replay, const st
 static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
 {
     carry_open(carry, name);
-    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before);
+    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before, &lap->blend);
     carry_close(carry);
 }
 
@@ -284,7 +310,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct steps *steps = state;
 
     (void)replay;
-    CARRY(carry, &steps->random);
+    CARRY(carry, &steps->random, &steps->blend);
     CARRY_TABLE(carry, steps->by_kernel, marker)
         carry_marker(carry, marker);
     CARRY_TABLE(carry, steps->by_scope, marker)

@@ -13,6 +13,7 @@ enum { FIRST_LAPS = 16, HISTORY_PARTS = 32 };
 struct lap {
     uint64_t start, ns, launches;
     uint64_t busy_before;
+    uint64_t blend; /* a sum of its kernels' hashes: laps of the same kernels have the same one */
 };
 
 /* The laps that began in each of a few equal parts of the run. */
@@ -26,7 +27,7 @@ struct lap_history {
 struct marker {
     const char *name;
     uint64_t count, correlation;
-    struct lap first, latest;    /* only their starts: `launches` counts all before them */
+    struct lap first, latest;    /* only their starts, with the totals of all before them */
     VEC(struct lap) opening;     /* up to FIRST_LAPS, among which the warm-up ends */
     VEC(struct lap) sample;      /* a fair one, of bounded size */
     struct lap_history *history; /* NULL before the first lap */
@@ -38,7 +39,7 @@ struct steps {
     struct arena working; /* the markers, which a merge of many ranks cannot afford to keep */
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
-    uint64_t random;
+    uint64_t random, blend;
 
     /* Once finished. The count is 0 if there is no loop. */
     uint64_t count, start_ns, end_ns, median_ns;

@@ -8,6 +8,17 @@ enum { MAX_OPEN_WAITS = 1024 };
 /* An asynchronous copy blocks when its host memory is pageable; one this quick did not. */
 #define LONGEST_QUEUING_NS (20 * NS_PER_US)
 
+/* The driver makes a block this quickly only out of memory that it has mapped already. */
+#define LONGEST_CARVING_NS (20 * NS_PER_US)
+
+/* Such a block is as quick to free. Anything more is a wait, for a host function or to wake up. */
+static uint64_t most_to_free(const struct allocation *allocation)
+{
+    bool is_carved = allocation->duration && allocation->duration < LONGEST_CARVING_NS;
+
+    return is_carved ? allocation->duration : UINT64_MAX;
+}
+
 static bool is_all_waiting(const struct open_wait *wait)
 {
     return wait->api != API_MEMCPY_ASYNC && (!wait->site || wait->is_kept);
@@ -45,6 +56,8 @@ static uint64_t waited_in(struct waits *waits, struct replay *replay, const stru
         return duration;
     if (wait->site)
         busy = larger(busy, since(wait->start, smaller(wait->drained, wait->end)));
+    if (wait->site && busy)
+        busy = larger(busy, since(wait->most_own_ns, duration));
     add_waiting(waits, wait->start, wait->start + busy);
     if (wait->site)
         *SIDE_ENTRY(&replay->arena, waits->driver_ns_by_site, wait->site->index) += duration - busy;
@@ -144,6 +157,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
                   (struct open_wait){.start = freed->time,
                                      .end = freed->time + freed->duration,
                                      .scope = freed->scope,
+                                     .most_own_ns = most_to_free(event->allocation),
                                      .api = (enum api)freed->api,
                                      .name = api_names[freed->api],
                                      .line = replay_stack(replay, freed->stack)->line,
@@ -158,7 +172,8 @@ static void finish(void *state, struct replay *replay)
 
 static void carry_open_wait(struct carry *carry, struct open_wait *wait)
 {
-    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope, &wait->drained);
+    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope, &wait->drained,
+          &wait->most_own_ns);
     CARRY_BELOW(carry, wait->api, API_COUNT);
     CARRY_TEXT(carry, wait->name);
     CARRY_LINK(carry, line, wait->line);

@@ -15,7 +15,8 @@ struct line_waits {
 
 struct open_wait {
     uint64_t start, end, busy_before, scope;
-    uint64_t drained; /* the end of the work that was handed over before it began */
+    uint64_t drained;     /* the end of the work that was handed over before it began */
+    uint64_t most_own_ns; /* of a free: the most of it that can be the allocator's */
     enum api api;
     const char *name;
     const struct line *line;

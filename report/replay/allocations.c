@@ -144,6 +144,7 @@ struct allocation *allocations_add(struct allocations *allocations, const struct
         .bytes = alloc->bytes,
         .extent = alloc->bytes + alloc->padding,
         .time = alloc->time,
+        .duration = alloc->duration,
         .context = alloc->context,
         .site = allocations_site(allocations, stack, (enum memory_kind)alloc->memory, NULL),
         .stack = stack,
@@ -172,7 +173,7 @@ void allocations_clear(struct allocations *allocations)
 void allocations_carry_one(struct carry *carry, struct allocation *allocation)
 {
     CARRY(carry, &allocation->address, &allocation->bytes, &allocation->extent, &allocation->time,
-          &allocation->context);
+          &allocation->context, &allocation->duration);
     CARRY_LINK(carry, site, allocation->site);
     CARRY_LINK(carry, stack, allocation->stack);
     CARRY_BELOW(carry, allocation->api, API_COUNT);

@@ -19,6 +19,7 @@ struct site {
 
 struct allocation {
     uint64_t address, bytes, extent, time, context;
+    uint64_t duration; /* of the call that made it */
     const struct site *site;
     const struct stack *stack;
     enum api api;

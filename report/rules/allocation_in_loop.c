@@ -29,7 +29,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         /* Stream-ordered allocation is made for loops. */
         if (repeats < FEWEST_ROUNDS || used->frees < used->peak_blocks * ROUNDS_PER_BLOCK ||
-            used->api == API_MALLOC_ASYNC || !rule_matters(model, saving, 1) ||
+            used->api == API_MALLOC_ASYNC ||
+            !rule_matters(model, saving, site->line->location.through ? 0 : 1) ||
             verdict_has(verdict, "regrow", site->line) ||
             (site->line->location.is_framework && !frame_is_users(site->line->location.frame)))
             continue;
@@ -44,6 +45,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .has_saving = true,
                 .pattern = site->line->location.through,
                 .saving_ns = saving,
+                .least_ns = rule_least_saving(model, 1),
                 .title =
                     SAY("Allocated and freed %s times: %s %s, alive for %s", COUNT(used->frees),
                         BYTES(mean), mean == used->largest ? "each" : "on average",

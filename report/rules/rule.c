@@ -3,9 +3,14 @@
 #define NOT_RECORDED "did not record what that rule needs"
 #define PARTIAL "left a partial trace, or lost records"
 
+uint64_t rule_least_saving(const struct model *model, unsigned percent)
+{
+    return larger(NS_PER_MS, scaled(model_active_ns(model), percent, 100));
+}
+
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
 {
-    return saving_ns >= NS_PER_MS && saving_ns >= scaled(model_active_ns(model), percent, 100);
+    return saving_ns >= rule_least_saving(model, percent);
 }
 
 bool rule_user_owns(const struct site *site)

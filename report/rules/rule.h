@@ -36,7 +36,8 @@ struct rule {
 
 #define SAY(...) arena_format(&model->replay->arena, __VA_ARGS__)
 
-/* Whether a saving is at least a millisecond and this many percent of the time after start-up. */
+/* A saving matters if it is a millisecond and this many percent of the time after start-up. */
+uint64_t rule_least_saving(const struct model *model, unsigned percent);
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
 /* Whether the user's own code decides when this site's blocks come and go. */

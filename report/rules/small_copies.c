@@ -1,6 +1,6 @@
 #include "report/rules/rule.h"
 
-enum { FEWEST = 100, LARGEST = 16 << 10 };
+enum { FEWEST = 100, LARGEST = 16 << 10, LEAST_PERCENT = 3 };
 
 /* A longer gap is the host doing work of its own, which no merged copy would remove. */
 #define TURNAROUND_NS (50 * NS_PER_US)
@@ -39,9 +39,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const struct line *line = *each;
         struct transfer copies = *SIDE_READ(tally->mergeable_by_line, line->index);
 
-        if (copies.count < FEWEST || line->location.library || !rule_matters(model, copies.ns, 3))
+        if (copies.count < FEWEST || line->location.library)
             continue;
-        verdict_explain(verdict, line);
+        if (rule_matters(model, copies.ns, LEAST_PERCENT))
+            verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){
@@ -52,6 +53,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .has_saving = true,
                 .pattern = line->location.through,
                 .saving_ns = copies.ns,
+                .least_ns = rule_least_saving(model, LEAST_PERCENT),
                 .title = SAY("%s small copies, one right after another: %s and %s each on average",
                              COUNT(copies.count), BYTES(copies.bytes / copies.count),
                              TIME(copies.ns / copies.count)),

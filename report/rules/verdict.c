@@ -20,11 +20,13 @@ bool verdict_has(const struct verdict *verdict, const char *rule, const struct l
 
 static void fold(struct finding *into, const struct finding *other)
 {
+    if (!into->others) {
+        into->own_ns = into->saving_ns;
+        into->other_title = other->line == into->line ? other->title : other->evidence;
+    }
     into->count += other->count;
     into->bytes += other->bytes;
     into->saving_ns += other->saving_ns;
-    if (!into->others)
-        into->other_title = other->line == into->line ? other->title : other->evidence;
     into->others += 1 + other->others;
 }
 
@@ -99,19 +101,39 @@ static void fold_patterns(struct verdict *verdict)
     verdict->findings.count = kept;
 }
 
+static void drop_small(struct verdict *verdict)
+{
+    size_t kept = 0;
+
+    VEC_EACH(finding, verdict->findings)
+        if (finding->saving_ns >= finding->least_ns)
+            verdict->findings.at[kept++] = *finding;
+    verdict->findings.count = kept;
+}
+
+/* The title counts the first case alone, and the saving all of them. */
+static const char *with_others(struct arena *arena, const struct finding *finding)
+{
+    bool has_part = finding->has_saving && finding->own_ns < finding->saving_ns;
+
+    return arena_format(arena, "%s%s. Also: %s%s", finding->evidence,
+                        has_part ? arena_format(arena, ", worth %s", TIME(finding->own_ns)) : "",
+                        finding->other_title,
+                        finding->others > 1
+                            ? arena_format(arena, ", and %s more", COUNT(finding->others - 1))
+                            : "");
+}
+
 void verdict_close(struct verdict *verdict, uint64_t available_ns)
 {
     put_in_order(verdict);
     fold_patterns(verdict);
+    drop_small(verdict);
     VEC_EACH(finding, verdict->findings) {
         finding->saving_ns = smaller(finding->saving_ns, available_ns);
         finding->advice = advice_in_framework(finding->rule, finding->line, finding->advice);
         if (finding->others)
-            finding->evidence = arena_format(
-                verdict->arena, "%s. Also: %s%s", finding->evidence, finding->other_title,
-                finding->others > 1
-                    ? arena_format(verdict->arena, ", and %s more", COUNT(finding->others - 1))
-                    : "");
+            finding->evidence = with_others(verdict->arena, finding);
     }
     put_in_order(verdict);
 }

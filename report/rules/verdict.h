@@ -11,6 +11,7 @@ struct finding {
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
+    uint64_t least_ns; /* it is dropped if it saves less, together with the others of its pattern */
     bool happens_once; /* in set-up, and so no more often in a longer run */
     bool is_footnote;
     int urgency; /* above 0 comes before every saving, below 0 after */
@@ -20,6 +21,7 @@ struct finding {
     uint64_t
         others; /* further cases at the same line or of the same pattern, counted in the figures */
     const char *other_title;
+    uint64_t own_ns; /* with others: the saving of the case that the title describes */
 };
 
 enum { URGENT = 1, FATAL = 2, MINOR = -1 };

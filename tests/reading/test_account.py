@@ -208,6 +208,18 @@ def test_steps_are_whole_rounds_and_not_layers_or_warm_up(cuprof):
     assert steps["gpu_busy_share"] == approx(0.8) and steps["start_ns"] > 3.6 * S
 
 
+def test_a_kernel_that_halves_each_step_does_not_double_their_number(cuprof):
+    t = SampledTrace()
+    for _ in range(50):
+        for half in "forward", "backward":
+            t.kernel("fill")
+            for _ in range(20):
+                t.kernel(half)
+        t.kernel("update")
+    steps = cuprof.process(t)["steps"]
+    assert (steps["count"], steps["marked_by"]) == (50, "update")
+
+
 def test_a_range_marks_steps_whose_launches_vary(cuprof):
     t = SampledTrace()
     for step in range(20):

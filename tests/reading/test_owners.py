@@ -201,18 +201,19 @@ def test_a_pool_hit_is_priced_between_a_warm_and_a_cold_driver(cuprof, pause, ea
     assert pool["estimated_saved_ns"] == pytest.approx(each * MS, rel=0.02)
 
 
-def test_a_free_that_waits_for_queued_copies_is_not_the_allocators_time(cuprof):
+@pytest.mark.parametrize(("alloc_us", "free_us"), [(3, 3), (40, 60)])
+def test_a_free_that_waits_for_queued_copies_is_not_the_allocators_time(cuprof, alloc_us, free_us):
     t = SampledTrace()
     for _ in range(100):
-        block = t.alloc(256, t.at(10), ns=3 * US)
+        block = t.alloc(256, t.at(10), ns=alloc_us * US)
         start = t.now
-        t.free(block, 205 * US, time=start, stack=t.at(11))
+        t.free(block, 260 * US, time=start, stack=t.at(11))
         for piece in range(1, 21):
             begins = start + piece * 10 * US - US
             t.gpu_copy(Direction.HTOD, 8, t.at(12), US, time=begins, lead=begins - start + US)
-        t.now += 205 * US
+        t.now += 260 * US
     (site,) = cuprof.process(t)["sites"]
-    assert site["allocator_ns"] == 100 * (3 + 5) * US
+    assert site["allocator_ns"] == 100 * (alloc_us + free_us) * US
 
 
 def test_the_pools_saving_follows_the_latest_renewals(cuprof):
