@@ -32,12 +32,13 @@ static bool stands_out(uint64_t value, const struct spread *spread, uint64_t sma
 
 static void find_outliers(struct job *job)
 {
+    uint64_t least_ns = larger(SMALLEST_EXCESS_NS, job->wall.median / 100);
+
     VEC_EACH(each, job->active) {
         struct profile *profile = *each;
         uint64_t time = profile->model.kernels.ns,
                  peak = profile->model.memory.totals[MEMORY_DEVICE].peak_bytes;
-        bool is_slow =
-            job->has_gpu_times && stands_out(time, &job->kernel_time, SMALLEST_EXCESS_NS);
+        bool is_slow = job->has_gpu_times && stands_out(time, &job->kernel_time, least_ns);
         bool is_large = stands_out(peak, &job->peak, SMALLEST_EXCESS_BYTES);
         bool is_worst = profile == job->kernel_time.worst || profile == job->peak.worst;
 

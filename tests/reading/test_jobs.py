@@ -43,6 +43,13 @@ def test_outliers_are_named(cuprof):
     assert "rank 1 has a peak of 1.0 GiB (median 64 MiB)" in text
 
 
+def test_an_excess_that_is_nothing_beside_the_run_makes_no_outlier(cuprof):
+    ranks = [rank(i, 3, kernel_ms=ms) for i, ms in enumerate((10, 10, 20))]
+    for each in ranks:
+        each.now += 5000 * MS
+    assert "Outlier" not in cuprof.text(ranks)
+
+
 def test_of_two_ranks_the_heavy_one_is_the_outlier(cuprof):
     assert "Outlier: rank 1" in cuprof.text([rank(0, 2), rank(1, 2, kernel_ms=400)])
 
