@@ -15,7 +15,7 @@ bool prelude_write(const struct record *record)
 {
     uint64_t at = used;
 
-    return at <= CAPACITY - codec_bound(record) &&
+    return at <= CAPACITY - CODEC_MAX_RECORD &&
            atomic_compare_exchange_strong(&used, &at, at + codec_encode(record, bytes + at));
 }
 

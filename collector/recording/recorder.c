@@ -3,6 +3,7 @@
 #include "collector/recording/digester.h"
 #include "collector/recording/prelude.h"
 #include "collector/recording/thread.h"
+#include "common/util/patience.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,6 +18,7 @@
 struct profiled_process process;
 
 static struct trace_writer *_Atomic writer;
+static atomic_bool is_handing_over;
 static char bad_variables[512];
 static char *first_folder;
 static struct stat first_stderr;
@@ -198,9 +200,11 @@ bool recorder_open(bool simulated)
     if (opened && config.start_digester && !trace_writer_is_mapped(opened))
         recorder_warn("--keep cannot work: the file system refuses shared mappings; recording will "
                       "stop at that size");
+    is_handing_over = true;
     if (opened)
         prelude_hand_over(opened);
     writer = opened;
+    is_handing_over = false;
     if (!writer)
         recorder_warn("cannot write a trace in %s: %s; the program runs without cuprof",
                       process.folder, strerror(errno));
@@ -227,6 +231,7 @@ void recorder_after_fork(void)
     if (parents)
         trace_writer_detach(parents);
     prelude_after_fork();
+    is_handing_over = false;
     process.epoch_ns = clock_now();
 }
 
@@ -238,13 +243,27 @@ bool recorder_write(const struct record *record)
                 : this_thread.writes_early && prelude_write(record);
 }
 
+/* It waits out the hand-over: a record that is defined without one of its parts stays that way. */
+static uint32_t define_early(struct record *definition)
+{
+    struct patience patience = {NS_PER_S};
+    uint32_t id = prelude_define(definition);
+
+    while (!id && is_handing_over && patience_nap(&patience))
+        continue;
+
+    struct trace_writer *open = writer;
+
+    return id || !open ? id : trace_writer_define(open, definition);
+}
+
 uint32_t recorder_define(struct record *definition)
 {
     struct trace_writer *open = writer;
 
     if (open)
         return trace_writer_define(open, definition);
-    return this_thread.writes_early ? prelude_define(definition) : 0;
+    return this_thread.writes_early ? define_early(definition) : 0;
 }
 
 struct trace_progress *recorder_progress(void)

@@ -18,11 +18,11 @@ static atomic_uint captures;
 static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
 static atomic_bool has_leaked;
 
-enum section { WAIT, SUBMIT, SECTIONS };
+enum passage { WAIT, SUBMIT, PASSAGES };
 
 /* Each has a cache line to itself, and threads that work together take different lanes. */
 static struct lane {
-    _Alignas(64) atomic_uint inside[SECTIONS];
+    _Alignas(64) atomic_uint inside[PASSAGES];
 } lanes[LANES];
 
 static _Thread_local struct lane *lane __attribute__((tls_model("initial-exec")));
@@ -31,19 +31,19 @@ static _Thread_local struct lane *lane __attribute__((tls_model("initial-exec"))
 static _Thread_local bool is_waiting __attribute__((tls_model("initial-exec")));
 static _Thread_local bool is_submitting __attribute__((tls_model("initial-exec")));
 
-static void enter(enum section section)
+static void enter(enum passage passage)
 {
     static atomic_uint lanes_taken;
 
     if (!lane)
         lane = &lanes[lanes_taken++ % LANES];
-    lane->inside[section]++;
+    lane->inside[passage]++;
 }
 
-static bool is_anyone_in(enum section section)
+static bool is_anyone_in(enum passage passage)
 {
     for (size_t i = 0; i < LANES; i++)
-        if (lanes[i].inside[section])
+        if (lanes[i].inside[passage])
             return true;
     return false;
 }

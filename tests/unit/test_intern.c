@@ -1,6 +1,7 @@
 #include "collector/recording/intern.h"
 
 #include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
 #include "tests/unit/team.h"
 
 #include <stdio.h>
@@ -25,6 +26,34 @@ static void *intern_all(void *index)
         ids[(uintptr_t)index][i] = intern_string(name);
     }
     return NULL;
+}
+
+static atomic_bool is_half_way;
+
+/* As the sampler does. The second half goes slowly, and so through the whole of the opening. */
+static void *intern_early(void)
+{
+    uintptr_t wrong = 0;
+    char name[32];
+
+    this_thread.writes_early = true;
+    for (size_t i = 0; i < NAMES && !recorder_is_open(); i++) {
+        name_of(i, name);
+        wrong += !intern_string(name);
+        is_half_way = i >= NAMES / 2;
+        if (is_half_way)
+            clock_sleep(NS_PER_US);
+    }
+    return (void *)wrong;
+}
+
+static void *open_or_intern_early(void *index)
+{
+    if (index)
+        return intern_early();
+    while (!is_half_way)
+        clock_sleep(NS_PER_US);
+    return (void *)(uintptr_t)!recorder_open(true);
 }
 
 static void check_definitions(void)
@@ -71,7 +100,7 @@ static void racing_threads_agree_on_ids_that_the_trace_defines(void **state)
     recorder_prepare();
     process.settings.output = ".";
     assert_int_equal(intern_string("too early"), 0);
-    assert_true(recorder_open(true));
+    team_run(open_or_intern_early, 2);
     team_run(intern_all, TEAM);
     check_definitions();
     check_a_full_table();
