@@ -4,6 +4,9 @@
 
 enum { DEVICE_ALIGNMENT = 512, PAGE = 4096, ENOUGH_RENEWALS = 3 };
 
+/* A wait for a GPU that has no work. Level 1 does not say which frees met some. */
+#define LONGEST_IDLE_WAIT_NS (4 * NS_PER_US)
+
 static size_t band_of(uint64_t bytes)
 {
     return bytes ? smaller(63 - (size_t)__builtin_clzll(bytes), SIZE_BANDS - 1) : 0;
@@ -107,6 +110,13 @@ static void on_free(struct allocator_costs *costs, struct replay *replay, const 
 
         spent->ns += record->duration;
         spent->driver_ns += allocation->is_kept ? 0 : record->duration;
+        if (allocation->is_kept && record->duration < LONGEST_IDLE_WAIT_NS) {
+            struct band *band =
+                band_for(replay, &costs->pool[allocation->site->memory], allocation->extent);
+
+            band->quick_frees++;
+            band->quick_free_ns += record->duration;
+        }
     }
 }
 
@@ -144,7 +154,8 @@ static void carry_bands(struct carry *carry, struct pool_totals *pool, struct re
     CARRY_LIST(carry, "bands", index, pool->bands ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
         struct band *band = band_for(replay, pool, UINT64_C(1) << index);
 
-        CARRY(carry, &band->hits, &band->fastest_miss, &band->renewals);
+        CARRY(carry, &band->hits, &band->fastest_miss, &band->renewals, &band->quick_frees,
+              &band->quick_free_ns);
         CARRY_LIST(carry, "renewals", i, smaller(band->renewals, COST_SAMPLES), COST_SAMPLES, NULL)
             CARRY(carry, &band->renewal_ns[i], &band->cold_ns[i]);
     }
@@ -232,15 +243,18 @@ static uint64_t pair_cost(const struct pool_totals *pool, const struct band *ban
                           : least;
 }
 
+/* A kept free still asks the driver to wait, which is a third of what a small block would cost. */
 static void add_savings(struct pool_summary *sum, const struct pool_totals *pool)
 {
     for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++) {
         const struct band *band = &pool->bands[i];
-        uint64_t spared = since(band->renewals, band->hits), ns = spared * pair_cost(pool, band);
+        uint64_t spared = since(band->renewals, band->hits);
+        uint64_t paid = band->quick_free_ns / larger(band->quick_frees, 1);
+        uint64_t ns = spared * since(paid, pair_cost(pool, band));
 
         sum->saved_ns += ns;
-        sum->least_saved_ns += spared * least_cost(band);
-        sum->most_saved_ns += spared * larger(most_cost(band), least_cost(band));
+        sum->least_saved_ns += spared * since(paid, least_cost(band));
+        sum->most_saved_ns += spared * since(paid, larger(most_cost(band), least_cost(band)));
         sum->doubtful_ns += band->renewals < ENOUGH_RENEWALS ? ns : 0;
     }
 }

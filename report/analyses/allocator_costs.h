@@ -12,6 +12,7 @@ struct pool_totals {
     uint64_t peak_before_keep, first_hit, last_hit;
     struct band {
         uint64_t hits, fastest_miss, renewals, renewal_ns[COST_SAMPLES], cold_ns[COST_SAMPLES];
+        uint64_t quick_frees, quick_free_ns; /* that the pool kept, with no work to wait for */
     } * bands;
 };
 

@@ -173,19 +173,37 @@ static void on_alloc(struct idle *idle, struct replay *replay, const struct reco
         thread->samples.count--;
 }
 
+/* After the sampler was held up, a sample at a new line does not speak for all that time. */
+static uint64_t believable_period(struct replay *replay, const struct record_host_sample *before,
+                                  const struct record_host_sample *sample)
+{
+    enum { FASTEST_GROWTH = 8 };
+    uint64_t longest = larger(FASTEST_GROWTH * before->period, 50 * NS_PER_MS);
+
+    return sample->period <= longest || replay_stack(replay, before->stack)->line ==
+                                            replay_stack(replay, sample->stack)->line
+               ? sample->period
+               : longest;
+}
+
 static void on_sample(struct idle *idle, struct replay *replay,
                       const struct record_host_sample *sample)
 {
     struct host_thread *thread = host_threads_find(&idle->threads, sample->thread);
     bool is_in_span = idle->span_count && idle->spans[idle->span_count - 1].end > sample->time;
+    uint64_t period = believable_period(replay, &thread->latest, sample);
+    uint64_t unseen = since(period, smaller(sample->period, idle->gap_ns));
 
     thread->latest = *sample;
     host_threads_enlist(&idle->threads, thread);
-    if (sample->time >= replay->timelines.any.busy_until && sample->time >= thread->call_end &&
-        !is_in_span && replay->coverage.is_open)
-        VEC_PUSH(&replay->arena, thread->samples,
-                 (struct gap_sample){sample->time, sample->period,
-                                     sample_charges_find(&idle->sampled, replay, sample)});
+    if (sample->time < replay->timelines.any.busy_until || sample->time < thread->call_end ||
+        is_in_span || !replay->coverage.is_open)
+        return;
+    if (unseen)
+        VEC_PUSH(&replay->arena, thread->samples, (struct gap_sample){sample->time, unseen});
+    VEC_PUSH(&replay->arena, thread->samples,
+             (struct gap_sample){sample->time, period,
+                                 sample_charges_find(&idle->sampled, replay, sample)});
 }
 
 /* Returns their time. A wait that began once the work was handed over is not why the GPU idled. */

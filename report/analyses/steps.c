@@ -129,9 +129,9 @@ static uint64_t median(const struct marker *marker, enum lap_figure figure, uint
     return count ? values[(count - 1) / 2] : 0;
 }
 
-static bool is_usual(const struct lap *lap, uint64_t launches)
+static bool is_near(uint64_t count, uint64_t usual)
 {
-    return since(launches, lap->launches) + since(lap->launches, launches) <= launches / 8;
+    return since(usual, count) + since(count, usual) <= usual / 8;
 }
 
 /* A kernel in a model's layers comes back often, but its usual laps leave out the rest of the step.
@@ -142,7 +142,7 @@ static double regularity(const struct marker *marker)
 
     VEC_EACH(lap, marker->sample) {
         all += lap->launches;
-        held += is_usual(lap, usual) ? lap->launches : 0;
+        held += is_near(lap->launches, usual) ? lap->launches : 0;
     }
     return ratio(held, all);
 }
@@ -164,27 +164,56 @@ static bool has_like_laps(const struct marker *marker)
     return ratio(alike, marker->sample.count) >= LEAST_REGULARITY;
 }
 
-static bool marks_better(const struct marker *marker, const struct marker *other)
+static bool is_candidate(const struct steps *steps, const struct marker *marker, double least)
 {
-    if (has_like_laps(marker) != has_like_laps(other))
-        return has_like_laps(marker);
-    return marker->count > other->count;
+    return reach(marker) > steps->kernels->launches / 3 && regularity(marker) >= least;
 }
 
-/* Of the most regular that span much of the run, the most frequent: the rarer mark several steps.
+/*
+ * The most frequent whose laps are alike. A library may vary its kernels from step to step, so a
+ * rhythm that far more kernels share comes first.
  */
-static const struct marker *choose_kernel(const struct steps *steps)
+static const struct marker *choose_among(struct marker *const *candidates, size_t count)
 {
-    const struct marker *chosen = NULL;
+    const struct marker *alike = NULL, *frequent = NULL, *shared = NULL;
+    size_t alike_peers = 0, most_peers = 0;
+
+    for (size_t index = 0; index < count; index++) {
+        const struct marker *each = candidates[index];
+        size_t peers = 0;
+
+        for (size_t i = 0; i < count; i++)
+            peers += is_near(candidates[i]->count, each->count);
+        if (!frequent || each->count > frequent->count)
+            frequent = each;
+        if (peers > most_peers) {
+            shared = each;
+            most_peers = peers;
+        }
+        if ((!alike || each->count > alike->count) && has_like_laps(each)) {
+            alike = each;
+            alike_peers = peers;
+        }
+    }
+    if (!alike)
+        return frequent;
+    return most_peers > 2 * alike_peers && shared->count > alike->count ? shared : alike;
+}
+
+/* The candidates are the most regular of those that span much of the run. */
+static const struct marker *choose_kernel(struct steps *steps)
+{
+    VEC(struct marker *) candidates = {0};
     double best = LEAST_REGULARITY;
 
     VEC_EACH(marker, steps->by_kernel)
-        if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) > best)
+        if (is_candidate(steps, *marker, best))
             best = regularity(*marker);
     VEC_EACH(marker, steps->by_kernel)
-        if (reach(*marker) > steps->kernels->launches / 3 && regularity(*marker) >= best - TIE &&
-            (!chosen || marks_better(*marker, chosen)))
-            chosen = *marker;
+        if (is_candidate(steps, *marker, best - TIE))
+            VEC_PUSH(&steps->working, candidates, *marker);
+
+    const struct marker *chosen = choose_among(candidates.at, candidates.count);
 
     /* A kernel that set-up uses too has a few launches more than those of the loop alone. */
     const struct marker *purest = chosen;
@@ -225,7 +254,8 @@ static void finish(void *state, struct replay *replay)
     uint64_t usual = median(marker, DURATION, 0), launches = median(marker, LAUNCHES, 0);
     const struct lap *steady = marker->opening.at;
 
-    while ((steady->ns > usual + usual / 2 || (marker != range && !is_usual(steady, launches))) &&
+    while ((steady->ns > usual + usual / 2 ||
+            (marker != range && !is_near(steady->launches, launches))) &&
            steady + 1 < marker->opening.at + marker->opening.count)
         steady++;
     steps->warm_up = (uint64_t)(steady - marker->opening.at);

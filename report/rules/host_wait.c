@@ -15,7 +15,10 @@ struct host_wait_tally {
     uint64_t downloaded_until;
 };
 
-/* The host could have been ahead by at most the time that it spent waiting. */
+/*
+ * The host could have been ahead by at most the time that it would have waited natively. Tracing
+ * makes a launch return later, and takes that much off the wait after it.
+ */
 static void observe(void *state, const struct model *model, const struct event *event)
 {
     const struct finished_wait *wait = &model->waits.preceding;
@@ -34,8 +37,8 @@ static void observe(void *state, const struct model *model, const struct event *
             since(model->idle.closed.own_ns + model->idle.closed.call_ns, model->waits.stall_ns);
 
         line->needed += is_needed;
-        line->avoidable_ns +=
-            smaller(smaller(idle, wait->duration), is_needed ? TURNAROUND_NS : UINT64_MAX);
+        line->avoidable_ns += smaller(smaller(idle, wait->duration + model->idle.closed.own_ns),
+                                      is_needed ? TURNAROUND_NS : UINT64_MAX);
     }
     if (is_download)
         tally->downloaded_until = work->start + work->duration;

@@ -65,6 +65,19 @@ def test_without_gpu_times_there_is_no_account(cuprof):
     assert (process["time_spent"], process["steps"], process["calls"]) == (None, None, None)
 
 
+def test_time_in_which_the_sampler_was_held_up_is_not_given_to_the_next_sample(cuprof):
+    t = SampledTrace()
+    t.round()
+    t.host(100 * MS, t.at(41))
+    t.now += 600 * MS
+    fields = {"thread": t.thread, "state": State.RUNNING, "stack": t.at(CULPRIT)}
+    t.event("host_sample", period=600 * MS, **fields)
+    t.host(100 * MS, t.at(CULPRIT))
+    t.round()
+    rows = [row for row in cuprof.process(t)["time_spent"] if row["what"] == "host code"]
+    assert sum(row["total_ns"] for row in rows) == approx(250 * MS, rel=0.05)
+
+
 @pytest.mark.parametrize("gap", [311 * US, 3010 * US, 101 * MS])
 def test_samples_divide_a_gap_between_two_lines(cuprof, gap):
     t = SampledTrace()
@@ -220,6 +233,14 @@ def test_a_kernel_that_halves_each_step_does_not_double_their_number(cuprof):
     assert (steps["count"], steps["marked_by"]) == (50, "update")
 
 
+def test_a_kernel_that_varies_with_the_step_does_not_join_steps(cuprof):
+    t = SampledTrace()
+    for token in range(100):
+        for name in "embed", "norm", "attend", f"add<{(4, 1, 2, 1)[token % 4]}>", "gelu", "choose":
+            t.kernel(name)
+    assert cuprof.process(t)["steps"]["count"] == 100
+
+
 def test_a_range_marks_steps_whose_launches_vary(cuprof):
     t = SampledTrace()
     for step in range(20):
@@ -353,6 +374,16 @@ def test_a_wait_whose_result_is_read_is_not_to_be_dropped(cuprof):
         t.now += 40 * US
     (finding,) = (f for f in cuprof.process(t)["findings"] if f["rule"] == "host-wait")
     assert "Drop the wait" not in finding["advice"]
+
+
+def test_a_short_wait_is_priced_with_the_part_that_tracing_hid(cuprof):
+    t = SampledTrace()
+    for _ in range(2000):
+        t.kernel(ns=2 * US, time=t.now)
+        t.call(Api.DEVICE_SYNC, t.at(CULPRIT), 3 * US)
+        t.now += 20 * US
+    (finding,) = (f for f in cuprof.process(t)["findings"] if f["rule"] == "host-wait")
+    assert finding["saving_ns"] == approx(2000 * (3 + 0.29 * 5.5) * US, rel=0.01)
 
 
 def test_the_waits_of_one_loop_are_one_finding(cuprof):

@@ -225,3 +225,14 @@ def test_the_pools_saving_follows_the_latest_renewals(cuprof):
             cost = 1000 * US if index < 600 else 20 * US
             t.event("pool", event=PoolEvent.RENEWED, bytes=512, duration=cost, cold_duration=cost)
     assert cuprof.process(t)["pool"]["estimated_saved_ns"] == (3999 - 10) * 20 * US
+
+
+def test_the_pools_saving_is_less_what_its_own_frees_take(cuprof):
+    t = SampledTrace()
+    for index in range(1, 1005):
+        flags = Block.POOLED | (Block.HIT if index > 1 else 0)
+        t.free(t.alloc(512, t.at(10), ns=0, flags=flags), 3 * US, flags=Block.KEPT)
+        if index in (8, 64, 256):
+            times = {"duration": 10 * US, "cold_duration": 10 * US}
+            t.event("pool", event=PoolEvent.RENEWED, bytes=512, **times)
+    assert cuprof.process(t)["pool"]["estimated_saved_ns"] == 7 * MS
