@@ -13,9 +13,23 @@ static struct finding *find(const struct verdict *verdict, const char *rule,
     return NULL;
 }
 
+static uint64_t saving_with_pattern(const struct verdict *verdict, const struct finding *finding)
+{
+    uint64_t ns = finding->saving_ns;
+
+    VEC_EACH(other, verdict->findings)
+        if (other != finding && finding->pattern && other->pattern &&
+            strcmp(other->rule, finding->rule) == 0 &&
+            strcmp(other->pattern, finding->pattern) == 0)
+            ns += other->saving_ns;
+    return ns;
+}
+
 bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line)
 {
-    return find(verdict, rule, line);
+    const struct finding *finding = find(verdict, rule, line);
+
+    return finding && saving_with_pattern(verdict, finding) >= finding->least_ns;
 }
 
 static void fold(struct finding *into, const struct finding *other)

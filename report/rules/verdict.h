@@ -36,6 +36,8 @@ struct verdict {
 
 /* A second finding for the same rule and line is folded into the first. */
 void verdict_add(struct verdict *verdict, struct finding finding);
+
+/* One that will be dropped as too small does not count. */
 bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line);
 
 void verdict_explain(struct verdict *verdict, const struct line *line);

@@ -185,10 +185,14 @@ static void add_spread_lines(struct arena *arena, const struct model *model,
     for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
         if (!first[activity] || !first[activity]->site || rest[activity] <= large)
             continue;
+
+        const char *call = first[activity]->call,
+                   *site = names_fit(arena, first[activity]->site, LONGEST_SITE);
+
         VEC_PUSH(arena, lines->list,
                  (struct account_line){rest[activity], account_words(activity),
-                                       SAY("at other lines, most at %s",
-                                           names_fit(arena, first[activity]->site, LONGEST_SITE)),
+                                       call ? SAY("at other lines, most in %s at %s", call, site)
+                                            : SAY("at other lines, most at %s", site),
                                        first[activity]->stack});
         rest[activity] = 0;
     }

@@ -448,3 +448,24 @@ def test_an_interpreters_own_exit_is_no_finding(cuprof):
     t.round()
     t.host(3 * S, t.define("stack", t.frame("collect", 0, None, "/usr/bin/python3.12")))
     assert rules(cuprof.process(t)) == []
+
+
+def test_a_call_that_is_spread_over_many_lines_is_named(cuprof):
+    t = SampledTrace()
+    for line in range(100, 200):
+        t.call(Api.GRAPH_BUILD, t.at(line), MS, name=t.string("cuGraphClone"))
+        t.round(100 * US)
+    assert "at other lines, most in cuGraphClone at" in cuprof.text(t)
+
+
+def test_a_pattern_whose_lines_matter_only_together_is_one_finding(cuprof):
+    t = SampledTrace()
+    for _ in range(200):
+        for line in range(10, 16):
+            stack = t.inside("GOACC_parallel_keyed", "/lib/libgomp.so.1", line)
+            for _ in range(2):
+                t.gpu_copy(Direction.HTOD, 8, stack, 10 * US)
+        t.kernel(ns=MS)
+    (finding,) = (f for f in cuprof.process(t)["findings"] if f["rule"] == "small-copies")
+    assert finding["saving_ns"] == approx(200 * 11 * 10 * US, rel=0.01)
+    assert ", worth 4.0 ms. Also: " in finding["evidence"]
