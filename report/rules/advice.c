@@ -5,6 +5,8 @@
 #define ACC_REGION "Put an acc data region around the loop, "
 #define OMP_REGION "Put an omp target data region around the loop, "
 
+#define OWN_BLOCKS " Blocks of a few hundred bytes hold a region's own arguments: merge regions."
+
 /* `through` is the start of what the line called. */
 static const struct {
     const char *through, *rule, *advice;
@@ -33,7 +35,7 @@ static const struct {
     {"OpenACC", "needless-download", "Use copyin or create for this array, in place of copy."},
     {"OpenACC", "pageable-copy", ACC_REGION "so that arrays stay on the GPU."},
     {"OpenACC", "allocation-in-loop",
-     ACC_REGION "with create for its work arrays and present here."},
+     ACC_REGION "with create for its work arrays and present here." OWN_BLOCKS},
     {"OpenACC", "small-copies",
      "Each region copies the scalars and array descriptors that it uses: list them in an acc data "
      "region, or merge regions."},
@@ -47,7 +49,7 @@ static const struct {
     {"OpenMP", "needless-download",
      "Use map(to:) or map(alloc:) for this array, in place of map(tofrom:)."},
     {"OpenMP", "pageable-copy", OMP_REGION "so that arrays stay on the GPU."},
-    {"OpenMP", "allocation-in-loop", OMP_REGION "with map(alloc:) for its work arrays."},
+    {"OpenMP", "allocation-in-loop", OMP_REGION "with map(alloc:) for its work arrays." OWN_BLOCKS},
     {"OpenMP", "small-copies",
      "Each region copies the scalars and array descriptors that it uses: map them in a target data "
      "region, or merge regions."},
