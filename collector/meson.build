@@ -1,7 +1,8 @@
 ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 recording_sources = ticks_sources + files(
   'recording/bounded.c', 'recording/digester.c', 'recording/hash.c', 'recording/intern.c',
-  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/window.c',
+  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/trail.c',
+  'recording/window.c',
 )
 stack_sources = files(
   'stacks/foreign_memory.c', 'stacks/likely.c', 'stacks/loan.c', 'stacks/modules.c',

@@ -7,6 +7,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/loan.h"
+#include "common/util/heat.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,7 @@ static uint32_t scope_around(const struct pushed_ranges *stack, size_t index)
     return index ? stack->open[index - 1].work_scope : stack->root.scope;
 }
 
-__attribute__((noinline)) static void renew_scopes(struct pushed_ranges *stack, size_t first)
+COLD static void renew_scopes(struct pushed_ranges *stack, size_t first)
 {
     for (size_t i = first; i < stack->depth; i++) {
         named_range_catch_up(&stack->open[i].range, scope_around(stack, i));
@@ -64,7 +65,7 @@ __attribute__((noinline)) static void renew_scopes(struct pushed_ranges *stack, 
     }
 }
 
-__attribute__((noinline)) static void check_root(struct pushed_ranges *stack)
+COLD static void check_root(struct pushed_ranges *stack)
 {
     struct enclosing_range newest = started_ranges_newest();
 

@@ -3,8 +3,9 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "common/arch/arch.h"
+#include "common/util/heat.h"
 
-enum { SLOTS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_STACKS = 8, STACK_PERIOD = 64, FETCH_AHEAD = 6 };
+enum { SLOTS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_LAUNCHES = 8, FETCH_AHEAD = 6 };
 
 /* Far more than the driver queues, and few enough that their origins are still remembered. */
 enum { MOST_DUE = SLOTS / 4 };
@@ -48,6 +49,17 @@ void origins_store(uint32_t correlation, const struct origin *origin)
     STORE(slot->correlation, correlation);
     STORE(newest.correlation, correlation);
     arch_prefetch_for_writing(&slots[(correlation + FETCH_AHEAD) % SLOTS]);
+}
+
+/* In proportion to what has come so far, so that a quiet program gets no memory it will not use. */
+void origins_prepare(void)
+{
+    enum { LEAD = 4, SMALLEST_PAGE = 4096 };
+    static uint64_t prepared;
+
+    for (; prepared < SLOTS && prepared < LEAD * (uint64_t)LOAD(newest.correlation);
+         prepared += SMALLEST_PAGE / sizeof *slots)
+        atomic_compare_exchange_strong(&slots[prepared].correlation, &(uint32_t){0}, 0);
 }
 
 bool origins_find(uint32_t correlation, struct origin *origin)
@@ -139,19 +151,17 @@ void origins_hide_end(void)
     this_thread.has_origin = false;
 }
 
-bool origins_wants_stack(const void *function)
+bool origins_is_first_launch(const void *function)
 {
     struct kernel_slot *slot = function_slot(function);
 
-    if (process.settings.deep)
-        return true;
-    if (LOAD(slot->launches) >= FIRST_STACKS)
-        return thread_sample(STACK_PERIOD);
+    if (LOAD(slot->launches) >= FIRST_LAUNCHES)
+        return false;
     slot->launches++;
     return true;
 }
 
-uint32_t origins_kernel_name(const void *function, const char *symbol)
+COLD uint32_t origins_kernel_name(const void *function, const char *symbol)
 {
     struct kernel_slot *slot = function_slot(function);
 

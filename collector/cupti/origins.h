@@ -10,6 +10,9 @@
 void origins_store(uint32_t correlation, const struct origin *origin);
 bool origins_find(uint32_t correlation, struct origin *origin);
 
+/* Takes the page faults of the table's first round, ahead of those who store. One thread. */
+void origins_prepare(void);
+
 /* The call's record has arrived, or the call failed and none will. */
 void origins_settle(uint32_t correlation);
 
@@ -23,8 +26,8 @@ bool origins_are_backed_up(uint64_t launched_before);
 void origins_hide_begin(void);
 void origins_hide_end(void);
 
-/* Whether the launch of `function` that is about to happen should get a stack. */
-bool origins_wants_stack(const void *function);
+/* Counts a launch of `function`, and says whether it is one of that kernel's first few. */
+bool origins_is_first_launch(const void *function);
 
 /* The string id of a kernel's name. `symbol` is read only the first time. */
 uint32_t origins_kernel_name(const void *function, const char *symbol);

@@ -10,6 +10,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/python.h"
+#include "common/util/heat.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,24 +28,31 @@ static bool is_running, has_traced, has_forced;
 static atomic_bool is_tracing, wants_events, program_uses_cupti;
 static uint64_t last_flush;
 
+/* NVIDIA's libraries reach some entry points by routes that have no hook. */
+COLD static void note_unhooked(uint32_t correlation)
+{
+    struct origin origin = {
+        .time = recorder_now(), .scope = ranges_current_scope(), .thread = thread_id()};
+
+    origin.is_hidden = !window_is_open(origin.time);
+    origins_store(correlation, &origin);
+}
+
 static void note_origin(const CUpti_CallbackData *call)
 {
     struct thread_state *thread = &this_thread;
-    struct origin origin = thread->origin;
 
-    if (!thread->has_origin) {
-        /* NVIDIA's libraries reach some entry points by routes that have no hook. */
-        origin = (struct origin){
-            .time = recorder_now(), .scope = ranges_current_scope(), .thread = thread_id()};
-        origin.is_hidden = !window_is_open(origin.time);
-    } else if (thread->function && !origin.is_hidden) {
-        origin.name = origins_kernel_name(thread->function, call->symbolName);
-    }
     thread->correlation = call->correlationId;
-    origins_store(call->correlationId, &origin);
+    if (!thread->has_origin) {
+        note_unhooked(call->correlationId);
+        return;
+    }
+    if (thread->function && !thread->origin.is_hidden && !thread->origin.name)
+        thread->origin.name = origins_kernel_name(thread->function, call->symbolName);
+    origins_store(call->correlationId, &thread->origin);
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+COLD static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
 
@@ -54,8 +62,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         sampling_on_resource(id, resource);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                 const void *data)
+HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *data)
 {
     const CUpti_CallbackData *call = data;
 
@@ -264,6 +272,8 @@ void subscriber_flush(void)
     if (publish_unfinished(overdue))
         release_backlog(overdue);
     sampling_drain();
+    if (is_tracing)
+        origins_prepare();
     last_flush = now;
 }
 

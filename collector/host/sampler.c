@@ -8,6 +8,7 @@
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/python.h"
+#include "common/util/heat.h"
 #include "common/util/worker.h"
 
 #include <dirent.h>
@@ -17,7 +18,7 @@
 enum { WATCHED_THREADS = 32 };
 
 /* The period grows with the run, so that the number of samples grows only with its logarithm. */
-enum { SAMPLES_PER_AGE = 2000 };
+enum { SAMPLES_PER_AGE = 2000, LIGHT_SAMPLES_PER_AGE = 500 };
 
 /* The sampler's CPU time stays within an allowance and this part of the run, or of a spare core. */
 enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 100 };
@@ -106,7 +107,9 @@ static void tell(void)
 static void choose_period(uint64_t elapsed_ns)
 {
     enum { SMOOTHING = 8 };
-    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), period = state.sampled_ns / SAMPLES_PER_AGE;
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t period =
+        state.sampled_ns / (process.settings.light ? LIGHT_SAMPLES_PER_AGE : SAMPLES_PER_AGE);
     uint64_t divisor =
         state.has_files && spare_core_exists() ? SPARE_BUDGET_DIVISOR : BUDGET_DIVISOR;
 
@@ -183,7 +186,7 @@ void sampler_stop(uint64_t patience_ns)
     worker_stop(&sampler, patience_ns);
 }
 
-void sampler_watch(void)
+COLD void sampler_watch(void)
 {
     struct thread_state *thread = &this_thread;
 

@@ -1,6 +1,7 @@
 #include "collector/recording/prelude.h"
 
 #include "common/trace/codec.h"
+#include "common/util/heat.h"
 
 enum { CAPACITY = 8 << 20 };
 
@@ -11,7 +12,7 @@ static _Atomic uint64_t used;
 static uint64_t inherited;
 static uint32_t last_id[RECORD_ID_TYPES];
 
-bool prelude_write(const struct record *record)
+COLD bool prelude_write(const struct record *record)
 {
     uint64_t at = used;
 

@@ -1,5 +1,6 @@
 #include "collector/recording/thread.h"
 
+#include "common/util/heat.h"
 #include "common/util/invariant.h"
 
 #include <pthread.h>
@@ -9,11 +10,14 @@
 
 _Thread_local struct thread_state this_thread __attribute__((tls_model("initial-exec")));
 
+COLD static uint32_t ask_id(void)
+{
+    return this_thread.id = (uint32_t)syscall(SYS_gettid);
+}
+
 uint32_t thread_id(void)
 {
-    if (!this_thread.id)
-        this_thread.id = (uint32_t)syscall(SYS_gettid);
-    return this_thread.id;
+    return this_thread.id ? this_thread.id : ask_id();
 }
 
 /* A later destructor may register a clean-up again, and the C library then calls this again. */
@@ -57,5 +61,5 @@ void thread_at_end(void (*cleanup)(void))
 bool thread_sample(uint32_t period)
 {
     this_thread.random = this_thread.random * 1664525U + 1013904223U;
-    return (this_thread.random >> 16) % period == 0;
+    return (uint64_t)this_thread.random * period >> 32 == 0;
 }

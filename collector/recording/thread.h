@@ -22,6 +22,14 @@ struct clock_anchor {
     uint64_t cycles, ns;
 };
 
+struct thread_clock {
+    struct clock_anchor anchor;
+    uint64_t reach;        /* how many cycles the anchor serves for; 0 if there is none */
+    uint64_t ns_per_cycle; /* in fixed point */
+    uint64_t latest_ns;
+    struct clock_anchor rate_from;
+};
+
 /* A run of queries that have found work unfinished. */
 struct polling {
     uint64_t start, last;
@@ -48,8 +56,7 @@ struct thread_state {
     const struct script_loan *borrowed; /* the frames and range of a thread that it works for */
     struct polling polling;
     uint64_t last_submit_ns, capture_start_ns;
-    struct clock_anchor anchor;
-    uint64_t latest_ns;
+    struct thread_clock clock;
     void (*cleanups[THREAD_CLEANUPS])(void);
 };
 

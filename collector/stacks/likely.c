@@ -10,10 +10,16 @@ enum { SETS = 1 << 13, WAYS = 4 };
 /* The key's upper half, and the value. */
 static _Atomic uint64_t entries[SETS][WAYS];
 
-uint64_t likely_key(const void *frame, uint64_t subject)
+/* Both signatures are hashes, so a sum keeps the three apart. */
+uint64_t likely_place(const void *frame)
 {
-    const uint64_t parts[] = {(uintptr_t)frame, subject, python_signature(),
-                              this_thread.borrowed ? this_thread.borrowed->signature : 0};
+    return (uintptr_t)frame + python_signature() +
+           (this_thread.borrowed ? this_thread.borrowed->signature : 0);
+}
+
+uint64_t likely_key(uint64_t place, uint64_t subject)
+{
+    const uint64_t parts[] = {place, subject};
 
     return hash_bytes(parts, sizeof parts, 0);
 }

@@ -6,8 +6,11 @@
 
 #include <stdint.h>
 
-/* `frame` is the hook's. `subject` tells apart the calls made from one depth, such as by kernel. */
-uint64_t likely_key(const void *frame, uint64_t subject);
+/* Where the calling thread is, in one word. `frame` is the hook's. */
+uint64_t likely_place(const void *frame);
+
+/* `subject` tells apart the calls made from one place, such as by kernel. */
+uint64_t likely_key(uint64_t place, uint64_t subject);
 
 /* 0 if no such call has been noted, or it has been forgotten. */
 uint32_t likely_find(uint64_t key);

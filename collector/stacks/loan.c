@@ -4,10 +4,11 @@
 #include "collector/recording/thread.h"
 #include "collector/stacks/python.h"
 
-__attribute__((noinline)) void loan_begin(struct script_loan *loan, uint32_t scope)
+void loan_begin(struct script_loan *loan, uint32_t scope)
 {
     uint32_t frames[LOAN_DEPTH];
-    size_t depth = python_frames(frames, LOAN_DEPTH);
+    bool is_fleeting;
+    size_t depth = python_frames(frames, LOAN_DEPTH, &is_fleeting);
 
     loan->signature = 0;
     loan->lender = thread_id();

@@ -5,6 +5,7 @@
 #include "collector/recording/note.h"
 #include "collector/stacks/foreign_memory.h"
 #include "collector/stacks/python_lines.h"
+#include "common/util/heat.h"
 #include "common/util/utf8.h"
 
 #include <dlfcn.h>
@@ -14,7 +15,7 @@
 
 enum { NONE = -1, MAX_NAME = 512, MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
 
-enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15 };
+enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15, HINTS = 128 };
 
 /* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
 static const struct python_layout {
@@ -49,7 +50,7 @@ struct frame_reader {
     bool is_foreign;
     uintptr_t last_file; /* neighbouring frames often share one */
     uint64_t file_hash;
-    bool is_generated;
+    bool is_generated, has_met_generated;
 };
 
 /* The first `inner` frames, and after them a ring of the latest. */
@@ -195,6 +196,7 @@ static uint32_t intern_frame(struct frame_reader *reader, uintptr_t code, int po
         reader->last_file = file;
         reader->file_hash = length ? hash_bytes(text, length, 0) : 0;
         reader->is_generated = text[0] == '<' && strncmp(text, "<frozen ", strlen("<frozen ")) != 0;
+        reader->has_met_generated |= reader->is_generated;
     }
 
     const uint64_t parts[] = {code,
@@ -271,7 +273,7 @@ static uint32_t intern_omission(void)
 static void list_frames(const struct frame_reader *reader, uintptr_t thread, size_t capacity,
                         struct frame_list *list)
 {
-    uintptr_t frame = first_frame(reader, thread);
+    uintptr_t frame = thread ? first_frame(reader, thread) : 0;
 
     list->inner = capacity - OUTER_FRAMES - 1;
     list->count = list->root = 0;
@@ -321,21 +323,22 @@ const void *python_this_thread(void)
     return known_layout && is_initialized() ? this_thread_state() : NULL;
 }
 
-size_t python_frames(uint32_t *ids, size_t capacity)
+size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
 {
     struct frame_reader reader = {known_layout};
     const void *thread = python_this_thread();
     struct frame_list list;
 
-    if (!thread)
-        return 0;
     list_frames(&reader, (uintptr_t)thread, capacity, &list);
-    return intern_frames(&reader, &list, ids);
+
+    size_t depth = intern_frames(&reader, &list, ids);
+
+    *is_fleeting = reader.has_met_generated;
+    return depth;
 }
 
 /* Such code is freed once it has run, and the next one's often takes the very same addresses. */
-__attribute__((noinline)) static uint64_t hash_module(const struct python_layout *layout,
-                                                      uintptr_t frame, uint64_t seed)
+COLD static uint64_t hash_module(const struct python_layout *layout, uintptr_t frame, uint64_t seed)
 {
     const struct frame_reader reader = {layout};
     uintptr_t code = code_of(&reader, frame), table = pointer_at(&reader, code, layout->line_table);
@@ -350,29 +353,57 @@ __attribute__((noinline)) static uint64_t hash_module(const struct python_layout
                       seed);
 }
 
+/* Each frame is found through the one before, so the last walk's are fetched all at once. */
+static struct {
+    _Atomic uintptr_t frames[HINTS];
+    atomic_size_t count;
+} hints;
+
+static void fetch_hinted(const struct python_layout *layout)
+{
+    size_t count = atomic_load_explicit(&hints.count, memory_order_relaxed);
+
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t frame = atomic_load_explicit(&hints.frames[i], memory_order_relaxed);
+
+        __builtin_prefetch((const void *)(frame + (uintptr_t)layout->back));
+        __builtin_prefetch((const void *)(frame + (uintptr_t)layout->owner));
+    }
+}
+
 /*
  * It runs at every launch and tensor, so it reads the frames alone: their code objects have left
  * the cache. A frame with a dictionary of locals runs a module, or code from exec. The outermost is
  * the main script, which stays.
  */
-__attribute__((flatten, noinline)) uint64_t python_signature(void)
+HOT uint64_t python_signature(void)
 {
-    const struct frame_reader reader = {known_layout};
-    const struct python_layout *layout = reader.layout;
     uintptr_t thread = (uintptr_t)python_this_thread(), module = 0;
     uint64_t hash = 0;
+    size_t seen = 0;
 
-    for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
-         frame = pointer_at(&reader, frame, layout->back)) {
+    if (!thread)
+        return 0;
+
+    const struct python_layout layout = *known_layout;
+    const struct frame_reader reader = {&layout};
+    uintptr_t frame = first_frame(&reader, thread);
+
+    if (!frame)
+        return 0;
+    fetch_hinted(&layout);
+    for (; frame; frame = pointer_at(&reader, frame, layout.back)) {
+        atomic_store_explicit(&hints.frames[seen++ % HINTS], frame, memory_order_relaxed);
         if (is_shim(&reader, frame))
             continue;
         if (module)
-            hash = hash_module(layout, module, hash);
-        hash = (hash ^ hash >> 29 ^ pointer_at(&reader, frame, layout->code)) *
-                   UINT64_C(0x9e3779b97f4a7c15) +
-               field_at(&reader, frame, layout->position, sizeof(int));
-        module = pointer_at(&reader, frame, layout->locals) ? frame : 0;
+            hash = hash_module(known_layout, module, hash);
+        hash = (hash ^ hash >> 29 ^ pointer_at(&reader, frame, layout.code) ^
+                field_at(&reader, frame, layout.position, sizeof(int)) << 32) *
+               UINT64_C(0x9e3779b97f4a7c15);
+        module = pointer_at(&reader, frame, layout.locals) ? frame : 0;
     }
+    atomic_store_explicit(&hints.count, seen < HINTS ? seen : HINTS, memory_order_relaxed);
     return hash;
 }
 

@@ -24,9 +24,10 @@ const void *python_this_thread(void);
 
 /*
  * The calling thread's script frame ids, innermost first. `capacity` is from 17 to
- * PYTHON_MOST_FRAMES. Any thread.
+ * PYTHON_MOST_FRAMES. They are fleeting if one is generated code, which may be freed and leave its
+ * signature to other code. Any thread.
  */
-size_t python_frames(uint32_t *ids, size_t capacity);
+size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting);
 
 /* Differs between any two places in the calling thread's Python code. 0 if it runs none. */
 uint64_t python_signature(void);

@@ -4,12 +4,14 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/likely.h"
 #include "collector/stacks/loan.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack_memo.h"
 #include "collector/stacks/unwind.h"
 #include "common/trace/codec.h"
+#include "common/util/heat.h"
 #include "common/util/patience.h"
 
 #include <stdlib.h>
@@ -130,29 +132,44 @@ uint32_t stack_define(struct stack_parts *parts)
     return intern_stack(parts, true);
 }
 
-/* Not inlined, so that the memo always sees the same kind of frame. */
-__attribute__((noinline)) uint32_t stack_capture(void)
+COLD static uint32_t unwind_own(const void *frame, uint64_t place)
 {
-    const void *frame = __builtin_frame_address(0);
     struct stack_parts parts;
+    bool is_fleeting;
 
-    parts.script_depth = python_frames(parts.script, STACK_SCRIPT_DEPTH);
+    parts.script_depth = python_frames(parts.script, STACK_SCRIPT_DEPTH, &is_fleeting);
     if (this_thread.borrowed)
         parts.script_depth += loan_frames(this_thread.borrowed, parts.script + parts.script_depth,
                                           STACK_SCRIPT_DEPTH - parts.script_depth);
-
-    uint32_t id = parts.script_depth ? 0 : stack_memo_find(frame);
-
-    if (id || !stack_begin_unwinding())
-        return id;
+    if (!stack_begin_unwinding())
+        return 0;
 
     int depth = unwind_backtrace((void **)parts.addresses, STACK_NATIVE_DEPTH);
 
     parts.depth = (size_t)depth;
-    id = depth > 0 ? intern_stack(&parts, false) : 0;
-    if (id && !parts.script_depth)
-        stack_memo_note(frame, id);
+
+    uint32_t id = depth > 0 ? intern_stack(&parts, false) : 0;
+
+    /* A loan may have changed meanwhile. */
+    if (id && !is_fleeting && (!this_thread.borrowed || place == likely_place(frame)))
+        stack_memo_note(frame, place, id);
     stack_end_unwinding();
+    return id;
+}
+
+/* A reloaded Python module's code can take the old one's addresses, so its stacks are rechecked. */
+HOT uint32_t stack_capture(void)
+{
+    enum { RECHECK_PERIOD = 256 };
+    const void *frame = __builtin_frame_address(0);
+    uint64_t place = likely_place(frame);
+    bool is_due = place != (uintptr_t)frame && thread_sample(RECHECK_PERIOD);
+    uint32_t id = is_due ? 0 : stack_memo_find(frame, place);
+
+    if (!id)
+        id = unwind_own(frame, place);
+    /* Keeps this frame, which the memo counts from, from being left by a jump. */
+    atomic_signal_fence(memory_order_seq_cst);
     return id;
 }
 

@@ -2,47 +2,70 @@
 
 #include "collector/recording/thread.h"
 #include "collector/stacks/modules.h"
+#include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { STACKS = 16, DEPTH = 48, COUNTERS = 128 };
+enum { SET_BITS = 4, SETS = 1 << SET_BITS, WAYS = 16, COUNTERS = 1024 };
 
-/* Finding the places takes as long as a hundred backtraces, so it must stay rare. */
-enum { LEARN_AFTER = 128, RELEARN_PERIOD = 4096 };
+/* Finding the places takes as long as dozens of backtraces, so it must stay rare. */
+enum { LEARN_AFTER = 32, RELEARN_PERIOD = 4096 };
+
+enum { OFFSET_BITS = 16 };
+
+struct known_stack {
+    const void *frame;
+    uint64_t generation;
+    uint32_t id, depth;
+    uint64_t returns[]; /* an address, and below it how many words above the frame it lies */
+};
 
 struct stack_memo {
-    const void *frame[STACKS];
-    struct known_stack {
-        uint32_t id;
-        size_t depth;
-        uint64_t generation;
-        struct return_slot slots[DEPTH];
-    } known[STACKS];
-    uint32_t unwound[COUNTERS];
-    size_t next;
+    struct memo_entry {
+        uint64_t key;
+        struct known_stack *known;
+    } sets[SETS][WAYS];
+    uint16_t unwound[COUNTERS];
+    uint8_t next[SETS];
 };
+
+static size_t set_of(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SET_BITS);
+}
 
 /*
  * Innermost first: each match shows that the next place still holds a return address. A frame that
  * grows at run time breaks that chain, but a false match would need every outer word left stale.
  */
-__attribute__((no_sanitize("address"))) static bool matches(const struct known_stack *known)
+__attribute__((no_sanitize("address"))) static bool matches(const struct known_stack *known,
+                                                            const uintptr_t *frame)
 {
+    if (known->frame != frame)
+        return false;
     for (size_t i = 0; i < known->depth; i++)
-        if (*known->slots[i].place != known->slots[i].address)
+        if (frame[(uint16_t)known->returns[i]] != known->returns[i] >> OFFSET_BITS)
             return false;
     return known->generation == modules_generation();
 }
 
-uint32_t stack_memo_find(const void *frame)
+static struct known_stack *recognize(const void *frame, uint64_t key)
 {
-    const struct stack_memo *memo = this_thread.memo;
+    const struct memo_entry *set = this_thread.memo ? this_thread.memo->sets[set_of(key)] : NULL;
 
-    for (size_t i = 0; memo && i < STACKS; i++)
-        if (memo->frame[i] == frame && matches(&memo->known[i]))
-            return memo->known[i].id;
-    return 0;
+    for (size_t i = 0; set && i < WAYS && set[i].known; i++)
+        if (set[i].key == key && matches(set[i].known, frame))
+            return set[i].known;
+    return NULL;
+}
+
+uint32_t stack_memo_find(const void *frame, uint64_t key)
+{
+    const struct known_stack *known = recognize(frame, key);
+
+    return known ? known->id : 0;
 }
 
 static void free_own_memo(void)
@@ -50,6 +73,9 @@ static void free_own_memo(void)
     struct stack_memo *memo = this_thread.memo;
 
     this_thread.memo = NULL;
+    for (size_t set = 0; set < SETS; set++)
+        for (size_t way = 0; way < WAYS; way++)
+            free(memo->sets[set][way].known);
     free(memo);
 }
 
@@ -60,21 +86,58 @@ static struct stack_memo *own_memo(void)
     return this_thread.memo;
 }
 
-void stack_memo_note(const void *frame, uint32_t id)
+static bool pack(struct known_stack *known, const struct return_slot *slots)
+{
+    for (size_t i = 0; i < known->depth; i++) {
+        uint64_t offset = (uint64_t)(slots[i].place - (const uintptr_t *)known->frame);
+
+        if (offset >> OFFSET_BITS || slots[i].address >> (64 - OFFSET_BITS))
+            return false;
+        known->returns[i] = slots[i].address << OFFSET_BITS | offset;
+    }
+    return true;
+}
+
+static struct known_stack *learn(const void *frame, uint32_t id)
+{
+    uint64_t generation = modules_generation();
+    struct return_slot *slots = malloc(STACK_NATIVE_DEPTH * sizeof *slots);
+    size_t depth = slots ? unwind_find_slots(frame, slots, STACK_NATIVE_DEPTH) : 0;
+    struct known_stack *known =
+        depth ? malloc(sizeof *known + depth * sizeof *known->returns) : NULL;
+
+    if (known)
+        *known = (struct known_stack){frame, generation, id, (uint32_t)depth};
+    if (known && !pack(known, slots)) {
+        free(known);
+        known = NULL;
+    }
+    free(slots);
+    return known;
+}
+
+void stack_memo_note(const void *frame, uint64_t key, uint32_t id)
 {
     struct stack_memo *memo = own_memo();
+    struct known_stack *known = recognize(frame, key);
 
-    if (!memo || ++memo->unwound[id % COUNTERS] % RELEARN_PERIOD != LEARN_AFTER)
+    if (known) {
+        known->id = id;
+        return;
+    }
+    if (!memo || ++memo->unwound[id % COUNTERS] % RELEARN_PERIOD != LEARN_AFTER ||
+        !(known = learn(frame, id)))
         return;
 
-    size_t index = memo->next % STACKS;
-    struct known_stack *known = &memo->known[index];
+    struct memo_entry *entry = &memo->sets[set_of(key)][memo->next[set_of(key)] % WAYS];
+    struct known_stack *former = entry->known;
 
     /* The entry is out of use while it changes, in case a signal handler jumps out of here. */
-    memo->frame[index] = NULL;
-    known->id = id;
-    known->generation = modules_generation();
-    known->depth = unwind_find_slots(frame, known->slots, DEPTH);
-    memo->frame[index] = known->depth ? frame : NULL;
-    memo->next += known->depth > 0;
+    entry->known = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    entry->key = key;
+    atomic_signal_fence(memory_order_seq_cst);
+    entry->known = known;
+    memo->next[set_of(key)]++;
+    free(former);
 }

@@ -77,7 +77,8 @@ walk(unw_cursor_t *cursor, const uintptr_t *first, struct return_slot *slots, si
     size_t depth = 0;
     int status = -1;
 
-    while (!get_register(cursor, ARCH_UNWIND_FP, &fp) && (status = step(cursor)) > 0) {
+    while (depth < capacity && !get_register(cursor, ARCH_UNWIND_FP, &fp) &&
+           (status = step(cursor)) > 0) {
         if (get_register(cursor, UNW_REG_SP, &top) || get_register(cursor, UNW_REG_IP, &address))
             return 0;
 
@@ -85,11 +86,11 @@ walk(unw_cursor_t *cursor, const uintptr_t *first, struct return_slot *slots, si
 
         if (!depth && place < first)
             continue;
-        if (depth == capacity || (depth && place <= slots[depth - 1].place) || *place != address)
+        if ((depth && place <= slots[depth - 1].place) || *place != address)
             return 0;
         slots[depth++] = (struct return_slot){place, address};
     }
-    return status == 0 && depth && slots[0].place == first ? depth : 0;
+    return (status == 0 || depth == capacity) && depth && slots[0].place == first ? depth : 0;
 }
 
 size_t unwind_find_slots(const void *frame, struct return_slot *slots, size_t capacity)

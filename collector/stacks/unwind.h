@@ -24,7 +24,7 @@ struct return_slot {
 };
 
 /*
- * Any thread. Finds every return address above `frame`, innermost first. Returns 0 if there are too
- * many, or if one is not where a plain call leaves it, as under a signal handler.
+ * Any thread. Finds the return addresses above `frame`, innermost first and as many as fit. Returns
+ * 0 if one is not where a plain call leaves it, as under a signal handler.
  */
 size_t unwind_find_slots(const void *frame, struct return_slot *slots, size_t capacity);

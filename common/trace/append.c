@@ -4,6 +4,7 @@
 #include "common/trace/schema.h"
 #include "common/trace/writer.h"
 #include "common/trace/writer_state.h"
+#include "common/util/heat.h"
 #include "common/util/invariant.h"
 #include "common/util/patience.h"
 
@@ -18,8 +19,8 @@ enum { FETCH_AHEAD = 512 };
 
 enum append_result { APPENDED, RING_IS_FULL, FILE_IS_FULL, REFUSED };
 
-static size_t encode_across_end(struct trace_writer *writer, const struct record *record,
-                                size_t offset)
+COLD static size_t encode_across_end(struct trace_writer *writer, const struct record *record,
+                                     size_t offset)
 {
     size_t size = codec_encode(record, writer->spare), room = writer->ring_size - offset;
     size_t first = size < room ? size : room;
@@ -52,7 +53,7 @@ static void commit(struct trace_writer *writer, const struct record *record)
 }
 
 /* An abandoned commit has either moved the head or left nothing, so only an id can be amiss. */
-__attribute__((noinline)) static bool inherit_ring(struct trace_writer *writer)
+COLD static bool inherit_ring(struct trace_writer *writer)
 {
     if (!lock_inherit(&writer->lock))
         return false;
@@ -101,7 +102,7 @@ static enum append_result check_room(const struct trace_writer *writer, const st
     return end - tail <= room ? APPENDED : RING_IS_FULL;
 }
 
-__attribute__((noinline)) static void report_loss(struct trace_writer *writer)
+COLD static void report_loss(struct trace_writer *writer)
 {
     uint64_t count = atomic_exchange(&writer->unreported_loss, 0);
 
@@ -136,9 +137,8 @@ static enum append_result try_append(struct trace_writer *writer, const struct r
     return result;
 }
 
-__attribute__((noinline)) static bool append_slowly(struct trace_writer *writer,
-                                                    const struct record *record, uint64_t *id,
-                                                    enum append_result result)
+COLD static bool append_slowly(struct trace_writer *writer, const struct record *record,
+                               uint64_t *id, enum append_result result)
 {
     struct patience patience = {writer->start_digester ? KEEPING_PATIENCE_NS : FULL_PATIENCE_NS};
 
@@ -161,9 +161,7 @@ static bool append(struct trace_writer *writer, const struct record *record, uin
     return result == APPENDED || append_slowly(writer, record, id, result);
 }
 
-/* One frame, since every hit of the pool writes two records. Cold callees are noinline. */
-__attribute__((flatten)) bool trace_writer_write(struct trace_writer *writer,
-                                                 const struct record *record)
+HOT bool trace_writer_write(struct trace_writer *writer, const struct record *record)
 {
     if (append(writer, record, NULL))
         return true;

@@ -15,14 +15,26 @@ static uint8_t add_bytes(uint8_t sum, const uint8_t *bytes, size_t size)
     return sum;
 }
 
+/* Up to the last that is not 0. Most records have few, so it goes by fours at first. */
+static size_t count_fields(const struct record *record)
+{
+    const uint64_t *field = record->field;
+    size_t count = RECORD_MAX_FIELDS;
+
+    while (count >= 4 &&
+           !(field[count - 1] | field[count - 2] | field[count - 3] | field[count - 4]))
+        count -= 4;
+    while (count > 0 && field[count - 1] == 0)
+        count--;
+    return count;
+}
+
 size_t codec_encode(const struct record *record, uint8_t *out)
 {
     uint8_t *cursor = out + FRAME_SIZE;
-    size_t count = RECORD_MAX_FIELDS;
+    size_t count = count_fields(record);
     uint64_t sum = CHECK_SEED;
 
-    while (count > 0 && record->field[count - 1] == 0)
-        count--;
     for (size_t i = 0; i < count; i++) {
         uint64_t value = record->field[i];
 

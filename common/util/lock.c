@@ -1,6 +1,7 @@
 #include "common/util/lock.h"
 
 #include "common/arch/arch.h"
+#include "common/util/heat.h"
 #include "common/util/patience.h"
 
 enum { SPINS = 200, REMEMBERED_TOKENS = 16 };
@@ -31,7 +32,7 @@ static bool is_abandoned(uint64_t holder)
     return false;
 }
 
-__attribute__((noinline)) bool lock_take_slowly(struct lock *lock)
+COLD bool lock_take_slowly(struct lock *lock)
 {
     struct patience patience = {PATIENCE_NS};
     uint64_t token = own_token(), awaited = 0;

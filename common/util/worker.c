@@ -1,5 +1,6 @@
 #include "common/util/worker.h"
 
+#include "common/util/heat.h"
 #include "common/util/patience.h"
 
 #include <linux/futex.h>
@@ -68,7 +69,7 @@ bool worker_start(struct worker *worker, const char *name)
     return started;
 }
 
-void worker_wake(struct worker *worker)
+COLD void worker_wake(struct worker *worker)
 {
     if (worker->is_running)
         wake(worker);

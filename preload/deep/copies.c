@@ -4,6 +4,7 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/deep/places.h"
@@ -127,8 +128,8 @@ static uint64_t check_device(uint64_t address, CUstream stream, enum check_time 
     return spent;
 }
 
-struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t bytes, CUstream stream,
-                                  bool is_async)
+COLD struct deep_copy deep_before_copy(uint64_t target, uint64_t source, uint64_t bytes,
+                                       CUstream stream, bool is_async)
 {
     struct deep_copy copy = {.stream = stream};
 
@@ -194,7 +195,7 @@ static void claim_slot(uint64_t address)
     lock_release(&lock);
 }
 
-void deep_after_copy(struct deep_copy *copy, uint32_t stack)
+COLD void deep_after_copy(struct deep_copy *copy, uint32_t stack)
 {
     copy->hash.stack = stack;
     if (!copy->hash.bytes)

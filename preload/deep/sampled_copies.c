@@ -2,6 +2,7 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "common/util/peek.h"
 #include "preload/deep/places.h"
 
@@ -129,14 +130,14 @@ static void settle(struct recent_download *download, uint64_t changed_bytes)
     download->bytes = 0;
 }
 
-static void take_spots(struct recent_download *download)
+COLD static void take_spots(struct recent_download *download)
 {
     download->has_arrived = true;
     if (!read_spots(download->words, download->host_address, download->bytes))
         download->bytes = 0;
 }
 
-static void on_download(uint64_t target, uint64_t bytes, uint32_t stack, bool is_pending)
+COLD static void on_download(uint64_t target, uint64_t bytes, uint32_t stack, bool is_pending)
 {
     for (struct recent_download *earlier = downloads; earlier < downloads + DOWNLOADS; earlier++)
         if (earlier->stack == stack && earlier->tries)
@@ -183,7 +184,7 @@ static void check_return(struct recent_download *download, uint64_t source, uint
         settle(download, download->bytes);
 }
 
-static void on_upload(uint64_t target, uint64_t source, uint64_t bytes, uint32_t stack)
+COLD static void on_upload(uint64_t target, uint64_t source, uint64_t bytes, uint32_t stack)
 {
     for (struct recent_download *download = downloads; download < downloads + DOWNLOADS; download++)
         if (download->bytes == bytes && download->has_arrived)

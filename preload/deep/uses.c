@@ -2,6 +2,7 @@
 
 #include "collector/recording/recorder.h"
 #include "common/util/address_tree.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "preload/driver/driver.h"
 
@@ -108,7 +109,7 @@ static void scan_packed(void **extra)
         scan(buffer, *size);
 }
 
-__attribute__((noinline)) void deep_use_arguments(void *function, void **parameters, void **extra)
+COLD void deep_use_arguments(void *function, void **parameters, void **extra)
 {
     size_t offset, size;
 

@@ -1,5 +1,6 @@
 #include "preload/driver/gate.h"
 
+#include "common/util/heat.h"
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
 
@@ -93,7 +94,7 @@ void gate_leave_wait(void)
 }
 
 /* A thread that is held back does not count as submitting, or gate_close would wait for it. */
-__attribute__((noinline)) static void await_opening(void)
+COLD static void await_opening(void)
 {
     struct patience patience = {closed_for_ns};
 

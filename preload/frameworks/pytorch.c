@@ -6,10 +6,12 @@
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/recording/trail.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/loan.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "preload/driver/real_dlsym.h"
 
 #include <dlfcn.h>
@@ -21,7 +23,7 @@
 /* Marks a remembered stack that is inside backward() or grad(). */
 #define IN_BACKWARD (UINT32_C(1) << 31)
 
-enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 256 };
+enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024 };
 
 struct torch_device {
     int8_t type, index;
@@ -41,7 +43,7 @@ union torch_function {
 };
 
 /* Python loads libc10 privately, so it is found through the library that called. */
-__attribute__((cold, noinline)) static void *find_original(const char *name, const void *caller)
+COLD static void *find_original(const char *name, const void *caller)
 {
     Dl_info library;
     void *next = real_dlsym(RTLD_NEXT, name);
@@ -62,13 +64,20 @@ static union torch_function original(void *_Atomic *found, const char *name, con
     return (union torch_function){*found};
 }
 
-__attribute__((cold, noinline)) static uint32_t learn_stack(uint64_t key)
+COLD static uint32_t learn_stack(uint64_t key, uint32_t *usual, bool is_retake)
 {
-    uint32_t stack = stack_capture();
+    uint32_t stack = is_retake ? 0 : likely_find(key);
 
-    if (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py"))
-        stack |= IN_BACKWARD;
-    likely_note(key, stack);
+    if (!stack) {
+        stack = stack_capture();
+        if (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py"))
+            stack |= IN_BACKWARD;
+        likely_note(key, stack);
+    } else if (!usual) {
+        usual = trail_add(key);
+    }
+    if (usual)
+        *usual = stack;
     return stack;
 }
 
@@ -76,6 +85,11 @@ static bool is_wanted(struct torch_device device)
 {
     return device.type == DEVICE_CUDA && device.index >= 0 && process.settings.level >= 1 &&
            recorder_is_open() && !this_thread.is_inside;
+}
+
+COLD static void lend_to_backward(void)
+{
+    loan_begin(&backward, ranges_current_scope());
 }
 
 /*
@@ -88,21 +102,21 @@ static uint32_t take_stack(const void *frame)
         !python_signature())
         this_thread.borrowed = &backward;
 
-    uint64_t key = likely_key(frame, 0);
-    uint32_t stack = thread_sample(RETAKE_PERIOD) ? 0 : likely_find(key);
+    uint64_t key = likely_key(likely_place(frame), 0);
+    uint32_t *usual = trail_follow(key);
+    bool is_retake = thread_sample(RETAKE_PERIOD);
+    uint32_t stack = usual && *usual && !is_retake ? *usual : learn_stack(key, usual, is_retake);
 
-    if (!stack)
-        stack = learn_stack(key);
     if (stack & IN_BACKWARD)
-        loan_begin(&backward, ranges_current_scope());
+        lend_to_backward();
     else
         loan_end(&backward);
     return stack & ~IN_BACKWARD;
 }
 
 /* The allocator holds its lock, so these records are in the order of its own books. */
-__attribute__((flatten)) void pytorch_usage(void *address, int64_t bytes, size_t allocated,
-                                            size_t reserved, struct torch_device device)
+HOT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t reserved,
+                       struct torch_device device)
 {
     static void *_Atomic found;
     int saved = errno;

@@ -7,6 +7,7 @@
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
@@ -58,7 +59,7 @@ void calls_write(const struct hooked_call *call, enum api api, uint64_t start, u
     write_call(call, api, start, end, stack, recorder_now() - end);
 }
 
-void calls_record(const struct hooked_call *call, enum api api, uint64_t start)
+COLD void calls_record(const struct hooked_call *call, enum api api, uint64_t start)
 {
     uint64_t end = recorder_now();
 
@@ -73,15 +74,24 @@ void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t
         calls_record(call, api, start);
 }
 
-CUresult hook_timed(struct hooked_call *call)
+COLD static void note_handles(const struct entry_point *entry)
+{
+    if (entry->api == API_UNLOAD)
+        shapes_forget();
+    else if (strstr(entry->name, "StreamCreate"))
+        channels_note_new_stream();
+    else
+        return;
+    light_forget_handles();
+}
+
+HOT CUresult hook_timed(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
 
-    if (call->entry->api == API_UNLOAD)
-        shapes_forget();
-    if (call->entry->api == API_CREATE && strstr(call->entry->name, "StreamCreate"))
-        channels_note_new_stream();
+    if (call->entry->api == API_UNLOAD || call->entry->api == API_CREATE)
+        note_handles(call->entry);
     calls_record_if_slow(call, call->entry->api, start, recorder_now());
     return result;
 }

@@ -3,9 +3,8 @@
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
-#include "collector/stacks/likely.h"
-#include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/driver.h"
@@ -16,7 +15,7 @@
 
 #include <string.h>
 
-static void note_uses(const struct hooked_call *call)
+COLD static void note_uses(const struct hooked_call *call)
 {
     if (call->entry->flags & OPAQUE)
         deep_use_unknown();
@@ -24,24 +23,7 @@ static void note_uses(const struct hooked_call *call)
     deep_use(call_word(call, call->entry->source));
 }
 
-/* Python's frames name the line exactly, so --light spares such a call the unwinding. */
-static uint32_t take_stack(const struct hooked_call *call, uint64_t bytes)
-{
-    if (!process.settings.light || process.settings.deep ||
-        !(this_thread.borrowed || python_signature()))
-        return stack_capture();
-
-    uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)call->entry ^ bytes << 16);
-    uint32_t stack = likely_find(key);
-
-    if (!stack) {
-        stack = stack_capture();
-        likely_note(key, stack);
-    }
-    return stack;
-}
-
-CUresult hook_copy(struct hooked_call *call)
+HOT CUresult hook_copy(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
     uint64_t target = call_word(call, entry->target), source = call_word(call, entry->source);
@@ -63,7 +45,7 @@ CUresult hook_copy(struct hooked_call *call)
 
     uint64_t entered = origin.time;
 
-    origin.stack = take_stack(call, bytes);
+    origin.stack = stack_capture();
     origin.time = recorder_now();
     if (is_deep)
         deep = deep_before_copy(target, source, bytes, call_stream(call), entry->stream);
@@ -118,7 +100,7 @@ CUresult hook_wait(struct hooked_call *call)
         return call_forward(call);
 
     /* Before the wait, while the GPU is still busy; after it, the GPU would idle meanwhile. */
-    uint32_t stack = take_stack(call, 0);
+    uint32_t stack = stack_capture();
     uint64_t start = recorder_now();
     CUresult result = call_forward(call);
 

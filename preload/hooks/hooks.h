@@ -50,7 +50,7 @@ CUresult hook_copy_3d(struct hooked_call *call);
 CUresult hook_memset_2d(struct hooked_call *call);
 CUresult hook_wait(struct hooked_call *call);
 CUresult hook_launch(struct hooked_call *call);
-CUresult hook_launch_extended(struct hooked_call *call);
+
 CUresult hook_launch_graph(struct hooked_call *call);
 CUresult hook_other_work(struct hooked_call *call);
 CUresult hook_create_condition(struct hooked_call *call);

@@ -1,17 +1,39 @@
 /* Kernel launches. */
 #include "collector/cupti/origins.h"
+#include "collector/recording/hash.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/trail.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "preload/deep/uses.h"
+#include "preload/driver/driver.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
 
+/* A stack costs several times as much as a timing, and one with Python's frames more again. */
+enum { STACK_PERIOD = 64, LIGHT_DIVISOR = 4, PYTHON_DIVISOR = 4 };
+
+/* What the trail keeps of a launch. */
+struct usual_launch {
+    uint32_t stack, name;
+    struct light_usual light;
+};
+
+_Static_assert(sizeof(struct usual_launch) <= TRAIL_NOTE_SIZE, "it is a note on the trail");
+
+/* Where a launch is made, and what the trail knows of it. */
+struct launch_place {
+    uint64_t place, key;
+    struct usual_launch *usual;
+    bool is_retake;
+};
+
 /* Also times the call, which tells the report what tracing costs. */
-__attribute__((noinline)) static CUresult
-submit_with_stack(struct hooked_call *call, struct origin *origin, void *function, uint64_t key)
+static CUresult submit_with_stack(struct hooked_call *call, struct origin *origin,
+                                  struct kernel_launch *kernel, uint64_t key)
 {
     uint64_t entered = origin->time;
 
@@ -19,7 +41,7 @@ submit_with_stack(struct hooked_call *call, struct origin *origin, void *functio
     likely_note(key, origin->stack);
 
     uint64_t start = recorder_now();
-    CUresult result = submit(call, origin, function);
+    CUresult result = submit(call, origin, kernel);
 
     recorder_write(
         &(struct record){RECORD_LAUNCH_COST, .launch_cost = {.time = entered,
@@ -29,61 +51,145 @@ submit_with_stack(struct hooked_call *call, struct origin *origin, void *functio
     return result;
 }
 
-/* A stack costs several times as much as a timing, so --light takes fewer. */
 static bool wants_stack(const void *function)
 {
-    enum { LIGHT_DIVISOR = 4 };
-
-    return origins_wants_stack(function) &&
-           (!process.settings.light || process.settings.deep || thread_sample(LIGHT_DIVISOR));
+    return process.settings.deep || (origins_is_first_launch(function) &&
+                                     (!process.settings.light || thread_sample(LIGHT_DIVISOR)));
 }
 
-static CUresult launch(struct hooked_call *call, void *function, CUstream stream)
+/* Not COLD: a program that never repeats a launch always comes here. */
+__attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
+                                                      struct origin origin,
+                                                      struct kernel_launch *kernel,
+                                                      struct launch_place at)
+{
+    void *function = kernel->launch.handle;
+    uint64_t key = likely_key(at.place, (uintptr_t)function);
+
+    origin.stack = wants_stack(function) || at.is_retake ? 0 : likely_find(key);
+    origin.is_stack_likely = origin.stack;
+    kernel->usual = (struct light_usual){0};
+
+    CUresult result = origin.stack ? submit(call, &origin, kernel)
+                                   : submit_with_stack(call, &origin, kernel, key);
+
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (!at.usual && origin.is_stack_likely && (kernel->usual.era || !light_is_on()))
+        at.usual = trail_add(at.key);
+    if (at.usual)
+        *at.usual = (struct usual_launch){origin.stack, this_thread.origin.name, kernel->usual};
+    return result;
+}
+
+/* CUPTI tells a launch's shape, stream and context. Without it, they are part of the key. */
+static struct launch_place find_place(const struct kernel_launch *kernel, bool is_light)
+{
+    struct launch_place at = {likely_place(this_thread.hook_frame)};
+
+    if (is_light) {
+        struct {
+            struct light_launch launch;
+            CUstream stream;
+            CUcontext context;
+            uint64_t place;
+        } parts = {kernel->launch, kernel->stream, NULL, at.place};
+
+        driver.context_current(&parts.context);
+        at.key = hash_bytes(&parts, sizeof parts, 0);
+    } else {
+        at.key = likely_key(at.place, (uintptr_t)kernel->launch.handle);
+    }
+    at.usual = trail_follow(at.key);
+    at.is_retake = thread_sample(STACK_PERIOD * (process.settings.light ? LIGHT_DIVISOR : 1U) *
+                                 (python_is_present() ? PYTHON_DIVISOR : 1U));
+    return at;
+}
+
+static CUresult launch_recorded(struct hooked_call *call, struct origin origin,
+                                struct kernel_launch *kernel)
+{
+    bool is_light = light_is_on();
+    struct launch_place at = find_place(kernel, is_light);
+    const struct usual_launch *usual = at.usual;
+
+    if (!usual || !usual->stack || at.is_retake ||
+        (is_light && !light_before_repeat(&usual->light, kernel->stream, origin.time)))
+        return launch_anew(call, origin, kernel, at);
+    origin.stack = usual->stack;
+    origin.name = usual->name;
+    origin.is_stack_likely = true;
+    origin.is_hidden = is_light; /* from CUPTI, and from submit */
+
+    CUresult result = submit(call, &origin, kernel);
+
+    if (result == CUDA_SUCCESS && is_light)
+        light_after_repeat(&usual->light, &origin);
+    return result;
+}
+
+__attribute__((noinline)) static CUresult launch_unrecorded(struct hooked_call *call,
+                                                            bool is_hidden)
+{
+    return submit(call, is_hidden ? &(struct origin){.is_hidden = true} : NULL, NULL);
+}
+
+static CUresult launch(struct hooked_call *call, struct kernel_launch *kernel)
 {
     if (!submit_is_recorded())
-        return submit(call, NULL, NULL);
+        return launch_unrecorded(call, false);
 
-    struct origin origin = submit_origin(stream);
+    struct origin origin = submit_origin(kernel->stream);
 
     if (origin.is_hidden)
-        return submit(call, &origin, function);
+        return launch_unrecorded(call, true);
+    kernel->launch.label = origin.label;
 
-    uint64_t key = likely_key(this_thread.hook_frame, (uintptr_t)function);
-
-    origin.stack = wants_stack(function) ? 0 : likely_find(key);
-    origin.is_stack_likely = origin.stack;
-
-    CUresult result = origin.stack ? submit(call, &origin, function)
-                                   : submit_with_stack(call, &origin, function, key);
+    CUresult result = launch_recorded(call, origin, kernel);
 
     if (result == CUDA_SUCCESS)
         atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
     return result;
 }
 
-static CUresult launch_kernel(struct hooked_call *call, void *function, CUstream stream)
-{
-    CUresult result = launch(call, function, stream);
-
-    if (result == CUDA_SUCCESS && process.settings.deep)
-        deep_use_arguments(function, call_pointer(call, call->entry->source),
-                           call_pointer(call, call->entry->options));
-    return result;
-}
-
-/* One frame, since each return after the driver's call is slow. Cold callees are noinline. */
-__attribute__((flatten)) CUresult hook_launch(struct hooked_call *call)
-{
-    return launch_kernel(call, call_pointer(call, 1), call_stream(call));
-}
-
-__attribute__((flatten)) CUresult hook_launch_extended(struct hooked_call *call)
+/* An extended launch has a configuration in place of plain arguments. */
+static bool read_launch(const struct hooked_call *call, struct kernel_launch *kernel)
 {
     const CUlaunchConfig *config = call_pointer(call, 1);
 
-    if (!config)
-        return call_forward(call);
-    return launch_kernel(call, call_pointer(call, 2), call_resolve_stream(call, config->hStream));
+    if (call->entry->stream) {
+        kernel->launch =
+            (struct light_launch){call_pointer(call, 1),
+                                  {(uint32_t)call_word(call, 2), (uint32_t)call_word(call, 3),
+                                   (uint32_t)call_word(call, 4)},
+                                  {(uint32_t)call_word(call, 5), (uint32_t)call_word(call, 6),
+                                   (uint32_t)call_word(call, 7)},
+                                  (uint32_t)call_word(call, 8)};
+        kernel->stream = call_stream(call);
+    } else if (config) {
+        kernel->launch =
+            (struct light_launch){call_pointer(call, 2),
+                                  {config->gridDimX, config->gridDimY, config->gridDimZ},
+                                  {config->blockDimX, config->blockDimY, config->blockDimZ},
+                                  config->sharedMemBytes};
+        kernel->stream = call_resolve_stream(call, config->hStream);
+    }
+    return call->entry->stream || config;
+}
+
+HOT CUresult hook_launch(struct hooked_call *call)
+{
+    struct kernel_launch kernel;
+
+    if (!read_launch(call, &kernel))
+        return launch_unrecorded(call, false);
+
+    CUresult result = launch(call, &kernel);
+
+    if (result == CUDA_SUCCESS && process.settings.deep)
+        deep_use_arguments(kernel.launch.handle, call_pointer(call, call->entry->source),
+                           call_pointer(call, call->entry->options));
+    return result;
 }
 
 /* Work whose kernel and arguments cannot be read from the call. It must still pass the gate. */

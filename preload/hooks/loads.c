@@ -4,6 +4,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 
@@ -79,19 +80,24 @@ CUresult hook_link(struct hooked_call *call)
     return result;
 }
 
+COLD static void write_lazy_load(uint64_t start, uint64_t duration)
+{
+    recorder_write(&(struct record){RECORD_SPAN, .span = {.time = start,
+                                                          .duration = duration,
+                                                          .kind = SPAN_LOAD,
+                                                          .flags = SPAN_LAZY,
+                                                          .stack = stack_capture()}});
+}
+
 /* A query about a kernel loads its module on demand. The stack tells whose it is. */
-CUresult hook_lazy_load(struct hooked_call *call)
+HOT CUresult hook_lazy_load(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
     uint64_t duration = recorder_now() - start;
 
     if (duration >= COSTLY_NS)
-        recorder_write(&(struct record){RECORD_SPAN, .span = {.time = start,
-                                                              .duration = duration,
-                                                              .kind = SPAN_LOAD,
-                                                              .flags = SPAN_LAZY,
-                                                              .stack = stack_capture()}});
+        write_lazy_load(start, duration);
     else
         calls_record_if_slow(call, API_QUERY, start, start + duration);
     return result;

@@ -1,37 +1,16 @@
 #include "preload/hooks/sampled_work.h"
 
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "preload/deep/places.h"
 #include "preload/hooks/hooks.h"
 #include "preload/light/light.h"
 
 #include <string.h>
 
-static bool is_named(const struct hooked_call *call, const char *prefix)
+COLD static bool is_named(const struct hooked_call *call, const char *prefix)
 {
     return strncmp(call->entry->name, prefix, strlen(prefix)) == 0;
-}
-
-static void read_launch(const struct hooked_call *call, struct light_call *light)
-{
-    struct light_launch *launch = &light->launch;
-
-    if (call->entry->stream) {
-        for (unsigned i = 0; i < 3; i++) {
-            launch->grid[i] = (uint32_t)call_word(call, 2 + i);
-            launch->block[i] = (uint32_t)call_word(call, 5 + i);
-        }
-        launch->shared = (uint32_t)call_word(call, 8);
-        return;
-    }
-
-    const CUlaunchConfig *config = call_pointer(call, 1);
-
-    *launch = (struct light_launch){launch->handle,
-                                    {config->gridDimX, config->gridDimY, config->gridDimZ},
-                                    {config->blockDimX, config->blockDimY, config->blockDimZ},
-                                    config->sharedMemBytes};
-    light->stream = call_resolve_stream(call, config->hStream);
 }
 
 /* Address 0 stands for an array. */
@@ -91,7 +70,7 @@ static size_t count_copies(const struct hooked_call *call)
     return call_word(call, 1) != 0;
 }
 
-static bool read_opaque(const struct hooked_call *call, size_t index, struct light_work *work)
+COLD static bool read_opaque(const struct hooked_call *call, size_t index, struct light_work *work)
 {
     const CUDA_MEMCPY2D *flat = call_pointer(call, 1);
     const CUDA_MEMCPY3D *solid = call_pointer(call, 1);
@@ -171,7 +150,7 @@ static bool blocks(const struct hooked_call *call, const struct light_work *copy
     return copy->direction == COPY_HTOD && copy->host == HOST_PINNED && !call->entry->stream;
 }
 
-static CUresult forward(struct hooked_call *call, struct light_call *light)
+HOT static CUresult forward(struct hooked_call *call, struct light_call *light)
 {
     light_before(light);
 
@@ -181,8 +160,7 @@ static CUresult forward(struct hooked_call *call, struct light_call *light)
     return result;
 }
 
-__attribute__((noinline)) static CUresult submit_copies(struct hooked_call *call,
-                                                        struct light_call *light)
+static CUresult submit_copies(struct hooked_call *call, struct light_call *light)
 {
     size_t next = 0, unreadable = read_part(call, &next, &light->work);
 
@@ -203,7 +181,8 @@ __attribute__((noinline)) static CUresult submit_copies(struct hooked_call *call
     return result;
 }
 
-CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin, void *function)
+HOT CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,
+                                 struct kernel_launch *kernel)
 {
     enum api api = call->entry->api;
     struct light_call light = {.work = {.called = origin->time,
@@ -212,20 +191,26 @@ CUresult sampled_work_submit(struct hooked_call *call, const struct origin *orig
                                         .thread = origin->thread,
                                         .is_stack_likely = origin->is_stack_likely,
                                         .is_on_legacy_stream = origin->is_on_legacy_stream},
-                               .launch.handle = function,
+
                                .stream = call_stream(call)};
 
-    if (function) {
-        read_launch(call, &light);
-        light.launch.label = origin->label;
-    } else if (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET) {
+    if (kernel) {
+        light.launch = kernel->launch;
+        light.stream = kernel->stream;
+
+        CUresult result = forward(call, &light);
+
+        if (result == CUDA_SUCCESS)
+            kernel->usual = light_usual_of(&light);
+        return result;
+    }
+    if (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET) {
         light.work.kind = LIGHT_COPY;
         return submit_copies(call, &light);
-    } else if (is_named(call, "cuGraphLaunch")) {
-        light.work.kind = LIGHT_GRAPH;
-        light.launch.handle = call_pointer(call, 1);
-    } else {
-        return hook_retry(call);
     }
+    if (!is_named(call, "cuGraphLaunch"))
+        return hook_retry(call);
+    light.work.kind = LIGHT_GRAPH;
+    light.launch.handle = call_pointer(call, 1);
     return forward(call, &light);
 }

@@ -34,14 +34,14 @@ struct origin submit_origin(CUstream stream)
                            .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};
 }
 
-CUresult submit(struct hooked_call *call, const struct origin *origin, const void *function)
+CUresult submit(struct hooked_call *call, const struct origin *origin, struct kernel_launch *kernel)
 {
     struct thread_state *thread = &this_thread;
 
     thread->has_origin = origin != NULL;
     if (origin)
         thread->origin = *origin;
-    thread->function = function;
+    thread->function = kernel ? kernel->launch.handle : NULL;
     thread->correlation = 0;
     gate_enter_submit();
 
@@ -50,8 +50,7 @@ CUresult submit(struct hooked_call *call, const struct origin *origin, const voi
 
     thread->origin.is_hidden |= is_sampled;
 
-    CUresult result =
-        is_sampled ? sampled_work_submit(call, origin, (void *)function) : hook_retry(call);
+    CUresult result = is_sampled ? sampled_work_submit(call, origin, kernel) : hook_retry(call);
 
     gate_leave_submit();
     thread->has_origin = false;

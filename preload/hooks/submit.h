@@ -3,6 +3,7 @@
 
 #include "collector/recording/thread.h"
 #include "preload/driver/call.h"
+#include "preload/light/work.h"
 
 /* Whether launches get records, from CUPTI or from the hooks. */
 bool submit_is_recorded(void);
@@ -10,5 +11,12 @@ bool submit_is_recorded(void);
 /* Work that starts now. It is hidden if it goes into a graph or is outside the window. */
 struct origin submit_origin(CUstream stream);
 
-/* `function` is the kernel being launched, if it is one. */
-CUresult submit(struct hooked_call *call, const struct origin *origin, const void *function);
+struct kernel_launch {
+    struct light_launch launch;
+    CUstream stream;
+    struct light_usual usual; /* submit fills it in, if the launch is recorded without CUPTI */
+};
+
+/* `kernel` is NULL for other work. */
+CUresult submit(struct hooked_call *call, const struct origin *origin,
+                struct kernel_launch *kernel);

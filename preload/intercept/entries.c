@@ -3,6 +3,7 @@
 #include "collector/cupti/library.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "common/util/heat.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/hooks/hooks.h"
@@ -42,7 +43,7 @@ static abi_function as_function(void *symbol)
     return function;
 }
 
-bool entries_resolve(struct entry_point *entry)
+COLD bool entries_resolve(struct entry_point *entry)
 {
     bool was_inside = this_thread.is_inside;
 

@@ -3,6 +3,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "preload/driver/gate.h"
 #include "preload/pool/cache.h"
@@ -39,7 +40,7 @@ static void at_thread_end(void)
         clean_up();
 }
 
-void escapes_watch_thread(void)
+COLD void escapes_watch_thread(void)
 {
     this_thread.has_entered_hook = true;
     thread_at_end(at_thread_end);
@@ -62,7 +63,7 @@ static bool are_on_thread_stack(uintptr_t low, uintptr_t high)
 }
 
 /* Stacks grow down, so a nested call has a lower frame than the hook that it is nested in. */
-__attribute__((noinline)) bool escapes_recover(const void *frame)
+COLD bool escapes_recover(const void *frame)
 {
     uintptr_t hook = (uintptr_t)this_thread.hook_frame, now = (uintptr_t)frame;
 

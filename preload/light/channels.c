@@ -2,6 +2,7 @@
 
 #include "collector/recording/thread.h"
 #include "common/trace/format.h"
+#include "common/util/heat.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -33,20 +34,17 @@ void channels_note_new_stream(void)
     streams++;
 }
 
-unsigned channels_streams_made(void)
+COLD static unsigned count_channels(void)
 {
-    return (unsigned)LOAD(streams);
+    const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    long count = text ? strtol(text, NULL, 10) : 0;
+
+    return channels = count < 1 || count > MOST_CHANNELS ? USUAL_CHANNELS : (unsigned)count;
 }
 
 bool channels_may_be_shared(void)
 {
-    if (!LOAD(channels)) {
-        const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-        long count = text ? strtol(text, NULL, 10) : 0;
-
-        channels = count < 1 || count > MOST_CHANNELS ? USUAL_CHANNELS : (unsigned)count;
-    }
-    return LOAD(streams) >= LOAD(channels);
+    return LOAD(streams) >= (LOAD(channels) ? LOAD(channels) : count_channels());
 }
 
 /* The key's place, or else the one that it would take. */
@@ -73,8 +71,11 @@ static uint32_t doubt_of(uint32_t key, uint32_t if_unknown)
 static void note_habit(uint32_t key, bool was_held)
 {
     uint32_t doubt = was_held ? doubt_of(key, 0) : HOLDS_TO_TRUST;
+    uint32_t habit = (key & ~(uint32_t)DOUBT_MASK) | (doubt - (was_held && doubt));
 
-    STORE(*place_for(key), (key & ~(uint32_t)DOUBT_MASK) | (doubt - (was_held && doubt)));
+    /* A store would take the line from every other thread that launches here. */
+    if (LOAD(*place_for(key)) != habit)
+        STORE(*place_for(key), habit);
 }
 
 static void settle(uint64_t keys, bool was_held)

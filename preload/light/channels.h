@@ -11,7 +11,7 @@
 #include <cuda.h>
 
 void channels_note_new_stream(void);
-unsigned channels_streams_made(void);
+
 bool channels_may_be_shared(void);
 
 /* Before all work. Returns whether an event may follow it. */

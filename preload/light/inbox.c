@@ -16,26 +16,28 @@ static struct {
     _Alignas(64) _Atomic uint64_t tail;
 } ends;
 
-uint64_t inbox_put(const struct light_work *work)
+struct inbox_place inbox_claim(void)
 {
     uint64_t taken = atomic_load_explicit(&ends.tail, memory_order_acquire);
     uint64_t position = atomic_load_explicit(&ends.head, memory_order_relaxed);
 
     do {
         if (position - taken >= INBOX_SIZE)
-            return 0;
+            return (struct inbox_place){0};
     } while (!atomic_compare_exchange_weak_explicit(&ends.head, &position, position + 1,
                                                     memory_order_relaxed, memory_order_relaxed));
+    return (struct inbox_place){&slots[position % INBOX_SIZE].work, position, position + 1 - taken};
+}
 
-    struct inbox_slot *slot = &slots[position % INBOX_SIZE];
-    struct inbox_slot *later = &slots[(position + FETCH_AHEAD) % INBOX_SIZE];
+void inbox_post(struct inbox_place place)
+{
+    struct inbox_slot *later = &slots[(place.position + FETCH_AHEAD) % INBOX_SIZE];
 
-    slot->work = *work;
-    slot->work.serial = (uint32_t)position + 1;
-    atomic_store_explicit(&slot->filled, position + 1, memory_order_release);
+    place.work->serial = (uint32_t)place.position + 1;
+    atomic_store_explicit(&slots[place.position % INBOX_SIZE].filled, place.position + 1,
+                          memory_order_release);
     arch_prefetch_for_writing(later);
     arch_prefetch_for_writing(&later->work.count);
-    return position + 1 - taken;
 }
 
 bool inbox_take(struct light_work *work)

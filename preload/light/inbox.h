@@ -5,8 +5,14 @@
 
 enum { INBOX_SIZE = 1 << 15 };
 
-/* Gives the work its serial number, and returns how many are now queued; 0 if there is no room. */
-uint64_t inbox_put(const struct light_work *work);
+struct inbox_place {
+    struct light_work *work; /* NULL if there is no room */
+    uint64_t position, queued;
+};
+
+/* Work is written in place, and then posted. That gives it its serial number. */
+struct inbox_place inbox_claim(void);
+void inbox_post(struct inbox_place place);
 
 bool inbox_take(struct light_work *work);
 

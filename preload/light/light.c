@@ -5,6 +5,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "common/util/heat.h"
 #include "common/util/worker.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
@@ -25,7 +26,7 @@
 enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD, STOPPED };
 
 static atomic_int state;
-static atomic_uint flushes;
+static atomic_uint flushes, era = 1;
 static atomic_bool launches_block;
 
 static void write_inbox(enum placing_haste haste)
@@ -61,7 +62,7 @@ bool light_is_on(void)
     return subscriber_wants_events() && state != STOPPED;
 }
 
-__attribute__((noinline)) static void start(void)
+COLD static void start(void)
 {
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     int expected = NOT_STARTED;
@@ -78,23 +79,27 @@ __attribute__((noinline)) static void start(void)
         note_write(NOTE_OTHER, "no thread could be started, so GPU work was counted but not timed");
 }
 
-/* A handle can come to mean another stream only when one is made, or in another context. */
+void light_forget_handles(void)
+{
+    era++;
+}
+
 static uint64_t id_of(CUstream stream, uint64_t context)
 {
     static _Thread_local struct {
         CUstream stream;
         uint64_t context;
         unsigned long long id;
-        unsigned made;
+        unsigned era;
     } last __attribute__((tls_model("initial-exec")));
-    unsigned made = channels_streams_made();
+    unsigned now = era;
 
-    if (last.stream != stream || last.context != context || last.made != made) {
+    if (last.stream != stream || last.context != context || last.era != now) {
         if (!driver.stream_id || driver.stream_id(stream, &last.id) != CUDA_SUCCESS)
             last.id = (uintptr_t)stream;
         last.stream = stream;
         last.context = context;
-        last.made = made;
+        last.era = now;
     }
     return last.id;
 }
@@ -117,6 +122,7 @@ void light_before(struct light_call *call)
 
     if (state == NOT_STARTED)
         start();
+    call->era = era;
     if (work->kind == LIGHT_COPY)
         classify_copy(work);
     else
@@ -136,20 +142,41 @@ void light_before(struct light_call *call)
         work->timer = timers_start(work, call->stream);
 }
 
-static void hand_over(struct light_work *work)
+COLD static void write_unqueued(const struct light_work *work)
 {
-    uint64_t queued = state == HAS_NO_THREAD ? 0 : inbox_put(work);
-
-    if (queued == INBOX_SIZE / 4)
-        worker_wake(&placer);
-    if (queued)
-        return;
     if (work->timer)
         timers_give_back(work->timer);
     placing_write_alone(work);
 }
 
-static void write_load(const struct light_work *work)
+/* Without room in the inbox, the work is written in `spare`. */
+static struct inbox_place claim(struct light_work *spare)
+{
+    struct inbox_place place = state == HAS_NO_THREAD ? (struct inbox_place){0} : inbox_claim();
+
+    return place.work ? place : (struct inbox_place){spare};
+}
+
+static void post(struct inbox_place place)
+{
+    if (place.queued)
+        inbox_post(place);
+    else
+        write_unqueued(place.work);
+    if (place.queued == INBOX_SIZE / 4)
+        worker_wake(&placer);
+}
+
+static void hand_over(const struct light_work *work)
+{
+    struct light_work spare;
+    struct inbox_place place = claim(&spare);
+
+    *place.work = *work;
+    post(place);
+}
+
+COLD static void write_load(const struct light_work *work)
 {
     recorder_write(&(struct record){RECORD_SPAN, .span = {.time = work->called,
                                                           .duration = work->returned - work->called,
@@ -175,6 +202,60 @@ void light_after(struct light_call *call, CUresult result)
         work->kind == LIGHT_KERNEL && !work->blocks && work->returned > work->called + LOADING_NS)
         write_load(work);
     hand_over(work);
+}
+
+struct light_usual light_usual_of(const struct light_call *call)
+{
+    const struct light_work *work = &call->work;
+    uint32_t mean = work->blocks || !work->shape ? 0 : sites_settled_mean(work);
+
+    return (struct light_usual){.stream = work->stream,
+                                .context = work->context,
+                                .site = work->site,
+                                .family = work->family,
+                                .shape = work->shape,
+                                .mean_ns = mean,
+                                .era = mean ? call->era : 0,
+                                .device = work->device};
+}
+
+COLD static void note_channel(const struct light_usual *usual, CUstream stream)
+{
+    channels_note_work(
+        &(struct light_work){.site = usual->site, .family = usual->family, .device = usual->device},
+        stream);
+}
+
+bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint64_t now)
+{
+    if (usual->era != era || !sites_pass_over(usual->mean_ns, now))
+        return false;
+    if (channels_may_be_shared())
+        note_channel(usual, stream);
+    return true;
+}
+
+void light_after_repeat(const struct light_usual *usual, const struct origin *origin)
+{
+    uint64_t now = recorder_now();
+    struct light_work spare;
+    struct inbox_place place = claim(&spare);
+    struct light_work *work = place.work;
+
+    /* Field by field: a copy would wait for its source to leave the processor's store queue. */
+    *work = (struct light_work){.returned = now, .is_stack_likely = true};
+    work->called = origin->time;
+    work->stack = origin->stack;
+    work->scope = origin->scope;
+    work->thread = origin->thread;
+    work->is_on_legacy_stream = origin->is_on_legacy_stream;
+    work->stream = usual->stream;
+    work->context = usual->context;
+    work->site = usual->site;
+    work->family = usual->family;
+    work->shape = usual->shape;
+    work->device = usual->device;
+    post(place);
 }
 
 void light_add_part(const struct light_call *call, const struct light_work *part)
@@ -231,6 +312,7 @@ void light_before_context_end(void)
 
 void light_after_context_end(void)
 {
+    light_forget_handles();
     timers_resume();
 }
 

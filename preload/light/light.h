@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collector/recording/thread.h"
 #include "preload/light/work.h"
 
 #include <cuda.h>
@@ -16,11 +17,25 @@ struct light_call {
     struct light_launch launch;
     CUstream stream;
     uint64_t shape_key;
+    uint32_t era;
 };
 
 /* Around the driver's call, inside the gate. The stream is not being captured. */
 void light_before(struct light_call *call);
 void light_after(struct light_call *call, CUresult result);
+
+/* After light_after, for a kernel that was launched. */
+struct light_usual light_usual_of(const struct light_call *call);
+
+/*
+ * Around a launch like an earlier one, from the same stack and in the same context. They take the
+ * place of light_before and light_after, unless the first returns false.
+ */
+bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint64_t now);
+void light_after_repeat(const struct light_usual *usual, const struct origin *origin);
+
+/* The handle of a stream, kernel or context may now mean another one. */
+void light_forget_handles(void);
 
 /* After light_after: a further part of the same batch of copies. */
 void light_add_part(const struct light_call *call, const struct light_work *part);

@@ -4,6 +4,7 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "common/trace/format.h"
+#include "common/util/heat.h"
 #include "preload/driver/driver.h"
 
 #include <stdatomic.h>
@@ -91,7 +92,7 @@ static uint64_t attribute(void *handle, bool is_function, CUdevice device,
     return value > 0 ? (uint64_t)value : 0;
 }
 
-static uint32_t define_name(const struct light_work *work, void *handle)
+COLD static uint32_t define_name(const struct light_work *work, void *handle)
 {
     bool is_function;
     const char *symbol = work->kind == LIGHT_KERNEL ? symbol_of(handle, &is_function) : NULL;
@@ -106,8 +107,7 @@ static uint32_t define_name(const struct light_work *work, void *handle)
     return bounded_name(made);
 }
 
-__attribute__((noinline)) static uint32_t define_shape(const struct light_work *work,
-                                                       const struct light_launch *launch)
+COLD static uint32_t define_shape(const struct light_work *work, const struct light_launch *launch)
 {
     struct record record = {
         RECORD_SHAPE, .shape = {.name = work->name,

@@ -33,7 +33,7 @@ static struct timed_site {
 
 static _Atomic uint64_t firsts_paid_until;
 
-static _Thread_local struct {
+static _Thread_local struct thread_pace {
     uint64_t last_ns, window_ns, random;
 } pace __attribute__((tls_model("initial-exec")));
 
@@ -80,15 +80,15 @@ uint64_t sites_estimate(const struct light_work *work)
     return mean ? mean : mean_in(families, work->family);
 }
 
-/* The usual time between this thread's launches. */
-static uint64_t keep_pace(uint64_t now)
+static struct thread_pace pace_after(uint64_t now)
 {
     uint64_t pause = since(pace.last_ns, now);
 
-    pace.window_ns -= pace.window_ns / PACE_WINDOW;
-    pace.window_ns += pause < SPACING_NS ? pause : SPACING_NS;
-    pace.last_ns = now;
-    return pace.window_ns / PACE_WINDOW;
+    return (struct thread_pace){now,
+                                pace.window_ns - pace.window_ns / PACE_WINDOW +
+                                    (pause < SPACING_NS ? pause : SPACING_NS),
+                                (pace.random ? pace.random : now) * UINT64_C(6364136223846793005) +
+                                    UINT64_C(1442695040888963407)};
 }
 
 static bool can_afford_first(uint64_t now)
@@ -102,18 +102,39 @@ static bool can_afford_first(uint64_t now)
 }
 
 /* At random, so that a loop's rhythm cannot hide a part of it. */
-static bool is_drawn(uint64_t stands_for_ns, uint64_t seed)
+static bool is_drawn(const struct thread_pace *at, uint64_t mean)
 {
-    pace.random = (pace.random ? pace.random : seed) * UINT64_C(6364136223846793005) +
-                  UINT64_C(1442695040888963407);
-    return (pace.random >> 32) % SPACING_NS < stands_for_ns;
+    uint64_t interval = at->window_ns / PACE_WINDOW / HOST_SPACINGS;
+
+    return (at->random >> 32) * SPACING_NS >> 32 < (mean > interval ? mean : interval);
+}
+
+uint32_t sites_settled_mean(const struct light_work *work)
+{
+    struct timed_site *site = find(sites, work->site);
+    uint64_t mean = site && LOAD(site->launches) >= MOST_BEFORE_RESULT ? sites_estimate(work) : 0;
+
+    return mean < ALWAYS_TIMED_NS ? (uint32_t)mean : 0;
+}
+
+/* A draw that hits is left for sites_choose to make again. */
+bool sites_pass_over(uint32_t mean, uint64_t now)
+{
+    struct thread_pace next = pace_after(now);
+
+    if (is_drawn(&next, mean))
+        return false;
+    pace = next;
+    return true;
 }
 
 bool sites_choose(const struct light_work *work)
 {
     struct timed_site *site = find_or_add(sites, work->site);
-    uint64_t interval = keep_pace(work->called) / HOST_SPACINGS, mean = LOAD(site->mean_ns);
+    uint64_t mean = LOAD(site->mean_ns);
     uint16_t launches = LOAD(site->launches);
+
+    pace = pace_after(work->called);
 
     if (launches < MOST_BEFORE_RESULT) {
         STORE(site->launches, (uint16_t)(launches + 1));
@@ -122,7 +143,7 @@ bool sites_choose(const struct light_work *work)
     }
     if (!mean && !(mean = mean_in(families, work->family)) && !launches)
         return true;
-    return mean >= ALWAYS_TIMED_NS || is_drawn(mean > interval ? mean : interval, work->called);
+    return mean >= ALWAYS_TIMED_NS || is_drawn(&pace, mean);
 }
 
 static void learn(struct timed_site *site, uint64_t duration, bool is_rough)

@@ -1,6 +1,7 @@
 #include "preload/light/timers.h"
 
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/driver/contexts.h"
@@ -52,30 +53,32 @@ static struct gpu_clock *find_clock(uint64_t context)
     return NULL;
 }
 
-bool timers_locate(struct light_work *work)
+/* Returns the current context's device. */
+COLD static CUdevice add_clock(void)
 {
-    work->context = contexts_current_id();
-    if (!work->context)
-        return false;
-
-    struct gpu_clock *clock = find_clock(work->context);
-
-    if (clock) {
-        work->device = (uint8_t)clock->device;
-        return true;
-    }
-
     struct known_context context = contexts_current();
+    struct gpu_clock *clock;
 
-    work->device = (uint8_t)context.device;
     if (!context.handle || !lock_take(&lock))
-        return true;
+        return context.device;
     if (!find_clock(context.id) && (clock = find_clock(0))) {
         clock->handle = context.handle;
         clock->device = context.device;
         clock->context = context.id;
     }
     lock_release(&lock);
+    return context.device;
+}
+
+bool timers_locate(struct light_work *work)
+{
+    work->context = contexts_current_id();
+    if (!work->context)
+        return false;
+
+    const struct gpu_clock *clock = find_clock(work->context);
+
+    work->device = (uint8_t)(clock ? clock->device : add_clock());
     return true;
 }
 
@@ -102,7 +105,7 @@ static void shelve(struct timer *timer)
     lock_release(&lock);
 }
 
-void timers_give_back(struct timer *timer)
+COLD void timers_give_back(struct timer *timer)
 {
     shelve(timer);
     out--;
@@ -135,7 +138,7 @@ static bool has_event(CUevent *event)
     return *event;
 }
 
-struct timer *timers_start(const struct light_work *work, CUstream stream)
+COLD struct timer *timers_start(const struct light_work *work, CUstream stream)
 {
     struct gpu_clock *clock = find_clock(work->context);
     struct timer *timer =
@@ -153,7 +156,7 @@ struct timer *timers_start(const struct light_work *work, CUstream stream)
     return NULL;
 }
 
-bool timers_stop(struct timer *timer, CUstream stream)
+COLD bool timers_stop(struct timer *timer, CUstream stream)
 {
     timer->failure = driver.event_record(timer->end, stream);
     timer->stopped = recorder_now();

@@ -29,3 +29,12 @@ struct light_launch {
     uint32_t grid[3], block[3];
     uint32_t shared, label;
 };
+
+/* All that a repeat of a launch needs, if it is not timed. It holds while `era` is the current. */
+struct light_usual {
+    uint64_t stream, context;
+    uint32_t site, family, shape;
+    uint32_t mean_ns;
+    uint32_t era; /* 0 if the launch must not be repeated from this */
+    uint8_t device;
+};

@@ -2,6 +2,7 @@
 
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
@@ -126,7 +127,7 @@ void cache_close(void)
     is_closed = true;
 }
 
-__attribute__((noinline)) static bool make_room(void)
+COLD static bool make_room(void)
 {
     if (!cache_pool || !pool_trim(cache_pool))
         return false;
@@ -316,11 +317,11 @@ CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_
     return result;
 }
 
-bool cache_range_is_valid(uint64_t address, uint64_t bytes)
+HOT bool cache_range_is_valid(uint64_t address, uint64_t bytes)
 {
-    struct pool_block block;
+    struct pool_span block;
     enum pool_state state =
-        cache_pool && address && bytes ? pool_find(cache_pool, address, &block) : POOL_UNKNOWN;
+        cache_pool && address && bytes ? pool_find_span(cache_pool, address, &block) : POOL_UNKNOWN;
 
     if (state != POOL_LIVE)
         return state == POOL_UNKNOWN;
@@ -336,7 +337,7 @@ static void record_fault(CUresult error)
 }
 
 /* After one of these the context is dead, and every later call must fail as it would natively. */
-void cache_note_error(CUresult error)
+COLD void cache_note_error(CUresult error)
 {
     /* By value, since older headers lack them. */
     enum {

@@ -1,11 +1,12 @@
 #include "preload/pool/pool.h"
 
+#include "common/util/heat.h"
 #include "common/util/invariant.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/pool/pool_index.h"
 
-enum { FULL_CHECK_PERIOD = 1024 };
+enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
 
 /* A release is one free in the driver, which is slow only while it waits for a kernel. */
 #define RELEASE_PATIENCE_NS (5 * NS_PER_S)
@@ -18,6 +19,12 @@ struct pool {
     atomic_uint releases, ending_contexts; /* in progress; each kind keeps the other out */
     unsigned operations;
     struct pool_index index;
+
+    /* Live blocks that were found lately, by the part of them that was asked for. */
+    struct known_span {
+        struct pool_span span;
+        uint64_t endings; /* the index's, then */
+    } spans[SPANS];
 };
 
 struct pool *pool_create(const struct pool_backend *backend, const struct pool_limits *limits)
@@ -306,6 +313,35 @@ enum pool_state pool_find(struct pool *pool, uint64_t address, struct pool_block
         *block = node->block;
         state = node->state == NODE_IDLE ? POOL_IDLE : POOL_LIVE;
     }
+    leave(pool);
+    return state;
+}
+
+COLD static enum pool_state learn_span(struct pool *pool, uint64_t address,
+                                       struct known_span *known)
+{
+    const struct pool_node *node = pool_index_holding(&pool->index, address);
+
+    if (!node || node->state == NODE_IDLE)
+        return node ? POOL_IDLE : POOL_UNKNOWN;
+    *known = (struct known_span){
+        {node->block.address, node->block.bytes, node->block.device, node->block.key.memory},
+        pool->index.endings};
+    return POOL_LIVE;
+}
+
+enum pool_state pool_find_span(struct pool *pool, uint64_t address, struct pool_span *span)
+{
+    struct known_span *known = &pool->spans[(address >> SPAN_SHIFT) % SPANS];
+
+    if (!enter(pool))
+        return POOL_UNKNOWN;
+
+    bool is_known =
+        known->endings == pool->index.endings && address - known->span.address < known->span.bytes;
+    enum pool_state state = is_known ? POOL_LIVE : learn_span(pool, address, known);
+
+    *span = known->span;
     leave(pool);
     return state;
 }

@@ -25,6 +25,12 @@ struct pool_limits {
 
 enum pool_state { POOL_UNKNOWN, POOL_IDLE, POOL_LIVE };
 
+struct pool_span {
+    uint64_t address, bytes;
+    int device;
+    uint32_t memory;
+};
+
 struct pool;
 
 struct pool *pool_create(const struct pool_backend *backend, const struct pool_limits *limits);
@@ -66,6 +72,10 @@ uint64_t pool_renew(struct pool *pool, uint64_t address);
 
 /* The block whose extent holds `address`. */
 enum pool_state pool_find(struct pool *pool, uint64_t address, struct pool_block *block);
+
+/* The same for what a copy needs to know, at a fraction of the cost while no block is freed. */
+enum pool_state pool_find_span(struct pool *pool, uint64_t address, struct pool_span *span);
+
 void pool_forbid_reuse(struct pool *pool, uint64_t address);
 
 /* Releases every idle block. Returns false if the pool has never had one. */

@@ -79,6 +79,7 @@ void pool_index_make_idle(struct pool_index *index, struct pool_node *node, uint
     INVARIANT(node->state == NODE_CLAIMED);
     node->state = NODE_IDLE;
     node->idle_since = now;
+    index->endings++;
     DL_PREPEND(node->bin->idle, node);
     DL_APPEND2(index->by_age[node->block.key.memory], node, older, newer);
     count_idle(index, &node->block, node->block.extent);
@@ -114,6 +115,7 @@ void pool_index_remove(struct pool_index *index, struct pool_node *node,
     if (node->state == NODE_IDLE)
         leave_idle_lists(index, node);
     address_tree_remove(&index->by_address, &node->range);
+    index->endings++;
     index->recent_nodes[shortcut_of(node->block.address)] = NULL;
     node->range.next_removed = removed->nodes;
     removed->nodes = &node->range;

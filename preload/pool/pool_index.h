@@ -38,6 +38,7 @@ struct pool_index {
     struct pool_node *by_age[MEMORY_KINDS];
     uint64_t idle[MEMORY_KINDS];
     uint64_t idle_on[TRACE_MAX_DEVICES];
+    uint64_t endings; /* how often a block has become idle or been removed */
     /* The last find for each hash, so that a hit seldom walks a tree. */
     struct pool_node *recent_nodes[POOL_SHORTCUTS];
     struct pool_bin *recent_bins[POOL_SHORTCUTS];

@@ -134,7 +134,7 @@ def start(bench: Bench) -> None:
 
 def torch(bench: Bench) -> None:
     step = [sys.executable, str(HERE / "torch_step.py")]
-    native, ours, cupti = bench.interleave(("native", step), ("cuprof -q", step), ("cupti", step))
+    native, ours, cupti = bench.steps(step, "native", "cuprof -q", "cupti")
     bench.target(
         "PyTorch step over bare CUPTI",
         ours["step"] / cupti["step"],

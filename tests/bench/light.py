@@ -22,7 +22,7 @@ LIGHT = "cuprof -q --light"
 
 def step(bench: Bench, what: str, script: str) -> None:
     command = [sys.executable, str(HERE / script)]
-    native, light = bench.interleave(("native", command), (LIGHT, command))
+    native, light = bench.steps(command, "native", LIGHT)
     bench.target(
         f"--light, {what} over native",
         light["step"] / native["step"],

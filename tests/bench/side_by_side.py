@@ -98,6 +98,14 @@ class Bench:
             results.append([figures_of(run[0], each) for run, each in zip(runs, done, strict=True)])
         return medians(results)
 
+    def steps(self, command: list[str], *tools: str) -> list[Figures]:
+        """For PyTorch steps. All rounds are alive at once, since equal processes differ by 2%."""
+        runs = self.interleave(*((tool, command) for tool in tools * self.rounds), rounds=1)
+        rounds = [runs[at : at + len(tools)] for at in range(0, len(runs), len(tools))]
+        for tool, each in zip(tools, zip(*rounds, strict=True), strict=True):
+            print(f"     {tool}, us:", *sorted(round(run["step"]) for run in each))
+        return medians(rounds)
+
     def workload(self, name: str, *tools: str) -> list[Figures]:
         return self.interleave(*((tool, [self.workloads, name]) for tool in tools))
 

@@ -80,13 +80,13 @@ static void *launch_many(void *index)
     unsigned first = 0, later = 0;
 
     for (int i = 0; i < 8; i++)
-        first += origins_wants_stack(own);
-    for (int i = 0; i < 64000; i++)
-        later += origins_wants_stack(own);
-    return (void *)(uintptr_t)(first != 8 || later < 800 || later > 1200);
+        first += origins_is_first_launch(own);
+    for (int i = 0; i < 1000; i++)
+        later += origins_is_first_launch(own);
+    return (void *)(uintptr_t)(first != 8 || later);
 }
 
-static void first_launches_get_a_stack_and_then_one_in_64(void **state)
+static void each_kernel_has_eight_first_launches(void **state)
 {
     (void)state;
     team_run(launch_many, TEAM);
@@ -97,7 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_launch_without_a_record_is_found),
         cmocka_unit_test(an_overwritten_origin_is_missed_and_never_torn),
-        cmocka_unit_test(first_launches_get_a_stack_and_then_one_in_64),
+        cmocka_unit_test(each_kernel_has_eight_first_launches),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -188,20 +188,32 @@ static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
     assert_int_equal(progress.unfinished_name, 7);
 }
 
+/* Returns how many are now queued, or 0. */
+static uint64_t put(const struct light_work *work)
+{
+    struct inbox_place place = inbox_claim();
+
+    if (place.work) {
+        *place.work = *work;
+        inbox_post(place);
+    }
+    return place.queued;
+}
+
 static void a_full_inbox_refuses_and_keeps_its_order(void **state)
 {
     struct light_work work = {0};
 
     (void)state;
     for (work.bytes = 0; work.bytes < INBOX_SIZE; work.bytes++)
-        assert_int_equal(inbox_put(&work), work.bytes + 1);
-    assert_int_equal(inbox_put(&work), 0);
+        assert_int_equal(put(&work), work.bytes + 1);
+    assert_int_equal(put(&work), 0);
     for (uint64_t i = 0; i < INBOX_SIZE; i++) {
         assert_true(inbox_take(&work));
         assert_int_equal(work.bytes, i);
     }
     assert_false(inbox_take(&work));
-    assert_int_equal(inbox_put(&work), 1);
+    assert_int_equal(put(&work), 1);
     inbox_prepare();
     assert_true(inbox_take(&work));
     assert_false(inbox_take(&work));

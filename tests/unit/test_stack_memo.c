@@ -14,10 +14,10 @@ struct memo_tally {
 __attribute__((noinline)) static void look_up(uint32_t id, struct memo_tally *tally)
 {
     const void *frame = __builtin_frame_address(0);
-    uint32_t found = stack_memo_find(frame);
+    uint32_t found = stack_memo_find(frame, (uintptr_t)frame);
 
     if (!found)
-        stack_memo_note(frame, id);
+        stack_memo_note(frame, (uintptr_t)frame, id);
     tally->hits += found != 0;
     tally->wrong += found && found != id;
 }

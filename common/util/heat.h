@@ -1,0 +1,11 @@
+/*
+ * A framework runs so much code between two hooks that each finds its own out of the caches. A hook
+ * then costs by the lines and pages that it touches, not by its instructions.
+ */
+#pragma once
+
+/* Runs at every launch, copy or tensor. It takes in its callees, and lies beside its kind. */
+#define HOT __attribute__((hot, flatten, noinline))
+
+/* Stays out of its callers, and so does the code that leads to it. */
+#define COLD __attribute__((cold, noinline))
