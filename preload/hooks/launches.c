@@ -59,26 +59,26 @@ static bool wants_stack(const void *function)
 
 /* Not COLD: a program that never repeats a launch always comes here. */
 __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
-                                                      struct origin origin,
+                                                      struct origin *origin,
                                                       struct kernel_launch *kernel,
                                                       struct launch_place at)
 {
     void *function = kernel->launch.handle;
     uint64_t key = likely_key(at.place, (uintptr_t)function);
 
-    origin.stack = wants_stack(function) || at.is_retake ? 0 : likely_find(key);
-    origin.is_stack_likely = origin.stack;
+    origin->stack = wants_stack(function) || at.is_retake ? 0 : likely_find(key);
+    origin->is_stack_likely = origin->stack;
     kernel->usual = (struct light_usual){0};
 
-    CUresult result = origin.stack ? submit(call, &origin, kernel)
-                                   : submit_with_stack(call, &origin, kernel, key);
+    CUresult result =
+        origin->stack ? submit(call, origin, kernel) : submit_with_stack(call, origin, kernel, key);
 
     if (result != CUDA_SUCCESS)
         return result;
-    if (!at.usual && origin.is_stack_likely && (kernel->usual.era || !light_is_on()))
+    if (!at.usual && origin->is_stack_likely && (kernel->usual.era || !light_is_on()))
         at.usual = trail_add(at.key);
     if (at.usual)
-        *at.usual = (struct usual_launch){origin.stack, this_thread.origin.name, kernel->usual};
+        *at.usual = (struct usual_launch){origin->stack, origin->name, kernel->usual};
     return result;
 }
 
@@ -106,7 +106,7 @@ static struct launch_place find_place(const struct kernel_launch *kernel, bool i
     return at;
 }
 
-static CUresult launch_recorded(struct hooked_call *call, struct origin origin,
+static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
                                 struct kernel_launch *kernel)
 {
     bool is_light = light_is_on();
@@ -114,17 +114,17 @@ static CUresult launch_recorded(struct hooked_call *call, struct origin origin,
     const struct usual_launch *usual = at.usual;
 
     if (!usual || !usual->stack || at.is_retake ||
-        (is_light && !light_before_repeat(&usual->light, kernel->stream, origin.time)))
+        (is_light && !light_before_repeat(&usual->light, kernel->stream, origin->time)))
         return launch_anew(call, origin, kernel, at);
-    origin.stack = usual->stack;
-    origin.name = usual->name;
-    origin.is_stack_likely = true;
-    origin.is_hidden = is_light; /* from CUPTI, and from submit */
+    origin->stack = usual->stack;
+    origin->name = usual->name;
+    origin->is_stack_likely = true;
+    origin->is_hidden = is_light; /* from CUPTI, and from submit */
 
-    CUresult result = submit(call, &origin, kernel);
+    CUresult result = submit(call, origin, kernel);
 
     if (result == CUDA_SUCCESS && is_light)
-        light_after_repeat(&usual->light, &origin);
+        light_after_repeat(&usual->light, origin);
     return result;
 }
 
@@ -139,11 +139,12 @@ static CUresult launch(struct hooked_call *call, struct kernel_launch *kernel)
     if (!submit_is_recorded())
         return launch_unrecorded(call, false);
 
-    struct origin origin = submit_origin(kernel->stream);
+    struct origin *origin = &this_thread.origin;
 
-    if (origin.is_hidden)
+    *origin = submit_origin(kernel->stream);
+    if (origin->is_hidden)
         return launch_unrecorded(call, true);
-    kernel->launch.label = origin.label;
+    kernel->launch.label = origin->label;
 
     CUresult result = launch_recorded(call, origin, kernel);
 

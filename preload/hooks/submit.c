@@ -39,7 +39,8 @@ CUresult submit(struct hooked_call *call, const struct origin *origin, struct ke
     struct thread_state *thread = &this_thread;
 
     thread->has_origin = origin != NULL;
-    if (origin)
+    if (origin && origin != &thread->origin)
+
         thread->origin = *origin;
     thread->function = kernel ? kernel->launch.handle : NULL;
     thread->correlation = 0;

@@ -17,6 +17,6 @@ struct kernel_launch {
     struct light_usual usual; /* submit fills it in, if the launch is recorded without CUPTI */
 };
 
-/* `kernel` is NULL for other work. */
+/* `origin` may be the thread's own, which spares a copy. `kernel` is NULL for other work. */
 CUresult submit(struct hooked_call *call, const struct origin *origin,
                 struct kernel_launch *kernel);

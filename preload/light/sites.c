@@ -12,10 +12,12 @@ enum { FIRST_TIMED = 4, MOST_BEFORE_RESULT = 32 };
 /* The mean follows about this many timings, and a thread's pace this many launches. */
 enum { REMEMBERED = 32, PACE_WINDOW = 256 };
 
-/* Two events take 2 us of the GPU's time. Amid a framework's code they take up to 25 us of the
- * host's. */
+/*
+ * Two events take 2 us of the GPU's time. Amid a framework's code they take up to 25 us of the
+ * host's, which is hidden only while the GPU has work waiting.
+ */
 #define SPACING_NS (2 * NS_PER_MS)
-enum { HOST_SPACINGS = 4 };
+enum { HOST_BOUND_DIVISOR = 4, HOST_SPACINGS = 2 };
 #define ALWAYS_TIMED_NS (400 * NS_PER_US)
 
 /* A program that never repeats a shape has only first launches, so those have an allowance. */
@@ -34,7 +36,8 @@ static struct timed_site {
 static _Atomic uint64_t firsts_paid_until;
 
 static _Thread_local struct thread_pace {
-    uint64_t last_ns, window_ns, random;
+    uint64_t last_ns, random;
+    uint64_t window_ns, work_ns; /* how long its latest launches took to make, and to run */
 } pace __attribute__((tls_model("initial-exec")));
 
 static struct timed_site *find(struct timed_site table[SETS][WAYS], uint32_t key)
@@ -80,15 +83,18 @@ uint64_t sites_estimate(const struct light_work *work)
     return mean ? mean : mean_in(families, work->family);
 }
 
-static struct thread_pace pace_after(uint64_t now)
+static uint64_t slide(uint64_t window, uint64_t ns)
 {
-    uint64_t pause = since(pace.last_ns, now);
+    return window - window / PACE_WINDOW + (ns < SPACING_NS ? ns : SPACING_NS);
+}
 
+static struct thread_pace pace_after(uint64_t now, uint64_t mean)
+{
     return (struct thread_pace){now,
-                                pace.window_ns - pace.window_ns / PACE_WINDOW +
-                                    (pause < SPACING_NS ? pause : SPACING_NS),
                                 (pace.random ? pace.random : now) * UINT64_C(6364136223846793005) +
-                                    UINT64_C(1442695040888963407)};
+                                    UINT64_C(1442695040888963407),
+                                slide(pace.window_ns, since(pace.last_ns, now)),
+                                slide(pace.work_ns, mean)};
 }
 
 static bool can_afford_first(uint64_t now)
@@ -105,8 +111,10 @@ static bool can_afford_first(uint64_t now)
 static bool is_drawn(const struct thread_pace *at, uint64_t mean)
 {
     uint64_t interval = at->window_ns / PACE_WINDOW / HOST_SPACINGS;
+    bool is_host_bound = at->work_ns < at->window_ns - at->window_ns / 4;
+    uint64_t spacing = SPACING_NS * (is_host_bound ? HOST_BOUND_DIVISOR : 1U);
 
-    return (at->random >> 32) * SPACING_NS >> 32 < (mean > interval ? mean : interval);
+    return (at->random >> 32) * spacing >> 32 < (mean > interval ? mean : interval);
 }
 
 uint32_t sites_settled_mean(const struct light_work *work)
@@ -120,7 +128,7 @@ uint32_t sites_settled_mean(const struct light_work *work)
 /* A draw that hits is left for sites_choose to make again. */
 bool sites_pass_over(uint32_t mean, uint64_t now)
 {
-    struct thread_pace next = pace_after(now);
+    struct thread_pace next = pace_after(now, mean);
 
     if (is_drawn(&next, mean))
         return false;
@@ -134,7 +142,7 @@ bool sites_choose(const struct light_work *work)
     uint64_t mean = LOAD(site->mean_ns);
     uint16_t launches = LOAD(site->launches);
 
-    pace = pace_after(work->called);
+    pace = pace_after(work->called, mean);
 
     if (launches < MOST_BEFORE_RESULT) {
         STORE(site->launches, (uint16_t)(launches + 1));
