@@ -79,6 +79,14 @@ void collector_start(int driver_version)
     collector_span(SPAN_OWN, start, "starting CUPTI", 0);
 }
 
+void collector_expect_managed(bool is_capturing)
+{
+    uint64_t start = recorder_now();
+
+    if (flusher_start_late(is_capturing))
+        collector_span(SPAN_OWN, start, "starting CUPTI", 0);
+}
+
 void collector_flush(void)
 {
     flusher_flush();

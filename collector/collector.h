@@ -12,6 +12,9 @@ bool collector_open(bool simulated);
 /* After cuInit has succeeded. */
 void collector_start(int driver_version);
 
+/* Before the program gets managed memory. Any thread. */
+void collector_expect_managed(bool is_capturing);
+
 /* Any thread. Waits, with a limit, until everything finished so far is in the trace. */
 void collector_flush(void);
 

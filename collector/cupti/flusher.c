@@ -8,10 +8,15 @@
 #include "common/util/patience.h"
 #include "common/util/worker.h"
 
+#include <pthread.h>
+
 #define FLUSH_PERIOD_NS (100 * NS_PER_MS)
 #define PATIENCE_NS (10 * NS_PER_S)
 
 static _Atomic enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD } state;
+
+static _Atomic enum late_start { NOT_DUE, DUE, UNDER_WAY } late_start;
+static int late_version;
 
 /* The request to step aside. Storing the hold posts it. */
 static const struct gpu_hold *_Atomic asked_hold;
@@ -76,12 +81,42 @@ static bool run_tick(void)
 void flusher_start(int driver_version)
 {
     state = STARTING;
-    if (process.settings.level >= 1)
-        subscriber_start(driver_version);
+    late_version = driver_version;
+    if (process.settings.level >= 1 && !subscriber_start(driver_version))
+        late_start = DUE;
     state = worker_start(&flusher, "cuprof-flush") ? HAS_THREAD : HAS_NO_THREAD;
     if (state == HAS_NO_THREAD)
         note_write(NOTE_OTHER, "no thread could be started, so GPU records arrived only in full "
                                "buffers and at exit");
+}
+
+static void await_start(void)
+{
+    struct patience patience = {PATIENCE_NS};
+
+    while ((state == STARTING || late_start == UNDER_WAY) && patience_nap(&patience))
+        continue;
+}
+
+/* On the calling thread, which may hold the loader's lock that CUPTI's loading needs. */
+bool flusher_start_late(bool is_capturing)
+{
+    enum late_start due = DUE;
+
+    if (late_start == NOT_DUE)
+        return false;
+    if (!atomic_compare_exchange_strong(&late_start, &due, UNDER_WAY)) {
+        await_start();
+        return false;
+    }
+
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    subscriber_start_late(late_version, is_capturing);
+    late_start = NOT_DUE;
+    pthread_setcancelstate(cancel_state, NULL);
+    return true;
 }
 
 void flusher_flush(void)
@@ -100,12 +135,9 @@ void flusher_stop(uint64_t patience_ns)
 
 void flusher_step_aside(const struct gpu_hold *hold)
 {
-    struct patience patience = {PATIENCE_NS};
-
     if (!subscriber_yield() || state == NOT_STARTED || !recorder_is_open())
         return;
-    while (state == STARTING && patience_nap(&patience))
-        continue;
+    await_start();
     program_copy = cupti_program_copy();
     asked_hold = hold;
     program_went_on = !run_tick();

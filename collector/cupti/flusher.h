@@ -11,6 +11,9 @@
 /* Once, after cuInit. Starts CUPTI too, if the level calls for it. */
 void flusher_start(int driver_version);
 
+/* Starts CUPTI if --light has put that off. Returns whether this call has tried to. */
+bool flusher_start_late(bool is_capturing);
+
 void flusher_flush(void);
 void flusher_stop(uint64_t patience_ns);
 

@@ -1,11 +1,12 @@
 #include "collector/cupti/origins.h"
 
+#include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "common/arch/arch.h"
 #include "common/util/heat.h"
 
-enum { SLOTS = 1 << 18, FUNCTIONS = 1 << 12, FIRST_LAUNCHES = 8, FETCH_AHEAD = 6 };
+enum { SLOTS = 1 << 18, FUNCTION_BITS = 12, FIRST_LAUNCHES = 8, FETCH_AHEAD = 6 };
 
 /* Far more than the driver queues, and few enough that their origins are still remembered. */
 enum { MOST_DUE = SLOTS / 4 };
@@ -24,7 +25,7 @@ static struct origin_slot {
 static struct kernel_slot {
     const void *_Atomic handle;
     _Atomic uint32_t launches, name;
-} functions[FUNCTIONS];
+} functions[1 << FUNCTION_BITS];
 
 /* Every launch writes it, so it has a cache line to itself. */
 static struct {
@@ -121,11 +122,10 @@ bool origins_are_backed_up(uint64_t launched_before)
 /* Two ways, so that two hot kernels that share a slot do not keep evicting each other. */
 static struct kernel_slot *function_slot(const void *handle)
 {
-    size_t index = ((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 52;
+    size_t index = hash_to_bits((uintptr_t)handle, FUNCTION_BITS);
     struct kernel_slot *first = &functions[index], *second = &functions[index ^ 1];
     const void *in_first = LOAD(first->handle);
 
-    _Static_assert(FUNCTIONS == 1 << (64 - 52), "the shift picks the slot");
     if (in_first == handle)
         return first;
     if (LOAD(second->handle) == handle)

@@ -24,8 +24,8 @@ enum { MAX_CALLBACK_ID = 1200, MAX_KINDS = 8 };
 static CUpti_SubscriberHandle subscriber;
 static CUpti_ActivityKind enabled[MAX_KINDS];
 static size_t enabled_count;
-static bool is_running, has_traced, has_forced;
-static atomic_bool is_tracing, wants_events, program_uses_cupti;
+static bool has_traced, has_forced;
+static atomic_bool is_running, is_tracing, wants_events, program_uses_cupti;
 static uint64_t last_flush;
 
 /* NVIDIA's libraries reach some entry points by routes that have no hook. */
@@ -190,20 +190,17 @@ static bool attach(int driver_version, char *why, size_t size)
     return result == CUPTI_SUCCESS;
 }
 
-/* Frameworks bring profilers of their own, and may load them when cuprof can no longer detach. */
-static bool is_left_to_program(void)
-{
-    return process.settings.light && process.settings.level < 3 && python_is_present();
-}
-
-void subscriber_start(int driver_version)
+bool subscriber_start(int driver_version)
 {
     char why[400];
 
-    is_running = !is_left_to_program() && attach(driver_version, why, sizeof why);
-    if (is_left_to_program()) {
-        note_write(NOTE_NO_UVM, "in Python, --light leaves CUPTI to the program");
-    } else if (!is_running) {
+    /* Merely attached, CUPTI costs a launch half as much again as the hooks do. */
+    if (process.settings.light && process.settings.level < 3) {
+        leave_work_to_events();
+        return false;
+    }
+    is_running = attach(driver_version, why, sizeof why);
+    if (!is_running) {
         note_write(NOTE_NO_GPU_ACTIVITY, "%s", why);
     } else {
         enable_uvm();
@@ -214,6 +211,24 @@ void subscriber_start(int driver_version)
     }
     if (!is_tracing)
         leave_work_to_events();
+    return true;
+}
+
+void subscriber_start_late(int driver_version, bool is_capturing)
+{
+    char why[400];
+
+    /* Frameworks bring profilers of their own, and may load them when cuprof cannot detach. */
+    if (python_is_present()) {
+        note_write(NOTE_NO_UVM, "in Python, --light leaves CUPTI to the program");
+    } else if (is_capturing) {
+        note_write(NOTE_NO_UVM, "--light would have had to start CUPTI during a stream capture");
+    } else if (!attach(driver_version, why, sizeof why)) {
+        note_write(NOTE_NO_UVM, "%s", why);
+    } else {
+        enable_uvm();
+        is_running = true;
+    }
 }
 
 bool subscriber_wants_events(void)

@@ -3,8 +3,14 @@
 
 #include <stdbool.h>
 
-/* Once, after cuInit and before any context. A failure becomes a note in the trace. */
-void subscriber_start(int driver_version);
+/*
+ * Once, after cuInit and before any context. A failure becomes a note in the trace. Returns false
+ * if CUPTI is needed only for managed memory, in which case subscriber_start_late may follow.
+ */
+bool subscriber_start(int driver_version);
+
+/* Once. It may run beside the others, but for subscriber_step_aside. */
+void subscriber_start_late(int driver_version, bool is_capturing);
 
 /* Whether launches are expected to get records. Any thread. */
 bool subscriber_is_tracing(void);

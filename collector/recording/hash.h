@@ -5,3 +5,9 @@
 #include <stdint.h>
 
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);
+
+/* A place in a table of 2 to the `bits`, for a key that may be as regular as an address. */
+static inline size_t hash_to_bits(uint64_t key, unsigned bits)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}

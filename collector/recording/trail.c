@@ -1,5 +1,6 @@
 #include "collector/recording/trail.h"
 
+#include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
 #include "common/util/heat.h"
 
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MARKS = 1 << 13, PLACES = 2 * MARKS, ASKED_BEFORE_START = 256 };
+enum { PLACE_BITS = 14, PLACES = 1 << PLACE_BITS, MARKS = PLACES / 2, ASKED_BEFORE_START = 256 };
 
 /* Marks are taken in order, so a loop's lie together. The first stands for none. */
 struct trail {
@@ -30,7 +31,7 @@ static _Thread_local struct {
 /* The key's place, or else the free one that it would take. At least half are free. */
 static uint16_t *place_for(struct trail *trail, uint64_t key)
 {
-    uint64_t i = key % PLACES;
+    uint64_t i = hash_to_bits(key, PLACE_BITS);
 
     while (trail->places[i] && trail->marks[trail->places[i]].key != key)
         i = (i + 1) % PLACES;

@@ -9,7 +9,8 @@
 
 enum { TRAIL_NOTE_SIZE = 48 };
 
-/* The note for this key, or NULL. It stays valid until the thread's next trail_add. */
+/* The note for this key, which is not 0, or NULL. It stays valid until the thread's next trail_add.
+ */
 void *trail_follow(uint64_t key);
 
 /*

@@ -1,5 +1,6 @@
 #include "collector/stacks/stack_memo.h"
 
+#include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/stack.h"
@@ -31,11 +32,6 @@ struct stack_memo {
     uint8_t next[SETS];
 };
 
-static size_t set_of(uint64_t key)
-{
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SET_BITS);
-}
-
 /*
  * Innermost first: each match shows that the next place still holds a return address. A frame that
  * grows at run time breaks that chain, but a false match would need every outer word left stale.
@@ -53,7 +49,8 @@ __attribute__((no_sanitize("address"))) static bool matches(const struct known_s
 
 static struct known_stack *recognize(const void *frame, uint64_t key)
 {
-    const struct memo_entry *set = this_thread.memo ? this_thread.memo->sets[set_of(key)] : NULL;
+    const struct memo_entry *set =
+        this_thread.memo ? this_thread.memo->sets[hash_to_bits(key, SET_BITS)] : NULL;
 
     for (size_t i = 0; set && i < WAYS && set[i].known; i++)
         if (set[i].key == key && matches(set[i].known, frame))
@@ -129,7 +126,8 @@ void stack_memo_note(const void *frame, uint64_t key, uint32_t id)
         !(known = learn(frame, id)))
         return;
 
-    struct memo_entry *entry = &memo->sets[set_of(key)][memo->next[set_of(key)] % WAYS];
+    size_t set = hash_to_bits(key, SET_BITS);
+    struct memo_entry *entry = &memo->sets[set][memo->next[set] % WAYS];
     struct known_stack *former = entry->known;
 
     /* The entry is out of use while it changes, in case a signal handler jumps out of here. */
@@ -138,6 +136,6 @@ void stack_memo_note(const void *frame, uint64_t key, uint32_t id)
     entry->key = key;
     atomic_signal_fence(memory_order_seq_cst);
     entry->known = known;
-    memo->next[set_of(key)]++;
+    memo->next[set]++;
     free(former);
 }

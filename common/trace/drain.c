@@ -70,15 +70,31 @@ void trace_writer_drain(struct trace_writer *writer)
         drain(writer);
 }
 
-/* Once a program proves busy, this thread takes the ring's page faults for it. */
-static void populate(struct trace_writer *writer)
+static void populate(uint8_t *start, size_t size)
 {
     enum { POPULATE_WRITE = 23 }; /* by value, since glibc 2.28 has no name for it */
+    uintptr_t into_page = (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
 
-    /* From the header on, because with large pages the ring does not start on one. */
-    madvise(writer->ring - TRACE_HEADER_SIZE, TRACE_HEADER_SIZE + writer->ring_size,
-            POPULATE_WRITE);
-    writer->is_populated = true;
+    madvise(start - into_page, size + into_page, POPULATE_WRITE);
+}
+
+/*
+ * Once a program proves busy, this thread takes the ring's page faults for it. Each page faults
+ * again after the system has written it to disk, so the stretch that comes next is renewed as well.
+ */
+static void take_faults(struct trace_writer *writer)
+{
+    enum { LEAD = 4 };
+    uint64_t head = writer->progress->head, size = writer->ring_size, offset = head % size;
+    uint64_t written = head - writer->populated_at;
+    uint64_t ahead = writer->populated_at && LEAD * written < size ? LEAD * written : size;
+    uint64_t first = ahead < size - offset ? ahead : size - offset;
+
+    if (written < BUSY_BYTES)
+        return;
+    populate(writer->ring + offset, first);
+    populate(writer->ring, ahead - first);
+    writer->populated_at = head;
 }
 
 static bool has_digester(struct trace_writer *writer)
@@ -124,8 +140,7 @@ void writer_drain_tick(void *argument)
 {
     struct trace_writer *writer = argument;
 
-    if (!writer->is_populated && writer->progress->head >= BUSY_BYTES)
-        populate(writer);
+    take_faults(writer);
     if (writer->start_digester)
         make_room(writer);
     drain(writer);

@@ -33,7 +33,8 @@ struct trace_writer {
 
     /* The file belongs to this thread, or with manual draining to the one caller. */
     struct worker drainer;
-    bool has_drainer, is_populated;
+    uint64_t populated_at; /* the head, when pages were last faulted in ahead of it */
+    bool has_drainer;
     bool is_mapped; /* else the header and ring are private, and only a drain reaches the file */
     atomic_bool may_shrink; /* no thread will store into the ring again */
     struct trace_file file;

@@ -64,8 +64,9 @@ static union torch_function original(void *_Atomic *found, const char *name, con
     return (union torch_function){*found};
 }
 
-COLD static uint32_t learn_stack(uint64_t key, uint32_t *usual, bool is_retake)
+COLD static uint32_t learn_stack(uint64_t place, uint32_t *usual, bool is_retake)
 {
+    uint64_t key = likely_key(place, 0);
     uint32_t stack = is_retake ? 0 : likely_find(key);
 
     if (!stack) {
@@ -74,7 +75,7 @@ COLD static uint32_t learn_stack(uint64_t key, uint32_t *usual, bool is_retake)
             stack |= IN_BACKWARD;
         likely_note(key, stack);
     } else if (!usual) {
-        usual = trail_add(key);
+        usual = trail_add(place);
     }
     if (usual)
         *usual = stack;
@@ -102,10 +103,10 @@ static uint32_t take_stack(const void *frame)
         !python_signature())
         this_thread.borrowed = &backward;
 
-    uint64_t key = likely_key(likely_place(frame), 0);
-    uint32_t *usual = trail_follow(key);
+    uint64_t place = likely_place(frame);
+    uint32_t *usual = trail_follow(place);
     bool is_retake = thread_sample(RETAKE_PERIOD);
-    uint32_t stack = usual && *usual && !is_retake ? *usual : learn_stack(key, usual, is_retake);
+    uint32_t stack = usual && *usual && !is_retake ? *usual : learn_stack(place, usual, is_retake);
 
     if (stack & IN_BACKWARD)
         lend_to_backward();

@@ -31,6 +31,16 @@ struct launch_place {
     bool is_retake;
 };
 
+static CUresult submit_counted(struct hooked_call *call, const struct origin *origin,
+                               struct kernel_launch *kernel)
+{
+    CUresult result = submit(call, origin, kernel);
+
+    if (result == CUDA_SUCCESS)
+        atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
+    return result;
+}
+
 /* Also times the call, which tells the report what tracing costs. */
 static CUresult submit_with_stack(struct hooked_call *call, struct origin *origin,
                                   struct kernel_launch *kernel, uint64_t key)
@@ -41,7 +51,7 @@ static CUresult submit_with_stack(struct hooked_call *call, struct origin *origi
     likely_note(key, origin->stack);
 
     uint64_t start = recorder_now();
-    CUresult result = submit(call, origin, kernel);
+    CUresult result = submit_counted(call, origin, kernel);
 
     recorder_write(
         &(struct record){RECORD_LAUNCH_COST, .launch_cost = {.time = entered,
@@ -70,8 +80,8 @@ __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
     origin->is_stack_likely = origin->stack;
     kernel->usual = (struct light_usual){0};
 
-    CUresult result =
-        origin->stack ? submit(call, origin, kernel) : submit_with_stack(call, origin, kernel, key);
+    CUresult result = origin->stack ? submit_counted(call, origin, kernel)
+                                    : submit_with_stack(call, origin, kernel, key);
 
     if (result != CUDA_SUCCESS)
         return result;
@@ -121,7 +131,7 @@ static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
     origin->is_stack_likely = true;
     origin->is_hidden = is_light; /* from CUPTI, and from submit */
 
-    CUresult result = submit(call, origin, kernel);
+    CUresult result = submit_counted(call, origin, kernel);
 
     if (result == CUDA_SUCCESS && is_light)
         light_after_repeat(&usual->light, origin);
@@ -145,12 +155,7 @@ static CUresult launch(struct hooked_call *call, struct kernel_launch *kernel)
     if (origin->is_hidden)
         return launch_unrecorded(call, true);
     kernel->launch.label = origin->label;
-
-    CUresult result = launch_recorded(call, origin, kernel);
-
-    if (result == CUDA_SUCCESS)
-        atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
-    return result;
+    return launch_recorded(call, origin, kernel);
 }
 
 /* An extended launch has a configuration in place of plain arguments. */

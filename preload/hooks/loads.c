@@ -5,6 +5,8 @@
 #include "collector/stacks/modules.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
+#include "preload/deep/places.h"
+#include "preload/driver/gate.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 
@@ -117,4 +119,17 @@ CUresult hook_module_use(struct hooked_call *call)
         }
     }
     return hook_lazy_load(call);
+}
+
+/* The runtime asks for the address of each __managed__ variable before the program can use it. */
+CUresult hook_variable(struct hooked_call *call)
+{
+    const CUdeviceptr *address = call_pointer(call, 1);
+    CUresult result = hook_module_use(call);
+    int device;
+
+    if (result == CUDA_SUCCESS && process.settings.light && address && *address &&
+        place_of(*address, &device) == ELSEWHERE)
+        collector_expect_managed(gate_capture_is_open());
+    return result;
 }

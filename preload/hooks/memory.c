@@ -1,4 +1,5 @@
 /* cudaMalloc, cudaFree and their managed, pinned, pitched and stream-ordered kin. */
+#include "collector/collector.h"
 #include "collector/recording/recorder.h"
 #include "preload/deep/copies.h"
 #include "preload/deep/uses.h"
@@ -31,7 +32,10 @@ CUresult hook_alloc(struct hooked_call *call)
         .bytes = call_word(call, entry->bytes),
     };
 
+    if (entry->api == API_MALLOC_MANAGED)
+        collector_expect_managed(gate_capture_is_open());
     if (entry->api == API_MALLOC_PITCH &&
+
         __builtin_mul_overflow(block.bytes, call_word(call, 4), &block.bytes))
         block.bytes = UINT64_MAX;
 

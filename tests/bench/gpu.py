@@ -134,13 +134,7 @@ def start(bench: Bench) -> None:
 
 def torch(bench: Bench) -> None:
     step = [sys.executable, str(HERE / "torch_step.py")]
-    native, ours, cupti = bench.steps(step, "native", "cuprof -q", "cupti")
-    bench.target(
-        "PyTorch step over bare CUPTI",
-        ours["step"] / cupti["step"],
-        "<=1.05",
-        microseconds("step", native=native, cuprof=ours, cupti=cupti),
-    )
+    bench.step_ratio("PyTorch step over bare CUPTI", step, "cuprof -q", "cupti", "<=1.05")
 
 
 def deep(bench: Bench) -> None:

@@ -22,13 +22,7 @@ LIGHT = "cuprof -q --light"
 
 def step(bench: Bench, what: str, script: str) -> None:
     command = [sys.executable, str(HERE / script)]
-    native, light = bench.steps(command, "native", LIGHT)
-    bench.target(
-        f"--light, {what} over native",
-        light["step"] / native["step"],
-        "<=1.03",
-        microseconds("step", native=native, light=light),
-    )
+    bench.step_ratio(f"--light, {what} over native", command, LIGHT, "native", "<=1.03")
 
 
 def torch(bench: Bench) -> None:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -98,13 +99,19 @@ class Bench:
             results.append([figures_of(run[0], each) for run, each in zip(runs, done, strict=True)])
         return medians(results)
 
-    def steps(self, command: list[str], *tools: str) -> list[Figures]:
-        """For PyTorch steps. All rounds are alive at once, since equal processes differ by 2%."""
-        runs = self.interleave(*((tool, command) for tool in tools * self.rounds), rounds=1)
-        rounds = [runs[at : at + len(tools)] for at in range(0, len(runs), len(tools))]
-        for tool, each in zip(tools, zip(*rounds, strict=True), strict=True):
-            print(f"     {tool}, us:", *sorted(round(run["step"]) for run in each))
-        return medians(rounds)
+    def step_ratio(self, what: str, command: list[str], tool: str, peer: str, bound: str) -> None:
+        """Equal processes differ by 2%, and a machine drifts more, so each round gives a ratio."""
+        tools = [tool, peer]
+        done = run_in_turns([self.prefix(each) + command for each in tools], self.rounds)
+        times = [figures_of(each, run)["step"] for each, run in zip(cycle(tools), done)]
+        ratios = sorted(ours / theirs for ours, theirs in zip(times[::2], times[1::2], strict=True))
+        self.target(
+            what,
+            statistics.median(ratios),
+            bound,
+            f"{statistics.median(times[::2]):.0f} and {statistics.median(times[1::2]):.0f} us; "
+            f"rounds: {' '.join(f'{ratio:.3f}' for ratio in ratios)}",
+        )
 
     def workload(self, name: str, *tools: str) -> list[Figures]:
         return self.interleave(*((tool, [self.workloads, name]) for tool in tools))

@@ -11,8 +11,10 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from functools import cache
+from itertools import chain
 
 PATIENCE = 120
+Finished = subprocess.CompletedProcess[str]
 
 
 @cache
@@ -28,29 +30,36 @@ def await_turn() -> None:
         connection().recv(1)
 
 
-def run_in_turns(commands: list[list[str]]) -> list[subprocess.CompletedProcess[str]]:
+def take_turns(waiting: list[socket.socket]) -> None:
+    while waiting:
+        waiting = [line for line in waiting if line.send(b".") and line.recv(1)]
+
+
+def run_in_turns(commands: list[list[str]], rounds: int = 1) -> list[Finished]:
+    """All rounds start at once, to save time. Then they run one after another."""
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        listener.bind(f"{folder}/turns")
-        listener.listen(len(commands))
-        listener.settimeout(PATIENCE)
-        variables = {**os.environ, "BENCH_TURNS": f"{folder}/turns"}
-        logs = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in commands]
-        processes = [
-            subprocess.Popen(words, env=variables, stdout=log, stderr=subprocess.STDOUT)
-            for words, log in zip(commands, logs, strict=True)
-        ]
+        listeners, started = [], []
+        for number in range(rounds):
+            listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+            listener.bind(f"{folder}/{number}")
+            listener.listen(len(commands))
+            listener.settimeout(PATIENCE)
+            listeners.append(listener)
+            variables = {**os.environ, "BENCH_TURNS": f"{folder}/{number}"}
+            for words in commands:
+                log = stack.enter_context(tempfile.TemporaryFile("w+"))
+                started.append((subprocess.Popen(words, env=variables, stdout=log, stderr=log), log))
         try:
-            waiting = [stack.enter_context(listener.accept()[0]) for _ in commands]
+            lines = [[stack.enter_context(each.accept()[0]) for _ in commands] for each in listeners]
         except TimeoutError:
             sys.exit(f"one of these never asked for a turn: {commands}")
-        for line in waiting:
+        for line in chain(*lines):
             line.recv(1)
-        while waiting:
-            waiting = [line for line in waiting if line.send(b".") and line.recv(1)]
+        for waiting in lines:
+            take_turns(waiting)
         done = []
-        for process, log in zip(processes, logs, strict=True):
+        for process, log in started:
             status = process.wait()
             log.seek(0)
             done.append(subprocess.CompletedProcess(process.args, status, log.read(), ""))

@@ -1,7 +1,10 @@
 """--light counts all GPU work from the hooks, and times a sample with events."""
 
 import os
+import re
 import signal
+from collections import Counter
+
 
 import pytest
 from harness import (
@@ -42,7 +45,7 @@ def counts(process):
 @pytest.mark.parametrize(
     "scenario",
     [
-        *("known", "ranges", "window", "many_launches", "changing_shapes"),
+        *("known", "ranges", "window", "many_launches", "changing_shapes", "reused_handles"),
         pytest.param("two_devices", marks=simulation_only),
     ],
 )
@@ -75,6 +78,27 @@ def test_cupti_is_not_asked_for_kernels(shell):
     process = shell.measure("known", env={"CUPROF_LIGHT": 1, "SIM_REFUSE": "kernels"})
     assert "refused" not in notes(process)
     assert launches(process) == {"bump": 6, "inspect": 3}
+
+
+def test_a_repeated_launch_follows_its_stream_and_context(shell):
+    shell.profile("reused_handles", "--light")
+    events = shell.run(CUPROF, "events").stdout
+    queues = Counter(re.findall(r" kernel .* (context=\d+ stream=\d+)", events))
+    assert list(queues.values()) == [3000] * 4
+
+
+def test_cupti_starts_with_the_first_managed_block(shell):
+    shell.profile("many_launches", "-o", "plain", "--light")
+    shell.profile("managed_loop host-first", "-o", "managed", "--light")
+    assert shell.process("plain")["uvm"] is None
+    assert pick(shell.process("managed")["uvm"], "htod_bytes", "dtoh_bytes") == (100 << 20, 0)
+
+
+@simulation_only
+def test_a_late_start_that_fails_is_told(shell):
+    process = shell.measure("managed_loop", "--light", env={"SIM_REFUSE": "uvm"})
+    assert process["uvm"] is None and "traffic was not measured" in notes(process)
+    assert process["pool"]["managed"]["hits"] == 0
 
 
 def test_estimates_are_marked(shell):

@@ -98,6 +98,17 @@ def test_ten_cells_are_ten_lines(shell, script, files):
     assert sorted(map(cell_of, launching)) == sorted(places.values())
 
 
+def test_frequent_stacks_keep_their_lines(shell, script):
+    script("frequent")
+    found = {}
+    for path in shell.process()["call_paths"]:
+        frames = path["stack"]
+        caller = frames[[frame["function"] for frame in frames].index("allocate") + 1]
+        found[caller["line"]] = path["bytes"] / 100
+    lines = {marked_line(SCRIPT, "small"): 100, marked_line(SCRIPT, "large"): 1000}
+    assert found == {**lines, 2: 7, 3: 14, 4: 21}
+
+
 def cell_of(row):
     frame = next(frame for frame in row["stack"] if frame["function"] == "<module>")
     return os.path.basename(frame["file"]), frame["line"]

@@ -32,6 +32,13 @@ def test_kernels_still_overlap(nvcc, native, profile, monkeypatch, channels, str
     assert profile("--light", program, streams).stdout == native(program, streams).stdout
 
 
+@pytest.mark.parametrize("flags", [[], ["-DVARIABLE"]], ids=["allocation", "variable"])
+def test_cupti_starts_late_for_managed_memory(nvcc, profile, flags):
+    done = profile("--light", nvcc("tests/gpu/programs/late_managed.cu", *flags))
+    assert done.stdout == "1010102\n"
+    assert 4 << 20 <= done.process["uvm"]["htod_bytes"] <= 5 << 20
+
+
 def test_torch_profiler_loses_nothing(native, profile):
     pytest.importorskip("torch")
     step = sys.executable, ROOT / "tests/bench/torch_step.py", "profile-late"

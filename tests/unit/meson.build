@@ -9,14 +9,14 @@ in_process_sources = {
     '../../collector/host/walk.c', '../../collector/stacks/modules.c',
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
-  'placing': placing_sources,
+  'placing': placing_sources, 'trail': recording_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
   'walk': 'unit',
   'parents': 'unit',
-  'placing': 'threads',
+  'placing': 'threads', 'trail': 'threads',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.

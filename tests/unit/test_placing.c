@@ -137,11 +137,14 @@ static void an_idle_stream_adds_up_at_a_small_cost(void **state)
 
     (void)state;
     for (uint32_t i = 0; i < 100000; i++) {
+        /* Each site's first launches are timed whatever they cost. */
+        if (i == 10000)
+            run.timed = 0;
         launch(10 + i % 20, (4 + random_below(&seed, 10)) * US, 0);
         now += 25 * US;
     }
     check_totals(3);
-    assert_in_range(run.timed * 4 * US, 1, (now - start) / 100);
+    assert_in_range(run.timed * 25 * US, 1, (now - start) / 300);
 }
 
 static void a_loops_rhythm_hides_nothing(void **state)

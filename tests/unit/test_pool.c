@@ -200,6 +200,22 @@ static void nothing_is_released_while_a_context_may_be_ending(void **state)
     assert_int_equal(backend.releases, 1);
 }
 
+static void a_span_is_forgotten_with_its_block(void **state)
+{
+    uint64_t address = get(UNIT, MEMORY_DEVICE);
+    struct pool_span span;
+
+    (void)state;
+    assert_int_equal(pool_find_span(pool, address, &span), POOL_LIVE);
+    put(address, 0);
+    assert_int_equal(pool_find_span(pool, address, &span), POOL_IDLE);
+    assert_int_equal(get(UNIT, MEMORY_DEVICE), address);
+    assert_int_equal(pool_find_span(pool, address, &span), POOL_LIVE);
+    claim(address);
+    pool_forget(pool, address);
+    assert_int_equal(pool_find_span(pool, address, &span), POOL_UNKNOWN);
+}
+
 static void an_abandoned_pool_knows_and_keeps_nothing(void **state)
 {
     uint64_t claimed = get(UNIT, MEMORY_DEVICE), idle = put(get(UNIT, MEMORY_DEVICE), 0);
@@ -227,6 +243,7 @@ int main(void)
         POOL_TEST(marked_and_oversized_blocks_are_not_reusable),
         POOL_TEST(neither_idle_blocks_nor_padding_cause_a_failure),
         POOL_TEST(nothing_is_released_while_a_context_may_be_ending),
+        POOL_TEST(a_span_is_forgotten_with_its_block),
         POOL_TEST(an_abandoned_pool_knows_and_keeps_nothing),
         POOL_TEST(another_error_is_returned_at_once),
         POOL_TEST(a_range_that_the_backend_hands_out_again_replaces_the_old_block),

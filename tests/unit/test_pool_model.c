@@ -163,6 +163,12 @@ static void act(struct actor *actor)
     } else if (roll < 100) {
         REQUIRE(pool_find(pool, block->address + block->extent - 1, &found) == POOL_LIVE);
         REQUIRE(found.address == block->address && found.bytes == block->bytes);
+
+        struct pool_span span;
+
+        REQUIRE(pool_find_span(pool, block->address, &span) == POOL_LIVE);
+        REQUIRE(span.address == block->address && span.bytes == block->bytes);
+        REQUIRE(span.memory == block->key.memory && span.device == found.device);
     } else {
         give_back(block);
     }

@@ -23,6 +23,39 @@ SCENARIO(changing_shapes)
     MUST(cuCtxSynchronize());
 }
 
+/* The pauses let timings come in, after which the launches are repeats. */
+static void repeat_on(CUstream stream)
+{
+    uint64_t zero = 0;
+    void *parameters[] = {&zero, &zero, &zero};
+
+    for (unsigned i = 0; i < 3000; i++) {
+        MUST(cuLaunchKernel(i % 5 ? inspect : bump, 1 + i % 3, 1, 1, 32, 1, 1, 0, stream,
+                            parameters, NULL));
+        if (i % 500 == 0) {
+            MUST(cuCtxSynchronize());
+            support_sleep(30);
+        }
+    }
+    MUST(cuCtxSynchronize());
+}
+
+/* One line launches throughout, while a stream's handle and then a context's are used again. */
+SCENARIO(reused_handles)
+{
+    for (volatile int round = 0; round < 4; round++) {
+        CUstream stream = round < 2 ? support_stream() : NULL;
+
+        repeat_on(stream);
+        if (stream) {
+            MUST(cuStreamDestroy(stream));
+        } else {
+            MUST(cuDevicePrimaryCtxReset(0));
+            support_start();
+        }
+    }
+}
+
 SCENARIO(short_lived_streams)
 {
     for (int i = 0; i < 1000; i++) {

@@ -96,6 +96,20 @@ def cells():
     gpu.driver.cuCtxSynchronize()
 
 
+def frequent():
+    """Each line's native stack is the same, and is met often enough to be remembered."""
+    gpu = Gpu()
+    for _ in range(100):
+        gpu.allocate(100)  # line: small
+        gpu.allocate(1000)  # line: large
+    for number in range(1, 4):
+        names = {"gpu": gpu}
+        exec("\n" * number + f"def made(): gpu.allocate({7 * number})", names)
+        for _ in range(100):
+            names["made"]()
+        names.clear()
+
+
 def deep():
     """The standard library recurses far below the script's last frame."""
 
