@@ -1,7 +1,15 @@
 /* Reads from a call what work it gives the GPU, for when CUPTI is not there to tell. Any thread. */
 #pragma once
 
-#include "preload/hooks/submit.h"
+#include "collector/recording/thread.h"
+#include "preload/driver/call.h"
+#include "preload/light/work.h"
+
+struct kernel_launch {
+    struct light_launch launch;
+    CUstream stream;
+    struct light_usual usual; /* filled in if the launch is recorded without CUPTI */
+};
 
 /* Forwards a launch, copy or memset, and has it counted and perhaps timed. Inside the gate. */
 CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,

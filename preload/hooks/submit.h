@@ -3,19 +3,13 @@
 
 #include "collector/recording/thread.h"
 #include "preload/driver/call.h"
-#include "preload/light/work.h"
+#include "preload/hooks/sampled_work.h"
 
 /* Whether launches get records, from CUPTI or from the hooks. */
 bool submit_is_recorded(void);
 
 /* Work that starts now. It is hidden if it goes into a graph or is outside the window. */
 struct origin submit_origin(CUstream stream);
-
-struct kernel_launch {
-    struct light_launch launch;
-    CUstream stream;
-    struct light_usual usual; /* submit fills it in, if the launch is recorded without CUPTI */
-};
 
 /* `origin` may be the thread's own, which spares a copy. `kernel` is NULL for other work. */
 CUresult submit(struct hooked_call *call, const struct origin *origin,
