@@ -84,7 +84,7 @@ COLD static uint64_t renew_anchor(struct thread_clock *clock)
     return now.ns;
 }
 
-uint64_t ticks_now(void)
+HOT uint64_t ticks_now(void)
 {
     struct thread_clock *clock = &this_thread.clock;
     uint64_t cycles = clock->reach ? arch_cycles() - clock->anchor.cycles : 0;

@@ -48,7 +48,7 @@ static void *step_to(struct trail *trail, uint16_t index)
     return mark->note;
 }
 
-__attribute__((hot, noinline)) static void *turn_off(struct trail *trail, uint64_t key)
+HOT static void *turn_off(struct trail *trail, uint64_t key)
 {
     uint16_t index = *place_for(trail, key), *next = trail->marks[own.at].next;
 
@@ -59,7 +59,7 @@ __attribute__((hot, noinline)) static void *turn_off(struct trail *trail, uint64
     return step_to(trail, index);
 }
 
-void *trail_follow(uint64_t key)
+HOT void *trail_follow(uint64_t key)
 {
     struct trail *trail = own.trail;
 

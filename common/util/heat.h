@@ -4,7 +4,10 @@
  */
 #pragma once
 
-/* Runs at every launch, copy or tensor. It takes in its callees, and lies beside its kind. */
+/*
+ * Runs at every launch, copy or tensor. It takes in its other callees, and lies beside its kind.
+ * Callers share it, so that the frequent ones keep it in the cache for the rare ones.
+ */
 #define HOT __attribute__((hot, flatten, noinline))
 
 /* Stays out of its callers, and so does the code that leads to it. */

@@ -19,7 +19,7 @@ COLD static enum memory_place ask_driver(uint64_t address, int *device)
 }
 
 /* Managed memory is left alone, since reading it would move its pages. */
-HOT enum memory_place place_of(uint64_t address, int *device)
+enum memory_place place_of(uint64_t address, int *device)
 {
     struct pool_span block;
 

@@ -35,7 +35,9 @@ static CUresult launch(struct hooked_call *call)
     if (!submit_is_recorded())
         return submit(call, NULL, NULL);
 
-    struct origin origin = submit_origin(call_stream(call));
+    struct origin origin;
+
+    submit_origin(&origin, call_stream(call));
 
     /* A graph's copies are listed by line, so every launch of one needs its stack. */
     origin.stack = origin.is_hidden ? 0 : stack_capture();

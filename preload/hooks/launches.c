@@ -31,19 +31,9 @@ struct launch_place {
     bool is_retake;
 };
 
-static CUresult submit_counted(struct hooked_call *call, const struct origin *origin,
-                               struct kernel_launch *kernel)
-{
-    CUresult result = submit(call, origin, kernel);
-
-    if (result == CUDA_SUCCESS)
-        atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
-    return result;
-}
-
 /* Also times the call, which tells the report what tracing costs. */
 static CUresult submit_with_stack(struct hooked_call *call, struct origin *origin,
-                                  struct kernel_launch *kernel, uint64_t key)
+                                  struct repeatable *kernel, uint64_t key)
 {
     uint64_t entered = origin->time;
 
@@ -51,7 +41,7 @@ static CUresult submit_with_stack(struct hooked_call *call, struct origin *origi
     likely_note(key, origin->stack);
 
     uint64_t start = recorder_now();
-    CUresult result = submit_counted(call, origin, kernel);
+    CUresult result = submit(call, origin, kernel);
 
     recorder_write(
         &(struct record){RECORD_LAUNCH_COST, .launch_cost = {.time = entered,
@@ -70,7 +60,7 @@ static bool wants_stack(const void *function)
 /* Not COLD: a program that never repeats a launch always comes here. */
 __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
                                                       struct origin *origin,
-                                                      struct kernel_launch *kernel,
+                                                      struct repeatable *kernel,
                                                       struct launch_place at)
 {
     void *function = kernel->launch.handle;
@@ -80,8 +70,8 @@ __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
     origin->is_stack_likely = origin->stack;
     kernel->usual = (struct light_usual){0};
 
-    CUresult result = origin->stack ? submit_counted(call, origin, kernel)
-                                    : submit_with_stack(call, origin, kernel, key);
+    CUresult result =
+        origin->stack ? submit(call, origin, kernel) : submit_with_stack(call, origin, kernel, key);
 
     if (result != CUDA_SUCCESS)
         return result;
@@ -93,7 +83,7 @@ __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
 }
 
 /* CUPTI tells a launch's shape, stream and context. Without it, they are part of the key. */
-static struct launch_place find_place(const struct kernel_launch *kernel, bool is_light)
+static struct launch_place find_place(const struct repeatable *kernel, bool is_light)
 {
     struct launch_place at = {likely_place(this_thread.hook_frame)};
 
@@ -117,49 +107,41 @@ static struct launch_place find_place(const struct kernel_launch *kernel, bool i
 }
 
 static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
-                                struct kernel_launch *kernel)
+                                struct repeatable *kernel)
 {
     bool is_light = light_is_on();
     struct launch_place at = find_place(kernel, is_light);
     const struct usual_launch *usual = at.usual;
+    CUresult result;
 
-    if (!usual || !usual->stack || at.is_retake ||
-        (is_light && !light_before_repeat(&usual->light, kernel->stream, origin->time)))
+    if (!usual || !usual->stack || at.is_retake)
         return launch_anew(call, origin, kernel, at);
     origin->stack = usual->stack;
     origin->name = usual->name;
     origin->is_stack_likely = true;
-    origin->is_hidden = is_light; /* from CUPTI, and from submit */
-
-    CUresult result = submit_counted(call, origin, kernel);
-
-    if (result == CUDA_SUCCESS && is_light)
-        light_after_repeat(&usual->light, origin);
-    return result;
+    if (!is_light)
+        return submit(call, origin, kernel);
+    return submit_repeat(call, origin, &usual->light, kernel->stream, 0, &result)
+               ? result
+               : launch_anew(call, origin, kernel, at);
 }
 
-__attribute__((noinline)) static CUresult launch_unrecorded(struct hooked_call *call,
-                                                            bool is_hidden)
-{
-    return submit(call, is_hidden ? &(struct origin){.is_hidden = true} : NULL, NULL);
-}
-
-static CUresult launch(struct hooked_call *call, struct kernel_launch *kernel)
+static CUresult launch(struct hooked_call *call, struct repeatable *kernel)
 {
     if (!submit_is_recorded())
-        return launch_unrecorded(call, false);
+        return submit(call, NULL, NULL);
 
     struct origin *origin = &this_thread.origin;
 
-    *origin = submit_origin(kernel->stream);
+    submit_origin(origin, kernel->stream);
     if (origin->is_hidden)
-        return launch_unrecorded(call, true);
+        return submit(call, origin, NULL);
     kernel->launch.label = origin->label;
     return launch_recorded(call, origin, kernel);
 }
 
 /* An extended launch has a configuration in place of plain arguments. */
-static bool read_launch(const struct hooked_call *call, struct kernel_launch *kernel)
+static bool read_launch(const struct hooked_call *call, struct repeatable *kernel)
 {
     const CUlaunchConfig *config = call_pointer(call, 1);
 
@@ -185,10 +167,10 @@ static bool read_launch(const struct hooked_call *call, struct kernel_launch *ke
 
 HOT CUresult hook_launch(struct hooked_call *call)
 {
-    struct kernel_launch kernel;
+    struct repeatable kernel;
 
     if (!read_launch(call, &kernel))
-        return launch_unrecorded(call, false);
+        return submit(call, NULL, NULL);
 
     CUresult result = launch(call, &kernel);
 

@@ -1,14 +1,13 @@
 #include "preload/hooks/sampled_work.h"
 
 #include "collector/recording/recorder.h"
-#include "common/util/heat.h"
 #include "preload/deep/places.h"
 #include "preload/hooks/hooks.h"
 #include "preload/light/light.h"
 
 #include <string.h>
 
-COLD static bool is_named(const struct hooked_call *call, const char *prefix)
+static bool is_named(const struct hooked_call *call, const char *prefix)
 {
     return strncmp(call->entry->name, prefix, strlen(prefix)) == 0;
 }
@@ -70,7 +69,7 @@ static size_t count_copies(const struct hooked_call *call)
     return call_word(call, 1) != 0;
 }
 
-COLD static bool read_opaque(const struct hooked_call *call, size_t index, struct light_work *work)
+static bool read_opaque(const struct hooked_call *call, size_t index, struct light_work *work)
 {
     const CUDA_MEMCPY2D *flat = call_pointer(call, 1);
     const CUDA_MEMCPY3D *solid = call_pointer(call, 1);
@@ -150,7 +149,7 @@ static bool blocks(const struct hooked_call *call, const struct light_work *copy
     return copy->direction == COPY_HTOD && copy->host == HOST_PINNED && !call->entry->stream;
 }
 
-HOT static CUresult forward(struct hooked_call *call, struct light_call *light)
+static CUresult forward(struct hooked_call *call, struct light_call *light)
 {
     light_before(light);
 
@@ -181,8 +180,9 @@ static CUresult submit_copies(struct hooked_call *call, struct light_call *light
     return result;
 }
 
-HOT CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,
-                                 struct kernel_launch *kernel)
+__attribute__((noinline)) CUresult sampled_work_submit(struct hooked_call *call,
+                                                       const struct origin *origin,
+                                                       struct repeatable *repeatable)
 {
     enum api api = call->entry->api;
     struct light_call light = {.work = {.called = origin->time,
@@ -193,24 +193,23 @@ HOT CUresult sampled_work_submit(struct hooked_call *call, const struct origin *
                                         .is_on_legacy_stream = origin->is_on_legacy_stream},
 
                                .stream = call_stream(call)};
+    CUresult result;
 
-    if (kernel) {
-        light.launch = kernel->launch;
-        light.stream = kernel->stream;
-
-        CUresult result = forward(call, &light);
-
-        if (result == CUDA_SUCCESS)
-            kernel->usual = light_usual_of(&light);
-        return result;
-    }
     if (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET) {
         light.work.kind = LIGHT_COPY;
-        return submit_copies(call, &light);
+        result = submit_copies(call, &light);
+    } else if (repeatable) {
+        light.launch = repeatable->launch;
+        light.stream = repeatable->stream;
+        result = forward(call, &light);
+    } else if (is_named(call, "cuGraphLaunch")) {
+        light.work.kind = LIGHT_GRAPH;
+        light.launch.handle = call_pointer(call, 1);
+        result = forward(call, &light);
+    } else {
+        result = hook_retry(call);
     }
-    if (!is_named(call, "cuGraphLaunch"))
-        return hook_retry(call);
-    light.work.kind = LIGHT_GRAPH;
-    light.launch.handle = call_pointer(call, 1);
-    return forward(call, &light);
+    if (result == CUDA_SUCCESS && repeatable)
+        repeatable->usual = light_usual_of(&light);
+    return result;
 }

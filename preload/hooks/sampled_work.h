@@ -5,12 +5,13 @@
 #include "preload/driver/call.h"
 #include "preload/light/work.h"
 
-struct kernel_launch {
+/* Work that may come again. A copy has only `usual`. */
+struct repeatable {
     struct light_launch launch;
     CUstream stream;
-    struct light_usual usual; /* filled in if the launch is recorded without CUPTI */
+    struct light_usual usual; /* filled in if the work is recorded without CUPTI */
 };
 
 /* Forwards a launch, copy or memset, and has it counted and perhaps timed. Inside the gate. */
 CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,
-                             struct kernel_launch *kernel);
+                             struct repeatable *repeatable);

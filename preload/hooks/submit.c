@@ -6,6 +6,7 @@
 #include "collector/host/sampler.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
+#include "common/util/heat.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/sampled_work.h"
@@ -18,7 +19,7 @@ bool submit_is_recorded(void)
     return subscriber_is_tracing() || light_is_on();
 }
 
-struct origin submit_origin(CUstream stream)
+HOT void submit_origin(struct origin *origin, CUstream stream)
 {
     uint64_t now = recorder_now();
 
@@ -26,23 +27,32 @@ struct origin submit_origin(CUstream stream)
     if (now - this_thread.last_submit_ns > NS_PER_MS || thread_sample(WATCH_PERIOD))
         sampler_watch();
     this_thread.last_submit_ns = now;
-    return (struct origin){.time = now,
-                           .thread = thread_id(),
-                           .label = this_thread.label,
-                           .is_on_legacy_stream = !stream || stream == CU_STREAM_LEGACY,
-                           .scope = ranges_current_scope(),
-                           .is_hidden = !window_is_open(now) || gate_is_capturing(stream)};
+
+    uint32_t thread = thread_id(), scope = ranges_current_scope();
+    bool is_hidden = !window_is_open(now) || gate_is_capturing(stream);
+
+    *origin = (struct origin){.time = now,
+                              .thread = thread,
+                              .label = this_thread.label,
+                              .is_on_legacy_stream = !stream || stream == CU_STREAM_LEGACY,
+                              .scope = scope,
+                              .is_hidden = is_hidden};
 }
 
-CUresult submit(struct hooked_call *call, const struct origin *origin, struct kernel_launch *kernel)
+static void count_launch(void)
+{
+    atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
+}
+
+HOT CUresult submit(struct hooked_call *call, const struct origin *origin,
+                    struct repeatable *repeatable)
 {
     struct thread_state *thread = &this_thread;
 
     thread->has_origin = origin != NULL;
     if (origin && origin != &thread->origin)
-
         thread->origin = *origin;
-    thread->function = kernel ? kernel->launch.handle : NULL;
+    thread->function = repeatable ? repeatable->launch.handle : NULL;
     thread->correlation = 0;
     gate_enter_submit();
 
@@ -51,11 +61,34 @@ CUresult submit(struct hooked_call *call, const struct origin *origin, struct ke
 
     thread->origin.is_hidden |= is_sampled;
 
-    CUresult result = is_sampled ? sampled_work_submit(call, origin, kernel) : hook_retry(call);
+    CUresult result = is_sampled ? sampled_work_submit(call, origin, repeatable) : hook_retry(call);
 
     gate_leave_submit();
     thread->has_origin = false;
     if (result != CUDA_SUCCESS)
         origins_settle(thread->correlation);
+    else if (repeatable && repeatable->launch.handle)
+        count_launch();
     return result;
+}
+
+HOT bool submit_repeat(struct hooked_call *call, const struct origin *origin,
+                       const struct light_usual *usual, CUstream stream, uint64_t bytes,
+                       CUresult *result)
+{
+    if (!light_before_repeat(usual, stream, origin->time))
+        return false;
+
+    /* CUPTI may not have stepped aside altogether yet. */
+    this_thread.has_origin = this_thread.origin.is_hidden = true;
+    gate_enter_submit();
+    *result = hook_retry(call);
+    gate_leave_submit();
+    this_thread.has_origin = false;
+    if (*result != CUDA_SUCCESS)
+        return true;
+    if (usual->kind == LIGHT_KERNEL)
+        count_launch();
+    light_after_repeat(usual, origin, bytes);
+    return true;
 }

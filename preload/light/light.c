@@ -207,7 +207,8 @@ void light_after(struct light_call *call, CUresult result)
 struct light_usual light_usual_of(const struct light_call *call)
 {
     const struct light_work *work = &call->work;
-    uint32_t mean = work->blocks || !work->shape ? 0 : sites_settled_mean(work);
+    bool is_plain = work->kind == LIGHT_COPY ? work->direction != COPY_PEER : work->shape != 0;
+    uint32_t mean = is_plain && !work->blocks ? sites_settled_mean(work) : 0;
 
     return (struct light_usual){.stream = work->stream,
                                 .context = work->context,
@@ -216,7 +217,10 @@ struct light_usual light_usual_of(const struct light_call *call)
                                 .shape = work->shape,
                                 .mean_ns = mean,
                                 .era = mean ? call->era : 0,
-                                .device = work->device};
+                                .device = work->device,
+                                .kind = work->kind,
+                                .direction = work->direction,
+                                .host = work->host};
 }
 
 COLD static void note_channel(const struct light_usual *usual, CUstream stream)
@@ -235,7 +239,8 @@ bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint6
     return true;
 }
 
-void light_after_repeat(const struct light_usual *usual, const struct origin *origin)
+void light_after_repeat(const struct light_usual *usual, const struct origin *origin,
+                        uint64_t bytes)
 {
     uint64_t now = recorder_now();
     struct light_work spare;
@@ -243,9 +248,10 @@ void light_after_repeat(const struct light_usual *usual, const struct origin *or
     struct light_work *work = place.work;
 
     /* Field by field: a copy would wait for its source to leave the processor's store queue. */
-    *work = (struct light_work){.returned = now, .is_stack_likely = true};
+    *work = (struct light_work){.returned = now, .bytes = bytes};
     work->called = origin->time;
     work->stack = origin->stack;
+    work->is_stack_likely = origin->is_stack_likely;
     work->scope = origin->scope;
     work->thread = origin->thread;
     work->is_on_legacy_stream = origin->is_on_legacy_stream;
@@ -255,6 +261,9 @@ void light_after_repeat(const struct light_usual *usual, const struct origin *or
     work->family = usual->family;
     work->shape = usual->shape;
     work->device = usual->device;
+    work->kind = usual->kind;
+    work->direction = usual->direction;
+    work->host = usual->host;
     post(place);
 }
 

@@ -30,11 +30,12 @@ struct light_launch {
     uint32_t shared, label;
 };
 
-/* All that a repeat of a launch needs, if it is not timed. It holds while `era` is the current. */
+/* All that a repeat of a launch or copy needs, if it is not timed. It holds while `era` is the
+ * current. */
 struct light_usual {
     uint64_t stream, context;
     uint32_t site, family, shape;
     uint32_t mean_ns;
-    uint32_t era; /* 0 if the launch must not be repeated from this */
-    uint8_t device;
+    uint32_t era; /* 0 if the work must not be repeated from this */
+    uint8_t device, kind, direction, host;
 };

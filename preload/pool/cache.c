@@ -317,7 +317,7 @@ CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_
     return result;
 }
 
-HOT bool cache_range_is_valid(uint64_t address, uint64_t bytes)
+bool cache_range_is_valid(uint64_t address, uint64_t bytes)
 {
     struct pool_span block;
     enum pool_state state =

@@ -330,7 +330,7 @@ COLD static enum pool_state learn_span(struct pool *pool, uint64_t address,
     return POOL_LIVE;
 }
 
-enum pool_state pool_find_span(struct pool *pool, uint64_t address, struct pool_span *span)
+HOT enum pool_state pool_find_span(struct pool *pool, uint64_t address, struct pool_span *span)
 {
     struct known_span *known = &pool->spans[(address >> SPAN_SHIFT) % SPANS];
 

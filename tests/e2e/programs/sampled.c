@@ -27,9 +27,16 @@ SCENARIO(changing_shapes)
 static void repeat_on(CUstream stream)
 {
     uint64_t zero = 0;
-    void *parameters[] = {&zero, &zero, &zero};
+    void *parameters[] = {&zero, &zero, &zero}, *pinned;
+    CUdeviceptr device;
 
+    MUST(cuMemAlloc(&device, 8 * KIB));
+    MUST(cuMemAllocHost(&pinned, 4 * KIB));
     for (unsigned i = 0; i < 3000; i++) {
+        static char pageable[4 * KIB];
+
+        MUST(cuMemsetD8Async(device, 0, 1000 + i % 2, stream));
+        MUST(cuMemcpyHtoDAsync(device, i % 3 ? pinned : pageable, 2000 + i % 2, stream));
         MUST(cuLaunchKernel(i % 5 ? inspect : bump, 1 + i % 3, 1, 1, 32, 1, 1, 0, stream,
                             parameters, NULL));
         if (i % 500 == 0) {
