@@ -2,12 +2,13 @@
 #pragma once
 
 #include "collector/stacks/python.h"
+#include "collector/stacks/unwind.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STACK_NATIVE_DEPTH = 96, STACK_SCRIPT_DEPTH = PYTHON_MOST_FRAMES };
+enum { STACK_NATIVE_DEPTH = UNWIND_DEPTH, STACK_SCRIPT_DEPTH = PYTHON_MOST_FRAMES };
 
 /* Innermost first. */
 struct stack_parts {

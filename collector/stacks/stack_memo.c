@@ -3,7 +3,6 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/modules.h"
-#include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
 
 #include <stdatomic.h>
@@ -98,8 +97,8 @@ static bool pack(struct known_stack *known, const struct return_slot *slots)
 static struct known_stack *learn(const void *frame, uint32_t id)
 {
     uint64_t generation = modules_generation();
-    struct return_slot *slots = malloc(STACK_NATIVE_DEPTH * sizeof *slots);
-    size_t depth = slots ? unwind_find_slots(frame, slots, STACK_NATIVE_DEPTH) : 0;
+    struct return_slot *slots = malloc(UNWIND_DEPTH * sizeof *slots);
+    size_t depth = slots ? unwind_find_slots(frame, slots, UNWIND_DEPTH) : 0;
     struct known_stack *known =
         depth ? malloc(sizeof *known + depth * sizeof *known->returns) : NULL;
 

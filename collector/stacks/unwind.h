@@ -4,6 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A deeper stack loses its outer frames. */
+enum { UNWIND_DEPTH = 96 };
+
 /* One of libunwind's libraries: the system's, or else the one installed with cuprof. */
 void *unwind_open(const char *name);
 

@@ -39,7 +39,8 @@ COLD static unsigned count_channels(void)
     const char *text = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
     long count = text ? strtol(text, NULL, 10) : 0;
 
-    return channels = count < 1 || count > MOST_CHANNELS ? USUAL_CHANNELS : (unsigned)count;
+    channels = count < 1 || count > MOST_CHANNELS ? USUAL_CHANNELS : (unsigned)count;
+    return channels;
 }
 
 bool channels_may_be_shared(void)

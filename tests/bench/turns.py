@@ -49,9 +49,8 @@ def run_in_turns(commands: list[list[str]], rounds: int = 1) -> list[Finished]:
             variables = {**os.environ, "BENCH_TURNS": f"{folder}/{number}"}
             for words in commands:
                 log = stack.enter_context(tempfile.TemporaryFile("w+"))
-                started.append(
-                    (subprocess.Popen(words, env=variables, stdout=log, stderr=log), log)
-                )
+                process = subprocess.Popen(words, env=variables, stdout=log, stderr=log)
+                started.append((process, log))
         try:
             lines = [
                 [stack.enter_context(each.accept()[0]) for _ in commands] for each in listeners

@@ -5,7 +5,6 @@ import re
 import signal
 from collections import Counter
 
-
 import pytest
 from harness import (
     CUPROF,

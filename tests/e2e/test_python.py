@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from harness import CUPROF, RUNTIME_FIRST, SOURCES, marked_line, pick, user_frame
@@ -100,13 +101,13 @@ def test_ten_cells_are_ten_lines(shell, script, files):
 
 def test_frequent_stacks_keep_their_lines(shell, script):
     script("frequent")
-    found = {}
+    found = Counter()
     for path in shell.process()["call_paths"]:
         frames = path["stack"]
         caller = frames[[frame["function"] for frame in frames].index("allocate") + 1]
-        found[caller["line"]] = path["bytes"] / 100
-    lines = {marked_line(SCRIPT, "small"): 100, marked_line(SCRIPT, "large"): 1000}
-    assert found == {**lines, 2: 7, 3: 14, 4: 21}
+        found[caller["line"]] += path["bytes"]
+    lines = {marked_line(SCRIPT, "small"): 10_000, marked_line(SCRIPT, "large"): 100_000}
+    assert found == {**lines, 2: 700, 3: 1400, 4: 2100}
 
 
 def cell_of(row):
