@@ -27,8 +27,10 @@ static void observe(void *state, const struct model *model, const struct event *
     bool follows_own_wait = wait->line == line && since(wait->end, work->launched) <= TURNAROUND_NS;
 
     if (follows_own_wait || work->gap <= TURNAROUND_NS)
-        transfer_add(SIDE_ENTRY(&model->replay->arena, tally->mergeable_by_line, line->index),
-                     (struct transfer){1, copy->bytes, work->gap + work->duration});
+        transfer_add(
+            SIDE_ENTRY(&model->replay->arena, tally->mergeable_by_line, line->index),
+            (struct transfer){1, copy->bytes,
+                              since(model->idle.closed.own_ns, work->gap) + work->duration});
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
