@@ -106,7 +106,9 @@ bool flusher_start_late(bool is_capturing)
     if (late_start == NOT_DUE)
         return false;
     if (!atomic_compare_exchange_strong(&late_start, &due, UNDER_WAY)) {
+        /* Whoever is starting it may never come back, and is waited for only once. */
         await_start();
+        late_start = NOT_DUE;
         return false;
     }
 
@@ -126,6 +128,8 @@ void flusher_flush(void)
 
 void flusher_stop(uint64_t patience_ns)
 {
+    late_start = NOT_DUE;
+
     bool has_stopped =
         state == HAS_NO_THREAD ? run_here(stop, patience_ns) : worker_stop(&flusher, patience_ns);
 

@@ -194,7 +194,7 @@ bool subscriber_start(int driver_version)
 {
     char why[400];
 
-    /* Merely attached, CUPTI costs a launch half as much again as the hooks do. */
+    /* Merely attached, CUPTI adds about half as much to a launch as the hooks do. */
     if (process.settings.light && process.settings.level < 3) {
         leave_work_to_events();
         return false;

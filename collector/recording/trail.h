@@ -1,6 +1,6 @@
 /*
  * What a thread has worked out about the calls that it repeats, in one cache line for each. A line
- * links to the one that followed it last time, and that is fetched ahead. A loop therefore never
+ * links to the one that followed it last time, and that is fetched ahead. A loop therefore seldom
  * waits for memory, as it would at each look into a hash table. Any thread, for itself.
  */
 #pragma once
@@ -9,8 +9,7 @@
 
 enum { TRAIL_NOTE_SIZE = 48 };
 
-/* The note for this key, which is not 0, or NULL. It stays valid until the thread's next trail_add.
- */
+/* The key's note, or NULL. It is valid until the thread's next trail_add. No key is 0. */
 void *trail_follow(uint64_t key);
 
 /*

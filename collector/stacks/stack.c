@@ -168,7 +168,7 @@ HOT uint32_t stack_capture(void)
 
     if (!id)
         id = unwind_own(frame, place);
-    /* Keeps this frame, which the memo counts from, from being left by a jump. */
+    /* No tail call: the memo counts from this frame. */
     atomic_signal_fence(memory_order_seq_cst);
     return id;
 }

@@ -39,6 +39,9 @@ enum api {
     API_COUNT,
 };
 
+/* A free that returns sooner than this met no work on the GPU, and gets no stack. */
+enum { SHORTEST_WAIT_NS = 4000 };
+
 /* A stack's bytes are (module, offset) pairs of numbers, innermost first. */
 enum {
     FRAME_NO_MODULE = 0,   /* the offset is an address */

@@ -12,8 +12,6 @@
 #include "preload/hooks/hooks.h"
 #include "preload/pool/cache.h"
 
-/* A free that returns sooner than this did not wait for anything, and needs no stack. */
-#define SHORTEST_WAIT_NS (4 * NS_PER_US)
 #define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
 #define ALWAYS_SAMPLED_BYTES (UINT64_C(1) << 20)
 

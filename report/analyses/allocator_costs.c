@@ -4,9 +4,6 @@
 
 enum { DEVICE_ALIGNMENT = 512, PAGE = 4096, ENOUGH_RENEWALS = 3 };
 
-/* A wait for a GPU that has no work. Level 1 does not say which frees met some. */
-#define LONGEST_IDLE_WAIT_NS (4 * NS_PER_US)
-
 static size_t band_of(uint64_t bytes)
 {
     return bytes ? smaller(63 - (size_t)__builtin_clzll(bytes), SIZE_BANDS - 1) : 0;
@@ -110,7 +107,7 @@ static void on_free(struct allocator_costs *costs, struct replay *replay, const 
 
         spent->ns += record->duration;
         spent->driver_ns += allocation->is_kept ? 0 : record->duration;
-        if (allocation->is_kept && record->duration < LONGEST_IDLE_WAIT_NS) {
+        if (allocation->is_kept && record->duration < SHORTEST_WAIT_NS) {
             struct band *band =
                 band_for(replay, &costs->pool[allocation->site->memory], allocation->extent);
 
