@@ -191,7 +191,6 @@ __attribute__((noinline)) CUresult sampled_work_submit(struct hooked_call *call,
                                         .thread = origin->thread,
                                         .is_stack_likely = origin->is_stack_likely,
                                         .is_on_legacy_stream = origin->is_on_legacy_stream},
-
                                .stream = call_stream(call)};
     CUresult result;
 
