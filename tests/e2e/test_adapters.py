@@ -61,5 +61,13 @@ def test_kokkos_labels_with_and_without_the_users_own_tool(shell, tool):
     assert [row["name"] for row in process["sites"]] == ["positions"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--light"]], ids=["default", "light"])
+def test_a_repeated_launch_takes_each_label_in_turn(shell, flags):
+    shell.run(CUPROF, *flags, PROGRAMS / "kokkos", "changing_labels")
+    rows = shell.process()["operators"]
+    counts = {row["name"]: row["launches"] for row in rows}
+    assert counts == {"pack": 3000, "unpack": 2000, rows[0]["site"]: 1000}
+
+
 def test_a_program_without_kokkos_is_given_no_tool(shell):
     assert "KOKKOS" not in shell.run(CUPROF, "env").stdout

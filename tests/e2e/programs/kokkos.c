@@ -39,10 +39,16 @@ void kokkosp_allocate_data(struct space space, const char *label, const void *ad
             function(__VA_ARGS__);                                                                 \
     } while (0)
 
-SCENARIO(kokkos)
+static void *load_tool(void)
 {
     const char *path = getenv("KOKKOS_TOOLS_LIBS");
-    void *tool = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+
+    return path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+}
+
+SCENARIO(kokkos)
+{
+    void *tool = load_tool();
     bool needs_fences = true, hears_kernels = tool && dlsym(tool, "kokkosp_begin_parallel_for");
     CUdeviceptr view;
     uint64_t id = 0;
@@ -56,5 +62,24 @@ SCENARIO(kokkos)
     CALL(kokkosp_end_parallel_for, id);
     support_kernels(inspect, 1);
     MUST(cuMemFree(view));
+}
+
+/* One line launches one kernel, often enough to be a repeat. Only the label changes. */
+SCENARIO(changing_labels)
+{
+    static const char *const labels[] = {"pack", "unpack", "pack", "", "unpack", "pack"};
+    void *tool = load_tool();
+    uint64_t id = 0;
+
+    for (size_t i = 0; i < 6000; i++) {
+        CALL(kokkosp_begin_parallel_for, labels[i % 6], 0, &id);
+        support_launch(inspect, 0, 0, 0, NULL);
+        CALL(kokkosp_end_parallel_for, id);
+        if (i % 1000 == 500) {
+            MUST(cuCtxSynchronize());
+            support_sleep(30);
+        }
+    }
+    MUST(cuCtxSynchronize());
 }
 #endif
