@@ -11,6 +11,9 @@
 /* A live writer shows itself ten times a second; the rest allows for other hosts' clocks. */
 #define ALIVE_WITHIN_NS (5 * NS_PER_S)
 
+/* A launch whose record takes longer is named in the header as unfinished. */
+#define RECORDS_ARRIVE_WITHIN_NS (500 * NS_PER_MS)
+
 struct replay *replay_of(struct trace_reader *reader, const char *path, const struct cut *cut)
 {
     struct replay *replay = memset(checked_realloc(NULL, 1, sizeof *replay), 0, sizeof *replay);
@@ -340,13 +343,42 @@ uint64_t replay_missing_launches(const struct replay *replay)
     return since(replay->recorded_launches, replay->header.progress.launches);
 }
 
+static bool has_unseen_work(const struct replay *replay)
+{
+    return replay->parent_kernel || replay->stepped_aside_ns ||
+           replay->untimed_work > replay->sampled_work / 50;
+}
+
 bool replay_lacks(const struct replay *replay, enum trace_loss what)
 {
     return replay->header.progress.lost[what] ||
-           (what == LOSS_GPU && (replay_missing_launches(replay) || replay->parent_kernel)) ||
-           (what == LOSS_GPU && replay->stepped_aside_ns) ||
-           (what == LOSS_GPU && replay->untimed_work > replay->sampled_work / 50) ||
+           (what == LOSS_GPU && (replay_missing_launches(replay) || has_unseen_work(replay))) ||
            (what == LOSS_UVM && replay->has_left_cupti);
+}
+
+bool replay_lacks_only_latest_work(const struct replay *replay)
+{
+    const struct trace_progress *progress = &replay->header.progress;
+
+    return replay_missing_launches(replay) && replay->state != STATE_FINISHED &&
+           !replay->is_cut_short && !replay->damage && !progress->stopped &&
+           !progress->lost[LOSS_GPU] && !has_unseen_work(replay);
+}
+
+uint64_t replay_unrecorded_end_ns(const struct replay *replay)
+{
+    const struct trace_progress *progress = &replay->header.progress;
+
+    if (!replay_lacks_only_latest_work(replay))
+        return 0;
+
+    uint64_t share = scaled(replay->end_ns, replay_missing_launches(replay), progress->launches);
+    uint64_t start = smaller(replay->timelines.any.busy_until,
+                             since(larger(share, RECORDS_ARRIVE_WITHIN_NS), replay->end_ns));
+
+    if (progress->unfinished_name)
+        start = smaller(start, progress->unfinished_ns);
+    return since(start, smaller(replay->end_ns, replay->coverage.cut.to));
 }
 
 bool replay_has_late_time(const struct replay *replay)

@@ -129,6 +129,12 @@ uint64_t replay_missing_launches(const struct replay *replay);
 /* Whether figures that come from this class of record may be too low. */
 bool replay_lacks(const struct replay *replay, enum trace_loss what);
 
+/* Whether GPU work is missing only because the process was killed, or is still running. */
+bool replay_lacks_only_latest_work(const struct replay *replay);
+
+/* If so, the time at the end in which that work can make the GPU look idle. Otherwise 0. */
+uint64_t replay_unrecorded_end_ns(const struct replay *replay);
+
 /* Whether so much came too late for a digest that busy and idle time are in doubt. */
 bool replay_has_late_time(const struct replay *replay);
 

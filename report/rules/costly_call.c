@@ -154,7 +154,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         /* One of them is needed, and the first is often by far the longest. */
         uint64_t saving = since(larger(ns / group->count, call ? call->longest_ns : 0), ns);
 
-        if (!rule_matters(model, saving, 3))
+        if (!rule_idle_matters(model, saving, 3))
             continue;
         verdict_add(verdict,
                     (struct finding){

@@ -173,11 +173,12 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     for (enum host_cause cause = 0; cause < HOST_CAUSES; cause++) {
         uint64_t ns = recurring[cause].ns;
 
-        if (ns >= SHORTEST_RECURRING_NS && rule_matters(model, ns, RECURRING_PERCENT) &&
+        if (ns >= SHORTEST_RECURRING_NS && rule_idle_matters(model, ns, RECURRING_PERCENT) &&
             (cause == LOADER || !has_simpler_fix(verdict, cause, ns)))
             report(verdict, model, &recurring[cause], cause, false);
-        if (once[cause].ns >=
-            larger(SHORTEST_ONCE_NS, scaled(replay_wall_ns(model->replay), ONCE_PERCENT, 100)))
+        if (once[cause].ns >= larger(SHORTEST_ONCE_NS,
+                                     scaled(replay_wall_ns(model->replay), ONCE_PERCENT, 100)) &&
+            rule_idle_matters(model, once[cause].ns, 0))
             report(verdict, model, &once[cause], cause, true);
     }
 }

@@ -103,7 +103,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             most = avoidable;
         }
     }
-    if (!worst || !rule_matters(model, saving, 5))
+    if (!worst || !rule_idle_matters(model, saving, 5))
         return;
 
     const struct line_waits *waits = SIDE_READ(model->waits.by_line, worst->index);

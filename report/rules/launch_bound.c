@@ -79,7 +79,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         }
     }
 
-    if (!worst || launches < FEWEST || idle < work / 2 || !rule_matters(model, idle, 5))
+    if (!worst || launches < FEWEST || idle < work / 2 || !rule_idle_matters(model, idle, 5))
         return;
 
     const struct stack *stack = kernel_times_of(&model->kernels, worst)->main_stack;

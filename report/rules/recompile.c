@@ -101,7 +101,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const struct compilations *rounds = *each;
 
         if (!rounds || rounds->count < FEWEST || rounds->last - rounds->first < working / 2 ||
-            !rule_matters(model, rounds->ns - rounds->first_ns, 5))
+            !rule_idle_matters(model, rounds->ns - rounds->first_ns, 5))
             continue;
 
         const char *compiler = activity_compiler(&rounds->stack->frames);

@@ -21,7 +21,7 @@ static void find(struct verdict *verdict, const struct model *model, const struc
 
     if (trips < FEWEST_TRIPS || down->location.library ||
         verdict_has(verdict, "needless-download", down) ||
-        verdict_has(verdict, "repeated-upload", up) || !rule_matters(model, saving, 3))
+        verdict_has(verdict, "repeated-upload", up) || !rule_idle_matters(model, saving, 3))
         return;
     verdict_explain(verdict, down);
     verdict_explain(verdict, up);

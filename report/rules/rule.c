@@ -13,6 +13,14 @@ bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percen
     return saving_ns >= rule_least_saving(model, percent);
 }
 
+bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
+{
+    enum { TIMES_THE_DOUBT = 5 };
+
+    return rule_matters(model, saving_ns, percent) &&
+           saving_ns / TIMES_THE_DOUBT >= replay_unrecorded_end_ns(model->replay);
+}
+
 bool rule_user_owns(const struct site *site)
 {
     return !site->line->location.library && !site->line->location.is_framework;
@@ -51,7 +59,9 @@ const char *rule_needs_all_gpu_records(const struct model *model)
         return NOT_RECORDED;
     if (replay_has_late_time(model->replay))
         return "has records that came too late for --keep";
-    return replay_lacks(model->replay, LOSS_GPU) ? "has GPU work that left no record" : NULL;
+    return replay_lacks(model->replay, LOSS_GPU) && !replay_lacks_only_latest_work(model->replay)
+               ? "has GPU work that left no record"
+               : NULL;
 }
 
 const char *rule_needs_all_calls(const struct model *model)

@@ -40,6 +40,12 @@ struct rule {
 uint64_t rule_least_saving(const struct model *model, unsigned percent);
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
+/*
+ * For a rule that needs all GPU records, and so takes their absence as idle time. A killed or
+ * running process lacks its latest, and the saving must also be far more than those could explain.
+ */
+bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
+
 /* Whether the user's own code decides when this site's blocks come and go. */
 bool rule_user_owns(const struct site *site);
 

@@ -129,7 +129,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     VEC_EACH(batch, tally->by_device)
         if (*batch)
             close_batch(&total, *batch, tally->stream_waits);
-    if (total.chains < FEWEST_CHAINS || !rule_matters(model, total.saving_ns, 5))
+    if (total.chains < FEWEST_CHAINS || !rule_idle_matters(model, total.saving_ns, 5))
         return;
     verdict_add(
         verdict,

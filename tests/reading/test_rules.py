@@ -3,7 +3,7 @@
 import pytest
 import sampled
 import scenarios as s
-from synthetic import GIB, MIB, MS, US
+from synthetic import GIB, MIB, MS, US, S
 from tracefile import Api, Ending, Host, Measured, SpanFlag
 
 CASES = {
@@ -227,3 +227,70 @@ def test_a_finding_fails_the_gate_even_in_a_partial_run(cuprof):
     trace.header.finished = 0
     done = cuprof.run("report", trace, "--fail-on=leak,out-of-memory", status=1)
     assert "failed on out-of-memory" in done.stderr
+
+
+IDLE_RULES = "host-wait", "launch-bound", *sampled.WASTEFUL
+
+
+def killed(trace, missing=1, **header):
+    """The process dies before the records of its last launches have arrived."""
+    trace.header.launches += missing
+    for name, value in {"finished": 0, "ending": Ending.SIGNAL, "ending_code": 9, **header}.items():
+        setattr(trace.header, name, value)
+    return trace
+
+
+def long_host_bound():
+    return sampled.host_bound(ns=99 * MS + 7 * US)
+
+
+def fired(cuprof, trace, *options):
+    return [finding["rule"] for finding in cuprof.process(trace, *options)["findings"]]
+
+
+def test_a_long_run_that_is_killed_keeps_its_finding(cuprof):
+    (whole,) = cuprof.process(long_host_bound())["findings"]
+    assert whole["rule"] == "host-bound"
+    assert cuprof.process(killed(long_host_bound()))["findings"] == [whole]
+
+
+@pytest.mark.parametrize("rule", IDLE_RULES)
+def test_a_saving_that_the_missing_end_could_explain_is_no_finding(cuprof, rule):
+    assert rule not in fired(cuprof, killed((s.WASTEFUL | sampled.WASTEFUL)[rule]()))
+
+
+@pytest.mark.parametrize("rule", IDLE_RULES)
+def test_a_cut_before_the_missing_end_is_judged(cuprof, rule):
+    trace = (s.WASTEFUL | sampled.WASTEFUL)[rule]()
+    cut = f"--to={trace.now // US}us"
+    trace.now += S
+    assert fired(cuprof, killed(trace), cut) == [rule]
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"finished": 1},
+        {"lost": [0, 1, 0, 0]},
+        {"missing": 50},
+        {"unfinished_name": 1, "unfinished_ns": 2 * S},
+    ],
+    ids=["ended-in-order", "lost-records", "a-third-missing", "an-old-launch-missing"],
+)
+def test_more_than_the_end_missing_silences_the_idle_rules(cuprof, flaw):
+    assert fired(cuprof, killed(long_host_bound(), **flaw)) == []
+
+
+def test_a_long_end_without_records_is_not_host_time(cuprof):
+    trace = sampled.host_bound(hidden=True)
+    trace.host(10 * S, trace.at(sampled.CULPRIT))
+    assert fired(cuprof, trace) == ["host-bound"]
+    assert fired(cuprof, killed(trace)) == []
+
+
+def test_a_gate_on_idle_time_never_passes_a_killed_run(cuprof):
+    trace = killed(long_host_bound())
+    cuprof.run("report", trace, "--fail-on=host-bound", status=1)
+    assert (
+        "cannot be checked" in cuprof.run("report", trace, "--fail-on=host-wait", status=2).stderr
+    )
