@@ -66,6 +66,8 @@ def assert_charged(process, output, source, kinds):
     """Each marked line has about the time that it took, under the right kind.
 
     The margin is wide, because on a busy machine a thread that has woken waits for a processor.
+    A line can also be off by one period, which passes 0.1 s once a sanitized sampler has spent its
+    allowance of CPU time. So a line needs about 0.4 s.
     """
     took = timed_by_program(output)
     found = {

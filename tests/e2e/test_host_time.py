@@ -48,7 +48,7 @@ def test_under_a_script_that_work_has_no_line_and_is_not_start_up(shell):
     shell.run(CUPROF, "-q", "sh", "-c", f"{SAMPLED} assembles_first; true")
     rows = shell.process()["time_spent"]
     assert not any(is_at(row, SOURCE, mark) for row in rows for mark in EARLY)
-    assert sum(row["total_ns"] for row in rows if row["kind"] in ("host", "unexplained")) >= 0.55e9
+    assert sum(row["total_ns"] for row in rows if row["kind"] in ("host", "unexplained")) >= 0.75e9
 
 
 @pytest.mark.parametrize("flags", [["--no-host"], ["--level", "1"]], ids=" ".join)
@@ -63,4 +63,4 @@ def test_without_samples_a_gap_names_the_call_that_ends_it(shell):
     shell.run(CUPROF, "-q", "--no-host", SAMPLED, "every_kind")
     rows = shell.process()["time_spent"]
     assert not {row["what"] for row in rows} & set(KINDS.values())
-    assert rows[0]["what"] == "host, before this call" and rows[0]["total_ns"] >= 1.5e9
+    assert rows[0]["what"] == "host, before this call" and rows[0]["total_ns"] >= 1.9e9

@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-enum { WAIT_MS = 400, BUSY_MS = 200 };
+/* Long enough for assert_charged in host_samples.py. */
+enum { PHASE_MS = 400 };
 
 static sem_t gate;
 static int pipe_ends[2];
@@ -16,9 +17,9 @@ static char contents[16 * MIB];
 /* It launches nothing, so it is not sampled and cannot be charged. */
 static void *release_later(void *unused)
 {
-    support_sleep(WAIT_MS);
+    support_sleep(PHASE_MS);
     sem_post(&gate);
-    support_sleep(WAIT_MS);
+    support_sleep(PHASE_MS);
     MUST(write(pipe_ends[1], "", 1) != 1);
     return unused;
 }
@@ -26,7 +27,7 @@ static void *release_later(void *unused)
 /* From the page cache, so the thread runs in the kernel and never blocks. */
 static void read_again_and_again(int file)
 {
-    uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + BUSY_MS * MS;
+    uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + PHASE_MS * MS;
 
     while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end)
         MUST(pread(file, contents, sizeof contents, 0) != sizeof contents);
@@ -41,9 +42,9 @@ SCENARIO(every_kind)
     MUST(file < 0 || unlink("contents") || pipe(pipe_ends) || sem_init(&gate, 0, 0));
     MUST(write(file, contents, sizeof contents) != sizeof contents);
     support_kernels(inspect, 1);
-    TIMED("file", read_again_and_again(file)); /* line: file */
-    TIMED("compute", spend_cpu(BUSY_MS * MS)); /* line: compute */
-    TIMED("sleep", support_sleep(WAIT_MS));    /* line: sleep */
+    TIMED("file", read_again_and_again(file));  /* line: file */
+    TIMED("compute", spend_cpu(PHASE_MS * MS)); /* line: compute */
+    TIMED("sleep", support_sleep(PHASE_MS));    /* line: sleep */
     MUST(pthread_create(&helper, NULL, release_later, NULL));
     TIMED("lock", MUST(sem_wait(&gate)));                      /* line: lock */
     TIMED("pipe", MUST(read(pipe_ends[0], contents, 1) != 1)); /* line: pipe */
@@ -65,7 +66,7 @@ __attribute__((noinline)) static void sleep_in_large_frame(size_t bytes)
     volatile char *unused = alloca(bytes);
 
     unused[0] = 0;
-    support_sleep(WAIT_MS);
+    support_sleep(PHASE_MS);
     unused[0] = 1;
 }
 
@@ -73,7 +74,7 @@ static void *work_alone(void *unused)
 {
     MUST(cuCtxSetCurrent(context));
     support_kernels(inspect, 1);
-    TIMED("worker", spend_cpu(BUSY_MS * MS)); /* line: worker */
+    TIMED("worker", spend_cpu(PHASE_MS * MS)); /* line: worker */
     leave_frames();
     TIMED("large", sleep_in_large_frame(3000 + strlen(argument))); /* line: large */
     support_kernels(inspect, 1);
@@ -87,15 +88,15 @@ SCENARIO(in_a_worker)
 
 SCENARIO(behind_the_gpu)
 {
-    support_launch(inspect, 0, 0, MS * 2 * WAIT_MS, NULL);
-    TIMED("hidden", support_sleep(WAIT_MS)); /* line: hidden */
+    support_launch(inspect, 0, 0, MS * 2 * PHASE_MS, NULL);
+    TIMED("hidden", support_sleep(PHASE_MS)); /* line: hidden */
     MUST(cuCtxSynchronize());
 }
 
 SCENARIO_BEFORE_CUDA(assembles_first)
 {
-    TIMED("assemble", spend_cpu(BUSY_MS * MS)); /* line: assemble */
-    TIMED("rest", support_sleep(WAIT_MS));      /* line: rest */
+    TIMED("assemble", spend_cpu(PHASE_MS * MS)); /* line: assemble */
+    TIMED("rest", support_sleep(PHASE_MS));      /* line: rest */
     support_start();
     support_kernels(inspect, 1);
 }

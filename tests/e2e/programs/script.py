@@ -10,6 +10,9 @@ import threading
 import time
 import warnings
 
+# Long enough for assert_charged in host_samples.py.
+PHASE_S = 0.4
+
 PTX = b""".version 7.0
 .target sm_50
 .address_size 64
@@ -56,17 +59,17 @@ def compute(seconds):
 def in_worker(gpu):
     assert gpu.driver.cuCtxSetCurrent(gpu.context) == 0
     gpu.finish()
-    timed("worker", compute, 0.15)  # line: worker
+    timed("worker", compute, PHASE_S)  # line: worker
     gpu.finish()
 
 
 def spends():
-    timed("early", compute, 0.15)  # line: early
+    timed("early", compute, PHASE_S)  # line: early
     gpu = Gpu()
     gpu.finish()
-    timed("compute", compute, 0.15)  # line: compute
-    timed("sleep", time.sleep, 0.3)  # line: sleep
-    timed("lock", threading.Event().wait, 0.3)  # line: lock
+    timed("compute", compute, PHASE_S)  # line: compute
+    timed("sleep", time.sleep, PHASE_S)  # line: sleep
+    timed("lock", threading.Event().wait, PHASE_S)  # line: lock
     gpu.finish()
     worker = threading.Thread(target=in_worker, args=(gpu,))
     worker.start()
@@ -127,7 +130,7 @@ def deep():
 def in_child():
     gpu = Gpu()
     gpu.finish()
-    timed("child", time.sleep, 0.3)  # line: child
+    timed("child", time.sleep, PHASE_S)  # line: child
     gpu.finish()
 
 
@@ -151,7 +154,7 @@ def forks_later():
             compute(0.001)
             os._exit(7)
         assert os.waitpid(child, 0)[1] == 7 << 8
-    timed("parent", time.sleep, 0.3)  # line: parent
+    timed("parent", time.sleep, PHASE_S)  # line: parent
     gpu.finish()
 
 
