@@ -51,8 +51,9 @@ def timed(name, work, *arguments):
 
 
 def compute(seconds):
-    end = time.thread_time() + seconds
-    while time.thread_time() < end:
+    """Not by a CPU clock: on a shared core, Linux switches threads where one is read."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
         sum(range(20000))  # line: sum
 
 
