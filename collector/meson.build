@@ -16,6 +16,6 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'collector.c', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c',
   'cupti/flusher.c', 'cupti/graph_launches.c', 'cupti/library.c', 'cupti/line_table.c',
   'cupti/managed_access.c', 'cupti/parents.c', 'cupti/sampling.c', 'cupti/subscriber.c',
-  'host/blocked.c', 'host/candidate.c', 'host/last_thread.c', 'host/perf.c', 'host/sampler.c',
-  'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
+  'host/blocked.c', 'host/candidate.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c',
+  'host/sampler.c', 'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
 )

@@ -1,5 +1,6 @@
 #include "collector/host/sampler.h"
 
+#include "collector/host/pace.h"
 #include "collector/host/spare.h"
 #include "collector/host/walk.h"
 #include "collector/host/watched.h"
@@ -17,17 +18,6 @@
 
 enum { WATCHED_THREADS = 32 };
 
-/* The period grows with the run, so that the number of samples grows only with its logarithm. */
-enum { SAMPLES_PER_AGE = 2000, LIGHT_SAMPLES_PER_AGE = 500 };
-
-/* The sampler's CPU time stays within an allowance and this part of the run, or of a spare core. */
-enum { BUDGET_DIVISOR = 200, SPARE_BUDGET_DIVISOR = 100 };
-
-#define ALLOWANCE_NS (30 * NS_PER_MS)
-/* In a virtual machine a snapshot takes about 25 us from the thread. */
-#define SHORTEST_PERIOD_NS (5 * NS_PER_MS)
-#define LONGEST_PERIOD_NS NS_PER_S
-
 /* A program that ends sooner than this never sees libunwind loaded on the sampler's account. */
 #define FIRST_PERIOD_NS (10 * NS_PER_MS)
 
@@ -36,8 +26,8 @@ static struct watched watched[WATCHED_THREADS];
 static struct {
     bool is_set_up, has_files, can_walk;
     atomic_bool has_told;
-    uint64_t last_tick, sampled_ns, period_ns, cpu_ns, cost_ns, random;
-    uint64_t budget_ns;
+    uint64_t last_tick, sampled_ns, period_ns, cpu_ns, random;
+    struct pace pace;
 } state;
 
 static void tick(void *unused);
@@ -71,7 +61,6 @@ static void set_up(void)
     this_thread.is_inside = true;
     this_thread.writes_early = true;
     state.is_set_up = true;
-    state.budget_ns = ALLOWANCE_NS;
     state.has_files = leave_descriptors();
     state.can_walk = state.has_files && walk_load();
     state.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -106,23 +95,15 @@ static void tell(void)
 /* The wait is drawn at random, so that a loop's rhythm cannot hide a line. */
 static void choose_period(uint64_t elapsed_ns)
 {
-    enum { SMOOTHING = 8 };
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t period =
-        state.sampled_ns / (process.settings.light ? LIGHT_SAMPLES_PER_AGE : SAMPLES_PER_AGE);
-    uint64_t divisor =
-        state.has_files && spare_core_exists() ? SPARE_BUDGET_DIVISOR : BUDGET_DIVISOR;
+    const struct pace_look look = {.cost_ns = cpu - state.cpu_ns,
+                                   .elapsed_ns = elapsed_ns,
+                                   .sampled_ns = state.sampled_ns,
+                                   .is_light = process.settings.light,
+                                   .has_spare_core = state.has_files && spare_core_exists()};
+    uint64_t period = pace_after(&state.pace, &look);
 
-    state.cost_ns = (state.cost_ns * (SMOOTHING - 1) + cpu - state.cpu_ns) / SMOOTHING;
-    state.budget_ns = since(cpu - state.cpu_ns, state.budget_ns + elapsed_ns / divisor);
     state.cpu_ns = cpu;
-    if (state.budget_ns > ALLOWANCE_NS)
-        state.budget_ns = ALLOWANCE_NS;
-    if (state.budget_ns < ALLOWANCE_NS / 4 && period < state.cost_ns * divisor)
-        period = state.cost_ns * divisor;
-    period = period < SHORTEST_PERIOD_NS  ? SHORTEST_PERIOD_NS
-             : period > LONGEST_PERIOD_NS ? LONGEST_PERIOD_NS
-                                          : period;
     state.period_ns = period;
     state.random = state.random * UINT64_C(6364136223846793005) + 1;
     sampler.period_ns = period / 2 + (state.random >> 32) % period;
@@ -164,7 +145,7 @@ static bool start_thread(void)
 {
     watched[0].id = (uint32_t)getpid();
     state.last_tick = recorder_now();
-    state.period_ns = SHORTEST_PERIOD_NS;
+    state.period_ns = PACE_SHORTEST_NS;
     sampler.period_ns = FIRST_PERIOD_NS;
     return worker_start(&sampler, "cuprof-sample");
 }

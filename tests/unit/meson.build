@@ -10,6 +10,7 @@ in_process_sources = {
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
   'placing': placing_sources, 'trail': recording_sources,
+  'pace': files('../../collector/host/pace.c'),
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
@@ -23,7 +24,7 @@ profiler_tests = has_profiler ? {
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
-  'machine_code': 'unit',
+  'machine_code': 'unit', 'pace': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
 } + profiler_tests
