@@ -32,11 +32,13 @@ def numbers(data):
 
 
 def host_samples(trace):
-    """Each sample in a finished trace, since no command lists them."""
+    """Each sample in the trace of a process that has ended, since no command lists them."""
     data = trace.read_bytes()
     (at,) = struct.unpack_from("<Q", data, LOG_OFFSET_AT)
     while at < len(data):
         code, _, size = struct.unpack_from("<BBH", data, at)
+        if not size:
+            return
         if code == HOST_SAMPLE:
             values = [*numbers(data[at + 4 : at + size - 1]), 0, 0, 0, 0]
             yield dict(zip(("time", "thread", "state", "period", "stack"), values, strict=False))
@@ -62,16 +64,19 @@ def timed_by_program(output):
     return {name: int(ns) for _, name, ns in lines}
 
 
-def assert_charged(process, output, source, kinds):
+def assert_charged(shell, output, source, kinds, process=None):
     """Each marked line has about the time that it took, under the right kind.
 
     The margin is wide, because on a busy machine a thread that has woken waits for a processor.
-    A line can also be off by one period, which passes 0.1 s once a sanitized sampler has spent its
-    allowance of CPU time. So a line needs about 0.4 s.
+    A line can also be off by one period, which on a slow machine passes 0.1 s once the sampler has
+    spent its allowance of CPU time. So a line needs about 0.4 s. One that is missing, or counted
+    twice, fails whatever the period.
     """
+    process = process or shell.process()
     took = timed_by_program(output)
+    period = max(each["period"] for trace in shell.traces() for each in host_samples(trace))
     found = {
         mark: time_at(process, source, mark, what) / took[mark] for mark, what in kinds.items()
     }
-    rows = [pick(row, "what", "site", "total_ns") for row in process["time_spent"]]
-    assert found == pytest.approx(dict.fromkeys(kinds, 1), abs=0.4), rows
+    due = {mark: pytest.approx(1, abs=min(0.35 + period / took[mark], 0.9)) for mark in kinds}
+    assert found == due, [pick(row, "what", "site", "total_ns") for row in process["time_spent"]]

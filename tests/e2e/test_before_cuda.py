@@ -26,8 +26,8 @@ def test_a_fork_leaves_one_thread_on_each_side_and_both_are_sampled_later(shell,
     parent, child = sorted(
         shell.report()["processes"], key=lambda process: -process["time"]["wall_ns"]
     )
-    assert_charged(child, lines[1], SOURCE, LATER)
-    assert_charged(parent, lines[3], SOURCE, LATER)
+    assert_charged(shell, lines[1], SOURCE, LATER, child)
+    assert_charged(shell, lines[3], SOURCE, LATER, parent)
 
 
 def test_a_program_can_make_a_user_namespace(shell):
@@ -48,7 +48,7 @@ def test_sampling_resumes_with_cuda_after_a_call_that_needs_one_thread(shell):
     native = shell.run(SAMPLED, "unshares_then_works").stdout
     output = shell.run(CUPROF, "-q", SAMPLED, "unshares_then_works").stdout
     assert output.splitlines()[0] == native.splitlines()[0]
-    assert_charged(shell.process(), output, SOURCE, LATER)
+    assert_charged(shell, output, SOURCE, LATER)
 
 
 # The real driver's own threads would keep the process alive.
@@ -64,4 +64,4 @@ def test_a_process_ends_with_its_last_thread(shell, when):
 def test_descriptors_keep_their_numbers_and_the_sampler_its_own(shell, launcher):
     output = shell.run(*launcher, CUPROF, "-q", SAMPLED, "opens_files").stdout
     assert output.splitlines()[0] == "pipe 3 4, 0 moved, read 0"
-    assert_charged(shell.process(), output, SOURCE, LATER)
+    assert_charged(shell, output, SOURCE, LATER)

@@ -18,8 +18,8 @@ EARLY = {"assemble": "host code", "rest": "sleep"}
 @sources("usual", "refused", "unprivileged")
 def test_each_kind_of_time_goes_to_its_line(shell, launcher):
     run = shell.run(*launcher, CUPROF, "-q", SAMPLED, "every_kind")
+    assert_charged(shell, run.stdout, SOURCE, KINDS)
     process = shell.process()
-    assert_charged(process, run.stdout, SOURCE, KINDS)
     total = sum(row["total_ns"] for row in process["time_spent"])
     assert total == pytest.approx(process["time"]["wall_ns"], rel=0.001)
 
@@ -27,7 +27,7 @@ def test_each_kind_of_time_goes_to_its_line(shell, launcher):
 @sources("usual", "refused")
 def test_a_thread_that_launches_is_sampled(shell, launcher):
     run = shell.run(*launcher, CUPROF, "-q", SAMPLED, "in_a_worker")
-    assert_charged(shell.process(), run.stdout, SOURCE, {"worker": "host code", "large": "sleep"})
+    assert_charged(shell, run.stdout, SOURCE, {"worker": "host code", "large": "sleep"})
 
 
 def test_time_behind_a_busy_gpu_costs_nothing(shell):
@@ -41,7 +41,7 @@ def test_time_behind_a_busy_gpu_costs_nothing(shell):
 @pytest.mark.parametrize("scenario", ["assembles_first", "executes"])
 def test_work_before_the_first_cuda_call_has_lines(shell, launcher, scenario):
     run = shell.run(*launcher, CUPROF, "-q", SAMPLED, scenario)
-    assert_charged(shell.process(), run.stdout, SOURCE, EARLY)
+    assert_charged(shell, run.stdout, SOURCE, EARLY)
 
 
 def test_under_a_script_that_work_has_no_line_and_is_not_start_up(shell):

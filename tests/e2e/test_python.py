@@ -62,10 +62,9 @@ def test_a_site_is_the_scripts_own_line(shell, python):
 
 def test_samples_have_the_scripts_own_lines(shell, script):
     output = script("spends").stdout
-    process = shell.process()
     running = dict.fromkeys(["early", "compute", "worker"], "host code")
-    assert_charged(process, output, SCRIPT, {**running, "sleep": "sleep", "lock": "lock"})
-    computing = [row for row in process["time_spent"] if is_at(row, SCRIPT, "compute")]
+    assert_charged(shell, output, SCRIPT, {**running, "sleep": "sleep", "lock": "lock"})
+    computing = [row for row in shell.process()["time_spent"] if is_at(row, SCRIPT, "compute")]
     assert is_at(computing[0], SCRIPT, "sum")
 
 
@@ -129,9 +128,9 @@ def test_a_deep_stack_keeps_both_its_ends(shell, script):
 def test_a_fork_before_cuda_draws_no_warning_about_threads(shell, script):
     run = script("forks_first")
     assert run.stdout.endswith("status 0\n") and run.stderr == ""
-    assert_charged(shell.process(), run.stdout, SCRIPT, {"child": "sleep"})
+    assert_charged(shell, run.stdout, SCRIPT, {"child": "sleep"})
 
 
 def test_forks_after_cuda_leave_the_parent_sampled(shell, script):
     output = script("forks_later").stdout
-    assert_charged(shell.process(), output, SCRIPT, {"parent": "sleep"})
+    assert_charged(shell, output, SCRIPT, {"parent": "sleep"})

@@ -60,4 +60,4 @@ def test_a_filter_that_kills_for_perf_events_is_never_tried(shell):
 def test_a_thread_that_blocks_often_is_rid_of_its_perf_event_and_still_sampled(shell):
     done, _ = sample(shell, [], "blocks_often")
     assert "source timer" in done.stderr
-    assert_charged(shell.process(), done.stdout, "undisturbed.c", {"after": "host code"})
+    assert_charged(shell, done.stdout, "undisturbed.c", {"after": "host code"})
