@@ -18,8 +18,8 @@ EARLY = {"assemble": "host code", "rest": "sleep"}
 @sources("usual", "refused", "unprivileged")
 def test_each_kind_of_time_goes_to_its_line(shell, launcher):
     run = shell.run(*launcher, CUPROF, "-q", SAMPLED, "every_kind")
-    assert_charged(shell, run.stdout, SOURCE, KINDS)
     process = shell.process()
+    assert_charged(shell, run.stdout, SOURCE, KINDS, process)
     total = sum(row["total_ns"] for row in process["time_spent"])
     assert total == pytest.approx(process["time"]["wall_ns"], rel=0.001)
 

@@ -62,9 +62,10 @@ def test_a_site_is_the_scripts_own_line(shell, python):
 
 def test_samples_have_the_scripts_own_lines(shell, script):
     output = script("spends").stdout
+    process = shell.process()
     running = dict.fromkeys(["early", "compute", "worker"], "host code")
-    assert_charged(shell, output, SCRIPT, {**running, "sleep": "sleep", "lock": "lock"})
-    computing = [row for row in shell.process()["time_spent"] if is_at(row, SCRIPT, "compute")]
+    assert_charged(shell, output, SCRIPT, {**running, "sleep": "sleep", "lock": "lock"}, process)
+    computing = [row for row in process["time_spent"] if is_at(row, SCRIPT, "compute")]
     assert is_at(computing[0], SCRIPT, "sum")
 
 
