@@ -1,7 +1,8 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
 placing_sources = files('light/inbox.c', 'light/placing.c', 'light/sites.c')
-preload_sources = pool_sources + gate_sources + placing_sources + files(
+tensor_queue_sources = files('frameworks/tensor_queue.c')
+preload_sources = pool_sources + gate_sources + placing_sources + tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',
   'driver/driver.c', 'driver/real_dlsym.c', 'frameworks/frameworks.c', 'frameworks/kokkos.c',
   'frameworks/pytorch.c', 'hooks/allocations.c', 'hooks/arrays.c', 'hooks/calls.c',

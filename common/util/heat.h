@@ -12,3 +12,10 @@
 
 /* Stays out of its callers, and so does the code that leads to it. */
 #define COLD __attribute__((cold, noinline))
+
+/*
+ * The processor has forgotten a hook's branches too, and then takes none. So a hot path runs
+ * straight on, and these say which way that is.
+ */
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define SELDOM(condition) __builtin_expect(!!(condition), 0)

@@ -13,6 +13,7 @@
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/tensor_queue.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,7 +24,7 @@
 /* Marks a remembered stack that is inside backward() or grad(). */
 #define IN_BACKWARD (UINT32_C(1) << 31)
 
-enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024 };
+enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024, LIGHT_RETAKE_PERIOD = 16384 };
 
 struct torch_device {
     int8_t type, index;
@@ -45,6 +46,7 @@ union torch_function {
 /* Python loads libc10 privately, so it is found through the library that called. */
 COLD static void *find_original(const char *name, const void *caller)
 {
+    int saved = errno;
     Dl_info library;
     void *next = real_dlsym(RTLD_NEXT, name);
     void *handle = !next && dladdr(caller, &library)
@@ -54,6 +56,7 @@ COLD static void *find_original(const char *name, const void *caller)
     if (handle)
         next = real_dlsym(handle, name);
     dlerror();
+    errno = saved;
     return next;
 }
 
@@ -66,6 +69,7 @@ static union torch_function original(void *_Atomic *found, const char *name, con
 
 COLD static uint32_t learn_stack(uint64_t place, uint32_t *usual, bool is_retake)
 {
+    int saved = errno;
     uint64_t key = likely_key(place, 0);
     uint32_t stack = is_retake ? 0 : likely_find(key);
 
@@ -79,18 +83,29 @@ COLD static uint32_t learn_stack(uint64_t place, uint32_t *usual, bool is_retake
     }
     if (usual)
         *usual = stack;
+    errno = saved;
     return stack;
 }
 
 static bool is_wanted(struct torch_device device)
 {
-    return device.type == DEVICE_CUDA && device.index >= 0 && process.settings.level >= 1 &&
-           recorder_is_open() && !this_thread.is_inside;
+    return USUALLY(device.type == DEVICE_CUDA) && USUALLY(device.index >= 0) &&
+           USUALLY(process.settings.level >= 1) && USUALLY(recorder_is_open()) &&
+           USUALLY(!this_thread.is_inside);
 }
 
 COLD static void lend_to_backward(void)
 {
+    int saved = errno;
+
     loan_begin(&backward, ranges_current_scope());
+    errno = saved;
+}
+
+COLD static void borrow_if_frameless(void)
+{
+    if (backward.lender != thread_id() && !python_signature())
+        this_thread.borrowed = &backward;
 }
 
 /*
@@ -99,13 +114,12 @@ COLD static void lend_to_backward(void)
  */
 static uint32_t take_stack(const void *frame)
 {
-    if (!this_thread.borrowed && backward.signature && backward.lender != thread_id() &&
-        !python_signature())
-        this_thread.borrowed = &backward;
+    if (backward.signature && !this_thread.borrowed)
+        borrow_if_frameless();
 
     uint64_t place = likely_place(frame);
     uint32_t *usual = trail_follow(place);
-    bool is_retake = thread_sample(RETAKE_PERIOD);
+    bool is_retake = thread_sample(process.settings.light ? LIGHT_RETAKE_PERIOD : RETAKE_PERIOD);
     uint32_t stack = usual && *usual && !is_retake ? *usual : learn_stack(place, usual, is_retake);
 
     if (stack & IN_BACKWARD)
@@ -120,22 +134,20 @@ HOT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t re
                        struct torch_device device)
 {
     static void *_Atomic found;
-    int saved = errno;
     union torch_function next = original(&found, USAGE, __builtin_return_address(0));
 
-    if (is_wanted(device) && address) {
-        uint32_t stack = bytes > 0 ? take_stack(__builtin_frame_address(0)) : 0;
+    if (is_wanted(device) && USUALLY(address)) {
+        struct record_tensor tensor = {.address = (uintptr_t)address,
+                                       .device = (uint8_t)device.index};
 
-        recorder_write(
-            &(struct record){RECORD_TENSOR, .tensor = {.time = recorder_now(),
-                                                       .address = (uintptr_t)address,
-                                                       .bytes = bytes > 0 ? (uint64_t)bytes : 0,
-                                                       .stack = stack,
-                                                       .reserved = bytes > 0 ? reserved : 0,
-                                                       .device = (uint8_t)device.index}});
+        if (bytes > 0) {
+            tensor.bytes = (uint64_t)bytes;
+            tensor.reserved = reserved;
+            tensor.stack = take_stack(__builtin_frame_address(0));
+        }
+        tensor_queue_put(tensor);
     }
-    errno = saved;
-    if (next.address && next.usage != pytorch_usage)
+    if (USUALLY(next.address && next.usage != pytorch_usage))
         next.usage(address, bytes, allocated, reserved, device);
 }
 
@@ -146,13 +158,11 @@ void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved, struct t
     union torch_function next = original(&found, SHORTAGE, __builtin_return_address(0));
 
     if (is_wanted(device))
-        recorder_write(&(struct record){RECORD_TENSOR_FAILED,
-                                        .tensor_failed = {.time = recorder_now(),
-                                                          .bytes = (uint64_t)bytes,
-                                                          .stack = stack_capture(),
-                                                          .allocated = allocated,
-                                                          .reserved = reserved,
-                                                          .device = (uint8_t)device.index}});
+        tensor_queue_put_failure((struct record_tensor_failed){.bytes = (uint64_t)bytes,
+                                                               .stack = stack_capture(),
+                                                               .allocated = allocated,
+                                                               .reserved = reserved,
+                                                               .device = (uint8_t)device.index});
     errno = saved;
     if (next.address && next.shortage != pytorch_shortage)
         next.shortage(bytes, allocated, reserved, device);

@@ -9,6 +9,7 @@
 #include "common/util/worker.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
+#include "preload/frameworks/tensor_queue.h"
 #include "preload/light/channels.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
@@ -46,12 +47,14 @@ static void write_inbox(enum placing_haste haste)
 static void tick(void *unused)
 {
     (void)unused;
+    tensor_queue_take();
     write_inbox(flushes ? PLACE_FINISHED : PLACE_SETTLED);
 }
 
 static void finish(void *unused)
 {
     (void)unused;
+    tensor_queue_take_last();
     write_inbox(PLACE_FOR_GOOD);
 }
 
@@ -59,7 +62,7 @@ static struct worker placer = {.tick = tick, .at_stop = finish, .period_ns = PER
 
 bool light_is_on(void)
 {
-    return subscriber_wants_events() && state != STOPPED;
+    return USUALLY(subscriber_wants_events()) && USUALLY(state != STOPPED);
 }
 
 COLD static void start(void)
@@ -152,7 +155,8 @@ COLD static void write_unqueued(const struct light_work *work)
 /* Without room in the inbox, the work is written in `spare`. */
 static struct inbox_place claim(struct light_work *spare)
 {
-    struct inbox_place place = state == HAS_NO_THREAD ? (struct inbox_place){0} : inbox_claim();
+    struct inbox_place place =
+        SELDOM(state == HAS_NO_THREAD) ? (struct inbox_place){0} : inbox_claim();
 
     return place.work ? place : (struct inbox_place){spare};
 }
@@ -232,7 +236,7 @@ COLD static void note_channel(const struct light_usual *usual, CUstream stream)
 
 bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint64_t now)
 {
-    if (usual->era != era || !sites_pass_over(usual->mean_ns, now))
+    if (SELDOM(usual->era != era) || !sites_pass_over(usual->mean_ns, now))
         return false;
     if (channels_may_be_shared())
         note_channel(usual, stream);
