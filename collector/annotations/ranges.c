@@ -190,7 +190,7 @@ uint32_t ranges_current_scope(void)
 {
     struct pushed_ranges *stack = this_thread.ranges;
 
-    if (!stack || !stack->depth) {
+    if (USUALLY(!stack || !stack->depth)) {
         uint32_t borrowed = loan_scope(this_thread.borrowed);
 
         return borrowed ? borrowed : started_ranges_newest().scope;

@@ -3,6 +3,7 @@
 #include "collector/recording/digester.h"
 #include "collector/recording/prelude.h"
 #include "collector/recording/thread.h"
+#include "common/util/heat.h"
 #include "common/util/patience.h"
 
 #include <dlfcn.h>
@@ -271,7 +272,7 @@ struct trace_progress *recorder_progress(void)
     static struct trace_progress unread;
     struct trace_writer *open = writer;
 
-    return open ? trace_writer_progress(open) : &unread;
+    return USUALLY(open) ? trace_writer_progress(open) : &unread;
 }
 
 const char *recorder_path(void)

@@ -84,16 +84,16 @@ COLD static uint64_t renew_anchor(struct thread_clock *clock)
     return now.ns;
 }
 
-HOT uint64_t ticks_now(void)
+uint64_t ticks_now(void)
 {
     struct thread_clock *clock = &this_thread.clock;
-    uint64_t cycles = clock->reach ? arch_cycles() - clock->anchor.cycles : 0;
+    uint64_t cycles = USUALLY(clock->reach) ? arch_cycles() - clock->anchor.cycles : 0;
     uint64_t now = cycles < clock->reach
                        ? clock->anchor.ns + (cycles * clock->ns_per_cycle >> RATE_SHIFT)
                        : renew_anchor(clock);
 
     /* A new anchor can lie a few nanoseconds behind the old one's last answer. */
-    if (now > clock->latest_ns)
+    if (USUALLY(now > clock->latest_ns))
         clock->latest_ns = now;
     return clock->latest_ns;
 }

@@ -59,17 +59,17 @@ HOT static void *turn_off(struct trail *trail, uint64_t key)
     return step_to(trail, index);
 }
 
-HOT void *trail_follow(uint64_t key)
+void *trail_follow(uint64_t key)
 {
     struct trail *trail = own.trail;
 
-    if (!trail)
+    if (SELDOM(!trail))
         return NULL;
 
     const uint16_t *next = trail->marks[own.at].next;
     uint16_t index = next[trail->marks[next[0]].key != key];
 
-    return trail->marks[index].key == key ? step_to(trail, index) : turn_off(trail, key);
+    return USUALLY(trail->marks[index].key == key) ? step_to(trail, index) : turn_off(trail, key);
 }
 
 static void unmap_own(void)

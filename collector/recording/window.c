@@ -1,6 +1,7 @@
 #include "collector/recording/window.h"
 
 #include "collector/recording/recorder.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 
 enum window_request { NOT_ASKED, ASKED_TO_START, ASKED_TO_STOP };
@@ -26,9 +27,9 @@ bool window_is_open(uint64_t now)
     const struct settings *settings = &process.settings;
     enum window_request asked = request;
 
-    return (asked == NOT_ASKED ? !settings->paused : asked == ASKED_TO_START) &&
-           (!settings->range || open_ranges > 0) && now >= settings->delay_ns &&
-           (!settings->duration_ns || now - settings->delay_ns < settings->duration_ns);
+    return (USUALLY(asked == NOT_ASKED) ? !settings->paused : asked == ASKED_TO_START) &&
+           (USUALLY(!settings->range) || open_ranges > 0) && now >= settings->delay_ns &&
+           (USUALLY(!settings->duration_ns) || now - settings->delay_ns < settings->duration_ns);
 }
 
 static void add_edge(struct window_edges *edges, uint64_t time)

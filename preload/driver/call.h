@@ -3,6 +3,7 @@
 
 #include "common/arch/abi.h"
 #include "common/trace/records.h"
+#include "common/util/heat.h"
 
 #include <cuda.h>
 
@@ -59,7 +60,7 @@ static inline CUresult call_forward(struct hooked_call *call)
 /* As this entry point means it, in the form that the driver's plain functions take. */
 static inline CUstream call_resolve_stream(const struct hooked_call *call, CUstream stream)
 {
-    return !stream && (call->entry->flags & PER_THREAD) ? CU_STREAM_PER_THREAD : stream;
+    return SELDOM(call->entry->flags & PER_THREAD) && !stream ? CU_STREAM_PER_THREAD : stream;
 }
 
 static inline CUstream call_stream(const struct hooked_call *call)

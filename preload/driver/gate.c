@@ -36,7 +36,7 @@ static void enter(enum passage passage)
 {
     static atomic_uint lanes_taken;
 
-    if (!lane)
+    if (SELDOM(!lane))
         lane = &lanes[lanes_taken++ % LANES];
     lane->inside[passage]++;
 }
@@ -72,7 +72,8 @@ bool gate_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status;
 
-    return gate_capture_is_open() && driver.stream_is_capturing(stream, &status) == CUDA_SUCCESS &&
+    return SELDOM(gate_capture_is_open()) &&
+           driver.stream_is_capturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

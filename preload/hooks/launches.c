@@ -14,7 +14,7 @@
 #include "preload/light/light.h"
 
 /* A stack costs several times as much as a timing, and one with Python's frames more again. */
-enum { STACK_PERIOD = 64, LIGHT_DIVISOR = 4, PYTHON_DIVISOR = 4 };
+enum { STACK_PERIOD = 64, LIGHT_DIVISOR = 16, PYTHON_DIVISOR = 4, LIGHT_FIRST_PERIOD = 4 };
 
 /* What the trail keeps of a launch. */
 struct usual_launch {
@@ -53,8 +53,9 @@ static CUresult submit_with_stack(struct hooked_call *call, struct origin *origi
 
 static bool wants_stack(const void *function)
 {
-    return process.settings.deep || (origins_is_first_launch(function) &&
-                                     (!process.settings.light || thread_sample(LIGHT_DIVISOR)));
+    return process.settings.deep ||
+           (origins_is_first_launch(function) &&
+            (!process.settings.light || thread_sample(LIGHT_FIRST_PERIOD)));
 }
 
 /* Not COLD: a program that never repeats a launch always comes here. */
@@ -87,7 +88,7 @@ static struct launch_place find_place(const struct repeatable *kernel, bool is_l
 {
     struct launch_place at = {likely_place(this_thread.hook_frame)};
 
-    if (is_light) {
+    if (USUALLY(is_light)) {
         struct {
             struct light_launch launch;
             CUstream stream;
@@ -114,27 +115,27 @@ static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
     const struct usual_launch *usual = at.usual;
     CUresult result;
 
-    if (!usual || !usual->stack || at.is_retake)
+    if (SELDOM(!usual) || SELDOM(!usual->stack) || SELDOM(at.is_retake))
         return launch_anew(call, origin, kernel, at);
     origin->stack = usual->stack;
     origin->name = usual->name;
     origin->is_stack_likely = true;
-    if (!is_light)
+    if (SELDOM(!is_light))
         return submit(call, origin, kernel);
-    return submit_repeat(call, origin, &usual->light, kernel->stream, 0, &result)
+    return USUALLY(submit_repeat(call, origin, &usual->light, kernel->stream, 0, &result))
                ? result
                : launch_anew(call, origin, kernel, at);
 }
 
 static CUresult launch(struct hooked_call *call, struct repeatable *kernel)
 {
-    if (!submit_is_recorded())
+    if (SELDOM(!submit_is_recorded()))
         return submit(call, NULL, NULL);
 
     struct origin *origin = &this_thread.origin;
 
     submit_origin(origin, kernel->stream);
-    if (origin->is_hidden)
+    if (SELDOM(origin->is_hidden))
         return submit(call, origin, NULL);
     kernel->launch.label = origin->label;
     return launch_recorded(call, origin, kernel);
@@ -145,7 +146,7 @@ static bool read_launch(const struct hooked_call *call, struct repeatable *kerne
 {
     const CUlaunchConfig *config = call_pointer(call, 1);
 
-    if (call->entry->stream) {
+    if (USUALLY(call->entry->stream)) {
         kernel->launch =
             (struct light_launch){call_pointer(call, 1),
                                   {(uint32_t)call_word(call, 2), (uint32_t)call_word(call, 3),
@@ -174,7 +175,7 @@ HOT CUresult hook_launch(struct hooked_call *call)
 
     CUresult result = launch(call, &kernel);
 
-    if (result == CUDA_SUCCESS && process.settings.deep)
+    if (SELDOM(process.settings.deep) && result == CUDA_SUCCESS)
         deep_use_arguments(kernel.launch.handle, call_pointer(call, call->entry->source),
                            call_pointer(call, call->entry->options));
     return result;

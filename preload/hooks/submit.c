@@ -16,10 +16,10 @@ enum { WATCH_PERIOD = 64 };
 
 bool submit_is_recorded(void)
 {
-    return subscriber_is_tracing() || light_is_on();
+    return USUALLY(light_is_on()) || subscriber_is_tracing();
 }
 
-HOT void submit_origin(struct origin *origin, CUstream stream)
+void submit_origin(struct origin *origin, CUstream stream)
 {
     uint64_t now = recorder_now();
 
@@ -72,11 +72,11 @@ HOT CUresult submit(struct hooked_call *call, const struct origin *origin,
     return result;
 }
 
-HOT bool submit_repeat(struct hooked_call *call, const struct origin *origin,
-                       const struct light_usual *usual, CUstream stream, uint64_t bytes,
-                       CUresult *result)
+bool submit_repeat(struct hooked_call *call, const struct origin *origin,
+                   const struct light_usual *usual, CUstream stream, uint64_t bytes,
+                   CUresult *result)
 {
-    if (!light_before_repeat(usual, stream, origin->time))
+    if (SELDOM(!light_before_repeat(usual, stream, origin->time)))
         return false;
 
     /* CUPTI may not have stepped aside altogether yet. */
@@ -85,9 +85,9 @@ HOT bool submit_repeat(struct hooked_call *call, const struct origin *origin,
     *result = hook_retry(call);
     gate_leave_submit();
     this_thread.has_origin = false;
-    if (*result != CUDA_SUCCESS)
+    if (SELDOM(*result != CUDA_SUCCESS))
         return true;
-    if (usual->kind == LIGHT_KERNEL)
+    if (USUALLY(usual->kind == LIGHT_KERNEL))
         count_launch();
     light_after_repeat(usual, origin, bytes);
     return true;

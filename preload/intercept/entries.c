@@ -110,9 +110,9 @@ __attribute__((always_inline)) static inline int dispatch(struct hooked_call *ca
         return entry->flags & IN_CUPTI ? CUPTI_ERROR_NOT_INITIALIZED : CUDA_ERROR_NOT_FOUND;
     }
     /* Another interposer below us may have been handed our stub as its "real" function. */
-    if (thread->is_inside && !escapes_recover(frame))
+    if (SELDOM(thread->is_inside) && !escapes_recover(frame))
         return abi_call(entry->direct, call->words);
-    if (!lifecycle_is_active() && !(entry->flags & ALWAYS))
+    if (SELDOM(!lifecycle_is_active()) && !(entry->flags & ALWAYS))
         return (int)call_forward(call);
     thread->hook_frame = frame;
     atomic_signal_fence(memory_order_seq_cst);

@@ -1,6 +1,7 @@
 #include "preload/light/inbox.h"
 
 #include "common/arch/arch.h"
+#include "common/util/heat.h"
 
 #include <stdatomic.h>
 
@@ -22,7 +23,7 @@ struct inbox_place inbox_claim(void)
     uint64_t position = atomic_load_explicit(&ends.head, memory_order_relaxed);
 
     do {
-        if (position - taken >= INBOX_SIZE)
+        if (SELDOM(position - taken >= INBOX_SIZE))
             return (struct inbox_place){0};
     } while (!atomic_compare_exchange_weak_explicit(&ends.head, &position, position + 1,
                                                     memory_order_relaxed, memory_order_relaxed));

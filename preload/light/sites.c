@@ -1,6 +1,7 @@
 #include "preload/light/sites.h"
 
 #include "common/util/clock.h"
+#include "common/util/heat.h"
 
 #include <stdatomic.h>
 
@@ -90,11 +91,11 @@ static uint64_t slide(uint64_t window, uint64_t ns)
 
 static struct thread_pace pace_after(uint64_t now, uint64_t mean)
 {
-    return (struct thread_pace){now,
-                                (pace.random ? pace.random : now) * UINT64_C(6364136223846793005) +
-                                    UINT64_C(1442695040888963407),
-                                slide(pace.window_ns, since(pace.last_ns, now)),
-                                slide(pace.work_ns, mean)};
+    return (struct thread_pace){
+        now,
+        (USUALLY(pace.random) ? pace.random : now) * UINT64_C(6364136223846793005) +
+            UINT64_C(1442695040888963407),
+        slide(pace.window_ns, since(pace.last_ns, now)), slide(pace.work_ns, mean)};
 }
 
 static bool can_afford_first(uint64_t now)
@@ -130,7 +131,7 @@ bool sites_pass_over(uint32_t mean, uint64_t now)
 {
     struct thread_pace next = pace_after(now, mean);
 
-    if (is_drawn(&next, mean))
+    if (SELDOM(is_drawn(&next, mean)))
         return false;
     pace = next;
     return true;

@@ -139,7 +139,7 @@ CUresult cache_forward(struct hooked_call *call)
 {
     CUresult result = call_forward(call);
 
-    return result == CUDA_ERROR_OUT_OF_MEMORY && make_room() ? call_forward(call) : result;
+    return SELDOM(result == CUDA_ERROR_OUT_OF_MEMORY) && make_room() ? call_forward(call) : result;
 }
 
 static bool is_poolable(const struct hooked_call *call, const struct pool_block *block)
