@@ -40,6 +40,15 @@ static void note_digest(struct verdict *verdict, const struct model *model)
             COUNT(replay->late_events), TIME(smaller(replay->late_ns, replay->digested_ns)));
 }
 
+static const char *what_was_unwritten(const struct model *model)
+{
+    if (replay_measured(model->replay, MEASURED_BY_EVENTS) && model->tensors.peak_bytes)
+        return " GPU activity and tensors from its last half second may be missing.";
+    return replay_measured(model->replay, MEASURED_GPU | MEASURED_UVM)
+               ? " GPU activity from its last half second may be missing."
+               : "";
+}
+
 static void note_ending(struct verdict *verdict, const struct model *model)
 {
     const struct trace_progress *progress = &model->replay->header.progress;
@@ -58,9 +67,7 @@ static void note_ending(struct verdict *verdict, const struct model *model)
         verdict_note(verdict, "Partial: the program is still running.");
     else if (model->replay->state == STATE_ENDED_EARLY)
         verdict_note(verdict, "Partial: the process ended without running its exit handlers.%s",
-                     replay_measured(model->replay, MEASURED_GPU | MEASURED_UVM)
-                         ? " GPU activity from its last half second may be missing."
-                         : "");
+                     what_was_unwritten(model));
 }
 
 static void note_window(struct verdict *verdict, const struct model *model)

@@ -1,9 +1,10 @@
 """The adapters for PyTorch and Kokkos, against stand-ins that call them as the real ones do."""
 
+import signal
 import sys
 
 import pytest
-from harness import CUPROF, MIB, PROGRAMS, launches, not_sanitized, user_frame
+from harness import CUPROF, MIB, PROGRAMS, launches, not_sanitized, notes, pick, user_frame
 
 SCRIPT = f"""\
 import ctypes, sys
@@ -19,6 +20,22 @@ torch.tensor(2 << 20, 2 << 20, 1)
 torch.tensor(4 << 20, 0, 0)
 backward(torch)
 torch.fail(1 << 30)
+"""
+BUSY_SCRIPT = f"""\
+import ctypes, os, sys, time
+torch = ctypes.CDLL("{PROGRAMS}/libc10_cuda.so")
+torch.tensor.argtypes = ctypes.c_size_t, ctypes.c_int64, ctypes.c_int8
+torch.support_start()
+torch.support_kernels(ctypes.c_void_p.in_dll(torch, "bump"), 1)
+for step in range(20):
+    time.sleep(0.01)
+    for _ in range(500):
+        torch.tensor(1 << 20, 1 << 20, 1)
+        torch.tensor(1 << 20, -1 << 20, 1)
+    torch.tensor(step + 16 << 20, 1 << 20, 1)
+if sys.argv[1] == "killed":
+    torch.fail(1 << 30)
+    os.kill(os.getpid(), 9)
 """
 AUTOGRAD = """\
 def backward(torch):
@@ -47,6 +64,22 @@ def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
     assert [(user_frame(row)["line"], row["launches"]) for row in process["operators"]] == [(12, 3)]
     failure = process["findings"][0]
     assert (failure["rule"], user_frame(failure)["line"]) == ("out-of-memory", 13)
+
+
+@not_sanitized("Python is not built with the sanitizer")
+@pytest.mark.parametrize(("ending", "status"), [("exits", 0), ("killed", -signal.SIGKILL)])
+def test_light_keeps_every_tensor_of_a_busy_program(shell, ending, status):
+    (shell.folder / "train.py").write_text(BUSY_SCRIPT)
+    shell.run(CUPROF, "--light", sys.executable, "train.py", ending, status=status)
+
+    process = shell.process()
+    rows = {user_frame(row)["line"]: row for row in process["tensors"]}
+    assert pick(rows[9], "allocations", "bytes") == (10_000, 10_000 * MIB)
+    assert rows[11]["allocations"] == 20
+    assert rows[9]["held_at_peak_bytes"] + rows[11]["held_at_peak_bytes"] == 20 * MIB
+    if status:
+        assert [rows[line]["held_at_failure_bytes"] for line in (9, 11)] == [0, 20 * MIB]
+        assert "GPU activity and tensors from its last" in notes(process)
 
 
 @pytest.mark.parametrize("tool", [{}, {"KOKKOS_TOOLS_LIBS": PROGRAMS / "libtool.so"}])
