@@ -23,7 +23,9 @@ static uint64_t device, count;
 uint64_t ticks_now(void)
 {
     readings++;
-    return this_thread.clock.latest_ns = now += NS_PER_MS;
+    now += NS_PER_MS;
+    this_thread.clock.latest_ns = now;
+    return this_thread.clock.latest_ns;
 }
 
 struct trace_progress *recorder_progress(void)
@@ -59,7 +61,8 @@ static int make_busy(void **state)
 {
     (void)state;
     device++;
-    count = written = 0;
+    count = 0;
+    written = 0;
     has_finished = false;
     put(BUSY);
     tensor_queue_take();
@@ -104,7 +107,9 @@ static void a_tensor_is_later_than_any_record_before_it(void **state)
     (void)state;
     put(1);
 
-    uint64_t edge_of_range = now += NS_PER_S;
+    now += NS_PER_S;
+
+    uint64_t edge_of_range = now;
 
     progress.head++;
     put(1);
