@@ -39,19 +39,25 @@ static uint64_t next_time(struct tensor_queue *queue, uint64_t known_ns)
     return time;
 }
 
+static void write_tensor(const struct tensor_queue *queue, struct queued_tensor tensor)
+{
+    recorder_write(
+        &(struct record){RECORD_TENSOR, .tensor = {.time = tensor.time,
+                                                   .address = tensor.address,
+                                                   .bytes = tensor.bytes,
+                                                   .stack = tensor.stack,
+                                                   .reserved = tensor.reserved,
+                                                   .device = (uint64_t)(queue - queues)}});
+}
+
 HOT static void write_unqueued(struct tensor_queue *queue, uint64_t address, uint64_t bytes,
                                uint64_t reserved, uint64_t stack)
 {
     int saved = errno;
 
     STORE(queue->unqueued, LOAD(queue->unqueued) + 1);
-    recorder_write(
-        &(struct record){RECORD_TENSOR, .tensor = {.time = next_time(queue, recorder_now()),
-                                                   .address = address,
-                                                   .bytes = bytes,
-                                                   .stack = stack,
-                                                   .reserved = reserved,
-                                                   .device = (uint64_t)(queue - queues)}});
+    write_tensor(queue, (struct queued_tensor){next_time(queue, recorder_now()), address, bytes,
+                                               reserved, stack});
     errno = saved;
 }
 
@@ -95,17 +101,8 @@ static void write_queued(struct tensor_queue *queue)
 {
     uint64_t head = queue->head;
 
-    for (uint64_t tail = queue->tail; tail < head; tail++) {
-        const struct queued_tensor *tensor = &queue->slots[tail % SLOTS];
-
-        recorder_write(
-            &(struct record){RECORD_TENSOR, .tensor = {.time = tensor->time,
-                                                       .address = tensor->address,
-                                                       .bytes = tensor->bytes,
-                                                       .stack = tensor->stack,
-                                                       .reserved = tensor->reserved,
-                                                       .device = (uint64_t)(queue - queues)}});
-    }
+    for (uint64_t tail = queue->tail; tail < head; tail++)
+        write_tensor(queue, queue->slots[tail % SLOTS]);
     queue->tail = head;
 }
 
