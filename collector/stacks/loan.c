@@ -3,8 +3,9 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/python.h"
+#include "common/util/heat.h"
 
-void loan_begin(struct script_loan *loan, uint32_t scope)
+COLD static void read_frames(struct script_loan *loan, uint64_t place)
 {
     uint32_t frames[LOAN_DEPTH];
     bool is_fleeting;
@@ -12,11 +13,23 @@ void loan_begin(struct script_loan *loan, uint32_t scope)
 
     loan->signature = 0;
     loan->lender = thread_id();
-    loan->scope = scope;
+    loan->place = is_fleeting ? 0 : place;
     loan->depth = (uint32_t)depth;
     for (size_t i = 0; i < depth; i++)
         atomic_store_explicit(&loan->frames[i], frames[i], memory_order_release);
-    loan->signature = hash_bytes(frames, depth * sizeof *frames, 0) | 1;
+    loan->hash = hash_bytes(frames, depth * sizeof *frames, 0) | 1;
+}
+
+/* A reloaded module's code can take the old one's addresses, so the frames are reread at times. */
+void loan_begin(struct script_loan *loan, uint32_t scope)
+{
+    enum { REREAD_PERIOD = 64 };
+    uint64_t place = python_signature();
+
+    if (loan->place != place || loan->lender != thread_id() || thread_sample(REREAD_PERIOD))
+        read_frames(loan, place);
+    atomic_store_explicit(&loan->scope, scope, memory_order_relaxed);
+    atomic_store_explicit(&loan->signature, loan->hash, memory_order_release);
 }
 
 void loan_end(struct script_loan *loan)

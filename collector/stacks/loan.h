@@ -11,7 +11,9 @@
 enum { LOAN_DEPTH = 32 };
 
 struct script_loan {
-    _Atomic uint64_t signature; /* of the frames; 0 while nothing is lent */
+    _Atomic uint64_t signature; /* the hash, or 0 while nothing is lent */
+    _Atomic uint64_t hash;      /* of the frames */
+    _Atomic uint64_t place;     /* where they were read; the next loan from there keeps them */
     _Atomic uint32_t lender, scope, depth, frames[LOAN_DEPTH];
 };
 

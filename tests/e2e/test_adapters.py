@@ -37,6 +37,18 @@ if sys.argv[1] == "killed":
     torch.fail(1 << 30)
     os.kill(os.getpid(), 9)
 """
+TWO_LOSSES = f"""\
+import ctypes, sys
+sys.path.insert(0, "site-packages")
+from torch.autograd import backward
+torch = ctypes.CDLL("{PROGRAMS}/libc10_cuda.so")
+torch.tensor.argtypes = ctypes.c_size_t, ctypes.c_int64, ctypes.c_int8
+torch.support_start()
+for step in range(40):
+    backward(torch)
+    if step % 4 == 0:
+        backward(torch)
+"""
 AUTOGRAD = """\
 def backward(torch):
     torch.tensor(8 << 20, 512, 1)
@@ -44,13 +56,17 @@ def backward(torch):
 """
 
 
-@not_sanitized("Python is not built with the sanitizer")
-def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
+def write_training(shell, script):
     package = shell.folder / "site-packages/torch/autograd"
     package.mkdir(parents=True)
     (package.parent / "__init__.py").touch()
     (package / "__init__.py").write_text(AUTOGRAD)
-    (shell.folder / "train.py").write_text(SCRIPT)
+    (shell.folder / "train.py").write_text(script)
+
+
+@not_sanitized("Python is not built with the sanitizer")
+def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
+    write_training(shell, SCRIPT)
     native = shell.run(sys.executable, "train.py").stdout
     assert shell.run(CUPROF, sys.executable, "train.py").stdout == native
     assert native.count("usage") == 10
@@ -64,6 +80,14 @@ def test_tensors_and_backward_work_belong_to_the_scripts_lines(shell):
     assert [(user_frame(row)["line"], row["launches"]) for row in process["operators"]] == [(12, 3)]
     failure = process["findings"][0]
     assert (failure["rule"], user_frame(failure)["line"]) == ("out-of-memory", 13)
+
+
+@not_sanitized("Python is not built with the sanitizer")
+def test_each_backward_pass_belongs_to_its_own_line(shell):
+    write_training(shell, TWO_LOSSES)
+    shell.run(CUPROF, "--light", sys.executable, "train.py")
+    rows = shell.process()["operators"]
+    assert {user_frame(row)["line"]: row["launches"] for row in rows} == {8: 120, 10: 30}
 
 
 @not_sanitized("Python is not built with the sanitizer")
