@@ -152,7 +152,7 @@ COLD static uint32_t unwind_own(const void *frame, uint64_t place)
 
     /* A loan may have changed meanwhile. */
     if (id && !is_fleeting && (!this_thread.borrowed || place == likely_place(frame)))
-        stack_memo_note(frame, place, id);
+        stack_memo_note(frame, place, id, parts.script_depth > 0);
     stack_end_unwinding();
     return id;
 }

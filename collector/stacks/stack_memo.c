@@ -10,8 +10,11 @@
 
 enum { SET_BITS = 4, SETS = 1 << SET_BITS, WAYS = 16, COUNTERS = 1024 };
 
-/* Finding the places takes as long as dozens of backtraces, so it must stay rare. */
-enum { LEARN_AFTER = 32, RELEARN_PERIOD = 4096 };
+/*
+ * Finding the places takes as long as dozens of backtraces, so it must stay rare. Naming a script's
+ * frames costs several backtraces each time, and repays it sooner.
+ */
+enum { LEARN_AFTER = 32, RELEARN_PERIOD = 4096, SCRIPT_WEIGHT = 8 };
 
 enum { OFFSET_BITS = 16 };
 
@@ -112,7 +115,15 @@ static struct known_stack *learn(const void *frame, uint32_t id)
     return known;
 }
 
-void stack_memo_note(const void *frame, uint64_t key, uint32_t id)
+static bool is_worth_learning(uint16_t *unwound, uint16_t weight)
+{
+    bool was_short = *unwound % RELEARN_PERIOD < LEARN_AFTER;
+
+    *unwound += weight;
+    return was_short && *unwound % RELEARN_PERIOD >= LEARN_AFTER;
+}
+
+void stack_memo_note(const void *frame, uint64_t key, uint32_t id, bool has_script)
 {
     struct stack_memo *memo = own_memo();
     struct known_stack *known = recognize(frame, key);
@@ -121,7 +132,8 @@ void stack_memo_note(const void *frame, uint64_t key, uint32_t id)
         known->id = id;
         return;
     }
-    if (!memo || ++memo->unwound[id % COUNTERS] % RELEARN_PERIOD != LEARN_AFTER ||
+    if (!memo ||
+        !is_worth_learning(&memo->unwound[id % COUNTERS], has_script ? SCRIPT_WEIGHT : 1) ||
         !(known = learn(frame, id)))
         return;
 

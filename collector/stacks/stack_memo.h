@@ -7,10 +7,11 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The id of the stack above `frame`, or 0 if it is not remembered. */
 uint32_t stack_memo_find(const void *frame, uint64_t key);
 
 /* The stack above `frame` had to be unwound, and has this id. */
-void stack_memo_note(const void *frame, uint64_t key, uint32_t id);
+void stack_memo_note(const void *frame, uint64_t key, uint32_t id, bool has_script);

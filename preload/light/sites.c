@@ -10,6 +10,9 @@ enum { SETS = 1 << 12, WAYS = 4 };
 /* A site's first launches are timed, and more while none of those has finished. */
 enum { FIRST_TIMED = 4, MOST_BEFORE_RESULT = 32 };
 
+/* With a result of its own, a site needs no more than this many launches to be settled. */
+enum { FEWEST_TO_SETTLE = 8 };
+
 /* The mean follows about this many timings, and a thread's pace this many launches. */
 enum { REMEMBERED = 32, PACE_WINDOW = 256 };
 
@@ -146,7 +149,9 @@ bool sites_choose(const struct light_work *work)
     pace = pace_after(work->called, mean);
 
     if (launches < MOST_BEFORE_RESULT) {
-        STORE(site->launches, (uint16_t)(launches + 1));
+        bool settles = mean && launches + 1 >= FEWEST_TO_SETTLE;
+
+        STORE(site->launches, (uint16_t)(settles ? MOST_BEFORE_RESULT : launches + 1));
         if ((launches < FIRST_TIMED || !mean) && can_afford_first(work->called))
             return true;
     }

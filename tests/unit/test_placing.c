@@ -222,6 +222,23 @@ static void a_full_inbox_refuses_and_keeps_its_order(void **state)
     assert_false(inbox_take(&work));
 }
 
+static void a_site_settles_soon_but_not_before_its_first_result(void **state)
+{
+    const struct light_work timed = {now, .site = 9001, .family = 9001};
+    const struct light_work pending = {now, .site = 9002, .family = 9001};
+
+    (void)state;
+    sites_choose(&timed);
+    sites_learn(&timed, 5 * US, false);
+    assert_int_equal(sites_settled_mean(&timed), 0);
+    for (int i = 0; i < 10; i++) {
+        sites_choose(&timed);
+        assert_true(sites_choose(&pending));
+    }
+    assert_int_equal(sites_settled_mean(&timed), 5 * US);
+    assert_int_equal(sites_settled_mean(&pending), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +248,7 @@ int main(void)
         cmocka_unit_test_setup(a_host_that_is_held_up_spoils_no_estimate, begin),
         cmocka_unit_test_setup(work_that_was_never_timed_takes_its_time_from_a_wait, begin),
         cmocka_unit_test_setup(a_kernel_still_running_at_the_end_gets_no_record, begin),
+        cmocka_unit_test_setup(a_site_settles_soon_but_not_before_its_first_result, begin),
         cmocka_unit_test(a_full_inbox_refuses_and_keeps_its_order),
     };
 

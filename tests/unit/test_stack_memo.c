@@ -8,6 +8,7 @@ enum { ROUNDS = 1000 };
 
 struct memo_tally {
     unsigned hits, wrong;
+    bool has_script;
 };
 
 /* The caller knows which stack this is, as unwinding it would. */
@@ -17,7 +18,7 @@ __attribute__((noinline)) static void look_up(uint32_t id, struct memo_tally *ta
     uint32_t found = stack_memo_find(frame, (uintptr_t)frame);
 
     if (!found)
-        stack_memo_note(frame, (uintptr_t)frame, id);
+        stack_memo_note(frame, (uintptr_t)frame, id, tally->has_script);
     tally->hits += found != 0;
     tally->wrong += found && found != id;
 }
@@ -45,6 +46,25 @@ static void each_thread_learns_its_own_frequent_stacks(void **state)
     team_run(recognize, TEAM);
 }
 
+static void *recognize_in_few_rounds(void *unused)
+{
+    enum { FEW = 10 };
+    struct memo_tally native = {0}, script = {.has_script = true};
+
+    (void)unused;
+    for (volatile int i = 0; i < FEW; i++) {
+        from_two_lines(1, &native);
+        from_two_lines(3, &script);
+    }
+    return (void *)(uintptr_t)(native.hits || script.wrong || script.hits < FEW);
+}
+
+static void a_scripts_stack_is_learned_sooner(void **state)
+{
+    (void)state;
+    team_run(recognize_in_few_rounds, 1);
+}
+
 static void *recognize_until_unload(void *unused)
 {
     struct memo_tally tallies[2] = {{0}};
@@ -68,6 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_thread_learns_its_own_frequent_stacks),
+        cmocka_unit_test(a_scripts_stack_is_learned_sooner),
         cmocka_unit_test(an_unloaded_library_ends_what_was_learned),
     };
 
