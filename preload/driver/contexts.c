@@ -1,5 +1,6 @@
 #include "preload/driver/contexts.h"
 
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
@@ -10,6 +11,11 @@ static struct lock lock;
 static struct known_context contexts[MAX_CONTEXTS];
 static atomic_size_t count;
 static atomic_bool are_sharing, has_lost_track;
+
+/* One GPU has one primary context, and any other is made through a hook. */
+enum context_choice { NOT_COUNTED, ONLY_ONE, SEVERAL };
+
+static _Atomic enum context_choice choice;
 
 static bool take_lock(void)
 {
@@ -30,6 +36,31 @@ static uint64_t id_of(CUcontext handle)
 uint64_t contexts_current_id(void)
 {
     return id_of(NULL);
+}
+
+void contexts_expect_another(void)
+{
+    choice = SEVERAL;
+}
+
+COLD static void count_devices(void)
+{
+    enum context_choice expected = NOT_COUNTED;
+    int devices = 0;
+
+    driver.device_count(&devices);
+    atomic_compare_exchange_strong(&choice, &expected, devices == 1 ? ONLY_ONE : SEVERAL);
+}
+
+CUcontext contexts_current_of_several(void)
+{
+    CUcontext handle = NULL;
+
+    if (choice == NOT_COUNTED)
+        count_devices();
+    if (choice != ONLY_ONE)
+        driver.context_current(&handle);
+    return handle;
 }
 
 /* Where a new context goes: at the end, or in a full list over a retired one. */

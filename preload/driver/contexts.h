@@ -18,6 +18,12 @@ struct known_context {
 /* The calling thread's context's id, or 0. */
 uint64_t contexts_current_id(void);
 
+/* Tells the calling thread's context from the others. NULL while there can be no other. */
+CUcontext contexts_current_of_several(void);
+
+/* Before the program makes a context that is not a primary one. */
+void contexts_expect_another(void);
+
 /* The calling thread's context. One that no hook saw being made is a primary or a green one. */
 struct known_context contexts_current(void);
 

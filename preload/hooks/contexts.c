@@ -35,6 +35,7 @@ static CUresult create(struct hooked_call *call, bool is_primary)
 
 CUresult hook_context_create(struct hooked_call *call)
 {
+    contexts_expect_another();
     return create(call, false);
 }
 
@@ -173,6 +174,12 @@ CUresult hook_context_release(struct hooked_call *call)
 CUresult hook_context_reset(struct hooked_call *call)
 {
     return end(call, reset);
+}
+
+CUresult hook_green_context_create(struct hooked_call *call)
+{
+    contexts_expect_another();
+    return hook_context_share(call);
 }
 
 CUresult hook_context_share(struct hooked_call *call)

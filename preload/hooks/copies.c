@@ -8,7 +8,7 @@
 #include "preload/deep/places.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/driver.h"
+#include "preload/driver/contexts.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
@@ -37,9 +37,8 @@ HOT static CUresult submit_copy(struct hooked_call *call, const struct origin *o
         CUcontext context;
         uint64_t bytes, stack;
         int places[2], devices[2];
-    } parts = {entry, call_stream(call), NULL, bytes, origin->stack};
+    } parts = {entry, call_stream(call), contexts_current_of_several(), bytes, origin->stack};
 
-    driver.context_current(&parts.context);
     for (size_t i = 0; entry->api != API_MEMSET && i < 2; i++)
         parts.places[i] =
             (int)place_of(call_word(call, i ? entry->source : entry->target), &parts.devices[i]);

@@ -64,6 +64,7 @@ CUresult hook_context_create(struct hooked_call *call);
 CUresult hook_context_retain(struct hooked_call *call);
 CUresult hook_context_destroy(struct hooked_call *call);
 CUresult hook_context_detach(struct hooked_call *call);
+CUresult hook_green_context_create(struct hooked_call *call);
 CUresult hook_green_context_destroy(struct hooked_call *call);
 CUresult hook_context_release(struct hooked_call *call);
 CUresult hook_context_reset(struct hooked_call *call);

@@ -8,7 +8,7 @@
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/driver.h"
+#include "preload/driver/contexts.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
@@ -94,9 +94,8 @@ static struct launch_place find_place(const struct repeatable *kernel, bool is_l
             CUstream stream;
             CUcontext context;
             uint64_t place;
-        } parts = {kernel->launch, kernel->stream, NULL, at.place};
+        } parts = {kernel->launch, kernel->stream, contexts_current_of_several(), at.place};
 
-        driver.context_current(&parts.context);
         at.key = hash_bytes(&parts, sizeof parts, 0);
     } else {
         at.key = likely_key(at.place, (uintptr_t)kernel->launch.handle);

@@ -86,6 +86,14 @@ def test_a_repeated_launch_follows_its_stream_and_context(shell):
     assert list(queues.values()) == [3000] * 4
 
 
+@simulation_only
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_second_context_keeps_its_launches(shell, devices):
+    shell.profile("two_contexts", "--light", env={"SIM_DEVICES": devices})
+    contexts = Counter(re.findall(r" kernel .* context=(\d+)", shell.run(CUPROF, "events").stdout))
+    assert list(contexts.values()) == [2500, 1500]
+
+
 def test_cupti_starts_with_the_first_managed_block(shell):
     shell.profile("many_launches", "-o", "plain", "--light")
     shell.profile("managed_loop host-first", "-o", "managed", "--light")

@@ -63,6 +63,20 @@ SCENARIO(reused_handles)
     }
 }
 
+/* One line launches one handle in two contexts by turns, as it can with a library's kernel. */
+SCENARIO(two_contexts)
+{
+    CUcontext second = NULL;
+
+    for (volatile int round = 0; round < 8; round++) {
+        if (round == 3)
+            MUST(cuCtxCreate_v4(&second, NULL, 0, 0));
+        MUST(cuCtxSetCurrent(second && round % 2 ? second : context));
+        support_kernels(inspect, 500);
+        support_sleep(30);
+    }
+}
+
 SCENARIO(short_lived_streams)
 {
     for (int i = 0; i < 1000; i++) {
