@@ -1,9 +1,11 @@
 """Lets processes take turns, so that a machine whose speed drifts slows them all alike.
 
 BENCH_TURNS names a Unix socket. Before each timed round a process writes a byte there, and waits
-for one in return.
+for one in return. An exit slows every other process on the GPU, so one that has finished may write
+DONE instead, and wait for the socket to close.
 """
 
+import atexit
 import os
 import socket
 import subprocess
@@ -14,25 +16,31 @@ from functools import cache
 from itertools import chain
 
 PATIENCE = 120
+READY, DONE = b".", b"!"
 Finished = subprocess.CompletedProcess[str]
+
+
+def exchange(line: socket.socket, byte: bytes) -> bytes:
+    line.send(byte)
+    return line.recv(1)
 
 
 @cache
 def connection() -> socket.socket:
     line = socket.socket(socket.AF_UNIX)
     line.connect(os.environ["BENCH_TURNS"])
+    atexit.register(exchange, line, DONE)
     return line
 
 
 def await_turn() -> None:
     if "BENCH_TURNS" in os.environ:
-        connection().send(b".")
-        connection().recv(1)
+        exchange(connection(), READY)
 
 
 def take_turns(waiting: list[socket.socket]) -> None:
     while waiting:
-        waiting = [line for line in waiting if line.send(b".") and line.recv(1)]
+        waiting = [line for line in waiting if exchange(line, READY) == READY]
 
 
 def run_in_turns(commands: list[list[str]], rounds: int = 1) -> list[Finished]:
@@ -61,6 +69,8 @@ def run_in_turns(commands: list[list[str]], rounds: int = 1) -> list[Finished]:
             line.recv(1)
         for waiting in lines:
             take_turns(waiting)
+        for line in chain(*lines):
+            line.close()
         done = []
         for process, log in started:
             status = process.wait()
