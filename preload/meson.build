@@ -1,8 +1,10 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
-placing_sources = files('light/inbox.c', 'light/placing.c', 'light/sites.c')
+inbox_sources = files('light/inbox.c')
+placing_sources = files('light/placing.c', 'light/sites.c')
 tensor_queue_sources = files('frameworks/tensor_queue.c')
-preload_sources = pool_sources + gate_sources + placing_sources + tensor_queue_sources + files(
+preload_sources = pool_sources + gate_sources + inbox_sources + placing_sources
+preload_sources += tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',
   'driver/driver.c', 'driver/real_dlsym.c', 'frameworks/frameworks.c', 'frameworks/kokkos.c',
   'frameworks/pytorch.c', 'hooks/allocations.c', 'hooks/arrays.c', 'hooks/calls.c',

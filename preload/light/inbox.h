@@ -3,17 +3,15 @@
 
 #include "preload/light/work.h"
 
-enum { INBOX_SIZE = 1 << 15 };
+/* In cache lines. An untimed launch takes one, and other work two. */
+enum { INBOX_LINES = 1 << 16 };
 
-struct inbox_place {
-    struct light_work *work; /* NULL if there is no room */
-    uint64_t position, queued;
-};
+enum inbox_result { INBOX_QUEUED, INBOX_FILLING, INBOX_FULL };
 
-/* Work is written in place, and then posted. That gives it its serial number. */
-struct inbox_place inbox_claim(void);
-void inbox_post(struct inbox_place place);
+/* INBOX_FILLING: it is queued, and has filled the first quarter, so the taker should be woken. */
+enum inbox_result inbox_put(const struct light_work *work);
 
+/* This gives the work its serial number. */
 bool inbox_take(struct light_work *work);
 
 /* The taker's. It takes the page faults of the queue's first round, ahead of those who put. */

@@ -38,7 +38,7 @@ static void write_inbox(enum placing_haste haste)
     this_thread.is_inside = true;
     /* In any other mode, reading an event would ruin a capture that another thread has begun. */
     driver.exchange_capture_mode(&mode);
-    for (size_t taken = 0; taken < INBOX_SIZE && inbox_take(&work); taken++)
+    for (size_t taken = 0; taken < INBOX_LINES && inbox_take(&work); taken++)
         placing_add(&work);
     placing_write(haste);
     inbox_prepare();
@@ -145,39 +145,22 @@ void light_before(struct light_call *call)
         work->timer = timers_start(work, call->stream);
 }
 
-COLD static void write_unqueued(const struct light_work *work)
+static bool enqueue(const struct light_work *work)
 {
-    if (work->timer)
-        timers_give_back(work->timer);
-    placing_write_alone(work);
-}
+    enum inbox_result result = SELDOM(state == HAS_NO_THREAD) ? INBOX_FULL : inbox_put(work);
 
-/* Without room in the inbox, the work is written in `spare`. */
-static struct inbox_place claim(struct light_work *spare)
-{
-    struct inbox_place place =
-        SELDOM(state == HAS_NO_THREAD) ? (struct inbox_place){0} : inbox_claim();
-
-    return place.work ? place : (struct inbox_place){spare};
-}
-
-static void post(struct inbox_place place)
-{
-    if (place.queued)
-        inbox_post(place);
-    else
-        write_unqueued(place.work);
-    if (place.queued == INBOX_SIZE / 4)
+    if (SELDOM(result == INBOX_FILLING))
         worker_wake(&placer);
+    return result != INBOX_FULL;
 }
 
 static void hand_over(const struct light_work *work)
 {
-    struct light_work spare;
-    struct inbox_place place = claim(&spare);
-
-    *place.work = *work;
-    post(place);
+    if (enqueue(work))
+        return;
+    if (work->timer)
+        timers_give_back(work->timer);
+    placing_write_alone(work);
 }
 
 COLD static void write_load(const struct light_work *work)
@@ -243,32 +226,44 @@ bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint6
     return true;
 }
 
+static struct light_work repeat_of(const struct light_usual *usual, const struct origin *origin,
+                                   uint64_t bytes, uint64_t returned)
+{
+    return (struct light_work){.called = origin->time,
+                               .returned = returned,
+                               .stream = usual->stream,
+                               .context = usual->context,
+                               .bytes = bytes,
+                               .site = usual->site,
+                               .family = usual->family,
+                               .shape = usual->shape,
+                               .stack = origin->stack,
+                               .scope = origin->scope,
+                               .thread = origin->thread,
+                               .kind = usual->kind,
+                               .direction = usual->direction,
+                               .host = usual->host,
+                               .device = usual->device,
+                               .is_stack_likely = origin->is_stack_likely,
+                               .is_on_legacy_stream = origin->is_on_legacy_stream};
+}
+
+/* It builds the work again, so that the usual path can keep its own in registers. */
+COLD static void write_repeat_alone(const struct light_usual *usual, const struct origin *origin,
+                                    uint64_t bytes, uint64_t returned)
+{
+    const struct light_work work = repeat_of(usual, origin, bytes, returned);
+
+    placing_write_alone(&work);
+}
+
 void light_after_repeat(const struct light_usual *usual, const struct origin *origin,
                         uint64_t bytes)
 {
-    uint64_t now = recorder_now();
-    struct light_work spare;
-    struct inbox_place place = claim(&spare);
-    struct light_work *work = place.work;
+    const struct light_work work = repeat_of(usual, origin, bytes, recorder_now());
 
-    /* Field by field: a copy would wait for its source to leave the processor's store queue. */
-    *work = (struct light_work){.returned = now, .bytes = bytes};
-    work->called = origin->time;
-    work->stack = origin->stack;
-    work->is_stack_likely = origin->is_stack_likely;
-    work->scope = origin->scope;
-    work->thread = origin->thread;
-    work->is_on_legacy_stream = origin->is_on_legacy_stream;
-    work->stream = usual->stream;
-    work->context = usual->context;
-    work->site = usual->site;
-    work->family = usual->family;
-    work->shape = usual->shape;
-    work->device = usual->device;
-    work->kind = usual->kind;
-    work->direction = usual->direction;
-    work->host = usual->host;
-    post(place);
+    if (!enqueue(&work))
+        write_repeat_alone(usual, origin, bytes, work.returned);
 }
 
 void light_add_part(const struct light_call *call, const struct light_work *part)

@@ -6,6 +6,7 @@
 
 enum light_kind { LIGHT_KERNEL, LIGHT_GRAPH, LIGHT_COPY, LIGHT_STREAM_WAIT, LIGHT_CONTEXT_WAIT };
 
+/* inbox.c names each field. Those that only a copy has are zero for other work. */
 struct light_work {
     uint64_t called, returned;
     uint64_t stream, context;

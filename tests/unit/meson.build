@@ -9,7 +9,7 @@ in_process_sources = {
     '../../collector/host/walk.c', '../../collector/stacks/modules.c',
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
-  'placing': placing_sources, 'trail': recording_sources,
+  'placing': placing_sources, 'inbox': inbox_sources, 'trail': recording_sources,
   'pace': files('../../collector/host/pace.c'), 'tensor_queue': tensor_queue_sources,
 }
 # These need the profiler's headers.
@@ -17,7 +17,7 @@ profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
   'walk': 'unit',
   'parents': 'unit',
-  'placing': 'threads', 'trail': 'threads', 'tensor_queue': 'threads',
+  'placing': 'threads', 'inbox': 'threads', 'trail': 'threads', 'tensor_queue': 'threads',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.

@@ -3,7 +3,6 @@
 
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
-#include "preload/light/inbox.h"
 #include "preload/light/sites.h"
 #include "preload/light/timers.h"
 #include "tests/unit/support.h"
@@ -191,37 +190,6 @@ static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
     assert_int_equal(progress.unfinished_name, 7);
 }
 
-/* Returns how many are now queued, or 0. */
-static uint64_t put(const struct light_work *work)
-{
-    struct inbox_place place = inbox_claim();
-
-    if (place.work) {
-        *place.work = *work;
-        inbox_post(place);
-    }
-    return place.queued;
-}
-
-static void a_full_inbox_refuses_and_keeps_its_order(void **state)
-{
-    struct light_work work = {0};
-
-    (void)state;
-    for (work.bytes = 0; work.bytes < INBOX_SIZE; work.bytes++)
-        assert_int_equal(put(&work), work.bytes + 1);
-    assert_int_equal(put(&work), 0);
-    for (uint64_t i = 0; i < INBOX_SIZE; i++) {
-        assert_true(inbox_take(&work));
-        assert_int_equal(work.bytes, i);
-    }
-    assert_false(inbox_take(&work));
-    assert_int_equal(put(&work), 1);
-    inbox_prepare();
-    assert_true(inbox_take(&work));
-    assert_false(inbox_take(&work));
-}
-
 static void a_site_settles_soon_but_not_before_its_first_result(void **state)
 {
     const struct light_work timed = {now, .site = 9001, .family = 9001};
@@ -249,7 +217,6 @@ int main(void)
         cmocka_unit_test_setup(work_that_was_never_timed_takes_its_time_from_a_wait, begin),
         cmocka_unit_test_setup(a_kernel_still_running_at_the_end_gets_no_record, begin),
         cmocka_unit_test_setup(a_site_settles_soon_but_not_before_its_first_result, begin),
-        cmocka_unit_test(a_full_inbox_refuses_and_keeps_its_order),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
