@@ -19,6 +19,14 @@ COLD static enum memory_place ask_driver(uint64_t address, int *device)
 }
 
 /* Managed memory is left alone, since reading it would move its pages. */
+static enum memory_place place_in_pool(const struct pool_span *block, int *device)
+{
+    *device = block->device;
+    return block->memory == MEMORY_DEVICE   ? ON_DEVICE
+           : block->memory == MEMORY_PINNED ? PINNED
+                                            : ELSEWHERE;
+}
+
 enum memory_place place_of(uint64_t address, int *device)
 {
     struct pool_span block;
@@ -27,8 +35,25 @@ enum memory_place place_of(uint64_t address, int *device)
         return ELSEWHERE;
     if (!cache_pool || pool_find_span(cache_pool, address, &block) != POOL_LIVE)
         return ask_driver(address, device);
-    *device = block.device;
-    return block.memory == MEMORY_DEVICE   ? ON_DEVICE
-           : block.memory == MEMORY_PINNED ? PINNED
-                                           : ELSEWHERE;
+    return place_in_pool(&block, device);
+}
+
+bool place_holds(struct copy_end *end, uint64_t bytes)
+{
+    struct pool_span block;
+
+    if (!cache_find_range(end->address, bytes, &block))
+        return false;
+    end->is_placed = block.bytes;
+    if (end->is_placed)
+        end->place = place_in_pool(&block, &end->device);
+    return true;
+}
+
+enum memory_place place_of_end(struct copy_end *end)
+{
+    if (!end->is_placed)
+        end->place = place_of(end->address, &end->device);
+    end->is_placed = true;
+    return end->place;
 }

@@ -4,7 +4,6 @@
 #include "collector/recording/recorder.h"
 #include "common/util/heat.h"
 #include "common/util/peek.h"
-#include "preload/deep/places.h"
 
 enum {
     SMALLEST = 64 << 10,
@@ -193,19 +192,22 @@ COLD static void on_upload(uint64_t target, uint64_t source, uint64_t bytes, uin
         check_repeat(count_copy(stack, target, bytes), (const void *)source, bytes, stack);
 }
 
-void sampled_after_copy(uint64_t target, uint64_t source, uint64_t bytes, uint32_t stack,
-                        bool is_async)
+void sampled_after_copy(struct copy_end *target, struct copy_end *source, uint64_t bytes,
+                        uint32_t stack, bool is_async)
 {
-    if (bytes < SMALLEST || atomic_flag_test_and_set(&is_busy))
+    if (bytes < SMALLEST)
         return;
 
-    int device;
-    enum memory_place to = place_of(target, &device), from = place_of(source, &device);
+    enum memory_place to = place_of_end(target), from = place_of_end(source);
+    bool is_upload = to == ON_DEVICE && from <= PINNED,
+         is_download = from == ON_DEVICE && to <= PINNED;
 
-    if (to == ON_DEVICE && from <= PINNED)
-        on_upload(target, source, bytes, stack);
-    else if (from == ON_DEVICE && to <= PINNED)
-        on_download(target, bytes, stack, is_async && to == PINNED);
+    if (!(is_upload || is_download) || atomic_flag_test_and_set(&is_busy))
+        return;
+    if (is_upload)
+        on_upload(target->address, source->address, bytes, stack);
+    else
+        on_download(target->address, bytes, stack, is_async && to == PINNED);
     atomic_flag_clear(&is_busy);
 }
 

@@ -5,12 +5,11 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "preload/deep/places.h"
 
 /* After the call has succeeded. */
-void sampled_after_copy(uint64_t target, uint64_t source, uint64_t bytes, uint32_t stack,
-                        bool is_async);
+void sampled_after_copy(struct copy_end *target, struct copy_end *source, uint64_t bytes,
+                        uint32_t stack, bool is_async);
 
 /* After a wait, by which an asynchronous download has most likely arrived. */
 void sampled_after_wait(void);

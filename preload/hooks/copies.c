@@ -12,7 +12,11 @@
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
-#include "preload/pool/cache.h"
+
+struct plain_copy {
+    struct copy_end target, source;
+    uint64_t bytes;
+};
 
 COLD static void note_uses(const struct hooked_call *call)
 {
@@ -24,9 +28,10 @@ COLD static void note_uses(const struct hooked_call *call)
 
 /* Without CUPTI, a copy is recorded like the last with the same stack, size and kinds of end. */
 HOT static CUresult submit_copy(struct hooked_call *call, const struct origin *origin,
-                                uint64_t bytes)
+                                struct plain_copy *plain)
 {
     const struct entry_point *entry = call->entry;
+    uint64_t bytes = plain->bytes;
 
     if (!bytes || !light_is_on())
         return submit(call, origin, NULL);
@@ -39,9 +44,12 @@ HOT static CUresult submit_copy(struct hooked_call *call, const struct origin *o
         int places[2], devices[2];
     } parts = {entry, call_stream(call), contexts_current_of_several(), bytes, origin->stack};
 
-    for (size_t i = 0; entry->api != API_MEMSET && i < 2; i++)
-        parts.places[i] =
-            (int)place_of(call_word(call, i ? entry->source : entry->target), &parts.devices[i]);
+    for (size_t i = 0; entry->api != API_MEMSET && i < 2; i++) {
+        struct copy_end *end = i ? &plain->source : &plain->target;
+
+        parts.places[i] = (int)place_of_end(end);
+        parts.devices[i] = end->device;
+    }
 
     uint64_t key = hash_bytes(&parts, sizeof parts, 0);
     struct light_usual *usual = trail_follow(key);
@@ -60,10 +68,11 @@ HOT static CUresult submit_copy(struct hooked_call *call, const struct origin *o
     return result;
 }
 
-HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin, uint64_t bytes)
+HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin,
+                                struct plain_copy *plain)
 {
     const struct entry_point *entry = call->entry;
-    uint64_t target = call_word(call, entry->target), source = call_word(call, entry->source);
+    uint64_t target = plain->target.address, source = plain->source.address, bytes = plain->bytes;
     uint64_t entered = origin->time;
     bool is_deep = process.settings.deep;
     struct deep_copy deep = {0};
@@ -73,7 +82,7 @@ HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin,
     if (is_deep)
         deep = deep_before_copy(target, source, bytes, call_stream(call), entry->stream);
 
-    CUresult result = submit_copy(call, origin, bytes);
+    CUresult result = submit_copy(call, origin, plain);
 
     if (result != CUDA_SUCCESS)
         return result;
@@ -83,7 +92,7 @@ HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin,
     if (!entry->stream)
         sampled_after_wait();
     if (!(entry->flags & OPAQUE))
-        sampled_after_copy(target, source, bytes, origin->stack, entry->stream);
+        sampled_after_copy(&plain->target, &plain->source, bytes, origin->stack, entry->stream);
     recorder_write(&(struct record){
         RECORD_CALL, .call = {.time = origin->time,
                               .duration = end - origin->time - deep.spent_ns,
@@ -103,10 +112,12 @@ HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin,
 HOT CUresult hook_copy(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
-    uint64_t target = call_word(call, entry->target), source = call_word(call, entry->source);
-    uint64_t bytes = call_word(call, entry->bytes) * (entry->element ? entry->element : 1);
+    struct plain_copy plain = {{call_word(call, entry->target)},
+                               {call_word(call, entry->source)},
+                               call_word(call, entry->bytes) *
+                                   (entry->element ? entry->element : 1)};
 
-    if (!cache_range_is_valid(target, bytes) || !cache_range_is_valid(source, bytes))
+    if (!place_holds(&plain.target, plain.bytes) || !place_holds(&plain.source, plain.bytes))
         return CUDA_ERROR_INVALID_VALUE;
     if (process.settings.level < 2)
         return submit(call, NULL, NULL);
@@ -118,6 +129,6 @@ HOT CUresult hook_copy(struct hooked_call *call)
     submit_origin(&origin, call_stream(call));
     if (origin.is_hidden)
         return submit(call, &origin, NULL);
-    return entry->api == API_MEMSET ? submit_copy(call, &origin, bytes)
-                                    : record_copy(call, &origin, bytes);
+    return entry->api == API_MEMSET ? submit_copy(call, &origin, &plain)
+                                    : record_copy(call, &origin, &plain);
 }

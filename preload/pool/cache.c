@@ -317,15 +317,20 @@ CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_
     return result;
 }
 
+bool cache_find_range(uint64_t address, uint64_t bytes, struct pool_span *block)
+{
+    enum pool_state state =
+        cache_pool && address && bytes ? pool_find_span(cache_pool, address, block) : POOL_UNKNOWN;
+
+    if (state == POOL_LIVE)
+        return bytes <= since(address - block->address, block->bytes);
+    block->bytes = 0;
+    return state == POOL_UNKNOWN;
+}
+
 bool cache_range_is_valid(uint64_t address, uint64_t bytes)
 {
-    struct pool_span block;
-    enum pool_state state =
-        cache_pool && address && bytes ? pool_find_span(cache_pool, address, &block) : POOL_UNKNOWN;
-
-    if (state != POOL_LIVE)
-        return state == POOL_UNKNOWN;
-    return bytes <= since(address - block.address, block.bytes);
+    return cache_find_range(address, bytes, &(struct pool_span){0});
 }
 
 static void record_fault(CUresult error)

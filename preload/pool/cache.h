@@ -33,6 +33,9 @@ CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_
 /* Whether the driver would accept this range, had the pool neither padded nor kept anything. */
 bool cache_range_is_valid(uint64_t address, uint64_t bytes);
 
+/* The same, and gives the block. Its bytes are 0 unless it is a live one of the pool's. */
+bool cache_find_range(uint64_t address, uint64_t bytes, struct pool_span *block);
+
 void cache_note_error(CUresult error);
 void cache_context_ended(uint64_t id);
 void cache_abandon(void);
