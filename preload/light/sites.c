@@ -21,7 +21,7 @@ enum { REMEMBERED = 32, PACE_WINDOW = 256 };
  * host's, which is hidden only while the GPU has work waiting.
  */
 #define SPACING_NS (2 * NS_PER_MS)
-enum { HOST_BOUND_DIVISOR = 4, HOST_SPACINGS = 2 };
+enum { HOST_BOUND_DIVISOR = 8, HOST_SPACINGS = 2 };
 #define ALWAYS_TIMED_NS (400 * NS_PER_US)
 
 /* A program that never repeats a shape has only first launches, so those have an allowance. */
