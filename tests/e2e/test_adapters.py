@@ -6,13 +6,15 @@ import sys
 import pytest
 from harness import CUPROF, MIB, PROGRAMS, launches, not_sanitized, notes, pick, user_frame
 
-SCRIPT = f"""\
+START_TORCH = f"""\
 import ctypes, sys
 sys.path.insert(0, "site-packages")
 from torch.autograd import backward
 torch = ctypes.CDLL("{PROGRAMS}/libc10_cuda.so")
 torch.tensor.argtypes = ctypes.c_size_t, ctypes.c_int64, ctypes.c_int8
-torch.support_start()
+torch.support_start()"""
+SCRIPT = f"""\
+{START_TORCH}
 for _ in range(3):
     torch.tensor(1 << 20, 1 << 20, 1)
     torch.tensor(1 << 20, -1 << 20, 1)
@@ -38,12 +40,7 @@ if sys.argv[1] == "killed":
     os.kill(os.getpid(), 9)
 """
 TWO_LOSSES = f"""\
-import ctypes, sys
-sys.path.insert(0, "site-packages")
-from torch.autograd import backward
-torch = ctypes.CDLL("{PROGRAMS}/libc10_cuda.so")
-torch.tensor.argtypes = ctypes.c_size_t, ctypes.c_int64, ctypes.c_int8
-torch.support_start()
+{START_TORCH}
 for step in range(40):
     backward(torch)
     if step % 4 == 0:
