@@ -3,7 +3,7 @@
 
 #include "preload/light/work.h"
 
-/* In cache lines. An untimed launch takes one, and other work two. */
+/* In cache lines. A repeated, untimed launch takes one, and no work more than two. */
 enum { INBOX_LINES = 1 << 16 };
 
 enum inbox_result { INBOX_QUEUED, INBOX_FILLING, INBOX_FULL };

@@ -111,11 +111,31 @@ static void a_filling_inbox_asks_once_and_a_full_one_refuses(void **state)
     assert_int_equal(taken, INBOX_LINES / 2 + 1);
 }
 
+static void a_full_inbox_keeps_its_order_and_then_serves_again(void **state)
+{
+    struct light_work work = {.kind = LIGHT_COPY};
+
+    (void)state;
+    for (work.bytes = 0; work.bytes < INBOX_LINES / 2; work.bytes++)
+        assert_int_not_equal(inbox_put(&work), INBOX_FULL);
+    assert_int_equal(inbox_put(&work), INBOX_FULL);
+    for (uint64_t i = 0; i < INBOX_LINES / 2; i++) {
+        assert_true(inbox_take(&work));
+        assert_int_equal(work.bytes, i);
+    }
+    assert_false(inbox_take(&work));
+    assert_int_equal(inbox_put(&work), INBOX_QUEUED);
+    inbox_prepare();
+    assert_true(inbox_take(&work));
+    assert_false(inbox_take(&work));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_threads_work_arrives_whole_and_in_order),
         cmocka_unit_test(a_filling_inbox_asks_once_and_a_full_one_refuses),
+        cmocka_unit_test(a_full_inbox_keeps_its_order_and_then_serves_again),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
