@@ -28,6 +28,19 @@ static union inbox_line {
 
 _Static_assert(sizeof *lines == 64, "a launch is one cache line");
 
+#define COPY_FIRST(to, from)                                                                       \
+    ((to).site = (from).site, (to).family = (from).family, (to).shape = (from).shape,              \
+     (to).stack = (from).stack, (to).scope = (from).scope, (to).thread = (from).thread,            \
+     (to).kind = (from).kind, (to).device = (from).device,                                         \
+     (to).is_stack_likely = (from).is_stack_likely,                                                \
+     (to).is_on_legacy_stream = (from).is_on_legacy_stream, (to).called = (from).called,           \
+     (to).returned = (from).returned, (to).stream = (from).stream, (to).context = (from).context)
+#define COPY_REST(to, from)                                                                        \
+    ((to).name = (from).name, (to).count = (from).count, (to).direction = (from).direction,        \
+     (to).host = (from).host, (to).source_device = (from).source_device,                           \
+     (to).target_device = (from).target_device, (to).blocks = (from).blocks,                       \
+     (to).is_carried = (from).is_carried, (to).bytes = (from).bytes, (to).timer = (from).timer)
+
 static struct {
     _Alignas(64) _Atomic uint64_t head;
     _Alignas(64) _Atomic uint64_t tail;
@@ -42,16 +55,7 @@ static void put_rest(const struct light_work *work, uint64_t position)
 {
     union inbox_line *line = line_at(position);
 
-    line->rest.name = work->name;
-    line->rest.count = work->count;
-    line->rest.direction = work->direction;
-    line->rest.host = work->host;
-    line->rest.source_device = work->source_device;
-    line->rest.target_device = work->target_device;
-    line->rest.blocks = work->blocks;
-    line->rest.is_carried = work->is_carried;
-    line->rest.bytes = work->bytes;
-    line->rest.timer = work->timer;
+    COPY_REST(line->rest, *work);
     atomic_store_explicit(&line->rest.filled, (uint32_t)position + 1, memory_order_relaxed);
     arch_prefetch_for_writing(line_at(position + FETCH_AHEAD));
 }
@@ -60,20 +64,8 @@ static void put_first(const struct light_work *work, uint64_t position, bool has
 {
     union inbox_line *line = line_at(position);
 
-    line->first.site = work->site;
-    line->first.family = work->family;
-    line->first.shape = work->shape;
-    line->first.stack = work->stack;
-    line->first.scope = work->scope;
-    line->first.thread = work->thread;
-    line->first.kind = (uint8_t)(work->kind | (has_rest ? HAS_REST : 0));
-    line->first.device = work->device;
-    line->first.is_stack_likely = work->is_stack_likely;
-    line->first.is_on_legacy_stream = work->is_on_legacy_stream;
-    line->first.called = work->called;
-    line->first.returned = work->returned;
-    line->first.stream = work->stream;
-    line->first.context = work->context;
+    COPY_FIRST(line->first, *work);
+    line->first.kind |= has_rest ? HAS_REST : 0;
     atomic_store_explicit(&line->first.filled, (uint32_t)position + 1, memory_order_release);
     arch_prefetch_for_writing(line_at(position + FETCH_AHEAD));
 }
@@ -98,20 +90,6 @@ enum inbox_result inbox_put(const struct light_work *work)
                : INBOX_QUEUED;
 }
 
-static void take_rest(struct light_work *work, const union inbox_line *line)
-{
-    work->name = line->rest.name;
-    work->count = line->rest.count;
-    work->direction = line->rest.direction;
-    work->host = line->rest.host;
-    work->source_device = line->rest.source_device;
-    work->target_device = line->rest.target_device;
-    work->blocks = line->rest.blocks;
-    work->is_carried = line->rest.is_carried;
-    work->bytes = line->rest.bytes;
-    work->timer = line->rest.timer;
-}
-
 bool inbox_take(struct light_work *work)
 {
     static uint32_t serial;
@@ -120,23 +98,13 @@ bool inbox_take(struct light_work *work)
 
     if (atomic_load_explicit(&line->first.filled, memory_order_acquire) != (uint32_t)position + 1)
         return false;
-    *work = (struct light_work){.called = line->first.called,
-                                .returned = line->first.returned,
-                                .stream = line->first.stream,
-                                .context = line->first.context,
-                                .site = line->first.site,
-                                .family = line->first.family,
-                                .shape = line->first.shape,
-                                .stack = line->first.stack,
-                                .scope = line->first.scope,
-                                .thread = line->first.thread,
-                                .serial = ++serial,
-                                .kind = line->first.kind % HAS_REST,
-                                .device = line->first.device,
-                                .is_stack_likely = line->first.is_stack_likely,
-                                .is_on_legacy_stream = line->first.is_on_legacy_stream};
-    if (line->first.kind & HAS_REST)
-        take_rest(work, line_at(++position));
+    *work = (struct light_work){.serial = ++serial};
+    COPY_FIRST(*work, line->first);
+    work->kind %= HAS_REST;
+    if (line->first.kind & HAS_REST) {
+        line = line_at(++position);
+        COPY_REST(*work, line->rest);
+    }
     atomic_store_explicit(&ends.tail, position + 1, memory_order_release);
     return true;
 }
