@@ -3,6 +3,7 @@
 #include "collector/annotations/named_range.h"
 #include "collector/recording/recorder.h"
 #include "common/util/address_tree.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 
 #include <stdlib.h>
@@ -16,7 +17,7 @@ struct started_range {
 static struct lock lock;
 static struct address_tree by_token;
 static _Atomic uint64_t last_token, ended;
-static _Atomic uint64_t newest; /* token * TRACE_MAX_IDS + scope */
+HOT_DATA static _Atomic uint64_t newest; /* token * TRACE_MAX_IDS + scope */
 
 static void release_lock(void)
 {

@@ -25,7 +25,8 @@ static CUpti_SubscriberHandle subscriber;
 static CUpti_ActivityKind enabled[MAX_KINDS];
 static size_t enabled_count;
 static bool has_traced, has_forced;
-static atomic_bool is_running, is_tracing, wants_events, program_uses_cupti;
+static atomic_bool is_running, program_uses_cupti;
+HOT_DATA static atomic_bool is_tracing, wants_events;
 static uint64_t last_flush;
 
 /* NVIDIA's libraries reach some entry points by routes that have no hook. */

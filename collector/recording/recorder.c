@@ -16,9 +16,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct profiled_process process;
+HOT_DATA struct profiled_process process;
 
-static struct trace_writer *_Atomic writer;
+HOT_DATA static struct trace_writer *_Atomic writer;
 static atomic_bool is_handing_over;
 static char bad_variables[512];
 static char *first_folder;

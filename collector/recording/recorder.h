@@ -13,9 +13,9 @@
 #define EXPORT __attribute__((visibility("default")))
 
 struct profiled_process {
+    uint64_t epoch_ns;
     struct settings settings;
     struct membership membership;
-    uint64_t epoch_ns;
     char run_id[RUN_ID_SIZE];
     char *folder;
     bool is_wrapped;       /* the wrapper above us prints the report */

@@ -59,7 +59,7 @@ HOT static void *turn_off(struct trail *trail, uint64_t key)
     return step_to(trail, index);
 }
 
-void *trail_follow(uint64_t key)
+void *trail_expect(uint64_t key)
 {
     struct trail *trail = own.trail;
 
@@ -69,7 +69,14 @@ void *trail_follow(uint64_t key)
     const uint16_t *next = trail->marks[own.at].next;
     uint16_t index = next[trail->marks[next[0]].key != key];
 
-    return USUALLY(trail->marks[index].key == key) ? step_to(trail, index) : turn_off(trail, key);
+    return USUALLY(trail->marks[index].key == key) ? step_to(trail, index) : NULL;
+}
+
+void *trail_follow(uint64_t key)
+{
+    void *note = trail_expect(key);
+
+    return USUALLY(note) || !own.trail ? note : turn_off(own.trail, key);
 }
 
 static void unmap_own(void)

@@ -6,7 +6,7 @@
 
 enum window_request { NOT_ASKED, ASKED_TO_START, ASKED_TO_STOP };
 
-static _Atomic enum window_request request;
+HOT_DATA static _Atomic enum window_request request;
 static atomic_int open_ranges;
 
 enum { UNRECORDED = -1, MAX_EDGES = 4 };

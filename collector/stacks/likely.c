@@ -2,6 +2,7 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
+#include "collector/recording/trail.h"
 #include "collector/stacks/loan.h"
 #include "collector/stacks/python.h"
 
@@ -11,10 +12,44 @@ enum { SETS = 1 << 13, WAYS = 4 };
 static _Atomic uint64_t entries[SETS][WAYS];
 
 /* Both signatures are hashes, so a sum keeps the three apart. */
+static uint64_t place_with(const void *frame, uint64_t script)
+{
+    return (uintptr_t)frame + script + (this_thread.borrowed ? this_thread.borrowed->signature : 0);
+}
+
 uint64_t likely_place(const void *frame)
 {
-    return (uintptr_t)frame + python_signature() +
-           (this_thread.borrowed ? this_thread.borrowed->signature : 0);
+    return place_with(frame, python_signature());
+}
+
+/* A guess that the script has not moved holds only if it gives the call that the trail expects. */
+static struct likely_call follow(const void *frame, uint64_t subject, bool may_guess)
+{
+    uint64_t place = place_with(frame, this_thread.last_script);
+    void *note = may_guess ? trail_expect(place + subject) : NULL;
+
+    if (!note) {
+        this_thread.last_script = python_signature();
+        place = place_with(frame, this_thread.last_script);
+        note = trail_follow(place + subject);
+    }
+    return (struct likely_call){place, place + subject, note};
+}
+
+/* A thread with no Python frames cannot gain some and stay at the same native depth. */
+struct likely_call likely_follow_tensor(const void *frame)
+{
+    this_thread.has_new_tensor = true;
+    return follow(frame, 0, !this_thread.last_script);
+}
+
+/* An operator allocates its result and then launches, all within one call from Python. */
+struct likely_call likely_follow_launch(const void *frame, uint64_t kernel)
+{
+    bool may_guess = this_thread.has_new_tensor || !this_thread.last_script;
+
+    this_thread.has_new_tensor = false;
+    return follow(frame, kernel, may_guess);
 }
 
 uint64_t likely_key(uint64_t place, uint64_t subject)

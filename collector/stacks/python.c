@@ -37,10 +37,10 @@ static const struct python_layout {
 
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, BYTES_DATA = 32, THREAD_NEXT = 8 };
 
-static const struct python_layout *_Atomic known_layout;
+HOT_DATA static const struct python_layout *_Atomic known_layout;
 static const void *code_type, *text_type;
-static int (*is_initialized)(void);
-static const void *(*this_thread_state)(void);
+HOT_DATA static int (*is_initialized)(void);
+HOT_DATA static const void *(*this_thread_state)(void);
 static void *(*main_interpreter)(void);
 static const void *(*newest_thread_state)(void *interpreter);
 

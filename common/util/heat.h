@@ -10,6 +10,9 @@
  */
 #define HOT __attribute__((hot, flatten, noinline))
 
+/* Read by HOT code and seldom written. All such variables share a few lines of one page. */
+#define HOT_DATA __attribute__((section("hot_data")))
+
 /* Stays out of its callers, and so does the code that leads to it. */
 #define COLD __attribute__((cold, noinline))
 

@@ -9,6 +9,8 @@
 
 struct hooked_call;
 
+typedef CUresult (*hook_function)(struct hooked_call *call);
+
 enum entry_flag {
     PER_THREAD = 1 << 0, /* a null stream means the calling thread's own */
     ALWAYS = 1 << 1,     /* the hook runs before cuprof has started, too */
@@ -22,7 +24,7 @@ enum entry_flag {
 struct entry_point {
     const char *name;
     abi_function stub;
-    CUresult (*hook)(struct hooked_call *call);
+    hook_function hook;
     enum api api;
     unsigned flags;
     uint8_t target, source, bytes, stream, options;

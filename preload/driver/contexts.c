@@ -15,7 +15,7 @@ static atomic_bool are_sharing, has_lost_track;
 /* One GPU has one primary context, and any other is made through a hook. */
 enum context_choice { NOT_COUNTED, ONLY_ONE, SEVERAL };
 
-static _Atomic enum context_choice choice;
+HOT_DATA static _Atomic enum context_choice choice;
 
 static bool take_lock(void)
 {

@@ -15,8 +15,8 @@
 
 enum { LANES = 32 };
 
-static atomic_uint captures;
-static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
+HOT_DATA static atomic_uint captures;
+HOT_DATA static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
 static atomic_bool has_leaked;
 
 enum passage { WAIT, SUBMIT, PASSAGES };

@@ -35,7 +35,7 @@ EXPORT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t
 EXPORT void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved,
                              struct torch_device device) __asm__(SHORTAGE);
 
-static struct script_loan backward;
+HOT_DATA static struct script_loan backward;
 
 union torch_function {
     void *address;
@@ -117,10 +117,11 @@ static uint32_t take_stack(const void *frame)
     if (backward.signature && !this_thread.borrowed)
         borrow_if_frameless();
 
-    uint64_t place = likely_place(frame);
-    uint32_t *usual = trail_follow(place);
+    struct likely_call at = likely_follow_tensor(frame);
+    const uint32_t *usual = at.note;
     bool is_retake = thread_sample(process.settings.light ? LIGHT_RETAKE_PERIOD : RETAKE_PERIOD);
-    uint32_t stack = usual && *usual && !is_retake ? *usual : learn_stack(place, usual, is_retake);
+    uint32_t stack =
+        usual && *usual && !is_retake ? *usual : learn_stack(at.place, at.note, is_retake);
 
     if (stack & IN_BACKWARD)
         lend_to_backward();
@@ -133,7 +134,7 @@ static uint32_t take_stack(const void *frame)
 HOT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t reserved,
                        struct torch_device device)
 {
-    static void *_Atomic found;
+    HOT_DATA static void *_Atomic found;
     union torch_function next = original(&found, USAGE, __builtin_return_address(0));
 
     if (is_wanted(device) && USUALLY(address)) {

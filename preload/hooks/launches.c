@@ -24,13 +24,6 @@ struct usual_launch {
 
 _Static_assert(sizeof(struct usual_launch) <= TRAIL_NOTE_SIZE, "it is a note on the trail");
 
-/* Where a launch is made, and what the trail knows of it. */
-struct launch_place {
-    uint64_t place, key;
-    struct usual_launch *usual;
-    bool is_retake;
-};
-
 /* Also times the call, which tells the report what tracing costs. */
 static CUresult submit_with_stack(struct hooked_call *call, struct origin *origin,
                                   struct repeatable *kernel, uint64_t key)
@@ -62,12 +55,12 @@ static bool wants_stack(const void *function)
 __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
                                                       struct origin *origin,
                                                       struct repeatable *kernel,
-                                                      struct launch_place at)
+                                                      struct likely_call at, bool is_retake)
 {
     void *function = kernel->launch.handle;
     uint64_t key = likely_key(at.place, (uintptr_t)function);
 
-    origin->stack = wants_stack(function) || at.is_retake ? 0 : likely_find(key);
+    origin->stack = wants_stack(function) || is_retake ? 0 : likely_find(key);
     origin->is_stack_likely = origin->stack;
     kernel->usual = (struct light_usual){0};
 
@@ -76,46 +69,42 @@ __attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
 
     if (result != CUDA_SUCCESS)
         return result;
-    if (!at.usual && origin->is_stack_likely && (kernel->usual.era || !light_is_on()))
-        at.usual = trail_add(at.key);
-    if (at.usual)
-        *at.usual = (struct usual_launch){origin->stack, origin->name, kernel->usual};
+    if (!at.note && origin->is_stack_likely && (kernel->usual.era || !light_is_on()))
+        at.note = trail_add(at.key);
+    if (at.note)
+        *(struct usual_launch *)at.note =
+            (struct usual_launch){origin->stack, origin->name, kernel->usual};
     return result;
 }
 
 /* CUPTI tells a launch's shape, stream and context. Without it, they are part of the key. */
-static struct launch_place find_place(const struct repeatable *kernel, bool is_light)
+static uint64_t hash_kernel(const struct repeatable *kernel, bool is_light)
 {
-    struct launch_place at = {likely_place(this_thread.hook_frame)};
+    if (SELDOM(!is_light))
+        return likely_key(0, (uintptr_t)kernel->launch.handle);
 
-    if (USUALLY(is_light)) {
-        struct {
-            struct light_launch launch;
-            CUstream stream;
-            CUcontext context;
-            uint64_t place;
-        } parts = {kernel->launch, kernel->stream, contexts_current_of_several(), at.place};
+    struct {
+        struct light_launch launch;
+        CUstream stream;
+        CUcontext context;
+    } parts = {kernel->launch, kernel->stream, contexts_current_of_several()};
 
-        at.key = hash_bytes(&parts, sizeof parts, 0);
-    } else {
-        at.key = likely_key(at.place, (uintptr_t)kernel->launch.handle);
-    }
-    at.usual = trail_follow(at.key);
-    at.is_retake = thread_sample(STACK_PERIOD * (process.settings.light ? LIGHT_DIVISOR : 1U) *
-                                 (python_is_present() ? PYTHON_DIVISOR : 1U));
-    return at;
+    return hash_bytes(&parts, sizeof parts, 0);
 }
 
 static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
                                 struct repeatable *kernel)
 {
     bool is_light = light_is_on();
-    struct launch_place at = find_place(kernel, is_light);
-    const struct usual_launch *usual = at.usual;
+    struct likely_call at =
+        likely_follow_launch(this_thread.hook_frame, hash_kernel(kernel, is_light));
+    bool is_retake = thread_sample(STACK_PERIOD * (process.settings.light ? LIGHT_DIVISOR : 1U) *
+                                   (python_is_present() ? PYTHON_DIVISOR : 1U));
+    const struct usual_launch *usual = at.note;
     CUresult result;
 
-    if (SELDOM(!usual) || SELDOM(!usual->stack) || SELDOM(at.is_retake))
-        return launch_anew(call, origin, kernel, at);
+    if (SELDOM(!usual) || SELDOM(!usual->stack) || SELDOM(is_retake))
+        return launch_anew(call, origin, kernel, at, is_retake);
     origin->stack = usual->stack;
     origin->name = usual->name;
     origin->is_stack_likely = true;
@@ -123,7 +112,7 @@ static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
         return submit(call, origin, kernel);
     return USUALLY(submit_repeat(call, origin, &usual->light, kernel->stream, 0, &result))
                ? result
-               : launch_anew(call, origin, kernel, at);
+               : launch_anew(call, origin, kernel, at, false);
 }
 
 static CUresult launch(struct hooked_call *call, struct repeatable *kernel)

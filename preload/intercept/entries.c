@@ -97,45 +97,77 @@ static CUresult hook_get_proc_address(struct hooked_call *call)
     return result;
 }
 
-__attribute__((always_inline)) static inline int dispatch(struct hooked_call *call,
-                                                          const void *frame)
+__attribute__((always_inline)) static inline int run_hook(struct hooked_call *call,
+                                                          const void *frame, hook_function hook)
+{
+    struct thread_state *thread = &this_thread;
+    int saved = *thread->errno_place;
+
+    thread->hook_frame = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->is_inside = true;
+
+    CUresult result = hook(call);
+
+    if (SELDOM(result != CUDA_SUCCESS) && !(call->entry->flags & IN_CUPTI))
+        cache_note_error(result);
+    thread->is_inside = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->hook_frame = NULL;
+    *thread->errno_place = saved;
+    return (int)result;
+}
+
+/* A thread's or an entry's first call, a nested one, or one while cuprof is not active. */
+COLD static int dispatch_unusual(struct hooked_call *call, const void *frame)
 {
     struct entry_point *entry = call->entry;
     struct thread_state *thread = &this_thread;
     int saved = errno;
 
     /* Which copy of CUPTI the program means can change as it loads libraries. */
-    if ((!entry->next || (entry->flags & IN_CUPTI)) && !entries_resolve(entry)) {
-        errno = saved;
-        return entry->flags & IN_CUPTI ? CUPTI_ERROR_NOT_INITIALIZED : CUDA_ERROR_NOT_FOUND;
-    }
-    /* Another interposer below us may have been handed our stub as its "real" function. */
-    if (SELDOM(thread->is_inside) && !escapes_recover(frame))
-        return abi_call(entry->direct, call->words);
-    if (SELDOM(!lifecycle_is_active()) && !(entry->flags & ALWAYS))
-        return (int)call_forward(call);
-    thread->hook_frame = frame;
-    atomic_signal_fence(memory_order_seq_cst);
-    thread->is_inside = true;
-    if (!thread->has_entered_hook)
-        escapes_watch_thread();
+    bool exists = (entry->next && !(entry->flags & IN_CUPTI)) || entries_resolve(entry);
 
-    CUresult result = entry->hook(call);
-
-    if (result != CUDA_SUCCESS && !(entry->flags & IN_CUPTI))
-        cache_note_error(result);
-    thread->is_inside = false;
-    atomic_signal_fence(memory_order_seq_cst);
-    thread->hook_frame = NULL;
     errno = saved;
-    return (int)result;
+    if (!exists)
+        return entry->flags & IN_CUPTI ? CUPTI_ERROR_NOT_INITIALIZED : CUDA_ERROR_NOT_FOUND;
+    /* Another interposer below us may have been handed our stub as its "real" function. */
+    if (thread->is_inside && !escapes_recover(frame))
+        return abi_call(entry->direct, call->words);
+    if (!lifecycle_is_active() && !(entry->flags & ALWAYS))
+        return (int)call_forward(call);
+    if (!thread->errno_place) {
+        thread->errno_place = &errno;
+        escapes_watch_thread();
+    }
+    errno = saved;
+    return run_hook(call, frame, entry->hook);
 }
 
-#define ENTRY(id, ...)                                                                             \
+/* The row's flags and hook come as constants: a processor that has forgotten a call through a
+ * pointer guesses it wrong. */
+__attribute__((always_inline)) static inline int
+dispatch(struct hooked_call *call, const void *frame, unsigned flags, hook_function hook)
+{
+    bool is_usual = !(flags & IN_CUPTI) && call->entry->next && !this_thread.is_inside &&
+                    this_thread.errno_place && lifecycle_is_active();
+
+    return USUALLY(is_usual) ? run_hook(call, frame, hook) : dispatch_unusual(call, frame);
+}
+
+/* Frameworks call these at nearly every operation, so they lie beside the HOT code. */
+__attribute__((hot)) int stub_cuLaunchKernel(ABI_PARAMETERS), stub_cuLaunchKernelEx(ABI_PARAMETERS),
+    stub_cuMemcpyDtoDAsync_v2(ABI_PARAMETERS), stub_cuMemsetD8Async(ABI_PARAMETERS),
+    stub_cuDeviceGetAttribute(ABI_PARAMETERS), stub_cuKernelGetFunction(ABI_PARAMETERS),
+    stub_cuKernelGetAttribute(ABI_PARAMETERS),
+    stub_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(ABI_PARAMETERS);
+
+#define FIRST(first, ...) first
+#define ENTRY(id, name, variant, flags, ...)                                                       \
     int id(ABI_PARAMETERS)                                                                         \
     {                                                                                              \
         return dispatch(&(struct hooked_call){&entries[id##_index], {ABI_ARGUMENTS}},              \
-                        __builtin_frame_address(0));                                               \
+                        __builtin_frame_address(0), flags, FIRST(__VA_ARGS__, 0));                 \
     }
 #include "preload/intercept/entries.def"
 #undef ENTRY

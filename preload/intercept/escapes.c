@@ -42,7 +42,6 @@ static void at_thread_end(void)
 
 COLD void escapes_watch_thread(void)
 {
-    this_thread.has_entered_hook = true;
     thread_at_end(at_thread_end);
 }
 

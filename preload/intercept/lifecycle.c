@@ -6,6 +6,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/stack.h"
+#include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
@@ -25,7 +26,7 @@
 /* A thread that exits from inside a CUDA call may hold the very lock that the flush needs. */
 #define EXIT_IN_HOOK_PATIENCE_NS (500 * NS_PER_MS)
 
-atomic_bool lifecycle_active;
+HOT_DATA atomic_bool lifecycle_active;
 
 static atomic_bool has_tried, has_settled;
 static pid_t owner;

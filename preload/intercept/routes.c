@@ -116,11 +116,6 @@ EXPORT int dlclose(void *handle)
     return result;
 }
 
-static CUresult only_forward(struct hooked_call *call)
-{
-    return call_forward(call);
-}
-
 /* If two installations are preloaded, the first records. This runs before our other constructor. */
 __attribute__((constructor(101))) static void defer_to_first_copy(void)
 {
@@ -134,7 +129,7 @@ __attribute__((constructor(101))) static void defer_to_first_copy(void)
         !dladdr(real_dlsym(RTLD_DEFAULT, "cuprof_receive"), &owner) || !dladdr(init, &self) ||
         owner.dli_fbase == self.dli_fbase)
         return;
-    init->hook = only_forward;
+    init->flags &= ~(unsigned)ALWAYS;
     needs_no_warning = true;
     if (!injected || !*injected || strcmp(basename(injected), "libcuprof.so") == 0)
         setenv(nvtx, owner.dli_fname, 1);

@@ -15,8 +15,8 @@ enum { HOLDS_TO_TRUST = 7, DOUBT_MASK = 7 };
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-static _Atomic uint64_t streams = 1;
-static atomic_uint channels;
+HOT_DATA static _Atomic uint64_t streams = 1;
+HOT_DATA static atomic_uint channels;
 
 /* A site's or a family's key, with the holds that it still needs in the lowest bits. */
 static _Atomic uint32_t habits[SLOTS];

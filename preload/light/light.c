@@ -26,8 +26,9 @@
 
 enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD, STOPPED };
 
-static atomic_int state;
-static atomic_uint flushes, era = 1;
+HOT_DATA static atomic_int state;
+HOT_DATA static atomic_uint era = 1;
+static atomic_uint flushes;
 static atomic_bool launches_block;
 
 static void write_inbox(enum placing_haste haste)

@@ -16,7 +16,7 @@
 
 _Static_assert((int)POOL_NO_MEMORY == (int)CUDA_ERROR_OUT_OF_MEMORY, "the backend passes it on");
 
-struct pool *cache_pool;
+HOT_DATA struct pool *cache_pool;
 
 static uint64_t page_size;
 static atomic_bool has_failed, is_closed;

@@ -10,13 +10,13 @@ in_process_sources = {
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
   'placing': placing_sources, 'inbox': inbox_sources, 'trail': recording_sources,
+  'likely': recording_sources + files('../../collector/stacks/likely.c'),
   'pace': files('../../collector/host/pace.c'), 'tensor_queue': tensor_queue_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
-  'walk': 'unit',
-  'parents': 'unit',
+  'walk': 'unit', 'parents': 'unit', 'likely': 'unit',
   'placing': 'threads', 'inbox': 'threads', 'trail': 'threads', 'tensor_queue': 'threads',
 } : {}
 
