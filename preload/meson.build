@@ -1,18 +1,19 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
 gate_sources = files('driver/gate.c')
 inbox_sources = files('light/inbox.c')
+returns_sources = files('light/returns.c')
 placing_sources = files('light/placing.c', 'light/sites.c')
 tensor_queue_sources = files('frameworks/tensor_queue.c')
 preload_sources = pool_sources + gate_sources + inbox_sources + placing_sources
-preload_sources += tensor_queue_sources + files(
+preload_sources += returns_sources + tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',
   'driver/driver.c', 'driver/real_dlsym.c', 'frameworks/frameworks.c', 'frameworks/kokkos.c',
   'frameworks/pytorch.c', 'hooks/allocations.c', 'hooks/arrays.c', 'hooks/calls.c',
   'hooks/conditional_nodes.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/graph_memory.c',
   'hooks/graphs.c', 'hooks/launches.c', 'hooks/limits.c', 'hooks/loads.c', 'hooks/memory.c',
-  'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c', 'hooks/sampled_work.c',
-  'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c', 'hooks/waits.c',
-  'intercept/control.c',
+  'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c', 'hooks/quick_queries.c',
+  'hooks/sampled_work.c', 'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c',
+  'hooks/waits.c', 'intercept/control.c',
   'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/lifecycle.c',
   'intercept/namespaces.c', 'intercept/routes.c', 'light/channels.c', 'light/light.c',
   'light/shapes.c', 'light/timers.c', 'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c',

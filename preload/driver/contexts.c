@@ -52,13 +52,18 @@ COLD static void count_devices(void)
     atomic_compare_exchange_strong(&choice, &expected, devices == 1 ? ONLY_ONE : SEVERAL);
 }
 
+bool contexts_is_only_one(void)
+{
+    if (choice == NOT_COUNTED)
+        count_devices();
+    return choice == ONLY_ONE;
+}
+
 CUcontext contexts_current_of_several(void)
 {
     CUcontext handle = NULL;
 
-    if (choice == NOT_COUNTED)
-        count_devices();
-    if (choice != ONLY_ONE)
+    if (SELDOM(!contexts_is_only_one()))
         driver.context_current(&handle);
     return handle;
 }

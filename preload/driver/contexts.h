@@ -18,6 +18,9 @@ struct known_context {
 /* The calling thread's context's id, or 0. */
 uint64_t contexts_current_id(void);
 
+/* The process sees one GPU, and has made no context of its own. */
+bool contexts_is_only_one(void);
+
 /* Tells the calling thread's context from the others. NULL while there can be no other. */
 CUcontext contexts_current_of_several(void);
 

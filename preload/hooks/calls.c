@@ -11,6 +11,7 @@
 #include "preload/deep/sampled_copies.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/quick_queries.h"
 #include "preload/light/channels.h"
 #include "preload/light/light.h"
 #include "preload/light/shapes.h"
@@ -76,12 +77,14 @@ void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t
 
 COLD static void note_handles(const struct entry_point *entry)
 {
-    if (entry->api == API_UNLOAD)
+    if (entry->api == API_UNLOAD) {
         shapes_forget();
-    else if (strstr(entry->name, "StreamCreate"))
+        quick_queries_forget();
+    } else if (strstr(entry->name, "StreamCreate")) {
         channels_note_new_stream();
-    else
+    } else {
         return;
+    }
     light_forget_handles();
 }
 
@@ -89,10 +92,12 @@ HOT CUresult hook_timed(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
     CUresult result = hook_retry(call);
+    uint64_t end = recorder_now();
 
     if (call->entry->api == API_UNLOAD || call->entry->api == API_CREATE)
         note_handles(call->entry);
-    calls_record_if_slow(call, call->entry->api, start, recorder_now());
+    quick_queries_note(call, result, end - start);
+    calls_record_if_slow(call, call->entry->api, start, end);
     return result;
 }
 

@@ -9,6 +9,7 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/quick_queries.h"
 #include "preload/light/light.h"
 #include "preload/light/timers.h"
 #include "preload/pool/cache.h"
@@ -36,6 +37,7 @@ static CUresult create(struct hooked_call *call, bool is_primary)
 CUresult hook_context_create(struct hooked_call *call)
 {
     contexts_expect_another();
+    quick_queries_forget();
     return create(call, false);
 }
 
@@ -148,6 +150,7 @@ static CUresult end(struct hooked_call *call,
         pool_resume_releases(cache_pool);
     gate_leave_submit();
     light_after_context_end();
+    quick_queries_forget();
     return result;
 }
 
@@ -179,6 +182,7 @@ CUresult hook_context_reset(struct hooked_call *call)
 CUresult hook_green_context_create(struct hooked_call *call)
 {
     contexts_expect_another();
+    quick_queries_forget();
     return hook_context_share(call);
 }
 

@@ -9,6 +9,7 @@
 #include "preload/driver/gate.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/quick_queries.h"
 
 #include <string.h>
 
@@ -98,6 +99,7 @@ HOT CUresult hook_lazy_load(struct hooked_call *call)
     CUresult result = hook_retry(call);
     uint64_t duration = recorder_now() - start;
 
+    quick_queries_note(call, result, duration);
     if (duration >= COSTLY_NS)
         write_lazy_load(start, duration);
     else

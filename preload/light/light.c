@@ -13,6 +13,7 @@
 #include "preload/light/channels.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
+#include "preload/light/returns.h"
 #include "preload/light/shapes.h"
 #include "preload/light/sites.h"
 #include "preload/light/timers.h"
@@ -261,7 +262,9 @@ COLD static void write_repeat_alone(const struct light_usual *usual, const struc
 void light_after_repeat(const struct light_usual *usual, const struct origin *origin,
                         uint64_t bytes)
 {
-    const struct light_work work = repeat_of(usual, origin, bytes, recorder_now());
+    const struct light_work work =
+        repeat_of(usual, origin, bytes,
+                  usual->kind == LIGHT_KERNEL ? returns_time(origin->time) : recorder_now());
 
     if (!enqueue(&work))
         write_repeat_alone(usual, origin, bytes, work.returned);
@@ -286,6 +289,7 @@ void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
 {
     struct light_work wait = {.called = start_ns,
                               .returned = recorder_now(),
+                              .thread = thread_id(),
                               .kind = is_for_context ? LIGHT_CONTEXT_WAIT : LIGHT_STREAM_WAIT};
 
     if (state != HAS_THREAD || !timers_locate(&wait))

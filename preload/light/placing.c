@@ -388,7 +388,8 @@ static struct held_stream *stream_of(const struct light_work *work)
 static bool is_covered(const struct held_stream *stream, const struct light_work *wait)
 {
     return stream->context == wait->context && stream->last && !stream->last->done_by &&
-           stream->last->work.returned <= wait->called &&
+           (stream->last->work.thread == wait->thread ||
+            stream->last->work.returned <= wait->called) &&
            (wait->kind == LIGHT_CONTEXT_WAIT || stream->id == wait->stream);
 }
 

@@ -8,7 +8,7 @@ enum light_kind { LIGHT_KERNEL, LIGHT_GRAPH, LIGHT_COPY, LIGHT_STREAM_WAIT, LIGH
 
 /* inbox.c names each field. Those that only a copy has are zero for other work. */
 struct light_work {
-    uint64_t called, returned;
+    uint64_t called, returned; /* the second may be estimated: see returns.h */
     uint64_t stream, context;
     uint64_t bytes;
     struct timer *timer; /* NULL unless it is one of the sample */

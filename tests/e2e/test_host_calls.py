@@ -1,7 +1,7 @@
 """Time in CUDA calls, polling, and the copies that need not happen."""
 
 import pytest
-from harness import CUPROF, MIB, pick
+from harness import CUPROF, MIB, pick, simulation_only
 from host_samples import SAMPLED, is_at, timed_by_program
 
 SOURCE = "host_calls.c"
@@ -36,6 +36,19 @@ def test_calls_are_timed_by_line(shell):
         (row,) = (row for row in process["calls"] if is_at(row, SOURCE, mark))
         assert pick(row, "call", "count") == (name, 5)
         assert (25_000 if mark == "build" else 50e6) <= row["total_ns"] <= sum(took) * 1.01
+
+
+@simulation_only
+@pytest.mark.parametrize("flags", [[], ["--light"]])
+def test_quick_queries_hide_no_slow_one(shell, flags):
+    one_gpu = {"SIM_DEVICES": 1}
+    output = shell.run(CUPROF, "-q", *flags, SAMPLED, "queries", env=one_gpu).stdout
+    assert output == shell.run(SAMPLED, "queries", env=one_gpu).stdout
+    process = shell.process()
+    (asked,) = (row for row in process["calls"] if is_at(row, SOURCE, "ask"))
+    (loads,) = (row for row in process["startup"] if row["what"].startswith("loading: queries"))
+    assert asked["count"] >= 100 and asked["total_ns"] >= 100e6
+    assert loads["count"] >= 10 and loads["total_ns"] >= 20e6
 
 
 def test_a_repeated_upload_is_found_by_default(shell):

@@ -11,12 +11,13 @@ in_process_sources = {
   'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
   'placing': placing_sources, 'inbox': inbox_sources, 'trail': recording_sources,
   'likely': recording_sources + files('../../collector/stacks/likely.c'),
+  'returns': returns_sources,
   'pace': files('../../collector/host/pace.c'), 'tensor_queue': tensor_queue_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
   'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
-  'walk': 'unit', 'parents': 'unit', 'likely': 'unit',
+  'walk': 'unit', 'parents': 'unit', 'likely': 'unit', 'returns': 'unit',
   'placing': 'threads', 'inbox': 'threads', 'trail': 'threads', 'tensor_queue': 'threads',
 } : {}
 

@@ -177,6 +177,17 @@ static void work_that_was_never_timed_takes_its_time_from_a_wait(void **state)
     check_totals(1);
 }
 
+static void a_wait_covers_its_threads_launch_whose_return_was_estimated_late(void **state)
+{
+    (void)state;
+    placing_add(&(struct light_work){now, now + 2 * CALL, run.stream, 1, .site = 71, .family = 71});
+    now += CALL;
+    run.launches = 1;
+    run.true_ns = 50 * NS_PER_MS;
+    run.free_at = now + run.true_ns;
+    check_totals(1);
+}
+
 static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
 {
     struct light_work work = {now, now + CALL, run.stream, 1, .site = 60, .name = 7};
@@ -215,6 +226,8 @@ int main(void)
         cmocka_unit_test_setup(a_loops_rhythm_hides_nothing, begin),
         cmocka_unit_test_setup(a_host_that_is_held_up_spoils_no_estimate, begin),
         cmocka_unit_test_setup(work_that_was_never_timed_takes_its_time_from_a_wait, begin),
+        cmocka_unit_test_setup(a_wait_covers_its_threads_launch_whose_return_was_estimated_late,
+                               begin),
         cmocka_unit_test_setup(a_kernel_still_running_at_the_end_gets_no_record, begin),
         cmocka_unit_test_setup(a_site_settles_soon_but_not_before_its_first_result, begin),
     };

@@ -58,6 +58,30 @@ SCENARIO(slow_calls)
     }
 }
 
+/* On the simulated driver, each round's kernel gets the last one's handle, and must load again. */
+SCENARIO(queries)
+{
+    const CUdevice_attribute asked[] = {CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+                                        CU_DEVICE_ATTRIBUTE_CLOCK_RATE};
+    CUfunction kernel;
+    CUmodule module;
+    int value, sum = 0;
+
+    for (int round = 0; round < 10; round++) {
+        MUST(cuModuleLoadData(&module, "// A kernel"));
+        MUST(cuModuleGetFunction(&kernel, module, "asked_about"));
+        for (int i = 0; i < 100; i++) {
+            MUST(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel));
+            sum += value;
+            MUST(cuDeviceGetAttribute(&value, asked[i % 10 == 9], 0)); /* line: ask */
+            sum += value;
+        }
+        MUST(cuModuleUnload(module));
+    }
+    printf("%d\n", sum);
+    SHOW(cuDeviceGetAttribute(&value, asked[0], 99));
+}
+
 static CUdeviceptr upload_table(void)
 {
     CUdeviceptr device;

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+enum { CLOCK_QUERY_NS = 1000000 };
+
 #undef cuDeviceGetUuid
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
 
@@ -66,6 +68,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 
     if (attribute >= CU_DEVICE_ATTRIBUTE_MAX)
         return CUDA_ERROR_INVALID_VALUE;
+    if (attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
+        driver_spend(CLOCK_QUERY_NS);
     *value = values[attribute];
     return check(device);
 }

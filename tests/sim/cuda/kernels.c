@@ -3,10 +3,11 @@
 
 #include <utlist.h>
 
-enum { PARAMETERS = 3, REGISTERS = 16, MAX_THREADS = 1024 };
+enum { PARAMETERS = 3, REGISTERS = 16, MAX_THREADS = 1024, LOADING_NS = 2000000 };
 
 struct CUfunc_st {
     CUfunction next;
+    _Atomic bool is_loaded;
     char name[];
 };
 
@@ -27,6 +28,17 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     if (observer)
         observer->module_loaded(context);
     return result;
+}
+
+CUresult cuModuleUnload(CUmodule module)
+{
+    CUresult result = driver_enter();
+
+    if (result || module != &only_module)
+        return driver_leave(result ? result : CUDA_ERROR_INVALID_HANDLE);
+    for (CUfunction function = module->functions; function; function = function->next)
+        function->is_loaded = false;
+    return driver_leave(result);
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
@@ -62,6 +74,10 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
+    if (function && !function->is_loaded) {
+        driver_spend(LOADING_NS);
+        function->is_loaded = true;
+    }
     *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? REGISTERS : 0;
     return function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
@@ -101,6 +117,8 @@ static CUresult launch(const char *api, const CUlaunchConfig *config, CUfunction
     if (!parameters || !threads || threads > MAX_THREADS || !work.grid[0] || !work.grid[1] ||
         !work.grid[2])
         return CUDA_ERROR_INVALID_VALUE;
+    if (!function->is_loaded)
+        function->is_loaded = true;
     work.name = function->name;
     memcpy(&work.target.address, parameters[0], sizeof(uint64_t));
     memcpy(&work.bytes, parameters[1], sizeof(uint64_t));
