@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle
+from itertools import accumulate, cycle
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ from nvcc_programs import build  # noqa: E402
 
 BUILD = Path(os.environ.get("CUPROF_BUILD", "build")).resolve()
 Figures = dict[str, float]
+
+# A PyTorch process takes over a GiB of the host's memory, and nearly as much of the GPU's.
+ROUNDS_AT_ONCE = 20
 
 
 def figures_of(tool: str, done: subprocess.CompletedProcess[str]) -> Figures:
@@ -36,6 +40,14 @@ def medians(rounds: list[list[Figures]]) -> list[Figures]:
         {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         for runs in zip(*rounds, strict=True)
     ]
+
+
+def interval_of_median(ordered: list[float]) -> tuple[float, float]:
+    """By rank, at 95%. Under six values cannot reach that, and give their whole range."""
+    count = len(ordered)
+    chances = accumulate(math.comb(count, below) / 2**count for below in range(count))
+    skipped = max(sum(chance <= 0.025 for chance in chances) - 1, 0)
+    return ordered[skipped], ordered[-1 - skipped]
 
 
 class Bench:
@@ -102,13 +114,18 @@ class Bench:
     def step_ratio(self, what: str, command: list[str], tool: str, peer: str, bound: str) -> None:
         """Equal processes differ by 2%, and a machine drifts more, so each round gives a ratio."""
         tools = [tool, peer]
-        done = run_in_turns([self.prefix(each) + command for each in tools], self.rounds)
-        times = [figures_of(each, run)["step"] for each, run in zip(cycle(tools), done)]
+        times = []
+        for first in range(0, self.rounds, ROUNDS_AT_ONCE):
+            rounds = min(ROUNDS_AT_ONCE, self.rounds - first)
+            done = run_in_turns([self.prefix(each) + command for each in tools], rounds)
+            times += [figures_of(each, run)["step"] for each, run in zip(cycle(tools), done)]
         ratios = sorted(ours / theirs for ours, theirs in zip(times[::2], times[1::2], strict=True))
+        low, high = interval_of_median(ratios)
         self.target(
             what,
             statistics.median(ratios),
             bound,
+            f"interval {low:.3f} to {high:.3f}; "
             f"{statistics.median(times[::2]):.0f} and {statistics.median(times[1::2]):.0f} us; "
             f"rounds: {' '.join(f'{ratio:.3f}' for ratio in ratios)}",
         )
