@@ -36,7 +36,7 @@ static struct likely_call follow(const void *frame, uint64_t subject, bool may_g
     return (struct likely_call){place, place + subject, note};
 }
 
-/* A thread with no Python frames cannot gain some and stay at the same native depth. */
+/* A thread with no Python frames is most unlikely to gain some at the same native depth. */
 struct likely_call likely_follow_tensor(const void *frame)
 {
     this_thread.has_new_tensor = true;
