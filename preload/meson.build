@@ -13,6 +13,7 @@ preload_sources += returns_sources + tensor_queue_sources + files(
   'hooks/graphs.c', 'hooks/launches.c', 'hooks/limits.c', 'hooks/loads.c', 'hooks/memory.c',
   'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c', 'hooks/quick_queries.c',
   'hooks/sampled_work.c', 'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c',
+  'hooks/stack_limit.c',
   'hooks/waits.c', 'intercept/control.c',
   'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/lifecycle.c',
   'intercept/namespaces.c', 'intercept/routes.c', 'light/channels.c', 'light/light.c',

@@ -10,6 +10,7 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/stack_limit.h"
 #include "preload/pool/cache.h"
 
 #define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
@@ -66,6 +67,7 @@ void allocations_sample_usage(void)
     if (gate_capture_is_open() || driver.context_device(&device) != CUDA_SUCCESS ||
         driver.memory_info(&free, &total) != CUDA_SUCCESS)
         return;
+    stack_limit_check();
     recorder_write(
         &(struct record){RECORD_MEMORY_INFO,
                          .memory_info = {.time = recorder_now(),
@@ -95,10 +97,12 @@ static void record_failure(const struct record_alloc *alloc, CUresult result)
 {
     size_t free = 0, total = 0;
 
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && !gate_capture_is_open())
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !gate_capture_is_open()) {
+        allocations_sample_usage();
         driver.memory_info(&free, &total);
+    }
     recorder_write(
-        &(struct record){RECORD_ALLOC_FAILED, .alloc_failed = {.time = alloc->time,
+        &(struct record){RECORD_ALLOC_FAILED, .alloc_failed = {.time = recorder_now(),
                                                                .duration = alloc->duration,
                                                                .bytes = alloc->bytes,
                                                                .stack = alloc->stack,
@@ -117,7 +121,7 @@ void allocations_end(struct record *record, CUresult result)
 {
     struct record_alloc *alloc = &record->alloc;
     bool has_called_driver = !(alloc->flags & (BLOCK_HIT | BLOCK_IN_GRAPH));
-    uint64_t end = recorder_now(), start = has_called_driver ? alloc->time : end;
+    uint64_t end = recorder_now(), start = alloc->time ? alloc->time : end;
 
     alloc->time = end;
     alloc->duration = end - start;

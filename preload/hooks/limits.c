@@ -5,6 +5,7 @@
 #include "preload/driver/driver.h"
 #include "preload/hooks/allocations.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/stack_limit.h"
 
 _Static_assert((int)LIMIT_STACK == CU_LIMIT_STACK_SIZE &&
                    (int)LIMIT_PRINTF == CU_LIMIT_PRINTF_FIFO_SIZE &&
@@ -29,6 +30,8 @@ CUresult hook_set_limit(struct hooked_call *call)
 
     struct known_context context = contexts_current();
 
+    if (kind == CU_LIMIT_STACK_SIZE)
+        stack_limit_note(context.id, after);
     recorder_write(&(struct record){RECORD_LIMIT, .limit = {.time = recorder_now(),
                                                             .kind = kind,
                                                             .value = after,

@@ -35,7 +35,6 @@ CUresult hook_alloc(struct hooked_call *call)
     if (entry->api == API_MALLOC_MANAGED)
         collector_expect_managed(gate_capture_is_open());
     if (entry->api == API_MALLOC_PITCH &&
-
         __builtin_mul_overflow(block.bytes, call_word(call, 4), &block.bytes))
         block.bytes = UINT64_MAX;
 
@@ -43,8 +42,9 @@ CUresult hook_alloc(struct hooked_call *call)
     struct record_alloc *alloc = &record.alloc;
     CUresult result = CUDA_SUCCESS;
 
-    if (cache_take(call, &block, (uint32_t)alloc->stack)) {
+    if (cache_take(call, &block, (uint32_t)alloc->stack, &alloc->time)) {
         alloc->flags = BLOCK_POOLED | BLOCK_HIT;
+        alloc->fill = block.fill_ns;
     } else {
         alloc->time = recorder_now();
         result = cache_allocate(call, &block, &alloc->flags);

@@ -18,7 +18,6 @@ _Static_assert((int)POOL_NO_MEMORY == (int)CUDA_ERROR_OUT_OF_MEMORY, "the backen
 
 HOT_DATA struct pool *cache_pool;
 
-static uint64_t page_size;
 static atomic_bool has_failed, is_closed;
 
 static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration,
@@ -112,7 +111,6 @@ void cache_open(uint64_t device_memory)
                          ? (uint64_t)(settings->pool_share * (double)device_memory)
                          : settings->pool_limit;
 
-    page_size = (uint64_t)sysconf(_SC_PAGESIZE);
     if (!settings->pooled)
         return;
     cache_pool = pool_create(
@@ -158,7 +156,7 @@ static void complete_key(const struct hooked_call *call, struct pool_block *bloc
         block->key.capacity = block->bytes;
         block->key.variant = call_word(call, 3);
     } else {
-        block->key.capacity = size_class(block->bytes, is_managed ? page_size : DRIVER_ALIGNMENT);
+        block->key.capacity = size_class(block->bytes);
         block->key.variant = is_managed ? stack : 0;
     }
 }
@@ -182,19 +180,36 @@ static bool may_bypass_driver(void)
     return !has_failed && !is_closed && !gate_capture_is_open();
 }
 
-bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack)
+static bool take_filled(struct pool_block *block, uint64_t *filled_from)
+{
+    uint64_t context = block->key.context;
+    enum pool_offer offer = pool_take(cache_pool, block, fill_done(context));
+
+    if (offer == POOL_NOT_READY) {
+        *filled_from = recorder_now();
+        fill_await(context);
+        return pool_take(cache_pool, block, fill_done(context)) == POOL_TAKEN;
+    }
+    if (offer == POOL_TAKEN && block->key.memory == MEMORY_PINNED &&
+        process.settings.pool_fill != FILL_NONE) {
+        *filled_from = recorder_now();
+        fill_for_program(block, true);
+    }
+    return offer == POOL_TAKEN;
+}
+
+bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack,
+                uint64_t *filled_from)
 {
     block->key.context = contexts_current_id();
     if (!is_poolable(call, block))
         return false;
     complete_key(call, block, stack);
-    if (!may_bypass_driver() || !managed_may_reuse(block) || !pool_take(cache_pool, block))
+    if (!may_bypass_driver() || !managed_may_reuse(block) || !take_filled(block, filled_from))
         return false;
     *(CUdeviceptr *)call_pointer(call, 1) = block->address;
     if (block->pitch)
         *(size_t *)call_pointer(call, 2) = block->pitch;
-    if (process.settings.pool_fill != FILL_NONE)
-        fill_block(block, true);
     return true;
 }
 
@@ -207,13 +222,15 @@ CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint
     block->device = context.device;
     block->is_reusable = true;
     *flags = is_pooled ? BLOCK_POOLED : 0;
+    if (block->key.memory == MEMORY_MANAGED && cache_pool)
+        fill_expect_managed(context.device);
     if (!is_pooled)
         return allocate_unpooled(call, block);
 
     CUresult result = (CUresult)pool_allocate(cache_pool, block, call);
 
     if (result == CUDA_SUCCESS)
-        fill_block(block, false);
+        fill_for_program(block, false);
     return result;
 }
 
@@ -239,6 +256,7 @@ static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 
     uint64_t address = block->address, first_ns = 0, last_ns = 0;
 
+    fill_departing_block(block);
     for (int i = 0; address && i < RENEWALS_IN_A_ROW && last_ns < WARM_ENOUGH_NS; i++) {
         uint64_t start = recorder_now();
 
@@ -252,27 +270,24 @@ static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
     return address;
 }
 
-static void keep(const struct pool_block *block, uint64_t frees, uint64_t now)
+static void keep(struct pool_block *block, uint64_t frees, uint64_t now)
 {
-    uint64_t address = renew_sometimes(block, frees);
-
-    if (address && !pool_keep(cache_pool, address, now)) {
-        struct pool_block refused = *block;
-
-        refused.address = address;
-        backend_release(&refused, POOL_EVICTED);
-    }
+    block->address = renew_sometimes(block, frees);
+    if (!block->address || (fill_idle_block(block) && pool_keep(cache_pool, block, now)))
+        return;
+    pool_forget(cache_pool, block->address);
+    backend_release(block, POOL_EVICTED);
 }
 
 /* Programs rely on a free waiting for every kernel that could use the block. */
-static bool wait_and_keep(const struct pool_block *block, uint64_t frees, uint64_t *waited_until)
+static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *waited_until)
 {
     if (!block->is_reusable || !may_bypass_driver() || !managed_may_reuse(block) ||
         block->key.context != contexts_current_id() ||
         !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
         return false;
 
-    CUresult result = driver.context_wait();
+    CUresult result = fill_drain(block->key.context);
 
     if (result == CUDA_SUCCESS) {
         /* Level 0 reports no waits, and reading the clock is a tenth of what a hit costs. */
@@ -383,6 +398,7 @@ void cache_context_ended(uint64_t id)
 {
     if (cache_pool)
         pool_drop_context(cache_pool, id);
+    fill_context_ended(id);
 }
 
 void cache_abandon(void)

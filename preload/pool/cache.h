@@ -17,9 +17,11 @@ CUresult cache_forward(struct hooked_call *call);
 
 /*
  * Serves an allocating call from an idle block, if it may. `block` comes with its memory kind,
- * flags and size, and leaves with the rest.
+ * flags and size, and leaves with the rest. `filled_from` is set to a time if the call had to fill
+ * the block or to wait for that.
  */
-bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack);
+bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack,
+                uint64_t *filled_from);
 
 /* After cache_take has declined. `flags` leaves with the record's BLOCK_ flags. */
 CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint64_t *flags);

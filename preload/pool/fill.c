@@ -2,36 +2,197 @@
 
 #include "collector/cupti/origins.h"
 #include "collector/recording/recorder.h"
+#include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/gate.h"
+#include "preload/pool/size_class.h"
 
 #include <string.h>
 
 /* All ones: NaN as any float, -1 as any signed integer, and no valid pointer. */
 enum { POISON = 0xff };
 
-void fill_block(const struct pool_block *block, bool is_reused)
+/* A fill that takes longer than these allow is waiting for something else. */
+enum { SLOWEST_BYTES_PER_NS = 50 };
+#define START_PATIENCE_NS (5 * NS_PER_MS)
+
+static struct filler {
+    _Atomic uint64_t context; /* 0 while the place is free */
+    _Atomic CUstream stream;  /* NULL until it has been made */
+    _Atomic uint64_t issued, done;
+    _Atomic uint64_t overdue_at; /* when all that was issued should have ended */
+} fillers[MAX_CONTEXTS];
+
+static _Atomic uint64_t streams;
+static atomic_bool must_leave_gpu_alone;
+
+static unsigned char fill_value(void)
 {
-    enum pool_fill fill = process.settings.pool_fill;
-    unsigned char value = fill == FILL_POISON ? POISON : 0;
+    return process.settings.pool_fill == FILL_POISON ? POISON : 0;
+}
+
+/* A context's id picks its place. One whose place is taken gets no filler, and keeps no blocks. */
+static struct filler *find(uint64_t context)
+{
+    struct filler *filler = &fillers[context % MAX_CONTEXTS];
+
+    return filler->context == context && filler->stream ? filler : NULL;
+}
+
+static struct filler *find_or_make(uint64_t context)
+{
+    struct filler *filler = &fillers[context % MAX_CONTEXTS];
     CUstream stream;
 
-    /* Touching a fresh managed block would decide where its pages live. */
-    if (fill == FILL_NONE || (block->key.memory == MEMORY_MANAGED && !is_reused))
-        return;
-    if (block->key.memory == MEMORY_PINNED) {
-        memset((void *)block->address, value, block->bytes);
-        return;
+    if (!filler->context &&
+        atomic_compare_exchange_strong(&filler->context, &(uint64_t){0}, context)) {
+        /* Non-blocking, so that it and the program's default stream never wait for each other. */
+        if (driver.stream_create(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
+            filler->stream = stream;
+            streams++;
+        } else {
+            filler->context = 0;
+        }
     }
-    if (!gate_enter_wait())
+    return find(context);
+}
+
+static void raise_to(_Atomic uint64_t *value, uint64_t least)
+{
+    for (uint64_t seen = *value; seen < least;)
+        if (atomic_compare_exchange_weak(value, &seen, least))
+            return;
+}
+
+uint64_t fill_done(uint64_t context)
+{
+    const struct filler *filler = find(context);
+
+    return filler ? filler->done : 0;
+}
+
+void fill_await(uint64_t context)
+{
+    struct filler *filler = find(context);
+    CUresult result;
+
+    if (!filler || !gate_enter_wait())
         return;
-    /* A stream of its own, since an allocation must not wait for the program's kernels. */
-    if (driver.stream_create(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
-        origins_hide_begin();
-        driver.fill(block->address, value, block->bytes, stream);
-        origins_hide_end();
-        driver.stream_wait(stream);
-        driver.stream_destroy(stream);
-    }
+
+    uint64_t issued = filler->issued, overdue_at = filler->overdue_at;
+
+    /* A query can ruin a capture. Another thread's wait may have covered these fills meanwhile. */
+    while ((result = driver.stream_query(filler->stream)) == CUDA_ERROR_NOT_READY &&
+           filler->done < issued && recorder_now() < overdue_at && !gate_capture_is_open())
+        continue;
+    if (result == CUDA_SUCCESS)
+        raise_to(&filler->done, issued);
     gate_leave_wait();
+}
+
+CUresult fill_drain(uint64_t context)
+{
+    struct filler *filler = find(context);
+    uint64_t issued = filler ? filler->issued : 0;
+    CUresult result = driver.context_wait();
+
+    if (filler && result == CUDA_SUCCESS)
+        raise_to(&filler->done, issued);
+    return result;
+}
+
+/* Returns the filler that has taken it on, or NULL. */
+static struct filler *issue(const struct pool_block *block, uint64_t bytes)
+{
+    struct filler *filler = must_leave_gpu_alone ? NULL : find_or_make(block->key.context);
+
+    if (!filler)
+        return NULL;
+    origins_hide_begin();
+
+    CUresult result = driver.fill(block->address, fill_value(), bytes, filler->stream);
+
+    origins_hide_end();
+    return result == CUDA_SUCCESS ? filler : NULL;
+}
+
+static void fill_and_wait(const struct pool_block *block)
+{
+    const struct filler *filler = issue(block, block->extent);
+
+    if (filler)
+        driver.stream_wait(filler->stream);
+}
+
+bool fill_idle_block(struct pool_block *block)
+{
+    block->ticket = block->fill_ns = 0;
+    if (process.settings.pool_fill == FILL_NONE || block->key.memory == MEMORY_PINNED)
+        return true;
+
+    /* Managed padding takes no memory until it is touched, and the program cannot have done so. */
+    bool skips_padding = block->key.memory == MEMORY_MANAGED && !fill_value();
+    uint64_t start = recorder_now();
+    struct filler *filler = issue(block, skips_padding ? block->bytes : block->extent);
+
+    if (!filler)
+        return false;
+
+    uint64_t now = recorder_now();
+
+    raise_to(&filler->overdue_at, now + START_PATIENCE_NS + block->extent / SLOWEST_BYTES_PER_NS);
+    /* Counted after the call, so that whoever reads the count and then waits has covered it. */
+    block->ticket = ++filler->issued;
+    block->fill_ns = now - start;
+    return true;
+}
+
+/* Without the pool, the chunk might have gone back as well, and would have been cleared. */
+void fill_departing_block(const struct pool_block *block)
+{
+    if (process.settings.pool_fill == FILL_ZERO && block->key.memory == MEMORY_DEVICE &&
+        size_is_packed(block->extent))
+        fill_and_wait(block);
+}
+
+void fill_for_program(const struct pool_block *block, bool is_reused)
+{
+    enum pool_fill fill = process.settings.pool_fill;
+
+    /* A new packed block may lie where the pool gave a used one back. */
+    if (block->key.memory == MEMORY_PINNED && fill != FILL_NONE &&
+        (is_reused || fill == FILL_POISON || size_is_packed(block->extent)))
+        memset((void *)block->address, fill_value(), block->bytes);
+
+    /* Touching a new managed block would decide where its pages live. */
+    if (!is_reused && fill == FILL_POISON && block->key.memory == MEMORY_DEVICE &&
+        gate_enter_wait()) {
+        fill_and_wait(block);
+        gate_leave_wait();
+    }
+}
+
+/* On some GPUs, the host crashes if it touches managed memory while any work runs. */
+void fill_expect_managed(int device)
+{
+    int is_concurrent = 0;
+
+    driver.device_attribute(&is_concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device);
+    if (!is_concurrent)
+        must_leave_gpu_alone = true;
+}
+
+void fill_context_ended(uint64_t context)
+{
+    struct filler *filler = &fillers[context % MAX_CONTEXTS];
+
+    if (filler->context == context) {
+        filler->stream = NULL;
+        filler->context = 0;
+    }
+}
+
+uint64_t fill_streams(void)
+{
+    return streams;
 }

@@ -94,14 +94,17 @@ static bool add(struct pool *pool, const struct pool_block *block, enum pool_nod
     return true;
 }
 
-bool pool_take(struct pool *pool, struct pool_block *block)
+enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready)
 {
     if (!enter(pool))
-        return false;
+        return POOL_HAS_NONE;
 
     struct pool_bin *bin = pool_index_bin(&pool->index, &block->key);
     struct pool_node *node = bin ? bin->idle : NULL;
+    enum pool_offer otherwise = node ? POOL_NOT_READY : POOL_HAS_NONE;
 
+    while (node && node->block.ticket > ready)
+        node = node->next;
     if (node) {
         pool_index_make_live(&pool->index, node);
         if (!node->block.pitch)
@@ -109,7 +112,7 @@ bool pool_take(struct pool *pool, struct pool_block *block)
         *block = node->block;
     }
     leave(pool);
-    return node;
+    return node ? POOL_TAKEN : otherwise;
 }
 
 void pool_adopt(struct pool *pool, const struct pool_block *block)
@@ -236,16 +239,18 @@ bool pool_has_expired(struct pool *pool, uint64_t now)
     return any;
 }
 
-bool pool_keep(struct pool *pool, uint64_t address, uint64_t now)
+bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now)
 {
     enum pool_event why;
 
     if (!enter(pool))
         return false;
 
-    struct pool_node *node = pool_index_at(&pool->index, address);
+    struct pool_node *node = pool_index_at(&pool->index, block->address);
 
     if (node && node->state == NODE_CLAIMED) {
+        node->block.ticket = block->ticket;
+        node->block.fill_ns = block->fill_ns;
         pool_index_make_idle(&pool->index, node, now);
         atomic_store_explicit(&pool->has_kept, true, memory_order_relaxed);
     }

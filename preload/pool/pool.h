@@ -43,8 +43,13 @@ void pool_destroy(struct pool *pool);
 void pool_abandon(struct pool *pool);
 bool pool_is_abandoned(const struct pool *pool);
 
-/* Hands out an idle block with `block->key`, to be shown as `block->bytes`. */
-bool pool_take(struct pool *pool, struct pool_block *block);
+enum pool_offer { POOL_HAS_NONE, POOL_TAKEN, POOL_NOT_READY };
+
+/*
+ * Hands out the newest idle block with `block->key` whose ticket is at most `ready`, to be shown as
+ * `block->bytes`.
+ */
+enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready);
 
 /* Gets a new block: at its capacity, again after emptying the pool, then at its exact size. */
 int pool_allocate(struct pool *pool, struct pool_block *block, void *request);
@@ -57,8 +62,11 @@ int pool_allocate(struct pool *pool, struct pool_block *block, void *request);
 enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
                            struct pool_block *block, uint64_t *frees);
 
-/* Returns false if the pool is abandoned. The caller must then release the block. */
-bool pool_keep(struct pool *pool, uint64_t address, uint64_t now);
+/*
+ * Makes the claimed block at that address idle, with that ticket. Returns false if the pool is
+ * abandoned. The caller must then release the block.
+ */
+bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now);
 void pool_forget(struct pool *pool, uint64_t address);
 
 /* Makes a forgotten block live again, after the driver has refused to free it. */

@@ -18,6 +18,8 @@ struct pool_block {
     uint64_t bytes;  /* the size that the program must be shown */
     uint64_t pitch;  /* 0 unless pitched */
     uint64_t extent; /* the size that the driver holds */
+    uint64_t ticket; /* of its last fill, or 0 */
+    uint64_t fill_ns; /* what starting that fill took */
     void *owner;
     int device;
     bool is_reusable;

@@ -1,21 +1,21 @@
 /* The sizes in which the pool asks the driver for blocks. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { DRIVER_ALIGNMENT = 512, DRIVER_GRANULE = 2 << 20 };
 
-/*
- * Rounds up to one of four steps per doubling and to a multiple of `unit`, a power of two, but
- * never into a further granule: the driver would have spent the rest of the last one anyway.
- */
-static inline uint64_t size_class(uint64_t bytes, uint64_t unit)
+/* Whether the driver puts such a block into a granule together with others. */
+static inline bool size_is_packed(uint64_t bytes)
 {
-    uint64_t step = bytes > 1 ? (UINT64_C(1) << (63 - __builtin_clzll(bytes - 1))) / 4 : 0;
+    return bytes <= DRIVER_GRANULE / 2;
+}
 
-    if (step < unit)
-        step = unit;
-    if (step > DRIVER_GRANULE)
-        step = DRIVER_GRANULE;
+/* The room that the driver gives a block anyway. Any more could make a program that fits fail. */
+static inline uint64_t size_class(uint64_t bytes)
+{
+    uint64_t step = size_is_packed(bytes) ? DRIVER_ALIGNMENT : DRIVER_GRANULE;
+
     return (bytes + step - 1) & ~(step - 1);
 }

@@ -63,6 +63,7 @@ static void on_alloc(struct allocator_costs *costs, struct replay *replay,
     pool->first_hit = pool->hits++ ? pool->first_hit : alloc->time;
     pool->last_hit = alloc->time;
     band->hits++;
+    band->fill_ns += ns + alloc->fill;
 }
 
 static void on_keep(struct allocator_costs *costs, const struct allocation *allocation)
@@ -152,7 +153,7 @@ static void carry_bands(struct carry *carry, struct pool_totals *pool, struct re
         struct band *band = band_for(replay, pool, UINT64_C(1) << index);
 
         CARRY(carry, &band->hits, &band->fastest_miss, &band->renewals, &band->quick_frees,
-              &band->quick_free_ns);
+              &band->quick_free_ns, &band->fill_ns);
         CARRY_LIST(carry, "renewals", i, smaller(band->renewals, COST_SAMPLES), COST_SAMPLES, NULL)
             CARRY(carry, &band->renewal_ns[i], &band->cold_ns[i]);
     }
@@ -240,13 +241,13 @@ static uint64_t pair_cost(const struct pool_totals *pool, const struct band *ban
                           : least;
 }
 
-/* A kept free still asks the driver to wait, which is a third of what a small block would cost. */
+/* A kept free still asks the driver to wait, and the block must be filled. */
 static void add_savings(struct pool_summary *sum, const struct pool_totals *pool)
 {
     for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++) {
         const struct band *band = &pool->bands[i];
         uint64_t spared = since(band->renewals, band->hits);
-        uint64_t paid = band->quick_free_ns / larger(band->quick_frees, 1);
+        uint64_t paid = band->quick_free_ns / larger(band->quick_frees, 1) + band->fill_ns / larger(band->hits, 1);
         uint64_t ns = spared * since(paid, pair_cost(pool, band));
 
         sum->saved_ns += ns;

@@ -13,6 +13,7 @@ struct pool_totals {
     struct band {
         uint64_t hits, fastest_miss, renewals, renewal_ns[COST_SAMPLES], cold_ns[COST_SAMPLES];
         uint64_t quick_frees, quick_free_ns; /* that the pool kept, with no work to wait for */
+        uint64_t fill_ns;                    /* that the hits' contents cost the program */
     } * bands;
 };
 

@@ -97,12 +97,29 @@ static void on_context_end(struct reservations *reservations, uint64_t context)
     }
 }
 
+static void on_failure(struct reservations *reservations, struct replay *replay,
+                       const struct record_alloc_failed *failure)
+{
+    if (!failure->total || failure->memory != MEMORY_DEVICE || failure->device >= TRACE_MAX_DEVICES)
+        return;
+
+    struct device_reservations *device =
+        SIDE_ENTRY(&replay->arena, reservations->by_device, failure->device);
+
+    device->at_failure.count = 0;
+    VEC_EACH(reservation, device->current)
+        if (reservation->bytes)
+            VEC_PUSH(&replay->arena, device->at_failure, *reservation);
+}
+
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
     if (event->type == RECORD_LIMIT)
         on_limit(state, replay, &event->record->limit);
     else if (event->type == RECORD_MEMORY_INFO)
         on_info(state, replay, &event->record->memory_info);
+    else if (event->type == RECORD_ALLOC_FAILED)
+        on_failure(state, replay, &event->record->alloc_failed);
     else
         on_context_end(state, event->record->context_end.context);
 }
@@ -131,11 +148,32 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct reservations *reservations = state;
 
     (void)replay;
-    CARRY_TABLE(carry, reservations->by_device, device)
+    CARRY_TABLE(carry, reservations->by_device, device) {
         CARRY_VEC(carry, device->in_ledger, reservation)
             carry_reservation(carry, reservation);
+        CARRY_VEC(carry, device->at_failure, reservation)
+            carry_reservation(carry, reservation);
+    }
 }
 
 const struct analysis reservations_analysis = {
-    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END), observe,
+    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END) | ON(RECORD_ALLOC_FAILED), observe,
     .name = "reservations", .carry = carry_state, .carry_standing = carry_standing};
+
+const struct shape *reservation_cause(const struct reservation *reservation,
+                                      const struct replay *replay)
+{
+    const struct shape *most = NULL;
+
+    if (!reservation->limit.is_automatic)
+        return NULL;
+    VEC_EACH(shape, replay->kernels.shape_list) {
+        uint64_t bytes = (*shape)->record->local_bytes;
+
+        /* The driver rounds up, and a later launch may need more still. */
+        if (bytes > reservation->limit.value / 2 && bytes <= reservation->limit.value &&
+            (!most || bytes > most->record->local_bytes))
+            most = *shape;
+    }
+    return most;
+}

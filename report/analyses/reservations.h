@@ -1,4 +1,4 @@
-/* Device memory that the driver reserved because the program set a limit. */
+/* Device memory that the driver reserved for a limit that the program or a kernel has raised. */
 #pragma once
 
 #include "report/analyses/memory.h"
@@ -14,11 +14,16 @@ struct device_reservations {
     uint64_t unexplained; /* of the memory in use, at the latest sample */
     VEC(struct reservation) current;
     VEC(struct reservation) in_ledger; /* at the moment that the GPU's ledger shows */
+    VEC(struct reservation) at_failure; /* when its memory last ran out */
 };
 
 struct reservations {
     const struct memory *memory;
     SIDE_TABLE(struct device_reservations) by_device;
 };
+
+/* The launch with the most local memory, if that is why the driver reserved this; or NULL. */
+const struct shape *reservation_cause(const struct reservation *reservation,
+                                      const struct replay *replay);
 
 extern const struct analysis reservations_analysis;

@@ -144,7 +144,7 @@ struct allocation *allocations_add(struct allocations *allocations, const struct
         .bytes = alloc->bytes,
         .extent = alloc->bytes + alloc->padding,
         .time = alloc->time,
-        .duration = alloc->duration,
+        .duration = alloc->flags & BLOCK_HIT ? 0 : alloc->duration,
         .context = alloc->context,
         .site = allocations_site(allocations, stack, (enum memory_kind)alloc->memory, NULL),
         .stack = stack,

@@ -19,7 +19,7 @@ struct site {
 
 struct allocation {
     uint64_t address, bytes, extent, time, context;
-    uint64_t duration; /* of the call that made it */
+    uint64_t duration; /* of the driver's call that made it, or 0 */
     const struct site *site;
     const struct stack *stack;
     enum api api;

@@ -14,7 +14,53 @@ static const char *holders_of(const struct model *model, const struct shortage *
     return text;
 }
 
-static const char *advice_for(const struct shortage *shortage)
+/* What the driver had reserved on the failure's GPU, in the parts that are worth a word. */
+struct reserved {
+    uint64_t bytes;
+    const struct reservation *largest;
+    const char *text;
+};
+
+static const char *describe(const struct model *model, const struct reservation *reservation)
+{
+    const struct record_limit *limit = &reservation->limit;
+    const struct shape *cause = reservation_cause(reservation, model->replay);
+
+    if (!limit->is_automatic)
+        return SAY("the %s limit of %s set in %s", limit_names[limit->kind], BYTES(limit->value),
+                   reservation->stack->line->label);
+    if (!cause)
+        return SAY("a kernel's stack of %s a thread", BYTES(limit->value));
+    return SAY("the stack of kernel %s, %s a thread%s", cause->kernel->short_name,
+               BYTES(cause->record->local_bytes),
+               cause->kernel->line ? SAY(", launched in %s", cause->kernel->line->label) : "");
+}
+
+static struct reserved reserved_on(const struct model *model, uint64_t device, uint64_t total)
+{
+    struct reserved reserved = {.text = ""};
+
+    VEC_EACH(each, SIDE_READ(model->reservations.by_device, device)->at_failure) {
+        if (each->bytes < total / NOTABLE_DIVISOR)
+            continue;
+        reserved.bytes += each->bytes;
+        reserved.text = SAY("%s. The driver had reserved %s for %s", reserved.text,
+                            BYTES(each->bytes), describe(model, each));
+        if (!reserved.largest || each->bytes > reserved.largest->bytes)
+            reserved.largest = each;
+    }
+    return reserved;
+}
+
+static const char *advice_for_reserved(const struct reserved *reserved)
+{
+    return reserved->largest->limit.is_automatic
+               ? "Every thread that the GPU can hold gets that stack. Make the kernel's local "
+                 "arrays smaller, or pass it a buffer for the threads that run."
+               : "Lower that limit, or set it back with cudaDeviceSetLimit once it is not needed.";
+}
+
+static const char *advice_for(const struct shortage *shortage, const struct reserved *reserved)
 {
     const struct record_alloc_failed *failure = &shortage->first;
 
@@ -22,8 +68,11 @@ static const char *advice_for(const struct shortage *shortage)
         return "Pin less at once, or raise the limit on locked memory (ulimit -l).";
     if (failure->total && failure->bytes > failure->total)
         return "That is more than the whole GPU has: check how the size is computed, or split it.";
-    if (failure->total && failure->bytes > failure->free + shortage->held)
+    if (failure->total && failure->bytes > failure->free + shortage->held + reserved->bytes)
         return "Freeing everything would not make room: look for other processes with nvidia-smi.";
+    if (reserved->largest &&
+        (reserved->bytes > shortage->held || failure->bytes > failure->free + shortage->held))
+        return advice_for_reserved(reserved);
     return "Free the largest holder before this call, or work in smaller pieces.";
 }
 
@@ -49,6 +98,7 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
     uint64_t cached = since(failure->allocated, failure->reserved);
     bool is_fragmented =
         cached >= failure->bytes && cached >= failure->reserved / FRAGMENTED_DIVISOR;
+    struct reserved reserved = reserved_on(model, failure->device, failure->reserved);
     const char *evidence =
         SAY("in %s. %s was cached but free, so fragmentation was %s. Tensors held %s",
             stack->line->label, BYTES(cached), is_fragmented ? "a cause" : "not the cause",
@@ -71,9 +121,9 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
                 "Out of memory: PyTorch could not find %s for a tensor%s", BYTES(failure->bytes),
                 tensors->failures > 1 ? SAY(" (the last of %s failures)", COUNT(tensors->failures))
                                       : ""),
-            .evidence = evidence,
+            .evidence = SAY("%s%s", evidence, reserved.text),
             .advice =
-                is_fragmented
+                reserved.bytes > failure->reserved ? advice_for_reserved(&reserved) : is_fragmented
                     ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors "
                       "alive."
                     : "A kept result keeps its whole graph: use .detach() or torch.no_grad(). "
@@ -93,6 +143,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         const struct record_alloc_failed *failure = &shortage->first;
         bool knows_room = failure->total && failure->memory != MEMORY_PINNED;
+        struct reserved reserved = knows_room ? reserved_on(model, failure->device, failure->total)
+                                              : (struct reserved){.text = ""};
 
         verdict_add(
             verdict,
@@ -108,8 +160,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                                               BYTES(failure->total))
                                         : "",
                              shortage->count > 1 ? SAY(" (%s times)", COUNT(shortage->count)) : ""),
-                .evidence = SAY("in %s. %s", shortage->site->label, holders_of(model, shortage)),
-                .advice = advice_for(shortage),
+                .evidence = SAY("in %s. %s%s", shortage->site->label, holders_of(model, shortage), reserved.text),
+                .advice = advice_for(shortage, &reserved),
             });
     }
 }

@@ -227,11 +227,14 @@ static void note_failure(struct verdict *verdict, const struct model *model)
                         progress->ending_code == SIGINT || progress->ending_code == SIGHUP ||
                         progress->ending_code == SIGPIPE);
 
+    /* Running out of memory explains a failure, and the pool gives all its blocks back first. */
+    if (model->memory.shortages.count || model->tensors.failures)
+        return;
     if (hits && progress->ending != ENDING_UNKNOWN && progress->ending_code && !was_stopped)
         verdict_note(
             verdict,
-            "The program failed after the pool had reused %s block%s. If it reads memory that "
-            "it never wrote, try --pool-fill zero or --no-pool.",
+            "The program failed after the pool had reused %s block%s. If it uses a block after "
+            "freeing it, or passes alone, try --no-pool.",
             COUNT(hits), PLURAL(hits));
 }
 

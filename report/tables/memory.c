@@ -222,7 +222,12 @@ void table_limits(struct table *table, const struct model *model)
     table->is_incomplete = replay_lacks(model->replay, LOSS_OTHER);
     for (unsigned i = 0; i < TRACE_MAX_DEVICES; i++) {
         VEC_EACH(each, SIDE_READ(model->reservations.by_device, i)->in_ledger) {
-            TABLE_ROW(table, each->bytes, text(each->stack->line->label), number(i),
+            const struct shape *cause = reservation_cause(each, model->replay);
+            const char *site = cause ? arena_format(&model->replay->arena, "the driver, for %s", cause->kernel->short_name)
+                               : each->limit.is_automatic ? "the driver, for a kernel"
+                                                          : each->stack->line->label;
+
+            TABLE_ROW(table, each->bytes, text(site), number(i),
                       text(limit_names[each->limit.kind]), number(each->limit.value),
                       number(each->bytes), stack_cell(each->stack));
             if (each->limit.kind == LIMIT_STACK)

@@ -16,33 +16,37 @@ from side_by_side import HERE, Bench, main, microseconds
 
 MIB = 1 << 20
 SIZES = {256: "256 B", MIB: "1 MiB", 64 * MIB: "64 MiB", 1024 * MIB: "1 GiB"}
+UNFILLED = "cuprof -q --pool-fill none"
 
 
 def pool(bench: Bench) -> None:
-    tools = "native", "cuprof -q --level 0", "cuprof -q"
-    native, level0, level2, peers = bench.interleave(
+    tools = "native", f"{UNFILLED} --level 0", UNFILLED, "cuprof -q"
+    native, level0, level2, zeroed, peers = bench.interleave(
         *((tool, [bench.workloads, "allocations"]) for tool in tools),
         ("native", [bench.workloads, "peers"]),
     )
-    print("allocate and free, us   threads    native  level 0  level 2    async      CUB")
+    print("allocate and free, us   threads    native   zeroed  none, 0  none, 2    async      CUB")
     for threads in 1, 8:
         for size, name in SIZES.items():
             key = f"/{size}/{threads}"
-            row = [run["malloc" + key] for run in (native, level0, level2)] + [
+            row = [run["malloc" + key] for run in (native, zeroed, level0, level2)] + [
                 peers["async" + key],
                 peers["cub" + key],
             ]
             print(f"{name:<24}{threads:>7} " + "".join(f"{value:9.2f}" for value in row))
     for level, run, bound in (0, level0, "<=1.2"), (2, level2, "<=2"):
         worst = max(run[f"malloc/{size}/1"] / peers[f"async/{size}/1"] for size in SIZES)
-        bench.target(f"pool over cudaMallocAsync, level {level}, worst size", worst, bound, "")
+        bench.target(f"unfilled over cudaMallocAsync, level {level}, worst size", worst, bound, "")
+    for name, key in ("device", f"malloc/{MIB}/1"), ("pinned", "pinned"):
+        detail = microseconds(key, native=native, cuprof=zeroed)
+        bench.target(f"zeroed {name} 1 MiB over native", zeroed[key] / native[key], "<=0.1", detail)
     bench.target(
-        "pinned 1 MiB, times faster",
+        "unfilled pinned 1 MiB, times faster",
         native["pinned"] / level2["pinned"],
         ">=300",
         microseconds("pinned", native=native, cuprof=level2),
     )
-    (live,) = bench.compare([bench.workloads, "live"], "cuprof -q", rounds=1)
+    (live,) = bench.compare([bench.workloads, "live"], UNFILLED, rounds=1)
     bench.target(
         "100,000 live blocks over 100",
         live["live/100000"] / live["live/100"],
@@ -52,10 +56,11 @@ def pool(bench: Bench) -> None:
 
 
 def sort(bench: Bench) -> None:
-    native, level0, level2 = bench.workload("sort", "native", "cuprof -q --level 0", "cuprof -q")
-    for level, run, bound in (0, level0, ">=2"), (2, level2, ">=1.8"):
+    targets = {"cuprof -q": ">=1.7", UNFILLED: ">=1.8", f"{UNFILLED} --level 0": ">=2"}
+    native, *runs = bench.workload("sort", "native", *targets)
+    for run, (tool, bound) in zip(runs, targets.items()):
         bench.target(
-            f"Thrust sort loop, times faster, level {level}",
+            f"Thrust sort loop, times faster, {tool}",
             native["sort"] / run["sort"],
             bound,
             microseconds("sort", native=native, cuprof=run),

@@ -77,7 +77,7 @@ def test_near_sizes_share_a_block_of_each_pooled_kind(shell, flags, device, pinn
     process = shell.measure("reuse", *flags)
     assert pick(process["pool"]["device"], "hits", "misses") == device
     assert pick(process["pool"]["pinned"], "hits", "misses") == pinned
-    assert device_totals(process) == (5, 5, 5 * MIB - 10_000)
+    assert device_totals(process) == (5, 5, 10 * MIB - 10_000)
 
 
 def test_the_limit_evicts_the_oldest_block(shell):
@@ -96,7 +96,7 @@ def test_a_long_idle_block_goes_back(shell):
 
 @pytest.mark.parametrize(
     ("flags", "word"),
-    [([], "55555555"), (["--pool-fill", "zero"], "0"), (["--pool-fill", "poison"], "ffffffff")],
+    [([], "0"), (["--pool-fill", "none"], "55555555"), (["--pool-fill", "poison"], "ffffffff")],
 )
 def test_fill_replaces_stale_bytes_and_is_not_counted(shell, flags, word):
     assert shell.profile("stale_bytes", *flags).stdout == f"{word} {word}\n"
@@ -105,10 +105,39 @@ def test_fill_replaces_stale_bytes_and_is_not_counted(shell, flags, word):
     assert "--no-pool" not in notes(process)
 
 
-def test_a_failure_after_hits_suggests_fill(shell):
-    assert "try --pool-fill zero or --no-pool" in notes(
-        shell.measure("stale_bytes fails", status=3)
-    )
+@pytest.mark.parametrize("kind", ["device", "pitched", "pinned", "managed"])
+def test_a_reused_block_reads_as_zero_in_any_stream(shell, kind):
+    done = shell.profile(f"counts_from_zero {kind}", env={"SIM_FILL_US": 500})
+    assert done.stdout == "0 wrong\n"
+    process = shell.process()
+    assert process["pool"]["hits"] > 0 and process["copies"]["memset"]["count"] == 0
+
+
+def test_that_program_does_show_old_bytes(shell):
+    assert shell.profile("counts_from_zero", "--pool-fill", "none").stdout != "0 wrong\n"
+
+
+@simulation_only
+def test_an_allocation_does_not_wait_for_a_fill_that_is_stuck(shell):
+    process = shell.measure("stale_bytes", "--pool", "device", env={"SIM_FILL_US": 700_000})
+    assert pick(process["pool"], "hits", "misses") == (0, 2)
+
+
+def test_live_blocks_take_the_room_that_they_take_alone(shell):
+    assert shell.profile("room_taken").stdout == shell.native("room_taken").stdout
+
+
+@simulation_only
+def test_a_kernels_stack_is_blamed_for_the_room_that_it_takes(shell):
+    process = shell.measure("deep_stack")
+    (finding,) = process["findings"]
+    assert "The driver had reserved 3.9 GiB for" in finding["evidence"]
+    assert "local arrays" in finding["advice"]
+    assert [row["reserved_bytes"] for row in process["limits"]] == [15 * 1024 * 132 * 2048]
+
+
+def test_a_failure_after_hits_suggests_running_without_the_pool(shell):
+    assert "try --no-pool" in notes(shell.measure("stale_bytes fails", status=3))
 
 
 def test_blocks_that_a_reset_ends_are_not_freed_by_the_program(shell):

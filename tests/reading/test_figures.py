@@ -272,5 +272,5 @@ def test_stepping_aside_says_from_when_gpu_activity_is_missing(cuprof):
 
 
 def test_a_failure_after_pool_hits_suggests_what_to_try(cuprof):
-    assert "--pool-fill zero" in cuprof.text(scenarios.everything(ending_code=3))
-    assert "--pool-fill" not in cuprof.text(scenarios.everything())
+    assert "try --no-pool" in cuprof.text(scenarios.everything(ending_code=3))
+    assert "try --no-pool" not in cuprof.text(scenarios.everything())

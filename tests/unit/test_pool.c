@@ -62,7 +62,7 @@ static uint64_t get(uint64_t capacity, enum memory_kind memory)
 {
     struct pool_block block = request(capacity, memory);
 
-    if (!pool_take(pool, &block))
+    if (pool_take(pool, &block, 0) != POOL_TAKEN)
         assert_int_equal(pool_allocate(pool, &block, NULL), POOL_OK);
     return block.address;
 }
@@ -79,7 +79,7 @@ static bool claim(uint64_t address)
 static uint64_t put(uint64_t address, uint64_t now)
 {
     assert_true(claim(address));
-    pool_keep(pool, address, now);
+    pool_keep(pool, &(struct pool_block){.address = address}, now);
     return address;
 }
 
@@ -92,11 +92,28 @@ static void only_an_equal_key_gets_an_idle_block(void **state)
 
     (void)state;
     for (size_t i = 0; i < LENGTH(others); i++)
-        assert_false(pool_take(pool, &(struct pool_block){others[i]}));
-    assert_true(pool_take(pool, &block));
+        assert_int_equal(pool_take(pool, &(struct pool_block){others[i]}, 0), POOL_HAS_NONE);
+    assert_int_equal(pool_take(pool, &block, 0), POOL_TAKEN);
     assert_int_equal(block.address, address);
     assert_int_equal(block.bytes, 1000);
-    assert_false(pool_take(pool, &block));
+    assert_int_equal(pool_take(pool, &block, 0), POOL_HAS_NONE);
+}
+
+static void a_block_waits_for_its_ticket(void **state)
+{
+    uint64_t older = get(UNIT, MEMORY_DEVICE), newer = get(UNIT, MEMORY_DEVICE);
+    struct pool_block block = request(UNIT, MEMORY_DEVICE);
+
+    (void)state;
+    assert_true(claim(older) && claim(newer));
+    pool_keep(pool, &(struct pool_block){.address = older, .ticket = 1}, 0);
+    pool_keep(pool, &(struct pool_block){.address = newer, .ticket = 2}, 0);
+    assert_int_equal(pool_take(pool, &block, 0), POOL_NOT_READY);
+    assert_int_equal(pool_take(pool, &block, 1), POOL_TAKEN);
+    assert_int_equal(block.address, older);
+    assert_int_equal(pool_take(pool, &block, 1), POOL_NOT_READY);
+    assert_int_equal(pool_take(pool, &block, 2), POOL_TAKEN);
+    assert_int_equal(block.address, newer);
 }
 
 static void double_frees_and_wrong_frees_are_told_apart(void **state)
@@ -109,7 +126,7 @@ static void double_frees_and_wrong_frees_are_told_apart(void **state)
     assert_int_equal(pool_claim(pool, address, 1 << MEMORY_PINNED, &block, &frees), POOL_UNKNOWN);
     claim(address);
     assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_IDLE);
-    pool_keep(pool, address, 0);
+    pool_keep(pool, &(struct pool_block){.address = address}, 0);
     assert_int_equal(pool_claim(pool, address, ANY_KIND, &block, &frees), POOL_IDLE);
 }
 
@@ -224,8 +241,8 @@ static void an_abandoned_pool_knows_and_keeps_nothing(void **state)
     (void)state;
     claim(claimed);
     pool_abandon(pool);
-    assert_false(pool_keep(pool, claimed, 0));
-    assert_false(pool_take(pool, &block));
+    assert_false(pool_keep(pool, &(struct pool_block){.address = claimed}, 0));
+    assert_int_equal(pool_take(pool, &block, 0), POOL_HAS_NONE);
     assert_int_equal(pool_find(pool, idle, &block), POOL_UNKNOWN);
     pool_trim(pool);
     assert_int_equal(backend.releases, 0);
@@ -237,6 +254,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         POOL_TEST(only_an_equal_key_gets_an_idle_block),
+        POOL_TEST(a_block_waits_for_its_ticket),
         POOL_TEST(double_frees_and_wrong_frees_are_told_apart),
         POOL_TEST(the_oldest_goes_first_past_a_limit),
         POOL_TEST(long_idle_blocks_expire),

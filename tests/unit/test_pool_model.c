@@ -103,7 +103,7 @@ static void obtain(struct actor *actor, struct pool_block *block)
                                  .bytes = bytes,
                                  .device = (int)(context % DEVICES),
                                  .is_reusable = true};
-    if (pool_take(pool, block)) {
+    if (pool_take(pool, block, 0) == POOL_TAKEN) {
         REQUIRE(try_move(block, POOL, PROGRAM));
         actor->hits++;
     } else if (pool_allocate(pool, block, NULL) != POOL_OK) {
@@ -128,7 +128,7 @@ static void give_back(struct pool_block *block)
         REQUIRE(try_move(block, PROGRAM, BACKEND));
     } else if (random_below(&dice, 50) || (block->address = pool_renew(pool, block->address))) {
         REQUIRE(try_move(block, PROGRAM, POOL));
-        pool_keep(pool, block->address, ADD(clock_ns, 1));
+        pool_keep(pool, block, ADD(clock_ns, 1));
     }
     block->address = 0;
 }

@@ -7,7 +7,7 @@ SCENARIO(reuse)
         CUdeviceptr device;
         void *pinned;
 
-        MUST(cuMemAlloc(&device, MIB - round * 1000));
+        MUST(cuMemAlloc(&device, 2 * MIB - round * 1000));
         MUST(cuMemAllocHost(&pinned, MIB));
         MUST(cuMemFreeHost(pinned));
         MUST(cuMemFree(device));
@@ -82,4 +82,68 @@ SCENARIO(managed_loop)
         support_launch(bump, block, 2 * MIB, 20 * MS, NULL);
         MUST(cuMemFree(block));
     }
+}
+
+static CUdeviceptr allocate(size_t bytes)
+{
+    CUdeviceptr block = 0;
+
+    if (support_is("pinned"))
+        MUST(cuMemAllocHost((void **)&block, bytes));
+    else if (support_is("managed"))
+        MUST(cuMemAllocManaged(&block, bytes, CU_MEM_ATTACH_GLOBAL));
+    else if (support_is("pitched"))
+        MUST(cuMemAllocPitch(&block, &(size_t){0}, bytes / 2, 2, 4));
+    else
+        MUST(cuMemAlloc(&block, bytes));
+    return block;
+}
+
+/* Counts on zero, as a histogram with no memset does. Only the GPU touches the blocks. */
+SCENARIO(counts_from_zero)
+{
+    CUstream streams[] = {NULL, support_stream(), support_stream()};
+    CUdeviceptr results;
+    int wrong = 0;
+
+    MUST(cuMemAlloc(&results, KIB));
+    for (size_t round = 0; round < 40; round++) {
+        size_t bytes = 2 * MIB - (support_is("pitched") ? 0 : round % 2 * 4 * KIB);
+        CUstream stream = streams[round % 3];
+        CUdeviceptr block = allocate(bytes);
+
+        support_launch(bump, block, bytes, support_is("managed") ? 20 * MS : 0, stream);
+        MUST(cuStreamSynchronize(stream));
+        MUST(cuMemcpyDtoD(results, block + bytes - 4, 4));
+        wrong += support_read(results) != 1;
+        MUST(support_is("pinned") ? cuMemFreeHost((void *)block) : cuMemFree(block));
+    }
+    printf("%d wrong\n", wrong);
+}
+
+SCENARIO(room_taken)
+{
+    static const size_t sizes[] = {600, 70 * KIB + 1, 680 * KIB, MIB + 1, 5 * MIB};
+    size_t before, after, total;
+
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        MUST(cuMemGetInfo(&before, &total));
+        for (int count = 0; count < 60; count++)
+            allocate(sizes[i]);
+        MUST(cuMemGetInfo(&after, &total));
+        printf("%zu\n", before - after);
+    }
+}
+
+SCENARIO(deep_stack)
+{
+    CUmodule module;
+    CUfunction kernel;
+    size_t before, total;
+
+    MUST(cuModuleLoadData(&module, "x"));
+    MUST(cuModuleGetFunction(&kernel, module, "deep_stack"));
+    MUST(cuMemGetInfo(&before, &total));
+    support_kernels(kernel, 1);
+    SHOW(cuMemAlloc(&(CUdeviceptr){0}, before - 100 * MIB));
 }

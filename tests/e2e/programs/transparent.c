@@ -311,7 +311,7 @@ SCENARIO(out_of_memory)
     SHOW(cuMemCreate(&handle, 48 * MIB, &properties, 0));
     MUST(cuMemRelease(handle));
 
-    /* Leaves 600 KiB, where only the exact size fits and not its size class. */
+    /* Leaves 600 KiB, so no block may be padded. */
     MUST(cuMemAlloc(&block, 62 * MIB));
     MUST(cuMemAlloc(&block, MIB));
     MUST(cuMemAlloc(&block, 384 * KIB));

@@ -1,6 +1,9 @@
 /* Copies, memsets and prefetches. Each is refused if it runs past the size that was asked for. */
 #include "tests/sim/cuda/driver.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 enum { PAGEABLE_BYTES_PER_NS = 4 };
 
 static bool describe(struct side *side, uint64_t bytes)
@@ -90,6 +93,7 @@ static CUresult fill(const char *api, CUdeviceptr target, uint32_t value, uint32
                         .correlation = driver_announce(api, NULL),
                         .target = on_device(target),
                         .bytes = count * element,
+                        .ns = switch_number("SIM_FILL_US", 0) * US,
                         .value = value,
                         .element = element};
 
@@ -120,6 +124,18 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, CUmemLocation 
     return flags ? CUDA_ERROR_INVALID_VALUE : streams_submit(stream, &work, check_target, false);
 }
 
+/* Whole pages are given back instead, so that clearing a large block takes no real memory. */
+static void set_bytes(const struct work *work)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), address = work->target.address;
+    uint64_t whole = work->bytes - work->bytes % page;
+
+    if (work->value || work->target.memory != DEVICE || address % page ||
+        madvise((void *)address, whole, MADV_DONTNEED) != 0)
+        whole = 0;
+    memset((char *)address + whole, (int)work->value, work->bytes - whole);
+}
+
 void copies_run(const struct work *work)
 {
     char *target = (char *)work->target.address;
@@ -131,7 +147,7 @@ void copies_run(const struct work *work)
     if (work->kind == WORK_COPY)
         memmove(target, (const void *)work->source.address, work->bytes);
     else if (work->element == 1)
-        memset(target, (int)work->value, work->bytes);
+        set_bytes(work);
     else
         for (uint64_t at = 0; work->element && at < work->bytes; at += work->element)
             memcpy(target + at, &work->value, sizeof work->value);

@@ -131,6 +131,15 @@ void engine_queue(CUstream stream, const struct work *work)
     stream->pending++;
     queued++;
     DL_APPEND(queue, copy);
+    /* As quick as on a GPU, however long this machine takes to wake a thread. */
+    if (queued == 1 && copy->kind == WORK_FILL && !copy->ns && !stream->is_blocking &&
+        copy->target.memory == DEVICE) {
+        start(copy);
+        while (simulated_now() < copy->end)
+            continue;
+        finish(copy);
+        return;
+    }
     pthread_cond_signal(&arrived);
 }
 

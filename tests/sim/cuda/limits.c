@@ -1,7 +1,7 @@
 /* A context's limits. A larger stack takes memory at once, and the heap when a kernel needs it. */
 #include "tests/sim/cuda/driver.h"
 
-enum { RESIDENT_THREADS = 132 * 2048 };
+enum { RESIDENT_THREADS = 132 * 2048, DEEP_STACK = 16384 };
 
 static const uint64_t defaults[] = {[CU_LIMIT_STACK_SIZE] = 1024,
                                     [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
@@ -57,7 +57,13 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 void limits_before_work(CUcontext context, const struct work *work)
 {
     uint64_t bytes = limit_of(context, CU_LIMIT_MALLOC_HEAP_SIZE);
+    uint64_t stack = limit_of(context, CU_LIMIT_STACK_SIZE);
 
+    if (work->kind == WORK_KERNEL && stack < DEEP_STACK && strstr(work->name, "deep_stack") &&
+        memory_reserve(context->device, stack_bytes(DEEP_STACK))) {
+        memory_unreserve(context->device, stack_bytes(stack));
+        context->limits[CU_LIMIT_STACK_SIZE] = DEEP_STACK;
+    }
     if (work->kind == WORK_KERNEL && !context->heap_bytes && strstr(work->name, "malloc") &&
         memory_reserve(context->device, bytes))
         context->heap_bytes = bytes;
