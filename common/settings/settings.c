@@ -224,8 +224,9 @@ const struct setting setting_table[] = {
     {"pool-limit", 0, "CUPROF_POOL_LIMIT", "SIZE",
      "most idle bytes to keep (default: 5% of the GPU)", "a size such as 512M, 1.5G or 25%",
      parse_pool_limit},
-    {"pool-fill", 0, "CUPROF_POOL_FILL", "HOW", "what a reused block holds: zero (default), poison or none",
-     "zero, poison or none", parse_pool_fill},
+    {"pool-fill", 0, "CUPROF_POOL_FILL", "HOW",
+     "what a reused block holds: zero (default), poison or none", "zero, poison or none",
+     parse_pool_fill},
     {"max-size", 0, "CUPROF_MAX_SIZE", "SIZE", "stop recording when a trace is this large",
      "a size of at least 256K, such as 2G", parse_max_size},
     {"keep", 0, "CUPROF_KEEP", "SIZE", "stay this small: keep all totals, and the latest events",
@@ -257,8 +258,11 @@ const struct setting setting_table[] = {
 
 struct settings settings_defaults(void)
 {
-    return (struct settings){
-        .level = 2, .pooled = ALL_POOLS, .pool_share = 0.05, .pool_fill = FILL_ZERO, .sample_period_log2 = 16};
+    return (struct settings){.level = 2,
+                             .pooled = ALL_POOLS,
+                             .pool_share = 0.05,
+                             .pool_fill = FILL_ZERO,
+                             .sample_period_log2 = 16};
 }
 
 bool settings_read_environment(struct settings *settings, char *problem, size_t size)

@@ -3,7 +3,8 @@
 
 #include "preload/driver/call.h"
 
-/* Takes the stack. Unless the call takes no time to speak of, the caller puts its start in `time`. */
+/* Takes the stack. Unless the call takes no time to speak of, the caller puts its start in `time`.
+ */
 struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t bytes);
 
 /* Notes the start, and has the driver allocate. */

@@ -44,7 +44,6 @@ CUresult hook_alloc(struct hooked_call *call)
 
     if (cache_take(call, &block, (uint32_t)alloc->stack, &alloc->time)) {
         alloc->flags = BLOCK_POOLED | BLOCK_HIT;
-        alloc->fill = block.fill_ns;
     } else {
         alloc->time = recorder_now();
         result = cache_allocate(call, &block, &alloc->flags);

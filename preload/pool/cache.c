@@ -18,6 +18,7 @@ _Static_assert((int)POOL_NO_MEMORY == (int)CUDA_ERROR_OUT_OF_MEMORY, "the backen
 
 HOT_DATA struct pool *cache_pool;
 
+static bool has_stood_down;
 static atomic_bool has_failed, is_closed;
 
 static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration,
@@ -80,6 +81,8 @@ static void backend_release(const struct pool_block *block, enum pool_event why)
 
     if (why != POOL_DROPPED) {
         driver.exchange_capture_mode(&mode);
+        if (why != POOL_RENEWED)
+            fill_departing(block);
         if (block->key.memory == MEMORY_PINNED)
             driver.free_host((void *)block->address);
         else
@@ -104,6 +107,20 @@ static void backend_abandoned(void)
                    "of a CUDA call or is cancelled in one, so the pool was switched off");
 }
 
+/* It tells its injected library where to reach it. */
+static bool is_under_sanitizer(void)
+{
+    return getenv("NV_SANITIZER_INJECTION_PORT_BASE") ||
+           getenv("NV_SANITIZER_INJECTION_TRANSPORT_TYPE");
+}
+
+void cache_prepare(void)
+{
+    has_stood_down = process.settings.pooled && is_under_sanitizer();
+    if (has_stood_down)
+        process.settings.pooled = 0;
+}
+
 void cache_open(uint64_t device_memory)
 {
     const struct settings *settings = &process.settings;
@@ -111,6 +128,9 @@ void cache_open(uint64_t device_memory)
                          ? (uint64_t)(settings->pool_share * (double)device_memory)
                          : settings->pool_limit;
 
+    if (has_stood_down)
+        note_write(NOTE_OTHER, "the pool is off, because compute-sanitizer must see every "
+                               "allocation and free");
     if (!settings->pooled)
         return;
     cache_pool = pool_create(
@@ -180,22 +200,45 @@ static bool may_bypass_driver(void)
     return !has_failed && !is_closed && !gate_capture_is_open();
 }
 
-static bool take_filled(struct pool_block *block, uint64_t *filled_from)
+static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
 {
     uint64_t context = block->key.context;
-    enum pool_offer offer = pool_take(cache_pool, block, fill_done(context));
+    struct pool_batch batch;
 
-    if (offer == POOL_NOT_READY) {
-        *filled_from = recorder_now();
+    batch.count = 0;
+
+    enum pool_offer offer = pool_take(cache_pool, block, fill_done(context), &batch);
+
+    if (offer != POOL_NOT_READY && !batch.count)
+        return offer == POOL_TAKEN;
+    *filled_from = recorder_now();
+
+    bool is_inside = gate_enter_wait();
+
+    if (batch.count)
+        pool_filling(cache_pool, &batch,
+                     is_inside ? fill_start(&block->key, &batch) : POOL_UNFILLED);
+    if (is_inside && offer == POOL_NOT_READY) {
         fill_await(context);
-        return pool_take(cache_pool, block, fill_done(context)) == POOL_TAKEN;
+        offer = pool_take(cache_pool, block, fill_done(context), NULL);
     }
-    if (offer == POOL_TAKEN && block->key.memory == MEMORY_PINNED &&
-        process.settings.pool_fill != FILL_NONE) {
+    if (is_inside)
+        gate_leave_wait();
+    pool_note_wait(cache_pool, &block->key, recorder_now() - *filled_from);
+    return offer == POOL_TAKEN;
+}
+
+static bool take_filled(struct pool_block *block, uint64_t *filled_from)
+{
+    if (fill_needs_gpu(block->key.memory))
+        return take_from_gpu_fill(block, filled_from);
+    if (pool_take(cache_pool, block, 0, NULL) != POOL_TAKEN)
+        return false;
+    if (process.settings.pool_fill != FILL_NONE) {
         *filled_from = recorder_now();
         fill_for_program(block, true);
     }
-    return offer == POOL_TAKEN;
+    return true;
 }
 
 bool cache_take(struct hooked_call *call, struct pool_block *block, uint32_t stack,
@@ -256,7 +299,7 @@ static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 
     uint64_t address = block->address, first_ns = 0, last_ns = 0;
 
-    fill_departing_block(block);
+    fill_departing(block);
     for (int i = 0; address && i < RENEWALS_IN_A_ROW && last_ns < WARM_ENOUGH_NS; i++) {
         uint64_t start = recorder_now();
 
@@ -272,17 +315,17 @@ static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
 
 static void keep(struct pool_block *block, uint64_t frees, uint64_t now)
 {
+    block->ticket = fill_needs_gpu(block->key.memory) ? POOL_UNFILLED : 0;
     block->address = renew_sometimes(block, frees);
-    if (!block->address || (fill_idle_block(block) && pool_keep(cache_pool, block, now)))
-        return;
-    pool_forget(cache_pool, block->address);
-    backend_release(block, POOL_EVICTED);
+    if (block->address && !pool_keep(cache_pool, block, now))
+        backend_release(block, POOL_EVICTED);
 }
 
 /* Programs rely on a free waiting for every kernel that could use the block. */
 static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *waited_until)
 {
     if (!block->is_reusable || !may_bypass_driver() || !managed_may_reuse(block) ||
+        (fill_needs_gpu(block->key.memory) && !fill_is_possible()) ||
         block->key.context != contexts_current_id() ||
         !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
         return false;

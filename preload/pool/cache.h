@@ -7,6 +7,9 @@
 /* Set by cache_open; NULL when nothing is pooled. */
 extern struct pool *cache_pool;
 
+/* Before the trace opens. Turns the pool off under a tool that checks the program's memory. */
+void cache_prepare(void);
+
 void cache_open(uint64_t device_memory);
 
 /* At exit. The driver may be shutting down, so from now on it answers every call itself. */

@@ -14,7 +14,7 @@ enum { POISON = 0xff };
 
 /* A fill that takes longer than these allow is waiting for something else. */
 enum { SLOWEST_BYTES_PER_NS = 50 };
-#define START_PATIENCE_NS (5 * NS_PER_MS)
+#define START_PATIENCE_NS NS_PER_MS
 
 static struct filler {
     _Atomic uint64_t context; /* 0 while the place is free */
@@ -74,20 +74,21 @@ uint64_t fill_done(uint64_t context)
 void fill_await(uint64_t context)
 {
     struct filler *filler = find(context);
-    CUresult result;
 
-    if (!filler || !gate_enter_wait())
+    if (!filler)
         return;
 
     uint64_t issued = filler->issued, overdue_at = filler->overdue_at;
+    CUresult result = CUDA_ERROR_NOT_READY;
 
     /* A query can ruin a capture. Another thread's wait may have covered these fills meanwhile. */
-    while ((result = driver.stream_query(filler->stream)) == CUDA_ERROR_NOT_READY &&
-           filler->done < issued && recorder_now() < overdue_at && !gate_capture_is_open())
-        continue;
+    for (bool is_overdue = false; result == CUDA_ERROR_NOT_READY && !is_overdue &&
+                                  filler->done < issued && !gate_capture_is_open();) {
+        is_overdue = recorder_now() >= overdue_at;
+        result = driver.stream_query(filler->stream);
+    }
     if (result == CUDA_SUCCESS)
         raise_to(&filler->done, issued);
-    gate_leave_wait();
 }
 
 CUresult fill_drain(uint64_t context)
@@ -101,58 +102,77 @@ CUresult fill_drain(uint64_t context)
     return result;
 }
 
-/* Returns the filler that has taken it on, or NULL. */
-static struct filler *issue(const struct pool_block *block, uint64_t bytes)
+bool fill_needs_gpu(enum memory_kind memory)
 {
-    struct filler *filler = must_leave_gpu_alone ? NULL : find_or_make(block->key.context);
+    return process.settings.pool_fill != FILL_NONE && memory != MEMORY_PINNED;
+}
 
-    if (!filler)
-        return NULL;
+bool fill_is_possible(void)
+{
+    return !must_leave_gpu_alone;
+}
+
+static bool issue(const struct filler *filler, uint64_t address, uint64_t bytes)
+{
     origins_hide_begin();
 
-    CUresult result = driver.fill(block->address, fill_value(), bytes, filler->stream);
+    CUresult result = driver.fill(address, fill_value(), bytes, filler->stream);
 
     origins_hide_end();
-    return result == CUDA_SUCCESS ? filler : NULL;
+    return result == CUDA_SUCCESS;
+}
+
+/* Fills that are stuck hold up the later ones, so those are not waited for either. */
+static bool is_behind(const struct filler *filler)
+{
+    return filler->done < filler->issued && recorder_now() >= filler->overdue_at &&
+           driver.stream_query(filler->stream) != CUDA_SUCCESS;
+}
+
+uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch)
+{
+    struct filler *filler = fill_is_possible() ? find_or_make(key->context) : NULL;
+    /* Managed padding takes no memory until it is touched, and the program cannot have done so. */
+    bool skips_padding = key->memory == MEMORY_MANAGED && !fill_value();
+
+    if (!filler)
+        return POOL_UNFILLED;
+
+    bool is_stuck = is_behind(filler);
+
+    for (size_t i = 0; i < batch->count; i++)
+        if (!issue(filler, batch->blocks[i].address,
+                   skips_padding ? batch->blocks[i].bytes : batch->blocks[i].extent))
+            return POOL_UNFILLED;
+    if (!is_stuck)
+        raise_to(&filler->overdue_at, recorder_now() + START_PATIENCE_NS +
+                                          batch->count * key->capacity / SLOWEST_BYTES_PER_NS);
+    /* Counted after the calls, so that whoever reads the count and then waits has covered them. */
+    return ++filler->issued;
 }
 
 static void fill_and_wait(const struct pool_block *block)
 {
-    const struct filler *filler = issue(block, block->extent);
+    const struct filler *filler = fill_is_possible() ? find_or_make(block->key.context) : NULL;
 
-    if (filler)
+    if (filler && issue(filler, block->address, block->extent))
         driver.stream_wait(filler->stream);
 }
 
-bool fill_idle_block(struct pool_block *block)
+/*
+ * The driver clears a granule only when all of it is free. Idle blocks may prevent that where the
+ * program alone would not, and the next new block there would then hold this one's bytes.
+ */
+void fill_departing(const struct pool_block *block)
 {
-    block->ticket = block->fill_ns = 0;
-    if (process.settings.pool_fill == FILL_NONE || block->key.memory == MEMORY_PINNED)
-        return true;
+    CUcontext owner = block->owner;
 
-    /* Managed padding takes no memory until it is touched, and the program cannot have done so. */
-    bool skips_padding = block->key.memory == MEMORY_MANAGED && !fill_value();
-    uint64_t start = recorder_now();
-    struct filler *filler = issue(block, skips_padding ? block->bytes : block->extent);
-
-    if (!filler)
-        return false;
-
-    uint64_t now = recorder_now();
-
-    raise_to(&filler->overdue_at, now + START_PATIENCE_NS + block->extent / SLOWEST_BYTES_PER_NS);
-    /* Counted after the call, so that whoever reads the count and then waits has covered it. */
-    block->ticket = ++filler->issued;
-    block->fill_ns = now - start;
-    return true;
-}
-
-/* Without the pool, the chunk might have gone back as well, and would have been cleared. */
-void fill_departing_block(const struct pool_block *block)
-{
-    if (process.settings.pool_fill == FILL_ZERO && block->key.memory == MEMORY_DEVICE &&
-        size_is_packed(block->extent))
-        fill_and_wait(block);
+    if (process.settings.pool_fill != FILL_ZERO || block->key.memory != MEMORY_DEVICE ||
+        block->ticket != POOL_UNFILLED || !size_is_packed(block->extent) ||
+        driver.context_push(owner) != CUDA_SUCCESS)
+        return;
+    fill_and_wait(block);
+    driver.context_pop(&owner);
 }
 
 void fill_for_program(const struct pool_block *block, bool is_reused)

@@ -1,9 +1,9 @@
 /*
  * Gives a block known contents before the program sees it. Any thread.
  *
- * The GPU fills a block while it lies idle, in a stream of cuprof's own. Each fill gets a ticket,
- * counted for each context, and the block is handed out only once that ticket is done. So it does
- * not matter which stream, library or process uses the block first.
+ * The GPU fills blocks while they lie idle, in a stream of cuprof's own. Each batch gets a ticket,
+ * counted for each context, and a block is handed out only once its ticket is done. So it does not
+ * matter which stream, library or process uses the block first.
  */
 #pragma once
 
@@ -11,23 +11,27 @@
 
 #include <cuda.h>
 
+/* Whether the GPU must fill a block of this kind before it is reused, and whether it can. */
+bool fill_needs_gpu(enum memory_kind memory);
+bool fill_is_possible(void);
+
+/* For blocks of the current context. Returns their ticket, or POOL_UNFILLED. Inside the gate. */
+uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch);
+
 /* The latest ticket of the context that is known to be done. */
 uint64_t fill_done(uint64_t context);
 
 /*
  * Waits for the current context's fills, but only briefly: one can be stuck behind a kernel that
- * fills the GPU, and an allocation must not wait for that.
+ * fills the GPU, and an allocation must not wait for that. Inside the gate.
  */
 void fill_await(uint64_t context);
 
 /* Waits for all the work of the current context, as a free does. Inside the gate. */
 CUresult fill_drain(uint64_t context);
 
-/* After fill_drain, sets the block's ticket. False if the block cannot be filled. */
-bool fill_idle_block(struct pool_block *block);
-
-/* After fill_drain, for a block that goes back to the driver while others keep its chunk in use. */
-void fill_departing_block(const struct pool_block *block);
+/* Before a block goes back to the driver. */
+void fill_departing(const struct pool_block *block);
 
 /* Just before the program gets the block. */
 void fill_for_program(const struct pool_block *block, bool is_reused);

@@ -11,12 +11,18 @@ enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
 /* A release is one free in the driver, which is slow only while it waits for a kernel. */
 #define RELEASE_PATIENCE_NS (5 * NS_PER_S)
 
+/* Spare blocks cost memory, so they are for loops: one long wait does not count for much. */
+#define SPARES_AFTER_NS (8 * NS_PER_MS)
+#define LONGEST_COUNTED_WAIT_NS NS_PER_MS
+#define BATCH_BYTES (UINT64_C(64) << 20)
+
 struct pool {
     struct lock lock;
     atomic_bool is_abandoned, has_kept;
     struct pool_backend backend;
     struct pool_limits limits;
     atomic_uint releases, ending_contexts; /* in progress; each kind keeps the other out */
+    atomic_uint batches;                   /* between pool_take and pool_filling */
     unsigned operations;
     struct pool_index index;
 
@@ -75,7 +81,7 @@ static void leave_and_free(struct pool *pool, const struct pool_removed *removed
 
 /* A block that cannot be added stays unknown to the pool, and its free goes to the driver. */
 static bool add(struct pool *pool, const struct pool_block *block, enum pool_node_state state,
-                uint64_t frees)
+                struct pool_history history)
 {
     struct pool_node *node = calloc(1, sizeof *node);
     struct pool_bin *spare = calloc(1, sizeof *spare);
@@ -88,20 +94,53 @@ static bool add(struct pool *pool, const struct pool_block *block, enum pool_nod
     }
     node->block = *block;
     node->state = state;
-    spare->frees = frees;
+    spare->history = history;
     pool_index_add(&pool->index, node, spare, &removed);
     leave_and_free(pool, &removed);
     return true;
 }
 
-enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready)
+static size_t batch_size(const struct pool_bin *bin)
+{
+    uint64_t fitting = BATCH_BYTES / bin->key.capacity;
+
+    return fitting > POOL_BATCH ? POOL_BATCH : fitting ? fitting : 1;
+}
+
+/* With a batch of blocks in turn, all but one allocation find theirs filled already. */
+static bool wants_spare(const struct pool *pool, const struct pool_bin *bin)
+{
+    size_t count = 0, wanted = batch_size(bin);
+
+    if (bin->history.waited_ns < SPARES_AFTER_NS || bin->key.memory != MEMORY_DEVICE ||
+        pool->index.idle[MEMORY_DEVICE] + bin->key.capacity > pool->limits.idle_bytes / 2)
+        return false;
+    for (const struct pool_node *node = bin->unfilled; node && count < wanted; node = node->next)
+        count++;
+    return count < wanted;
+}
+
+static void gather(struct pool *pool, struct pool_bin *bin, struct pool_batch *batch)
+{
+    for (size_t most = batch_size(bin); bin->unfilled && batch->count < most; batch->count++) {
+        const struct pool_block *block = &bin->unfilled->block;
+
+        batch->blocks[batch->count].address = block->address;
+        batch->blocks[batch->count].bytes = block->bytes;
+        batch->blocks[batch->count].extent = block->extent;
+        pool_index_set_ticket(bin->unfilled, POOL_BEING_FILLED);
+    }
+    pool->batches++;
+}
+
+enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready,
+                          struct pool_batch *batch)
 {
     if (!enter(pool))
         return POOL_HAS_NONE;
 
     struct pool_bin *bin = pool_index_bin(&pool->index, &block->key);
     struct pool_node *node = bin ? bin->idle : NULL;
-    enum pool_offer otherwise = node ? POOL_NOT_READY : POOL_HAS_NONE;
 
     while (node && node->block.ticket > ready)
         node = node->next;
@@ -111,13 +150,44 @@ enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t 
             node->block.bytes = block->bytes;
         *block = node->block;
     }
+    if (batch && bin && !bin->idle && bin->unfilled && !wants_spare(pool, bin))
+        gather(pool, bin, batch);
+
+    enum pool_offer offer = node ? POOL_TAKEN : bin && bin->idle ? POOL_NOT_READY : POOL_HAS_NONE;
+
     leave(pool);
-    return node ? POOL_TAKEN : otherwise;
+    return offer;
+}
+
+void pool_filling(struct pool *pool, const struct pool_batch *batch, uint64_t ticket)
+{
+    if (enter(pool)) {
+        for (size_t i = 0; i < batch->count; i++) {
+            struct pool_node *node = pool_index_at(&pool->index, batch->blocks[i].address);
+
+            if (node && node->state == NODE_IDLE && node->block.ticket == POOL_BEING_FILLED)
+                pool_index_set_ticket(node, ticket);
+        }
+        leave(pool);
+    }
+    pool->batches--;
+}
+
+void pool_note_wait(struct pool *pool, const struct pool_key *key, uint64_t ns)
+{
+    if (!enter(pool))
+        return;
+
+    struct pool_bin *bin = pool_index_bin(&pool->index, key);
+
+    if (bin)
+        bin->history.waited_ns += ns < LONGEST_COUNTED_WAIT_NS ? ns : LONGEST_COUNTED_WAIT_NS;
+    leave(pool);
 }
 
 void pool_adopt(struct pool *pool, const struct pool_block *block)
 {
-    add(pool, block, NODE_LIVE, 0);
+    add(pool, block, NODE_LIVE, (struct pool_history){0});
 }
 
 int pool_allocate(struct pool *pool, struct pool_block *block, void *request)
@@ -155,7 +225,7 @@ enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
     if (state == POOL_LIVE) {
         node->state = NODE_CLAIMED;
         *block = node->block;
-        *frees = ++node->bin->frees;
+        *frees = ++node->bin->history.frees;
         block->is_reusable &=
             block->extent <= pool->limits.idle_bytes &&
             (block->key.memory == MEMORY_DEVICE || block->extent <= pool->limits.idle_host_bytes);
@@ -191,6 +261,16 @@ static struct pool_node *choose_victim(const struct pool *pool, uint64_t now, en
     return oldest && since(oldest->idle_since, now) > pool->limits.idle_ns ? oldest : NULL;
 }
 
+/* Another thread is about to start its fill, which must not come after its release. */
+static bool await_batches(struct pool *pool)
+{
+    struct patience patience = {RELEASE_PATIENCE_NS};
+
+    while (pool->batches && !pool->is_abandoned && patience_nap(&patience))
+        continue;
+    return !pool->batches;
+}
+
 static bool release_victim(struct pool *pool, uint64_t now)
 {
     struct pool_removed removed = {0};
@@ -204,7 +284,7 @@ static bool release_victim(struct pool *pool, uint64_t now)
     if (node)
         pool_index_remove(&pool->index, node, &removed);
     leave(pool);
-    if (node)
+    if (node && (node->block.ticket != POOL_BEING_FILLED || await_batches(pool)))
         pool->backend.release(&node->block, why);
     pool_index_free_removed(&removed);
     return node;
@@ -250,7 +330,6 @@ bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now)
 
     if (node && node->state == NODE_CLAIMED) {
         node->block.ticket = block->ticket;
-        node->block.fill_ns = block->fill_ns;
         pool_index_make_idle(&pool->index, node, now);
         atomic_store_explicit(&pool->has_kept, true, memory_order_relaxed);
     }
@@ -292,14 +371,14 @@ uint64_t pool_renew(struct pool *pool, uint64_t address)
     }
 
     struct pool_block block = node->block;
-    uint64_t frees = node->bin->frees;
+    struct pool_history history = node->bin->history;
 
     pool_index_remove(&pool->index, node, &removed);
     leave_and_free(pool, &removed);
     pool->backend.release(&block, POOL_RENEWED);
     if (pool->backend.allocate(&block, NULL) != POOL_OK)
         return 0;
-    if (add(pool, &block, NODE_CLAIMED, frees))
+    if (add(pool, &block, NODE_CLAIMED, history))
         return block.address;
     pool->backend.release(&block, POOL_RENEWED);
     return 0;

@@ -6,6 +6,8 @@
 
 #include "preload/pool/pool_block.h"
 
+#include <stddef.h>
+
 enum { POOL_OK = 0, POOL_NO_MEMORY = 2 };
 
 /* The pool's lock is never held while one of these runs. */
@@ -45,11 +47,26 @@ bool pool_is_abandoned(const struct pool *pool);
 
 enum pool_offer { POOL_HAS_NONE, POOL_TAKEN, POOL_NOT_READY };
 
+enum { POOL_BATCH = 8 };
+
+struct pool_batch {
+    size_t count;
+    struct {
+        uint64_t address, bytes, extent;
+    } blocks[POOL_BATCH];
+};
+
 /*
- * Hands out the newest idle block with `block->key` whose ticket is at most `ready`, to be shown as
- * `block->bytes`.
+ * Hands out an idle block with `block->key` whose ticket is at most `ready`, to be shown as
+ * `block->bytes`. If that leaves only unfilled blocks of the key, some are put into `batch`, which
+ * may be NULL. The caller starts to fill those, and then gives their ticket to pool_filling.
  */
-enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready);
+enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t ready,
+                          struct pool_batch *batch);
+void pool_filling(struct pool *pool, const struct pool_batch *batch, uint64_t ticket);
+
+/* An allocation has spent this long on fills. A key for which that adds up gets spare blocks. */
+void pool_note_wait(struct pool *pool, const struct pool_key *key, uint64_t ns);
 
 /* Gets a new block: at its capacity, again after emptying the pool, then at its exact size. */
 int pool_allocate(struct pool *pool, struct pool_block *block, void *request);

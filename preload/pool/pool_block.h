@@ -12,14 +12,17 @@ struct pool_key {
     uint32_t flags;
 };
 
+/* In place of a ticket. */
+#define POOL_UNFILLED UINT64_MAX
+#define POOL_BEING_FILLED (UINT64_MAX - 1)
+
 struct pool_block {
     struct pool_key key;
     uint64_t address;
     uint64_t bytes;  /* the size that the program must be shown */
     uint64_t pitch;  /* 0 unless pitched */
     uint64_t extent; /* the size that the driver holds */
-    uint64_t ticket; /* of its last fill, or 0 */
-    uint64_t fill_ns; /* what starting that fill took */
+    uint64_t ticket; /* of an idle block's fill; 0 if it needs none */
     void *owner;
     int device;
     bool is_reusable;

@@ -74,22 +74,43 @@ static void count_idle(struct pool_index *index, const struct pool_block *block,
         index->idle_on[(unsigned)block->device % TRACE_MAX_DEVICES] += change;
 }
 
+static struct pool_node **list_of(const struct pool_node *idle)
+{
+    return idle->block.ticket == POOL_UNFILLED ? &idle->bin->unfilled : &idle->bin->idle;
+}
+
+void pool_index_set_ticket(struct pool_node *idle, uint64_t ticket)
+{
+    struct pool_node **from = list_of(idle), **to;
+
+    idle->block.ticket = ticket;
+    to = list_of(idle);
+    if (from != to) {
+        DL_DELETE(*from, idle);
+        DL_PREPEND(*to, idle);
+    }
+}
+
 void pool_index_make_idle(struct pool_index *index, struct pool_node *node, uint64_t now)
 {
+    struct pool_node **list = list_of(node);
+
     INVARIANT(node->state == NODE_CLAIMED);
     node->state = NODE_IDLE;
     node->idle_since = now;
     index->endings++;
-    DL_PREPEND(node->bin->idle, node);
+    DL_PREPEND(*list, node);
     DL_APPEND2(index->by_age[node->block.key.memory], node, older, newer);
     count_idle(index, &node->block, node->block.extent);
 }
 
 static inline void leave_idle_lists(struct pool_index *index, struct pool_node *node)
 {
+    struct pool_node **list = list_of(node);
+
     INVARIANT(node->state == NODE_IDLE &&
               index->idle[node->block.key.memory] >= node->block.extent);
-    DL_DELETE(node->bin->idle, node);
+    DL_DELETE(*list, node);
     DL_DELETE2(index->by_age[node->block.key.memory], node, older, newer);
     count_idle(index, &node->block, -node->block.extent);
 }
@@ -121,7 +142,7 @@ void pool_index_remove(struct pool_index *index, struct pool_node *node,
     removed->nodes = &node->range;
     if (--bin->nodes)
         return;
-    INVARIANT(!bin->idle);
+    INVARIANT(!bin->idle && !bin->unfilled);
     RB_REMOVE(pool_bin_tree, &index->by_key, bin);
     *recent_bin(index, &bin->key) = NULL;
     discard_bin(bin, removed);
@@ -176,7 +197,11 @@ void pool_index_check(struct pool_index *index)
          bin = RB_NEXT(pool_bin_tree, NULL, bin)) {
         nodes -= bin->nodes;
         DL_FOREACH(bin->idle, node) {
-            INVARIANT(node->state == NODE_IDLE && node->bin == bin);
+            INVARIANT(node->state == NODE_IDLE && list_of(node) == &bin->idle);
+            idle_nodes--;
+        }
+        DL_FOREACH(bin->unfilled, node) {
+            INVARIANT(node->state == NODE_IDLE && list_of(node) == &bin->unfilled);
             idle_nodes--;
         }
     }

@@ -25,8 +25,11 @@ struct pool_node {
 /* The blocks of one key. */
 struct pool_bin {
     struct pool_key key;
-    struct pool_node *idle;
-    uint64_t nodes, frees;
+    struct pool_node *idle, *unfilled; /* an idle block is in one of them, by its ticket */
+    uint64_t nodes;
+    struct pool_history {
+        uint64_t frees, waited_ns;
+    } history;
     RB_ENTRY(pool_bin) links;
     struct pool_bin *next_removed;
 };
@@ -65,6 +68,7 @@ void pool_index_remove(struct pool_index *index, struct pool_node *node,
                        struct pool_removed *removed);
 
 void pool_index_make_idle(struct pool_index *index, struct pool_node *node, uint64_t now);
+void pool_index_set_ticket(struct pool_node *idle, uint64_t ticket);
 void pool_index_make_live(struct pool_index *index, struct pool_node *node);
 
 void pool_index_free_removed(const struct pool_removed *removed);

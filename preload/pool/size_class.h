@@ -9,7 +9,7 @@ enum { DRIVER_ALIGNMENT = 512, DRIVER_GRANULE = 2 << 20 };
 /* Whether the driver puts such a block into a granule together with others. */
 static inline bool size_is_packed(uint64_t bytes)
 {
-    return bytes <= DRIVER_GRANULE / 2;
+    return bytes < DRIVER_GRANULE;
 }
 
 /* The room that the driver gives a block anyway. Any more could make a program that fits fail. */

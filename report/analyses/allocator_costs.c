@@ -63,7 +63,7 @@ static void on_alloc(struct allocator_costs *costs, struct replay *replay,
     pool->first_hit = pool->hits++ ? pool->first_hit : alloc->time;
     pool->last_hit = alloc->time;
     band->hits++;
-    band->fill_ns += ns + alloc->fill;
+    band->fill_ns += ns;
 }
 
 static void on_keep(struct allocator_costs *costs, const struct allocation *allocation)
@@ -247,7 +247,8 @@ static void add_savings(struct pool_summary *sum, const struct pool_totals *pool
     for (size_t i = 0; pool->bands && i < SIZE_BANDS; i++) {
         const struct band *band = &pool->bands[i];
         uint64_t spared = since(band->renewals, band->hits);
-        uint64_t paid = band->quick_free_ns / larger(band->quick_frees, 1) + band->fill_ns / larger(band->hits, 1);
+        uint64_t paid = band->quick_free_ns / larger(band->quick_frees, 1) +
+                        band->fill_ns / larger(band->hits, 1);
         uint64_t ns = spared * since(paid, pair_cost(pool, band));
 
         sum->saved_ns += ns;

@@ -157,8 +157,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 }
 
 const struct analysis reservations_analysis = {
-    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END) | ON(RECORD_ALLOC_FAILED), observe,
-    .name = "reservations", .carry = carry_state, .carry_standing = carry_standing};
+    ON(RECORD_LIMIT) | ON(RECORD_MEMORY_INFO) | ON(RECORD_CONTEXT_END) | ON(RECORD_ALLOC_FAILED),
+    observe, .name = "reservations", .carry = carry_state, .carry_standing = carry_standing};
 
 const struct shape *reservation_cause(const struct reservation *reservation,
                                       const struct replay *replay)

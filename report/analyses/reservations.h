@@ -13,7 +13,7 @@ struct reservation {
 struct device_reservations {
     uint64_t unexplained; /* of the memory in use, at the latest sample */
     VEC(struct reservation) current;
-    VEC(struct reservation) in_ledger; /* at the moment that the GPU's ledger shows */
+    VEC(struct reservation) in_ledger;  /* at the moment that the GPU's ledger shows */
     VEC(struct reservation) at_failure; /* when its memory last ran out */
 };
 

@@ -123,7 +123,8 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
                                       : ""),
             .evidence = SAY("%s%s", evidence, reserved.text),
             .advice =
-                reserved.bytes > failure->reserved ? advice_for_reserved(&reserved) : is_fragmented
+                reserved.bytes > failure->reserved ? advice_for_reserved(&reserved)
+                : is_fragmented
                     ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors "
                       "alive."
                     : "A kept result keeps its whole graph: use .detach() or torch.no_grad(). "
@@ -160,7 +161,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                                               BYTES(failure->total))
                                         : "",
                              shortage->count > 1 ? SAY(" (%s times)", COUNT(shortage->count)) : ""),
-                .evidence = SAY("in %s. %s%s", shortage->site->label, holders_of(model, shortage), reserved.text),
+                .evidence = SAY("in %s. %s%s", shortage->site->label, holders_of(model, shortage),
+                                reserved.text),
                 .advice = advice_for(shortage, &reserved),
             });
     }

@@ -223,7 +223,8 @@ void table_limits(struct table *table, const struct model *model)
     for (unsigned i = 0; i < TRACE_MAX_DEVICES; i++) {
         VEC_EACH(each, SIDE_READ(model->reservations.by_device, i)->in_ledger) {
             const struct shape *cause = reservation_cause(each, model->replay);
-            const char *site = cause ? arena_format(&model->replay->arena, "the driver, for %s", cause->kernel->short_name)
+            const char *site = cause ? arena_format(&model->replay->arena, "the driver, for %s",
+                                                    cause->kernel->short_name)
                                : each->limit.is_automatic ? "the driver, for a kernel"
                                                           : each->stack->line->label;
 

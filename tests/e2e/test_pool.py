@@ -77,7 +77,7 @@ def test_near_sizes_share_a_block_of_each_pooled_kind(shell, flags, device, pinn
     process = shell.measure("reuse", *flags)
     assert pick(process["pool"]["device"], "hits", "misses") == device
     assert pick(process["pool"]["pinned"], "hits", "misses") == pinned
-    assert device_totals(process) == (5, 5, 10 * MIB - 10_000)
+    assert device_totals(process) == (5, 5, 20 * MIB - 10_000)
 
 
 def test_the_limit_evicts_the_oldest_block(shell):
@@ -121,6 +121,19 @@ def test_that_program_does_show_old_bytes(shell):
 def test_an_allocation_does_not_wait_for_a_fill_that_is_stuck(shell):
     process = shell.measure("stale_bytes", "--pool", "device", env={"SIM_FILL_US": 700_000})
     assert pick(process["pool"], "hits", "misses") == (0, 2)
+
+
+@simulation_only
+def test_a_long_loop_gets_only_zeroed_blocks(shell):
+    assert shell.profile("hot_loop", env={"SIM_FILL_US": 50}).stdout == ""
+    process = shell.process()
+    assert process["pool"]["hits"] > 900
+
+
+def test_a_tool_that_checks_memory_gets_the_drivers_own_blocks(shell):
+    process = shell.measure("reuse", env={"NV_SANITIZER_INJECTION_PORT_BASE": 49152})
+    assert pick(process["pool"], "enabled", "hits", "misses") == (False, 0, 0)
+    assert "the pool is off, because compute-sanitizer" in notes(process)
 
 
 def test_live_blocks_take_the_room_that_they_take_alone(shell):

@@ -62,7 +62,7 @@ static uint64_t get(uint64_t capacity, enum memory_kind memory)
 {
     struct pool_block block = request(capacity, memory);
 
-    if (pool_take(pool, &block, 0) != POOL_TAKEN)
+    if (pool_take(pool, &block, 0, NULL) != POOL_TAKEN)
         assert_int_equal(pool_allocate(pool, &block, NULL), POOL_OK);
     return block.address;
 }
@@ -92,11 +92,11 @@ static void only_an_equal_key_gets_an_idle_block(void **state)
 
     (void)state;
     for (size_t i = 0; i < LENGTH(others); i++)
-        assert_int_equal(pool_take(pool, &(struct pool_block){others[i]}, 0), POOL_HAS_NONE);
-    assert_int_equal(pool_take(pool, &block, 0), POOL_TAKEN);
+        assert_int_equal(pool_take(pool, &(struct pool_block){others[i]}, 0, NULL), POOL_HAS_NONE);
+    assert_int_equal(pool_take(pool, &block, 0, NULL), POOL_TAKEN);
     assert_int_equal(block.address, address);
     assert_int_equal(block.bytes, 1000);
-    assert_int_equal(pool_take(pool, &block, 0), POOL_HAS_NONE);
+    assert_int_equal(pool_take(pool, &block, 0, NULL), POOL_HAS_NONE);
 }
 
 static void a_block_waits_for_its_ticket(void **state)
@@ -108,12 +108,54 @@ static void a_block_waits_for_its_ticket(void **state)
     assert_true(claim(older) && claim(newer));
     pool_keep(pool, &(struct pool_block){.address = older, .ticket = 1}, 0);
     pool_keep(pool, &(struct pool_block){.address = newer, .ticket = 2}, 0);
-    assert_int_equal(pool_take(pool, &block, 0), POOL_NOT_READY);
-    assert_int_equal(pool_take(pool, &block, 1), POOL_TAKEN);
+    assert_int_equal(pool_take(pool, &block, 0, NULL), POOL_NOT_READY);
+    assert_int_equal(pool_take(pool, &block, 1, NULL), POOL_TAKEN);
     assert_int_equal(block.address, older);
-    assert_int_equal(pool_take(pool, &block, 1), POOL_NOT_READY);
-    assert_int_equal(pool_take(pool, &block, 2), POOL_TAKEN);
+    assert_int_equal(pool_take(pool, &block, 1, NULL), POOL_NOT_READY);
+    assert_int_equal(pool_take(pool, &block, 2, NULL), POOL_TAKEN);
     assert_int_equal(block.address, newer);
+}
+
+static void put_unfilled(uint64_t address)
+{
+    assert_true(claim(address));
+    pool_keep(pool, &(struct pool_block){.address = address, .ticket = POOL_UNFILLED}, 0);
+}
+
+static void taking_the_last_filled_block_starts_the_next_fills(void **state)
+{
+    uint64_t filled = get(UNIT, MEMORY_DEVICE), used = get(UNIT, MEMORY_DEVICE);
+    struct pool_block block = request(UNIT, MEMORY_DEVICE);
+    struct pool_batch batch = {0};
+
+    (void)state;
+    put(filled, 0);
+    put_unfilled(used);
+    assert_int_equal(pool_take(pool, &block, 0, &batch), POOL_TAKEN);
+    assert_int_equal(block.address, filled);
+    assert_int_equal(batch.count, 1);
+    assert_int_equal(batch.blocks[0].address, used);
+    assert_int_equal(pool_take(pool, &block, 7, NULL), POOL_NOT_READY);
+    pool_filling(pool, &batch, 7);
+    assert_int_equal(pool_take(pool, &block, 7, NULL), POOL_TAKEN);
+    assert_int_equal(block.address, used);
+}
+
+static void a_key_that_keeps_waiting_gets_a_batch_of_blocks(void **state)
+{
+    struct pool_block block = request(UNIT / POOL_BATCH / 2, MEMORY_DEVICE);
+    struct pool_batch batch = {0};
+    size_t blocks = 1;
+
+    (void)state;
+    put_unfilled(get(block.key.capacity, MEMORY_DEVICE));
+    for (int i = 0; i < 1000; i++)
+        pool_note_wait(pool, &block.key, 10000);
+    for (; pool_take(pool, &block, 0, &batch) == POOL_HAS_NONE; blocks++)
+        put_unfilled(get(block.key.capacity, MEMORY_DEVICE));
+    assert_int_equal(blocks, POOL_BATCH);
+    assert_int_equal(batch.count, POOL_BATCH);
+    pool_filling(pool, &batch, 1);
 }
 
 static void double_frees_and_wrong_frees_are_told_apart(void **state)
@@ -242,7 +284,7 @@ static void an_abandoned_pool_knows_and_keeps_nothing(void **state)
     claim(claimed);
     pool_abandon(pool);
     assert_false(pool_keep(pool, &(struct pool_block){.address = claimed}, 0));
-    assert_int_equal(pool_take(pool, &block, 0), POOL_HAS_NONE);
+    assert_int_equal(pool_take(pool, &block, 0, NULL), POOL_HAS_NONE);
     assert_int_equal(pool_find(pool, idle, &block), POOL_UNKNOWN);
     pool_trim(pool);
     assert_int_equal(backend.releases, 0);
@@ -255,6 +297,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POOL_TEST(only_an_equal_key_gets_an_idle_block),
         POOL_TEST(a_block_waits_for_its_ticket),
+        POOL_TEST(taking_the_last_filled_block_starts_the_next_fills),
+        POOL_TEST(a_key_that_keeps_waiting_gets_a_batch_of_blocks),
         POOL_TEST(double_frees_and_wrong_frees_are_told_apart),
         POOL_TEST(the_oldest_goes_first_past_a_limit),
         POOL_TEST(long_idle_blocks_expire),

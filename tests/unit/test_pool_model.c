@@ -103,7 +103,7 @@ static void obtain(struct actor *actor, struct pool_block *block)
                                  .bytes = bytes,
                                  .device = (int)(context % DEVICES),
                                  .is_reusable = true};
-    if (pool_take(pool, block, 0) == POOL_TAKEN) {
+    if (pool_take(pool, block, 0, NULL) == POOL_TAKEN) {
         REQUIRE(try_move(block, POOL, PROGRAM));
         actor->hits++;
     } else if (pool_allocate(pool, block, NULL) != POOL_OK) {

@@ -40,7 +40,8 @@ static void near_sizes_share_a_class(void **state)
     (void)state;
     assert_int_equal(size_class(1), 512);
     assert_int_equal(size_class(680 << 10), 680 << 10);
-    assert_int_equal(size_class((1 << 20) + 1), DRIVER_GRANULE);
+    assert_int_equal(size_class((1 << 20) + 1), (1 << 20) + 512);
+    assert_int_equal(size_class(3 << 20), 2 * DRIVER_GRANULE);
     assert_int_equal(size_class((1 << 30) + 1), (1 << 30) + DRIVER_GRANULE);
 }
 

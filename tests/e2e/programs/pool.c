@@ -7,7 +7,7 @@ SCENARIO(reuse)
         CUdeviceptr device;
         void *pinned;
 
-        MUST(cuMemAlloc(&device, 2 * MIB - round * 1000));
+        MUST(cuMemAlloc(&device, 4 * MIB - round * 1000));
         MUST(cuMemAllocHost(&pinned, MIB));
         MUST(cuMemFreeHost(pinned));
         MUST(cuMemFree(device));
@@ -108,7 +108,7 @@ SCENARIO(counts_from_zero)
 
     MUST(cuMemAlloc(&results, KIB));
     for (size_t round = 0; round < 40; round++) {
-        size_t bytes = 2 * MIB - (support_is("pitched") ? 0 : round % 2 * 4 * KIB);
+        size_t bytes = 4 * MIB - (support_is("pitched") ? 0 : round % 2 * 4 * KIB);
         CUstream stream = streams[round % 3];
         CUdeviceptr block = allocate(bytes);
 
@@ -119,6 +119,18 @@ SCENARIO(counts_from_zero)
         MUST(support_is("pinned") ? cuMemFreeHost((void *)block) : cuMemFree(block));
     }
     printf("%d wrong\n", wrong);
+}
+
+SCENARIO(hot_loop)
+{
+    for (int round = 0; round < 1000; round++) {
+        CUdeviceptr block = allocate(4 * KIB);
+
+        if (support_read(block))
+            puts("stale");
+        MUST(cuMemsetD8(block, 1, 4 * KIB));
+        MUST(cuMemFree(block));
+    }
 }
 
 SCENARIO(room_taken)

@@ -132,7 +132,7 @@ void engine_queue(CUstream stream, const struct work *work)
     queued++;
     DL_APPEND(queue, copy);
     /* As quick as on a GPU, however long this machine takes to wake a thread. */
-    if (queued == 1 && copy->kind == WORK_FILL && !copy->ns && !stream->is_blocking &&
+    if (stream->pending == 1 && copy->kind == WORK_FILL && !copy->ns && !stream->is_blocking &&
         copy->target.memory == DEVICE) {
         start(copy);
         while (simulated_now() < copy->end)
