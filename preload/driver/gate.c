@@ -23,7 +23,8 @@ enum passage { WAIT, SUBMIT, PASSAGES };
 
 /* Each has a cache line to itself, and threads that work together take different lanes. */
 static struct lane {
-    _Alignas(64) atomic_uint inside[PASSAGES];
+    /* The low half counts the threads inside, and the high half all that have entered. */
+    _Alignas(64) _Atomic uint64_t inside[PASSAGES];
 } lanes[LANES];
 
 static _Thread_local struct lane *lane __attribute__((tls_model("initial-exec")));
@@ -38,15 +39,24 @@ static void enter(enum passage passage)
 
     if (SELDOM(!lane))
         lane = &lanes[lanes_taken++ % LANES];
-    lane->inside[passage]++;
+    lane->inside[passage] += (UINT64_C(1) << 32) + 1;
 }
 
 static bool is_anyone_in(enum passage passage)
 {
     for (size_t i = 0; i < LANES; i++)
-        if (lanes[i].inside[passage])
+        if ((uint32_t)lanes[i].inside[passage])
             return true;
     return false;
+}
+
+uint64_t gate_traffic(void)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < LANES; i++)
+        sum += lanes[i].inside[WAIT] + lanes[i].inside[SUBMIT];
+    return sum;
 }
 
 void gate_capture_begins(void)

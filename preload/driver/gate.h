@@ -24,6 +24,9 @@ void gate_leave_wait(void);
 void gate_enter_submit(void);
 void gate_leave_submit(void);
 
+/* Changes whenever a thread enters or leaves either. */
+uint64_t gate_traffic(void);
+
 /* For a thread that has left a hook without returning from it. */
 void gate_leave_all(void);
 

@@ -228,6 +228,21 @@ static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
     return offer == POOL_TAKEN;
 }
 
+void cache_fill_while_busy(CUstream stream)
+{
+    if (!cache_pool || !pool_has_spares_to_fill(cache_pool) || !may_bypass_driver() ||
+        !gate_enter_wait())
+        return;
+
+    struct pool_key key = {.context = contexts_current_id()};
+    struct pool_batch batch = {0};
+
+    if (driver.stream_query(stream) == CUDA_ERROR_NOT_READY &&
+        pool_gather_spares(cache_pool, &key, &batch))
+        pool_filling(cache_pool, &batch, fill_start(&key, &batch));
+    gate_leave_wait();
+}
+
 static bool take_filled(struct pool_block *block, uint64_t *filled_from)
 {
     if (fill_needs_gpu(block->key.memory))
@@ -288,12 +303,14 @@ static bool is_renewal_due(uint64_t frees)
  * back and is allocated anew, and the report's estimates use that time.
  * The driver's allocator has been out of use, and is slower than it would be with no pool. So this
  * is repeated, unless it takes so long that cold caches cannot matter.
+ * The time counts only if no other thread has used the GPU since `traffic` was read. The driver's
+ * free would have waited for that work, and on a shared GPU for the other processes' turns too.
  */
-static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
+static uint64_t renew(const struct pool_block *block, uint64_t traffic)
 {
     enum { RENEWALS_IN_A_ROW = 3, WARM_ENOUGH_NS = 500000 };
 
-    if (!is_renewal_due(frees) || block->key.memory == MEMORY_MANAGED || block->pitch ||
+    if (block->key.memory == MEMORY_MANAGED || block->pitch || gate_traffic() != traffic ||
         !pool_begin_release(cache_pool))
         return block->address;
 
@@ -308,15 +325,16 @@ static uint64_t renew_sometimes(const struct pool_block *block, uint64_t frees)
         first_ns = i ? first_ns : last_ns;
     }
     pool_end_release(cache_pool);
-    if (!pool_is_abandoned(cache_pool))
+    if (!pool_is_abandoned(cache_pool) && (!address || gate_traffic() == traffic))
         record_event(address ? POOL_RENEWED : POOL_EVICTED, block, last_ns, first_ns);
     return address;
 }
 
-static void keep(struct pool_block *block, uint64_t frees, uint64_t now)
+static void keep(struct pool_block *block, uint64_t quiet_since, uint64_t now)
 {
     block->ticket = fill_needs_gpu(block->key.memory) ? POOL_UNFILLED : 0;
-    block->address = renew_sometimes(block, frees);
+    if (quiet_since)
+        block->address = renew(block, quiet_since);
     if (block->address && !pool_keep(cache_pool, block, now))
         backend_release(block, POOL_EVICTED);
 }
@@ -330,13 +348,14 @@ static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *wa
         !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
         return false;
 
+    uint64_t quiet_since = is_renewal_due(frees) ? gate_traffic() : 0;
     CUresult result = fill_drain(block->key.context);
 
     if (result == CUDA_SUCCESS) {
         /* Level 0 reports no waits, and reading the clock is a tenth of what a hit costs. */
         if (process.settings.level)
             *waited_until = recorder_now();
-        keep(block, frees, *waited_until);
+        keep(block, quiet_since, *waited_until);
     }
     gate_leave_wait();
     if (result != CUDA_SUCCESS)

@@ -35,6 +35,9 @@ CUresult cache_allocate(struct hooked_call *call, struct pool_block *block, uint
  */
 CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_until);
 
+/* Before a wait for this stream. Filling spare blocks costs a thread nothing that would idle. */
+void cache_fill_while_busy(CUstream stream);
+
 /* Whether the driver would accept this range, had the pool neither padded nor kept anything. */
 bool cache_range_is_valid(uint64_t address, uint64_t bytes);
 

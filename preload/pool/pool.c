@@ -6,7 +6,7 @@
 #include "common/util/patience.h"
 #include "preload/pool/pool_index.h"
 
-enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
+enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21, NEWEST_LOOKED_AT = 32 };
 
 /* A release is one free in the driver, which is slow only while it waits for a kernel. */
 #define RELEASE_PATIENCE_NS (5 * NS_PER_S)
@@ -18,7 +18,7 @@ enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
 
 struct pool {
     struct lock lock;
-    atomic_bool is_abandoned, has_kept;
+    atomic_bool is_abandoned, has_kept, has_spares_to_fill;
     struct pool_backend backend;
     struct pool_limits limits;
     atomic_uint releases, ending_contexts; /* in progress; each kind keeps the other out */
@@ -107,12 +107,17 @@ static size_t batch_size(const struct pool_bin *bin)
     return fitting > POOL_BATCH ? POOL_BATCH : fitting ? fitting : 1;
 }
 
+static bool may_have_spares(const struct pool_bin *bin)
+{
+    return bin->history.waited_ns >= SPARES_AFTER_NS && bin->key.memory == MEMORY_DEVICE;
+}
+
 /* With a batch of blocks in turn, all but one allocation find theirs filled already. */
 static bool wants_spare(const struct pool *pool, const struct pool_bin *bin)
 {
     size_t count = 0, wanted = batch_size(bin);
 
-    if (bin->history.waited_ns < SPARES_AFTER_NS || bin->key.memory != MEMORY_DEVICE ||
+    if (!may_have_spares(bin) ||
         pool->index.idle[MEMORY_DEVICE] + bin->key.capacity > pool->limits.idle_bytes / 2)
         return false;
     for (const struct pool_node *node = bin->unfilled; node && count < wanted; node = node->next)
@@ -157,6 +162,32 @@ enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t 
 
     leave(pool);
     return offer;
+}
+
+bool pool_has_spares_to_fill(const struct pool *pool)
+{
+    return atomic_load_explicit(&pool->has_spares_to_fill, memory_order_relaxed);
+}
+
+bool pool_gather_spares(struct pool *pool, struct pool_key *key, struct pool_batch *batch)
+{
+    if (!enter(pool))
+        return false;
+
+    struct pool_node *oldest = pool->index.by_age[MEMORY_DEVICE];
+    struct pool_node *node = oldest ? oldest->older : NULL;
+
+    for (int i = 0; node && i < NEWEST_LOOKED_AT && !batch->count; i++) {
+        if (node->bin->unfilled && may_have_spares(node->bin) &&
+            node->bin->key.context == key->context) {
+            *key = node->bin->key;
+            gather(pool, node->bin, batch);
+        }
+        node = node == oldest ? NULL : node->older;
+    }
+    pool->has_spares_to_fill = batch->count;
+    leave(pool);
+    return batch->count;
 }
 
 void pool_filling(struct pool *pool, const struct pool_batch *batch, uint64_t ticket)
@@ -332,6 +363,8 @@ bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now)
         node->block.ticket = block->ticket;
         pool_index_make_idle(&pool->index, node, now);
         atomic_store_explicit(&pool->has_kept, true, memory_order_relaxed);
+        if (may_have_spares(node->bin))
+            atomic_store_explicit(&pool->has_spares_to_fill, true, memory_order_relaxed);
     }
 
     bool has_victim = choose_victim(pool, now, &why);

@@ -47,7 +47,7 @@ bool pool_is_abandoned(const struct pool *pool);
 
 enum pool_offer { POOL_HAS_NONE, POOL_TAKEN, POOL_NOT_READY };
 
-enum { POOL_BATCH = 8 };
+enum { POOL_BATCH = 16 };
 
 struct pool_batch {
     size_t count;
@@ -67,6 +67,10 @@ void pool_filling(struct pool *pool, const struct pool_batch *batch, uint64_t ti
 
 /* An allocation has spent this long on fills. A key for which that adds up gets spare blocks. */
 void pool_note_wait(struct pool *pool, const struct pool_key *key, uint64_t ns);
+
+/* The first is a cheap hint. The second makes a batch for `key->context`, and completes the key. */
+bool pool_has_spares_to_fill(const struct pool *pool);
+bool pool_gather_spares(struct pool *pool, struct pool_key *key, struct pool_batch *batch);
 
 /* Gets a new block: at its capacity, again after emptying the pool, then at its exact size. */
 int pool_allocate(struct pool *pool, struct pool_block *block, void *request);

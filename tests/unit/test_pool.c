@@ -156,6 +156,17 @@ static void a_key_that_keeps_waiting_gets_a_batch_of_blocks(void **state)
     assert_int_equal(blocks, POOL_BATCH);
     assert_int_equal(batch.count, POOL_BATCH);
     pool_filling(pool, &batch, 1);
+    assert_int_equal(pool_take(pool, &block, 1, NULL), POOL_TAKEN);
+    put_unfilled(block.address);
+
+    struct pool_key own = {.context = 1}, other = {.context = 2};
+
+    batch.count = 0;
+    assert_true(pool_has_spares_to_fill(pool));
+    assert_false(pool_gather_spares(pool, &other, &batch));
+    assert_true(pool_gather_spares(pool, &own, &batch));
+    assert_int_equal(batch.blocks[0].address, block.address);
+    pool_filling(pool, &batch, 2);
 }
 
 static void double_frees_and_wrong_frees_are_told_apart(void **state)

@@ -133,6 +133,30 @@ SCENARIO(hot_loop)
     }
 }
 
+static void *launch_or_free(void *index)
+{
+    static _Atomic bool is_done;
+
+    MUST(cuCtxSetCurrent(context));
+    if (!index) {
+        for (int round = 0; round < 70; round++)
+            MUST(cuMemFree(allocate(4 * MIB)));
+        is_done = true;
+    }
+    for (CUstream streams[] = {support_stream(), support_stream()}; !is_done;) {
+        for (int i = 0; i < 2; i++) {
+            MUST(cuStreamSynchronize(streams[i]));
+            support_launch(inspect, 0, 0, (uint64_t)(3 + i) * MS, streams[i]);
+        }
+    }
+    return NULL;
+}
+
+SCENARIO(frees_beside_kernels)
+{
+    support_in_threads(launch_or_free, 2, 0);
+}
+
 SCENARIO(room_taken)
 {
     static const size_t sizes[] = {600, 70 * KIB + 1, 680 * KIB, MIB + 1, 5 * MIB};
