@@ -13,9 +13,18 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+/* Also the no-break and thin spaces that a web page puts between a number and its unit. */
 static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, " \t\r\n");
+    static const char *const wide[] = {"\xc2\xa0", "\xe2\x80\x89", "\xe2\x80\xaf"};
+
+    for (const char *before = NULL; before != text;) {
+        before = text;
+        text += strspn(text, " \t\r\n");
+        for (size_t i = 0; i < sizeof wide / sizeof *wide; i++)
+            text += strncmp(text, wide[i], strlen(wide[i])) == 0 ? strlen(wide[i]) : 0;
+    }
+    return text;
 }
 
 static int lower(char c)

@@ -1,5 +1,6 @@
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
+#include "report/util/pasted.h"
 
 #include <stdlib.h>
 
@@ -54,15 +55,28 @@ static bool take_shared(struct run_options *run, int option)
     return true;
 }
 
+/* Names of files, runs and ranges are taken as they are. Any other value is in cuprof's words. */
+static void make_value_plain(const struct option *options, int option)
+{
+    static const char *const verbatim[] = {"output", "suppress", "run", "range", NULL};
+    static struct arena values;
+
+    while (options->name && options->val != option)
+        options++;
+    if (optarg && options->name && units_parse_word(options->name, verbatim) < 0)
+        optarg = pasted_as_typed(&values, optarg);
+}
+
 int command_next(struct command_line *line)
 {
     char letters[16];
     int option;
 
     snprintf(letters, sizeof letters, ":h%s", line->letters);
-    do
+    do {
         option = getopt_long(line->argc, line->argv, letters, line->options, NULL);
-    while (take_shared(&line->run, option));
+        make_value_plain(line->options, option);
+    } while (take_shared(&line->run, option));
     if (option == 'h') {
         fputs(line->help, stdout);
         _exit(fflush(stdout) ? EXIT_BAD_INPUT : 0);

@@ -3,6 +3,7 @@
 #include "report/rules/rules.h"
 #include "report/symbols/names.h"
 #include "report/util/escape.h"
+#include "report/util/pasted.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -13,10 +14,6 @@
 
 static char *trimmed(char *text)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-    if (strncmp(text, byte_order_mark, sizeof byte_order_mark - 1) == 0)
-        text += sizeof byte_order_mark - 1;
     for (char *c = text; (c = strchr(c, '#')); c++) {
         if (c == text || strchr(SPACES, c[-1])) {
             *c = '\0';
@@ -28,21 +25,49 @@ static char *trimmed(char *text)
     return text + strspn(text, SPACES);
 }
 
+/* A pattern with spaces in it is often put in quotes. */
+static char *unquoted(char *text)
+{
+    static const char *const quotes[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"`", "`"}, {"\u201c", "\u201d"}};
+    size_t length = strlen(text);
+
+    for (size_t i = 0; i < COUNT_OF(quotes); i++) {
+        size_t size = strlen(quotes[i][0]);
+
+        if (length > 2 * size && strncmp(text, quotes[i][0], size) == 0 &&
+            strcmp(text + length - size, quotes[i][1]) == 0) {
+            text[length - size] = '\0';
+            return text + size;
+        }
+    }
+    return text;
+}
+
 static bool add_line(struct suppressions *suppressions, char *line)
 {
     size_t length = strcspn(line, ":" SPACES);
     char *rule = arena_text(&suppressions->arena, line, length);
-    const char *pattern = line + length + (line[length] == ':');
+    char *pattern = line + length + strspn(line + length, SPACES);
 
+    pattern += pattern[0] == ':' && (pattern == line + length || pattern[1] != ':');
     pattern += strspn(pattern, SPACES);
     for (char *c = rule; *c; c++)
         *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
     if (strcmp(rule, "*") != 0 && !rules_has(rule))
         return false;
     VEC_PUSH(&suppressions->arena, suppressions->list,
-             (struct suppression){
-                 rule, arena_format(&suppressions->arena, "%s", *pattern ? pattern : "*")});
+             (struct suppression){rule, arena_format(&suppressions->arena, "%s",
+                                                     *pattern ? unquoted(pattern) : "*")});
     return true;
+}
+
+static void refuse(const char *path, int number, const char *line)
+{
+    if (pasted_is_utf8(line))
+        complain("%s:%d: \"%.60s\" does not start with a rule's name or *", path, number, line);
+    else
+        complain("%s:%d: this line is not UTF-8; save the file as UTF-8", path, number);
 }
 
 bool suppressions_read(struct suppressions *suppressions, const char *path)
@@ -61,12 +86,11 @@ bool suppressions_read(struct suppressions *suppressions, const char *path)
         if (!is_text)
             complain("%s: this is UTF-16 or binary; save it as UTF-8", path);
         for (ok = is_text; ok && rest;) {
-            char *line = trimmed(strsep(&rest, "\r"));
+            char *line = trimmed(pasted_as_typed(&suppressions->arena, strsep(&rest, "\r")));
 
             ok = !*line || add_line(suppressions, line);
             if (!ok)
-                complain("%s:%d: \"%.60s\" does not start with a rule's name or *", path, number,
-                         line);
+                refuse(path, number, line);
         }
     }
     if (!file || ferror(file)) {
@@ -79,32 +103,35 @@ bool suppressions_read(struct suppressions *suppressions, const char *path)
     return ok;
 }
 
-static bool matches(const char *pattern, const char *text)
+/* The text is made plain as the pattern was, since a real name may hold such characters too. */
+static bool matches(struct arena *arena, const char *pattern, const char *text)
 {
+    text = text ? pasted_as_typed(arena, text) : NULL;
     return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
 }
 
 static bool matches_frame(struct arena *arena, const char *pattern, const struct frame *frame)
 {
-    if (matches(pattern, frame->function) || matches(pattern, frame_label(arena, frame)) ||
-        (frame->function && matches(pattern, names_plain(arena, frame->function))) ||
-        (frame->module && matches(pattern, names_basename(frame->module))))
+    if (matches(arena, pattern, frame->function) ||
+        matches(arena, pattern, frame_label(arena, frame)) ||
+        (frame->function && matches(arena, pattern, names_plain(arena, frame->function))) ||
+        (frame->module && matches(arena, pattern, names_basename(frame->module))))
         return true;
 
     /* A path matches from any folder down, with or without the line. */
     for (const char *file = frame->file; file; file = strchr(file, '/')) {
         file += *file == '/';
-        if (matches(pattern, file) ||
-            matches(pattern, arena_format(arena, "%s:%u", file, frame->line)))
+        if (matches(arena, pattern, file) ||
+            matches(arena, pattern, arena_format(arena, "%s:%u", file, frame->line)))
             return true;
     }
-    return matches(pattern, frame->file);
+    return matches(arena, pattern, frame->file);
 }
 
 static bool is_suppressed(struct arena *arena, const struct suppression *suppression,
                           const struct finding *finding)
 {
-    if (!matches(suppression->rule, finding->rule))
+    if (!matches(arena, suppression->rule, finding->rule))
         return false;
     if (strcmp(suppression->pattern, "*") == 0)
         return true;
