@@ -1,27 +1,51 @@
 #include "collector/recording/digester.h"
 
+#include "common/trace/file.h"
+
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { STACK_SIZE = 1 << 16 };
 
-static const char *words[4];
+static const char *words[5];
+static int trace_fd, tool_fd = -1;
+static struct stat tool_status;
 static char **variables;
 static _Alignas(64) char stacks[2][STACK_SIZE];
 
-/* An orphan would come back to such a program as its child. */
-static bool adopts_orphans(void)
+bool digester_would_be_adopted(void)
 {
     int is_subreaper = 0;
 
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
     return is_subreaper || getpid() == 1;
+}
+
+/* A program that changes its user may no longer be able to reach the tool by its path. */
+static void hold_tool(const char *tool)
+{
+    int fd = open(tool, O_PATH | O_CLOEXEC);
+
+    if (fd >= 0) {
+        tool_fd = trace_move_descriptor(fd);
+        fstat(tool_fd, &tool_status);
+    }
+}
+
+static bool holds_tool(void)
+{
+    struct stat status;
+
+    return fstat(tool_fd, &status) == 0 && status.st_dev == tool_status.st_dev &&
+           status.st_ino == tool_status.st_ino;
 }
 
 const char *digester_prepare(const char *tool)
@@ -30,8 +54,8 @@ const char *digester_prepare(const char *tool)
 
     if (!tool || access(tool, X_OK) != 0)
         return "cuprof-report is not installed beside the library";
-    if (adopts_orphans())
-        return "the program adopts orphans, as process 1 does, and would see cuprof's process";
+    if (geteuid() == 0 || geteuid() != getuid())
+        hold_tool(tool);
 
     /* Copied now, since the program may change its environment while another thread reads it. */
     while (environ && environ[count])
@@ -42,13 +66,20 @@ const char *digester_prepare(const char *tool)
             variables[kept++] = strdup(environ[i]);
     words[0] = tool;
     words[1] = "digest";
+    words[3] = "--stdin";
     return variables ? NULL : "out of memory";
 }
 
+/* The trace is handed over open, since the user that the program has become may not open it. */
 static int become_tool(void *unused)
 {
     (void)unused;
-    return (int)syscall(SYS_execve, words[0], words, variables);
+    if (dup2(trace_fd, STDIN_FILENO) < 0)
+        return 1;
+    syscall(SYS_execve, words[0], words, variables);
+    if (holds_tool())
+        syscall(SYS_execveat, tool_fd, "", words, variables, AT_EMPTY_PATH);
+    return 1;
 }
 
 static int leave_orphan(void *unused)
@@ -58,14 +89,16 @@ static int leave_orphan(void *unused)
 
 /* A child with no exit signal is hidden from wait, but only until it calls exec. So it has one too.
  */
-void digester_start(const char *trace)
+bool digester_start(const char *trace, int fd)
 {
+    if (digester_would_be_adopted())
+        return false;
     words[2] = trace;
+    trace_fd = fd;
 
-    pid_t child = adopts_orphans()
-                      ? -1
-                      : clone(leave_orphan, stacks[0] + STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL);
+    pid_t child = clone(leave_orphan, stacks[0] + STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL);
 
     if (child > 0)
         waitpid(child, NULL, (int)__WCLONE);
+    return true;
 }

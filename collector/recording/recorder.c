@@ -3,6 +3,7 @@
 #include "collector/recording/digester.h"
 #include "collector/recording/prelude.h"
 #include "collector/recording/thread.h"
+#include "common/trace/folder.h"
 #include "common/util/heat.h"
 #include "common/util/patience.h"
 
@@ -30,6 +31,15 @@ static const char *keep(const char *text)
     return text ? strdup(text) : NULL;
 }
 
+/* A process that comes here by exec has the time until then in the trace of its former program. */
+static uint64_t end_of_former_trace(uint64_t now)
+{
+    const char *folder = getenv("CUPROF_OUTPUT");
+    uint64_t seen = folder ? trace_folder_last_seen_of(folder, getpid()) : 0;
+
+    return since(since(seen, clock_read(CLOCK_REALTIME)), now);
+}
+
 /* The wrapper knows when it started the program, which counts the time the loader took. */
 static uint64_t start_time(void)
 {
@@ -40,9 +50,11 @@ static uint64_t start_time(void)
     if (!text || strtol(text, &end, 10) != getpid() || *end != ':')
         return now;
 
-    uint64_t started = strtoull(end + 1, NULL, 10);
+    uint64_t started = strtoull(end + 1, NULL, 10), former = end_of_former_trace(now);
 
     process.is_named_program = true;
+    if (started < former)
+        started = former;
     return started && started < now ? started : now;
 }
 
@@ -117,10 +129,17 @@ void recorder_warn(const char *format, ...)
         write_without_signals(line, length);
 }
 
-static void warn_stopped(int error)
+static void warn_stopped(enum trace_stop reason, int error)
 {
+    static const char *const causes[] = {
+        [STOP_SIZE_LIMIT] = "the trace has reached its size limit",
+        [STOP_TRUNCATED] = "the trace was truncated",
+        [STOP_DISK_SHARE] = "the trace has taken its share of the disk's free space",
+        [STOP_NO_DIGEST] = "cuprof-digest could not fold the oldest records into totals",
+    };
+
     recorder_warn("recording stopped: %s; the program runs on",
-                  error ? strerror(error) : "the trace has reached its size limit");
+                  reason == STOP_WRITE_FAILED ? strerror(error) : causes[reason]);
 }
 
 static char *choose_folder(void)
@@ -160,11 +179,15 @@ static void describe(struct trace_identity *identity, bool simulated)
 static void limit_size(struct trace_writer_config *config)
 {
     uint64_t keep = process.settings.keep, most = process.settings.max_size;
-    const char *problem = keep ? digester_prepare(recorder_report_tool()) : NULL;
+    bool folds = keep || !most;
+    const char *problem = folds ? digester_prepare(recorder_report_tool()) : NULL;
 
+    if (keep && digester_would_be_adopted())
+        problem = "the program adopts orphans, as process 1 does, and would see cuprof's process";
     config->max_size = keep && (!most || keep < most) ? keep : most;
-    config->start_digester = keep && !problem ? digester_start : NULL;
-    if (problem)
+    config->minds_disk = !keep && !most;
+    config->start_digester = folds && !problem ? digester_start : NULL;
+    if (keep && problem)
         recorder_warn("--keep cannot work: %s; recording will stop at that size", problem);
 }
 
@@ -180,6 +203,8 @@ bool recorder_open(bool simulated)
     process.membership = membership_detect();
     if (!process.is_wrapped)
         membership_name_run(&process.membership, first_folder, process.run_id);
+    else if (process.membership.restarts && membership_namer_of(process.run_id))
+        membership_name_restart(process.run_id, process.membership.restarts);
     process.folder = choose_folder();
     if (!process.folder)
         return false;
@@ -198,9 +223,8 @@ bool recorder_open(bool simulated)
     struct trace_writer *opened = trace_writer_open(&config);
 
     config.stem = NULL;
-    if (opened && config.start_digester && !trace_writer_is_mapped(opened))
-        recorder_warn("--keep cannot work: the file system refuses shared mappings; recording will "
-                      "stop at that size");
+    if (opened)
+        trace_writer_progress(opened)->restarts = process.membership.restarts;
     is_handing_over = true;
     if (opened)
         prelude_hand_over(opened);

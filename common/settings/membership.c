@@ -53,6 +53,14 @@ static bool read_count(const char *name, uint64_t *count)
     return variable(name) && units_parse_count(variable(name), count);
 }
 
+/* Launchers leave it unset, or 0, in the first attempt. */
+static unsigned restarts_in(const char *name)
+{
+    uint64_t count;
+
+    return read_count(name, &count) ? (unsigned)count : 0;
+}
+
 static uint64_t mix(uint64_t hash, const char *text)
 {
     for (; text && *text; text++)
@@ -165,6 +173,14 @@ static void name_job(struct membership *job, const struct launcher *launcher)
         snprintf(name, sizeof name, "job%.30s-%08x", slurm ? slurm : "",
                  (unsigned)(hash ^ hash >> 32));
     }
+    /* A requeued job has its old id, and numbers its steps from 0 again. */
+    membership_name_restart(name, slurm ? restarts_in("SLURM_RESTART_COUNT") : 0);
+    /* Each host's torchrun counts only its own failures, so several hosts need not agree. */
+    if (launcher->kind == TORCHRUN && has_one_parent(job, launcher))
+        membership_name_restart(name, job->restarts);
+    else
+        job->is_restartable = launcher->kind == TORCHRUN;
+    job->may_recur |= job->is_restartable;
     membership_safe_name(name, job->id, sizeof job->id);
 }
 
@@ -183,6 +199,7 @@ struct membership membership_detect(void)
             continue;
         job.rank = (int)rank;
         job.ranks = (unsigned)ranks;
+        job.restarts = launcher->kind == TORCHRUN ? restarts_in("TORCHELASTIC_RESTART_COUNT") : 0;
         /* A lone task may be an interactive shell, where one id would cover many runs. */
         if (ranks > 1)
             name_job(&job, launcher);

@@ -16,6 +16,8 @@ struct membership {
     unsigned ranks;
     char id[RUN_ID_SIZE]; /* the same in every rank, and safe in a file name; may be empty */
     bool may_recur;       /* the launcher gives nothing that tells this job from the next */
+    bool is_restartable;  /* when one rank fails, the launcher may start them all again */
+    unsigned restarts;    /* by the count of this host's torchrun */
     uint64_t rank_started_unix_ns; /* when the launcher started this rank, or a script above it */
 };
 
@@ -30,6 +32,12 @@ void membership_name_run(const struct membership *job, const char *start, char r
 
 /* The id of a job's first run, its second, and so on. */
 void membership_name_repeat(const struct membership *job, unsigned repeat, char run[RUN_ID_SIZE]);
+
+/* Appends to an id what tells a later attempt from the first. */
+void membership_name_restart(char run[RUN_ID_SIZE], unsigned restarts);
+
+/* Whether a run's traces are from before the launcher started the ranks again. */
+bool membership_was_restarted(const struct membership *job, const char *folder, const char *run);
 
 /* The process that named a run outside a job: its wrapper, or the preloaded program. Else 0. */
 uint32_t membership_namer_of(const char *run);

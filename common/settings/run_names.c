@@ -11,6 +11,10 @@
 
 /* Allows for other hosts' clocks, and for ranks that start a little apart. */
 #define BETWEEN_JOBS_NS (3 * NS_PER_S)
+/* Linux rounds a process's start down to this. */
+#define TICK_NS (10 * NS_PER_MS)
+
+#define RESTART_MARK "-restart"
 
 static bool is_earlier_self(const struct trace_header *header, void *context)
 {
@@ -25,6 +29,24 @@ static bool is_contemporary(const struct trace_header *header, void *context)
     const struct membership *job = context;
 
     return since(trace_last_seen_unix_ns(header), job->rank_started_unix_ns) < BETWEEN_JOBS_NS;
+}
+
+/* The ranks of one attempt start together, long before any of them can fail in CUDA. */
+static bool is_of_earlier_attempt(const struct trace_header *header, void *context)
+{
+    const struct membership *job = context;
+    bool has_failed = !header->progress.finished || header->progress.ending_code;
+
+    return (header->progress.restarts < job->restarts || has_failed) &&
+           trace_last_seen_unix_ns(header) < job->rank_started_unix_ns + TICK_NS &&
+           !trace_is_alive(header);
+}
+
+bool membership_was_restarted(const struct membership *job, const char *folder, const char *run)
+{
+    struct membership self = *job;
+
+    return job->is_restartable && trace_folder_any(folder, run, is_of_earlier_attempt, &self);
 }
 
 /* Preloaded ranks have no wrappers to meet, so the traces must tell. */
@@ -43,7 +65,8 @@ static bool is_over(struct membership job, const char *start, const char *run)
 
     bool has_ended = trace_folder_any(folder, run, NULL, NULL) &&
                      (!trace_folder_any(folder, run, is_contemporary, &job) ||
-                      trace_folder_any(folder, run, is_earlier_self, &job));
+                      trace_folder_any(folder, run, is_earlier_self, &job) ||
+                      membership_was_restarted(&job, folder, run));
 
     free(whole);
     return has_ended;
@@ -55,6 +78,14 @@ void membership_name_repeat(const struct membership *job, unsigned repeat, char 
         snprintf(run, RUN_ID_SIZE, "%s-%u", job->id, repeat);
     else
         memcpy(run, job->id, RUN_ID_SIZE);
+}
+
+void membership_name_restart(char run[RUN_ID_SIZE], unsigned restarts)
+{
+    size_t length = strlen(run);
+
+    if (restarts)
+        snprintf(run + length, RUN_ID_SIZE - length, RESTART_MARK "%u", restarts);
 }
 
 void membership_name_run(const struct membership *job, const char *start, char run[RUN_ID_SIZE])
@@ -78,9 +109,11 @@ void membership_name_run(const struct membership *job, const char *start, char r
 
 uint32_t membership_namer_of(const char *run)
 {
-    const char *dash = strrchr(run, '-');
+    const char *mark = strstr(run, RESTART_MARK);
+    size_t length = mark ? (size_t)(mark - run) : strlen(run);
+    const char *dash = memrchr(run, '-', length);
 
-    return dash && !run[strspn(run, "0123456789-")] ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
+    return dash && strspn(run, "0123456789-") >= length ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
 }
 
 void membership_name_folder(const struct membership *job, const char *run, const char *program,

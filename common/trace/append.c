@@ -97,7 +97,7 @@ static enum append_result check_room(const struct trace_writer *writer, const st
 
     if (writer->is_closed || writer->progress->stopped != STOP_NONE)
         return REFUSED;
-    if (end > writer->max_log)
+    if (end > atomic_load_explicit(&writer->max_log, memory_order_relaxed))
         return FILE_IS_FULL;
     return end - tail <= room ? APPENDED : RING_IS_FULL;
 }
@@ -140,7 +140,7 @@ static enum append_result try_append(struct trace_writer *writer, const struct r
 COLD static bool append_slowly(struct trace_writer *writer, const struct record *record,
                                uint64_t *id, enum append_result result)
 {
-    struct patience patience = {writer->start_digester ? KEEPING_PATIENCE_NS : FULL_PATIENCE_NS};
+    struct patience patience = {writer->is_folding ? KEEPING_PATIENCE_NS : FULL_PATIENCE_NS};
 
     while (result == RING_IS_FULL && writer->has_drainer && !writer->unreported_loss) {
         if (!patience.napped_ns)

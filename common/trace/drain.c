@@ -3,29 +3,18 @@
 #include "common/trace/writer_state.h"
 #include "common/util/invariant.h"
 
-#include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define DIGESTER_START_NS (500 * NS_PER_MS)
-
-/* How far the log can take records now. */
-static uint64_t log_limit(const struct trace_writer *writer)
-{
-    const struct trace_keeping *keeping = writer->keeping;
-
-    return keeping->log_size ? keeping->log_start + keeping->log_size : UINT64_MAX;
-}
-
-/* The file has no ring then, so its header claims only what is in the log. */
+/* The trace has no ring until it is closed, so its header claims only what is in the log. */
 void writer_publish_progress(struct trace_writer *writer)
 {
-    if (writer->is_mapped)
-        return;
-
     struct trace_progress published = *writer->progress;
 
     published.head = published.tail;
+    published.lacks_ring = 1;
 
     int error = trace_file_write(&writer->file, &published, sizeof published,
                                  offsetof(struct trace_header, progress));
@@ -34,29 +23,117 @@ void writer_publish_progress(struct trace_writer *writer)
         writer_stop(writer, STOP_WRITE_FAILED, error);
 }
 
+/* A write that follows a truncation makes the file long again, but leaves it without its start. */
+static bool was_truncated(struct trace_writer *writer, int fd, uint64_t *size)
+{
+    char magic[sizeof TRACE_MAGIC - 1] = "";
+    struct stat status;
+
+    if (fstat(fd, &status) != 0 || pread(fd, magic, sizeof magic, 0) < 0)
+        return false;
+    *size = memcmp(magic, TRACE_MAGIC, sizeof magic) == 0 ? (uint64_t)status.st_size : 0;
+    if (*size < writer->least_size)
+        return true;
+    writer->least_size = *size;
+    return false;
+}
+
+/* Returns false unless the ring still holds every record, which the log then gets again. */
+static bool rewind_log(struct trace_writer *writer)
+{
+    if (!writer_take_ring(writer))
+        return false;
+
+    bool is_whole = writer->progress->head <= writer->ring_size;
+
+    if (is_whole)
+        writer->progress->tail = 0;
+    lock_release(&writer->lock);
+    return is_whole;
+}
+
+static void forget_records(struct trace_writer *writer)
+{
+    bool has_ring = writer_take_ring(writer);
+
+    writer->progress->tail = 0;
+    writer->progress->head = 0;
+    if (has_ring)
+        lock_release(&writer->lock);
+    writer->keeping = (struct trace_keeping){0};
+}
+
+/* Later records would refer to definitions that are gone, so a real loss ends the recording. */
+static void mend_truncation(struct trace_writer *writer)
+{
+    int fd = trace_file_descriptor(&writer->file);
+    uint64_t size;
+
+    if (fd < 0 || !was_truncated(writer, fd, &size))
+        return;
+    if (!rewind_log(writer)) {
+        writer_stop(writer, STOP_TRUNCATED, 0);
+        writer->least_size = size;
+        if (size > writer->progress->log_offset && !writer->keeping.digests)
+            return;
+        forget_records(writer);
+    }
+    writer->least_size = ftruncate(fd, TRACE_HEADER_SIZE) == 0 ? TRACE_HEADER_SIZE : 0;
+    writer_publish_progress(writer);
+    writer_publish_keeping(writer);
+    trace_file_write(&writer->file, &writer->header->identity, sizeof writer->header->identity, 0);
+}
+
+/* The end of the last record that fits. The published head must rest between records. */
+static uint64_t drainable_end(const struct trace_writer *writer)
+{
+    uint64_t head = writer->progress->head, limit = writer_log_limit(writer);
+    uint64_t end = writer->progress->tail, mask = writer->ring_size - 1;
+
+    while (head > limit) {
+        uint64_t size = writer->ring[(end + 2) & mask] + 256U * writer->ring[(end + 3) & mask];
+
+        if (!size || end + size > limit)
+            return end;
+        end += size;
+    }
+    return head;
+}
+
+static int write_log(struct trace_writer *writer, uint64_t from, uint64_t end)
+{
+    INVARIANT(end - from <= writer->ring_size && end <= writer->max_log);
+    for (uint64_t size; from < end; from += size) {
+        uint64_t offset = from & (writer->ring_size - 1);
+
+        size = end - from < writer->ring_size - offset ? end - from : writer->ring_size - offset;
+
+        uint64_t place =
+            writer->progress->log_offset + trace_log_place(&writer->keeping, from, &size);
+        int error = trace_file_write(&writer->file, writer->ring + offset, size, place);
+
+        if (error)
+            return error;
+        if (writer->least_size < place + size)
+            writer->least_size = place + size;
+    }
+    return 0;
+}
+
 /* The tail moves after the write, so a kill in between leaves the same bytes in both places. */
 static void drain(struct trace_writer *writer)
 {
     struct trace_progress *progress = writer->progress;
-    uint64_t head = progress->head, limit = log_limit(writer), end = head < limit ? head : limit;
 
-    for (uint64_t tail = progress->tail; tail < end;) {
-        uint64_t offset = tail & (writer->ring_size - 1);
-        uint64_t size = end - tail;
+    mend_truncation(writer);
+    if (progress->stopped != STOP_TRUNCATED) {
+        uint64_t end = drainable_end(writer);
+        int error = write_log(writer, progress->tail, end);
 
-        INVARIANT(size <= writer->ring_size && head <= writer->max_log);
-        if (size > writer->ring_size - offset)
-            size = writer->ring_size - offset;
-
-        uint64_t place = trace_log_place(writer->keeping, tail, &size);
-        int error = trace_file_write(&writer->file, writer->ring + offset, size,
-                                     progress->log_offset + place);
-
-        if (error) {
+        if (error)
             writer_stop(writer, STOP_WRITE_FAILED, error);
-            break;
-        }
-        progress->tail = tail += size;
+        else
+            progress->tail = end;
     }
     progress->alive_ns = writer_elapsed(writer);
     writer_publish_progress(writer);
@@ -97,80 +174,22 @@ static void take_faults(struct trace_writer *writer)
     writer->populated_at = head;
 }
 
-static bool has_digester(struct trace_writer *writer)
-{
-    struct flock lock = trace_digester_lock();
-
-    return fcntl(trace_file_descriptor(&writer->file), F_OFD_GETLK, &lock) == 0 &&
-           lock.l_type != F_UNLCK;
-}
-
-/* A run that never fills half of the log starts no process. One that dies is started again. */
-static void keep_digester_running(struct trace_writer *writer)
-{
-    enum { MOST_STARTS = 6 };
-    struct trace_keeping *keeping = writer->keeping;
-
-    if (writer->progress->head - keeping->log_start < keeping->log_size / 2 || keeping->gave_up ||
-        writer->progress->stopped || writer_elapsed(writer) < writer->next_look_ns)
-        return;
-    if (writer->digests_seen != keeping->digests)
-        writer->starts = 0;
-    writer->digests_seen = keeping->digests;
-    if (!has_digester(writer)) {
-        if (writer->starts++ < MOST_STARTS)
-            writer->start_digester(writer->file.path);
-        else
-            keeping->gave_up = GAVE_UP_FAILED;
-    }
-    writer->next_look_ns = writer_elapsed(writer) + DIGESTER_START_NS;
-}
-
-static void make_room(struct trace_writer *writer)
-{
-    bool is_full = writer->progress->head > log_limit(writer);
-
-    keep_digester_running(writer);
-    if (is_full && writer->keeping->gave_up)
-        writer_stop(writer, STOP_SIZE_LIMIT, 0);
-    writer->drainer.period_ns = is_full && !writer->progress->stopped ? NS_PER_MS : DRAIN_PERIOD_NS;
-}
-
 void writer_drain_tick(void *argument)
 {
     struct trace_writer *writer = argument;
 
     take_faults(writer);
-    if (writer->start_digester)
-        make_room(writer);
+    writer_make_room(writer);
     drain(writer);
-}
-
-/* If the ring never wrapped it holds the whole log already, and the file can end there. */
-static void release_ring(struct trace_writer *writer)
-{
-    struct trace_progress *progress = writer->progress;
-    int fd = trace_file_descriptor(&writer->file);
-
-    if (fd < 0)
-        return;
-    if (progress->head <= writer->ring_size) {
-        progress->log_offset = TRACE_HEADER_SIZE;
-        progress->tail = progress->head;
-        if (ftruncate(fd, (off_t)(TRACE_HEADER_SIZE + progress->head)) != 0)
-            return;
-    } else if (progress->tail == progress->head) {
-        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, TRACE_HEADER_SIZE,
-                  (off_t)writer->ring_size);
-    }
 }
 
 void writer_drain_last(void *argument)
 {
     struct trace_writer *writer = argument;
 
-    if (writer->progress->head > writer->ring_size || !writer->is_mapped)
+    /* A ring that never wrapped is about to become the whole log. */
+    if (writer->progress->head > writer->ring_size) {
         drain(writer);
-    if (writer->may_shrink && writer->is_mapped)
-        release_ring(writer);
+        mend_truncation(writer);
+    }
 }

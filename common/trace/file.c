@@ -18,7 +18,7 @@ enum { HIGH_DESCRIPTOR = 1000, MAX_NAME_TRIES = 1000 };
  * The program's own opens take the lowest free number. Far above them, ours neither shifts their
  * numbers nor is handed to one of their files between our check and our write.
  */
-static int move_high(int fd)
+int trace_move_descriptor(int fd)
 {
     struct rlimit limit;
     rlim_t wanted = HIGH_DESCRIPTOR;
@@ -75,6 +75,18 @@ int trace_make_folder(const char *folder)
     return error;
 }
 
+bool trace_path_of(int fd, char path[PATH_MAX])
+{
+    char link[32];
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 int trace_file_create(struct trace_file *file, const char *folder, const char *stem)
 {
     struct stat status;
@@ -96,7 +108,7 @@ int trace_file_create(struct trace_file *file, const char *folder, const char *s
     }
     if (error)
         return error;
-    file->fd = move_high(fd);
+    file->fd = trace_move_descriptor(fd);
     if (fstat(file->fd, &status) != 0)
         return errno;
     file->device = status.st_dev;
@@ -115,7 +127,7 @@ int trace_file_descriptor(struct trace_file *file)
     file->fd = -1;
     if (fd < 0)
         return -1;
-    fd = move_high(fd);
+    fd = trace_move_descriptor(fd);
     if (!is_ours(file, fd)) {
         close(fd);
         errno = ESTALE;

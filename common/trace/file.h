@@ -34,5 +34,11 @@ void trace_file_restore(struct trace_file *file);
 
 void trace_file_close(struct trace_file *file);
 
+/* Returns a number for `fd` that is out of the program's way. */
+int trace_move_descriptor(int fd);
+
+/* Where an open file is now. */
+bool trace_path_of(int fd, char path[PATH_MAX]);
+
 /* Like `mkdir -p`. Returns 0 or an errno value. */
 int trace_make_folder(const char *folder);

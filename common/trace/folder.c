@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,7 +23,9 @@ bool trace_is_named_so(const char *name)
     return dot && strcmp(dot, TRACE_SUFFIX) == 0 && strncmp(name, "._", 2) != 0;
 }
 
-bool trace_folder_any(const char *folder, const char *run, trace_test *test, void *context)
+/* Reads only the traces whose names hold `part`. A NULL run stands for every one. */
+static bool any_named(const char *folder, const char *part, const char *run, trace_test *test,
+                      void *context)
 {
     DIR *entries = opendir(folder);
     bool found = false;
@@ -30,19 +33,50 @@ bool trace_folder_any(const char *folder, const char *run, trace_test *test, voi
     for (struct dirent *entry; entries && !found && (entry = readdir(entries));) {
         struct trace_header header;
         char error[TRACE_ERROR_SIZE];
-        int fd = trace_is_named_so(entry->d_name)
+        int fd = trace_is_named_so(entry->d_name) && strstr(entry->d_name, part)
                      ? openat(dirfd(entries), entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
                      : -1;
 
         if (fd < 0)
             continue;
-        found = trace_read_header(fd, &header, error) && strcmp(header.identity.run, run) == 0 &&
+        found = trace_read_header(fd, &header, error) &&
+                (!run || strcmp(header.identity.run, run) == 0) &&
                 (!test || test(&header, context));
         close(fd);
     }
     if (entries)
         closedir(entries);
     return found;
+}
+
+bool trace_folder_any(const char *folder, const char *run, trace_test *test, void *context)
+{
+    return any_named(folder, "", run, test, context);
+}
+
+struct sighting {
+    pid_t pid;
+    uint64_t unix_ns;
+};
+
+static bool note_sighting(const struct trace_header *header, void *context)
+{
+    struct sighting *latest = context;
+
+    if (header->identity.pid == (uint32_t)latest->pid && trace_is_from_this_host(header) &&
+        trace_last_seen_unix_ns(header) > latest->unix_ns)
+        latest->unix_ns = trace_last_seen_unix_ns(header);
+    return false;
+}
+
+uint64_t trace_folder_last_seen_of(const char *folder, pid_t pid)
+{
+    struct sighting latest = {pid};
+    char part[16];
+
+    snprintf(part, sizeof part, "-%d", (int)pid);
+    any_named(folder, part, NULL, note_sighting, &latest);
+    return latest.unix_ns;
 }
 
 bool trace_is_from_this_host(const struct trace_header *header)

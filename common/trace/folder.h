@@ -4,14 +4,18 @@
 #include "common/trace/format.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Whether a folder's entry is named like a trace. */
 bool trace_is_named_so(const char *name);
 
 typedef bool trace_test(const struct trace_header *header, void *context);
 
-/* Whether any trace of this run passes the test. A NULL test passes every trace. */
+/* Whether any trace of this run passes the test. NULL stands for any run, or any trace. */
 bool trace_folder_any(const char *folder, const char *run, trace_test *test, void *context);
+
+/* When the latest trace of this process on this host was last written, in Unix time; or 0. */
+uint64_t trace_folder_last_seen_of(const char *folder, pid_t pid);
 
 bool trace_is_from_this_host(const struct trace_header *header);
 

@@ -1,6 +1,7 @@
 #include "common/trace/reader.h"
 
 #include "common/trace/codec.h"
+#include "common/trace/ring_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -106,25 +107,53 @@ bool trace_read_header(int fd, struct trace_header *header, char error[TRACE_ERR
     return false;
 }
 
-static uint64_t copy_ring(struct trace_reader *reader, uint64_t tail, uint64_t head)
+static uint64_t copy_ring(struct trace_reader *reader, int fd, uint64_t tail, uint64_t head)
 {
     uint64_t ring_size = reader->header.identity.ring_size;
     uint64_t offset = tail & (ring_size - 1);
     uint64_t size = head - tail;
     uint64_t first = size < ring_size - offset ? size : ring_size - offset;
-    uint64_t got = read_at(reader->fd, reader->ring, first, TRACE_HEADER_SIZE + offset);
+    uint64_t got = read_at(fd, reader->ring, first, TRACE_HEADER_SIZE + offset);
 
     if (got == first)
-        got += read_at(reader->fd, reader->ring + first, size - first, TRACE_HEADER_SIZE);
+        got += read_at(fd, reader->ring + first, size - first, TRACE_HEADER_SIZE);
     return got;
 }
 
-bool trace_reader_refresh(struct trace_reader *reader, char error[TRACE_ERROR_SIZE])
+/* With the progress in the ring file, if `*ring_fd` is one that is ahead. Else that becomes -1. */
+static bool read_latest_header(int fd, int *ring_fd, struct trace_header *header,
+                               char error[TRACE_ERROR_SIZE])
+{
+    struct trace_header ring;
+    bool has_ring = *ring_fd >= 0 && trace_read_header(*ring_fd, &ring, error);
+
+    if (!trace_read_header(fd, header, error))
+        return false;
+    if (!has_ring || !ring_file_is_ahead(&ring, header)) {
+        *ring_fd = -1;
+        return true;
+    }
+
+    struct trace_progress *progress = &header->progress;
+
+    /* These are the words that change in the trace alone. */
+    ring.progress.log_offset = progress->log_offset;
+    ring.progress.command_status = progress->command_status;
+    ring.progress.run_traces = progress->run_traces;
+    if (progress->ending != ENDING_UNKNOWN) {
+        ring.progress.ending = progress->ending;
+        ring.progress.ending_code = progress->ending_code;
+    }
+    *progress = ring.progress;
+    return true;
+}
+
+static bool refresh(struct trace_reader *reader, int ring_fd, char error[TRACE_ERROR_SIZE])
 {
     struct trace_header later;
     struct stat status;
 
-    if (!trace_read_header(reader->fd, &reader->header, error))
+    if (!read_latest_header(reader->fd, &ring_fd, &reader->header, error))
         return false;
 
     uint64_t head = reader->header.progress.head, tail = reader->header.progress.tail;
@@ -136,10 +165,10 @@ bool trace_reader_refresh(struct trace_reader *reader, char error[TRACE_ERROR_SI
         return false;
     }
     reader->ring_start = tail;
-    reader->end = tail + copy_ring(reader, tail, head);
+    reader->end = tail + copy_ring(reader, ring_fd < 0 ? reader->fd : ring_fd, tail, head);
 
     /* What the writer drained meanwhile may be overwritten in our copy, but is in the log. */
-    if (fstat(reader->fd, &status) != 0 || !trace_read_header(reader->fd, &later, error))
+    if (fstat(reader->fd, &status) != 0 || !read_latest_header(reader->fd, &ring_fd, &later, error))
         return false;
     reader->log_offset = later.progress.log_offset;
     reader->log_end = later.progress.tail < head ? later.progress.tail : head;
@@ -159,6 +188,16 @@ bool trace_reader_refresh(struct trace_reader *reader, char error[TRACE_ERROR_SI
     reader->is_overtaken = false;
     trace_reader_seek(reader, trace_reader_tell(reader));
     return true;
+}
+
+bool trace_reader_refresh(struct trace_reader *reader, char error[TRACE_ERROR_SIZE])
+{
+    int ring_fd = ring_file_open(reader->fd);
+    bool is_read = refresh(reader, ring_fd, error);
+
+    if (ring_fd >= 0)
+        close(ring_fd);
+    return is_read;
 }
 
 struct trace_reader *trace_reader_open(int fd, char error[TRACE_ERROR_SIZE])
@@ -236,10 +275,17 @@ static size_t read_pieces(struct trace_reader *reader, uint64_t position, size_t
     return done;
 }
 
+/* The writer may be up to a ring ahead of the head that it has published. */
+static bool is_overwritten(const struct trace_header *header, uint64_t position)
+{
+    return header->keeping.log_size && position < header->keeping.log_start &&
+           header->progress.head + header->identity.ring_size > position + header->keeping.log_size;
+}
+
 static size_t read_log(struct trace_reader *reader, uint64_t position, size_t size)
 {
     size_t got = read_pieces(reader, position, size);
-    uint64_t circle = reader->header.keeping.log_size;
+    bool may_fold = reader->header.keeping.log_size || !reader->header.progress.finished;
     struct trace_header now;
     char error[TRACE_ERROR_SIZE];
 
@@ -249,9 +295,9 @@ static size_t read_log(struct trace_reader *reader, uint64_t position, size_t si
         got = read_pieces(reader, position, size);
     }
     /* Asked afterwards, since the bytes may have been overwritten while they were read. */
-    reader->is_overtaken |=
-        circle && (!trace_read_header(reader->fd, &now, error) ||
-                   (position < now.keeping.log_start && now.progress.head > position + circle));
+    reader->is_overtaken |= may_fold && (trace_read_header(reader->fd, &now, error)
+                                             ? is_overwritten(&now, position)
+                                             : reader->header.keeping.log_size != 0);
     return reader->is_overtaken ? 0 : got;
 }
 

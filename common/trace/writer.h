@@ -18,10 +18,15 @@ struct trace_writer_config {
     uint64_t epoch_ns;              /* CLOCK_MONOTONIC at time zero */
     uint64_t max_size;              /* 0 for no limit */
     bool manual_drain;              /* no thread: the caller runs trace_writer_drain */
-    /* If set, the log is a circle within `max_size`. Called on the drain's thread, if none runs. */
-    void (*start_digester)(const char *path);
-    /* Called once, with no lock held, if recording stops: with errno, or 0 for the size limit. */
-    void (*on_stop)(int error);
+    /*
+     * Called on the drain's thread if no digester runs, and returns false if none ever can. With
+     * `max_size`, the log is a circle from the start.
+     */
+    bool (*start_digester)(const char *path, int fd);
+    /* Before it takes much of the disk's room, the log becomes a circle or else recording stops. */
+    bool minds_disk;
+    /* Called once, with no lock held, if recording stops. `error` is that of a failed write. */
+    void (*on_stop)(enum trace_stop reason, int error);
 };
 
 /* Returns NULL and sets errno on failure, leaving no file. */
@@ -43,8 +48,8 @@ const char *trace_writer_path(const struct trace_writer *writer);
 bool trace_writer_is_mapped(const struct trace_writer *writer);
 
 /*
- * Marks the trace whole, gives the ring's disk space back, and restores the file if it has been
- * deleted. Later records are ignored.
+ * Marks the trace whole, removes the ring file, and restores the trace if it has been deleted.
+ * Later records are ignored.
  */
 void trace_writer_finish(struct trace_writer *writer, int exit_status);
 

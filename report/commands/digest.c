@@ -1,6 +1,7 @@
 /*
- * `cuprof-report digest TRACE`: the process that a program under --keep starts. It replays the
- * oldest part of the log and saves the totals, so that the program may overwrite that part.
+ * `cuprof-report digest TRACE [--stdin]`: the process that a program starts to fold its trace,
+ * which may be open as standard input. It replays the oldest part of the log and saves the totals,
+ * so that the program may overwrite that part.
  */
 #include "report/input/digest.h"
 
@@ -12,7 +13,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 /* A program shows itself ten times a second. One that was only stopped starts another digester. */
@@ -20,13 +21,13 @@
 
 struct digester {
     int fd;
-    struct trace_header *header; /* mapped */
+    struct trace_header header;
     struct profile *profile;
     struct stream_part rest;
 };
 
 /* Whoever reads the program's pipes must see them close when the program ends. */
-static void leave_program(void)
+static void leave_program(int kept)
 {
     DIR *open_files = opendir("/proc/self/fd");
     sigset_t none;
@@ -34,7 +35,7 @@ static void leave_program(void)
     for (struct dirent *entry; open_files && (entry = readdir(open_files));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
 
-        if (entry->d_name[0] != '.' && fd != dirfd(open_files))
+        if (entry->d_name[0] != '.' && fd != dirfd(open_files) && fd != kept)
             close(fd);
     }
     if (open_files)
@@ -60,8 +61,7 @@ static bool load_digest(struct digester *digester)
                       ? catalog_add(&digester->profile->replay->catalog, &record)
                       : "damaged";
     free(records);
-    digester->header->keeping.log_start = digester->rest.position;
-    return !problem;
+    return !problem && DIGEST_SET_WORD(digester->fd, log_start, digester->rest.position);
 }
 
 /*
@@ -104,7 +104,7 @@ static enum trace_giving_up digest_more(struct digester *digester)
 
     enum trace_giving_up result =
         carry.fault ? GAVE_UP_FAILED
-                    : digest_write(digester->fd, digester->header, &replay->catalog, rest,
+                    : digest_write(digester->fd, &digester->header, &replay->catalog, rest,
                                    carry.bytes, carry.size);
 
     carry_end(&carry);
@@ -114,18 +114,25 @@ static enum trace_giving_up digest_more(struct digester *digester)
 static bool is_over(const struct trace_header *header)
 {
     return header->progress.finished || header->progress.stopped || header->keeping.gave_up ||
-           header->progress.ending != ENDING_UNKNOWN;
+           !header->keeping.log_size || header->progress.ending != ENDING_UNKNOWN;
 }
 
 /* The naps lengthen with the time since the last digest, so that a calm program costs few. */
 static void serve(struct digester *digester)
 {
-    struct trace_header *header = digester->header;
+    struct trace_header *header = &digester->header;
+    char error[TRACE_ERROR_SIZE];
     uint64_t last_work = clock_now(), last_sign = last_work, alive_ns = 0;
 
-    while (!is_over(header) && since(last_sign, clock_now()) < SILENCE_NS) {
+    while (trace_read_header(digester->fd, header, error) && !is_over(header) &&
+           since(last_sign, clock_now()) < SILENCE_NS) {
         if (header->progress.head - header->keeping.log_start > header->keeping.log_size / 4 * 3) {
-            header->keeping.gave_up = digest_more(digester);
+            enum trace_giving_up result = digest_more(digester);
+
+            if (result != GAVE_UP_NOT) {
+                DIGEST_SET_WORD(digester->fd, gave_up, result);
+                return;
+            }
             /* One burst of late records must not keep its memory for the rest of the run. */
             malloc_trim(0);
             last_work = clock_now();
@@ -146,18 +153,15 @@ int command_digest(int argc, char **argv)
     struct flock lock = trace_digester_lock();
     struct digester digester = {0};
     char error[TRACE_ERROR_SIZE];
-    struct trace_header header;
+    bool is_open = argc == 3 && strcmp(argv[2], "--stdin") == 0;
 
-    if (argc != 2)
+    if (argc != 2 && !is_open)
         usage_error("this command is part of cuprof --keep; see cuprof --help");
-    leave_program();
-    digester.fd = open(argv[1], O_RDWR | O_NOFOLLOW | O_NONBLOCK);
-    if (digester.fd < 0 || !trace_read_header(digester.fd, &header, error) ||
-        !header.keeping.log_size || fcntl(digester.fd, F_OFD_SETLK, &lock) != 0)
-        return EXIT_BAD_INPUT;
-    digester.header =
-        mmap(NULL, TRACE_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, digester.fd, 0);
-    if (digester.header == MAP_FAILED)
+    leave_program(is_open ? STDIN_FILENO : -1);
+    digester.fd = is_open ? STDIN_FILENO : open(argv[1], O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+    /* The lock is this process's and not the open file's, which the program shares. */
+    if (digester.fd < 0 || !trace_read_header(digester.fd, &digester.header, error) ||
+        !digester.header.keeping.log_size || fcntl(digester.fd, F_SETLK, &lock) != 0)
         return EXIT_BAD_INPUT;
 
     struct trace_reader *reader = trace_reader_open(digester.fd, error);
@@ -168,7 +172,7 @@ int command_digest(int argc, char **argv)
     if (load_digest(&digester))
         serve(&digester);
     else
-        digester.header->keeping.gave_up = GAVE_UP_FAILED;
+        DIGEST_SET_WORD(digester.fd, gave_up, GAVE_UP_FAILED);
     profile_free(digester.profile);
     return 0;
 }

@@ -1,11 +1,13 @@
 #include "report/input/digest.h"
 
 #include "common/trace/codec.h"
+#include "common/trace/file.h"
 #include "report/input/pack.h"
 #include "report/util/figures.h"
 #include "report/util/hashing.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -129,8 +131,13 @@ static enum trace_giving_up write_slot(int fd, const struct trace_header *header
     return result;
 }
 
+bool digest_set_word(int fd, size_t offset, uint64_t value)
+{
+    return pwrite(fd, &value, sizeof value, (off_t)offset) == sizeof value;
+}
+
 /* A kill before the count moves leaves the earlier digest, and one after it only wastes room. */
-enum trace_giving_up digest_write(int fd, struct trace_header *header,
+enum trace_giving_up digest_write(int fd, const struct trace_header *header,
                                   const struct catalog *catalog, const struct stream_part *rest,
                                   const uint8_t *state, size_t size)
 {
@@ -148,10 +155,9 @@ enum trace_giving_up digest_write(int fd, struct trace_header *header,
     if (fclose(out) == 0 && is_whole)
         result = write_slot(fd, header, records, length);
     free(records);
-    if (result == GAVE_UP_NOT) {
-        header->keeping.digests++;
-        header->keeping.log_start = rest->position;
-    }
+    if (result == GAVE_UP_NOT && !(DIGEST_SET_WORD(fd, digests, header->keeping.digests + 1) &&
+                                   DIGEST_SET_WORD(fd, log_start, rest->position)))
+        return GAVE_UP_FAILED;
     return result;
 }
 
@@ -197,10 +203,26 @@ static const char *copy_trace(FILE *out, struct trace_reader *live, char error[T
     header.progress.head = header.progress.tail =
         (uint64_t)ftello(out) - TRACE_HEADER_SIZE + trace_reader_is_cut(live);
     header.progress.log_offset = TRACE_HEADER_SIZE;
-    header.keeping = (struct trace_keeping){.gave_up = header.keeping.gave_up};
+    header.keeping = (struct trace_keeping){.gave_up = header.keeping.gave_up,
+                                            .is_automatic = header.keeping.is_automatic};
     fseeko(out, 0, SEEK_SET);
     fwrite(&header, sizeof header, 1, out);
-    return fflush(out) != 0 || ferror(out) ? "no room in TMPDIR for a copy of it" : NULL;
+    if (fflush(out) == 0 && !ferror(out))
+        return NULL;
+    return header.keeping.is_automatic ? "no room on the disk for a copy of it"
+                                       : "no room in TMPDIR for a copy of it";
+}
+
+/* A trace that folded by itself is sized for its own disk, which may be far larger than TMPDIR. */
+static FILE *open_scratch(struct trace_reader *live)
+{
+    char path[PATH_MAX];
+    FILE *beside = trace_reader_header(live)->keeping.is_automatic &&
+                           trace_path_of(trace_reader_descriptor(live), path)
+                       ? pack_scratch_file_in(dirname(path))
+                       : NULL;
+
+    return beside ? beside : pack_scratch_file();
 }
 
 struct trace_reader *digest_snapshot(struct trace_reader *live, char error[TRACE_ERROR_SIZE])
@@ -208,7 +230,7 @@ struct trace_reader *digest_snapshot(struct trace_reader *live, char error[TRACE
     const char *problem = NULL;
 
     for (int try = 0; !problem && try < TRIES; try++) {
-        FILE *out = pack_scratch_file();
+        FILE *out = open_scratch(live);
 
         problem = out ? copy_trace(out, live, error) : "cannot make a copy of it in TMPDIR";
 

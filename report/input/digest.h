@@ -13,13 +13,18 @@
  */
 uint8_t *digest_read(int fd, size_t *size, struct stream_part *part, const char **problem);
 
-/* Writes the slot that is not in use, and then moves the header's words, which must be mapped. */
-enum trace_giving_up digest_write(int fd, struct trace_header *header,
+/* Writes one word of a trace's `keeping`. */
+bool digest_set_word(int fd, size_t offset, uint64_t value);
+#define DIGEST_SET_WORD(fd, word, value)                                                           \
+    digest_set_word(fd, offsetof(struct trace_header, keeping.word), value)
+
+/* Writes the slot that is not in use, and then moves the words in the file's header. */
+enum trace_giving_up digest_write(int fd, const struct trace_header *header,
                                   const struct catalog *catalog, const struct stream_part *rest,
                                   const uint8_t *state, size_t size);
 
 /*
- * A plain trace in TMPDIR that holds the digest and the rest of the log, and that nothing
+ * A plain trace in a scratch file that holds the digest and the rest of the log, and that nothing
  * overwrites. `live` is left at the end of what was copied. On failure, `error` says why.
  */
 struct trace_reader *digest_snapshot(struct trace_reader *live, char error[TRACE_ERROR_SIZE]);

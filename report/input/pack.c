@@ -90,17 +90,23 @@ const char *pack_list(int fd, const char *path, struct sources *sources)
     return NULL;
 }
 
-FILE *pack_scratch_file(void)
+FILE *pack_scratch_file_in(const char *folder)
 {
-    const char *folder = getenv("TMPDIR");
     struct arena arena = {0};
-    char *path = arena_format(&arena, "%s/cuprof-XXXXXX", folder && *folder ? folder : "/tmp");
+    char *path = arena_format(&arena, "%s/cuprof-XXXXXX", folder);
     int fd = mkostemp(path, O_CLOEXEC);
 
     if (fd >= 0)
         unlink(path);
     arena_free(&arena);
     return fd < 0 ? NULL : fdopen(fd, "w+");
+}
+
+FILE *pack_scratch_file(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return pack_scratch_file_in(folder && *folder ? folder : "/tmp");
 }
 
 static const char *inflate_member(int fd, const struct source *member, ZSTD_DCtx *zstd, FILE *out)

@@ -23,3 +23,4 @@ int pack_extract(int fd, const struct source *member, const char **problem);
 
 /* A nameless file in TMPDIR, or NULL with errno. */
 FILE *pack_scratch_file(void);
+FILE *pack_scratch_file_in(const char *folder);

@@ -19,5 +19,6 @@ struct sources {
     struct map by_identity;
     VEC(const char *) empty_files; /* of processes that ended before they wrote a header */
     const char *mixed_folder;      /* one that holds other runs than the one taken */
+    bool has_chosen_trace;         /* named by itself, so the rest of its run is not wanted */
     atomic_bool had_errors;
 };

@@ -185,6 +185,7 @@ static void add(struct sources *sources, const char *path, const char *run, bool
                                    (source_is_standalone(source) &&
                                     source->started_unix_ns >= wanted.standalone_from);
 
+        sources->has_chosen_trace |= !is_folder && !source->offset;
         if (is_wanted)
             take(sources, *source);
         else if (source->header)

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 /* In a process of its own, so that nothing in the report can change the exit status. */
-static void print_report(const struct wrapped_run *run)
+static void print_report(const struct wrapped_run *run, const char *id)
 {
     char *tool = find_report_tool();
-    const char *words[] = {tool, "epilogue", run->folder, run->id, NULL};
+    const char *words[] = {tool, "epilogue", run->folder, id, NULL};
     int error = report_process_run(words, environ, run->job.id[0]);
 
     if (error)
@@ -71,8 +71,11 @@ bool ending_note(const struct wrapped_run *run, pid_t pid, int status)
 
 void ending_report(const struct wrapped_run *run, int status)
 {
-    if (trace_folder_any(run->folder, run->id, NULL, NULL))
-        print_report(run);
+    char id[RUN_ID_SIZE];
+
+    traces_name_last_attempt(run, id);
+    if (trace_folder_any(run->folder, id, NULL, NULL))
+        print_report(run, id);
     else if (status == 0 && isatty(STDERR_FILENO))
         explain_silence(run);
 }

@@ -79,7 +79,7 @@ static bool others_are_ahead(struct wrapped_run *run, unsigned repeat)
 /* Traces come after their meeting starts, so traces with no meeting are those of a finished run. */
 static bool is_over(struct wrapped_run *run, unsigned repeat)
 {
-    if (has_attended(run))
+    if (has_attended(run) || membership_was_restarted(&run->job, run->folder, run->id))
         return true;
 
     bool has_traces = trace_folder_any(run->folder, run->id, NULL, NULL);

@@ -58,6 +58,9 @@ noreturn void child_end_like(int status);
 /* Notes in the program's traces how it ended. */
 void traces_note_ending(const struct wrapped_run *run, pid_t pid, int status);
 
+/* The run's own id, unless a launcher below the wrapper has restarted its workers. */
+void traces_name_last_attempt(const struct wrapped_run *run, char id[RUN_ID_SIZE]);
+
 /* Sets the run's id and folder to those that the job's other wrappers choose. */
 void ranks_join(struct wrapped_run *run);
 

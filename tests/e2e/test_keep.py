@@ -31,13 +31,14 @@ STEADY = CUPROF, "-q", "--keep", "2M", SCENARIOS, "steady"
 
 
 def disk(shell):
-    (status,) = (trace.stat() for trace in shell.traces())
-    return max(status.st_size, status.st_blocks * 512)
+    (trace,) = shell.traces()
+    blocks = sum(path.stat().st_blocks for path in trace.parent.iterdir())
+    return max(trace.stat().st_size, blocks * 512)
 
 
-def header_word(shell, offset):
+def header_word(shell, offset, name="{}"):
     for trace in shell.traces():
-        with trace.open("rb") as file:
+        with trace.with_name(name.format(trace.name)).open("rb") as file:
             return int.from_bytes(os.pread(file.fileno(), 8, offset), "little")
     return 0
 
@@ -51,7 +52,7 @@ def await_digests(shell, count):
 
 def digesters(shell):
     """Those of this test's own trace."""
-    wanted, found = [b"digest", os.fsencode(shell.traces()[0]), b""], []
+    wanted, found = [b"digest", os.fsencode(shell.traces()[0]), b"--stdin", b""], []
     for entry in Path("/proc").glob("[0-9]*"):
         try:
             if (entry / "cmdline").read_bytes().split(b"\0")[1:] == wanted:
@@ -140,7 +141,7 @@ def test_a_kill_at_any_moment_leaves_no_wrong_total(shell, seed):
             os.kill(victim, signal.SIGKILL)
         os.killpg(program.pid, signal.SIGKILL)
         program.communicate()
-    process, launched = shell.process(), header_word(shell, 1152)
+    process, launched = shell.process(), header_word(shell, 1152, ".{}.ring")
     rounds, recorded = check_totals(process), launches(process)["inspect"]
     # The header's count never passes through a digest.
     assert 4 * (rounds - 1) <= launched <= 4 * rounds and recorded <= launched

@@ -2,7 +2,9 @@
 #include "tests/unit/support.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { RECORDS = 100 };
@@ -74,6 +76,9 @@ static void an_undrained_trace_cut_at_any_byte_gives_what_its_ring_holds(void **
     (void)state;
     write_records(writer, TRACE_HEADER_SIZE, ends);
     trace_writer_free(writer);
+    /* A ring file is laid out as a trace whose log is empty. */
+    assert_int_equal(rename("." SCRATCH_TRACE ".ring", SCRATCH_TRACE), 0);
+    assert_int_equal(chmod(SCRATCH_TRACE, 0600), 0);
     cut_at_every_byte(sizeof(struct trace_header), ends);
 }
 

@@ -13,8 +13,9 @@ enum { MANY = 20000, MOST_DESCRIPTORS = 1100 };
 static int stops, stop_error;
 static uint64_t stored;
 
-static void on_stop(int error)
+static void on_stop(enum trace_stop reason, int error)
 {
+    (void)reason;
     stops++;
     stop_error = error;
 }
