@@ -2,6 +2,7 @@
 
 #include "collector/collector.h"
 #include "collector/cupti/devices.h"
+#include "collector/cupti/flusher.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -77,7 +78,7 @@ static uint64_t describe_devices(void)
     return smallest;
 }
 
-static bool is_owner(void)
+bool lifecycle_is_owner(void)
 {
     return owner == getpid() && recorder_is_open();
 }
@@ -87,7 +88,7 @@ static void stop(void)
 {
     bool was_inside = this_thread.is_inside;
 
-    if (!is_owner())
+    if (!lifecycle_is_owner())
         return;
     this_thread.is_inside = true;
     cache_close();
@@ -105,6 +106,32 @@ static void finish(int status, void *unused)
     lock_abandon_own();
     collector_finish(status);
     epilogue_print();
+}
+
+static void mark_exec(uint64_t from, uint64_t to)
+{
+    atomic_compare_exchange_strong(&recorder_progress()->finished, &from, to);
+    recorder_drain();
+}
+
+/* Nothing is stopped, because the exec may fail. */
+void lifecycle_before_exec(void)
+{
+    /* A signal handler may have interrupted a CUDA call, with the lock that a flush needs. */
+    if (lifecycle_is_active() && !this_thread.is_inside) {
+        this_thread.is_inside = true;
+        light_flush();
+        /* The second flush reads the buffers that unfinished work kept from the first. */
+        flusher_flush();
+        flusher_flush();
+        this_thread.is_inside = false;
+    }
+    mark_exec(FINISHED_NOT, FINISHED_AT_EXEC);
+}
+
+void lifecycle_after_failed_exec(void)
+{
+    mark_exec(FINISHED_AT_EXEC, FINISHED_NOT);
 }
 
 static CUresult start(struct hooked_call *call)
@@ -208,6 +235,6 @@ __attribute__((constructor)) static void on_load(void)
 /* A handler registered this late runs after every other library's destructors. */
 __attribute__((destructor)) static void on_unload(void)
 {
-    if (is_owner())
+    if (lifecycle_is_owner())
         on_exit(finish, NULL);
 }

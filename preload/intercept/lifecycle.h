@@ -1,4 +1,4 @@
-/* When cuprof starts and stops inside a process: the first cuInit, fork, and exit. */
+/* When cuprof starts and stops inside a process: the first cuInit, fork, exec and exit. */
 #pragma once
 
 #include "preload/driver/call.h"
@@ -15,3 +15,10 @@ static inline bool lifecycle_is_active(void)
 }
 
 CUresult hook_init(struct hooked_call *call);
+
+/* Whether this process has a trace. A child of vfork has only its parent's memory. */
+bool lifecycle_is_owner(void);
+
+/* In the owner. They do not allocate, and wait only with a limit. */
+void lifecycle_before_exec(void);
+void lifecycle_after_failed_exec(void);

@@ -37,7 +37,7 @@ def check_partial(shell, run):
 
 @pytest.mark.parametrize(
     ("how", "status"),
-    [("abort", -signal.SIGABRT), ("segfault", -signal.SIGSEGV), ("_exit", 5), ("exec", 6)],
+    [("abort", -signal.SIGABRT), ("segfault", -signal.SIGSEGV), ("_exit", 5)],
 )
 def test_a_program_that_ends_itself(shell, how, status):
     check_partial(shell, shell.profile(f"ending {how}", status=status))

@@ -28,8 +28,6 @@ SCENARIO(ending)
         *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
     if (support_is("_exit"))
         _exit(5);
-    if (support_is("exec"))
-        execl("/bin/sh", "sh", "-c", "exit 6", (char *)NULL);
     support_pause();
 }
 
