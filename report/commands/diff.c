@@ -13,7 +13,8 @@ enum { OPTION_FAIL_IF = OPTION_FIRST_FREE, OPTION_TOP, CULPRITS = 3 };
 
 static const char help[] =
     "Usage: cuprof diff [OPTIONS] BEFORE AFTER\n"
-    "Compares two runs, each a trace, a folder or a pack. Exits 1 past a limit.\n\n"
+    "Compares two runs, each a trace, a folder or a pack. Exits 1 past a limit, and 2\n"
+    "if it cannot check one.\n\n"
     "      --fail-if LIMIT      may be repeated; without it the limit is '" DEFAULT_LIMIT "'\n"
     "  -f, --format F           text (default) or json\n"
     "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP "\n"
@@ -45,7 +46,7 @@ struct diff {
     struct view view;
     VEC(struct limit) limits;
     VEC(struct ranked) ranked;
-    VEC(const char *) failures;
+    VEC(const char *) failures, unchecked;
     size_t passed;
     bool is_json, has_own_limits;
 };
@@ -75,8 +76,8 @@ static void rank_changes(struct diff *diff)
             uint64_t moved =
                 distance((*change)->value[BEFORE][metric], (*change)->value[AFTER][metric]);
 
-            if (moved &&
-                !comparison->unknown[BEFORE][metric] == !comparison->unknown[AFTER][metric])
+            if (moved && !comparison->unknown[BEFORE][metric] &&
+                !comparison->unknown[AFTER][metric])
                 VEC_PUSH(&diff->arena, diff->ranked,
                          (struct ranked){*change, (enum metric)metric,
                                          ratio(moved, larger(comparison->total[BEFORE][metric],
@@ -126,22 +127,27 @@ static const char *describe_failure(struct diff *diff, const struct limit *limit
     return words;
 }
 
-static bool any_process(const struct run *run, bool (*is_so)(const struct replay *))
+static bool any_process(const struct run *run, bool (*is_so)(const struct profile *))
 {
     VEC_EACH(profile, run->profiles)
-        if (is_so((*profile)->replay))
+        if (is_so(*profile))
             return true;
     return false;
 }
 
-static bool is_deep(const struct replay *replay)
+static bool is_deep(const struct profile *profile)
 {
-    return replay->header.identity.options & TRACE_DEEP;
+    return profile->replay->header.identity.options & TRACE_DEEP;
 }
 
-static bool is_windowed(const struct replay *replay)
+static bool is_windowed(const struct profile *profile)
 {
-    return replay->coverage.is_limited;
+    return profile->replay->coverage.is_limited;
+}
+
+static bool has_late_time(const struct profile *profile)
+{
+    return replay_has_late_time(profile->replay);
 }
 
 static void doubt(struct diff *diff, enum diff_side side, enum metric metric, const char *why)
@@ -159,13 +165,16 @@ static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side
                                              M_STEP_IDLE_NS};
     const char *why = gate_why_run_is_short(&runs[side], wanted);
 
+    why = why ? why : gate_why_run_failed(&runs[side], wanted);
     if (!why && any_process(&runs[side], is_windowed) && !any_process(&runs[!side], is_windowed))
         why = "only a part of the run was recorded, but all of the other one";
     for (int metric = 0; metric < METRICS; metric++)
         doubt(diff, side, (enum metric)metric, why);
-    for (size_t i = 0; i < COUNT_OF(need_order) && any_process(&runs[side], replay_has_late_time);
-         i++)
+    for (size_t i = 0; i < COUNT_OF(need_order) && any_process(&runs[side], has_late_time); i++)
         doubt(diff, side, need_order[i], "some records came too late for --keep");
+    for (int metric = M_LAUNCHES;
+         metric <= M_COPY_BYTES && any_process(&runs[side], gate_lacks_graph_work); metric++)
+        doubt(diff, side, (enum metric)metric, "its graphs left no record");
     if (any_process(&runs[side], gate_doubts_cupti))
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
     VEC_EACH(profile, runs[side].profiles)
@@ -173,20 +182,28 @@ static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side
               gate_why_rule_is_blind(*profile, "any", any_process(&runs[!side], is_deep)));
 }
 
+static void cannot_check(struct diff *diff, const char *what, enum diff_side side,
+                         enum metric metric, const char *why)
+{
+    const char *words =
+        arena_format(&diff->arena, "%s cannot be checked: the %s run's %s %s", what,
+                     side == BEFORE ? "earlier" : "later", metric_table[metric].name, why);
+
+    complain("%s", words);
+    VEC_PUSH(&diff->arena, diff->unchecked, words);
+}
+
 static int check_limits(struct diff *diff)
 {
     const struct comparison *comparison = &diff->comparison;
-    bool is_blind = false;
 
     VEC_EACH(limit, diff->limits) {
         const char *before = limit->sign ? comparison->unknown[BEFORE][limit->metric] : NULL;
         const char *after = comparison->unknown[AFTER][limit->metric];
 
         if (before || after) {
-            complain("%s cannot be checked: the %s run's %s %s", limit->text,
-                     before ? "earlier" : "later", metric_table[limit->metric].name,
-                     before ? before : after);
-            is_blind |= diff->has_own_limits;
+            cannot_check(diff, limit->text, before ? BEFORE : AFTER, limit->metric,
+                         before ? before : after);
         } else if (limit_is_passed(limit, comparison->total[BEFORE][limit->metric],
                                    comparison->total[AFTER][limit->metric])) {
             VEC_PUSH(&diff->arena, diff->failures, describe_failure(diff, limit));
@@ -194,7 +211,12 @@ static int check_limits(struct diff *diff)
             diff->passed++;
         }
     }
-    return diff->failures.count ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
+    /* With no limit of the user's, it is the comparison itself that is asked for. */
+    for (int side = BEFORE; side <= AFTER && !diff->has_own_limits; side++)
+        if (comparison->unlike[side])
+            cannot_check(diff, "GPU work", (enum diff_side)side, M_LAUNCHES,
+                         comparison->unlike[side]);
+    return diff->failures.count ? EXIT_GATE_FAILED : diff->unchecked.count ? EXIT_BAD_INPUT : 0;
 }
 
 static const char *total_words(struct diff *diff, enum diff_side side, enum metric metric)
@@ -226,7 +248,8 @@ static void print_totals(struct diff *diff)
                   text(total_words(diff, AFTER, metric)),
                   text(is_unsure ? NULL : delta(&diff->arena, metric, before, after)));
         if (is_unsure)
-            table.footnote = "- was not measured; * is from a run with data missing.";
+            table.footnote =
+                "- was not measured; * is incomplete, or was not measured like the other.";
     }
     text_table(&diff->view, &table);
 }
@@ -265,8 +288,8 @@ static void print_text(struct diff *diff, bool is_simulated)
         text_paragraph(view, (size_t)fprintf(view->out, "FAILED  "), *failure);
         text_style(view, PLAIN);
     }
-    fprintf(view->out, "%zu of %zu limit%s held.\n", diff->passed, diff->limits.count,
-            PLURAL(diff->limits.count));
+    fprintf(view->out, "%zu of %zu limit%s held%s.\n", diff->passed, diff->limits.count,
+            PLURAL(diff->limits.count), diff->unchecked.count ? "; not all could be checked" : "");
 }
 
 static void print_json(struct diff *diff, bool is_simulated)
@@ -301,6 +324,10 @@ static void print_json(struct diff *diff, bool is_simulated)
     json_open(&json, "failures", '[');
     VEC_EACH(failure, diff->failures)
         json_text(&json, NULL, *failure);
+    json_close(&json, ']');
+    json_open(&json, "unchecked", '[');
+    VEC_EACH(reason, diff->unchecked)
+        json_text(&json, NULL, *reason);
     json_close(&json, ']');
     json_close(&json, '}');
 }
@@ -347,13 +374,10 @@ int command_diff(int argc, char **argv)
              run_read(&runs[side], &line.run);
     if (ok) {
         comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
-        rank_changes(&diff);
         find_gaps(&diff, runs, BEFORE, &line.run);
         find_gaps(&diff, runs, AFTER, &line.run);
+        rank_changes(&diff);
         status = check_limits(&diff);
-        /* The default limit only warns of missing data, but an empty cut is a mistake. */
-        if (!status && !diff.has_own_limits && gate_why_nothing_counts(&runs[AFTER]))
-            status = EXIT_BAD_INPUT;
         (diff.is_json ? print_json : print_text)(
             &diff, (runs[BEFORE].profiles.at[0]->replay->header.identity.options |
                     runs[AFTER].profiles.at[0]->replay->header.identity.options) &

@@ -1,6 +1,9 @@
 #include "report/commands/gate.h"
 
+#include "common/settings/membership.h"
+
 #include <string.h>
+#include <sys/wait.h>
 
 #define SAY(...) arena_format(&run->sources.arena, __VA_ARGS__)
 
@@ -72,6 +75,37 @@ static const char *why_a_rank_is_missing(struct run *run)
     return NULL;
 }
 
+/* A wrapper counts the traces of its command: those of one rank, or outside a job all of them. */
+static const char *family_of(struct run *run, const struct trace_identity *identity)
+{
+    return SAY("%d %s", membership_namer_of(identity->run) ? -1 : identity->rank, identity->run);
+}
+
+static const char *why_a_trace_is_missing(struct run *run)
+{
+    struct arena *arena = &run->sources.arena;
+    struct map present = {0};
+
+    VEC_EACH(profile, run->profiles) {
+        void **slot =
+            map_text_slot(&present, arena, family_of(run, &(*profile)->replay->header.identity));
+
+        *slot = (void *)((uintptr_t)*slot + 1);
+    }
+    VEC_EACH(profile, run->profiles) {
+        const struct trace_header *header = &(*profile)->replay->header;
+        uintptr_t count =
+            (uintptr_t)*map_text_slot(&present, arena, family_of(run, &header->identity));
+
+        if (count < header->progress.run_traces)
+            return SAY("the command left %s traces, and %s of them %s gone",
+                       COUNT(header->progress.run_traces),
+                       COUNT(header->progress.run_traces - count),
+                       header->progress.run_traces - count == 1 ? "is" : "are");
+    }
+    return NULL;
+}
+
 const char *gate_why_run_is_short(struct run *run, const struct run_options *options)
 {
     const char *why = gate_why_nothing_counts(run);
@@ -89,12 +123,46 @@ const char *gate_why_run_is_short(struct run *run, const struct run_options *opt
         return NULL;
     if (run->sources.empty_files.count)
         return SAY("%s lacks a process's records", run->sources.empty_files.at[0]);
-    return why_a_rank_is_missing(run);
+    why = why_a_rank_is_missing(run);
+    return why || run->sources.has_chosen_trace ? why : why_a_trace_is_missing(run);
 }
 
-bool gate_doubts_cupti(const struct replay *replay)
+const char *gate_why_run_failed(struct run *run, const struct run_options *options)
 {
-    return replay->has_left_cupti ||
+    int status = 0;
+
+    VEC_EACH(profile, run->profiles) {
+        struct replay *replay = (*profile)->replay;
+        const struct trace_progress *progress = &replay->header.progress;
+
+        if (replay->gpu_fault)
+            return SAY("the GPU faulted in %s (%s)", replay_process_name(replay),
+                       replay->gpu_fault);
+        if (progress->ending != ENDING_UNKNOWN && progress->ending_code)
+            return SAY("%s failed (%s)", replay_process_name(replay), replay_ending(replay));
+        status = status ? status : (int)progress->command_status;
+    }
+    if (!status || options->rank >= 0 || options->pid >= 0 || run->sources.has_chosen_trace)
+        return NULL;
+    return WIFSIGNALED(status) ? SAY("its command failed (killed by signal %d)", WTERMSIG(status))
+                               : SAY("its command failed (exit %d)", WEXITSTATUS(status));
+}
+
+bool gate_lacks_graph_work(const struct profile *profile)
+{
+    bool has_launched = false;
+
+    VEC_EACH(call, profile->model.calls.list)
+        has_launched |= (*call)->api == API_GRAPH_LAUNCH;
+    return has_launched && replay_measured(profile->replay, MEASURED_GPU) &&
+           !profile->replay->timelines.any.busy_until;
+}
+
+bool gate_doubts_cupti(const struct profile *profile)
+{
+    const struct replay *replay = profile->replay;
+
+    return replay->has_left_cupti || gate_lacks_graph_work(profile) ||
            (replay_measured(replay, MEASURED_GPU) && replay_missing_launches(replay));
 }
 
@@ -130,7 +198,7 @@ static const char *why_blind(struct profile *profile, const char *rule, uint64_t
     if (is_slow_start && !(measured & MEASURED_GPU))
         return "did not record what that rule needs";
     usable &= ~(uint64_t)(MEASURED_GPU | MEASURED_UVM);
-    if (gate_doubts_cupti(replay) &&
+    if (gate_doubts_cupti(profile) &&
         (is_slow_start || objection_if(profile, rule, usable | excused, options)))
         return "has GPU activity that left no record";
     return NULL;

@@ -190,6 +190,8 @@ static bool pack_run(FILE *pack, struct run *run, bool has_source)
 
         if (!profile)
             continue;
+        if (run->sources.has_chosen_trace)
+            profile->replay->header.progress.run_traces = 0;
         problem = pack_one(pack, profile, has_source);
         members++;
         if (profile->replay->damage) {

@@ -230,6 +230,62 @@ static void match(struct comparison *comparison, struct family *family)
                            side == AFTER ? *item : NULL);
 }
 
+/* How a run's GPU work was recorded, in any of its processes. */
+struct method {
+    bool by_events, has_whole_graphs;
+    bool hid_graphs; /* it has whole graphs though no option asked for that */
+};
+
+static bool fell_back(const struct replay *replay)
+{
+    bool has = replay->has_left_cupti;
+
+    VEC_EACH(note, replay->recorded_notes)
+        has |= note->kind == NOTE_NO_GPU_ACTIVITY;
+    return has;
+}
+
+static struct method method_of(const struct run *run)
+{
+    struct method method = {0};
+
+    VEC_EACH(profile, run->profiles) {
+        const struct replay *replay = (*profile)->replay;
+        bool has_graphs = false;
+
+        VEC_EACH(kernel, replay->kernels.list)
+            has_graphs |= kernel_times_of(&(*profile)->model.kernels, *kernel)->is_graph;
+        method.by_events |= replay_measured(replay, MEASURED_BY_EVENTS);
+        method.has_whole_graphs |= has_graphs;
+        method.hid_graphs |= has_graphs && fell_back(replay) &&
+                             !(replay->header.identity.options & TRACE_WHOLE_GRAPHS);
+    }
+    return method;
+}
+
+/* A whole graph is one launch whatever it holds, and its time includes its copies and gaps. */
+static void note_unlike(struct comparison *comparison, enum diff_side side, struct method own,
+                        struct method other)
+{
+    static const enum metric counts[] = {M_LAUNCHES, M_COPIES, M_COPY_BYTES};
+    static const enum metric times[] = {M_KERNEL_NS, M_GPU_BUSY_NS, M_STEP_IDLE_NS};
+    const char **unknown = comparison->unknown[side], *of_times = NULL;
+
+    if (own.has_whole_graphs && !other.has_whole_graphs)
+        of_times = comparison->unlike[side] =
+            "takes each graph as one launch, whatever it holds, and the other run's does not";
+    else if (own.by_events && !other.by_events)
+        of_times = "was estimated as with --light, and the other run's was traced";
+    if (own.hid_graphs)
+        comparison->unlike[side] = "leaves out what its graphs hold, after a fall back to --light";
+    for (size_t i = 0; i < COUNT_OF(counts) && comparison->unlike[side]; i++) {
+        unknown[counts[i]] = comparison->unlike[side];
+        comparison->total[side][counts[i]] = 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        unknown[times[i]] = unknown[times[i]] ? unknown[times[i]] : of_times;
+}
+
 void comparison_build(struct comparison *comparison, struct run *before, struct run *after)
 {
     struct builder builder = {comparison};
@@ -243,6 +299,8 @@ void comparison_build(struct comparison *comparison, struct run *before, struct 
         if (!comparison->total[side][M_STEP_NS] && !comparison->unknown[side][M_STEP_NS])
             comparison->unknown[side][M_STEP_NS] = comparison->unknown[side][M_STEP_IDLE_NS] =
                 NO_LOOP;
+    note_unlike(comparison, BEFORE, method_of(before), method_of(after));
+    note_unlike(comparison, AFTER, method_of(after), method_of(before));
     VEC_EACH(family, builder.all)
         match(comparison, *family);
 }

@@ -46,6 +46,7 @@ struct comparison {
     struct arena arena;
     uint64_t total[2][METRICS];
     const char *unknown[2][METRICS]; /* why a total cannot be trusted, or NULL */
+    const char *unlike[2]; /* why its kernels cannot be set against the other's, or NULL */
     VEC(struct change *) changes;
 };
 
