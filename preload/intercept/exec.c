@@ -9,13 +9,19 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* glibc declares it from 2.34 on. */
 EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags);
+
+/* The stack may be a signal handler's, and small. */
+enum { LONGEST_TRIED = 512, ON_PATH = -1 };
 
 static struct {
     __typeof__(execv) *execv, *execvp;
@@ -36,8 +42,43 @@ __attribute__((constructor)) static void find_next(void)
     *(void **)&next.execve = real_dlsym(RTLD_NEXT, "execve");
 }
 
-/* `path` is NULL where it is not known. Returns whether the trace was closed. */
-static bool before(const char *path)
+/* A failed look is no proof, unless it is for want of the file. */
+static bool may_run(int folder, const char *path, int flags)
+{
+    struct stat status;
+
+    if (fstatat(folder, path, &status, flags) != 0)
+        return errno != ENOENT && errno != ENOTDIR;
+    return S_ISREG(status.st_mode) && (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+}
+
+static bool may_be_found(const char *file)
+{
+    const char *folders = getenv("PATH");
+    size_t size = strlen(file) + 1;
+
+    if (strchr(file, '/'))
+        return may_run(AT_FDCWD, file, 0);
+    for (size_t length; folders; folders += length + 1) {
+        char path[LONGEST_TRIED];
+
+        length = strcspn(folders, ":");
+        if (length + 1 + size > sizeof path)
+            return true;
+        memcpy(mempcpy(mempcpy(path, folders, length), "/", length > 0), file, size);
+        if (may_run(AT_FDCWD, path, 0))
+            return true;
+        if (!folders[length])
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Returns whether the trace was closed. That costs running kernels their records, so it is not done
+ * for a call that cannot succeed, as when a program tries each folder of PATH itself.
+ */
+static bool before(int folder, const char *path, int flags)
 {
     if (!next.execve)
         find_next();
@@ -45,13 +86,12 @@ static bool before(const char *path)
         return false;
 
     int saved = errno;
-    /* A search of PATH tries many names, and these cannot succeed. */
-    bool is_absent = path && access(path, F_OK) != 0 && errno == ENOENT;
+    bool closes = flags == ON_PATH ? may_be_found(path) : may_run(folder, path, flags);
 
-    if (!is_absent)
+    if (closes)
         lifecycle_before_exec();
     errno = saved;
-    return !is_absent;
+    return closes;
 }
 
 static int after_failure(bool was_closed, int result)
@@ -66,42 +106,42 @@ static int after_failure(bool was_closed, int result)
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-    bool was_closed = before(path);
+    bool was_closed = before(AT_FDCWD, path, 0);
 
     return after_failure(was_closed, next.execve(path, argv, envp));
 }
 
 EXPORT int execv(const char *path, char *const argv[])
 {
-    bool was_closed = before(path);
+    bool was_closed = before(AT_FDCWD, path, 0);
 
     return after_failure(was_closed, next.execv(path, argv));
 }
 
 EXPORT int execvp(const char *file, char *const argv[])
 {
-    bool was_closed = before(NULL);
+    bool was_closed = before(AT_FDCWD, file, ON_PATH);
 
     return after_failure(was_closed, next.execvp(file, argv));
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    bool was_closed = before(NULL);
+    bool was_closed = before(AT_FDCWD, file, ON_PATH);
 
     return after_failure(was_closed, next.execvpe(file, argv, envp));
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    bool was_closed = before(NULL);
+    bool was_closed = before(fd, "", AT_EMPTY_PATH);
 
     return after_failure(was_closed, next.fexecve(fd, argv, envp));
 }
 
 int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
 {
-    bool was_closed = before(NULL);
+    bool was_closed = before(fd, path, flags & AT_EMPTY_PATH);
 
     return after_failure(was_closed, next.execveat
                                          ? next.execveat(fd, path, argv, envp, flags)

@@ -3,6 +3,7 @@
 #include "collector/collector.h"
 #include "collector/cupti/devices.h"
 #include "collector/cupti/flusher.h"
+#include "collector/cupti/subscriber.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -121,8 +122,7 @@ void lifecycle_before_exec(void)
     if (lifecycle_is_active() && !this_thread.is_inside) {
         this_thread.is_inside = true;
         light_flush();
-        /* The second flush reads the buffers that unfinished work kept from the first. */
-        flusher_flush();
+        subscriber_force_next_flush();
         flusher_flush();
         this_thread.is_inside = false;
     }

@@ -13,6 +13,7 @@ from harness import (
     launches,
     notes,
     pick,
+    simulation_only,
 )
 
 HAZARDS = PROGRAMS / "trace-hazards"
@@ -41,6 +42,7 @@ def test_the_second_trace_starts_where_the_first_ends(shell, call):
     assert len(shell.report()["processes"]) == 2
 
 
+@simulation_only
 def test_only_the_work_that_is_still_running_has_no_record(shell):
     shell.run(CUPROF, "-q", HAZARDS, "execs_amid_a_kernel", status=6)
     process = shell.process()
@@ -48,6 +50,7 @@ def test_only_the_work_that_is_still_running_has_no_record(shell):
     assert pick(process, "launches_without_record", "exit_status") == (1, 6)
 
 
+@simulation_only
 def test_without_the_wrapper_the_trace_is_whole_by_itself(shell):
     preload = {"LD_PRELOAD": " ".join([*RUNTIME_FIRST, str(LIBRARY)])}
     shell.run(HAZARDS, "execs_amid_a_kernel", env=preload, status=6)

@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -77,6 +78,12 @@ SCENARIO(own_bus_error)
     *(volatile char *)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, fd, 0) = 1;
 }
 
+SCENARIO(forbids_files)
+{
+    churn(100);
+    MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0}));
+}
+
 SCENARIO(changes_user)
 {
     enum { NOBODY = 65534 };
@@ -134,16 +141,25 @@ SCENARIO(execs)
 
 SCENARIO(execs_amid_a_kernel)
 {
-    support_kernels(inspect, 10);
+    CUstream fast = support_stream();
+
+    support_kernels(inspect, 5);
     support_launch(bump, 0, 0, 3000 * MS, support_stream());
-    execl("/bin/sh", "sh", "-c", "exit 6", (char *)NULL);
+    for (int i = 0; i < 5; i++)
+        support_launch(inspect, 0, 0, 0, fast);
+    MUST(cuStreamSynchronize(fast));
+    execlp("sh", "sh", "-c", "exit 6", (char *)NULL);
 }
 
 SCENARIO(survives_exec)
 {
     support_launch(bump, 0, 0, 200 * MS, NULL);
     replace("/dev/null");
+    execlp("no such program", "none", (char *)NULL);
     MUST(cuCtxSynchronize());
+    /* Only the attempt shows that this one cannot run. */
+    close(open("no format", O_WRONLY | O_CREAT, 0700));
+    replace("./no format");
 
     pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 
