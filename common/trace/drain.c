@@ -1,8 +1,10 @@
 /* The writer's half that owns the file: from the ring to the log. */
+#include "common/trace/ring_file.h"
 #include "common/trace/writer.h"
 #include "common/trace/writer_state.h"
 #include "common/util/invariant.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,7 +13,7 @@
 /* The trace has no ring until it is closed, so its header claims only what is in the log. */
 void writer_publish_progress(struct trace_writer *writer)
 {
-    struct trace_progress published = *writer->progress;
+    struct trace_progress published = ring_file_progress(writer->header);
 
     published.head = published.tail;
     published.lacks_ring = 1;
@@ -73,6 +75,8 @@ static void mend_truncation(struct trace_writer *writer)
         return;
     if (!rewind_log(writer)) {
         writer_stop(writer, STOP_TRUNCATED, 0);
+        /* Also if it had stopped already: this loss is the greater. */
+        writer->progress->stopped = STOP_TRUNCATED;
         writer->least_size = size;
         if (size > writer->progress->log_offset && !writer->keeping.digests)
             return;
@@ -183,6 +187,22 @@ void writer_drain_tick(void *argument)
     drain(writer);
 }
 
+/* Where the trace cannot take the last records, they stay in the ring file. */
+static void close_trace(struct trace_writer *writer)
+{
+    int fd = trace_file_descriptor(&writer->file);
+    int error = fd < 0 ? errno : ring_file_copy_out(fd, writer->header);
+
+    if (error && writer->progress->head > writer->progress->tail)
+        writer_stop(writer, STOP_WRITE_FAILED, error);
+    if (error)
+        writer_publish_progress(writer);
+    else if (writer->is_mapped)
+        unlink(writer->ring_path);
+    trace_file_restore(&writer->file);
+}
+
+/* On the drain's thread too, where a limit on file size that came late raises no signal. */
 void writer_drain_last(void *argument)
 {
     struct trace_writer *writer = argument;
@@ -192,4 +212,6 @@ void writer_drain_last(void *argument)
         drain(writer);
         mend_truncation(writer);
     }
+    writer_note_exit(writer);
+    close_trace(writer);
 }

@@ -62,6 +62,19 @@ bool ring_file_is_ahead(const struct trace_header *ring, const struct trace_head
            (ring->progress.head > trace->progress.head || trace->progress.ending == ENDING_UNKNOWN);
 }
 
+struct trace_progress ring_file_progress(const struct trace_header *mapped)
+{
+    const _Atomic uint64_t *words = (const void *)&mapped->progress;
+    union {
+        struct trace_progress progress;
+        uint64_t words[sizeof(struct trace_progress) / sizeof(uint64_t)];
+    } copy;
+
+    for (size_t i = 0; i < sizeof copy.words / sizeof *copy.words; i++)
+        copy.words[i] = words[i];
+    return copy.progress;
+}
+
 static int put(int fd, const void *bytes, uint64_t size, uint64_t offset)
 {
     ssize_t written = size ? pwrite(fd, bytes, size, (off_t)offset) : 0;
@@ -84,7 +97,7 @@ static int put_header(int fd, const struct trace_identity *identity,
 int ring_file_copy_out(int trace_fd, const struct trace_header *mapped)
 {
     const uint8_t *ring = (const uint8_t *)mapped + TRACE_HEADER_SIZE;
-    struct trace_progress progress = mapped->progress;
+    struct trace_progress progress = ring_file_progress(mapped);
     uint64_t size = mapped->identity.ring_size, head = progress.head;
     /* If the ring never wrapped it holds the whole log, and the file can end there. */
     bool is_whole = head <= size;

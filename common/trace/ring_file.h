@@ -23,6 +23,9 @@ int ring_file_open(int trace_fd);
 /* Whether the trace may lack something that its ring file has. */
 bool ring_file_is_ahead(const struct trace_header *ring, const struct trace_header *trace);
 
+/* A copy in which each word is whole, though other threads change them. */
+struct trace_progress ring_file_progress(const struct trace_header *mapped);
+
 /*
  * Gives a trace what its log lacks, and the header, so that it needs no ring file. `mapped` has
  * the ring behind it. Returns 0 or an errno value, and does not allocate.

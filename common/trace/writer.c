@@ -138,21 +138,6 @@ bool trace_writer_is_mapped(const struct trace_writer *writer)
     return writer->is_mapped;
 }
 
-/* Where the trace cannot take the last records, they stay in the ring file. */
-static void close_trace(struct trace_writer *writer)
-{
-    int fd = trace_file_descriptor(&writer->file);
-    int error = fd < 0 ? errno : ring_file_copy_out(fd, writer->header);
-
-    if (error && writer->progress->head > writer->progress->tail)
-        writer_stop(writer, STOP_WRITE_FAILED, error);
-    if (error)
-        writer_publish_progress(writer);
-    else if (writer->is_mapped)
-        unlink(writer->ring_path);
-    trace_file_restore(&writer->file);
-}
-
 void trace_writer_finish(struct trace_writer *writer, int exit_status)
 {
     if (atomic_exchange(&writer->is_closed, true))
@@ -160,19 +145,12 @@ void trace_writer_finish(struct trace_writer *writer, int exit_status)
     /* This waits for a commit that is under way. */
     if (writer_take_ring(writer))
         lock_release(&writer->lock);
-
+    writer->exit_status = exit_status;
     /* If the disk hangs, the ring still holds everything that the log lacks. */
-    bool owns_file = !writer->has_drainer || worker_stop(&writer->drainer, DISK_PATIENCE_NS);
-
     if (!writer->has_drainer)
         writer_drain_last(writer);
-    writer->progress->alive_ns = writer_elapsed(writer);
-    /* In this order: to a reader, an ending in an unfinished trace means that the process died. */
-    writer->progress->finished = FINISHED_AT_EXIT;
-    writer->progress->ending_code = (uint64_t)exit_status & 0xff;
-    writer->progress->ending = ENDING_EXIT;
-    if (owns_file)
-        close_trace(writer);
+    else if (!worker_stop(&writer->drainer, DISK_PATIENCE_NS))
+        writer_note_exit(writer);
 }
 
 void trace_writer_detach(struct trace_writer *writer)

@@ -41,6 +41,7 @@ struct trace_writer {
     char ring_path[PATH_MAX];
     uint64_t least_size; /* the file has been this long */
     uint64_t most_size;
+    atomic_int exit_status;
     uint64_t epoch_ns;
     void (*on_stop)(enum trace_stop reason, int error);
 
@@ -66,6 +67,15 @@ static inline void writer_stop(struct trace_writer *writer, enum trace_stop reas
     writer->progress->stopped_ns = writer_elapsed(writer);
     if (writer->on_stop)
         writer->on_stop(reason, error);
+}
+
+static inline void writer_note_exit(struct trace_writer *writer)
+{
+    writer->progress->alive_ns = writer_elapsed(writer);
+    /* In this order: to a reader, an ending in an unfinished trace means that the process died. */
+    writer->progress->finished = FINISHED_AT_EXIT;
+    writer->progress->ending_code = (uint64_t)writer->exit_status & 0xff;
+    writer->progress->ending = ENDING_EXIT;
 }
 
 /* Takes `lock`, also from a thread that has abandoned it. */

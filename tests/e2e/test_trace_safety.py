@@ -85,6 +85,11 @@ def test_the_program_keeps_its_own_bus_errors(shell, how, status):
     assert device_totals(shell.process())[0] == 100
 
 
+def test_a_limit_on_file_size_that_the_program_sets_raises_no_signal(shell):
+    shell.run(*RECORD, "forbids_files")
+    assert device_totals(shell.process())[:2] == (100, 100)
+
+
 def test_a_trace_folds_by_itself_long_before_the_disk_is_full(shell):
     done = shell.run(*RECORD, "steady", 20_000, env=with_free_space(16 * MIB))
     assert (done.stdout, done.stderr) == ("children: -1\n", "")
