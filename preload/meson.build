@@ -16,6 +16,7 @@ preload_sources += returns_sources + tensor_queue_sources + files(
   'hooks/stack_limit.c',
   'hooks/waits.c', 'intercept/control.c',
   'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/lifecycle.c',
+  'intercept/exec.c',
   'intercept/namespaces.c', 'intercept/routes.c', 'light/channels.c', 'light/light.c',
   'light/shapes.c', 'light/timers.c', 'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c',
   'pool/reaper.c',

@@ -276,12 +276,23 @@ static void release_backlog(uint64_t launched_before)
     has_forced = true;
 }
 
+static atomic_bool must_force;
+
+void subscriber_force_next_flush(void)
+{
+    must_force = true;
+}
+
 void subscriber_flush(void)
 {
     uint64_t now = recorder_now(), overdue = since(UNFINISHED_AFTER_NS, now);
 
     if (!is_running)
         return;
+    if (atomic_exchange(&must_force, false)) {
+        cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        last_flush = overdue = now;
+    }
     cupti.ActivityFlushAll(0);
     buffers_rescue(last_flush);
     managed_access_settle(last_flush);

@@ -15,6 +15,9 @@ void subscriber_start_late(int driver_version, bool is_capturing);
 /* Whether launches are expected to get records. Any thread. */
 bool subscriber_is_tracing(void);
 
+/* Any thread. That flush then gives up the records of running work, to get all the others. */
+void subscriber_force_next_flush(void);
+
 /* Whether GPU work is wanted but CUPTI does not trace it, which leaves it to the hooks. Any thread.
  */
 bool subscriber_wants_events(void);

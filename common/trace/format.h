@@ -10,7 +10,7 @@
 #define TRACE_SUFFIX ".cuprof"
 
 enum {
-    TRACE_VERSION = 2,
+    TRACE_VERSION = 3,
     TRACE_HEADER_SIZE = 4096,
     TRACE_MAX_RING = 1 << 26,
     TRACE_MAX_DATA = 32000,
@@ -45,7 +45,15 @@ enum trace_measured {
 };
 
 enum trace_ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL };
-enum trace_stop { STOP_NONE, STOP_SIZE_LIMIT, STOP_WRITE_FAILED };
+enum trace_finish { FINISHED_NOT, FINISHED_AT_EXIT, FINISHED_AT_EXEC };
+enum trace_stop {
+    STOP_NONE,
+    STOP_SIZE_LIMIT,
+    STOP_WRITE_FAILED,
+    STOP_TRUNCATED,  /* by something else */
+    STOP_DISK_SHARE, /* it could not be folded, and the disk's room is the program's */
+    STOP_NO_DIGEST,  /* the circle is full, and `gave_up` says why it stays so */
+};
 enum trace_loss { LOSS_MEMORY, LOSS_GPU, LOSS_UVM, LOSS_OTHER, LOSS_CLASSES };
 
 /* Written once, and covered by a checksum. */
@@ -80,7 +88,12 @@ struct trace_progress {
     _Atomic uint64_t stopped;
     _Atomic uint64_t stopped_ns;
     _Atomic uint64_t launches; /* kernel launches seen on the host, graphs aside */
-    _Atomic uint64_t reserved1[7];
+    _Atomic uint64_t restarts; /* how often torchrun had started its workers again */
+    /* From the wrapper, once the command that it ran has ended. */
+    _Atomic uint64_t command_status; /* as from wait */
+    _Atomic uint64_t run_traces;     /* how many the command left */
+    _Atomic uint64_t lacks_ring;     /* later records, if any, are only in the ring file */
+    _Atomic uint64_t reserved1[3];
     _Atomic uint64_t measured;
     _Atomic uint64_t unfinished_name; /* string id of the oldest launch that has no record yet */
     _Atomic uint64_t unfinished_ns;
@@ -96,7 +109,8 @@ struct trace_keeping {
     _Atomic uint64_t digests;   /* how many are complete; they take two slots in turn */
     _Atomic uint64_t log_start; /* positions below this may be overwritten */
     _Atomic uint64_t gave_up;   /* why no further digest will come */
-    uint64_t reserved[3];
+    uint64_t is_automatic;      /* no option asked for it */
+    uint64_t reserved[2];
 };
 
 struct trace_header {

@@ -141,6 +141,7 @@ static CUresult start(struct hooked_call *call)
 
     recorder_prepare();
     epilogue_prepare();
+    cache_prepare();
     if (missing)
         recorder_warn("the CUDA driver lacks %s, so it is older than CUDA 12; the program runs "
                       "without cuprof",

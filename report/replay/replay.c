@@ -408,7 +408,7 @@ const char *replay_ending(struct replay *replay)
     if (progress->ending == ENDING_EXIT)
         return arena_format(&replay->arena, "exit %d", code);
     if (progress->ending != ENDING_SIGNAL)
-        return "ended abruptly";
+        return progress->finished == FINISHED_AT_EXEC ? "replaced by exec" : "ended abruptly";
     return code < (int)COUNT_OF(signals) && signals[code]
                ? arena_format(&replay->arena, "killed by %s", signals[code])
                : arena_format(&replay->arena, "killed by signal %d", code);

@@ -7,8 +7,16 @@
 
 static const char *why_stopped(const struct trace_header *header)
 {
-    if (header->progress.stopped != STOP_SIZE_LIMIT)
+    if (header->progress.stopped == STOP_TRUNCATED)
+        return header->progress.head
+                   ? "something else truncated the trace; the records past its new end are lost"
+                   : "something else truncated the trace; every record before then is lost too";
+    if (header->progress.stopped == STOP_DISK_SHARE)
+        return "the trace had taken its share of the disk's free space, and could not be folded";
+    if (header->progress.stopped == STOP_WRITE_FAILED)
         return "the trace could not be written";
+    if (header->keeping.gave_up == GAVE_UP_TOO_LARGE && header->keeping.is_automatic)
+        return "its totals, names and stacks outgrew its share of the disk; --keep sets a size";
     if (header->keeping.gave_up == GAVE_UP_TOO_LARGE)
         return "its totals, names and stacks no longer fitted in a quarter of --keep";
     return header->keeping.gave_up ? "the trace was full, and the process that makes room failed"
@@ -19,6 +27,9 @@ static void note_digest(struct verdict *verdict, const struct model *model)
 {
     const struct replay *replay = model->replay;
 
+    if (replay->header.keeping.is_automatic)
+        verdict_note(verdict, "To leave the disk's room to the program, the trace went over to "
+                              "--keep. Give --keep or --max-size for another size.");
     if (replay->is_cut_moved)
         verdict_note(
             verdict,
@@ -63,11 +74,17 @@ static void note_ending(struct verdict *verdict, const struct model *model)
     if (progress->stopped)
         verdict_note(verdict, "Partial: recording stopped at %s, when %s.",
                      TIME(progress->stopped_ns), why_stopped(&model->replay->header));
+    if (progress->finished == FINISHED_AT_EXEC)
+        verdict_note(verdict,
+                     "The process went on to another program by exec, where this trace ends.");
     if (model->replay->state == STATE_RUNNING)
         verdict_note(verdict, "Partial: the program is still running.");
     else if (model->replay->state == STATE_ENDED_EARLY)
         verdict_note(verdict, "Partial: the process ended without running its exit handlers.%s",
                      what_was_unwritten(model));
+    if (model->replay->state == STATE_ENDED_EARLY && progress->lacks_ring)
+        verdict_note(verdict, "No hidden .ring file lies beside the trace, so all records of its "
+                              "last 0.1 s may be missing.");
 }
 
 static void note_window(struct verdict *verdict, const struct model *model)

@@ -99,7 +99,7 @@ static void add_memory(struct arena *arena, const struct model *model, struct su
              BYTES(model->memory.totals[MEMORY_DEVICE].peak_bytes), star(model, LOSS_MEMORY),
              framework);
     else if (!*peaks)
-        LINE("Memory", "nothing allocated");
+        LINE("Memory", "nothing %s", replay_is_complete(model->replay) ? "allocated" : "recorded");
     else if (leaked)
         LINE("Memory", "%s   %s%s %s", peaks, BYTES(leaked), star(model, LOSS_MEMORY),
              replay_is_complete(model->replay) ? "never freed" : "live when the trace ends");

@@ -105,7 +105,7 @@ def test_without_a_shared_mapping_a_trace_is_read_live_and_survives_a_kill(shell
         await_ready(program)
         eventually(lambda: shell.process()["kernels"])
         assert shell.process()["running"]
-        assert shell.traces()[0].stat().st_size < MIB, "the file has a ring"
+        assert shell.traces()[0].stat().st_blocks * 512 < MIB, "the file has a ring"
         os.kill(shell.process()["pid"], signal.SIGKILL)
         finish(program, -signal.SIGKILL)
     process = shell.process()
