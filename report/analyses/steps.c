@@ -8,6 +8,12 @@
 enum { SAMPLED_LAPS = 255, FEWEST_STEPS = 5 };
 enum lap_figure { DURATION, LAUNCHES, BLEND };
 
+/*
+ * What a loop must hold most of. Where set-up has a few long kernels, a loop of short ones may
+ * still have most of the launches, and fill most of the time in which the GPU is in use.
+ */
+enum majority { OF_KERNEL_TIME, OF_LAUNCHES_AND_TIME, MAJORITIES };
+
 /* The share of a marker's launches that its usual laps must hold, and the margin that is a tie. */
 #define LEAST_REGULARITY 0.7
 #define TIE 0.1
@@ -36,9 +42,12 @@ static void remember(struct lap_history *history, const struct lap *lap, uint64_
 static void mark(struct steps *steps, struct marker *marker, struct lap now)
 {
     uint64_t time = now.start = larger(now.start, marker->latest.start);
-    struct lap lap = {marker->latest.start, time - marker->latest.start,
-                      now.launches - marker->latest.launches, marker->latest.busy_before,
-                      now.blend - marker->latest.blend};
+    struct lap lap = {marker->latest.start,
+                      time - marker->latest.start,
+                      now.launches - marker->latest.launches,
+                      marker->latest.busy_before,
+                      now.blend - marker->latest.blend,
+                      now.work_ns - marker->latest.work_ns};
 
     marker->latest = now;
     if (!marker->count++) {
@@ -93,6 +102,11 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (event->counts && event->type == RECORD_KERNEL) {
         size_t index = event->work.shape->kernel->index;
 
+        if (event->work.stack && replay_stack(replay, event->work.stack)->line->location.is_trial)
+            return;
+        if (!steps->work_ns)
+            steps->first_work_ns = event->work.start;
+        steps->work_ns += event->work.duration;
         steps->blend += XXH3_64bits(&index, sizeof index);
         marker = SIDE_ENTRY(&steps->working, steps->by_kernel, index);
         marker->name = event->work.shape->kernel->short_name;
@@ -112,7 +126,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
         mark(steps, marker,
              (struct lap){event->record->time, 0, steps->kernels->launches,
                           timeline_busy_by(&replay->timelines.any, event->record->time),
-                          steps->blend});
+                          steps->blend, steps->work_ns});
 }
 
 static uint64_t median(const struct marker *marker, enum lap_figure figure, uint64_t from)
@@ -164,9 +178,47 @@ static bool has_like_laps(const struct marker *marker)
     return ratio(alike, marker->sample.count) >= LEAST_REGULARITY;
 }
 
-static bool is_candidate(const struct steps *steps, const struct marker *marker, double least)
+/* What the marker's usual laps hold in all, going by the sample. */
+static uint64_t in_usual_laps(const struct marker *marker, enum majority majority)
 {
-    return reach(marker) > steps->kernels->launches / 3 && regularity(marker) >= least;
+    uint64_t usual = median(marker, LAUNCHES, 0), ns = 0, known = 0;
+
+    VEC_EACH(lap, marker->sample) {
+        uint64_t held = majority == OF_KERNEL_TIME ? lap->work_ns : lap->ns;
+
+        known += held > 0;
+        ns += is_near(lap->launches, usual) ? held : 0;
+    }
+    return known ? scaled(ns, marker->count - 1, known) : UINT64_MAX;
+}
+
+struct choice {
+    struct steps *steps;
+    enum majority majority;
+    uint64_t whole_ns; /* of which a loop must hold most */
+};
+
+static uint64_t spanned_ns(const struct marker *marker, enum majority majority)
+{
+    return majority == OF_KERNEL_TIME ? marker->latest.work_ns - marker->first.work_ns
+                                      : marker->latest.start - marker->first.start;
+}
+
+/* The last step has no lap, since no mark follows it. */
+static bool spans_most(const struct choice *choice, const struct marker *marker)
+{
+    return reach(marker) &&
+           (choice->majority == OF_KERNEL_TIME ||
+            reach(marker) > choice->steps->kernels->launches / 2) &&
+           scaled(spanned_ns(marker, choice->majority), marker->count, marker->count - 1) >
+               choice->whole_ns / 2;
+}
+
+/* A kernel that set-up launches in a burst, and the loop now and then, is regular only by count. */
+static bool is_candidate(const struct choice *choice, const struct marker *marker, double least)
+{
+    return spans_most(choice, marker) && regularity(marker) >= least &&
+           in_usual_laps(marker, choice->majority) >= spanned_ns(marker, choice->majority) / 4;
 }
 
 /*
@@ -200,17 +252,18 @@ static const struct marker *choose_among(struct marker *const *candidates, size_
     return most_peers > 2 * alike_peers && shared->count > alike->count ? shared : alike;
 }
 
-/* The candidates are the most regular of those that span much of the run. */
-static const struct marker *choose_kernel(struct steps *steps)
+/* The candidates are the most regular of those that span most of the work. */
+static const struct marker *choose_kernel(const struct choice *choice)
 {
+    struct steps *steps = choice->steps;
     VEC(struct marker *) candidates = {0};
     double best = LEAST_REGULARITY;
 
     VEC_EACH(marker, steps->by_kernel)
-        if (is_candidate(steps, *marker, best))
+        if (is_candidate(choice, *marker, best))
             best = regularity(*marker);
     VEC_EACH(marker, steps->by_kernel)
-        if (is_candidate(steps, *marker, best - TIE))
+        if (is_candidate(choice, *marker, best - TIE))
             VEC_PUSH(&steps->working, candidates, *marker);
 
     const struct marker *chosen = choose_among(candidates.at, candidates.count);
@@ -220,21 +273,24 @@ static const struct marker *choose_kernel(struct steps *steps)
 
     VEC_EACH(marker, steps->by_kernel)
         if (chosen && reach(*marker) && (*marker)->count < purest->count &&
-            (*marker)->count > chosen->count / 4 * 3 && regularity(*marker) >= regularity(purest))
+            (*marker)->count > chosen->count / 4 * 3 &&
+            is_candidate(choice, *marker, regularity(purest)))
             purest = *marker;
     return purest;
 }
 
 /* Parents stand first, so this is the outermost. */
-static const struct marker *choose_range(const struct steps *steps, bool has_kernel)
+static const struct marker *choose_range(const struct choice *choice, bool has_kernel)
 {
+    const struct steps *steps = choice->steps;
+
     for (size_t i = 0; i < steps->by_scope.count; i++) {
         const struct scope_totals *range = SIDE_READ(steps->ranges->by_scope, i);
 
         /* A library's range may be around one small call that comes now and then. */
         if (has_kernel && range->has_domain && range->launches <= steps->kernels->launches / 2)
             continue;
-        if (reach(steps->by_scope.at[i]) > steps->kernels->launches / 2)
+        if (spans_most(choice, steps->by_scope.at[i]))
             return steps->by_scope.at[i];
     }
     return NULL;
@@ -243,7 +299,16 @@ static const struct marker *choose_range(const struct steps *steps, bool has_ker
 static void finish(void *state, struct replay *replay)
 {
     struct steps *steps = state;
-    const struct marker *marker = choose_kernel(steps), *range = choose_range(steps, marker);
+    const struct marker *marker = NULL, *range = NULL;
+    const uint64_t wholes[MAJORITIES] = {
+        steps->work_ns, since(steps->first_work_ns, replay->timelines.any.busy_until)};
+
+    for (enum majority majority = 0; majority < MAJORITIES && !marker && !range; majority++) {
+        struct choice choice = {steps, majority, wholes[majority]};
+
+        marker = choose_kernel(&choice);
+        range = choose_range(&choice, marker);
+    }
 
     /* A range that holds whole rounds of the kernels' loop is the program's own idea of a step. */
     if (range && (!marker || range->count < marker->count / 2))
@@ -306,7 +371,8 @@ bool steps_begin_with(const struct steps *steps, struct replay *replay, const st
 static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
 {
     carry_open(carry, name);
-    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before, &lap->blend);
+    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before, &lap->blend,
+          &lap->work_ns);
     carry_close(carry);
 }
 
@@ -340,7 +406,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct steps *steps = state;
 
     (void)replay;
-    CARRY(carry, &steps->random, &steps->blend);
+    CARRY(carry, &steps->random, &steps->blend, &steps->work_ns, &steps->first_work_ns);
     CARRY_TABLE(carry, steps->by_kernel, marker)
         carry_marker(carry, marker);
     CARRY_TABLE(carry, steps->by_scope, marker)

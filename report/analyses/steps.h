@@ -1,6 +1,6 @@
 /*
  * The main loop. A kernel that comes back after the same number of launches each time marks the
- * steps. Where none does, a repeating NVTX range may.
+ * steps. Where none does, a repeating NVTX range may. Either must span most of the GPU's work.
  */
 #pragma once
 
@@ -13,7 +13,8 @@ enum { FIRST_LAPS = 16, HISTORY_PARTS = 32 };
 struct lap {
     uint64_t start, ns, launches;
     uint64_t busy_before;
-    uint64_t blend; /* a sum of its kernels' hashes: laps of the same kernels have the same one */
+    uint64_t blend;   /* a sum of its kernels' hashes: laps of the same kernels have the same one */
+    uint64_t work_ns; /* its kernels' time */
 };
 
 /* The laps that began in each of a few equal parts of the run. */
@@ -40,6 +41,8 @@ struct steps {
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
     uint64_t random, blend;
+    uint64_t work_ns,
+        first_work_ns; /* of the program's kernels: their time, and the first's start */
 
     /* Once finished. The count is 0 if there is no loop. */
     uint64_t count, start_ns, end_ns, median_ns;

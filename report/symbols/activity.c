@@ -15,7 +15,6 @@ static const struct {
     {"_cached_compilation", "XLA"},
     {"xla::gpu::GpuCompiler::", "XLA"},
     {"/torch/_dynamo/convert_frame.py", "torch.compile"},
-    {"/torch/_inductor/compile_fx.py", "torch.compile"},
     {"/triton/compiler/", "Triton"},
     {"/numba/core/compiler", "Numba"},
     {"/numba/cuda/compiler", "Numba"},
@@ -114,12 +113,25 @@ static size_t depth_below_user(const struct frames *frames)
     return depth;
 }
 
+/* The same file has wrappers, such as `run`, through which every step calls the compiled code. */
+static bool is_inductor_compiling(const struct frame *frame)
+{
+    const char *dot = frame->function ? strrchr(frame->function, '.') : NULL;
+
+    return frame->is_script && holds(frame->file, "/torch/_inductor/compile_fx.py") &&
+           holds(dot ? dot : frame->function, "compile");
+}
+
 /* Outermost first, since a framework's compiler drives NVIDIA's. Tracing runs the user's code. */
 const char *activity_compiler(const struct frames *frames)
 {
     for (size_t depth = frames->list.count; depth-- > 0;) {
         const struct frame *frame = frames->list.at[depth];
 
+        if (is_inductor_compiling(frame))
+            return "torch.compile";
+        if (owners_tuner(frame))
+            return owners_tuner(frame);
         for (size_t i = 0; frame->owner != OWNER_USER && i < COUNT_OF(compilers); i++)
             if (holds(compilers[i].text[0] != '/' ? frame->function
                       : frame->is_script          ? frame->file

@@ -3,6 +3,9 @@
 #include "report/symbols/names.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 struct pattern {
@@ -11,72 +14,51 @@ struct pattern {
     const char *name;
 };
 
-/* The starts of file names. The first match counts. */
+/* Whole names of files, without version or ending, as fnmatch's extended patterns. */
 static const struct pattern modules[] = {
-    {"libcuda.so", OWNER_CUDA},
-    {"libcudart", OWNER_CUDA},
-    {"libcupti", OWNER_CUDA},
-    {"libnvidia-", OWNER_CUDA},
-    {"libcuprof.so", OWNER_CUDA},
-    {"libToolsInjection", OWNER_CUDA},
-    {"libnvrtc", OWNER_CUDA},
-    {"libnvJitLink", OWNER_CUDA},
-    {"libcublas", OWNER_LIBRARY, "cuBLAS"},
-    {"libcudnn", OWNER_LIBRARY, "cuDNN"},
-    {"libcufft", OWNER_LIBRARY, "cuFFT"},
+    {"lib@(cuda|cudart|cudadebugger|cupti|cuprof|nvJitLink|nvvm)", OWNER_CUDA},
+    {"lib@(nvidia-*|nvrtc?(-builtins)|nvperf_@(host|target)|pcsamplingutil)", OWNER_CUDA},
+    {"libToolsInjection*", OWNER_CUDA},
+    {"libcudafor*([0-9_])?(blas|wrap*)", OWNER_CUDA},
+    {"libcublas?(Lt|Mp|mp)", OWNER_LIBRARY, "cuBLAS"},
+    {"libcudnn?(_@(adv|cnn|ops)?(_infer|_train)|_graph|_heuristic|_engines_*)", OWNER_LIBRARY,
+     "cuDNN"},
+    {"libcufft?(w|Mp)", OWNER_LIBRARY, "cuFFT"},
     {"libcurand", OWNER_LIBRARY, "cuRAND"},
-    {"libcusolver", OWNER_LIBRARY, "cuSOLVER"},
-    {"libcusparse", OWNER_LIBRARY, "cuSPARSE"},
-    {"libcutensor", OWNER_LIBRARY, "cuTENSOR"},
-    {"libcufile", OWNER_LIBRARY, "cuFile"},
-    {"libnccl", OWNER_LIBRARY, "NCCL"},
-    {"libnvshmem", OWNER_LIBRARY, "NVSHMEM"},
-    {"libnpp", OWNER_LIBRARY, "NPP"},
-    {"libnvjpeg", OWNER_LIBRARY, "nvJPEG"},
-    {"libnvinfer", OWNER_LIBRARY, "TensorRT"},
-    {"libmpi", OWNER_LIBRARY, "MPI"},
-    {"libopen-pal", OWNER_LIBRARY, "MPI"},
-    {"libopen-rte", OWNER_LIBRARY, "MPI"},
-    {"libpmix", OWNER_LIBRARY, "MPI"},
-    {"libfabric", OWNER_LIBRARY, "MPI"},
-    {"mca_", OWNER_LIBRARY, "MPI"},
-    {"libmca_", OWNER_LIBRARY, "MPI"},
-    {"libucs", OWNER_LIBRARY, "UCX"},
-    {"libuct", OWNER_LIBRARY, "UCX"},
-    {"libucp", OWNER_LIBRARY, "UCX"},
-    {"libtorch", OWNER_FRAMEWORK, "PyTorch"},
-    {"libc10", OWNER_FRAMEWORK, "PyTorch"},
+    {"libcusolver?(Mg|Mp)", OWNER_LIBRARY, "cuSOLVER"},
+    {"libcusparse?(Lt)", OWNER_LIBRARY, "cuSPARSE"},
+    {"libcutensor?(Mg|Mp|net)", OWNER_LIBRARY, "cuTENSOR"},
+    {"libcufile?(_rdma)", OWNER_LIBRARY, "cuFile"},
+    {"libnccl?(-@(net|tuner|profiler|ofi)*)", OWNER_LIBRARY, "NCCL"},
+    {"@(libnvshmem?(_host)|nvshmem_@(bootstrap|transport)_*)", OWNER_LIBRARY, "NVSHMEM"},
+    {"libnpp@(c|s|i?(al|cc|com|dei|f|g|m|st|su|tc))", OWNER_LIBRARY, "NPP"},
+    {"libnvjpeg?(2k)", OWNER_LIBRARY, "nvJPEG"},
+    {"libnvinfer?(_@(plugin|vc_plugin|lean|dispatch|builder_resource*))", OWNER_LIBRARY,
+     "TensorRT"},
+    {"libmpi?(ch?(cxx|f90|fort)|cxx|fort|_abi|_cxx|_mpifh|_usempi*)", OWNER_LIBRARY, "MPI"},
+    {"libmpi?(cxx|fort|ch)_@(cray|gnu|intel|nvidia|aocc|amd|ibm|gtl|mt)?(_*)", OWNER_LIBRARY,
+     "MPI"},
+    {"lib@(open-pal|open-rte|pmix|fabric)", OWNER_LIBRARY, "MPI"},
+    {"@(mca_*_*|libmca_common_*)", OWNER_LIBRARY, "MPI"},
+    {"libuc[mpst]?(_@(cuda?(_gdrcopy)|ib?(_*)|rdmacm|cma|knem|xpmem|rocm|fuse|signal))",
+     OWNER_LIBRARY, "UCX"},
+    {"libtorch?(_@(cpu|cuda?(_linalg|_cu|_cpp)|python|global_deps|nvshmem))", OWNER_FRAMEWORK,
+     "PyTorch"},
+    {"libc10?(_cuda)", OWNER_FRAMEWORK, "PyTorch"},
+    {"__triton_launcher", OWNER_FRAMEWORK, "Triton"},
     {"xla_cuda_plugin", OWNER_FRAMEWORK, "JAX"},
-    {"libtensorflow", OWNER_FRAMEWORK, "TensorFlow"},
-    {"libacc", OWNER_FRAMEWORK, "OpenACC"},
-    {"libnvomp", OWNER_FRAMEWORK, "OpenMP"},
-    {"libomptarget", OWNER_FRAMEWORK, "OpenMP"},
+    {"libtensorflow?(_cc|_framework)", OWNER_FRAMEWORK, "TensorFlow"},
+    {"libacc@(host|device|devaux|cuda|notify|stub|api|g|n|nc)*([0-9])?(mp)", OWNER_FRAMEWORK,
+     "OpenACC"},
+    {"lib@(nvomp|omptarget)", OWNER_FRAMEWORK, "OpenMP"},
     {"librmm", OWNER_FRAMEWORK, "RMM"},
-    {"libkokkos", OWNER_TEMPLATES},
-    {"libcudafor", OWNER_CUDA},
-    {"libc.so", OWNER_SYSTEM},
-    {"libc-2", OWNER_SYSTEM},
-    {"libpthread", OWNER_SYSTEM},
-    {"libstdc++", OWNER_SYSTEM},
-    {"libc++", OWNER_SYSTEM},
-    {"libgcc_s", OWNER_SYSTEM},
+    {"libkokkos?(core|containers|algorithms|simd|kernels)", OWNER_TEMPLATES},
     {"libgomp", OWNER_SYSTEM},
-    {"libgfortran", OWNER_SYSTEM},
-    {"libm.so", OWNER_SYSTEM},
-    {"libm-2", OWNER_SYSTEM},
-    {"libmvec", OWNER_SYSTEM},
-    {"libdl", OWNER_SYSTEM},
-    {"librt", OWNER_SYSTEM},
-    {"libz.", OWNER_SYSTEM},
-    {"libunwind", OWNER_SYSTEM},
-    {"linux-vdso", OWNER_SYSTEM},
-    {"libomp.", OWNER_SYSTEM},
-    {"libffi", OWNER_SYSTEM},
-    {"libasan", OWNER_SYSTEM},
-    {"libtsan", OWNER_SYSTEM},
-    {"ld-linux", OWNER_SYSTEM},
-    {"libpython", OWNER_SYSTEM},
-    {"python3", OWNER_SYSTEM},
+    {"lib@(c|m|mvec|dl|rt|pthread|stdc++|c++?(abi)|gcc_s|gfortran|omp|gomp-plugin-*)",
+     OWNER_SYSTEM},
+    {"lib@(z|ffi|asan|tsan|unwind?(-x86_64|-aarch64))", OWNER_SYSTEM},
+    {"@(linux-vdso|ld-linux?(-*)|ld)", OWNER_SYSTEM},
+    {"?(lib)python?(3)", OWNER_SYSTEM},
     {NULL},
 };
 
@@ -103,12 +85,19 @@ static const struct pattern packages[] = {
 
 /* Parts of source paths. */
 static const struct pattern sources[] = {
-    {".cudafe1.stub.c", OWNER_CUDA},     {"/include/cuda_runtime", OWNER_CUDA},
-    {"/include/crt/", OWNER_CUDA},       {"/include/nvtx3/", OWNER_CUDA},
-    {"/include/cccl/", OWNER_TEMPLATES}, {"/include/thrust/", OWNER_TEMPLATES},
-    {"/include/cub/", OWNER_TEMPLATES},  {"/include/cuda/", OWNER_TEMPLATES},
-    {"/Kokkos_", OWNER_TEMPLATES},       {"/include/c++/", OWNER_SYSTEM},
-    {"/usr/include/", OWNER_SYSTEM},     {NULL},
+    {".cudafe1.stub.c", OWNER_CUDA},
+    {"/include/cuda_runtime", OWNER_CUDA},
+    {"/include/crt/", OWNER_CUDA},
+    {"/include/nvtx3/", OWNER_CUDA},
+    {"/include/cccl/", OWNER_TEMPLATES},
+    {"/include/thrust/", OWNER_TEMPLATES},
+    {"/include/cub/", OWNER_TEMPLATES},
+    {"/include/cuda/std/", OWNER_TEMPLATES},
+    {"/include/cuda/__", OWNER_TEMPLATES},
+    {"/Kokkos_", OWNER_TEMPLATES},
+    {"/include/c++/", OWNER_SYSTEM},
+    {"/usr/include/", OWNER_SYSTEM},
+    {NULL},
 };
 
 /* The starts of function names. */
@@ -168,11 +157,68 @@ static const struct pattern *containing(const struct pattern *patterns, const ch
     return NULL;
 }
 
+/*
+ * TORCHINDUCTOR_CACHE_DIR may be anywhere. A file there is named "c" and 51 digits of base 32, in a
+ * folder named after the first two of those.
+ */
+static bool is_inductors(const char *path)
+{
+    enum { DIGITS = 51 };
+    const char *name = names_basename(path);
+
+    return name - path >= 3 && name[0] == 'c' &&
+           strspn(name + 1, "abcdefghijklmnopqrstuvwxyz234567") == DIGITS &&
+           name[1 + DIGITS] == '.' && strncmp(name - 3, name + 1, 2) == 0;
+}
+
+/* Triton builds its helpers in a folder of its cache, named by a digest in base 16, 32 or 64. */
+static bool is_tritons(const char *path)
+{
+    enum { SHORTEST_DIGEST = 43 };
+    const char *name = names_basename(path), *folder = name > path ? name - 1 : name;
+
+    while (folder > path && folder[-1] != '/')
+        folder--;
+    return name - folder > SHORTEST_DIGEST && fnmatch("cuda_utils.*so", name, 0) == 0;
+}
+
+static const struct pattern *match_package(const char *path)
+{
+    static const struct pattern inductor = {"", OWNER_FRAMEWORK, "PyTorch"},
+                                triton = {"", OWNER_FRAMEWORK, "Triton"};
+
+    if (!path)
+        return NULL;
+    return is_inductors(path) ? &inductor : is_tritons(path) ? &triton : containing(packages, path);
+}
+
+/* Cuts off the ending, and a version as in libc-2.28.so or a wheel's hash as in libgomp-a34b3233.
+ */
+static void keep_stem(char *name)
+{
+    enum { HASH_DIGITS = 8 };
+
+    name[strcspn(name, ".")] = '\0';
+    for (char *dash; (dash = strrchr(name, '-')); *dash = '\0') {
+        size_t length = strlen(dash + 1);
+
+        if (strspn(dash + 1, length == HASH_DIGITS ? "0123456789abcdef" : "0123456789") != length)
+            return;
+    }
+}
+
 static const struct pattern *match_module(const char *path)
 {
-    const struct pattern *match = path ? starting(modules, names_basename(path)) : NULL;
+    char stem[NAME_MAX + 1];
 
-    return match ? match : containing(packages, path);
+    if (!path)
+        return NULL;
+    snprintf(stem, sizeof stem, "%s", names_basename(path));
+    keep_stem(stem);
+    for (const struct pattern *pattern = modules; pattern->text; pattern++)
+        if (fnmatch(pattern->text, stem, FNM_EXTMATCH) == 0)
+            return pattern;
+    return match_package(path);
 }
 
 enum owner owners_of_module(const char *path, const char **name)
@@ -193,7 +239,7 @@ static const struct pattern *match_interface(const struct frame *frame)
 static const struct pattern *match_frame(const struct frame *frame)
 {
     if (frame->is_script)
-        return containing(packages, frame->file);
+        return match_package(frame->file);
 
     const struct pattern *match = match_module(frame->module);
 
@@ -230,6 +276,54 @@ static void claim_below(struct frame *frames, size_t index, const struct pattern
     }
 }
 
+static bool is_from_text(const struct frame *frame)
+{
+    return frame->is_script && frame->file && strcmp(frame->file, "<string>") == 0;
+}
+
+/* Under `python -c`, the user's functions are in "<string>" too, and libraries call them back. */
+static bool is_program_text(const struct frame *frames, size_t depth)
+{
+    for (size_t i = 0; i < depth; i++)
+        if (frames[i].is_script && frames[i].owner == OWNER_USER && !is_from_text(&frames[i]))
+            return false;
+    return depth && is_from_text(&frames[depth - 1]);
+}
+
+/* Whether this frame's module is also further out, as the user's own code. */
+static bool is_called_back(const struct frame *frames, size_t depth, size_t index)
+{
+    for (size_t i = index + 1; i < depth; i++)
+        if (frames[i].owner == OWNER_USER && frames[i].module == frames[index].module)
+            return true;
+    return false;
+}
+
+/*
+ * Some code has no telling name, and belongs to its caller: what a package made with exec, and a
+ * shared library with no lines that another library needs, as MPI needs hwloc.
+ */
+static void claim_dependents(struct frame *frames, size_t depth)
+{
+    bool is_program = is_program_text(frames, depth);
+
+    for (size_t i = depth; i-- > 1;) {
+        const struct frame *caller = &frames[i];
+        struct frame *frame = &frames[i - 1];
+        bool is_made = is_from_text(frame) && caller->is_script &&
+                       (!is_program || (caller->file && strstr(caller->file, "/torch/_inductor/")));
+        bool is_needed = (caller->owner == OWNER_LIBRARY || caller->owner == OWNER_CUDA) &&
+                         !frame->file && frame->module &&
+                         strstr(names_basename(frame->module), ".so") &&
+                         !is_called_back(frames, depth, i - 1);
+
+        if (frame->owner == OWNER_USER && (is_made || is_needed)) {
+            frame->owner = caller->owner;
+            frame->owner_name = caller->owner_name;
+        }
+    }
+}
+
 void owners_identify(struct frame *frame)
 {
     const struct pattern *match = match_frame(frame);
@@ -242,6 +336,7 @@ void owners_assign(struct frame *frames, size_t depth)
 {
     const char *seen[OWNER_LIBRARY + 1] = {NULL};
 
+    claim_dependents(frames, depth);
     for (size_t i = 0; i < depth; i++) {
         struct frame *frame = &frames[i];
         const struct pattern own = {NULL, frame->owner, frame->owner_name};
@@ -260,6 +355,25 @@ void owners_assign(struct frame *frames, size_t depth)
             frame->function = frame->owner == OWNER_USER ? NULL : frame->function;
         }
     }
+}
+
+const char *owners_tuner(const struct frame *frame)
+{
+    /* These files also launch the chosen kernel at every step, so the function must match too. */
+    static const struct {
+        const char *file, *function, *name;
+    } tuners[] = {
+        {"/torch/_inductor/", "autotune_to_one_config", "torch.compile"},
+        {"/torch/_inductor/", "coordinate_descent_tuning", "torch.compile"},
+        {"/torch/_inductor/", "benchmark", "torch.compile"},
+        {"/triton/runtime/autotuner.py", "bench", "Triton"},
+    };
+
+    for (size_t i = 0; frame->is_script && frame->file && frame->function && i < COUNT_OF(tuners);
+         i++)
+        if (strstr(frame->file, tuners[i].file) && strstr(frame->function, tuners[i].function))
+            return tuners[i].name;
+    return NULL;
 }
 
 bool owners_is_interpreter(const struct frame *frame)

@@ -32,5 +32,8 @@ void owners_identify(struct frame *frame);
 /* Corrects the owners of identified frames by their callers and callees. Innermost first. */
 void owners_assign(struct frame *frames, size_t depth);
 
+/* The compiler whose autotuner this frame is, or NULL. */
+const char *owners_tuner(const struct frame *frame);
+
 /* Whether this native frame is the Python interpreter running bytecode. */
 bool owners_is_interpreter(const struct frame *frame);

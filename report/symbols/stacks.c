@@ -188,6 +188,14 @@ bool frame_is_users(const struct frame *frame)
            !frame_is_entry_point(frame);
 }
 
+const struct frame *frames_users(const struct frames *frames, size_t number)
+{
+    FRAMES_EACH(frame, *frames)
+        if (frame_is_users(frame) && number-- == 0)
+            return frame;
+    return NULL;
+}
+
 /* With nothing of the user's, as in a library's own thread: the outermost telling frame. */
 static const struct frame *fallback(const struct frames *frames)
 {
@@ -216,9 +224,12 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
         if (frame->owner == OWNER_LIBRARY && !location.library)
             location.library = frame->owner_name;
         location.is_framework |= frame->owner == OWNER_FRAMEWORK;
+        location.is_trial |= owners_tuner(frame) != NULL;
         if (frame->owner >= OWNER_TEMPLATES && (frame->function || frame->owner_name))
             called = frame;
     }
+    if (location.is_trial)
+        location.library = "autotuning";
     if (called && (called->owner == OWNER_FRAMEWORK || !called->function))
         location.through = called->owner_name;
     else if (called)

@@ -23,6 +23,7 @@ struct location {
     const char *through;       /* what the user called, if not CUDA itself */
     const char *library;       /* whose own business this is, if not the program's */
     bool is_framework;
+    bool is_trial; /* a framework tries out kernels to choose among them; `library` says so too */
 };
 
 struct resolver {
@@ -40,6 +41,9 @@ const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame
 /* The C library's _start, which is linked into the program but is not its code. */
 bool frame_is_entry_point(const struct frame *frame);
 bool frame_is_users(const struct frame *frame);
+
+/* The user's frame that is `number` above the user's innermost, or NULL. */
+const struct frame *frames_users(const struct frames *frames, size_t number);
 
 /* "step, solver.cu:162", or with no line "step, solver+0x1a2b". */
 const char *frame_label(struct arena *arena, const struct frame *frame);

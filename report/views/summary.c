@@ -26,7 +26,7 @@ static const char *step_words(struct arena *arena, const struct steps *steps)
 
     return mean > steps->median_ns / 4 * 5 || mean < steps->median_ns / 5 * 4
                ? SAY("%s on average", TIME(mean))
-               : SAY("%s each", TIME(steps->median_ns));
+               : SAY("%s each (median)", TIME(steps->median_ns));
 }
 
 static void add_time(struct arena *arena, const struct model *model, struct summary *summary)
