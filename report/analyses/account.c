@@ -290,6 +290,10 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
     if (!best || !activities[entry->activity].has_site)
         return;
     entry->stack = best->heaviest->stack;
+    if (best->heaviest->call)
+        entry->stack = callers_heaviest(&grouping->account->idle->calls->callers, grouping->arena,
+                                        entry->stack->line)
+                           .stack;
     if (entry->activity == DOING_CUDA_CALL || entry->activity == DOING_UNSAMPLED)
         return;
 

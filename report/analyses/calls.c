@@ -42,8 +42,8 @@ static struct call_totals *totals_of(struct calls *calls, struct replay *replay,
 
 static void add(struct calls *calls, struct replay *replay, const struct record_call *call)
 {
-    struct stack_calls *latest =
-        SIDE_ENTRY(&replay->arena, calls->latest, replay_stack(replay, call->stack)->id);
+    const struct stack *stack = replay_stack(replay, call->stack);
+    struct stack_calls *latest = SIDE_ENTRY(&replay->arena, calls->latest, stack->id);
 
     if (!latest->totals || latest->api != call->api || latest->name != call->name)
         *latest = (struct stack_calls){call->api, call->name, totals_of(calls, replay, call)};
@@ -54,6 +54,7 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
     totals->count++;
     totals->ns += call->duration;
     totals->longest_ns = larger(totals->longest_ns, call->duration);
+    callers_add(&calls->callers, &replay->arena, stack, call->duration);
     calls->current = totals;
 }
 
@@ -95,6 +96,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         CARRY_ANCHOR(carry, call_totals, call);
         CARRY(carry, &call->count, &call->ns, &call->longest_ns);
     }
+    callers_carry(carry, "callers", &calls->callers);
 }
 
 const struct analysis calls_analysis = {ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE),

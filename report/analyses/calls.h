@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/replay/callers.h"
 
 struct call_totals {
     const char *name;
@@ -19,6 +20,7 @@ struct stack_calls {
 struct calls {
     VEC(struct call_totals *) list;
     struct map by_stack, by_line;
+    struct callers callers;                /* by the calls' time */
     SIDE_TABLE(struct stack_calls) latest; /* by stack: spares most calls the map */
     const struct call_totals *current;     /* of the event being played; NULL if it is no call */
 };

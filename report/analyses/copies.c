@@ -20,6 +20,18 @@ struct transfer copies_at(const struct copies *copies, const struct line *line,
     return sum_of(SIDE_READ(copies->by_line, line->index)->by[direction]);
 }
 
+const struct callers *copies_callers(const struct copies *copies, const struct line *line,
+                                     enum direction direction)
+{
+    const struct transfer *by_host = SIDE_READ(copies->by_line, line->index)->by[direction];
+    int most = 0;
+
+    for (int host = 1; host < HOST_MEMORIES; host++)
+        if (by_host[host].ns > by_host[most].ns)
+            most = host;
+    return &copies->callers[direction][most];
+}
+
 static struct device_copies *on_device(struct copies *copies, struct arena *arena, uint64_t ordinal)
 {
     return SIDE_ENTRY(arena, copies->by_device, ordinal % TRACE_MAX_DEVICES);
@@ -28,7 +40,8 @@ static struct device_copies *on_device(struct copies *copies, struct arena *aren
 static void on_copy(struct copies *copies, struct replay *replay, const struct event *event)
 {
     const struct record_copy *record = &event->record->copy;
-    const struct line *line = replay_stack(replay, record->stack)->line;
+    const struct stack *stack = replay_stack(replay, record->stack);
+    const struct line *line = stack->line;
     struct transfer copy = copies_transfer(record);
     struct arena *arena = &replay->arena;
 
@@ -38,6 +51,7 @@ static void on_copy(struct copies *copies, struct replay *replay, const struct e
     transfer_add(
         &SIDE_ENTRY(arena, copies->by_line, line->index)->by[record->direction][record->host],
         copy);
+    callers_add(&copies->callers[record->direction][record->host], arena, stack, copy.ns);
     transfer_add(&on_device(copies, arena, event->work.device)->all, copy);
     if (record->direction == COPY_PEER) {
         transfer_add(&on_device(copies, arena, record->source_device)->sent, copy);
@@ -95,6 +109,9 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         CARRY_ARRAY(carry, line->recent, i)
             CARRY(carry, &line->recent[i].address, &line->recent[i].bytes);
     }
+    CARRY_LIST(carry, "callers by direction", way, DIRECTIONS, DIRECTIONS, NULL)
+        CARRY_LIST(carry, "by host", host, HOST_MEMORIES, HOST_MEMORIES, NULL)
+            callers_carry(carry, "callers", &copies->callers[way][host]);
     CARRY_TABLE(carry, copies->by_device, device) {
         CARRY_TRANSFER(carry, device->all);
         CARRY_TRANSFER(carry, device->sent);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/replay/callers.h"
 
 enum { RECENT_HOST_BUFFERS = 8 };
 
@@ -21,6 +22,7 @@ struct copies {
     struct transfer by[DIRECTIONS][HOST_MEMORIES];
     SIDE_TABLE(struct line_copies) by_line;
     SIDE_TABLE(struct device_copies) by_device;
+    struct callers callers[DIRECTIONS][HOST_MEMORIES]; /* by the copies' time */
     bool is_resend; /* the current event uploads a host buffer that its line has just sent */
 };
 
@@ -28,6 +30,10 @@ struct copies {
 struct transfer copies_total(const struct copies *copies, enum direction direction);
 struct transfer copies_at(const struct copies *copies, const struct line *line,
                           enum direction direction);
+
+/* The callers of the kind of host memory that takes most time at this line. */
+const struct callers *copies_callers(const struct copies *copies, const struct line *line,
+                                     enum direction direction);
 
 static inline struct transfer copies_transfer(const struct record_copy *copy)
 {

@@ -63,7 +63,7 @@ static void note_compiling(struct gap_parts *parts, const struct charge *charge,
 static uint64_t sweep(struct idle *idle, struct replay *replay, uint64_t until)
 {
     const struct cut *cut = &replay->coverage.cut;
-    uint64_t from = idle->swept, busy_until = replay->timelines.any.busy_until;
+    uint64_t from = idle->swept, busy_until = timelines_busy_until(&replay->timelines);
 
     if (from < cut->from)
         return smaller(until, cut->from);
@@ -196,8 +196,8 @@ static void on_sample(struct idle *idle, struct replay *replay,
 
     thread->latest = *sample;
     host_threads_enlist(&idle->threads, thread);
-    if (sample->time < replay->timelines.any.busy_until || sample->time < thread->call_end ||
-        is_in_span || !replay->coverage.is_open)
+    if (sample->time < timelines_busy_until(&replay->timelines) ||
+        sample->time < thread->call_end || is_in_span || !replay->coverage.is_open)
         return;
     if (unseen)
         VEC_PUSH(&replay->arena, thread->samples, (struct gap_sample){sample->time, unseen});
@@ -295,7 +295,7 @@ static void on_work(struct idle *idle, struct replay *replay, const struct gpu_w
             *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
         close_gap(idle, replay, thread, idle->busy_until, work->launched, *ender);
     }
-    idle->busy_until = replay->timelines.any.busy_until;
+    idle->busy_until = timelines_busy_until(&replay->timelines);
     idle->closed = idle->open;
     idle->open = (struct gap_parts){0};
     idle->charges.gap += idle->gap_ns > 0;
@@ -324,7 +324,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
         open_span(idle, record->time + record->program_load.duration,
                   fixed(idle, replay, DOING_PROGRAM_LOAD));
     else if (!event->counts)
-        return;
+        idle->busy_until = timelines_busy_until(&replay->timelines);
     else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
         on_work(idle, replay, &event->work);
     else if (event->type == RECORD_HOST_SAMPLE)

@@ -34,6 +34,9 @@ static void open_wait(struct waits *waits, struct replay *replay, struct open_wa
 {
     if (waits->open.count == MAX_OPEN_WAITS)
         return;
+    wait.line = wait.stack->line;
+    wait.start = larger(wait.start, replay->coverage.cut.from);
+    wait.end = smaller(wait.end, replay->coverage.cut.to);
     wait.busy_before = timeline_busy_by(&replay->timelines.any, wait.start);
 
     /* Where only the overlap with GPU work counts, the length is not known until the end. */
@@ -79,13 +82,14 @@ static void close_wait(struct waits *waits, struct replay *replay, const struct 
     line->is_mixed |= line->count && line->api != wait->api;
     line->count++;
     line->ns += waited;
+    callers_add(&waits->callers, arena, wait->stack, waited);
     line->api = wait->api;
     line->name = wait->name;
     line->allocated_at = wait->site ? wait->site->line : NULL;
     VEC_EACH(device, replay->timelines.used)
         if (replay->timelines.of_device[*device]->busy_until > wait->start)
             *SIDE_ENTRY(arena, waits->by_device, *device) =
-                (struct finished_wait){wait->line, wait->end, waited};
+                (struct finished_wait){wait->line, wait->end, waited, wait->stack};
     if (scope)
         *SIDE_ENTRY(arena, waits->by_scope, scope->index) += waited;
 }
@@ -123,13 +127,14 @@ static void on_work(struct waits *waits, struct replay *replay, const struct gpu
         waits->last_stall_ns = charged + waits->stall_ns;
         line->stalls += !charged;
         line->idle_ns += waits->stall_ns;
+        callers_add(&waits->callers, &replay->arena, wait->stack, waits->stall_ns);
     }
     wait->line = NULL;
 }
 
 static void on_call(struct waits *waits, struct replay *replay, const struct record_call *call)
 {
-    const struct line *line = replay_stack(replay, call->stack)->line;
+    const struct stack *stack = replay_stack(replay, call->stack);
 
     if (api_can_wait(call->api) &&
         (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS))
@@ -139,14 +144,28 @@ static void on_call(struct waits *waits, struct replay *replay, const struct rec
                                      .scope = call->scope,
                                      .api = (enum api)call->api,
                                      .name = calls_name(replay, call),
-                                     .line = line});
+                                     .stack = stack});
+}
+
+/* A host that has queued much may spend a whole cut in one wait that began before it. */
+static bool enters_cut(const struct replay *replay, const struct event *event)
+{
+    const struct record *record = event->record;
+
+    if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
+        return false;
+
+    uint64_t ns = event->type == RECORD_CALL ? record->call.duration : record->free.duration;
+
+    return coverage_is_entered(&replay->coverage, record->time,
+                               (struct interval){record->time, record->time + ns});
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record_free *freed = &event->record->free;
 
-    if (!event->counts)
+    if (!event->counts && !enters_cut(replay, event))
         return;
     if (event->type == RECORD_CALL)
         on_call(state, replay, &event->record->call);
@@ -160,7 +179,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
                                      .most_own_ns = most_to_free(event->allocation),
                                      .api = (enum api)freed->api,
                                      .name = api_names[freed->api],
-                                     .line = replay_stack(replay, freed->stack)->line,
+                                     .stack = replay_stack(replay, freed->stack),
                                      .site = event->allocation->site,
                                      .is_kept = event->allocation->is_kept});
 }
@@ -177,6 +196,8 @@ static void carry_open_wait(struct carry *carry, struct open_wait *wait)
     CARRY_BELOW(carry, wait->api, API_COUNT);
     CARRY_TEXT(carry, wait->name);
     CARRY_LINK(carry, line, wait->line);
+    if (!CARRY_LINK_OR_NULL(carry, stack, wait->stack) && wait->line)
+        wait->stack = wait->line->stack;
     (void)CARRY_LINK_OR_NULL(carry, site, wait->site);
     CARRY_FLAG(carry, wait->is_kept);
 }
@@ -195,11 +216,14 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         CARRY_FLAG(carry, line->is_mixed);
         (void)CARRY_LINK_OR_NULL(carry, line, line->allocated_at);
     }
+    callers_carry(carry, "callers", &waits->callers);
     CARRY_SUMS(carry, waits->by_scope);
     CARRY_SUMS(carry, waits->driver_ns_by_site);
     CARRY_TABLE(carry, waits->by_device, wait) {
         (void)CARRY_LINK_OR_NULL(carry, line, wait->line);
         CARRY(carry, &wait->end, &wait->duration);
+        if (!CARRY_LINK_OR_NULL(carry, stack, wait->stack) && wait->line)
+            wait->stack = wait->line->stack;
     }
     CARRY_VEC(carry, waits->open, wait)
         carry_open_wait(carry, wait);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/unified.h"
+#include "report/replay/callers.h"
 
 struct line_waits {
     uint64_t count, ns;
@@ -20,6 +21,7 @@ struct open_wait {
     enum api api;
     const char *name;
     const struct line *line;
+    const struct stack *stack;
     const struct site *site; /* of a free */
     bool is_kept;
 };
@@ -27,6 +29,7 @@ struct open_wait {
 struct finished_wait {
     const struct line *line; /* NULL for none */
     uint64_t end, duration;
+    const struct stack *stack;
 };
 
 struct waits {
@@ -34,6 +37,7 @@ struct waits {
     uint64_t ns, until; /* a union over threads */
     uint64_t finished;  /* calls that could have waited, so far */
     SIDE_TABLE(struct line_waits) by_line;
+    struct callers callers; /* by the time in their waits, and the GPU's idle time after them */
     SIDE_TABLE(uint64_t) by_scope;
     SIDE_TABLE(uint64_t) driver_ns_by_site;     /* the part of its frees that was no wait */
     SIDE_TABLE(struct finished_wait) by_device; /* the last wait for it, until it runs dry */

@@ -17,12 +17,10 @@ struct coverage coverage_of(const struct cut *cut, bool starts_paused)
     return coverage;
 }
 
-bool coverage_counts(const struct coverage *coverage, uint64_t time)
+static bool is_in_range(const struct coverage *coverage, uint64_t time)
 {
     size_t low = 0, high = coverage->ranges.count;
 
-    if (time < coverage->cut.from || time >= coverage->cut.to)
-        return false;
     if (!coverage->cut.range)
         return true;
     while (low < high) {
@@ -34,6 +32,23 @@ bool coverage_counts(const struct coverage *coverage, uint64_t time)
             high = middle;
     }
     return low && time <= coverage->ranges.at[low - 1].end;
+}
+
+bool coverage_counts(const struct coverage *coverage, uint64_t time)
+{
+    return coverage_counts_work(coverage, time, time);
+}
+
+bool coverage_counts_work(const struct coverage *coverage, uint64_t launched, uint64_t start)
+{
+    return start >= coverage->cut.from && start < coverage->cut.to &&
+           is_in_range(coverage, launched);
+}
+
+bool coverage_is_entered(const struct coverage *coverage, uint64_t launched, struct interval time)
+{
+    return time.start < coverage->cut.from && time.end > coverage->cut.from &&
+           is_in_range(coverage, launched);
 }
 
 uint64_t coverage_until(const struct coverage *coverage, uint64_t time)

@@ -35,3 +35,9 @@ void coverage_settle(struct coverage *coverage, uint64_t time);
 
 /* Whether a host call made at `time` falls inside the cut. */
 bool coverage_counts(const struct coverage *coverage, uint64_t time);
+
+/* GPU work belongs to the range that launched it, and to the stretch of time in which it began. */
+bool coverage_counts_work(const struct coverage *coverage, uint64_t launched, uint64_t start);
+
+/* Whether work or a call is under way when the cut begins, and is left out only for that reason. */
+bool coverage_is_entered(const struct coverage *coverage, uint64_t launched, struct interval time);

@@ -83,9 +83,16 @@ static void on_work(struct replay *replay, struct event *event)
     work->start = event->record->time;
     work->duration = is_kernel ? kernel->duration : copy->duration;
     work->launched = since(is_kernel ? kernel->lead : copy->lead, work->start);
-    event->counts = coverage_counts(&replay->coverage, work->launched);
-    if (!event->counts)
+
+    struct interval time = {work->start, work->start + work->duration};
+
+    event->counts = coverage_counts_work(&replay->coverage, work->launched, work->start);
+    event->enters = coverage_is_entered(&replay->coverage, work->launched, time);
+    if (!event->counts && !event->enters) {
+        if (replay->coverage.cut.range)
+            replay->timelines.uncounted_until = larger(replay->timelines.uncounted_until, time.end);
         return;
+    }
 
     const struct record_queue *queue =
         &catalog_get(&replay->catalog, RECORD_QUEUE, is_kernel ? kernel->queue : copy->queue)
@@ -104,7 +111,7 @@ static void on_work(struct replay *replay, struct event *event)
     if (work->shape && (work->flags & WORK_HAS_CHILDREN))
         replay->parent_kernel = work->shape->kernel;
     timelines_add(&replay->timelines, &replay->arena, work,
-                  is_kernel ? DIRECTIONS : (enum direction)copy->direction);
+                  is_kernel ? DIRECTIONS : (enum direction)copy->direction, &replay->coverage.cut);
 }
 
 static void end_unfreed(struct replay *replay, struct allocation *allocation,

@@ -29,7 +29,8 @@ struct event {
     bool counts;                         /* it is inside the cut and the recording window */
     const struct allocation *allocation; /* that it makes, ends, names or uses; or NULL */
     const struct site *former_site;      /* of an allocation that it names */
-    struct gpu_work work;                /* of a kernel or copy that counts */
+    struct gpu_work work;                /* of a kernel or copy that counts, or enters */
+    bool enters; /* it is GPU work that does not count, but is still running when the cut begins */
 };
 
 struct listener {

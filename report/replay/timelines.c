@@ -3,11 +3,13 @@
 #include "common/util/clock.h"
 #include "report/util/figures.h"
 
-static void extend(struct timeline *timeline, const struct gpu_work *work, enum direction direction)
+static void extend(struct timeline *timeline, const struct gpu_work *work, enum direction direction,
+                   const struct cut *cut)
 {
-    uint64_t end = work->start + work->duration;
+    uint64_t start = larger(work->start, cut->from);
+    uint64_t end = smaller(work->start + work->duration, cut->to);
 
-    timeline->busy_ns += since(larger(work->start, timeline->busy_until), end);
+    timeline->busy_ns += since(larger(start, timeline->busy_until), end);
     timeline->busy_until = larger(timeline->busy_until, end);
     timeline->last_duration = work->duration;
     timeline->last_kernel = work->shape ? work->shape->kernel : NULL;
@@ -15,7 +17,7 @@ static void extend(struct timeline *timeline, const struct gpu_work *work, enum 
 }
 
 void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_work *work,
-                   enum direction direction)
+                   enum direction direction, const struct cut *cut)
 {
     struct timeline **own = &timelines->of_device[work->device];
 
@@ -25,8 +27,13 @@ void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_
     }
     work->before = **own;
     work->gap = work->before.busy_until ? since(work->before.busy_until, work->start) : 0;
-    extend(*own, work, direction);
-    extend(&timelines->any, work, direction);
+    extend(*own, work, direction, cut);
+    extend(&timelines->any, work, direction, cut);
+}
+
+uint64_t timelines_busy_until(const struct timelines *timelines)
+{
+    return larger(timelines->any.busy_until, timelines->uncounted_until);
 }
 
 uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)

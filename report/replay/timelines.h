@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/trace/format.h"
+#include "report/replay/cut.h"
 #include "report/replay/kernels.h"
 
 struct timeline {
@@ -26,11 +27,16 @@ struct timelines {
     struct timeline any;                           /* busy while any GPU is */
     struct timeline *of_device[TRACE_MAX_DEVICES]; /* NULL for a GPU that has had no work */
     VEC(unsigned) used;
+    uint64_t uncounted_until; /* the end of the work that a cut by range leaves out */
 };
 
-/* Fills in the work's `gap` and `before`. `direction` is a copy's. */
+/* Fills in the work's `gap` and `before`. `direction` is a copy's. Only the time inside the cut is
+ * added. */
 void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_work *work,
-                   enum direction direction);
+                   enum direction direction, const struct cut *cut);
+
+/* Until when some GPU is known to work, whether or not the cut counts that work. */
+uint64_t timelines_busy_until(const struct timelines *timelines);
 
 /* Busy time up to `time`, which must not be before the start of any work added so far. */
 uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time);

@@ -156,16 +156,20 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (!rule_idle_matters(model, saving, 3))
             continue;
+
+        struct heaviest heaviest = call ? rule_heaviest(model, &model->calls.callers, line)
+                                        : (struct heaviest){group->worst->stack, line->label};
+
         verdict_add(verdict,
                     (struct finding){
                         .rule = "costly-call",
-                        .stack = group->worst->stack,
+                        .stack = heaviest.stack,
                         .count = group->count,
                         .has_saving = true,
                         .saving_ns = saving,
                         .title = SAY("The GPU waits while %s, %s%s times", kinds[kind].what,
                                      group->worst->call ? "" : "at least ", COUNT(group->count)),
-                        .evidence = SAY("%s in %s", group->name, line->label),
+                        .evidence = SAY("%s in %s", group->name, heaviest.label),
                         .advice = kinds[kind].advice,
                     });
     }

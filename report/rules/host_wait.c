@@ -12,6 +12,7 @@ struct line_stalls {
 
 struct host_wait_tally {
     SIDE_TABLE(struct line_stalls) by_line;
+    struct callers callers; /* by avoidable time */
     uint64_t downloaded_until;
 };
 
@@ -35,10 +36,12 @@ static void observe(void *state, const struct model *model, const struct event *
                          tally->downloaded_until > since(wait->duration, wait->end);
         uint64_t idle =
             since(model->idle.closed.own_ns + model->idle.closed.call_ns, model->waits.stall_ns);
+        uint64_t avoidable = smaller(smaller(idle, wait->duration + model->idle.closed.own_ns),
+                                     is_needed ? TURNAROUND_NS : UINT64_MAX);
 
         line->needed += is_needed;
-        line->avoidable_ns += smaller(smaller(idle, wait->duration + model->idle.closed.own_ns),
-                                      is_needed ? TURNAROUND_NS : UINT64_MAX);
+        line->avoidable_ns += avoidable;
+        callers_add(&tally->callers, &model->replay->arena, wait->stack, avoidable);
     }
     if (is_download)
         tally->downloaded_until = work->start + work->duration;
@@ -107,12 +110,13 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         return;
 
     const struct line_waits *waits = SIDE_READ(model->waits.by_line, worst->index);
+    struct heaviest heaviest = rule_heaviest(model, &tally->callers, worst);
 
     verdict_add(
         verdict,
         (struct finding){
             .rule = "host-wait",
-            .stack = worst->stack,
+            .stack = heaviest.stack,
             .count = count,
             .has_saving = true,
             .saving_ns = saving,
@@ -121,8 +125,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                             : SAY("The GPU runs dry after %s %s calls, for %s each", COUNT(count),
                                   waits->name, TIME(waits->idle_ns / count)),
             .evidence = second ? SAY("%s after %s in %s; %s in %s", TIME(most), waits->name,
-                                     worst->label, TIME(second_most), second->label)
-                               : SAY("in %s", worst->label),
+                                     heaviest.label, TIME(second_most), second->label)
+                               : SAY("in %s", heaviest.label),
             .advice = advice_for(model, worst, waits, SIDE_READ(tally->by_line, worst->index)),
         });
 }
@@ -134,6 +138,7 @@ static void carry_tally(struct carry *carry, void *state)
     CARRY(carry, &tally->downloaded_until);
     CARRY_TABLE(carry, tally->by_line, line)
         CARRY(carry, &line->avoidable_ns, &line->needed);
+    callers_carry(carry, "callers", &tally->callers);
 }
 
 const struct rule host_wait_rule = {"host-wait",

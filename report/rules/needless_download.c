@@ -20,12 +20,16 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (count < FEWEST || line->location.library || !rule_matters(model, saving, 1))
             continue;
+
+        struct heaviest heaviest =
+            rule_heaviest(model, copies_callers(&model->copies, line, COPY_DTOH), line);
+
         verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){
                 .rule = "needless-download",
-                .stack = line->stack,
+                .stack = heaviest.stack,
                 .count = count,
                 .bytes = bytes,
                 .has_saving = true,
@@ -33,7 +37,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .title =
                     SAY("%s downloads of bytes that %s: %s", COUNT(count),
                         goes_back ? "go back up unchanged" : "the host already had", BYTES(bytes)),
-                .evidence = SAY("in %s", line->label),
+                .evidence = SAY("in %s", heaviest.label),
                 .advice = goes_back ? "Leave the data on the GPU between kernels, and "
                                       "download only what the host reads."
                                     : "Download, and compute, only when the data can have changed.",

@@ -53,11 +53,19 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (!rule_matters(model, saving, 3))
             continue;
+
+        enum direction way =
+            copied->by[COPY_HTOD][HOST_PAGEABLE].ns >= copied->by[COPY_DTOH][HOST_PAGEABLE].ns
+                ? COPY_HTOD
+                : COPY_DTOH;
+        struct heaviest heaviest =
+            rule_heaviest(model, &model->copies.callers[way][HOST_PAGEABLE], line);
+
         verdict_explain(verdict, line);
         verdict_add(verdict,
                     (struct finding){
                         .rule = "pageable-copy",
-                        .stack = line->stack,
+                        .stack = heaviest.stack,
                         .count = copies.count,
                         .bytes = copies.bytes,
                         .has_saving = true,
@@ -65,7 +73,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                         .title = SAY("%s copies use pageable host memory: %s at %s",
                                      COUNT(copies.count), BYTES(copies.bytes),
                                      figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text),
-                        .evidence = SAY("in %s", line->label),
+                        .evidence = SAY("in %s", heaviest.label),
                         .advice = line->location.is_framework
                                       ? "Keep the host array in pinned memory."
                                       : "Allocate the host buffer once with cudaMallocHost.",

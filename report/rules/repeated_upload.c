@@ -49,12 +49,16 @@ static void find_hashed(struct verdict *verdict, const struct model *model, cons
     if (repeated->count < FEWEST_REPEATS || line->location.library ||
         !rule_matters(model, saving, 1))
         return;
+
+    struct heaviest heaviest =
+        rule_heaviest(model, copies_callers(&model->copies, line, COPY_HTOD), line);
+
     verdict_explain(verdict, line);
     verdict_add(
         verdict,
         (struct finding){
             .rule = "repeated-upload",
-            .stack = line->stack,
+            .stack = heaviest.stack,
             .count = repeated->count,
             .bytes = repeated->bytes,
             .has_saving = true,
@@ -64,7 +68,7 @@ static void find_hashed(struct verdict *verdict, const struct model *model, cons
                                           : MAYBE_REMOVABLE,
             .title = SAY("The same bytes are uploaded again %s times: %s of repeats",
                          COUNT(repeated->count), BYTES(repeated->bytes)),
-            .evidence = SAY("in %s; %s", line->label,
+            .evidence = SAY("in %s; %s", heaviest.label,
                             repeats->changed ? "the GPU had changed its copy in between"
                             : all_held       ? "the GPU still held them each time"
                                              : "whether the GPU changed its copy was not checked"),
@@ -91,11 +95,15 @@ static void find_sampled(struct verdict *verdict, const struct model *model,
     if (sampled->checks < FEWEST_CHECKS || same < sampled->changed_bytes ||
         count < FEWEST_REPEATS || line->location.library || !rule_matters(model, saving, 3))
         return;
+
+    struct heaviest heaviest =
+        rule_heaviest(model, copies_callers(&model->copies, line, COPY_HTOD), line);
+
     verdict_explain(verdict, line);
     verdict_add(verdict,
                 (struct finding){
                     .rule = "repeated-upload",
-                    .stack = line->stack,
+                    .stack = heaviest.stack,
                     .count = count,
                     .bytes = bytes,
                     .has_saving = true,
@@ -103,7 +111,7 @@ static void find_sampled(struct verdict *verdict, const struct model *model,
                     .removable = MAYBE_REMOVABLE,
                     .title = SAY("The same bytes are uploaded again about %s times: %s of repeats",
                                  COUNT(count), BYTES(bytes)),
-                    .evidence = SAY("in %s; estimated from %s sampled uploads", line->label,
+                    .evidence = SAY("in %s; estimated from %s sampled uploads", heaviest.label,
                                     COUNT(sampled->checks)),
                     .advice = "Upload once and keep the device pointer. If a kernel writes there, "
                               "keep a clean copy on the GPU; --deep tells which.",

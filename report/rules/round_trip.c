@@ -23,11 +23,15 @@ static void find(struct verdict *verdict, const struct model *model, const struc
         verdict_has(verdict, "needless-download", down) ||
         verdict_has(verdict, "repeated-upload", up) || !rule_idle_matters(model, saving, 3))
         return;
+
+    struct heaviest heaviest =
+        rule_heaviest(model, copies_callers(&model->copies, down, COPY_DTOH), down);
+
     verdict_explain(verdict, down);
     verdict_explain(verdict, up);
     verdict_add(verdict, (struct finding){
                              .rule = "round-trip",
-                             .stack = repeats->download,
+                             .stack = heaviest.stack,
                              .count = trips,
                              .bytes = 2 * bytes,
                              .has_saving = true,
@@ -38,7 +42,7 @@ static void find(struct verdict *verdict, const struct model *model, const struc
                                               ? SAY("about %s of it changed",
                                                     SHARE(sampled->changed_bytes, sampled->bytes))
                                               : "with no change seen"),
-                             .evidence = SAY("down in %s; up in %s", down->label, up->label),
+                             .evidence = SAY("down in %s; up in %s", heaviest.label, up->label),
                              .advice = "Leave the data on the GPU and change it there, or copy "
                                        "only the part that the host needs.",
                          });

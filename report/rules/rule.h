@@ -46,6 +46,12 @@ bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percen
  */
 bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
+static inline struct heaviest rule_heaviest(const struct model *model,
+                                            const struct callers *callers, const struct line *line)
+{
+    return callers_heaviest(callers, &model->replay->arena, line);
+}
+
 /* Whether the user's own code decides when this site's blocks come and go. */
 bool rule_user_owns(const struct site *site);
 

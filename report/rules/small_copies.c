@@ -7,6 +7,7 @@ enum { FEWEST = 100, LARGEST = 16 << 10, LEAST_PERCENT = 3 };
 
 struct small_copies_tally {
     SIDE_TABLE(struct transfer) mergeable_by_line;
+    struct callers callers; /* by that time */
 };
 
 static void observe(void *state, const struct model *model, const struct event *event)
@@ -21,16 +22,20 @@ static void observe(void *state, const struct model *model, const struct event *
         work->before.last_direction != copy->direction)
         return;
 
-    const struct line *line = replay_stack(model->replay, copy->stack)->line;
+    const struct stack *stack = replay_stack(model->replay, copy->stack);
+    const struct line *line = stack->line;
 
     /* On a shared GPU a blocking copy spends most of its call waiting for its turn. */
     bool follows_own_wait = wait->line == line && since(wait->end, work->launched) <= TURNAROUND_NS;
 
-    if (follows_own_wait || work->gap <= TURNAROUND_NS)
-        transfer_add(
-            SIDE_ENTRY(&model->replay->arena, tally->mergeable_by_line, line->index),
-            (struct transfer){1, copy->bytes,
-                              since(model->idle.closed.own_ns, work->gap) + work->duration});
+    if (!follows_own_wait && work->gap > TURNAROUND_NS)
+        return;
+
+    uint64_t ns = since(model->idle.closed.own_ns, work->gap) + work->duration;
+
+    transfer_add(SIDE_ENTRY(&model->replay->arena, tally->mergeable_by_line, line->index),
+                 (struct transfer){1, copy->bytes, ns});
+    callers_add(&tally->callers, &model->replay->arena, stack, ns);
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
@@ -43,13 +48,16 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         if (copies.count < FEWEST || line->location.library)
             continue;
+
+        struct heaviest heaviest = rule_heaviest(model, &tally->callers, line);
+
         if (rule_matters(model, copies.ns, LEAST_PERCENT))
             verdict_explain(verdict, line);
         verdict_add(
             verdict,
             (struct finding){
                 .rule = "small-copies",
-                .stack = line->stack,
+                .stack = heaviest.stack,
                 .count = copies.count,
                 .bytes = copies.bytes,
                 .has_saving = true,
@@ -59,7 +67,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .title = SAY("%s small copies, one right after another: %s and %s each on average",
                              COUNT(copies.count), BYTES(copies.bytes / copies.count),
                              TIME(copies.ns / copies.count)),
-                .evidence = SAY("in %s", line->label),
+                .evidence = SAY("in %s", heaviest.label),
                 .advice = "Gather them into one buffer and copy that once.",
             });
     }
@@ -71,6 +79,7 @@ static void carry_tally(struct carry *carry, void *state)
 
     CARRY_TABLE(carry, tally->mergeable_by_line, mergeable)
         CARRY_TRANSFER(carry, *mergeable);
+    callers_carry(carry, "callers", &tally->callers);
 }
 
 const struct rule small_copies_rule = {

@@ -45,11 +45,14 @@ void table_copy_sites(struct table *table, const struct model *model)
                                          ->by[i / HOST_MEMORIES][i % HOST_MEMORIES];
 
             if (copies.count)
-                TABLE_ROW(table, copies.ns, text(line->label),
-                          text(direction_names[i / HOST_MEMORIES]),
-                          text(host_memory_names[i % HOST_MEMORIES]), number(copies.count),
-                          number(copies.bytes), number(copies.ns), bandwidth(copies),
-                          stack_cell(line->stack));
+                TABLE_ROW(
+                    table, copies.ns, text(line->label), text(direction_names[i / HOST_MEMORIES]),
+                    text(host_memory_names[i % HOST_MEMORIES]), number(copies.count),
+                    number(copies.bytes), number(copies.ns), bandwidth(copies),
+                    stack_cell(callers_heaviest(
+                                   &model->copies.callers[i / HOST_MEMORIES][i % HOST_MEMORIES],
+                                   table->arena, line)
+                                   .stack));
         }
     }
 }
@@ -66,10 +69,11 @@ void table_waits(struct table *table, const struct model *model)
         const struct line_waits *waits = SIDE_READ(model->waits.by_line, line->index);
 
         if (waits->count)
-            TABLE_ROW(table, waits->ns, text(line->label),
-                      text(waits->is_mixed ? "several" : waits->name), number(waits->count),
-                      number(waits->ns), maybe(replay_saw_gpu(model->replay), waits->idle_ns),
-                      stack_cell(line->stack));
+            TABLE_ROW(
+                table, waits->ns, text(line->label),
+                text(waits->is_mixed ? "several" : waits->name), number(waits->count),
+                number(waits->ns), maybe(replay_saw_gpu(model->replay), waits->idle_ns),
+                stack_cell(callers_heaviest(&model->waits.callers, table->arena, line).stack));
     }
 }
 

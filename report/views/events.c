@@ -34,9 +34,11 @@ bool event_is_counted(const struct profile *profile, const struct record *event)
 {
     switch (event->type) {
     case RECORD_KERNEL:
-        return coverage_counts(&profile->replay->coverage, since(event->kernel.lead, event->time));
+        return coverage_counts_work(&profile->replay->coverage,
+                                    since(event->kernel.lead, event->time), event->time);
     case RECORD_COPY:
-        return coverage_counts(&profile->replay->coverage, since(event->copy.lead, event->time));
+        return coverage_counts_work(&profile->replay->coverage,
+                                    since(event->copy.lead, event->time), event->time);
     case RECORD_ALLOC:
         return !(event->alloc.flags & BLOCK_OUTSIDE) &&
                coverage_counts(&profile->replay->coverage, event->time);

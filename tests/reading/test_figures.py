@@ -212,14 +212,14 @@ def three_phases(**header) -> Trace:
 @pytest.mark.parametrize(
     "cut, kernels, size",
     [
-        ("--from=1s", ["save", "solve"], 110),
-        ("--to=1000ms", ["load"], 1),
-        ("--from=1 --to=2", ["solve"], 10),
+        ("--from=1s", ["load", "save", "solve"], 110),
+        ("--to=1000ms", [], 1),
+        ("--from=2 --to=3", ["load"], 100),
         ("--range=solve", ["solve"], 10),
         ("--range=absent", [], 0),
     ],
 )
-def test_a_cut_takes_work_by_the_time_of_its_launch(cuprof, cut, kernels, size):
+def test_a_cut_takes_work_by_when_it_ran_and_a_range_by_its_launch(cuprof, cut, kernels, size):
     process = cuprof.process(three_phases(), *cut.split())
     assert sorted(kernel["name"] for kernel in process["kernels"]) == kernels
     assert (process["memory"]["device"]["bytes"], process["windowed"]) == (size, True)

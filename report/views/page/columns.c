@@ -102,7 +102,10 @@ static uint64_t sweep(struct run_columns *columns, const struct replay *replay, 
     }
     if (from < replay->timelines.any.busy_until)
         return smaller(until, replay->timelines.any.busy_until);
-    if (!replay->coverage.is_open || replay->stepped_aside_ns) {
+    if (from < replay->timelines.uncounted_until) {
+        until = smaller(until, replay->timelines.uncounted_until);
+        fill(columns, columns->outside, from, until, &left_out);
+    } else if (!replay->coverage.is_open || replay->stepped_aside_ns) {
         fill(columns, columns->outside, from, until, &left_out);
     } else if (is_in_span(columns, from)) {
         until = smaller(until, columns->spans[columns->span_count - 1].end);
@@ -180,7 +183,7 @@ void columns_observe(struct run_columns *columns, const struct replay *replay,
         on_span(columns, record, record->span.duration);
     } else if (event->type == RECORD_PROGRAM_LOAD) {
         on_span(columns, record, record->program_load.duration);
-    } else if (!event->counts) {
+    } else if (!event->counts && !event->enters) {
         return;
     } else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY) {
         on_work(columns, event);

@@ -179,8 +179,8 @@ void slices_advance(struct run_slices *slices, const struct replay *replay, uint
         reel_start(slices->whole, slices->whole, slices->cut.start);
         slices->is_in_cut = true;
     }
-    slices->idle_since =
-        larger(slices->idle_since, larger(replay->digested_ns, replay->timelines.any.busy_until));
+    slices->idle_since = larger(
+        slices->idle_since, larger(replay->digested_ns, timelines_busy_until(&replay->timelines)));
     if (!replay->coverage.is_open || replay->stepped_aside_ns)
         slices->idle_since = larger(slices->idle_since, time);
     if (time > slices->cut.end)
@@ -270,7 +270,7 @@ void slices_observe(struct run_slices *slices, const struct event *event,
     }
     if (event->type == RECORD_RANGE)
         on_range(slices, event->record);
-    else if (event->counts)
+    else if (event->counts || event->enters)
         on_counted(slices, event);
     for (enum level level = 0; level < LEVELS; level++) {
         if (live[level] != slices->live[level] && is_recording(slices))
