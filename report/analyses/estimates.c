@@ -13,6 +13,7 @@ static void on_kernel(struct estimates *estimates, struct arena *arena, const st
     shape->kernel = work->shape->kernel;
     if (work->flags & WORK_ESTIMATED) {
         shape->estimated++;
+        shape->unknown += !work->duration;
         shape->estimated_ns += work->duration;
         return;
     }
@@ -38,14 +39,29 @@ static void observe(void *state, struct replay *replay, const struct event *even
         estimates->timed_copies++;
 }
 
-/* Of the sum of the untimed launches. With no spread to go by, that may be off by half. */
+/* How much wider than two standard errors a 95% interval is for so few timings: Student's t over 2.
+ */
+static double widening(uint64_t timed)
+{
+    static const double t[] = {[2] = 12.7, 4.3, 3.2, 2.8, 2.6, 2.4, 2.4, 2.3, 2.3};
+
+    return timed < COUNT_OF(t) ? t[timed] / 2 : 1;
+}
+
+/*
+ * Of the sum of the untimed launches. With no spread to go by, that may be off by half. Where they
+ * were stretched to fit a wait, the sample does not speak for the difference.
+ */
 static double variance_of(const struct shape_sample *shape)
 {
     double timed = (double)shape->timed, estimated = (double)shape->estimated;
+    double total = (double)shape->estimated_ns, stretched = total - shape->mean * estimated;
 
     if (shape->timed < 2)
-        return (double)shape->estimated_ns * (double)shape->estimated_ns / 16;
-    return shape->squares / (timed - 1) * estimated * (1 + estimated / timed);
+        return total * total / 16;
+    return fmax(shape->squares / (timed - 1) * estimated * (1 + estimated / timed) *
+                    pow(widening(shape->timed), 2),
+                stretched * stretched / 4);
 }
 
 static uint64_t error_of(double variance, uint64_t launches)
@@ -61,7 +77,7 @@ static void finish(void *state, struct replay *replay)
     VEC_EACH(kernel, estimates->by_kernel)
         if (*kernel)
             **kernel = (struct kernel_sample){0};
-    estimates->timed = estimates->estimated = 0;
+    estimates->timed = estimates->estimated = estimates->unknown = 0;
     VEC_EACH(each, estimates->by_shape) {
         const struct shape_sample *shape = *each;
 
@@ -73,13 +89,17 @@ static void finish(void *state, struct replay *replay)
 
         kernel->timed += shape->timed;
         kernel->estimated += shape->estimated;
+        kernel->unknown += shape->unknown;
         kernel->variance += variance_of(shape);
-        kernel->error_ns = error_of(kernel->variance, kernel->timed + kernel->estimated);
+        kernel->error_ns =
+            kernel->unknown ? 0 : error_of(kernel->variance, kernel->timed + kernel->estimated);
         estimates->timed += shape->timed;
         estimates->estimated += shape->estimated;
+        estimates->unknown += shape->unknown;
         variance += variance_of(shape);
     }
-    estimates->error_ns = error_of(variance, estimates->timed + estimates->estimated);
+    estimates->error_ns =
+        estimates->unknown ? 0 : error_of(variance, estimates->timed + estimates->estimated);
 }
 
 /* By its bits, so that it comes back unchanged. */
@@ -101,7 +121,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY(carry, &estimates->timed_copies, &estimates->estimated_copies, &estimates->traced_nodes);
     CARRY_TABLE(carry, estimates->by_shape, shape) {
         (void)CARRY_LINK_OR_NULL(carry, kernel, shape->kernel);
-        CARRY(carry, &shape->timed, &shape->estimated, &shape->estimated_ns);
+        CARRY(carry, &shape->timed, &shape->estimated, &shape->estimated_ns, &shape->unknown);
         carry_real(carry, "mean", &shape->mean);
         carry_real(carry, "squares", &shape->squares);
     }

@@ -14,9 +14,10 @@ static void note_estimates(struct verdict *verdict, const struct model *model)
     uint64_t copies = estimates->timed_copies + estimates->estimated_copies;
     uint64_t unknown = model->replay->untimed_work;
     const char *error =
-        launches ? arena_format(&model->replay->arena, " Kernel time is good to about %s.",
-                                TIME(estimates->error_ns))
-                 : "";
+        estimates->unknown ? " Kernel time is too low, by an unknown amount."
+        : launches ? arena_format(&model->replay->arena, " Kernel time is good to about %s.",
+                                  TIME(estimates->error_ns))
+                   : "";
 
     verdict_note(verdict,
                  "GPU times are estimates: events timed %s of %s launches and %s of %s copies.%s"

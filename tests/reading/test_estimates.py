@@ -62,3 +62,14 @@ def test_a_slowed_run_names_the_light_option(cuprof):
 def test_many_short_graph_nodes_name_whole_graphs(cuprof):
     assert "--graphs whole" in notes(cuprof, paced(US, IN_GRAPH))
     assert "--graphs whole" not in notes(cuprof, paced(US, IN_GRAPH, ns=50 * US))
+
+
+def test_no_bound_is_given_for_time_that_was_never_measured(cuprof):
+    process = cuprof.process(sample(untimed_ns=0))
+    assert process["kernels"][0]["error_ns"] is None
+    assert "good to" not in "\n".join(process["notes"])
+
+
+def test_the_error_covers_what_the_sample_does_not_explain(cuprof):
+    (row,) = cuprof.process(sample(untimed_ns=400 * US))["kernels"]
+    assert row["error_ns"] >= 900 * 300 * US
