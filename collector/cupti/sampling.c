@@ -327,12 +327,24 @@ void sampling_start(CUpti_SubscriberHandle subscriber)
         cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]);
 }
 
+static void begin_timed(CUcontext context)
+{
+    uint64_t start = recorder_now();
+
+    begin(context);
+    recorder_write(
+        &(struct record){RECORD_SPAN, .span = {.time = start,
+                                               .duration = recorder_now() - start,
+                                               .kind = SPAN_OWN,
+                                               .name = intern_string("setting up PC sampling")}});
+}
+
 void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
 
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
-        begin(resource->context);
+        begin_timed(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         end(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)

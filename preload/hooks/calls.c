@@ -97,7 +97,10 @@ HOT CUresult hook_timed(struct hooked_call *call)
     if (call->entry->api == API_UNLOAD || call->entry->api == API_CREATE)
         note_handles(call->entry);
     quick_queries_note(call, result, end - start);
-    calls_record_if_slow(call, call->entry->api, start, end);
+    if (call->entry->api == API_UNLOAD) /* a part of the cost of loading again, however quick */
+        calls_record(call, API_UNLOAD, start);
+    else
+        calls_record_if_slow(call, call->entry->api, start, end);
     return result;
 }
 

@@ -15,9 +15,8 @@
 
 enum { WATCHED_LOADS = 64 };
 
-/* Cheaper loads are not watched for use, and the cheapest get no stack. */
+/* Cheaper loads are not watched for use. */
 #define COSTLY_NS NS_PER_MS
-#define NOTABLE_NS (50 * NS_PER_US)
 
 static _Atomic uintptr_t unused[WATCHED_LOADS];
 static atomic_uint unused_count;
@@ -63,8 +62,7 @@ CUresult hook_load(struct hooked_call *call)
         span->image = module;
         span->flags = is_ptx_text(code) ? SPAN_SOURCE : 0;
     }
-    if (span->duration >= NOTABLE_NS)
-        span->stack = stack_capture();
+    span->stack = stack_capture();
     if (span->duration >= COSTLY_NS) {
         uintptr_t handle = *(const uintptr_t *)call_pointer(call, 1);
 

@@ -6,6 +6,12 @@
  */
 enum { CUPTI_PERCENT = 29, USUAL_LAUNCH_NS = 5500, LONGEST_LAUNCH_NS = 25000 };
 
+/* A blocking download also waits for the timestamp that tracing has the GPU write after it. */
+enum { DOWNLOAD_PERCENT = 250 };
+
+/* A tensor's allocation or free, with what its hook takes out of the framework's caches. */
+enum { TENSOR_NS = 500 };
+
 /* Without CUPTI: what a launch costs when it is only counted, and when it is timed. */
 enum { COUNTING_NS = 200, EVENTS_NS = 4000 };
 
@@ -84,6 +90,7 @@ static uint64_t sweep(struct idle *idle, struct replay *replay, uint64_t until)
         until = smaller(until, idle->spans[idle->span_count - 1].end);
         charges_add(&idle->charges, charge, until - from, from);
         note_compiling(&idle->open, charge, until - from);
+        idle->open.span_ns += until - from;
         idle->span_end = until;
     } else if (idle->is_exiting) {
         add_fixed(idle, replay, DOING_EXIT, until - from);
@@ -124,6 +131,14 @@ static void on_span(struct idle *idle, struct replay *replay, const struct recor
         idle->span_count--;
     if (!span->stack && idle->span_count)
         stack = idle->spans[idle->span_count - 1].charge->stack;
+
+    /* The driver loads a module's kernels at their first use, but the line to change loads it. */
+    if (span->kind == SPAN_LOAD && !(span->flags & SPAN_LAZY)) {
+        idle->load_stack = span->stack ? stack : NULL;
+        idle->load_time = span->time;
+    } else if (span->kind == SPAN_LOAD && idle->load_stack) {
+        stack = idle->load_stack;
+    }
     open_span(idle, span->time + span->duration,
               charges_find(&idle->charges, activities[span->kind], stack, NULL, 0));
 }
@@ -243,6 +258,25 @@ static void settle_host(struct idle *idle, struct replay *replay, const struct h
                        idle->swept);
 }
 
+static bool is_in_copy(const struct host_thread *thread)
+{
+    return thread->call && thread->call->call &&
+           (thread->call->call->api == API_MEMCPY || thread->call->call->api == API_MEMCPY_ASYNC);
+}
+
+/* Unlike a launch, a copy's call is recorded, so the cost of tracing it lies in that call's time.
+ */
+static void take_own_from_copy(struct idle *idle, struct host_thread *thread, uint64_t cost)
+{
+    uint64_t ns =
+        smaller(smaller(cost, thread->debt_ns), smaller(thread->call->pending_ns, idle->gap_ns));
+
+    thread->call->pending_ns -= ns;
+    thread->debt_ns -= ns;
+    idle->gap_ns -= ns;
+    idle->open.own_ns = ns;
+}
+
 /* `launched` is when the thread gave the GPU work again, and `dry_since` when it had run out. */
 static void close_gap(struct idle *idle, struct replay *replay, struct host_thread *thread,
                       uint64_t dry_since, uint64_t launched, struct charge *otherwise)
@@ -264,41 +298,67 @@ static void close_gap(struct idle *idle, struct replay *replay, struct host_thre
     uint64_t from_host = was_queued ? 0 : smaller(thread->debt_ns, parts->host_ns);
     uint64_t from_launch = was_queued ? 0 : smaller(thread->debt_ns - from_host, parts->launch_ns);
 
-    parts->own_ns = from_host + from_launch;
+    parts->own_ns += from_host + from_launch;
     parts->host_ns -= from_host;
     parts->launch_ns -= from_launch;
-    thread->debt_ns -= parts->own_ns;
+    thread->debt_ns -= from_host + from_launch;
     idle->delay_ns += parts->own_ns;
     add_fixed(idle, replay, DOING_CUPROF, parts->own_ns);
     add_fixed(idle, replay, was_queued ? DOING_QUEUED : DOING_LAUNCHING, parts->launch_ns);
     settle_host(idle, replay, thread, launched, otherwise);
 }
 
-static void on_work(struct idle *idle, struct replay *replay, const struct gpu_work *work)
+static void add_debt(struct host_thread *thread, uint64_t ns)
 {
+    if (thread->debt_ns < QUEUED_LAUNCHES * larger(ns, USUAL_LAUNCH_NS * CUPTI_PERCENT / 100))
+        thread->debt_ns += ns;
+}
+
+static uint64_t cost_of(const struct idle *idle, const struct host_thread *thread,
+                        const struct event *event)
+{
+    uint64_t ns =
+        (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
+
+    if (event->work.flags & WORK_IN_GRAPH)
+        return 0;
+    if (event->work.flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS))
+        return event->work.flags & WORK_ESTIMATED ? COUNTING_NS : EVENTS_NS;
+    if (event->type != RECORD_COPY || !is_in_copy(thread))
+        return ns;
+    if (event->record->copy.direction == COPY_DTOH)
+        ns = ns * DOWNLOAD_PERCENT / 100;
+    return smaller(ns, (thread->call_end - thread->call_start) * CUPTI_PERCENT / 100);
+}
+
+static void on_work(struct idle *idle, struct replay *replay, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
     uint64_t id = work->thread                ? work->thread
                   : idle->threads.last_caller ? idle->threads.last_caller->id
                                               : replay->header.identity.pid;
     struct host_thread *thread = idle->threads.last_caller = host_threads_find(&idle->threads, id);
-    uint64_t cost =
-        (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
+    uint64_t cost = cost_of(idle, thread, event);
+    bool ends_gap = idle->gap_ns > 0;
 
-    if (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS))
-        cost = work->flags & WORK_ESTIMATED ? COUNTING_NS : EVENTS_NS;
-    if (!(work->flags & WORK_IN_GRAPH) && thread->debt_ns < QUEUED_LAUNCHES * cost)
-        thread->debt_ns += cost;
-    if (idle->gap_ns) {
+    add_debt(thread, cost);
+    if (work->launched > idle->load_time)
+        idle->load_stack = NULL;
+    if (ends_gap) {
         const struct stack *stack = replay_stack(replay, work->stack);
         struct charge **ender = &SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id)->charge;
 
         if (!*ender)
             *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
+        if (event->type == RECORD_COPY && is_in_copy(thread) &&
+            work->launched + LONGEST_LAUNCH_NS >= idle->busy_until)
+            take_own_from_copy(idle, thread, cost);
         close_gap(idle, replay, thread, idle->busy_until, work->launched, *ender);
     }
     idle->busy_until = timelines_busy_until(&replay->timelines);
     idle->closed = idle->open;
     idle->open = (struct gap_parts){0};
-    idle->charges.gap += idle->gap_ns > 0;
+    idle->charges.gap += ends_gap;
     idle->gap_ns = 0;
 }
 
@@ -313,11 +373,23 @@ static void on_launch_cost(struct idle *idle, const struct record_launch_cost *c
     host_threads_find(&idle->threads, cost->thread)->debt_ns += cost->own;
 }
 
+/* Its record names no thread. A framework allocates where it launches. */
+static void on_tensor(struct idle *idle, const struct replay *replay)
+{
+    if (idle->threads.last_caller)
+        add_debt(idle->threads.last_caller,
+                 replay_measured(replay, MEASURED_BY_EVENTS) ? COUNTING_NS : TENSOR_NS);
+}
+
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record *record = event->record;
     struct idle *idle = state;
 
+    if ((event->type == RECORD_LAUNCH_COST || event->type == RECORD_CALL) &&
+        idle->startup->sampler_start_ns)
+        open_span(idle, record->time + idle->startup->sampler_start_ns,
+                  fixed(idle, replay, DOING_CUPROF));
     if (event->type == RECORD_SPAN)
         on_span(idle, replay, &record->span);
     else if (event->type == RECORD_PROGRAM_LOAD)
@@ -326,9 +398,11 @@ static void observe(void *state, struct replay *replay, const struct event *even
     else if (!event->counts)
         idle->busy_until = timelines_busy_until(&replay->timelines);
     else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY)
-        on_work(idle, replay, &event->work);
+        on_work(idle, replay, event);
     else if (event->type == RECORD_HOST_SAMPLE)
         on_sample(idle, replay, &record->host_sample);
+    else if (event->type == RECORD_TENSOR)
+        on_tensor(idle, replay);
     else if (event->type == RECORD_LAUNCH_COST)
         on_launch_cost(idle, &record->launch_cost);
     else if (event->type == RECORD_CALL)
@@ -368,7 +442,9 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     (void)replay;
     charges_carry(carry, &idle->charges);
     CARRY(carry, &idle->swept, &idle->busy_ns, &idle->gap_ns, &idle->busy_until, &idle->span_end,
-          &idle->launch_call_ns, &idle->open.compiling_ns, &idle->delay_ns);
+          &idle->launch_call_ns, &idle->open.compiling_ns, &idle->delay_ns, &idle->open.span_ns,
+          &idle->load_time);
+    (void)CARRY_LINK_OR_NULL(carry, stack, idle->load_stack);
     CARRY_FLAG(carry, idle->is_exiting);
     (void)CARRY_LINK_OR_NULL(carry, stack, idle->open.compiling_stack);
     host_threads_carry(carry, &idle->threads);
@@ -380,11 +456,12 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-const struct analysis idle_analysis = {
-    ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE) |
-        ON(RECORD_SPAN) | ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_PROGRAM_LOAD),
-    observe,
-    advance,
-    finish,
-    .name = "idle time",
-    .carry = carry_state};
+const struct analysis idle_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) |
+                                           ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_SPAN) |
+                                           ON(RECORD_HOST_SAMPLE) | ON(RECORD_LAUNCH_COST) |
+                                           ON(RECORD_PROGRAM_LOAD) | ON(RECORD_TENSOR),
+                                       observe,
+                                       advance,
+                                       finish,
+                                       .name = "idle time",
+                                       .carry = carry_state};

@@ -10,6 +10,7 @@
 /* How the gap before a piece of GPU work was spent. */
 struct gap_parts {
     uint64_t call_ns, own_ns, host_ns, launch_ns;
+    uint64_t span_ns;      /* loading code and the like, which is in none of those */
     uint64_t compiling_ns; /* roughly, and as a part of the others */
     const struct stack *compiling_stack;
 };
@@ -27,6 +28,8 @@ struct idle {
     uint64_t busy_until, span_end; /* before the current event */
     uint64_t launch_call_ns;       /* of late */
     struct host_threads threads;
+    const struct stack *load_stack; /* of a load from which nothing has been launched yet */
+    uint64_t load_time;
 
     struct charge *fixed[ACTIVITIES];                  /* those with no stack */
     SIDE_TABLE(struct known_charge) by_call, by_ender; /* the latest of each, to spare the map */

@@ -5,6 +5,8 @@
 /* Later ones are still timed. A program that loads more is not starting up. */
 enum { MAX_LOADS = 1 << 14 };
 
+#define SHORTEST_SAMPLER_START_NS (10 * NS_PER_MS)
+
 const char *startup_span_name(struct replay *replay, const struct record_span *span)
 {
     const struct catalog *catalog = &replay->catalog;
@@ -52,7 +54,8 @@ static void note_jit(struct startup *startup, const struct open_span *span, uint
         startup->jit_stack = span->stack;
 }
 
-static void on_span(struct startup *startup, struct replay *replay, const struct record_span *span)
+static void on_span(struct startup *startup, struct replay *replay, const struct record_span *span,
+                    const char *name)
 {
     bool counts = replay->coverage.is_open && coverage_counts(&replay->coverage, span->time);
 
@@ -67,7 +70,6 @@ static void on_span(struct startup *startup, struct replay *replay, const struct
         return;
 
     const struct open_span *outer = enclosing(startup, span->time);
-    const char *name = startup_span_name(replay, span);
     bool inherits_name = outer && outer->phase->kind == SPAN_LOAD &&
                          (span->kind == SPAN_JIT || (span->flags & SPAN_LAZY));
     struct open_span open = {
@@ -110,12 +112,39 @@ static void on_module_use(struct startup *startup, const struct record_module_us
     }
 }
 
+/*
+ * CUPTI starts its PC sampler inside a context's first launch, and reports nothing of it. A launch
+ * is otherwise this slow only behind a full queue, or for a load, which has a span of its own.
+ */
+static uint64_t sampler_start_in(const struct replay *replay, const struct record *record)
+{
+    bool is_first = !(replay->types_seen & ON(RECORD_KERNEL));
+    bool is_idle = timelines_busy_until(&replay->timelines) + 20 * NS_PER_US < record->time;
+    uint64_t ns = 0;
+
+    if (record->type == RECORD_LAUNCH_COST && (is_first || is_idle))
+        ns = record->launch_cost.own + record->launch_cost.duration;
+    else if (record->type == RECORD_CALL && record->call.api == API_GRAPH_LAUNCH && is_first)
+        ns = record->call.duration;
+    return ns >= SHORTEST_SAMPLER_START_NS ? ns : 0;
+}
+
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
+    const struct record *record = event->record;
+    struct startup *startup = state;
+
+    startup->sampler_start_ns =
+        replay_measured(replay, MEASURED_SAMPLES) ? sampler_start_in(replay, record) : 0;
     if (event->type == RECORD_SPAN)
-        on_span(state, replay, &event->record->span);
-    else
-        on_module_use(state, &event->record->module_use);
+        on_span(startup, replay, &record->span, startup_span_name(replay, &record->span));
+    else if (event->type == RECORD_MODULE_USE)
+        on_module_use(startup, &record->module_use);
+    else if (startup->sampler_start_ns)
+        on_span(startup, replay,
+                &(struct record_span){
+                    .time = record->time, .duration = startup->sampler_start_ns, .kind = SPAN_OWN},
+                "starting PC sampling");
 }
 
 static void carry_phase(struct carry *carry, struct startup *startup, struct replay *replay,
@@ -169,9 +198,9 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
     CARRY_FLAG(carry, startup->has_begun);
 }
 
-const struct analysis startup_analysis = {ON(RECORD_SPAN) | ON(RECORD_MODULE_USE), observe,
-                                          .name = "start-up", .carry = carry_state,
-                                          .carry_standing = carry_standing};
+const struct analysis startup_analysis = {
+    ON(RECORD_SPAN) | ON(RECORD_MODULE_USE) | ON(RECORD_LAUNCH_COST) | ON(RECORD_CALL), observe,
+    .name = "start-up", .carry = carry_state, .carry_standing = carry_standing};
 
 uint64_t startup_total_ns(const struct startup *startup)
 {

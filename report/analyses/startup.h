@@ -36,6 +36,7 @@ struct startup {
         const struct stack *stack;
     } open[MAX_OPEN_SPANS];
     size_t open_count;
+    uint64_t sampler_start_ns; /* how long the current event waits for PC sampling to start */
 };
 
 const char *startup_span_name(struct replay *replay, const struct record_span *span);

@@ -47,7 +47,8 @@ static void mark(struct steps *steps, struct marker *marker, struct lap now)
                       now.launches - marker->latest.launches,
                       marker->latest.busy_before,
                       now.blend - marker->latest.blend,
-                      now.work_ns - marker->latest.work_ns};
+                      now.work_ns - marker->latest.work_ns,
+                      now.delay_ns - marker->latest.delay_ns};
 
     marker->latest = now;
     if (!marker->count++) {
@@ -126,7 +127,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
         mark(steps, marker,
              (struct lap){event->record->time, 0, steps->kernels->launches,
                           timeline_busy_by(&replay->timelines.any, event->record->time),
-                          steps->blend, steps->work_ns});
+                          steps->blend, steps->work_ns, steps->idle->delay_ns});
 }
 
 static uint64_t median(const struct marker *marker, enum lap_figure figure, uint64_t from)
@@ -325,6 +326,10 @@ static void finish(void *state, struct replay *replay)
         steady++;
     steps->warm_up = (uint64_t)(steady - marker->opening.at);
     steps->count = marker->count - steps->warm_up;
+    steps->launches = scaled(reach(marker), steps->count, marker->count - 1);
+    steps->delay_ns = marker->latest.delay_ns - marker->first.delay_ns;
+    for (const struct lap *lap = marker->opening.at; lap < steady; lap++)
+        steps->delay_ns = since(lap->delay_ns, steps->delay_ns);
     steps->start_ns = steady->start;
     steps->median_ns = median(marker, DURATION, steady->start);
     steps->end_ns = larger(marker->latest.start, smaller(marker->latest.start + steps->median_ns,
@@ -372,7 +377,7 @@ static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
 {
     carry_open(carry, name);
     CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before, &lap->blend,
-          &lap->work_ns);
+          &lap->work_ns, &lap->delay_ns);
     carry_close(carry);
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/analyses/idle.h"
 #include "report/analyses/kernel_times.h"
 #include "report/analyses/range_totals.h"
 
@@ -15,6 +16,7 @@ struct lap {
     uint64_t busy_before;
     uint64_t blend;   /* a sum of its kernels' hashes: laps of the same kernels have the same one */
     uint64_t work_ns; /* its kernels' time */
+    uint64_t delay_ns; /* by which cuprof lengthened it */
 };
 
 /* The laps that began in each of a few equal parts of the run. */
@@ -37,6 +39,7 @@ struct marker {
 struct steps {
     const struct kernel_times *kernels;
     const struct range_totals *ranges;
+    const struct idle *idle;
     struct arena working; /* the markers, which a merge of many ranks cannot afford to keep */
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
@@ -46,7 +49,8 @@ struct steps {
 
     /* Once finished. The count is 0 if there is no loop. */
     uint64_t count, start_ns, end_ns, median_ns;
-    uint64_t warm_up; /* steps before those */
+    uint64_t launches, delay_ns; /* in all of them */
+    uint64_t warm_up;            /* steps before those */
     double gpu_busy_share;
     const char *marked_by;
     const struct kernel *kernel; /* the marker is one of these two */

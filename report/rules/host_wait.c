@@ -34,8 +34,9 @@ static void observe(void *state, const struct model *model, const struct event *
             SIDE_ENTRY(&model->replay->arena, tally->by_line, wait->line->index);
         bool is_needed = is_download || work->before.last_direction == COPY_DTOH ||
                          tally->downloaded_until > since(wait->duration, wait->end);
-        uint64_t idle =
-            since(model->idle.closed.own_ns + model->idle.closed.call_ns, model->waits.stall_ns);
+        uint64_t idle = since(model->idle.closed.own_ns + model->idle.closed.call_ns +
+                                  model->idle.closed.span_ns,
+                              model->waits.stall_ns);
         uint64_t avoidable = smaller(smaller(idle, wait->duration + model->idle.closed.own_ns),
                                      is_needed ? TURNAROUND_NS : UINT64_MAX);
 

@@ -38,21 +38,31 @@ static bool is_notable(uint64_t cost_ns, uint64_t active_ns)
            cost_ns > scaled(active_ns - cost_ns, NOTABLE_PERCENT, 100);
 }
 
+/* Set-up can be most of a trial run, and would hide how much slower the real one is. */
 static void note_slowdown(struct verdict *verdict, const struct model *model)
 {
-    uint64_t active = model_active_ns(model), calls = model->idle.delay_ns;
-    uint64_t nodes = model->estimates.traced_nodes * NODE_COST_NS;
+    const struct steps *steps = &model->steps;
+    const char *when = steps->count ? "in its steps" : "while it used the GPU";
+    uint64_t all = larger(1, model->kernels.launches);
+    uint64_t launches = steps->count ? smaller(steps->launches, all) : all;
+    uint64_t calls = steps->count ? steps->delay_ns : model->idle.delay_ns;
+    uint64_t nodes = scaled(model->estimates.traced_nodes * NODE_COST_NS, launches, all);
+    uint64_t active = smaller(
+        model_active_ns(model),
+        steps->count ? steps->end_ns - steps->start_ns
+                     : since(steps->first_work_ns, model->replay->timelines.any.busy_until));
 
     if (is_notable(nodes, active))
         verdict_note(verdict,
-                     "Tracing %s graph nodes slowed this run by roughly %s. --graphs whole and "
+                     "Tracing %s graph nodes slowed this run by roughly %s %s. --graphs whole and "
                      "--light time each graph as one, at almost no cost.",
-                     COUNT(model->estimates.traced_nodes), SHARE(nodes, active - nodes));
+                     COUNT(model->estimates.traced_nodes), SHARE(nodes, active - nodes), when);
     else if (is_notable(calls + nodes, active))
-        verdict_note(verdict,
-                     "cuprof slowed this run by roughly %s. --light counts every launch and times "
-                     "a sample, for far less.",
-                     SHARE(calls + nodes, active - calls - nodes));
+        verdict_note(
+            verdict,
+            "cuprof slowed this run by roughly %s %s. --light counts every launch and times "
+            "a sample, for far less.",
+            SHARE(calls + nodes, active - calls - nodes), when);
 }
 
 void cost_notes_write(struct verdict *verdict, const struct model *model)

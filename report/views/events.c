@@ -235,8 +235,9 @@ static const char *line_of(struct arena *arena, struct profile *profile, const s
         return SAY("thread    thread=" U " %s", event->thread_name.thread,
                    catalog_string_or(catalog, event->thread_name.name, ""));
     case RECORD_SPAN:
-        return SAY("start-up  %s ns=" U " %s", span_names[event->span.kind], event->span.duration,
-                   startup_span_name(profile->replay, &event->span));
+        return SAY("start-up  %s ns=" U " %s%s", span_names[event->span.kind], event->span.duration,
+                   startup_span_name(profile->replay, &event->span),
+                   at(arena, profile, event->span.flags & SPAN_LAZY ? 0 : event->span.stack));
     case RECORD_HASH:
         return SAY("hash      %s address=" X " bytes=" U " xxh3=%016" PRIx64,
                    hash_kinds[event->hash.kind], event->hash.device_address, event->hash.bytes,
