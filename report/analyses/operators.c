@@ -15,9 +15,9 @@ static struct operator_use *use_at_line(struct operator_times *times, struct are
 
     /* One line reaches several libraries, each of which has a `line` of its own. */
     const struct frame *frame = stack->line->location.frame;
-    const char *key =
-        arena_format(arena, "%p %s %s", *whole, frame && frame->file ? frame->file : "",
-                     frame ? frame_label(arena, frame) : "");
+    const char *key = arena_format(arena, "%p %d %s %s", *whole, stack->line->location.is_trial,
+                                   frame && frame->file ? frame->file : "",
+                                   frame ? frame_label(arena, frame) : "");
     void **slot = map_text_slot(&times->by_line, arena, key);
 
     if (!*slot) {

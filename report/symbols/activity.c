@@ -174,6 +174,8 @@ bool activity_is_in_data_loader(const struct frames *frames)
 /* What one frame below the user's says, or DOING_HOST_CODE. */
 static enum activity told_by(const struct frame *frame)
 {
+    if (frame->is_script && is_named(frame->function, "shutdown_compile_workers"))
+        return DOING_EXIT;
     if (frame->is_script)
         return holds(frame->file, "importlib._bootstrap") ? DOING_IMPORTS : DOING_HOST_CODE;
     if (is_named(frame->function, "exit") || starts(frame->function, "Py_Finalize"))

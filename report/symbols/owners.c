@@ -299,6 +299,22 @@ static bool is_called_back(const struct frame *frames, size_t depth, size_t inde
     return false;
 }
 
+/* Python's own modules need libraries such as libcrypto. The user's are called through an FFI. */
+static bool is_needed_by(const struct frame *frame, const struct frame *caller)
+{
+    const char *name = frame->module ? names_basename(frame->module) : "";
+    const char *callers = caller->module ? caller->module : "";
+    bool is_pythons = caller->owner == OWNER_SYSTEM && strstr(callers, "python") &&
+                      !strstr(names_basename(callers), "ffi") && !strstr(callers, "_ctypes") &&
+                      !(caller->function && strstr(caller->function, "ffi_"));
+
+    if (frame->file || !strstr(name, ".so"))
+        return false;
+    return caller->owner == OWNER_LIBRARY || caller->owner == OWNER_CUDA ||
+           (is_pythons && strncmp(name, "lib", strlen("lib")) == 0) ||
+           frame->module == caller->module;
+}
+
 /*
  * Some code has no telling name, and belongs to its caller: what a package made with exec, and a
  * shared library with no lines that another library needs, as MPI needs hwloc.
@@ -312,9 +328,7 @@ static void claim_dependents(struct frame *frames, size_t depth)
         struct frame *frame = &frames[i - 1];
         bool is_made = is_from_text(frame) && caller->is_script &&
                        (!is_program || (caller->file && strstr(caller->file, "/torch/_inductor/")));
-        bool is_needed = (caller->owner == OWNER_LIBRARY || caller->owner == OWNER_CUDA) &&
-                         !frame->file && frame->module &&
-                         strstr(names_basename(frame->module), ".so") &&
+        bool is_needed = caller->owner != OWNER_USER && is_needed_by(frame, caller) &&
                          !is_called_back(frames, depth, i - 1);
 
         if (frame->owner == OWNER_USER && (is_made || is_needed)) {

@@ -1,7 +1,8 @@
 """Whose code a file is, by its name."""
 
+import pytest
 from sampled import SampledTrace
-from synthetic import KIB
+from synthetic import KIB, MS
 
 USERS = """libaccel.so libdlmodel.so librtsim.so libmpi_tools.so libmpileup.so.1 libtorchlight.so
     libfabrication.so libffit.so libnppsolver.so libucsd.so libc100.so libcublas_helpers.so
@@ -27,7 +28,7 @@ def test_a_library_is_known_by_its_whole_name(cuprof):
 def test_what_a_library_needs_is_the_library_s(cuprof):
     t = SampledTrace()
     needed = t.frame("hwloc_topology_load", 0, None, "/opt/lib/libhwloc.so.15")
-    t.host(100_000_000, t.at(42, below=needed + t.frame("PMPI_Init", 0, None, "/lib/libmpi.so.40")))
+    t.host(100 * MS, t.at(42, below=needed + t.frame("PMPI_Init", 0, None, "/lib/libmpi.so.40")))
     t.round()
     process = cuprof.process(t)
     assert {row["kind"] for row in process["time_spent"] if row["share"] > 0.1} == {"startup"}
@@ -38,3 +39,36 @@ def test_a_folder_of_the_user_s_may_be_called_cuda(cuprof):
     t = SampledTrace()
     t.alloc(KIB, t.at(42, file="/src/include/cuda/buffer.cuh"))
     assert cuprof.process(t)["sites"][0]["site"] == "step, buffer.cuh:42"
+
+
+def test_a_library_that_python_needs_is_not_the_user_s(cuprof):
+    t = SampledTrace()
+    crypto = t.frame("EVP_DigestUpdate", 0, None, "/lib/libcrypto.so.3")
+    python = t.frame("_hashlib_new", 0, None, "/usr/bin/python3.12")
+    own = t.frame("solve", 0, None, "/opt/libsolver.so") + t.frame("f", 0, None, "/lib/libffi.so.8")
+    t.alloc(KIB, t.at(42, below=crypto + python))
+    t.alloc(KIB, t.at(43, below=own + python))
+    sites = sorted(row["site"].split(",")[0] for row in cuprof.process(t)["sites"])
+    assert sites == ["solve", "step"]
+
+
+@pytest.mark.parametrize(
+    ("module", "ns", "asks"),
+    [
+        ("/opt/solver", 500 * MS, False),
+        ("/lib/libx.so", 4 * MS, False),
+        ("/lib/libx.so", 500 * MS, True),
+    ],
+)
+def test_debug_information_is_asked_for_only_where_it_would_help(cuprof, module, ns, asks):
+    t = SampledTrace()
+    t.round()
+    t.host(ns, t.define("stack", t.frame("stub", 0, None, module)))
+    t.round()
+    assert ("build with -g" in " ".join(cuprof.process(t)["notes"])) == asks
+
+
+def test_a_program_with_no_lines_is_asked_for_them(cuprof):
+    t = SampledTrace()
+    t.alloc(KIB, t.define("stack", t.frame("main", 0, None)))
+    assert "build with -g" in " ".join(cuprof.process(t)["notes"])
