@@ -41,7 +41,8 @@ static void observe(void *state, const struct model *model, const struct event *
 
     if (work->shape && !(work->flags & WORK_IN_GRAPH) && work->gap > GRAPH_GAP_NS &&
         work->gap <= LONGEST_GAP_NS &&
-        work->before.last_duration <= larger(work->gap, LAUNCH_GAP_NS) && *seen == interruptions) {
+        work->before.last_duration <= larger(work->gap, LAUNCH_GAP_NS) && *seen == interruptions &&
+        !replay_stack(model->replay, work->stack)->line->location.is_trial) {
         uint64_t host_ns = work->gap > LAUNCH_GAP_NS
                                ? since(gap->launch_ns + gap->own_ns + gap->call_ns, work->gap)
                                : 0;

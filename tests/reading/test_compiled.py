@@ -63,3 +63,12 @@ def test_the_autotuner_is_set_up_and_not_the_loop(cuprof):
     assert process["findings"] == []
     assert (process["steps"]["count"], process["steps"]["median_ns"]) == (50, 2 * MS)
     assert "repeated-upload" in [row["rule"] for row in cuprof.process(tuned())["findings"]]
+
+
+@pytest.mark.parametrize(("frames", "rules"), [((TUNER,), []), ((), ["launch-bound"])])
+def test_quick_trials_are_not_launch_bound(cuprof, frames, rules):
+    t = SampledTrace()
+    for _ in range(2000):
+        t.kernel("trial", 2 * US, stack=t.script(*frames, RUN, GENERATED, USER))
+        t.now += 15 * US
+    assert [row["rule"] for row in cuprof.process(t)["findings"]] == rules
