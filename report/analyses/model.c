@@ -46,6 +46,7 @@ void model_init(struct model *model, struct replay *replay, size_t chart_buckets
         .idle.threads.charges = &model->idle.charges,
         .idle.sampled.threads = &model->idle.threads,
         .steps.kernels = &model->kernels,
+        .steps.idle = &model->idle,
         .steps.ranges = &model->ranges,
         .account.idle = &model->idle,
         .account.steps = &model->steps,

@@ -1,5 +1,6 @@
 #include "report/replay/allocations.h"
 
+#include "report/symbols/containers.h"
 #include "report/util/figures.h"
 
 #include <utlist.h>
@@ -10,10 +11,9 @@ enum { MOST_CALLERS = 2, MOST_SITES_AT_LINE = 256 };
 /* The user's frame that is `number` above the stack's line, or NULL. A script needs no helpers. */
 static const struct frame *caller_of(const struct stack *stack, size_t number)
 {
-    FRAMES_EACH(frame, stack->frames)
-        if (frame_is_users(frame) && number-- == 0)
-            return frame->is_script ? NULL : frame;
-    return NULL;
+    const struct frame *frame = frames_users(&stack->frames, number);
+
+    return frame && !frame->is_script ? frame : NULL;
 }
 
 static bool is_same_place(const struct frame *a, const struct frame *b)
@@ -33,9 +33,10 @@ static const char *short_name(const char *name)
     return strlen(name) > LONG && last && last[1] && strstr(name, "::") ? last + 1 : name;
 }
 
-static void label_site(struct arena *arena, struct site *site, bool names_caller)
+/* `number` is that of the caller to name, or 0 for none. */
+static void label_site(struct arena *arena, struct site *site, size_t number)
 {
-    const struct frame *caller = names_caller ? caller_of(site->stack, site->callers) : NULL;
+    const struct frame *caller = number ? caller_of(site->stack, number) : NULL;
 
     site->label =
         caller ? arena_format(arena, "%s, from %s", site->line->label, frame_label(arena, caller))
@@ -44,12 +45,21 @@ static void label_site(struct arena *arena, struct site *site, bool names_caller
         site->label = arena_format(arena, "\"%s\" %s", short_name(site->name), site->label);
 }
 
+/* Stacks that part inside a container are known by the lines that use it, if those differ. */
+static size_t telling_caller(const struct stack *stack, const struct stack *other, size_t parts_at)
+{
+    size_t user = containers_depth(&stack->frames);
+    const struct frame *others = caller_of(other, containers_depth(&other->frames));
+
+    return user > parts_at && !is_same_place(caller_of(stack, user), others) ? user : parts_at;
+}
+
 /* A line is one site until a second caller turns up. All that it made until then was the first's.
  */
 static struct site *site_for_caller(struct allocations *allocations, struct site **at_line,
                                     struct site wanted)
 {
-    size_t differs_at = 0, count = 0;
+    size_t differs_at = 0, named = 0, count = 0;
 
     for (struct site *site = *at_line; site; site = site->next_at_line) {
         size_t number = 1;
@@ -59,22 +69,26 @@ static struct site *site_for_caller(struct allocations *allocations, struct site
             number++;
         if (number > site->callers)
             return site;
-        differs_at = larger(differs_at, number);
-        if (number < site->callers || site->label == site->line->label) {
-            site->callers = site->next_at_line || site != *at_line ? site->callers : number;
-            label_site(allocations->arena, site, true);
+        if (number > differs_at) {
+            differs_at = number;
+            named = telling_caller(wanted.stack, site->stack, number);
+        }
+        if (site == *at_line && !site->next_at_line) {
+            site->callers = larger(number, containers_depth(&site->stack->frames));
+            label_site(allocations->arena, site, telling_caller(site->stack, wanted.stack, number));
         }
         if (++count == MOST_SITES_AT_LINE && !site->next_at_line) {
-            wanted.callers = differs_at = 0;
+            wanted.callers = differs_at = named = 0;
             break;
         }
     }
 
     struct site *added = memcpy(ARENA_NEW(allocations->arena, struct site), &wanted, sizeof wanted);
 
-    added->callers = differs_at ? differs_at : wanted.callers;
+    added->callers =
+        differs_at ? larger(differs_at, containers_depth(&wanted.stack->frames)) : wanted.callers;
     added->index = allocations->sites.count;
-    label_site(allocations->arena, added, differs_at);
+    label_site(allocations->arena, added, named);
     LL_APPEND2(*at_line, added, next_at_line);
     VEC_PUSH(allocations->arena, allocations->sites, added);
     return added;
@@ -102,11 +116,13 @@ const struct site *allocations_site(struct allocations *allocations, const struc
     struct site *at_line = *slot;
 
     /* A name says enough, and so does a library that allocates for its own ends. */
-    bool is_plain = name || stack->line->location.library || stack->line->location.through;
+    size_t inside = containers_depth(&stack->frames);
+    bool is_plain =
+        name || stack->line->location.library || (stack->line->location.through && !inside);
     const struct site *site =
         site_for_caller(allocations, &at_line,
                         (struct site){stack->line, kind, name, .stack = stack,
-                                      .callers = is_plain ? 0 : MOST_CALLERS});
+                                      .callers = is_plain ? 0 : larger(inside, MOST_CALLERS)});
 
     *slot = at_line;
     if (!name)
@@ -193,7 +209,7 @@ static void carry_site(struct carry *carry, struct allocations *allocations, siz
     CARRY_ANCHOR(carry, site, site);
     CARRY_BELOW(carry, site->memory, MEMORY_KINDS);
     (void)CARRY_TEXT_OR_NULL(carry, site->name);
-    CARRY_BELOW(carry, site->callers, MOST_CALLERS + 1);
+    CARRY_BELOW(carry, site->callers, CONTAINERS_DEEPEST + 1);
     (void)CARRY_TEXT_OR_NULL(carry, label);
     if (!CARRY_LINK(carry, stack, site->stack) || !carry->is_loading)
         return;

@@ -1,6 +1,7 @@
 #include "report/runs/notes.h"
 
 #include "report/runs/cost_notes.h"
+#include "report/runs/debug_info.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -201,18 +202,8 @@ static void note_recorded(struct verdict *verdict, const struct model *model,
 
 static void note_missing_lines(struct verdict *verdict, const struct model *model)
 {
-    bool host = false, device = false;
+    bool host = debug_info_is_missed(model), device = false;
 
-    VEC_EACH(line, model->replay->lines.list) {
-        const struct frame *frame = (*line)->location.frame;
-
-        bool has_lines = false;
-
-        /* A sample may fall in a stub that has no line, in a program that has them. */
-        FRAMES_EACH(other, (*line)->stack->frames)
-            has_lines |= other->file && frame && other->module == frame->module;
-        host |= frame && frame_is_users(frame) && !has_lines;
-    }
     VEC_EACH(kernel, model->stalls.by_kernel)
         if (*kernel)
             VEC_EACH(place, (*kernel)->places)
