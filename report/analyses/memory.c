@@ -148,6 +148,8 @@ static void on_end(struct memory *memory, struct replay *replay, const struct ev
         count_leak(memory, allocation);
         totals->ended_bytes += allocation->is_counted * allocation->bytes;
     }
+    if (event->type == RECORD_FREE && allocation->released_at)
+        return;
     if (allocation->is_counted || is_in_window(replay))
         note_site_peak(used);
     charge(memory, replay, allocation, UINT64_MAX);
@@ -342,8 +344,8 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
 }
 
 const struct analysis memory_analysis = {ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(EVENT_UNFREED) |
-                                             ON(RECORD_NAME) | ON(RECORD_ALLOC_FAILED) |
-                                             ON(RECORD_MEMORY_INFO),
+                                             ON(EVENT_RELEASED) | ON(RECORD_NAME) |
+                                             ON(RECORD_ALLOC_FAILED) | ON(RECORD_MEMORY_INFO),
                                          observe,
                                          advance,
                                          finish,

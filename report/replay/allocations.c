@@ -181,6 +181,41 @@ void allocations_remove(struct allocations *allocations, struct allocation *allo
     LL_PREPEND2(allocations->spare, allocation, next_spare);
 }
 
+bool allocations_begin_free(struct allocations *allocations, struct allocation *allocation,
+                            uint64_t released_at)
+{
+    /* More at once than any program has threads: only a damaged trace gets here. */
+    enum { MOST_FREEING = 1024 };
+
+    if (allocations->freeing.count >= MOST_FREEING)
+        return false;
+    allocation->released_at = released_at;
+    VEC_PUSH(allocations->arena, allocations->freeing, *allocation);
+    allocations_remove(allocations, allocation);
+    allocations->live_bytes[allocation->site->memory] += allocation->bytes;
+    return true;
+}
+
+bool allocations_release(struct allocations *allocations, uint64_t time,
+                         const struct record_alloc *next, struct allocation *released)
+{
+    struct allocation *first = NULL;
+
+    VEC_EACH(each, allocations->freeing) {
+        if (next && next->address < each->address + each->extent &&
+            each->address < next->address + next->bytes)
+            each->released_at = smaller(each->released_at, time);
+        if (each->released_at <= time && (!first || each->released_at < first->released_at))
+            first = each;
+    }
+    if (!first)
+        return false;
+    *released = *first;
+    *first = allocations->freeing.at[--allocations->freeing.count];
+    allocations->live_bytes[released->site->memory] -= released->bytes;
+    return true;
+}
+
 void allocations_clear(struct allocations *allocations)
 {
     HASH_CLEAR(hh, allocations->live);
@@ -239,5 +274,11 @@ void allocations_carry(struct carry *carry, struct allocations *allocations)
         next = live->hh.next;
         if (carry->is_loading && !carry->fault)
             make_live(allocations, live);
+    }
+    CARRY_VEC(carry, allocations->freeing, freeing) {
+        allocations_carry_one(carry, freeing);
+        CARRY(carry, &freeing->released_at);
+        if (carry->is_loading && !carry->fault)
+            allocations->live_bytes[freeing->site->memory] += freeing->bytes;
     }
 }

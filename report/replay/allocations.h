@@ -26,7 +26,8 @@ struct allocation {
     uint32_t device;
     bool is_counted; /* made inside the cut */
     bool is_reused, is_kept;
-    size_t index; /* passes to a later allocation once this one has ended */
+    uint64_t released_at; /* if its free blocked */
+    size_t index;         /* passes to a later allocation once this one has ended */
     struct allocation *next_spare;
     UT_hash_handle hh;
 };
@@ -43,6 +44,7 @@ struct allocations {
     uint64_t live_bytes[MEMORY_KINDS];
     struct allocation *live, *spare;
     size_t indexes;
+    VEC(struct allocation) freeing; /* their frees have begun, and they still count as live bytes */
 };
 
 /* `name` may be NULL. */
@@ -56,6 +58,15 @@ struct allocation *allocations_add(struct allocations *allocations, const struct
 
 /* The allocation stays readable until the next one is added. */
 void allocations_remove(struct allocations *allocations, struct allocation *allocation);
+
+/* The same, but its bytes stay live until allocations_release. False if that cannot be. */
+bool allocations_begin_free(struct allocations *allocations, struct allocation *allocation,
+                            uint64_t released_at);
+
+/* Ends the first free that is over by `time`, as is any whose block `next` takes. It may be NULL.
+ */
+bool allocations_release(struct allocations *allocations, uint64_t time,
+                         const struct record_alloc *next, struct allocation *released);
 
 /* Forgets the live ones, and frees their index. */
 void allocations_clear(struct allocations *allocations);

@@ -140,9 +140,22 @@ static void on_free(struct replay *replay, struct event *event)
 
     event->counts &= !(record->flags & BLOCK_OUTSIDE);
     event->allocation = allocation;
-    if (allocation) {
-        allocation->is_kept = record->flags & BLOCK_KEPT;
+    if (!allocation)
+        return;
+    allocation->is_kept = record->flags & BLOCK_KEPT;
+    if (record->duration < SHORTEST_WAIT_NS || record->api == API_FREE_ASYNC ||
+        !allocations_begin_free(&replay->allocations, allocation, record->time + record->duration))
         allocations_remove(&replay->allocations, allocation);
+}
+
+static void release_until(struct replay *replay, uint64_t time, const struct record_alloc *next)
+{
+    for (struct allocation released;
+         allocations_release(&replay->allocations, time, next, &released);) {
+        struct record record = {EVENT_RELEASED, .time = released.released_at};
+
+        replay->now = larger(replay->now, record.time);
+        tell(replay, &(struct event){EVENT_RELEASED, &record, .allocation = &released});
     }
 }
 
@@ -187,6 +200,8 @@ static void visit(void *context, const struct record *record)
     struct replay *replay = context;
     struct event event = {record->type, record};
 
+    if (replay->allocations.freeing.count)
+        release_until(replay, record->time, record->type == RECORD_ALLOC ? &record->alloc : NULL);
     replay->now = larger(replay->now, record->time);
     replay->listener.advance(replay->listener.context, record->time);
     if (record->type == RECORD_RANGE)
@@ -304,6 +319,7 @@ void replay_update(struct replay *replay)
         replay->reader = replay->live;
         replay->live = NULL;
     }
+    release_until(replay, UINT64_MAX, NULL);
     kernels_name_apart(&replay->kernels);
     replay->end_ns = larger(replay->now, replay->timelines.any.busy_until);
 

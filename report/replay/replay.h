@@ -19,12 +19,15 @@
 /* An allocation has ended with no free: its context ended, or the free's record is missing. */
 enum { EVENT_UNFREED = RECORD_FIRST_EVENT - 1 };
 
+/* A free that blocked has returned, and only now is its memory gone. Past any record's number. */
+enum { EVENT_RELEASED = EVENT_UNFREED + 63 };
+
 /* A set of event types. */
 #define ON(type) (UINT64_C(1) << ((type)-EVENT_UNFREED))
 
 /* A record, after the replay has taken it in. */
 struct event {
-    unsigned type; /* the record's, or EVENT_UNFREED */
+    unsigned type; /* the record's, EVENT_UNFREED or EVENT_RELEASED */
     const struct record *record;
     bool counts;                         /* it is inside the cut and the recording window */
     const struct allocation *allocation; /* that it makes, ends, names or uses; or NULL */

@@ -32,6 +32,8 @@ const char *event_name(struct profile *profile, const struct record *event)
 
 bool event_is_counted(const struct profile *profile, const struct record *event)
 {
+    if ((unsigned)event->type == EVENT_RELEASED)
+        return false;
     switch (event->type) {
     case RECORD_KERNEL:
         return coverage_counts_work(&profile->replay->coverage,

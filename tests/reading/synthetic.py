@@ -103,6 +103,7 @@ class Trace:
     def kernel(self, name="relax", ns=100 * US, device=0, stream=7, label="", **fields) -> None:
         size = {"gx": 4096, "gy": 1, "gz": 1, "bx": 256, "by": 1, "bz": 1, "registers": 32}
         size |= {"label": self.string(label)} if label else {}
+        size |= {"local": fields.pop("local_bytes")} if "local_bytes" in fields else {}
         shape = self.define("shape", name=self.string(name), **size)
         self.header.launches += 1
         self._work("kernel", ns, device, stream, shape=shape, **fields)

@@ -272,5 +272,11 @@ def test_stepping_aside_says_from_when_gpu_activity_is_missing(cuprof):
 
 
 def test_a_failure_after_pool_hits_suggests_what_to_try(cuprof):
-    assert "try --no-pool" in cuprof.text(scenarios.everything(ending_code=3))
-    assert "try --no-pool" not in cuprof.text(scenarios.everything())
+    def text(**header):
+        t = Trace(**header)
+        t.alloc(MIB, t.at(10), flags=Block.POOLED | Block.HIT)
+        return cuprof.text(t)
+
+    assert "try --no-pool" in text(ending_code=3) and "try --no-pool" not in text()
+    ran_out_of_memory = scenarios.everything(ending_code=3)
+    assert "try --no-pool" not in cuprof.text(ran_out_of_memory)

@@ -68,7 +68,7 @@ RECORDS = {
     "program_load": (58, "time duration"),
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
-    "limit": (61, "time kind value former device context stack"),
+    "limit": (61, "time kind value former device context stack is_automatic"),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
