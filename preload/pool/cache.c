@@ -200,32 +200,44 @@ static bool may_bypass_driver(void)
     return !has_failed && !is_closed && !gate_capture_is_open();
 }
 
-static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
+/* Other threads may get the blocks that this one has waited for, so it can take several rounds. */
+static bool finish_filling(struct pool_block *block, enum pool_offer offer,
+                           struct pool_batch *batch, uint64_t give_up_at)
 {
     uint64_t context = block->key.context;
+
+    for (bool is_last = false;;) {
+        if (batch->count)
+            pool_filling(cache_pool, batch, fill_start(&block->key, batch));
+        if (offer != POOL_NOT_READY || is_last)
+            return offer == POOL_TAKEN;
+        is_last = !fill_await(context) || recorder_now() >= give_up_at;
+        batch->count = 0;
+        offer = pool_take(cache_pool, block, fill_done(context), is_last ? NULL : batch);
+    }
+}
+
+static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
+{
     struct pool_batch batch;
 
     batch.count = 0;
 
-    enum pool_offer offer = pool_take(cache_pool, block, fill_done(context), &batch);
+    enum pool_offer offer = pool_take(cache_pool, block, fill_done(block->key.context), &batch);
+    bool is_taken = offer == POOL_TAKEN;
 
     if (offer != POOL_NOT_READY && !batch.count)
-        return offer == POOL_TAKEN;
+        return is_taken;
     *filled_from = recorder_now();
-
-    bool is_inside = gate_enter_wait();
-
-    if (batch.count)
-        pool_filling(cache_pool, &batch,
-                     is_inside ? fill_start(&block->key, &batch) : POOL_UNFILLED);
-    if (is_inside && offer == POOL_NOT_READY) {
-        fill_await(context);
-        offer = pool_take(cache_pool, block, fill_done(context), NULL);
-    }
-    if (is_inside)
+    if (gate_enter_wait()) {
+        is_taken = finish_filling(block, offer, &batch,
+                                  *filled_from + fill_patience_ns(block->key.capacity));
         gate_leave_wait();
+    } else if (batch.count) {
+        pool_filling(cache_pool, &batch, POOL_UNFILLED);
+    }
     pool_note_wait(cache_pool, &block->key, recorder_now() - *filled_from);
-    return offer == POOL_TAKEN;
+    return is_taken;
 }
 
 void cache_fill_while_busy(CUstream stream)

@@ -71,12 +71,17 @@ uint64_t fill_done(uint64_t context)
     return filler ? filler->done : 0;
 }
 
-void fill_await(uint64_t context)
+uint64_t fill_patience_ns(uint64_t bytes)
+{
+    return START_PATIENCE_NS + bytes / SLOWEST_BYTES_PER_NS;
+}
+
+bool fill_await(uint64_t context)
 {
     struct filler *filler = find(context);
 
     if (!filler)
-        return;
+        return false;
 
     uint64_t issued = filler->issued, overdue_at = filler->overdue_at;
     CUresult result = CUDA_ERROR_NOT_READY;
@@ -89,6 +94,7 @@ void fill_await(uint64_t context)
     }
     if (result == CUDA_SUCCESS)
         raise_to(&filler->done, issued);
+    return filler->done >= issued && !gate_capture_is_open();
 }
 
 CUresult fill_drain(uint64_t context)
@@ -145,8 +151,8 @@ uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch)
                    skips_padding ? batch->blocks[i].bytes : batch->blocks[i].extent))
             return POOL_UNFILLED;
     if (!is_stuck)
-        raise_to(&filler->overdue_at, recorder_now() + START_PATIENCE_NS +
-                                          batch->count * key->capacity / SLOWEST_BYTES_PER_NS);
+        raise_to(&filler->overdue_at,
+                 recorder_now() + fill_patience_ns(batch->count * key->capacity));
     /* Counted after the calls, so that whoever reads the count and then waits has covered them. */
     return ++filler->issued;
 }

@@ -23,9 +23,10 @@ uint64_t fill_done(uint64_t context);
 
 /*
  * Waits for the current context's fills, but only briefly: one can be stuck behind a kernel that
- * fills the GPU, and an allocation must not wait for that. Inside the gate.
+ * fills the GPU, and an allocation must not wait for that. False if it gave up. Inside the gate.
  */
-void fill_await(uint64_t context);
+bool fill_await(uint64_t context);
+uint64_t fill_patience_ns(uint64_t bytes);
 
 /* Waits for all the work of the current context, as a free does. Inside the gate. */
 CUresult fill_drain(uint64_t context);

@@ -120,6 +120,9 @@ static void add_pool(struct arena *arena, const struct model *model, struct summ
         allocations += model->memory.totals[kind].allocations;
     if (!model->replay->header.identity.pooled)
         LINE("Pool", "off");
+    else if (pool.hits && !pool.most_saved_ns)
+        LINE("Pool", "served %s of %s allocations (--no-pool to see it without)", COUNT(pool.hits),
+             COUNT(allocations));
     else if (pool.hits)
         LINE("Pool", "served %s of %s allocations, saving %s (--no-pool to see it without)",
              COUNT(pool.hits), COUNT(allocations),
