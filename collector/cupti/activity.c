@@ -1,8 +1,10 @@
 #include "collector/cupti/activity.h"
 
 #include "collector/cupti/graph_launches.h"
+#include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
+#include "collector/cupti/overlaps.h"
 #include "collector/cupti/parents.h"
 #include "collector/recording/bounded.h"
 #include "collector/recording/intern.h"
@@ -179,7 +181,9 @@ static uint32_t intern_shape(const kernel_activity *kernel, uint32_t label)
             .static_shared = (uint32_t)kernel->staticSharedMemory,
             .dynamic_shared = (uint32_t)kernel->dynamicSharedMemory,
             .registers = kernel->registersPerThread,
-            .local_bytes = kernel->localMemoryPerThread,
+            .local_bytes = kernel->localMemoryPerThread
+                               ? kernel->localMemoryPerThread
+                               : locals_of(kernel->name, kernel->registersPerThread),
             .carveout = kernel->isSharedMemoryCarveoutRequested ? kernel->sharedMemoryExecuted : 0,
         }});
 }
@@ -288,12 +292,15 @@ static void write_copy(const CUpti_Activity *activity, const struct activity_wor
     recorder_write(&record);
 }
 
-static void convert_work(const CUpti_Activity *activity, const struct activity_work *work,
+static void convert_work(const CUpti_Activity *activity, struct activity_work *work,
                          uint64_t offset)
 {
     const kernel_activity *kernel = (const void *)activity;
     struct placed_work at;
 
+    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+        is_timed(work->start, work->end, offset))
+        work->start = overlaps_own_start(work->context, work->stream, work->start, work->end);
     if (!place(work, offset, &at))
         return;
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {

@@ -1,8 +1,7 @@
 #include "collector/cupti/parents.h"
 
-#include "collector/cupti/byte_run.h"
+#include "collector/cupti/cubin_file.h"
 
-#include <elf.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -13,16 +12,7 @@
  * outside the cubin that the function reaches, through its callees too.
  */
 #define ATTRIBUTES_OF ".nv.info."
-enum { HAS_DATA = 4, EXTERNAL_SYMBOLS = 0x0f };
-
-struct cubin_attribute {
-    uint8_t format, kind;
-    uint16_t size;
-};
-
-struct cubin_view {
-    struct byte_run whole, sections, section_names, symbols, symbol_names;
-};
+enum { EXTERNAL_SYMBOLS = 0x0f };
 
 struct parent {
     struct parent *next;
@@ -33,53 +23,6 @@ struct parent {
 /* Only ever added to, at the front, so it needs no lock. */
 static struct parent *_Atomic parents;
 
-static const char *string_at(struct byte_run strings, uint64_t offset)
-{
-    return offset < strings.size && memchr(strings.at + offset, 0, strings.size - offset)
-               ? (const char *)strings.at + offset
-               : "";
-}
-
-static bool read_section(const struct cubin_view *cubin, uint64_t index, Elf64_Shdr *section)
-{
-    return read_at(cubin->sections, index * sizeof *section, section, sizeof *section);
-}
-
-static struct byte_run contents_of(const struct cubin_view *cubin, uint64_t index)
-{
-    Elf64_Shdr section;
-
-    return read_section(cubin, index, &section)
-               ? part_of(cubin->whole, section.sh_offset, section.sh_size)
-               : (struct byte_run){0};
-}
-
-static bool open_cubin(struct cubin_view *cubin)
-{
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-
-    if (!read_at(cubin->whole, 0, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        !read_at(cubin->whole, header.e_shoff, &section, sizeof section))
-        return false;
-
-    /* Numbers too large for the header are in the first section. */
-    uint64_t count = header.e_shnum ? header.e_shnum : (uint32_t)section.sh_size;
-
-    cubin->sections = part_of(cubin->whole, header.e_shoff, count * sizeof section);
-    cubin->section_names =
-        contents_of(cubin, header.e_shstrndx == SHN_XINDEX ? section.sh_link : header.e_shstrndx);
-    for (uint64_t i = 0; read_section(cubin, i, &section); i++) {
-        if (section.sh_type == SHT_SYMTAB) {
-            cubin->symbols = contents_of(cubin, i);
-            cubin->symbol_names = contents_of(cubin, section.sh_link);
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool is_launcher(const struct cubin_view *cubin, uint64_t index)
 {
     Elf64_Sym symbol;
@@ -88,7 +31,7 @@ static bool is_launcher(const struct cubin_view *cubin, uint64_t index)
         symbol.st_shndx != SHN_UNDEF)
         return false;
 
-    const char *name = string_at(cubin->symbol_names, symbol.st_name);
+    const char *name = cubin_string_at(cubin->symbol_names, symbol.st_name);
 
     return strstr(name, "LaunchDevice") || strstr(name, "GraphLaunch");
 }
@@ -98,17 +41,12 @@ static bool reaches_launcher(const struct cubin_view *cubin, struct byte_run att
     struct cubin_attribute attribute;
     uint32_t symbol;
 
-    for (uint64_t at = 0; read_at(attributes, at, &attribute, sizeof attribute);) {
-        uint64_t size = attribute.format == HAS_DATA ? attribute.size : 0;
-        struct byte_run data = part_of(attributes, at + sizeof attribute, size);
-
+    while (cubin_next_attribute(&attributes, &attribute))
         for (uint64_t i = 0; attribute.kind == EXTERNAL_SYMBOLS &&
-                             read_at(data, i * sizeof symbol, &symbol, sizeof symbol);
+                             read_at(attribute.data, i * sizeof symbol, &symbol, sizeof symbol);
              i++)
             if (is_launcher(cubin, symbol))
                 return true;
-        at += sizeof attribute + size;
-    }
     return false;
 }
 
@@ -131,11 +69,11 @@ static bool add_functions(const struct cubin_view *cubin, bool all)
     Elf64_Shdr section;
     bool has_found = false;
 
-    for (uint64_t i = 0; read_section(cubin, i, &section); i++) {
-        const char *name = string_at(cubin->section_names, section.sh_name);
+    for (uint64_t i = 0; cubin_read_section(cubin, i, &section); i++) {
+        const char *name = cubin_string_at(cubin->section_names, section.sh_name);
 
         if (strncmp(name, ATTRIBUTES_OF, strlen(ATTRIBUTES_OF)) == 0 &&
-            (all || reaches_launcher(cubin, contents_of(cubin, i)))) {
+            (all || reaches_launcher(cubin, cubin_contents_of(cubin, i)))) {
             add(name + strlen(ATTRIBUTES_OF));
             has_found = true;
         }
@@ -148,7 +86,7 @@ void parents_find_in(const void *bytes, size_t size)
     struct cubin_view cubin = {.whole = {bytes, bytes ? size : 0}};
     bool has_launcher = false;
 
-    if (!open_cubin(&cubin))
+    if (!cubin_open(&cubin))
         return;
     for (uint64_t i = 0; !has_launcher && i < cubin.symbols.size / sizeof(Elf64_Sym); i++)
         has_launcher = is_launcher(&cubin, i);
