@@ -1,6 +1,7 @@
 /*
  * The stack that a call most likely has, at a fraction of the cost of taking it. Calls are taken to
- * be alike if they have the same Python frames, native depth and subject. Any thread.
+ * be alike if they have the same Python frames, native depth and subject. That suits calls that a
+ * script makes through its packages, whose native frames are many and seldom differ. Any thread.
  */
 #pragma once
 

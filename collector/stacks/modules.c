@@ -148,23 +148,18 @@ static uint32_t intern_module(const struct loaded_segment *segment)
 static int match_address(struct dl_phdr_info *info, size_t size, void *argument)
 {
     struct loaded_segment *segment = argument;
+    const ElfW(Phdr) *part = modules_segment_at(info, PT_LOAD, segment->wanted);
 
     (void)size;
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++) {
-        uintptr_t start = info->dlpi_addr + part->p_vaddr;
-
-        if (part->p_type != PT_LOAD || segment->wanted - start >= part->p_memsz)
-            continue;
-        segment->base = info->dlpi_addr;
-        segment->start = start;
-        segment->memory_size = part->p_memsz;
-        segment->file_size = part->p_filesz;
-        copy_build_id(info, segment->build_id);
-        copy_path(segment->name, info->dlpi_name);
-        return 1;
-    }
-    return 0;
+    if (!part)
+        return 0;
+    segment->base = info->dlpi_addr;
+    segment->start = info->dlpi_addr + part->p_vaddr;
+    segment->memory_size = part->p_memsz;
+    segment->file_size = part->p_filesz;
+    copy_build_id(info, segment->build_id);
+    copy_path(segment->name, info->dlpi_name);
+    return 1;
 }
 
 void modules_locate(uintptr_t *address, uint32_t *module, size_t count)
@@ -187,6 +182,37 @@ void modules_locate(uintptr_t *address, uint32_t *module, size_t count)
         }
     }
     free(segment);
+}
+
+struct holder_search {
+    uintptr_t address;
+    struct dl_phdr_info *found;
+};
+
+const ElfW(Phdr) *
+    modules_segment_at(const struct dl_phdr_info *module, uint32_t type, uintptr_t address)
+{
+    for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum;
+         part++)
+        if (part->p_type == type && address - (module->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return part;
+    return NULL;
+}
+
+static int match_holder(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct holder_search *search = argument;
+
+    (void)size;
+    if (!modules_segment_at(info, PT_LOAD, search->address))
+        return 0;
+    *search->found = *info;
+    return 1;
+}
+
+bool modules_find_holder(uintptr_t address, struct dl_phdr_info *module)
+{
+    return search_loaded(match_holder, &(struct holder_search){address, module});
 }
 
 static int match_name(struct dl_phdr_info *info, size_t size, void *argument)

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { SET_BITS = 4, SETS = 1 << SET_BITS, WAYS = 16, COUNTERS = 1024 };
+enum { FEWEST_BITS = 6, MOST_BITS = 13, COUNTERS = 1024 };
 
 /*
  * Finding the places takes as long as dozens of backtraces, so it must stay rare. Naming a script's
@@ -25,46 +25,84 @@ struct known_stack {
     uint64_t returns[]; /* an address, and below it how many words above the frame it lies */
 };
 
-struct stack_memo {
+/* At most half full. */
+struct memo_table {
+    unsigned bits, used;
     struct memo_entry {
         uint64_t key;
         struct known_stack *known;
-    } sets[SETS][WAYS];
-    uint16_t unwound[COUNTERS];
-    uint8_t next[SETS];
+    } entries[];
 };
 
-/*
- * Innermost first: each match shows that the next place still holds a return address. A frame that
- * grows at run time breaks that chain, but a false match would need every outer word left stale.
- */
-__attribute__((no_sanitize("address"))) static bool matches(const struct known_stack *known,
-                                                            const uintptr_t *frame)
+struct stack_memo {
+    struct memo_table *table;
+    uint16_t unwound[COUNTERS];
+};
+
+/* The key's entry, or else the free one that it would take. */
+static struct memo_entry *entry_for(struct memo_table *table, uint64_t key)
 {
-    if (known->frame != frame)
-        return false;
-    for (size_t i = 0; i < known->depth; i++)
-        if (frame[(uint16_t)known->returns[i]] != known->returns[i] >> OFFSET_BITS)
-            return false;
-    return known->generation == modules_generation();
+    size_t i = hash_to_bits(key, table->bits);
+
+    while (table->entries[i].known && table->entries[i].key != key)
+        i = (i + 1) & (((size_t)1 << table->bits) - 1);
+    return &table->entries[i];
 }
 
-static struct known_stack *recognize(const void *frame, uint64_t key)
+/*
+ * 0 if this is that stack, and otherwise a hash of where and how it first differs. Innermost first:
+ * each match shows that the next place still holds a return address. A frame that grows at run time
+ * breaks that chain, but a false match would need every outer word left stale.
+ */
+__attribute__((no_sanitize("address"))) static uint64_t difference(const struct known_stack *known,
+                                                                   const uintptr_t *frame)
 {
-    const struct memo_entry *set =
-        this_thread.memo ? this_thread.memo->sets[hash_to_bits(key, SET_BITS)] : NULL;
+    if (known->frame != frame)
+        return 1;
+    for (size_t i = 0; i < known->depth; i++) {
+        uint64_t address = frame[(uint16_t)known->returns[i]];
 
-    for (size_t i = 0; set && i < WAYS && set[i].known; i++)
-        if (set[i].key == key && matches(set[i].known, frame))
-            return set[i].known;
+        if (address != known->returns[i] >> OFFSET_BITS)
+            return address << OFFSET_BITS | (i + 2);
+    }
+    return 0;
+}
+
+/*
+ * Stacks with one key form a tree, in which the first return address that differs leads to the next
+ * candidate. A helper with hundreds of callers therefore costs two comparisons. Without a match,
+ * `key` becomes the one under which this stack belongs.
+ */
+static struct known_stack *recognize(const void *frame, uint64_t *key)
+{
+    struct memo_table *table = this_thread.memo ? this_thread.memo->table : NULL;
+
+    for (size_t turn = 0; table && turn < UNWIND_DEPTH; turn++) {
+        struct known_stack *known = entry_for(table, *key)->known;
+
+        if (!known || known->generation != modules_generation())
+            break;
+
+        uint64_t fork = difference(known, frame);
+
+        if (!fork)
+            return known;
+        *key = hash_to_bits(*key, 63) + fork;
+    }
     return NULL;
 }
 
 uint32_t stack_memo_find(const void *frame, uint64_t key)
 {
-    const struct known_stack *known = recognize(frame, key);
+    const struct known_stack *known = recognize(frame, &key);
 
     return known ? known->id : 0;
+}
+
+static void free_stacks(struct memo_table *table)
+{
+    for (size_t i = 0; table && i < (size_t)1 << table->bits; i++)
+        free(table->entries[i].known);
 }
 
 static void free_own_memo(void)
@@ -72,10 +110,35 @@ static void free_own_memo(void)
     struct stack_memo *memo = this_thread.memo;
 
     this_thread.memo = NULL;
-    for (size_t set = 0; set < SETS; set++)
-        for (size_t way = 0; way < WAYS; way++)
-            free(memo->sets[set][way].known);
+    free_stacks(memo->table);
+    free(memo->table);
     free(memo);
+}
+
+/* The table doubles, and at its largest starts again. A signal handler may jump out of here. */
+static bool make_room(struct stack_memo *memo)
+{
+    struct memo_table *former = memo->table;
+
+    if (former && former->used < 1U << (former->bits - 1))
+        return true;
+
+    bool grows = former && former->bits < MOST_BITS;
+    unsigned bits = grows ? former->bits + 1 : FEWEST_BITS;
+    struct memo_table *table = calloc(1, sizeof *table + (sizeof *table->entries << bits));
+
+    if (!table)
+        return false;
+    *table = (struct memo_table){bits, grows ? former->used : 0};
+    for (size_t i = 0; grows && i < (size_t)1 << former->bits; i++)
+        if (former->entries[i].known)
+            *entry_for(table, former->entries[i].key) = former->entries[i];
+    atomic_signal_fence(memory_order_seq_cst);
+    memo->table = table;
+    if (!grows)
+        free_stacks(former);
+    free(former);
+    return true;
 }
 
 static struct stack_memo *own_memo(void)
@@ -126,7 +189,8 @@ static bool is_worth_learning(uint16_t *unwound, uint16_t weight)
 void stack_memo_note(const void *frame, uint64_t key, uint32_t id, bool has_script)
 {
     struct stack_memo *memo = own_memo();
-    struct known_stack *known = recognize(frame, key);
+    uint64_t own_key = key;
+    struct known_stack *known = recognize(frame, &own_key);
 
     if (known) {
         known->id = id;
@@ -134,19 +198,19 @@ void stack_memo_note(const void *frame, uint64_t key, uint32_t id, bool has_scri
     }
     if (!memo ||
         !is_worth_learning(&memo->unwound[id % COUNTERS], has_script ? SCRIPT_WEIGHT : 1) ||
-        !(known = learn(frame, id)))
+        !make_room(memo) || !(known = learn(frame, id)))
         return;
 
-    size_t set = hash_to_bits(key, SET_BITS);
-    struct memo_entry *entry = &memo->sets[set][memo->next[set] % WAYS];
+    if (!memo->table->used)
+        own_key = key;
+
+    struct memo_entry *entry = entry_for(memo->table, own_key);
     struct known_stack *former = entry->known;
 
-    /* The entry is out of use while it changes, in case a signal handler jumps out of here. */
-    entry->known = NULL;
-    atomic_signal_fence(memory_order_seq_cst);
-    entry->key = key;
+    /* The key comes first, in case a signal handler jumps out of here. */
+    entry->key = own_key;
+    memo->table->used += !former;
     atomic_signal_fence(memory_order_seq_cst);
     entry->known = known;
-    memo->next[set]++;
     free(former);
 }

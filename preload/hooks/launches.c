@@ -5,16 +5,21 @@
 #include "collector/recording/trail.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/likely.h"
+#include "collector/stacks/own_code.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/contexts.h"
+#include "preload/frameworks/kokkos.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
 
-/* A stack costs several times as much as a timing, and one with Python's frames more again. */
+/* How seldom a launching call is timed, and a likely stack is taken again. */
 enum { STACK_PERIOD = 64, LIGHT_DIVISOR = 16, PYTHON_DIVISOR = 4, LIGHT_FIRST_PERIOD = 4 };
+
+/* In place of a likely stack: Python's frames do not tell this call's lines apart. */
+#define NEVER_LIKELY UINT32_MAX
 
 /* What the trail keeps of a launch. */
 struct usual_launch {
@@ -24,16 +29,11 @@ struct usual_launch {
 
 _Static_assert(sizeof(struct usual_launch) <= TRAIL_NOTE_SIZE, "it is a note on the trail");
 
-/* Also times the call, which tells the report what tracing costs. */
-static CUresult submit_with_stack(struct hooked_call *call, struct origin *origin,
-                                  struct repeatable *kernel, uint64_t key)
+/* The stack has just been taken. The time of that and of the call tells what tracing costs. */
+static CUresult submit_timed(struct hooked_call *call, struct origin *origin,
+                             struct repeatable *kernel)
 {
-    uint64_t entered = origin->time;
-
-    origin->stack = stack_capture();
-    likely_note(key, origin->stack);
-
-    uint64_t start = recorder_now();
+    uint64_t entered = origin->time, start = recorder_now();
     CUresult result = submit(call, origin, kernel);
 
     recorder_write(
@@ -44,37 +44,81 @@ static CUresult submit_with_stack(struct hooked_call *call, struct origin *origi
     return result;
 }
 
-static bool wants_stack(const void *function)
+static bool is_in_sample(const void *function)
 {
     return process.settings.deep ||
            (origins_is_first_launch(function) &&
             (!process.settings.light || thread_sample(LIGHT_FIRST_PERIOD)));
 }
 
-/* Not COLD: a program that never repeats a launch always comes here. */
-__attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
-                                                      struct origin *origin,
-                                                      struct repeatable *kernel,
-                                                      struct likely_call at, bool is_retake)
+/* Returns false, with nothing launched, if the launch must take the long way after all. */
+__attribute__((always_inline)) static inline bool
+repeat(struct hooked_call *call, struct origin *origin, struct repeatable *kernel,
+       const struct usual_launch *usual, CUresult *result)
 {
-    void *function = kernel->launch.handle;
-    uint64_t key = likely_key(at.place, (uintptr_t)function);
+    origin->name = usual->name;
+    if (USUALLY(light_is_on()))
+        return submit_repeat(call, origin, &usual->light, kernel->stream, 0, result);
+    *result = submit(call, origin, kernel);
+    return true;
+}
 
-    origin->stack = wants_stack(function) || is_retake ? 0 : likely_find(key);
-    origin->is_stack_likely = origin->stack;
+/* Launches, and keeps on the trail what a repeat needs. */
+static CUresult submit_and_note(struct hooked_call *call, struct origin *origin,
+                                struct repeatable *kernel, struct likely_call at, bool is_timed)
+{
     kernel->usual = (struct light_usual){0};
 
-    CUresult result =
-        origin->stack ? submit(call, origin, kernel) : submit_with_stack(call, origin, kernel, key);
+    CUresult result = is_timed ? submit_timed(call, origin, kernel) : submit(call, origin, kernel);
 
     if (result != CUDA_SUCCESS)
         return result;
-    if (!at.note && origin->is_stack_likely && (kernel->usual.era || !light_is_on()))
+    if (!at.note && !is_timed && (kernel->usual.era || !light_is_on()))
         at.note = trail_add(at.key);
     if (at.note)
         *(struct usual_launch *)at.note =
             (struct usual_launch){origin->stack, origin->name, kernel->usual};
     return result;
+}
+
+/* Only return addresses tell native lines apart, so every launch has its stack recognized. */
+__attribute__((noinline)) static CUresult launch_native(struct hooked_call *call,
+                                                        struct origin *origin,
+                                                        struct repeatable *kernel, uint64_t subject,
+                                                        bool is_retake)
+{
+    origin->stack = stack_capture();
+    origin->is_stack_likely = false;
+
+    uint64_t key = likely_key(origin->stack, subject);
+    struct likely_call at = {.key = key, .note = trail_follow(key)};
+    CUresult result;
+
+    if (at.note && !is_retake && repeat(call, origin, kernel, at.note, &result))
+        return result;
+    return submit_and_note(call, origin, kernel, at,
+                           is_retake || is_in_sample(kernel->launch.handle));
+}
+
+/* Not COLD: a program that never repeats a launch always comes here. */
+__attribute__((noinline)) static CUresult launch_anew(struct hooked_call *call,
+                                                      struct origin *origin,
+                                                      struct repeatable *kernel, uint64_t subject,
+                                                      struct likely_call at, bool is_retake)
+{
+    void *function = kernel->launch.handle;
+    uint64_t key = likely_key(at.place, (uintptr_t)function);
+    uint32_t stack = likely_find(key);
+
+    if (!stack && own_code_is_calling())
+        likely_note(key, stack = NEVER_LIKELY);
+    if (stack == NEVER_LIKELY)
+        return launch_native(call, origin, kernel, subject, is_retake);
+    origin->is_stack_likely = !is_in_sample(function) && !is_retake && stack;
+    origin->stack = origin->is_stack_likely ? stack : stack_capture();
+    if (!origin->is_stack_likely)
+        likely_note(key, origin->stack);
+    return submit_and_note(call, origin, kernel, at, !origin->is_stack_likely);
 }
 
 /* CUPTI tells a launch's shape, stream and context. Without it, they are part of the key. */
@@ -95,24 +139,25 @@ static uint64_t hash_kernel(const struct repeatable *kernel, bool is_light)
 static CUresult launch_recorded(struct hooked_call *call, struct origin *origin,
                                 struct repeatable *kernel)
 {
-    bool is_light = light_is_on();
-    struct likely_call at =
-        likely_follow_launch(this_thread.hook_frame, hash_kernel(kernel, is_light));
+    uint64_t subject = hash_kernel(kernel, light_is_on());
+    bool is_python = python_is_present();
     bool is_retake = thread_sample(STACK_PERIOD * (process.settings.light ? LIGHT_DIVISOR : 1U) *
-                                   (python_is_present() ? PYTHON_DIVISOR : 1U));
+                                   (is_python ? PYTHON_DIVISOR : 1U));
+
+    if (SELDOM(!is_python))
+        return launch_native(call, origin, kernel, subject, is_retake);
+
+    struct likely_call at = likely_follow_launch(this_thread.hook_frame, subject);
     const struct usual_launch *usual = at.note;
     CUresult result;
 
     if (SELDOM(!usual) || SELDOM(!usual->stack) || SELDOM(is_retake))
-        return launch_anew(call, origin, kernel, at, is_retake);
+        return launch_anew(call, origin, kernel, subject, at, is_retake);
     origin->stack = usual->stack;
-    origin->name = usual->name;
     origin->is_stack_likely = true;
-    if (SELDOM(!is_light))
-        return submit(call, origin, kernel);
-    return USUALLY(submit_repeat(call, origin, &usual->light, kernel->stream, 0, &result))
+    return USUALLY(repeat(call, origin, kernel, usual, &result))
                ? result
-               : launch_anew(call, origin, kernel, at, false);
+               : launch_anew(call, origin, kernel, subject, at, false);
 }
 
 static CUresult launch(struct hooked_call *call, struct repeatable *kernel)
@@ -158,6 +203,8 @@ HOT CUresult hook_launch(struct hooked_call *call)
 {
     struct repeatable kernel;
 
+    if (SELDOM(kokkos_is_watched))
+        kokkos_look_for_tool();
     if (!read_launch(call, &kernel))
         return submit(call, NULL, NULL);
 

@@ -84,11 +84,36 @@ static void an_unloaded_library_ends_what_was_learned(void **state)
     team_run(recognize_until_unload, 1);
 }
 
+#define CALL(id) from_two_lines(1 + 2 * (id), &tally)
+#define CALL_4(id) (CALL(id), CALL((id) + 1), CALL((id) + 2), CALL((id) + 3))
+#define CALL_16(id) (CALL_4(id), CALL_4((id) + 4), CALL_4((id) + 8), CALL_4((id) + 12))
+
+static void *recognize_many_callers(void *unused)
+{
+    enum { STACKS = 2 * 48 };
+    struct memo_tally tally = {0};
+
+    (void)unused;
+    for (volatile int i = 0; i < ROUNDS; i++) {
+        CALL_16(0);
+        CALL_16(16);
+        CALL_16(32);
+    }
+    return (void *)(uintptr_t)(tally.wrong || tally.hits < STACKS * ROUNDS * 9 / 10);
+}
+
+static void many_stacks_of_one_depth_are_all_kept(void **state)
+{
+    (void)state;
+    team_run(recognize_many_callers, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_thread_learns_its_own_frequent_stacks),
         cmocka_unit_test(a_scripts_stack_is_learned_sooner),
+        cmocka_unit_test(many_stacks_of_one_depth_are_all_kept),
         cmocka_unit_test(an_unloaded_library_ends_what_was_learned),
     };
 
