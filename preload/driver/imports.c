@@ -1,0 +1,82 @@
+#include "preload/driver/imports.h"
+
+#include "collector/stacks/modules.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static uintptr_t dynamic_entry(const struct dl_phdr_info *module, ElfW(Sxword) tag)
+{
+    for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum;
+         part++)
+        for (const ElfW(Dyn) *entry = (const void *)(module->dlpi_addr + part->p_vaddr);
+             part->p_type == PT_DYNAMIC && entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates these entries only where it can write them. */
+static const void *dynamic_table(const struct dl_phdr_info *module, ElfW(Sxword) tag)
+{
+    uintptr_t address = dynamic_entry(module, tag);
+
+    return (const void *)(address < module->dlpi_addr ? address + module->dlpi_addr : address);
+}
+
+void imports_visit(const struct dl_phdr_info *module,
+                   void (*visit)(const struct import *import, void *argument), void *argument)
+{
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+
+    /* Those that need no symbol come first, and a large library has a million. */
+    const struct {
+        const ElfW(Rela) * at;
+        size_t first, size;
+    } tables[] = {
+        {dynamic_table(module, DT_JMPREL), 0, dynamic_entry(module, DT_PLTRELSZ)},
+        {dynamic_table(module, DT_RELA), dynamic_entry(module, DT_RELACOUNT),
+         dynamic_entry(module, DT_RELASZ)},
+    };
+
+    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++) {
+        for (size_t i = tables[table].first; i < tables[table].size / sizeof(ElfW(Rela)); i++) {
+            const ElfW(Rela) *relocation = &tables[table].at[i];
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
+
+            if (symbol->st_shndx == SHN_UNDEF && symbol->st_name && !relocation->r_addend)
+                visit(&(struct import){module, names + symbol->st_name,
+                                       (uintptr_t *)(module->dlpi_addr + relocation->r_offset)},
+                      argument);
+        }
+    }
+}
+
+/* Until then, the slot leads back into the module's own linkage table. */
+bool imports_is_lazy(const struct import *import)
+{
+    return modules_segment_at(import->module, PT_LOAD, *import->slot);
+}
+
+/* The loader protects only the whole pages of what is read-only after relocation. */
+static bool is_protected(const struct import *import, uintptr_t page, uintptr_t page_size)
+{
+    return modules_segment_at(import->module, PT_GNU_RELRO, page + page_size - 1);
+}
+
+bool imports_rebind(const struct import *import, uintptr_t function)
+{
+    const ElfW(Phdr) *segment =
+        modules_segment_at(import->module, PT_LOAD, (uintptr_t)import->slot);
+    uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)import->slot & ~(size - 1);
+    bool must_unprotect = is_protected(import, page, size);
+
+    if (!segment || !(segment->p_flags & PF_W) ||
+        (must_unprotect && mprotect((void *)page, size, PROT_READ | PROT_WRITE) != 0))
+        return false;
+    *import->slot = function;
+    if (must_unprotect)
+        mprotect((void *)page, size, PROT_READ);
+    return true;
+}

@@ -1,0 +1,20 @@
+/* The functions that a loaded module takes from others. The loader must have relocated it. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+struct import {
+    const struct dl_phdr_info *module;
+    const char *name;
+    uintptr_t *slot; /* where the module keeps the function's address */
+};
+
+void imports_visit(const struct dl_phdr_info *module,
+                   void (*visit)(const struct import *import, void *argument), void *argument);
+
+/* Whether the loader will look for it only at its first call. */
+bool imports_is_lazy(const struct import *import);
+
+/* Makes the module call this function instead. False if its memory cannot be written. */
+bool imports_rebind(const struct import *import, uintptr_t function);

@@ -1,0 +1,64 @@
+"""A Kokkos tool that the program registers itself gets its calls and fences as without cuprof."""
+
+import pytest
+from compiling import SHARED, compile_c
+from harness import CUPROF, PROGRAMS
+
+REGIONS_TOOL = """
+int puts(const char *);
+void kokkosp_push_profile_region(const char *name) { puts(name); }
+"""
+SETTER = (
+    "_ZN6Kokkos5Tools12Experimental17set_init_callbackEPFvimjP24Kokkos_Profiling_KokkosPDeviceInfoE"
+)
+SHARED_CORE = f"""
+const char *names[] = {{"KOKKOS_TOOLS_LIBS", "kokkosp_request_tool_settings"}};
+void {SETTER}(void) {{}}
+"""
+USER_OF_CORE = f"""
+#include <stdlib.h>
+extern const char *names[];
+void {SETTER}(void);
+int main(void)
+{{
+#ifdef REGISTERS
+    {SETTER}();
+#endif
+    return getenv(names[0]) != NULL;
+}}
+"""
+
+
+def run_both(shell, how, **options):
+    command = PROGRAMS / "launches", "linked_tool", how
+    native = shell.run(*command, **options).stdout
+    assert shell.run(CUPROF, *command, **options).stdout == native
+    return native, {row["short_name"] for row in shell.process()["kernels"]}
+
+
+@pytest.mark.parametrize(
+    ("how", "fences", "name"),
+    [
+        ("none", 0, "Force::compute"),
+        ("before,kernels", 5, "Force::compute"),
+        ("before,kernels,unfenced", 0, "Force::compute"),
+        ("before", 1, "bump"),
+        ("after,kernels", 5, "bump"),
+        ("after", 1, "bump"),
+    ],
+)
+def test_a_linked_tool_keeps_its_calls_and_fences(shell, how, fences, name):
+    output, names = run_both(shell, how)
+    assert (output.count("fence\n"), "push step" in output) == (fences, how != "none")
+    assert names == {name, "inspect"}
+
+
+def test_a_loaded_tool_that_hears_only_regions_keeps_its_fences(shell):
+    tool = compile_c(shell, "tool", REGIONS_TOOL, *SHARED)
+    assert run_both(shell, "none", env={"KOKKOS_TOOLS_LIBS": tool})[0] == "fence\nstep\n"
+
+
+def test_a_program_that_registers_with_a_shared_kokkos_is_given_no_tool(shell):
+    core = compile_c(shell, "libkokkoscore.so", SHARED_CORE, *SHARED)
+    shell.run(CUPROF, compile_c(shell, "plain", USER_OF_CORE, core), status=1)
+    shell.run(CUPROF, compile_c(shell, "with-tool", USER_OF_CORE, "-DREGISTERS", core), status=0)
