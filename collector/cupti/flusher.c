@@ -1,6 +1,6 @@
 #include "collector/cupti/flusher.h"
 
-#include "collector/cupti/library.h"
+#include "collector/cupti/subscriber.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -18,34 +18,15 @@ static _Atomic enum { NOT_STARTED, STARTING, HAS_THREAD, HAS_NO_THREAD } state;
 static _Atomic enum late_start { NOT_DUE, DUE, UNDER_WAY } late_start;
 static int late_version;
 
-/* The request to step aside. Storing the hold posts it. */
-static const struct gpu_hold *_Atomic asked_hold;
-static const void *program_copy;
-static atomic_bool program_went_on;
-
-static const char *begin_hold(void)
-{
-    return asked_hold->begin();
-}
-
-/* Once the program has attached its own copy, finalizing ours could detach that one too. */
-static const char *check_hold(void)
-{
-    return program_went_on ? "CUPTI was too slow to answer" : asked_hold->check();
-}
-
-static void end_hold(void)
-{
-    asked_hold->end();
-}
+static atomic_bool must_step_aside;
 
 static void tick(void *unused)
 {
     (void)unused;
     this_thread.is_inside = true;
     window_update();
-    if (asked_hold)
-        subscriber_step_aside(program_copy, &(struct gpu_hold){begin_hold, check_hold, end_hold});
+    if (must_step_aside)
+        subscriber_step_aside();
     subscriber_flush();
 }
 
@@ -137,12 +118,11 @@ void flusher_stop(uint64_t patience_ns)
         note_write(NOTE_OTHER, "CUPTI did not answer at exit, so the last GPU work is missing");
 }
 
-void flusher_step_aside(const struct gpu_hold *hold)
+void flusher_step_aside(void)
 {
     if (!subscriber_yield() || state == NOT_STARTED || !recorder_is_open())
         return;
     await_start();
-    program_copy = cupti_program_copy();
-    asked_hold = hold;
-    program_went_on = !run_tick();
+    must_step_aside = true;
+    run_tick();
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "collector/cupti/subscriber.h"
-
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Once, after cuInit. Starts CUPTI too, if the level calls for it. */
@@ -18,4 +17,4 @@ void flusher_flush(void);
 void flusher_stop(uint64_t patience_ns);
 
 /* The program is about to call CUPTI itself. Also before flusher_start. */
-void flusher_step_aside(const struct gpu_hold *hold);
+void flusher_step_aside(void);

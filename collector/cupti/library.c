@@ -7,14 +7,18 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 /* The versions whose record layouts activity.c is known to match: CUDA 12.0 to 13.x. */
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, OLDEST_VERSION = 18, NEWEST_VERSION = 139999 };
 
 struct cupti cupti;
+
+static atomic_bool is_shared;
 
 static void *open_in(const char *folder, const char *below, int major)
 {
@@ -89,6 +93,22 @@ static void *open_with_active_python(int major)
     return handle;
 }
 
+/* An environment need not be activated: its interpreter, or a script in its bin folder, is run. */
+static void *open_with_program(int major)
+{
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    const char *slash = program ? strrchr(program, '/') : NULL;
+    char *lib;
+
+    if (!slash || asprintf(&lib, "%.*s/../lib", (int)(slash - program), program) < 0)
+        return NULL;
+
+    void *handle = open_in_environment(lib, major);
+
+    free(lib);
+    return handle;
+}
+
 /* The wheel puts this library into the environment's lib folder. */
 static void *open_with_cuprof(int major)
 {
@@ -115,8 +135,9 @@ static void *open_from_system(int major)
 /* Nearness to the program counts for more than the version, since it may load that copy later. */
 static void *search(int newest)
 {
-    static void *(*const places[])(int major) = {open_with_runtime, open_with_active_python,
-                                                 open_with_cuprof, open_from_system};
+    static void *(*const places[])(int major) = {open_with_runtime, open_with_program,
+                                                 open_with_active_python, open_with_cuprof,
+                                                 open_from_system};
     void *handle = NULL;
 
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
@@ -152,10 +173,26 @@ static void find(void *function, const char *name, const char **missing)
         *missing = name;
 }
 
+/* The program's calls to each are already bound, so it is too late to share one. */
+static bool program_has_several(void)
+{
+    char *first = modules_find_loaded("libcupti.so", NULL);
+    char *second = first ? modules_find_loaded("libcupti.so", first) : NULL;
+    bool has_several = second;
+
+    free(first);
+    free(second);
+    return has_several;
+}
+
 bool cupti_load(int driver_version, char *why, size_t size)
 {
     const char *missing = NULL;
 
+    if (program_has_several()) {
+        snprintf(why, size, "the program has loaded two copies of CUPTI, and only one can attach");
+        return false;
+    }
     cupti.handle = open_library(driver_version / 1000, why, size);
     if (!cupti.handle)
         return false;
@@ -186,14 +223,30 @@ const char *cupti_error_name(CUptiResult result)
     return cupti.GetResultString(result, &name) == CUPTI_SUCCESS && name ? name : "unknown error";
 }
 
-void *cupti_program_copy(void)
+void cupti_begin_sharing(void)
+{
+    is_shared = true;
+}
+
+/* A program may refuse to start with another version than the one that it came with. */
+bool cupti_shares(const char *name)
+{
+    return is_shared && strncmp(name, "cupti", strlen("cupti")) == 0 &&
+           strcmp(name, "cuptiGetVersion") != 0;
+}
+
+char *cupti_second_copy(void)
 {
     struct link_map *ours = NULL;
 
     if (cupti.handle)
         dlinfo(cupti.handle, RTLD_DI_LINKMAP, &ours);
+    return modules_find_loaded("libcupti.so", ours ? ours->l_name : NULL);
+}
 
-    char *path = modules_find_loaded("libcupti.so", ours ? ours->l_name : NULL);
+void *cupti_program_copy(void)
+{
+    char *path = is_shared ? NULL : cupti_second_copy();
     void *handle = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : cupti.handle;
 
     free(path);

@@ -14,7 +14,6 @@
     X(Subscribe)                                                                                   \
     X(Unsubscribe)                                                                                 \
     X(EnableCallback)                                                                              \
-    X(Finalize)                                                                                    \
     X(ActivityRegisterCallbacks)                                                                   \
     X(ActivitySetAttribute)                                                                        \
     X(ActivityEnable)                                                                              \
@@ -53,5 +52,18 @@ bool cupti_load(int driver_version, char *why, size_t size);
 
 const char *cupti_error_name(CUptiResult result);
 
-/* The handle of the copy that the program means: one that it loaded, else ours, else NULL. */
+/*
+ * The driver reports only to the first copy of CUPTI that attaches. Only cuptiFinalize would detach
+ * ours, and it can crash a program that has used graphs. So once ours has attached, it serves the
+ * program too, whichever copy that loads.
+ */
+void cupti_begin_sharing(void);
+
+/* Whether a program's use of this symbol must go to our copy. Any thread. */
+bool cupti_shares(const char *name);
+
+/* The path of a loaded copy that is not ours, or NULL. The caller frees it. */
+char *cupti_second_copy(void);
+
+/* The handle of the copy that serves the program, or NULL. */
 void *cupti_program_copy(void);

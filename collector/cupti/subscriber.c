@@ -2,6 +2,7 @@
 
 #include "collector/annotations/ranges.h"
 #include "collector/cupti/buffers.h"
+#include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/parents.h"
@@ -57,8 +58,10 @@ COLD static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
 
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         parents_find_in(module->pCubin, module->cubinSize);
+        locals_find_in(module->pCubin, module->cubinSize);
+    }
     if (process.settings.level >= 3 && cupti.can_sample)
         sampling_on_resource(id, resource);
 }
@@ -183,6 +186,7 @@ static bool attach(int driver_version, char *why, size_t size)
     CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
 
     if (result == CUPTI_SUCCESS) {
+        cupti_begin_sharing();
         result = buffers_register();
         if (result != CUPTI_SUCCESS)
             cupti.Unsubscribe(subscriber);
@@ -326,29 +330,10 @@ bool subscriber_yield(void)
     return !atomic_exchange(&program_uses_cupti, true);
 }
 
-static void warn_still_attached(const char *obstacle)
-{
-    char text[320];
-
-    snprintf(text, sizeof text,
-             "the program loaded a second copy of CUPTI, and cuprof's copy could not be detached "
-             "safely because %s. The program's own profiler may miss GPU work; with --level 0, "
-             "cuprof leaves CUPTI alone",
-             obstacle);
-    recorder_warn("%s", text);
-    note_write(NOTE_OTHER, "%s", text);
-}
-
-void subscriber_step_aside(const void *handle, const struct gpu_hold *hold)
+void subscriber_step_aside(void)
 {
     if (!is_running)
         return;
-
-    /* A second copy gets nothing from the driver while the first is still attached. */
-    bool must_detach = handle != cupti.handle;
-    const char *obstacle = must_detach ? hold->begin() : NULL;
-    bool is_held = must_detach && !obstacle;
-
     leave_work_to_events();
     is_tracing = false;
     note_write(NOTE_STEPPED_ASIDE, "the program began to use CUPTI, which serves one user");
@@ -357,12 +342,4 @@ void subscriber_step_aside(const void *handle, const struct gpu_hold *hold)
     flush_for_good();
     buffers_withdraw();
     cupti.Unsubscribe(subscriber);
-    if (is_held) {
-        obstacle = hold->check();
-        if (!obstacle)
-            cupti.Finalize();
-        hold->end();
-    }
-    if (obstacle)
-        warn_still_attached(obstacle);
 }

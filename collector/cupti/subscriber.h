@@ -31,15 +31,5 @@ void subscriber_stop(void);
 /* The program wants CUPTI, so a later subscriber_start leaves it alone. Any thread. True once. */
 bool subscriber_yield(void);
 
-/*
- * Keeps the GPUs idle, as cuptiFinalize requires. `begin` and `check` return NULL while finalizing
- * is safe, and otherwise the reason why not. `end` follows a `begin` that returned NULL.
- */
-struct gpu_hold {
-    const char *(*begin)(void);
-    const char *(*check)(void);
-    void (*end)(void);
-};
-
-/* Stops, so that the program can use the CUPTI library `handle`. */
-void subscriber_step_aside(const void *handle, const struct gpu_hold *hold);
+/* Stops, so that the program can use this copy of CUPTI. It stays attached: see library.h. */
+void subscriber_step_aside(void);

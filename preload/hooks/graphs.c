@@ -8,15 +8,11 @@
 #include "preload/hooks/conditional_nodes.h"
 #include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/other_profiler.h"
 #include "preload/hooks/submit.h"
 
 CUresult hook_instantiate(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
-
-    other_profiler_note_graph();
-
     CUresult result = submit(call, NULL, NULL);
 
     calls_record(call, API_GRAPH_BUILD, start);
@@ -54,7 +50,6 @@ static CUresult launch(struct hooked_call *call)
 
 CUresult hook_launch_graph(struct hooked_call *call)
 {
-    other_profiler_note_graph();
     if (process.settings.deep)
         deep_use_unknown();
 

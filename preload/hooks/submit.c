@@ -56,7 +56,7 @@ HOT CUresult submit(struct hooked_call *call, const struct origin *origin,
     thread->correlation = 0;
     gate_enter_submit();
 
-    /* Decided inside the gate, where CUPTI is given up, and so that only one of the two records. */
+    /* CUPTI may be given up at any moment, and only one of the two must record the work. */
     bool is_sampled = origin && !origin->is_hidden && light_is_on();
 
     thread->origin.is_hidden |= is_sampled;

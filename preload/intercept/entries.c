@@ -51,8 +51,8 @@ COLD bool entries_resolve(struct entry_point *entry)
     this_thread.is_inside = true;
 
     void *library = entry->flags & IN_CUPTI ? cupti_program_copy() : driver_handle();
-    void *next = real_dlsym(RTLD_NEXT, entry->name);
     void *direct = library ? real_dlsym(library, entry->name) : NULL;
+    void *next = direct && cupti_shares(entry->name) ? direct : real_dlsym(RTLD_NEXT, entry->name);
 
     dlerror();
     this_thread.is_inside = was_inside;

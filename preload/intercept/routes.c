@@ -1,15 +1,17 @@
 /*
  * The exported dlsym and dlclose. A program comes to hold a driver function by linking, by dlsym or
- * by cuGetProcAddress; entries.c serves the other two. Also here: calls that take none of these
- * routes, and calls that would pass through two copies of this library.
+ * by cuGetProcAddress; entries.c serves the other two. Also here: calls that would pass through
+ * two copies of this library.
  */
+#include "collector/cupti/library.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/modules.h"
-#include "preload/driver/driver.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
+#include "preload/intercept/late_modules.h"
+#include "preload/intercept/other_namespaces.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,12 +24,7 @@ union found_symbol {
     void *address;
     abi_function function;
     int (*dlclose)(void *handle);
-    CUresult (*get_context)(CUcontext *context);
 };
-
-/* The process that last looked a symbol up in a library that it had opened. */
-static _Atomic pid_t plugin_user;
-static atomic_bool needs_no_warning;
 
 static void *lookup(void *handle, const char *name)
 {
@@ -39,23 +36,44 @@ static void *lookup(void *handle, const char *name)
     /* A program that looks for CUDA must not find it just because we export the name. */
     if (found.function == entry->stub && !exists)
         found.address = real_dlsym(RTLD_NEXT, name);
-    else if (found.address && found.function == entry->direct)
+    else if (found.address && (found.function == entry->direct || cupti_shares(name)))
         found.function = entry->stub;
     errno = saved;
     return found.address;
 }
 
+/* In the default scope, the caller may have a copy of CUPTI among its own dependencies. */
+static void *lookup_in_shared_cupti(void *handle, const char *name)
+{
+    void *ours = real_dlsym(cupti.handle, name), *found = real_dlsym(handle, name);
+    char *second = found || handle != RTLD_DEFAULT ? NULL : cupti_second_copy();
+    bool exists = found || second;
+
+    free(second);
+    return ours && exists ? real_dlsym(cupti.handle, name) : found;
+}
+
+RUNS_EARLY static void note_handle(void *handle)
+{
+    if (late_modules_are_watched() && !this_thread.is_inside && !other_namespaces_note(handle))
+        late_modules_catch_up(handle);
+}
+
 RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
 {
-    if (handle != RTLD_NEXT && name && name[0] == 'c' && name[1] == 'u' && !this_thread.is_inside &&
-        entries_find(name))
-        return lookup;
-    if (handle == RTLD_NEXT || handle == RTLD_DEFAULT)
+    if (handle == RTLD_NEXT || !name)
         return real_dlsym_function();
+    if (handle != RTLD_DEFAULT)
+        note_handle(handle);
+    if (name[0] == 'c' && name[1] == 'u' && !this_thread.is_inside) {
+        if (entries_find(name))
+            return lookup;
+        if (cupti_shares(name))
+            return lookup_in_shared_cupti;
+    }
 
-    const struct framework *framework = name ? frameworks_find(name) : NULL;
+    const struct framework *framework = handle != RTLD_DEFAULT ? frameworks_find(name) : NULL;
 
-    plugin_user = getpid();
     return framework ? framework->look_up : real_dlsym_function();
 }
 
@@ -68,47 +86,10 @@ static int real_dlclose(void *handle)
     return (union found_symbol){.address = next}.dlclose(handle);
 }
 
-static bool driver_has_started(void)
-{
-    char *path = modules_find_loaded("libcuda.so", NULL);
-    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    union found_symbol found = {.address = library ? real_dlsym(library, "cuCtxGetCurrent") : NULL};
-    CUcontext context;
-    CUresult result = found.address ? found.get_context(&context) : CUDA_ERROR_NOT_INITIALIZED;
-
-    if (library)
-        real_dlclose(library);
-    free(path);
-    return result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED;
-}
-
-/*
- * A deeply bound plugin finds the driver ahead of us. Binding it otherwise could break it, and
- * patching it later would miss its constructors' calls, so it is left alone. A driver that has
- * started though we saw no cuInit gives it away.
- */
-static void warn_if_bypassed(void)
-{
-    int saved = errno;
-
-    if (!driver.version && !needs_no_warning && !this_thread.is_inside && plugin_user == getpid() &&
-        driver_has_started() && !atomic_exchange(&needs_no_warning, true))
-        recorder_warn("the program called CUDA past cuprof, as a library opened with RTLD_DEEPBIND "
-                      "does, so nothing was recorded; open it without that flag, or link it with "
-                      "libcuprof.so ahead of the CUDA libraries");
-    errno = saved;
-}
-
-__attribute__((destructor)) static void look_back(void)
-{
-    warn_if_bypassed();
-}
-
 /* Unlike dlopen, dlclose does not depend on who calls it, so it is safe to wrap. */
 EXPORT int dlclose(void *handle)
 {
-    /* The driver may go with the plugin. */
-    warn_if_bypassed();
+    other_namespaces_before_close(handle);
 
     int result = real_dlclose(handle);
 
@@ -130,7 +111,6 @@ __attribute__((constructor(101))) static void defer_to_first_copy(void)
         owner.dli_fbase == self.dli_fbase)
         return;
     init->flags &= ~(unsigned)ALWAYS;
-    needs_no_warning = true;
     if (!injected || !*injected || strcmp(basename(injected), "libcuprof.so") == 0)
         setenv(nvtx, owner.dli_fname, 1);
 }

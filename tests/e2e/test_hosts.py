@@ -141,22 +141,12 @@ def second_cupti(shell):
     shutil.copy(BUILD / "tests/sim/libcupti.so", shell.folder / "second")
 
 
-# The simulated CUPTI aborts if it is finalized with work running, arriving or unflushed.
 @simulation_only
-def test_a_second_copy_of_cupti_gets_the_driver_once_the_gpu_is_idle(shell, second_cupti):
-    run = shell.profile("second_cupti")
-    assert (run.stdout, warnings_in(run.stderr)) == ("kernels seen 5\n", [])
-    assert launches(shell.process()) == {"bump": 1, "inspect": 5}
-
-
-@simulation_only
-@pytest.mark.parametrize(("how", "reason"), [("graph", "CUDA graphs"), ("busy", "GPU was busy")])
-def test_cupti_stays_attached_where_finalizing_is_unsafe(shell, second_cupti, how, reason):
+@pytest.mark.parametrize("how", ["", "graph"])
+def test_a_second_copy_of_cupti_is_served_by_the_first(shell, second_cupti, how):
     run = shell.profile(f"second_cupti {how}")
-    (warning,) = warnings_in(run.stderr)
-    assert run.stdout == "kernels seen 0\n"
-    assert reason in warning and "--level 0" in warning
-    assert reason in notes(shell.process())
+    assert (run.stdout, warnings_in(run.stderr)) == ("kernels seen 5\n", [])
+    assert launches(shell.process()) == {"bump": 2 if how else 1, "inspect": 5}
 
 
 def test_a_program_that_has_cupti_first_keeps_it(shell):

@@ -3,11 +3,10 @@
 import os
 import shutil
 import signal
-import subprocess
 
 import pytest
+from compiling import compile_c
 from harness import (
-    BUILD,
     CUPROF,
     LIBRARY,
     MIB,
@@ -18,7 +17,6 @@ from harness import (
     eventually,
     finish,
     launches,
-    not_sanitized,
     pick,
     reports_in,
     simulation_only,
@@ -39,34 +37,6 @@ void *mmap64(void *address, size_t size, int protection, int flags, int fd, off_
     return (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
 }
 """
-PLUGIN = """
-int cuInit(unsigned), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
-int cuMemAlloc_v2(unsigned long long *, unsigned long);
-int work(void)
-{
-    unsigned long long block;
-    void *context;
-    return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
-           cuMemAlloc_v2(&block, 1234);
-}
-"""
-PLUGIN_HOST = """
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <string.h>
-int main(int argc, char **argv)
-{
-    void *plugin = dlopen("./plugin", RTLD_NOW | RTLD_DEEPBIND);
-    int failed = strstr(argv[argc - 1], "work") && ((int (*)(void))dlsym(plugin, "work"))();
-    return failed || (strstr(argv[argc - 1], "close") && dlclose(plugin));
-}
-"""
-
-
-def compile_c(shell, name, source, *flags):
-    words = ["cc", "-xc", "-", "-xnone", "-o", shell.folder / name, *flags]
-    subprocess.run(words, input=source, text=True, check=True)
-    return shell.folder / name
 
 
 def on_a_terminal(shell, *words):
@@ -149,27 +119,6 @@ def test_a_daemon_is_recorded_after_the_wrapper_has_said_where(shell):
     eventually(lambda: any(trace.stat().st_size for trace in shell.traces()))
     eventually(lambda: shell.process("out")["complete"])
     assert launches(shell.process("out")) == {"inspect": 2}
-
-
-def build_plugin(shell, *libraries):
-    driver = f"-L{BUILD}/tests/sim", "-l:libcuda.so.1"
-    compile_c(shell, "plugin", PLUGIN, "-shared", "-fPIC", *libraries, *driver)
-    return compile_c(shell, "host", PLUGIN_HOST, "-ldl")
-
-
-@simulation_only
-@not_sanitized("AddressSanitizer refuses RTLD_DEEPBIND")
-@pytest.mark.parametrize("steps", ["work", "work, close", "nothing", "close"])
-def test_cuda_calls_that_a_deep_binding_hides_are_owned_up_to(shell, steps):
-    said = warnings_in(shell.run(CUPROF, build_plugin(shell), steps).stderr)
-    assert ["RTLD_DEEPBIND" in line for line in said] == [True] * ("work" in steps)
-
-
-@simulation_only
-@not_sanitized("AddressSanitizer refuses RTLD_DEEPBIND")
-def test_a_deeply_bound_plugin_that_is_linked_with_the_library_is_recorded(shell):
-    assert warnings_in(shell.run(CUPROF, build_plugin(shell, LIBRARY), "work").stderr) == []
-    assert device_totals(shell.process()) == (1, 0, 1234)
 
 
 @pytest.mark.parametrize("program", [(SCENARIOS, "ranges"), (SCENARIOS, "known")])

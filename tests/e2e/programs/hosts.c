@@ -265,7 +265,8 @@ SCENARIO(second_cupti)
     MUST(cuMemAlloc(&block, KIB));
     if (support_is("graph"))
         launch_a_graph();
-    support_launch(bump, 0, 0, (support_is("busy") ? 3500 : 100) * MS, support_stream());
+    support_launch(bump, 0, 0, 100 * MS, support_stream());
+    MUST(cuCtxSynchronize());
     MUST(pthread_create(&thread, NULL, keep_copying, (void *)block));
 
     void *library = dlopen("second/libcupti.so", RTLD_NOW);

@@ -126,16 +126,6 @@ void buffers_fill(uint64_t ticket, const void *record)
     pthread_mutex_unlock(&lock);
 }
 
-bool buffers_are_flushed(void)
-{
-    pthread_mutex_lock(&lock);
-
-    bool are_flushed = !held;
-
-    pthread_mutex_unlock(&lock);
-    return are_flushed;
-}
-
 static struct buffer *take_returnable(bool is_forced, uint32_t newest)
 {
     pthread_mutex_lock(&lock);

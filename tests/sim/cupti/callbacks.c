@@ -84,20 +84,11 @@ void callbacks_attach(void)
     atomic_compare_exchange_strong(&simulated_driver.observer, &none, &observer);
 }
 
-/* It takes a while, so that work which is not held back has time to arrive. */
+/* The real one can crash a program, so nothing here may call it. */
 CUptiResult cuptiFinalize(void)
 {
-    const struct observer *own = &observer;
-    struct history before = simulated_driver.history();
-
-    callbacks_require(!before.graphs, "finalized in a program that uses graphs");
-    callbacks_require(!before.unfinished, "finalized while the GPU was busy");
-    callbacks_require(buffers_are_flushed(), "finalized without a flush");
-    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
-    callbacks_require(simulated_driver.history().submitted == before.submitted,
-                      "work was submitted during cuptiFinalize");
-    atomic_compare_exchange_strong(&simulated_driver.observer, &own, NULL);
-    return cuptiUnsubscribe(&only);
+    callbacks_require(false, "cuptiFinalize was called");
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,

@@ -27,7 +27,6 @@ size_t activity_size(CUpti_ActivityKind kind);
  */
 uint64_t buffers_reserve(bool is_work, const void *record, size_t size);
 void buffers_fill(uint64_t ticket, const void *record);
-bool buffers_are_flushed(void);
 
 /* cubin.c */
 const char *cubin_with_parent(size_t *size);

@@ -1,0 +1,138 @@
+#include "preload/intercept/late_modules.h"
+
+#include "collector/cupti/library.h"
+#include "collector/recording/recorder.h"
+#include "collector/stacks/modules.h"
+#include "preload/driver/imports.h"
+#include "preload/driver/real_dlsym.h"
+#include "preload/intercept/entries.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * The start-up code of every library calls this if anything defines it, for gprof's sake. That is
+ * after the library has been relocated, and before its constructors can call CUDA.
+ */
+EXPORT void late_modules_on_start(void) __asm__("__gmon_start__");
+
+static atomic_bool is_watching, hears_starts;
+
+static bool is_in(uintptr_t address, const char *library)
+{
+    struct dl_phdr_info module;
+
+    return modules_find_holder(address, &module) &&
+           strncmp(basename(module.dlpi_name), library, strlen(library)) == 0;
+}
+
+static bool is_loaded(const char *library)
+{
+    char *path = modules_find_loaded(library, NULL);
+    bool is_found = path;
+
+    free(path);
+    return is_found;
+}
+
+/* A function from any other library, such as the plugin's own wrapper, is left alone. */
+static bool stands_in(const struct import *import, uintptr_t ours, const char *library)
+{
+    if (imports_is_lazy(import))
+        return (uintptr_t)real_dlsym(RTLD_DEFAULT, import->name) == ours && is_loaded(library);
+    return *import->slot != ours && is_in(*import->slot, library);
+}
+
+static uintptr_t for_loader_call(const struct import *import, uintptr_t ours)
+{
+    return stands_in(import, ours, "libc.so") || stands_in(import, ours, "libdl") ? ours : 0;
+}
+
+/* 0 if the import stays as it is. */
+static uintptr_t replacement(const struct import *import)
+{
+    const char *name = import->name;
+
+    if (strcmp(name, "dlsym") == 0)
+        return for_loader_call(import, (uintptr_t)dlsym);
+    if (strcmp(name, "dlclose") == 0)
+        return for_loader_call(import, (uintptr_t)dlclose);
+
+    const struct entry_point *entry = entries_find(name);
+
+    if (entry)
+        return stands_in(import, (uintptr_t)entry->stub,
+                         entry->flags & IN_CUPTI ? "libcupti.so" : "libcuda.so")
+                   ? (uintptr_t)entry->stub
+                   : 0;
+    return cupti_shares(name) && *import->slot ? (uintptr_t)real_dlsym(cupti.handle, name) : 0;
+}
+
+static void bind_import(const struct import *import, void *has_failed)
+{
+    const char *name = import->name;
+    bool may_matter = (name[0] == 'c' && name[1] == 'u') || (name[0] == 'd' && name[1] == 'l');
+    uintptr_t function = may_matter ? replacement(import) : 0;
+
+    if (function && function != *import->slot && !imports_rebind(import, function))
+        *(bool *)has_failed = true;
+}
+
+/* The program itself is never deeply bound, and is there before CUPTI. */
+static void bind_module_at(uintptr_t address)
+{
+    struct dl_phdr_info module;
+    bool has_failed = false;
+    int saved = errno;
+
+    if (modules_find_holder(address, &module) && *module.dlpi_name)
+        imports_visit(&module, bind_import, &has_failed);
+    if (has_failed)
+        recorder_warn("%s could not be bound to cuprof, so its CUDA calls are missing",
+                      module.dlpi_name);
+    errno = saved;
+}
+
+RUNS_EARLY void late_modules_on_start(void)
+{
+    if (late_modules_are_watched())
+        bind_module_at((uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)));
+}
+
+RUNS_EARLY bool late_modules_are_watched(void)
+{
+    return atomic_load_explicit(&is_watching, memory_order_relaxed);
+}
+
+static bool has_start_code(const struct link_map *map)
+{
+    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_INIT)
+            return true;
+    return false;
+}
+
+/* A program built for gprof has its own __gmon_start__, and a library may lack start-up code. */
+void late_modules_catch_up(void *handle)
+{
+    static _Atomic uint64_t last;
+    struct link_map *map;
+
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0 || (hears_starts && has_start_code(map)))
+        return;
+
+    uint64_t identity = (uintptr_t)map + (modules_generation() << 48);
+
+    if (last != identity)
+        bind_module_at((uintptr_t)map->l_ld);
+    last = identity;
+}
+
+__attribute__((constructor(102))) static void begin_watching(void)
+{
+    hears_starts =
+        (uintptr_t)real_dlsym(RTLD_DEFAULT, "__gmon_start__") == (uintptr_t)late_modules_on_start;
+    is_watching = true;
+}
