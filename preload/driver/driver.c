@@ -61,6 +61,7 @@ static const struct {
     {FUNCTION(kernel_name, "cuKernelGetName")},
     {FUNCTION(function_attribute, "cuFuncGetAttribute")},
     {FUNCTION(kernel_attribute, "cuKernelGetAttribute")},
+    {FUNCTION(stream_context, "cuStreamGetCtx")},
     {FUNCTION(stream_id, "cuStreamGetId")},
     {FUNCTION(event_record, "cuEventRecord")},
     {FUNCTION(event_interval, "cuEventElapsedTime")},

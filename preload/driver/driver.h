@@ -57,6 +57,7 @@ extern struct driver {
     CUresult (*function_attribute)(int *value, CUfunction_attribute attribute, void *function);
     CUresult (*kernel_attribute)(int *value, CUfunction_attribute attribute, void *kernel,
                                  CUdevice device);
+    CUresult (*stream_context)(CUstream stream, CUcontext *context);
     CUresult (*stream_id)(CUstream stream, unsigned long long *id);
     CUresult (*event_record)(CUevent event, CUstream stream);
     CUresult (*event_interval)(float *ms, CUevent start, CUevent end);

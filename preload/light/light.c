@@ -133,7 +133,7 @@ void light_before(struct light_call *call)
     else
         work->blocks = launches_block;
 
-    bool has_context = timers_locate(work);
+    bool has_context = timers_locate(work, call->stream);
 
     if (work->kind != LIGHT_COPY)
         call->shape_key = shapes_classify(work, &call->launch);
@@ -292,7 +292,7 @@ void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
                               .thread = thread_id(),
                               .kind = is_for_context ? LIGHT_CONTEXT_WAIT : LIGHT_STREAM_WAIT};
 
-    if (state != HAS_THREAD || !timers_locate(&wait))
+    if (state != HAS_THREAD || !timers_locate(&wait, stream))
         return;
     channels_note_hold(wait.device, stream, is_for_context);
     wait.stream = is_for_context ? 0 : id_of(stream, wait.context);
@@ -303,7 +303,7 @@ void light_note_event(CUstream stream)
 {
     struct light_work event = {0};
 
-    if (light_is_on() && channels_may_be_shared() && timers_locate(&event))
+    if (light_is_on() && channels_may_be_shared() && timers_locate(&event, stream))
         channels_note_hold(event.device, stream, false);
 }
 

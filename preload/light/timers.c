@@ -70,16 +70,38 @@ COLD static CUdevice add_clock(void)
     return context.device;
 }
 
-bool timers_locate(struct light_work *work)
+/* Work runs in its stream's context, whichever is current. Returns whether that was pushed. */
+static bool enter_context_of(CUstream stream)
 {
+    CUcontext own = NULL, current = NULL;
+
+    return stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD &&
+           driver.stream_context && driver.context_current(&current) == CUDA_SUCCESS &&
+           !(current && contexts_is_only_one()) &&
+           driver.stream_context(stream, &own) == CUDA_SUCCESS && own != current &&
+           driver.context_push(own) == CUDA_SUCCESS;
+}
+
+static void leave_context(bool was_pushed)
+{
+    CUcontext context;
+
+    if (was_pushed)
+        driver.context_pop(&context);
+}
+
+bool timers_locate(struct light_work *work, CUstream stream)
+{
+    bool was_pushed = enter_context_of(stream);
+
     work->context = contexts_current_id();
-    if (!work->context)
-        return false;
+    if (work->context) {
+        const struct gpu_clock *clock = find_clock(work->context);
 
-    const struct gpu_clock *clock = find_clock(work->context);
-
-    work->device = (uint8_t)(clock ? clock->device : add_clock());
-    return true;
+        work->device = (uint8_t)(clock ? clock->device : add_clock());
+    }
+    leave_context(was_pushed);
+    return work->context;
 }
 
 static void push(struct timer **list, struct timer *timer)
@@ -147,19 +169,26 @@ COLD struct timer *timers_start(const struct light_work *work, CUstream stream)
     if (!timer)
         return NULL;
     out++;
-    if (has_event(&timer->start) && has_event(&timer->end)) {
-        timer->started = recorder_now();
-        if (driver.event_record(timer->start, stream) == CUDA_SUCCESS)
-            return timer;
-    }
+
+    bool was_pushed = enter_context_of(stream);
+    bool has_started = has_event(&timer->start) && has_event(&timer->end);
+
+    timer->started = recorder_now();
+    has_started = has_started && driver.event_record(timer->start, stream) == CUDA_SUCCESS;
+    leave_context(was_pushed);
+    if (has_started)
+        return timer;
     timers_give_back(timer);
     return NULL;
 }
 
 COLD bool timers_stop(struct timer *timer, CUstream stream)
 {
+    bool was_pushed = enter_context_of(stream);
+
     timer->failure = driver.event_record(timer->end, stream);
     timer->stopped = recorder_now();
+    leave_context(was_pushed);
 
     /* The errors of a kernel that has already faulted. Its timer stays, to tell of that. */
     return timer->failure == CUDA_SUCCESS || (timer->failure >= CUDA_ERROR_ILLEGAL_ADDRESS &&

@@ -22,8 +22,8 @@ struct timer_reading {
     uint64_t stopped; /* when the host had recorded the second */
 };
 
-/* Sets the work's context and device to the calling thread's. False if it has none. */
-bool timers_locate(struct light_work *work);
+/* Sets the work's context and device to the stream's. False if it has none. */
+bool timers_locate(struct light_work *work, CUstream stream);
 
 /* NULL if there is no timer to be had. The stream is not being captured. */
 struct timer *timers_start(const struct light_work *work, CUstream stream);
@@ -34,7 +34,7 @@ bool timers_are_out(void);
 /* Never waits for the GPU. Unless it is still running or unreadable, the timer is given back. */
 enum timer_state timers_read(struct timer *timer, struct timer_reading *reading);
 
-/* Around a call that may end a context, or that detaches CUPTI: no event is read in between. */
+/* Around a call that may end a context: no event is read in between. */
 void timers_pause(void);
 void timers_resume(void);
 

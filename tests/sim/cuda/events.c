@@ -81,6 +81,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 
     if (!result)
         result = streams_resolve(context, &stream);
+    if (!result && event->context != stream->owner)
+        result = CUDA_ERROR_INVALID_HANDLE;
     if (!result)
         place(event, stream->owner, stream);
     return driver_leave(result);

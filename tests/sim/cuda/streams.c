@@ -95,6 +95,15 @@ CUresult cuStreamSynchronize(CUstream stream)
     return driver_leave(result ? result : engine_wait(stream->owner, stream, engine_last_serial()));
 }
 
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    CUresult result = enter(&stream);
+
+    if (!result)
+        *context = stream->owner;
+    return driver_leave(result);
+}
+
 CUresult cuStreamQuery(CUstream stream)
 {
     CUresult result = enter(&stream);
