@@ -52,15 +52,10 @@ struct observer {
     void (*paged)(const struct paging *paging);
 };
 
-struct history {
-    uint64_t submitted, unfinished, graphs;
-};
-
 /* cuprof labels a run as simulated when it finds this symbol. */
 extern struct simulated_driver {
     const struct observer *_Atomic observer;
     void (*describe)(CUcontext context, uint32_t *device, uint32_t *id);
-    struct history (*history)(void);
     uint32_t (*graph_id)(CUgraphExec executable);
 } simulated_driver;
 

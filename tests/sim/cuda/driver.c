@@ -3,8 +3,7 @@
 
 #include <stdatomic.h>
 
-struct simulated_driver simulated_driver = {
-    .describe = contexts_describe, .history = engine_history, graphs_id};
+struct simulated_driver simulated_driver = {.describe = contexts_describe, graphs_id};
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 int driver_devices;
 

@@ -70,7 +70,6 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
 CUresult graphs_capture(CUgraph graph, const struct work *work);
 /* Adds a node to the capture, and returns its block's address. */
 CUresult graphs_capture_alloc(CUgraph graph, CUdeviceptr *address, uint64_t bytes, int device);
-uint32_t graphs_instantiated(void);
 uint32_t graphs_id(CUgraphExec executable);
 CUresult graphs_check_unsafe_call(void);
 CUresult graphs_check_wait(CUcontext context, CUstream stream);
@@ -78,8 +77,6 @@ CUresult graphs_check_wait(CUcontext context, CUstream stream);
 /* engine.c. A NULL stream means the whole context. */
 void engine_queue(CUstream stream, const struct work *work);
 uint64_t engine_last_serial(void);
-/* Takes the lock itself. */
-struct history engine_history(void);
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial);
 CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial);
 

@@ -109,11 +109,6 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNo
     return driver_leave(memory_find(address) ? result : CUDA_ERROR_INVALID_VALUE);
 }
 
-uint32_t graphs_instantiated(void)
-{
-    return last_id;
-}
-
 uint32_t graphs_id(CUgraphExec executable)
 {
     return executable->id;
