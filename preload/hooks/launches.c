@@ -58,7 +58,8 @@ repeat(struct hooked_call *call, struct origin *origin, struct repeatable *kerne
 {
     origin->name = usual->name;
     if (USUALLY(light_is_on()))
-        return submit_repeat(call, origin, &usual->light, kernel->stream, 0, result);
+        return !kernel->may_start_early &&
+               submit_repeat(call, origin, &usual->light, kernel->stream, 0, result);
     *result = submit(call, origin, kernel);
     return true;
 }
@@ -174,6 +175,15 @@ static CUresult launch(struct hooked_call *call, struct repeatable *kernel)
     return launch_recorded(call, origin, kernel);
 }
 
+static bool may_start_early(const CUlaunchConfig *config)
+{
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].value.programmaticStreamSerializationAllowed)
+            return true;
+    return false;
+}
+
 /* An extended launch has a configuration in place of plain arguments. */
 static bool read_launch(const struct hooked_call *call, struct repeatable *kernel)
 {
@@ -188,6 +198,7 @@ static bool read_launch(const struct hooked_call *call, struct repeatable *kerne
                                    (uint32_t)call_word(call, 7)},
                                   (uint32_t)call_word(call, 8)};
         kernel->stream = call_stream(call);
+        kernel->may_start_early = false;
     } else if (config) {
         kernel->launch =
             (struct light_launch){call_pointer(call, 2),
@@ -195,6 +206,7 @@ static bool read_launch(const struct hooked_call *call, struct repeatable *kerne
                                   {config->blockDimX, config->blockDimY, config->blockDimZ},
                                   config->sharedMemBytes};
         kernel->stream = call_resolve_stream(call, config->hStream);
+        kernel->may_start_early = !process.settings.light && may_start_early(config);
     }
     return call->entry->stream || config;
 }

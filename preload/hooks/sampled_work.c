@@ -200,6 +200,7 @@ __attribute__((noinline)) CUresult sampled_work_submit(struct hooked_call *call,
     } else if (repeatable) {
         light.launch = repeatable->launch;
         light.stream = repeatable->stream;
+        light.may_start_early = repeatable->may_start_early;
         result = forward(call, &light);
     } else if (is_named(call, "cuGraphLaunch")) {
         light.work.kind = LIGHT_GRAPH;

@@ -9,6 +9,7 @@
 struct repeatable {
     struct light_launch launch;
     CUstream stream;
+    bool may_start_early;     /* by programmatic dependent launch; not read under --light */
     struct light_usual usual; /* filled in if the work is recorded without CUPTI */
 };
 

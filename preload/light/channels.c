@@ -87,7 +87,7 @@ static void settle(uint64_t keys, bool was_held)
     note_habit((uint32_t)keys, was_held);
 }
 
-static uint64_t identity_of(CUstream stream)
+uint64_t channels_identity_of(CUstream stream)
 {
     if (stream == CU_STREAM_PER_THREAD)
         return (uint64_t)thread_id() << 2 | 2;
@@ -103,7 +103,7 @@ bool channels_note_work(const struct light_work *work, CUstream stream)
     if (!channels_may_be_shared())
         return true;
 
-    uint64_t identity = identity_of(stream);
+    uint64_t identity = channels_identity_of(stream);
 
     settle(LOAD(latest[work->device].keys), LOAD(latest[work->device].stream) == identity);
     STORE(latest[work->device].keys, (uint64_t)work->site << 32 | work->family);
@@ -113,7 +113,7 @@ bool channels_note_work(const struct light_work *work, CUstream stream)
 
 void channels_note_hold(unsigned device, CUstream stream, bool is_for_all)
 {
-    if (!is_for_all && LOAD(latest[device].stream) != identity_of(stream))
+    if (!is_for_all && LOAD(latest[device].stream) != channels_identity_of(stream))
         return;
     settle(LOAD(latest[device].keys), true);
     STORE(latest[device].keys, 0);

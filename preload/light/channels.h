@@ -14,6 +14,9 @@ void channels_note_new_stream(void);
 
 bool channels_may_be_shared(void);
 
+/* Tells a context's streams apart, though each thread has one under the same handle. Never 0. */
+uint64_t channels_identity_of(CUstream stream);
+
 /* Before all work. Returns whether an event may follow it. */
 bool channels_note_work(const struct light_work *work, CUstream stream);
 

@@ -11,6 +11,7 @@
 #include "preload/driver/gate.h"
 #include "preload/frameworks/tensor_queue.h"
 #include "preload/light/channels.h"
+#include "preload/light/endings.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
 #include "preload/light/returns.h"
@@ -42,6 +43,7 @@ static void write_inbox(enum placing_haste haste)
     driver.exchange_capture_mode(&mode);
     for (size_t taken = 0; taken < INBOX_LINES && inbox_take(&work); taken++)
         placing_add(&work);
+    endings_look();
     placing_write(haste);
     inbox_prepare();
 }
@@ -65,6 +67,12 @@ static struct worker placer = {.tick = tick, .at_stop = finish, .period_ns = PER
 bool light_is_on(void)
 {
     return USUALLY(subscriber_wants_events()) && USUALLY(state != STOPPED);
+}
+
+/* Only a user who asked for --light has accepted that an event may hold up other streams. */
+static bool must_never_hold(void)
+{
+    return SELDOM(!process.settings.light);
 }
 
 COLD static void start(void)
@@ -138,13 +146,25 @@ void light_before(struct light_call *call)
     if (work->kind != LIGHT_COPY)
         call->shape_key = shapes_classify(work, &call->launch);
 
+    bool waits_in_channel = work->kind == LIGHT_KERNEL && !call->may_start_early;
+
+    if (must_never_hold())
+        endings_before_work(call->stream, work->context, waits_in_channel);
+
     /* Work on the legacy stream can ruin a capture, and the program must get that error itself. */
-    bool may_time = channels_note_work(work, call->stream) && has_context &&
+    bool may_time = (must_never_hold() || channels_note_work(work, call->stream)) && has_context &&
                     state != HAS_NO_THREAD &&
                     !(work->is_on_legacy_stream && gate_capture_is_open());
 
-    if (may_time && sites_choose(work))
+    if (may_time && sites_choose(work) &&
+        (!must_never_hold() || endings_allow_start(call->stream, waits_in_channel)))
         work->timer = timers_start(work, call->stream);
+}
+
+static bool end_timing(const struct light_work *work, CUstream stream)
+{
+    return must_never_hold() && !work->blocks ? endings_watch(work, stream)
+                                              : timers_stop(work->timer, stream);
 }
 
 static bool enqueue(const struct light_work *work)
@@ -180,7 +200,7 @@ void light_after(struct light_call *call, CUresult result)
     struct light_work *work = &call->work;
 
     work->returned = recorder_now();
-    if (work->timer && (result != CUDA_SUCCESS || !timers_stop(work->timer, call->stream))) {
+    if (work->timer && (result != CUDA_SUCCESS || !end_timing(work, call->stream))) {
         timers_give_back(work->timer);
         work->timer = NULL;
     }
@@ -223,7 +243,9 @@ bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint6
 {
     if (SELDOM(usual->era != era) || !sites_pass_over(usual->mean_ns, now))
         return false;
-    if (channels_may_be_shared())
+    if (must_never_hold())
+        endings_before_work(stream, usual->context, usual->kind == LIGHT_KERNEL);
+    else if (channels_may_be_shared())
         note_channel(usual, stream);
     return true;
 }
@@ -331,6 +353,7 @@ void light_after_context_end(void)
 
 void light_stop(uint64_t patience_ns)
 {
+    endings_stop(patience_ns / 10);
     if (atomic_exchange(&state, STOPPED) == HAS_THREAD && !worker_stop(&placer, patience_ns))
         note_write(NOTE_OTHER,
                    "the driver did not answer at exit, so the last GPU work is missing");

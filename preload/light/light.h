@@ -18,6 +18,7 @@ struct light_call {
     CUstream stream;
     uint64_t shape_key;
     uint32_t era;
+    bool may_start_early; /* before the kernel ahead of it has ended */
 };
 
 /* Around the driver's call, inside the gate. The stream is not being captured. */

@@ -16,15 +16,21 @@ enum { DRIFT_DIVISOR = 5000 };
 /* The driver gives intervals as floats, which are exact to a few ns over this long. */
 #define REFERENCE_LIFE_NS (100 * NS_PER_MS)
 #define NEARLY_IDLE_NS (10 * NS_PER_US)
+/* From the end of work to a look that sees it, less what an event's stamp would lag by. */
+#define LOOK_LAG_NS (2 * NS_PER_US)
 #define PAUSE_PATIENCE_NS NS_PER_S
 
 struct timer {
     struct timer *next;
-    CUevent start, end;
+    CUevent start, end, mark;
     struct gpu_clock *clock;
     uint64_t era; /* the clock's, when the events were made */
     uint64_t started, stopped;
-    CUresult failure; /* of the second event */
+    uint64_t seen_running, seen_ended; /* by looks at the mark */
+    CUresult failure;                  /* of the second event, or of the mark */
+    bool has_end;
+    atomic_bool is_marked;
+    atomic_uint holders; /* its work, and whoever looks at its mark */
 };
 
 static struct gpu_clock {
@@ -42,8 +48,7 @@ static struct gpu_clock {
 static struct lock lock;
 static struct timer timers[TIMERS], *blank;
 static size_t used;
-static atomic_uint out, pauses;
-static atomic_bool is_reading;
+static atomic_uint out, pauses, readers;
 
 static struct gpu_clock *find_clock(uint64_t context)
 {
@@ -121,7 +126,7 @@ static struct timer *pop(struct timer **list)
 
 static void shelve(struct timer *timer)
 {
-    if (!lock_take(&lock))
+    if (--timer->holders || !lock_take(&lock))
         return;
     push(timer->era == timer->clock->era ? &timer->clock->spare : &blank, timer);
     lock_release(&lock);
@@ -153,9 +158,9 @@ static struct timer *take(struct gpu_clock *clock)
     return timer;
 }
 
-static bool has_event(CUevent *event)
+static bool has_event(CUevent *event, unsigned flags)
 {
-    if (!*event && driver.event_create(event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+    if (!*event && driver.event_create(event, flags) != CUDA_SUCCESS)
         *event = NULL;
     return *event;
 }
@@ -169,9 +174,13 @@ COLD struct timer *timers_start(const struct light_work *work, CUstream stream)
     if (!timer)
         return NULL;
     out++;
+    timer->holders = 1;
+    timer->has_end = false;
+    timer->seen_ended = 0;
 
     bool was_pushed = enter_context_of(stream);
-    bool has_started = has_event(&timer->start) && has_event(&timer->end);
+    bool has_started =
+        has_event(&timer->start, CU_EVENT_DEFAULT) && has_event(&timer->end, CU_EVENT_DEFAULT);
 
     timer->started = recorder_now();
     has_started = has_started && driver.event_record(timer->start, stream) == CUDA_SUCCESS;
@@ -182,17 +191,41 @@ COLD struct timer *timers_start(const struct light_work *work, CUstream stream)
     return NULL;
 }
 
-COLD bool timers_stop(struct timer *timer, CUstream stream)
+static bool follow_with(struct timer *timer, CUevent *event, unsigned flags, CUstream stream)
 {
     bool was_pushed = enter_context_of(stream);
-
-    timer->failure = driver.event_record(timer->end, stream);
-    timer->stopped = recorder_now();
-    leave_context(was_pushed);
+    CUresult result =
+        has_event(event, flags) ? driver.event_record(*event, stream) : CUDA_ERROR_INVALID_HANDLE;
 
     /* The errors of a kernel that has already faulted. Its timer stays, to tell of that. */
-    return timer->failure == CUDA_SUCCESS || (timer->failure >= CUDA_ERROR_ILLEGAL_ADDRESS &&
-                                              timer->failure <= CUDA_ERROR_LAUNCH_FAILED);
+    bool has_faulted = result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED;
+
+    timer->stopped = recorder_now();
+    timer->failure = has_faulted ? result : CUDA_SUCCESS;
+    leave_context(was_pushed);
+    return result == CUDA_SUCCESS || has_faulted;
+}
+
+COLD bool timers_stop(struct timer *timer, CUstream stream)
+{
+    timer->has_end = follow_with(timer, &timer->end, CU_EVENT_DEFAULT, stream);
+    return timer->has_end;
+}
+
+bool timers_mark(struct timer *timer, CUstream stream)
+{
+    timer->seen_running = recorder_now();
+    if (!follow_with(timer, &timer->mark, CU_EVENT_DISABLE_TIMING, stream))
+        return false;
+    timer->holders++;
+    timer->is_marked = true;
+    return true;
+}
+
+void timers_unmark(struct timer *timer)
+{
+    timer->is_marked = false;
+    shelve(timer);
 }
 
 static bool measure(CUevent from, CUevent to, int64_t *ns)
@@ -221,19 +254,40 @@ static int64_t correction(struct gpu_clock *clock, const struct timer *timer, in
     return -(late < drift ? late : drift);
 }
 
+static enum timer_state state_of(const struct timer *timer, CUevent event)
+{
+    CUresult result = timer->failure ? timer->failure : driver.event_query(event);
+
+    if (result == CUDA_SUCCESS)
+        return TIMER_READ;
+    return result == CUDA_ERROR_NOT_READY ? TIMER_RUNNING : TIMER_FAULTED;
+}
+
+/* Takes the end from the looks at the mark. False if they leave it too vague. */
+static bool end_by_looks(const struct timer *timer, struct timer_reading *reading)
+{
+    enum { LEAST_PRECISION = 4 };
+    uint64_t doubt = since(timer->seen_running, timer->seen_ended);
+    uint64_t length = since(reading->start + LOOK_LAG_NS, timer->seen_ended - doubt / 2);
+
+    reading->end = reading->start + length;
+    reading->stopped = timer->started;
+    return doubt <= NEARLY_IDLE_NS || doubt <= length / LEAST_PRECISION;
+}
+
 static enum timer_state read_events(struct timer *timer, struct timer_reading *reading)
 {
     struct gpu_clock *clock = timer->clock;
-    CUresult result = timer->failure ? timer->failure : driver.event_query(timer->end);
-    int64_t length, offset = 0;
+    enum timer_state state = state_of(timer, timer->has_end ? timer->end : timer->mark);
+    int64_t length = 0, offset = 0;
 
-    if (result != CUDA_SUCCESS)
-        return result == CUDA_ERROR_NOT_READY ? TIMER_RUNNING : TIMER_FAULTED;
+    if (state != TIMER_READ)
+        return state;
     if (clock->reference && clock->reference->era != timer->era) {
         shelve(clock->reference);
         clock->reference = NULL;
     }
-    if (!measure(timer->start, timer->end, &length) || length < 0 ||
+    if ((timer->has_end && !measure(timer->start, timer->end, &length)) || length < 0 ||
         (clock->reference && !measure(clock->reference->start, timer->start, &offset)))
         return TIMER_LOST;
     if (!clock->reference) {
@@ -251,33 +305,77 @@ static enum timer_state read_events(struct timer *timer, struct timer_reading *r
         clock->reference = timer;
         clock->reference_ns += offset;
     }
-    return TIMER_READ;
+    /* If the second event came well after the work's end, the stream did something else too. */
+    if (timer->has_end && (!timer->seen_ended || reading->end < timer->seen_ended + NEARLY_IDLE_NS))
+        return TIMER_READ;
+    return end_by_looks(timer, reading) ? TIMER_READ : TIMER_LOST;
 }
 
-static enum timer_state read_in_context(struct timer *timer, struct timer_reading *reading)
+static enum timer_state read_mark(struct timer *timer, struct timer_reading *unused)
 {
-    CUcontext context;
+    uint64_t before = recorder_now();
+    enum timer_state state = state_of(timer, timer->mark);
 
+    (void)unused;
+    if (state == TIMER_RUNNING)
+        timer->seen_running = before;
+    else
+        timer->seen_ended = recorder_now();
+    return state;
+}
+
+static enum timer_state read_start(struct timer *timer, struct timer_reading *unused)
+{
+    (void)unused;
+    return state_of(timer, timer->start);
+}
+
+typedef enum timer_state (*timer_reader)(struct timer *timer, struct timer_reading *reading);
+
+static enum timer_state read_in_context(timer_reader read, struct timer *timer,
+                                        struct timer_reading *reading)
+{
     if (timer->era != timer->clock->era ||
         driver.context_push(timer->clock->handle) != CUDA_SUCCESS)
         return TIMER_LOST;
 
-    enum timer_state state = read_events(timer, reading);
+    enum timer_state state = read(timer, reading);
 
-    driver.context_pop(&context);
+    leave_context(true);
     return state;
+}
+
+static enum timer_state read_if_allowed(timer_reader read, struct timer *timer,
+                                        struct timer_reading *reading)
+{
+    enum timer_state state = TIMER_UNREADABLE;
+
+    readers++;
+    if (!pauses && gate_enter_wait()) {
+        state = read_in_context(read, timer, reading);
+        gate_leave_wait();
+    }
+    readers--;
+    return state;
+}
+
+enum timer_state timers_look(struct timer *timer)
+{
+    return read_if_allowed(read_mark, timer, NULL);
+}
+
+bool timers_has_begun(struct timer *timer)
+{
+    return read_if_allowed(read_start, timer, NULL) == TIMER_READ;
 }
 
 enum timer_state timers_read(struct timer *timer, struct timer_reading *reading)
 {
-    enum timer_state state = TIMER_UNREADABLE;
+    if (timer->is_marked)
+        return pauses || gate_capture_is_open() ? TIMER_UNREADABLE : TIMER_RUNNING;
 
-    is_reading = true;
-    if (!pauses && gate_enter_wait()) {
-        state = read_in_context(timer, reading);
-        gate_leave_wait();
-    }
-    is_reading = false;
+    enum timer_state state = read_if_allowed(read_events, timer, reading);
+
     if (state == TIMER_RUNNING || state == TIMER_UNREADABLE)
         return state;
     if (timer != timer->clock->reference)
@@ -291,7 +389,7 @@ void timers_pause(void)
     struct patience patience = {PAUSE_PATIENCE_NS};
 
     pauses++;
-    while (is_reading && patience_nap(&patience))
+    while (readers && patience_nap(&patience))
         continue;
 }
 

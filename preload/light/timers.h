@@ -31,6 +31,16 @@ bool timers_stop(struct timer *timer, CUstream stream);
 void timers_give_back(struct timer *timer);
 bool timers_are_out(void);
 
+/*
+ * Instead of timers_stop, or before it: follows the work with an event that takes no time stamp.
+ * Until timers_unmark, the timer counts as running, and one thread at a time may look at it. The
+ * looks that come before and after the work's end say when that was.
+ */
+bool timers_mark(struct timer *timer, CUstream stream);
+enum timer_state timers_look(struct timer *timer);
+bool timers_has_begun(struct timer *timer);
+void timers_unmark(struct timer *timer);
+
 /* Never waits for the GPU. Unless it is still running or unreadable, the timer is given back. */
 enum timer_state timers_read(struct timer *timer, struct timer_reading *reading);
 

@@ -16,3 +16,33 @@ SCENARIO(foreign_stream)
         MUST(cuStreamSynchronize(stream));
     }
 }
+
+/* `bump` stands for a kernel that waits for `release`, which its earlier launches did not. */
+SCENARIO(waiting_kernel)
+{
+    CUstream own = support_stream();
+    CUfunction release;
+    CUmodule module;
+
+    MUST(cuModuleLoadData(&module, ""));
+    MUST(cuModuleGetFunction(&release, module, "release"));
+    for (volatile int round = 0; round < 12; round++) {
+        support_launch(bump, 0, 0, (round < 10 ? 1 : 100) * MS, own);
+        if (round >= 10)
+            support_launch(release, 0, 0, 0, support_stream());
+        MUST(cuStreamSynchronize(own));
+    }
+}
+
+/* No wait and no later launch meets these kernels while they run. */
+SCENARIO(unawaited_kernels)
+{
+    for (int i = 0; i < 8; i++) {
+        support_launch(bump, 0, 0, 20 * MS, NULL);
+        support_sleep(50);
+    }
+    for (int i = 0; i < 20; i++)
+        support_launch(inspect, 0, 0, 5 * MS, NULL);
+    support_sleep(150);
+    MUST(cuCtxSynchronize());
+}

@@ -82,6 +82,8 @@ CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial);
 
 /* events.c. Some work ended at this time. */
 void events_stamp(uint64_t time);
+/* Whether an event on another stream is waiting to take its time stamp. */
+bool events_hold_channel(CUstream stream);
 
 /* kernels.c and copies.c: what work does to memory when it starts. */
 CUresult kernels_run(const struct work *work);

@@ -9,6 +9,7 @@ struct CUevent_st {
     uint64_t serial;
     uint64_t time;  /* 0 until it has happened */
     uint32_t maker; /* its context's id, since it ends with that context */
+    bool takes_stamp;
     CUevent prev, next;
 };
 
@@ -33,6 +34,16 @@ void events_stamp(uint64_t time)
     }
 }
 
+bool events_hold_channel(CUstream stream)
+{
+    CUevent event;
+
+    DL_FOREACH(pending, event)
+        if (event->takes_stamp && event->stream != stream)
+            return true;
+    return false;
+}
+
 /* The real driver would read freed memory. */
 static void check_alive(CUevent event)
 {
@@ -44,7 +55,8 @@ static void place(CUevent event, CUcontext context, CUstream stream)
 {
     check_alive(event);
     withdraw(event);
-    *event = (struct CUevent_st){context, stream, engine_last_serial(), .maker = context->id};
+    *event = (struct CUevent_st){context, stream, engine_last_serial(), .maker = context->id,
+                                 .takes_stamp = event->takes_stamp};
     if (engine_is_done(context, stream, event->serial))
         event->time = simulated_now();
     else
@@ -56,11 +68,11 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     CUcontext context;
     CUresult result = driver_enter_context(&context);
 
-    (void)flags;
     if (!result) {
         *event = driver_new(sizeof **event);
         (*event)->context = context;
         (*event)->maker = context->id;
+        (*event)->takes_stamp = !(flags & CU_EVENT_DISABLE_TIMING);
     }
     return driver_leave(result);
 }

@@ -54,6 +54,9 @@ CUresult streams_submit(CUstream stream, struct work *work, CUresult (*check)(st
         return driver_leave(result);
     if (stream->capture)
         return driver_leave(graphs_capture(stream->capture, work));
+    /* On a channel that it shared with that event, it would never start. */
+    if (work->kind == WORK_KERNEL && strstr(work->name, "release") && events_hold_channel(stream))
+        return driver_leave(CUDA_ERROR_LAUNCH_TIMEOUT);
     limits_before_work(stream->owner, work);
     engine_queue(stream, work);
 
