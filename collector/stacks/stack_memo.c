@@ -36,6 +36,7 @@ struct memo_table {
 
 struct stack_memo {
     struct memo_table *table;
+    uint64_t generation; /* of the modules, when the counting began */
     uint16_t unwound[COUNTERS];
 };
 
@@ -196,6 +197,8 @@ void stack_memo_note(const void *frame, uint64_t key, uint32_t id, bool has_scri
         known->id = id;
         return;
     }
+    if (memo && memo->generation != modules_generation())
+        *memo = (struct stack_memo){memo->table, modules_generation()};
     if (!memo ||
         !is_worth_learning(&memo->unwound[id % COUNTERS], has_script ? SCRIPT_WEIGHT : 1) ||
         !make_room(memo) || !(known = learn(frame, id)))

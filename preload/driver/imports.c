@@ -41,7 +41,8 @@ void imports_visit(const struct dl_phdr_info *module,
     };
 
     for (size_t table = 0; table < sizeof tables / sizeof *tables; table++) {
-        for (size_t i = tables[table].first; i < tables[table].size / sizeof(ElfW(Rela)); i++) {
+        for (size_t i = tables[table].first;
+             tables[table].at && i < tables[table].size / sizeof(ElfW(Rela)); i++) {
             const ElfW(Rela) *relocation = &tables[table].at[i];
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
 

@@ -47,7 +47,7 @@ static bool stands_in(const struct import *import, uintptr_t ours, const char *l
 
 static uintptr_t for_loader_call(const struct import *import, uintptr_t ours)
 {
-    return stands_in(import, ours, "libc.so") || stands_in(import, ours, "libdl") ? ours : 0;
+    return stands_in(import, ours, "libc.so") || stands_in(import, ours, "libdl.so") ? ours : 0;
 }
 
 /* 0 if the import stays as it is. */

@@ -72,7 +72,7 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel,
 {
     struct map by_line = {0};
     VEC(struct launch_stack *) lines = {0};
-    uint64_t sampled = 0;
+    uint64_t sampled = 0, seen = 0;
 
     VEC_EACH(site, timed->stacks) {
         void **slot =
@@ -89,7 +89,9 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel,
         line->launches += (*site)->launches;
         line->ns += (*site)->ns;
         sampled += (*site)->ns;
+        seen += (*site)->launches;
     }
+    table->is_estimated |= seen < timed->launches;
     VEC_EACH(line, lines)
         TABLE_ROW(table, scaled(timed->ns, (*line)->ns, sampled), text((*line)->stack->line->label),
                   text(kernel->short_name), number((*line)->launches), number(timed->launches),
@@ -102,11 +104,10 @@ void table_launch_sites(struct table *table, const struct model *model)
                   {"sampled_launches", "seen", AS_COUNT}, {"kernel_launches", "of", AS_COUNT},
                   {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
-    if (!(model->replay->header.identity.options & TRACE_DEEP))
-        table->footnote = "Launching lines are sampled; --deep sees every launch.";
-    table->is_estimated = table->footnote;
     VEC_EACH(kernel, model->replay->kernels.list)
         add_launch_lines(table, *kernel, kernel_times_of(&model->kernels, *kernel));
+    if (table->is_estimated && !(model->replay->header.identity.options & TRACE_DEEP))
+        table->footnote = "Launching lines are sampled; --deep sees every launch.";
 }
 
 void table_occupancy(struct table *table, const struct model *model)

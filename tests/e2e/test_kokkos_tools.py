@@ -8,9 +8,7 @@ REGIONS_TOOL = """
 int puts(const char *);
 void kokkosp_push_profile_region(const char *name) { puts(name); }
 """
-SETTER = (
-    "_ZN6Kokkos5Tools12Experimental17set_init_callbackEPFvimjP24Kokkos_Profiling_KokkosPDeviceInfoE"
-)
+SETTER = "_ZN6Kokkos5Tools12Experimental21set_finalize_callbackEPFvvE"
 SHARED_CORE = f"""
 const char *names[] = {{"KOKKOS_TOOLS_LIBS", "kokkosp_request_tool_settings"}};
 void {SETTER}(void) {{}}

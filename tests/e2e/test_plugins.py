@@ -1,4 +1,4 @@
-"""Plugins that find the driver ahead of cuprof: by RTLD_DEEPBIND, or in a namespace of their own."""
+"""Plugins that find the driver ahead of cuprof: by RTLD_DEEPBIND, or in another namespace."""
 
 import pytest
 from compiling import DRIVER, SHARED, compile_c

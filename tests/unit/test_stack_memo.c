@@ -67,18 +67,18 @@ static void a_scripts_stack_is_learned_sooner(void **state)
 
 static void *recognize_until_unload(void *unused)
 {
-    struct memo_tally tallies[2] = {{0}};
+    struct memo_tally tallies[3] = {{0}};
 
     (void)unused;
     for (volatile int i = 0; i < 2 * ROUNDS; i++) {
         if (i == ROUNDS)
             modules_unloaded();
-        from_two_lines(1, &tallies[i / ROUNDS]);
+        from_two_lines(1, &tallies[(i >= ROUNDS) + (i > ROUNDS)]);
     }
-    return (void *)(uintptr_t)(!tallies[0].hits || tallies[1].hits);
+    return (void *)(uintptr_t)(!tallies[0].hits || tallies[1].hits || !tallies[2].hits);
 }
 
-static void an_unloaded_library_ends_what_was_learned(void **state)
+static void stacks_are_learned_anew_once_a_library_is_unloaded(void **state)
 {
     (void)state;
     team_run(recognize_until_unload, 1);
@@ -114,7 +114,7 @@ int main(void)
         cmocka_unit_test(each_thread_learns_its_own_frequent_stacks),
         cmocka_unit_test(a_scripts_stack_is_learned_sooner),
         cmocka_unit_test(many_stacks_of_one_depth_are_all_kept),
-        cmocka_unit_test(an_unloaded_library_ends_what_was_learned),
+        cmocka_unit_test(stacks_are_learned_anew_once_a_library_is_unloaded),
     };
 
     unwind_load();
