@@ -54,7 +54,10 @@ static union kokkos_function theirs[CALLBACKS];
 
 /* Whether a tool of the user's has a callback around which Kokkos may fence. */
 static bool tool_may_need_fences;
-static bool *declined_fences;
+static bool *fences;
+
+/* Where those of cuprof's callbacks belong that have been put off. */
+static void **_Atomic put_off[ALLOCATE];
 
 HOT_DATA atomic_bool kokkos_is_watched;
 
@@ -89,13 +92,14 @@ PATTERN(scan, BEGIN_SCAN, END_SCAN)
 static void allocate(struct kokkos_space space, const char *label, const void *address,
                      uint64_t bytes)
 {
-    uint32_t name = strncmp(space.name, "Cuda", strlen("Cuda")) == 0 ? intern_label(label) : 0;
+    bool is_cuda = strncmp(space.name, "Cuda", strlen("Cuda")) == 0;
+    uint32_t name = is_cuda ? intern_label(label) : 0;
 
     if (name)
         recorder_write(&(struct record){
             RECORD_NAME,
             .name = {.time = recorder_now(), .address = (uintptr_t)address, .name = name}});
-    if (kokkos_is_watched)
+    if (is_cuda && kokkos_is_watched)
         kokkos_look_for_tool();
     if (theirs[ALLOCATE].address)
         theirs[ALLOCATE].allocate(space, label, address, bytes);
@@ -179,6 +183,33 @@ static void start(int order, uint64_t version, uint32_t count, void *devices)
         theirs[START].start(order, version, count, devices);
 }
 
+/* A program most often registers its tool right after Kokkos has started, before any GPU work. */
+static void put_off_fenced_callbacks(void)
+{
+    struct kokkos_table *table = kokkos_table_found();
+
+    for (struct kokkos_slot *slot = table->slots; slot < table->slots + table->count; slot++) {
+        size_t index = index_of(*slot->place);
+
+        if (index < ALLOCATE) {
+            put_off[index] = slot->place;
+            *slot->place = NULL;
+        }
+    }
+}
+
+static void install_fenced_callbacks(void)
+{
+    for (size_t i = 0; i < ALLOCATE; i++) {
+        void **place = put_off[i] ? atomic_exchange(&put_off[i], NULL) : NULL;
+
+        if (place) {
+            *fences = false;
+            *place = callbacks[i].ours.address;
+        }
+    }
+}
+
 /* Kokkos waits for the GPU around each kernel that a tool hears of, unless the tool declines. */
 static void settings(uint32_t count, bool *needs_fences)
 {
@@ -187,9 +218,13 @@ static void settings(uint32_t count, bool *needs_fences)
         theirs[SETTINGS].settings(count, needs_fences);
     if (tool_may_need_fences || !*needs_fences)
         return;
-    *needs_fences = false;
-    declined_fences = needs_fences;
-    kokkos_is_watched = kokkos_table_is_beside(needs_fences);
+    if (!kokkos_table_is_beside(needs_fences)) {
+        *needs_fences = false;
+        return;
+    }
+    fences = needs_fences;
+    put_off_fenced_callbacks();
+    kokkos_is_watched = true;
 }
 
 void kokkos_look_for_tool(void)
@@ -199,12 +234,14 @@ void kokkos_look_for_tool(void)
 
     for (const struct kokkos_slot *slot = table->slots; slot < table->slots + table->count; slot++)
         has_tool |= *slot->place && !is_ours(*slot->place);
+    if (!has_tool)
+        install_fenced_callbacks();
     if (!has_tool || !atomic_exchange(&kokkos_is_watched, false))
         return;
     tool_may_need_fences = true;
     withdraw_spare_callbacks(table);
     this_thread.label = 0;
-    *declined_fences = true;
+    *fences = true;
 }
 
 static void read_tool(void *tool)

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-/* Set while cuprof has declined Kokkos's fences, which a tool that registers later would want. */
+/* Set while cuprof is Kokkos's only tool. One that registers later is owed Kokkos's fences. */
 extern atomic_bool kokkos_is_watched;
 
-/* Gives the fences back if the program has registered a callback since. */
+/* Leaves the fences on if the program has registered a callback, and otherwise turns them off. */
 void kokkos_look_for_tool(void);

@@ -41,14 +41,15 @@ def run_both(shell, how, **options):
         ("before,kernels", 5, "Force::compute"),
         ("before,kernels,unfenced", 0, "Force::compute"),
         ("before", 1, "bump"),
-        ("after,kernels", 5, "bump"),
-        ("after", 1, "bump"),
+        ("after,kernels,at once", 5, "bump"),
+        ("after,kernels,late", 5, "bump"),
+        ("after,late", 1, "bump"),
     ],
 )
 def test_a_linked_tool_keeps_its_calls_and_fences(shell, how, fences, name):
     output, names = run_both(shell, how)
     assert (output.count("fence\n"), "push step" in output) == (fences, how != "none")
-    assert names == {name, "inspect"}
+    assert names - {"inspect"} == {name}
 
 
 def test_a_loaded_tool_that_hears_only_regions_keeps_its_fences(shell):

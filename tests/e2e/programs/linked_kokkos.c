@@ -103,9 +103,12 @@ SCENARIO(linked_tool)
     if (strstr(argument, "before"))
         register_tool();
     initialize();
+    if (strstr(argument, "late"))
+        support_kernels(inspect, 1);
     if (strstr(argument, "after"))
         register_tool();
-    support_kernels(inspect, 1);
+    if (!strstr(argument, "at once"))
+        support_kernels(inspect, 1);
     CALL(push, true, "step");
     parallel_for("Force::compute");
     parallel_for("Force::compute");
