@@ -14,6 +14,9 @@ enum { FRAME_SIZE = 0x11, STACK_SIZE = 0x12, REGISTER_COUNT = 0x2f };
 /* A thread can have 512 KiB. */
 #define BYTES_MASK ((UINT64_C(1) << 20) - 1)
 
+/* The driver gives a kernel at least 16 registers, and more if it calls printf or the like. */
+enum { FEWEST_REGISTERS = 16, ANY_REGISTERS = 0 };
+
 struct kernel_needs {
     uint32_t registers, bytes;
 };
@@ -82,7 +85,8 @@ static void read_needs(struct byte_run attributes, struct kernel_needs *needs, s
         if (!read_at(attribute.data, 0, &entry, sizeof entry) || entry.symbol >= count)
             continue;
         if (attribute.kind == REGISTER_COUNT)
-            needs[entry.symbol].registers = entry.value;
+            needs[entry.symbol].registers =
+                entry.value > FEWEST_REGISTERS ? entry.value : FEWEST_REGISTERS;
         else if ((attribute.kind == FRAME_SIZE || attribute.kind == STACK_SIZE) &&
                  entry.value <= BYTES_MASK && entry.value > needs[entry.symbol].bytes)
             needs[entry.symbol].bytes = entry.value;
@@ -99,11 +103,26 @@ void locals_find_in(const void *bytes, size_t size)
     if (!needs)
         return;
     read_needs(attributes_of_all(&cubin), needs, count);
-    for (size_t i = 0; i < count; i++)
-        if (needs[i].registers && read_at(cubin.symbols, i * sizeof symbol, &symbol, sizeof symbol))
-            note(key_of(cubin_string_at(cubin.symbol_names, symbol.st_name), needs[i].registers),
-                 needs[i].bytes);
+    for (size_t i = 0; i < count; i++) {
+        if (!needs[i].registers ||
+            !read_at(cubin.symbols, i * sizeof symbol, &symbol, sizeof symbol))
+            continue;
+
+        const char *name = cubin_string_at(cubin.symbol_names, symbol.st_name);
+
+        note(key_of(name, needs[i].registers), needs[i].bytes);
+        note(key_of(name, ANY_REGISTERS), needs[i].bytes);
+    }
     free(needs);
+}
+
+/* The key's word, or 0. */
+static uint64_t recall(uint64_t key)
+{
+    _Atomic uint64_t *slot = slot_for(key);
+    uint64_t word = slot ? *slot : 0;
+
+    return (word ^ key) <= BYTES_MASK ? word : 0;
 }
 
 uint32_t locals_of(const char *kernel, uint32_t registers)
@@ -111,9 +130,7 @@ uint32_t locals_of(const char *kernel, uint32_t registers)
     if (!any_has_some || !kernel)
         return 0;
 
-    uint64_t key = key_of(kernel, registers);
-    _Atomic uint64_t *slot = slot_for(key);
-    uint64_t word = slot ? *slot : 0;
+    uint64_t word = recall(key_of(kernel, registers));
 
-    return (word ^ key) <= BYTES_MASK ? (uint32_t)(word & BYTES_MASK) : 0;
+    return (uint32_t)((word ? word : recall(key_of(kernel, ANY_REGISTERS))) & BYTES_MASK);
 }

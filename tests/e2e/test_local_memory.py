@@ -30,6 +30,8 @@ def cubin(*functions):
     [
         ("known", {FRAME: 40, STACK: 200}, 200),
         ("known", {FRAME: 40, STACK: UNKNOWN}, 40),
+        ("known", {REGISTERS: 15, STACK: 400}, 400),
+        ("known", {REGISTERS: 24, STACK: 8}, 8),
         ("graphs", {FRAME: 96, STACK: 96}, 96),
     ],
 )
