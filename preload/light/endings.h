@@ -2,7 +2,7 @@
  * Finds when timed work ends without ever holding up a channel (see channels.h), for runs that did
  * not ask for events. A query holds none, and nor does an event that takes no time stamp, so the
  * host watches one of those. An event with a stamp follows the work only just before the stream's
- * next kernel, which holds the channel anyway. Any thread.
+ * next kernel or memset, which holds the channel anyway. Any thread.
  */
 #pragma once
 
@@ -11,8 +11,9 @@
 #include <cuda.h>
 
 /*
- * Before all work. `waits_in_channel` is for a kernel that starts only when the stream's earlier
- * work has ended. Other work may be able to pass that, and an event would keep it from doing so.
+ * Before all work. `waits_in_channel` is for work that itself holds the channel until the stream's
+ * earlier work has ended. Other work may be able to pass that, and an event would keep it from
+ * doing so.
  */
 void endings_before_work(CUstream stream, uint64_t context, bool waits_in_channel);
 

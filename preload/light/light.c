@@ -75,6 +75,12 @@ static bool must_never_hold(void)
     return SELDOM(!process.settings.light);
 }
 
+/* A copy may go through a channel of its own, and a graph may start with one. */
+static bool always_waits_in_channel(uint8_t kind, uint8_t direction)
+{
+    return kind == LIGHT_KERNEL || (kind == LIGHT_COPY && direction == COPY_SET);
+}
+
 COLD static void start(void)
 {
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
@@ -146,7 +152,8 @@ void light_before(struct light_call *call)
     if (work->kind != LIGHT_COPY)
         call->shape_key = shapes_classify(work, &call->launch);
 
-    bool waits_in_channel = work->kind == LIGHT_KERNEL && !call->may_start_early;
+    bool waits_in_channel =
+        always_waits_in_channel(work->kind, work->direction) && !call->may_start_early;
 
     if (must_never_hold())
         endings_before_work(call->stream, work->context, waits_in_channel);
@@ -244,7 +251,8 @@ bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint6
     if (SELDOM(usual->era != era) || !sites_pass_over(usual->mean_ns, now))
         return false;
     if (must_never_hold())
-        endings_before_work(stream, usual->context, usual->kind == LIGHT_KERNEL);
+        endings_before_work(stream, usual->context,
+                            always_waits_in_channel(usual->kind, usual->direction));
     else if (channels_may_be_shared())
         note_channel(usual, stream);
     return true;

@@ -16,8 +16,8 @@ enum { DRIFT_DIVISOR = 5000 };
 /* The driver gives intervals as floats, which are exact to a few ns over this long. */
 #define REFERENCE_LIFE_NS (100 * NS_PER_MS)
 #define NEARLY_IDLE_NS (10 * NS_PER_US)
-/* From the end of work to a look that sees it, less what an event's stamp would lag by. */
-#define LOOK_LAG_NS (2 * NS_PER_US)
+/* How much later a look sees the end of work than an event's stamp would put it, on an H100. */
+#define LOOK_LAG_NS UINT64_C(3500)
 #define PAUSE_PATIENCE_NS NS_PER_S
 
 struct timer {
