@@ -8,6 +8,7 @@
 #include "preload/driver/driver.h"
 #include "preload/hooks/hooks.h"
 #include "preload/light/light.h"
+#include "preload/pool/cache.h"
 
 #include <string.h>
 
@@ -25,6 +26,8 @@ static void note_wait(const struct hooked_call *call, uint64_t start)
 
 CUresult hook_wait(struct hooked_call *call)
 {
+    if (call->entry->api == API_STREAM_SYNC)
+        cache_fill_while_busy(call_resolve_stream(call, call_pointer(call, 1)));
     if (process.settings.level < 2)
         return call_forward(call);
 

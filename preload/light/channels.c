@@ -3,6 +3,7 @@
 #include "collector/recording/thread.h"
 #include "common/trace/format.h"
 #include "common/util/heat.h"
+#include "preload/pool/fill.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ COLD static unsigned count_channels(void)
 
 bool channels_may_be_shared(void)
 {
-    return LOAD(streams) >= (LOAD(channels) ? LOAD(channels) : count_channels());
+    return LOAD(streams) + fill_streams() >= (LOAD(channels) ? LOAD(channels) : count_channels());
 }
 
 /* The key's place, or else the one that it would take. */

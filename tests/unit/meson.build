@@ -8,10 +8,12 @@ in_process_sources = {
   'walk': recording_sources + files(
     '../../collector/host/walk.c', '../../collector/stacks/modules.c',
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
-  'parents': files('../../collector/cupti/parents.c', '../sim/cupti/cubin.c'),
+  'parents': files('../../collector/cupti/parents.c', '../../collector/cupti/cubin_file.c',
+                   '../sim/cupti/cubin.c'),
   'placing': placing_sources, 'inbox': inbox_sources, 'trail': recording_sources,
   'likely': recording_sources + files('../../collector/stacks/likely.c'),
   'returns': returns_sources,
+  'overlaps': files('../../collector/cupti/overlaps.c'),
   'pace': files('../../collector/host/pace.c'), 'tensor_queue': tensor_queue_sources,
 }
 # These need the profiler's headers.
@@ -26,6 +28,7 @@ foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
   'machine_code': 'unit', 'pace': 'unit',
+  'overlaps': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
 } + profiler_tests

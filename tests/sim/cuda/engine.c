@@ -148,16 +148,6 @@ uint64_t engine_last_serial(void)
     return last_serial;
 }
 
-struct history engine_history(void)
-{
-    pthread_mutex_lock(&driver_lock);
-
-    struct history history = {last_serial, queued, graphs_instantiated()};
-
-    pthread_mutex_unlock(&driver_lock);
-    return history;
-}
-
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial)
 {
     for (const struct work *work = queue; work && work->serial <= serial; work = work->next)
