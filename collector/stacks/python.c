@@ -2,156 +2,36 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
-#include "collector/recording/note.h"
-#include "collector/stacks/foreign_memory.h"
+#include "collector/stacks/python_cells.h"
 #include "collector/stacks/python_lines.h"
 #include "common/util/heat.h"
-#include "common/util/utf8.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { NONE = -1, MAX_NAME = 512, MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
+enum { MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
 
 enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15, HINTS = 128 };
-
-/* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
-static const struct python_layout {
-    int minor;
-    int thread_frame, cframe_frame; /* 3.11 and 3.12 reach the frame through a second structure */
-    int back, code, locals, position, owner;
-    int position_scale; /* when the position is an index; 0 when it points into the bytecode */
-    int bytecode, file, name, first_line, line_table;
-    int ascii_text, wide_text;
-} layouts[] = {
-    {8, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
-    {9, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72},
-    {10, 24, NONE, 24, 32, 56, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72},
-    {11, 56, 8, 48, 32, 24, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72},
-    {12, 56, 0, 8, 0, 40, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56},
-    {13, 72, NONE, 8, 0, 40, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56},
-    {14, 72, NONE, 8, 0, 40, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56},
-};
-
-enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, BYTES_DATA = 32, THREAD_NEXT = 8 };
-
-HOT_DATA static const struct python_layout *_Atomic known_layout;
-static const void *code_type, *text_type;
-HOT_DATA static int (*is_initialized)(void);
-HOT_DATA static const void *(*this_thread_state)(void);
-static void *(*main_interpreter)(void);
-static const void *(*newest_thread_state)(void *interpreter);
-
-/* One pass over a thread's frames. */
-struct frame_reader {
-    const struct python_layout *layout;
-    bool is_foreign;
-    uintptr_t last_file; /* neighbouring frames often share one */
-    uint64_t file_hash;
-    bool is_generated, has_met_generated;
-};
 
 /* The first `inner` frames, and after them a ring of the latest. */
 struct frame_list {
     struct listed_frame {
         uintptr_t code;
         int position;
+        bool has_locals; /* in a dictionary, as a module's code has, or code from exec */
     } at[PYTHON_MOST_FRAMES];
     size_t count, inner;
     uintptr_t root;
 };
 
-static bool find(void *function, const char *name)
-{
-    void *symbol = dlsym(RTLD_DEFAULT, name);
-
-    memcpy(function, &symbol, sizeof symbol);
-    return symbol;
-}
-
-void python_attach(void)
-{
-    static atomic_bool has_told;
-    const char *(*get_version)(void);
-    char *end;
-
-    if (known_layout || has_told || !find(&get_version, "Py_GetVersion"))
-        return;
-
-    const char *version = get_version();
-    long major = strtol(version, &end, 10), minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-
-    /* Free-threaded and debug builds lay their objects out differently. */
-    bool is_usual = major == 3 && !dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") &&
-                    !dlsym(RTLD_DEFAULT, "_Py_NegativeRefcount") &&
-                    find(&code_type, "PyCode_Type") && find(&text_type, "PyUnicode_Type") &&
-                    find(&is_initialized, "Py_IsInitialized") &&
-                    find(&this_thread_state, "PyGILState_GetThisThreadState") &&
-                    find(&main_interpreter, "PyInterpreterState_Main") &&
-                    find(&newest_thread_state, "PyInterpreterState_ThreadHead");
-
-    for (size_t i = 0; is_usual && i < sizeof layouts / sizeof *layouts; i++)
-        if (layouts[i].minor == minor)
-            known_layout = &layouts[i];
-    if (!known_layout && !atomic_exchange(&has_told, true))
-        note_write(NOTE_OTHER,
-                   "this build of Python %ld.%ld is not one that cuprof knows, so stacks show "
-                   "its C frames",
-                   major, minor);
-}
-
-static bool read_bytes(const struct frame_reader *reader, void *out, uintptr_t address, size_t size)
-{
-    if (reader->is_foreign)
-        return foreign_read(out, address, size);
-    memcpy(out, (const void *)address, size);
-    return true;
-}
-
-/* 0 if it cannot be read. */
-static uintptr_t field_at(const struct frame_reader *reader, uintptr_t object, int offset,
-                          size_t size)
-{
-    uintptr_t value = 0;
-
-    return object && read_bytes(reader, &value, object + (uintptr_t)offset, size) ? value : 0;
-}
-
-static uintptr_t pointer_at(const struct frame_reader *reader, uintptr_t object, int offset)
-{
-    return field_at(reader, object, offset, sizeof(uintptr_t));
-}
-
-/* Returns the length of the text, which is empty if it cannot be read. */
-static size_t read_text(const struct frame_reader *reader, uintptr_t object,
-                        char text[MAX_NAME + UTF8_MAX_SIZE])
-{
-    uintptr_t state = field_at(reader, object, TEXT_STATE, 1),
-              length = pointer_at(reader, object, OBJECT_LENGTH);
-    size_t width = state >> 2 & 7, used = 0;
-    bool is_compact = state >> 5 & 1, is_ascii = state >> 6 & 1;
-
-    if (!is_compact || width > 4 || pointer_at(reader, object, OBJECT_TYPE) != (uintptr_t)text_type)
-        length = 0;
-    if (is_ascii && length < MAX_NAME &&
-        read_bytes(reader, text, object + (uintptr_t)reader->layout->ascii_text, length))
-        used = length;
-    for (size_t i = used; i < length && used < MAX_NAME; i++)
-        used += utf8_put(text + used, (uint32_t)field_at(reader, object + i * width,
-                                                         is_ascii ? reader->layout->ascii_text
-                                                                  : reader->layout->wide_text,
-                                                         width));
-    text[used] = '\0';
-    return used;
-}
-
 static uint32_t intern_text(const struct frame_reader *reader, uintptr_t object)
 {
-    char text[MAX_NAME + UTF8_MAX_SIZE];
+    char text[PYTHON_TEXT_SIZE];
 
-    return read_text(reader, object, text) ? intern_string(text) : 0;
+    return python_read_text(reader, object, text) ? intern_string(text) : 0;
 }
 
 static int position_of(const struct frame_reader *reader, uintptr_t frame, uintptr_t code)
@@ -180,37 +60,69 @@ static uint64_t line_of(const struct frame_reader *reader, uintptr_t code, int p
     return line > 0 ? (uint64_t)line : 0;
 }
 
-/*
- * A freed code object's addresses are used again, so the key holds its file's name. Code from exec,
- * whose files are all called "<string>" or the like, is keyed by its function and line as well.
- */
-static uint32_t intern_frame(struct frame_reader *reader, uintptr_t code, int position)
+static void note_file(struct frame_reader *reader, uintptr_t file)
 {
+    char text[PYTHON_TEXT_SIZE];
+    size_t length = python_read_text(reader, file, text);
+
+    reader->last_file = file;
+    reader->file_hash = length ? hash_bytes(text, length, 0) : 0;
+    reader->is_cell = python_cells_may_share(text, length);
+    reader->has_met_generated |= reader->is_cell && text[0] == '<';
+}
+
+/* The second cell and later ones to have this line get a number after their file's name. */
+static uint32_t intern_cell_frame(const struct frame_reader *reader, uintptr_t code, int position)
+{
+    enum { NUMBER_SIZE = 16 };
+    char function[PYTHON_TEXT_SIZE], file[PYTHON_TEXT_SIZE + NUMBER_SIZE];
+    size_t length = python_read_text(reader, reader->last_file, file);
+    uint64_t line = line_of(reader, code, position);
+
+    python_read_text(reader, pointer_at(reader, code, reader->layout->name), function);
+
+    unsigned number =
+        python_cells_number(reader, line, function, python_cells_fingerprint(reader, code));
+
+    /* In a real file, functions that differ at one line are a compiler's rewritings of one. */
+    if (number > 1 &&
+        (file[0] == '<' || strcmp(function, "<module>") == 0 || access(file, F_OK) != 0))
+        snprintf(file + length, NUMBER_SIZE, " #%u%s", number,
+                 number == PYTHON_MOST_CELLS ? "+" : "");
+    return intern_record(
+        &(struct record){RECORD_SCRIPT_FRAME, .script_frame = {.function = intern_string(function),
+                                                               .file = intern_string(file),
+                                                               .line = line}});
+}
+
+/*
+ * A freed code object's addresses are used again, so the key holds its file's name. Where one name
+ * may stand for many pieces of code, addresses say nothing and the code itself is read.
+ */
+static uint32_t intern_frame(struct frame_reader *reader, const struct listed_frame *frame,
+                             uintptr_t caller)
+{
+    uintptr_t code = frame->code;
+    int position = frame->position;
     uintptr_t file = pointer_at(reader, code, reader->layout->file),
               name = pointer_at(reader, code, reader->layout->name);
+    uint64_t first_line = field_at(reader, code, reader->layout->first_line, sizeof(int));
 
-    if (file != reader->last_file) {
-        char text[MAX_NAME + UTF8_MAX_SIZE];
-        size_t length = read_text(reader, file, text);
+    /* From 3.13 a constructor returns through a frame whose code has no source. */
+    if (file == name && !first_line)
+        return 0;
+    if (file != reader->last_file)
+        note_file(reader, file);
+    if (!reader->file_hash)
+        return 0;
+    if (reader->is_cell || (frame->has_locals && python_cells_is_from_exec(reader, code, caller)))
+        return intern_cell_frame(reader, code, position);
 
-        reader->last_file = file;
-        reader->file_hash = length ? hash_bytes(text, length, 0) : 0;
-        reader->is_generated = text[0] == '<' && strncmp(text, "<frozen ", strlen("<frozen ")) != 0;
-        reader->has_met_generated |= reader->is_generated;
-    }
-
-    const uint64_t parts[] = {code,
-                              name,
-                              (uint64_t)position,
-                              reader->file_hash,
-                              reader->is_generated
-                                  ? line_of(reader, code, position)
-                                  : field_at(reader, code, reader->layout->first_line, sizeof(int)),
-                              reader->is_generated ? intern_text(reader, name) : 0};
+    const uint64_t parts[] = {code, name, (uint64_t)position, reader->file_hash, first_line};
     uint64_t key = hash_bytes(parts, sizeof parts, RECORD_SCRIPT_FRAME);
-    uint32_t id = reader->file_hash ? intern_find(key) : 0;
+    uint32_t id = intern_find(key);
 
-    if (id || !reader->file_hash)
+    if (id)
         return id;
     return intern_add(key,
                       &(struct record){RECORD_SCRIPT_FRAME,
@@ -243,7 +155,7 @@ static uintptr_t code_in(const struct frame_reader *reader, uintptr_t frame)
 
 static bool is_code(const struct frame_reader *reader, uintptr_t object)
 {
-    return pointer_at(reader, object, OBJECT_TYPE) == (uintptr_t)code_type;
+    return pointer_at(reader, object, OBJECT_TYPE) == (uintptr_t)cpython.code_type;
 }
 
 /* 0 for a frame that runs no Python code. */
@@ -287,7 +199,8 @@ static void list_frames(const struct frame_reader *reader, uintptr_t thread, siz
         uintptr_t code = code_in(reader, frame);
 
         *listed_frame(list, list->count++) =
-            (struct listed_frame){code, position_of(reader, frame, code)};
+            (struct listed_frame){code, position_of(reader, frame, code),
+                                  pointer_at(reader, frame, reader->layout->locals)};
         list->root = frame;
     }
 }
@@ -298,14 +211,13 @@ static size_t intern_frames(struct frame_reader *reader, struct frame_list *list
 
     for (size_t i = 0; i < list->count; i++) {
         const struct listed_frame *frame = listed_frame(list, i);
+        uintptr_t caller = i + 1 < list->count ? listed_frame(list, i + 1)->code : 0;
 
         if (i == list->inner && list->count > list->inner + OUTER_FRAMES + 1) {
             ids[depth] = intern_omission();
             i = list->count - OUTER_FRAMES - 1;
         } else {
-            ids[depth] = is_code(reader, frame->code)
-                             ? intern_frame(reader, frame->code, frame->position)
-                             : 0;
+            ids[depth] = is_code(reader, frame->code) ? intern_frame(reader, frame, caller) : 0;
         }
         depth += ids[depth] != 0;
     }
@@ -314,18 +226,18 @@ static size_t intern_frames(struct frame_reader *reader, struct frame_list *list
 
 bool python_is_present(void)
 {
-    return known_layout;
+    return cpython.layout;
 }
 
 /* Finalization clears the flag before it frees the states of other threads. */
 const void *python_this_thread(void)
 {
-    return known_layout && is_initialized() ? this_thread_state() : NULL;
+    return cpython.layout && cpython.is_initialized() ? cpython.this_thread_state() : NULL;
 }
 
 size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
 {
-    struct frame_reader reader = {known_layout};
+    struct frame_reader reader = {cpython.layout};
     const void *thread = python_this_thread();
     struct frame_list list;
 
@@ -338,17 +250,23 @@ size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
 }
 
 /* Such code is freed once it has run, and the next one's often takes the very same addresses. */
-COLD static uint64_t hash_module(const struct python_layout *layout, uintptr_t frame, uint64_t seed)
+COLD static uint64_t hash_module(const struct python_layout *layout, uintptr_t frame,
+                                 uintptr_t caller, uint64_t seed)
 {
     const struct frame_reader reader = {layout};
     uintptr_t code = code_of(&reader, frame), table = pointer_at(&reader, code, layout->line_table);
-    char file[MAX_NAME + UTF8_MAX_SIZE];
+    char file[PYTHON_TEXT_SIZE];
 
     if (!table)
         return seed;
-    seed += field_at(&reader, code, layout->first_line, sizeof(int));
+
+    size_t length = python_read_text(&reader, pointer_at(&reader, code, layout->file), file);
+
     seed =
-        hash_bytes(file, read_text(&reader, pointer_at(&reader, code, layout->file), file), seed);
+        hash_bytes(file, length, seed + field_at(&reader, code, layout->first_line, sizeof(int)));
+    if (python_cells_may_share(file, length) ||
+        python_cells_is_from_exec(&reader, code, code_of(&reader, caller)))
+        return seed + python_cells_fingerprint(&reader, code);
     return hash_bytes((const void *)(table + BYTES_DATA), pointer_at(&reader, table, OBJECT_LENGTH),
                       seed);
 }
@@ -385,7 +303,7 @@ HOT uint64_t python_signature(void)
     if (!thread)
         return 0;
 
-    const struct python_layout layout = *known_layout;
+    const struct python_layout layout = *cpython.layout;
     const struct frame_reader reader = {&layout};
     uintptr_t frame = first_frame(&reader, thread);
 
@@ -397,7 +315,7 @@ HOT uint64_t python_signature(void)
         if (is_shim(&reader, frame))
             continue;
         if (module)
-            hash = hash_module(known_layout, module, hash);
+            hash = hash_module(cpython.layout, module, frame, hash);
         hash = (hash ^ hash >> 29 ^ pointer_at(&reader, frame, layout.code) ^
                 field_at(&reader, frame, layout.position, sizeof(int)) << 32) *
                UINT64_C(0x9e3779b97f4a7c15);
@@ -409,13 +327,13 @@ HOT uint64_t python_signature(void)
 
 bool python_is_in_file(const char *ending)
 {
-    const struct frame_reader reader = {known_layout};
+    const struct frame_reader reader = {cpython.layout};
     uintptr_t thread = (uintptr_t)python_this_thread();
-    char file[MAX_NAME + UTF8_MAX_SIZE];
+    char file[PYTHON_TEXT_SIZE];
 
     for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
          frame = pointer_at(&reader, frame, reader.layout->back)) {
-        size_t length = read_text(
+        size_t length = python_read_text(
             &reader, pointer_at(&reader, code_of(&reader, frame), reader.layout->file), file);
 
         if (length >= strlen(ending) && strcmp(file + length - strlen(ending), ending) == 0)
@@ -427,9 +345,10 @@ bool python_is_in_file(const char *ending)
 /* The interpreter lists its threads newest first. */
 const void *python_first_thread(void)
 {
-    const struct frame_reader reader = {known_layout, true};
-    void *interpreter = reader.layout && is_initialized() ? main_interpreter() : NULL;
-    uintptr_t thread = interpreter ? (uintptr_t)newest_thread_state(interpreter) : 0;
+    const struct frame_reader reader = {cpython.layout, true};
+    void *interpreter =
+        reader.layout && cpython.is_initialized() ? cpython.main_interpreter() : NULL;
+    uintptr_t thread = interpreter ? (uintptr_t)cpython.newest_thread_state(interpreter) : 0;
 
     foreign_forget();
     for (size_t i = 0; i < MAX_THREADS && pointer_at(&reader, thread, THREAD_NEXT); i++)
@@ -440,11 +359,11 @@ const void *python_first_thread(void)
 size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size_t capacity)
 {
     enum { TRIES = 3 };
-    struct frame_reader reader = {known_layout, true};
+    struct frame_reader reader = {cpython.layout, true};
     struct frame_list list;
     int tries = 0;
 
-    if (!thread || !reader.layout || !is_initialized())
+    if (!thread || !reader.layout || !cpython.is_initialized())
         return 0;
     do {
         foreign_forget();

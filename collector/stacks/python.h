@@ -13,9 +13,6 @@
 
 enum { PYTHON_MOST_FRAMES = 48 };
 
-/* Before the others, which do nothing where there is no interpreter. It may be repeated. */
-void python_attach(void);
-
 /* Whether the process has an interpreter whose frames can be read. */
 bool python_is_present(void);
 

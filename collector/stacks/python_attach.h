@@ -1,0 +1,8 @@
+/* Finds the CPython that is in the process, if any, without linking it. Any thread. */
+#pragma once
+
+/* Before the functions of python.h, which do nothing until then. It may be repeated. */
+void python_attach(void);
+
+/* If the calling thread runs Python, has this called before its next bytecode. It must return 0. */
+void python_call_soon(int (*function)(void *unused));
