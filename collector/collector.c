@@ -11,9 +11,10 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
-#include "collector/stacks/python.h"
+#include "collector/stacks/python_attach.h"
 #include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
+#include "common/util/filters.h"
 
 #define SAMPLER_PATIENCE_NS NS_PER_S
 
@@ -29,11 +30,18 @@ void collector_span(enum span_kind kind, uint64_t start, const char *name, uint6
 void collector_prepare(void)
 {
     recorder_prepare();
+    filters_inherit();
     last_thread_prepare();
-    if (!process.is_named_program || !candidate_may_use_cuda())
+
+    bool is_candidate = candidate_may_use_cuda();
+
+    if (is_candidate || process.is_named_program)
+        sampler_prepare_first_thread();
+    if (!is_candidate || !process.is_wrapped)
         return;
-    prelude_write(&(struct record){RECORD_PROGRAM_LOAD,
-                                   .program_load.duration = since(process.epoch_ns, clock_now())});
+    if (process.is_named_program)
+        prelude_write(&(struct record){
+            RECORD_PROGRAM_LOAD, .program_load.duration = since(process.epoch_ns, clock_now())});
     sampler_start();
 }
 
@@ -108,8 +116,21 @@ void collector_finish(int exit_status)
     recorder_finish(exit_status);
 }
 
+static int start_sampling(void *unused)
+{
+    (void)unused;
+    sampler_start();
+    return 0;
+}
+
+/*
+ * Python's launchers may fork their ranks. A child that goes straight on to exec runs no bytecode,
+ * and so gets no thread.
+ */
 void collector_after_fork(void)
 {
+    if (process.is_wrapped && !recorder_is_open())
+        python_call_soon(start_sampling);
     this_thread.id = 0;
     recorder_after_fork();
     sampler_after_fork();

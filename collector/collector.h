@@ -3,7 +3,7 @@
 
 #include "common/trace/records.h"
 
-/* When the library is loaded. Only the program that the user named is sampled from this early. */
+/* When the library is loaded. A process that may go on to use CUDA is sampled from this early. */
 void collector_prepare(void);
 
 /* Before cuInit: opens the trace and loads the unwinder. False means stay out of the way. */

@@ -1,12 +1,13 @@
 #include "collector/host/perf.h"
 
+#include "collector/host/kernel_version.h"
 #include "common/util/clock.h"
+#include "common/util/filters.h"
 
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,12 +49,20 @@ static int open_event(uint32_t thread, uint64_t period_ns, bool excludes_kernel)
     return (int)syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* On Linux 6.16 and 6.17, a clock event that does so can deadlock the whole machine. */
+static bool can_switch_itself_off(void)
+{
+    long version = kernel_version();
+
+    return version && (version < KERNEL_RELEASE(6, 16) || version > KERNEL_RELEASE(6, 17));
+}
+
 static void *open_clock(uint32_t thread, uint64_t period_ns, bool excludes_kernel)
 {
     struct task_clock clock = {.page = (size_t)sysconf(_SC_PAGESIZE)}, *kept = NULL;
 
-    /* A filter of system calls may answer this one by killing the process. */
-    if (prctl(PR_GET_SECCOMP) != 0)
+    if (!can_switch_itself_off() || !filters_allow(SYS_ioctl) ||
+        !filters_allow(SYS_perf_event_open))
         return NULL;
     clock.fd = open_event(thread, period_ns, excludes_kernel);
     if (clock.fd < 0)
@@ -70,15 +79,17 @@ static void *open_clock(uint32_t thread, uint64_t period_ns, bool excludes_kerne
     return NULL;
 }
 
-static void *open_whole_clock(uint32_t thread, uint64_t period_ns)
+static void *open_whole_clock(uint32_t thread, const struct signal_stack *room, uint64_t period_ns)
 {
+    (void)room;
     (void)period_ns;
     return open_clock(thread, DELAY_NS, false);
 }
 
 /* This one goes on firing while the thread is in the kernel, so its delay is longer. */
-static void *open_user_clock(uint32_t thread, uint64_t period_ns)
+static void *open_user_clock(uint32_t thread, const struct signal_stack *room, uint64_t period_ns)
 {
+    (void)room;
     return open_clock(thread, period_ns / 2, true);
 }
 

@@ -2,14 +2,20 @@
 
 #include "collector/host/pace.h"
 #include "collector/host/spare.h"
+#include "collector/host/timer.h"
 #include "collector/host/walk.h"
 #include "collector/host/watched.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
+#include "collector/stacks/foreign_memory.h"
 #include "collector/stacks/python.h"
+#include "collector/stacks/python_attach.h"
+#include "common/util/filters.h"
 #include "common/util/heat.h"
+#include "common/util/patience.h"
+#include "common/util/readable.h"
 #include "common/util/worker.h"
 
 #include <dirent.h>
@@ -21,11 +27,14 @@ enum { WATCHED_THREADS = 32 };
 /* A program that ends sooner than this never sees libunwind loaded on the sampler's account. */
 #define FIRST_PERIOD_NS (10 * NS_PER_MS)
 
+#define PATIENCE_NS NS_PER_S
+
 static struct watched watched[WATCHED_THREADS];
 
 static struct {
-    bool is_set_up, has_files, can_walk;
+    bool has_begun, is_set_up, has_files, can_read, can_walk;
     atomic_bool has_told;
+    pid_t pid;
     uint64_t last_tick, sampled_ns, period_ns, cpu_ns, random;
     struct pace pace;
 } state;
@@ -39,13 +48,15 @@ static struct worker sampler = {.tick = tick, .at_stop = wind_up};
  * own. */
 static bool leave_descriptors(void)
 {
-    enum { CLOSE_RANGE = 436, AND_UNSHARE = 2 };
+    enum { AND_UNSHARE = 2 };
 
-    if (syscall(CLOSE_RANGE, 0U, ~0U, AND_UNSHARE) == 0)
+    if (filters_allow(SYS_close_range) && syscall(SYS_close_range, 0U, ~0U, AND_UNSHARE) == 0)
         return true;
 
     /* Before Linux 5.9. The copies must go, or they would keep the program's pipes open. */
-    DIR *folder = unshare(CLONE_FILES) == 0 ? opendir("/proc/thread-self/fd") : NULL;
+    DIR *folder = filters_allow(SYS_unshare) && unshare(CLONE_FILES) == 0
+                      ? opendir("/proc/thread-self/fd")
+                      : NULL;
 
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
@@ -56,40 +67,65 @@ static bool leave_descriptors(void)
     return folder && closedir(folder) == 0;
 }
 
-static void set_up(void)
+/* While the thread that started it waits, and so can neither open a file nor install a filter. */
+static void begin(void)
 {
     this_thread.is_inside = true;
     this_thread.writes_early = true;
-    state.is_set_up = true;
+    state.has_begun = true;
     state.has_files = leave_descriptors();
+    state.can_read = state.has_files && foreign_open();
+    sampler.period_ns = FIRST_PERIOD_NS;
+}
+
+static void set_up(void)
+{
+    state.is_set_up = true;
     state.can_walk = state.has_files && walk_load();
     state.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* Once the trace is open, it learns what this system has allowed. */
+static const char *shortfall_of(const struct watched *thread)
+{
+    if (watched_lacks_source(thread) && thread->room.has_room)
+        return "this system allows neither perf events nor quiet timers, so a running thread's "
+               "samples have only Python frames";
+    if (watched_lacks_source(thread) && thread->has_run_unseen)
+        return "there are no perf events, and a thread has no signal stack large enough for a "
+               "timer, so its samples have only Python frames while it runs";
+    if (thread == watched && thread->is_open && thread->state_fd < 0)
+        return "/proc does not show blocked threads here, so their samples have only Python frames";
+    return NULL;
+}
+
+static const char *shortfall(void)
+{
+    const char *reason = NULL;
+
+    if (!state.has_files)
+        return "this system does not let a thread have descriptors of its own, which sampling "
+               "needs";
+    if (!state.can_read)
+        return "this system gives no pipe through which to read a thread's frames, so samples lack "
+               "them";
+    if (!state.can_walk)
+        return ARCH_UNWIND_LIBRARY " could not be loaded, so samples have only Python frames";
+    for (size_t i = 0; !reason && i < WATCHED_THREADS; i++)
+        reason = shortfall_of(&watched[i]);
+    return reason;
+}
+
+/* Once the trace is open, it learns of the first thing that this system has not allowed. */
 static void tell(void)
 {
-    const struct watched *first = &watched[0];
+    const char *reason = state.has_told || !recorder_is_open() ? NULL : shortfall();
 
-    if (state.has_told || !recorder_is_open())
+    if (!reason)
         return;
     state.has_told = true;
     if (!state.has_files)
         recorder_progress()->measured &= ~(uint64_t)MEASURED_HOST;
-    if (!state.has_files)
-        note_write(
-            NOTE_NO_HOST_SAMPLES,
-            "this system does not let a thread have descriptors of its own, which sampling needs");
-    else if (!state.can_walk)
-        note_write(NOTE_NO_HOST_SAMPLES,
-                   ARCH_UNWIND_LIBRARY " could not be loaded, so samples have only Python frames");
-    else if (first->is_open && !first->source)
-        note_write(NOTE_NO_HOST_SAMPLES, "this system allows neither perf events nor quiet timers, "
-                                         "so a running thread's samples have only Python frames");
-    else if (first->is_open && first->state_fd < 0)
-        note_write(
-            NOTE_NO_HOST_SAMPLES,
-            "/proc does not show blocked threads here, so their samples have only Python frames");
+    note_write(NOTE_NO_HOST_SAMPLES, "%s", reason);
 }
 
 /* The wait is drawn at random, so that a loop's rhythm cannot hide a line. */
@@ -114,6 +150,10 @@ static void tick(void *unused)
     uint64_t now = recorder_now(), elapsed = since(state.last_tick, now);
 
     (void)unused;
+    if (!state.has_begun) {
+        begin();
+        return;
+    }
     state.last_tick = now;
     if (!state.is_set_up)
         set_up();
@@ -133,7 +173,9 @@ static void wind_up(void *unused)
     (void)unused;
     for (size_t i = 0; i < WATCHED_THREADS; i++)
         watched_close(&watched[i]);
-    state.is_set_up = false;
+    if (state.has_begun)
+        foreign_close();
+    state.has_begun = state.is_set_up = false;
 }
 
 static bool is_wanted(void)
@@ -143,17 +185,54 @@ static bool is_wanted(void)
 
 static bool start_thread(void)
 {
-    watched[0].id = (uint32_t)getpid();
+    state.pid = getpid();
+    watched[0].id = (uint32_t)state.pid;
     state.last_tick = recorder_now();
     state.period_ns = PACE_SHORTEST_NS;
-    sampler.period_ns = FIRST_PERIOD_NS;
-    return worker_start(&sampler, "cuprof-sample");
+    sampler.period_ns = 0;
+
+    struct patience patience = {PATIENCE_NS};
+    uint64_t ticks = sampler.ticks_ended;
+
+    if (!worker_start(&sampler, "cuprof-sample"))
+        return false;
+    while (sampler.ticks_ended == ticks && patience_nap(&patience))
+        continue;
+    return true;
+}
+
+/* What a look needs, whatever its sources. */
+static bool is_allowed(void)
+{
+    static const long calls[] = {SYS_openat, SYS_pread64, SYS_writev, SYS_reading_a_link,
+                                 SYS_clock_gettime};
+
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (!filters_allow(calls[i]))
+            return false;
+    return true;
+}
+
+static void note_filter(void)
+{
+    note_write(NOTE_NO_HOST_SAMPLES, "a seccomp filter forbids system calls that sampling needs");
+}
+
+void sampler_prepare_first_thread(void)
+{
+    if (is_wanted() && thread_id() == (uint32_t)getpid())
+        signal_stack_prepare(&watched[0].room);
 }
 
 void sampler_start(void)
 {
     if (!is_wanted())
         return;
+    if (!is_allowed()) {
+        note_filter();
+        return;
+    }
+    sampler_prepare_first_thread();
     if (!state.has_told || state.has_files)
         recorder_progress()->measured |= MEASURED_HOST;
     if (sampler.has_thread || start_thread())
@@ -178,12 +257,50 @@ COLD void sampler_watch(void)
               : watched[i].id == thread_id())
             thread->watched = &watched[i];
     }
-    if (thread->watched)
-        atomic_store_explicit(&thread->watched->python, python_this_thread(), memory_order_relaxed);
+    if (!thread->watched)
+        return;
+    signal_stack_prepare(&thread->watched->room);
+    atomic_store_explicit(&thread->watched->python, python_this_thread(), memory_order_relaxed);
+}
+
+int sampler_change_signal_stack(const stack_t *stack, stack_t *former, sigaltstack_function change)
+{
+    int saved = errno;
+
+    if (stack && !readable_at((uintptr_t)stack))
+        return change(stack, former);
+    if (stack && !signal_stack_suits(stack) && signal_stack_withdraw())
+        timer_revoke(thread_id());
+    errno = saved;
+    return signal_stack_change(stack, former, change);
+}
+
+/*
+ * The filter may be for every thread. So the sampler first gets a look in which to open its
+ * sources, and then one that shows it to be out of the calls that are about to become fatal.
+ */
+void sampler_before_filter(syscall_set fatal)
+{
+    bool is_threatened = fatal && sampler.has_thread && state.pid == getpid();
+
+    if (is_threatened)
+        worker_await_tick(&sampler, PATIENCE_NS);
+    filters_add(fatal, worker_count());
+    if (!is_threatened)
+        return;
+    worker_await_tick(&sampler, PATIENCE_NS);
+    if (!is_allowed() || !timer_may_go_on())
+        timer_revoke(0);
+    if (is_allowed())
+        return;
+    sampler_stop(PATIENCE_NS);
+    note_filter();
 }
 
 void sampler_after_fork(void)
 {
+    signal_stack_after_fork();
+    timer_after_fork();
     memset(watched, 0, sizeof watched);
     memset(&state, 0, sizeof state);
     sampler = (struct worker){.tick = tick, .at_stop = wind_up};

@@ -4,7 +4,11 @@
  */
 #pragma once
 
-#include <stdint.h>
+#include "collector/host/signal_stack.h"
+#include "common/util/filter_calls.h"
+
+/* Lets the first thread be sampled even if it never calls CUDA itself. From that thread. */
+void sampler_prepare_first_thread(void);
 
 /* Does nothing if it runs already, or the settings leave it out. It may start before the trace
  * opens. */
@@ -13,4 +17,11 @@ void sampler_stop(uint64_t patience_ns);
 
 /* The calling thread drives a GPU. */
 void sampler_watch(void);
+
+/* Stands in for the program's sigaltstack, which `change` makes. Safe in a signal handler. */
+int sampler_change_signal_stack(const stack_t *stack, stack_t *former, sigaltstack_function change);
+
+/* The calling thread is about to install a seccomp filter that kills for these calls. */
+void sampler_before_filter(syscall_set fatal);
+
 void sampler_after_fork(void);

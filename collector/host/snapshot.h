@@ -1,6 +1,7 @@
 /* A running thread's registers and the top of its stack, as they were at one moment. */
 #pragma once
 
+#include "collector/host/signal_stack.h"
 #include "common/arch/snapshot.h"
 
 #include <stddef.h>
@@ -18,7 +19,7 @@ struct snapshot {
 /* A way to get snapshots. For the sampler's thread. */
 struct snapshot_source {
     /* NULL if the system does not allow it. */
-    void *(*open)(uint32_t thread, uint64_t period_ns);
+    void *(*open)(uint32_t thread, const struct signal_stack *room, uint64_t period_ns);
 
     /* Asks for one within about `period_ns` of the thread's CPU time. Others may come unasked. */
     void (*ask)(void *handle, uint64_t period_ns);
@@ -27,11 +28,3 @@ struct snapshot_source {
     bool (*take)(void *handle, struct snapshot *out);
     void (*close)(void *handle);
 };
-
-/* The clock of another thread's CPU time, as pthread_getcpuclockid would give it. */
-static inline int snapshot_cpu_clock(uint32_t thread)
-{
-    enum { PER_THREAD_SCHEDULER_TIME = 6 };
-
-    return (int)(~thread << 3 | PER_THREAD_SCHEDULER_TIME);
-}

@@ -1,6 +1,7 @@
 #include "collector/host/spare.h"
 
 #include "common/util/clock.h"
+#include "common/util/filters.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -36,7 +37,8 @@ bool spare_core_exists(void)
     uint64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID),
              busy_cores = since(cpu_ns, cpu) / (now - looked_ns) + 1;
 
-    exists = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+    exists = filters_allow(SYS_sched_getaffinity) &&
+             sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
              busy_cores < (uint64_t)CPU_COUNT(&allowed) &&
              running_on_machine() <= sysconf(_SC_NPROCESSORS_ONLN);
     looked_ns = now;

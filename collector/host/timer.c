@@ -1,13 +1,14 @@
 #include "collector/host/timer.h"
 
+#include "collector/host/kernel_version.h"
 #include "common/util/clock.h"
-#include "common/util/peek.h"
+#include "common/util/filters.h"
+#include "common/util/readable.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
 
 enum { SETXID_SIGNAL = __SIGRTMIN + 1, TIMERS = 64 };
 
@@ -21,8 +22,10 @@ struct kernel_action {
 
 /* Never freed, since a signal may still be on its way. */
 static struct cpu_timer {
-    bool is_used;
+    _Atomic uint32_t thread; /* 0 while the place is free */
+    atomic_bool is_revoked;
     int id;
+    const struct signal_stack *room;
     uint64_t period_ns;
     atomic_bool
         is_full; /* the handler writes only while this is false, and the sampler then reads */
@@ -30,6 +33,30 @@ static struct cpu_timer {
 } timers[TIMERS];
 
 static struct kernel_action glibc_action;
+static _Atomic pid_t owner; /* a child of vfork sees these timers, but their ids are not its own */
+
+/*
+ * Memory beyond a stack may be unmapped at any moment. The end of a coroutine's is not known, so
+ * there the copy stops with the first page.
+ */
+__attribute__((no_sanitize("address"))) static void copy_stack(struct snapshot *snapshot,
+                                                               const struct signal_stack *room)
+{
+    enum { PAGE = 4096 };
+    uintptr_t sp = snapshot->registers.sp,
+              end = sp >= room->low && sp < room->high ? room->high : (sp + PAGE - 1) / PAGE * PAGE;
+    size_t size = 0;
+
+    for (; sp % sizeof sp == 0 && size < SNAPSHOT_BYTES && sp + size < end; size += sizeof sp) {
+        if ((!size || (sp + size) % PAGE == 0) && !readable_at(sp + size))
+            break;
+
+        uintptr_t value = *(const volatile uintptr_t *)(sp + size);
+
+        memcpy(snapshot->stack + size, &value, sizeof value);
+    }
+    snapshot->size = size;
+}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -47,24 +74,14 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
     snapshot->clock_ns = clock_now();
     snapshot->registers = arch_registers_of_signal(context);
-    snapshot->size = peek(snapshot->stack, snapshot->registers.sp, sizeof snapshot->stack);
+    copy_stack(snapshot, timers[index].room);
     timers[index].is_full = true;
     errno = saved;
 }
 
 static bool kernel_is_quiet(void)
 {
-    struct utsname system;
-    char *end;
-
-    if (uname(&system) != 0)
-        return false;
-
-    long major = strtol(system.release, &end, 10),
-         minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-
-    return major > ARCH_QUIET_TIMERS_MAJOR ||
-           (major == ARCH_QUIET_TIMERS_MAJOR && minor >= ARCH_QUIET_TIMERS_MINOR);
+    return kernel_version() >= KERNEL_RELEASE(ARCH_QUIET_TIMERS_MAJOR, ARCH_QUIET_TIMERS_MINOR);
 }
 
 /* glibc has set its handler by now, because the calling thread is not the process's first. */
@@ -96,14 +113,37 @@ static void ask(void *handle, uint64_t period_ns)
     if (period_ns <= timer->period_ns / 2 * 3 && period_ns >= timer->period_ns / 3 * 2)
         return;
     timer->period_ns = period_ns;
-    syscall(SYS_timer_settime, timer->id, 0, &period, NULL);
+    if (filters_allow(SYS_timer_settime))
+        syscall(SYS_timer_settime, timer->id, 0, &period, NULL);
 }
 
-static void *open_timer(uint32_t thread, uint64_t period_ns)
+bool timer_may_go_on(void)
 {
-    int index = 0;
+    return filters_allow(SYS_rt_sigreturn) && filters_allow(SYS_timer_delete);
+}
 
-    while (index < TIMERS && timers[index].is_used)
+static bool may_create(void)
+{
+    return timer_may_go_on() && filters_allow(SYS_timer_settime) && filters_allow(SYS_timer_create);
+}
+
+/* A thread may have deleted it already. Linux counts ids upwards, so the id is no other timer's. */
+static void close_timer(void *handle)
+{
+    struct cpu_timer *timer = handle;
+
+    if (!timer->is_revoked && !filters_allow(SYS_timer_delete))
+        return;
+    if (!timer->is_revoked)
+        syscall(SYS_timer_delete, timer->id);
+    timer->thread = 0;
+}
+
+static void *open_timer(uint32_t thread, const struct signal_stack *room, uint64_t period_ns)
+{
+    int index = 0, id;
+
+    while (index < TIMERS && timers[index].thread)
         index++;
 
     struct sigevent event = {.sigev_value.sival_int = index,
@@ -111,14 +151,26 @@ static void *open_timer(uint32_t thread, uint64_t period_ns)
                              .sigev_notify = SIGEV_THREAD_ID,
                              ._sigev_un._tid = (pid_t)thread};
 
-    if (index == TIMERS || !install_handler() ||
-        syscall(SYS_timer_create, snapshot_cpu_clock(thread), &event, &timers[index].id) != 0)
+    if (index == TIMERS || !room->has_room || !install_handler() || !may_create() ||
+        syscall(SYS_timer_create, clock_of_thread(thread), &event, &id) != 0)
         return NULL;
-    timers[index].is_used = true;
-    timers[index].is_full = false;
-    timers[index].period_ns = 0;
-    ask(&timers[index], period_ns);
-    return &timers[index];
+
+    struct cpu_timer *timer = &timers[index];
+
+    owner = getpid();
+    timer->id = id;
+    timer->room = room;
+    timer->period_ns = 0;
+    timer->is_full = timer->is_revoked = false;
+    timer->thread = thread;
+
+    /* A thread that gives up its room after this look will find the timer. */
+    if (!room->has_room) {
+        close_timer(timer);
+        return NULL;
+    }
+    ask(timer, period_ns);
+    return timer;
 }
 
 static bool take(void *handle, struct snapshot *out)
@@ -132,12 +184,29 @@ static bool take(void *handle, struct snapshot *out)
     return true;
 }
 
-static void close_timer(void *handle)
+void timer_revoke(uint32_t thread)
 {
-    struct cpu_timer *timer = handle;
+    for (struct cpu_timer *timer = timers; timer < timers + TIMERS; timer++) {
+        uint32_t target = timer->thread;
 
-    syscall(SYS_timer_delete, timer->id);
-    timer->is_used = false;
+        if (target && (!thread || target == thread) && !timer->is_revoked && getpid() == owner) {
+            syscall(SYS_timer_delete, timer->id);
+            timer->is_revoked = true;
+        }
+    }
+}
+
+bool timer_is_revoked(const void *handle)
+{
+    return ((const struct cpu_timer *)handle)->is_revoked;
+}
+
+/* Only what is in use is written, so that a child copies no page for the rest. */
+void timer_after_fork(void)
+{
+    for (struct cpu_timer *timer = timers; timer < timers + TIMERS; timer++)
+        if (timer->thread)
+            timer->thread = 0;
 }
 
 const struct snapshot_source timer_source = {open_timer, ask, take, close_timer};

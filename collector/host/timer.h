@@ -11,3 +11,12 @@
 #include "collector/host/snapshot.h"
 
 extern const struct snapshot_source timer_source;
+
+/* Whether the seccomp filters let a timer's signal return, and the timer be deleted. */
+bool timer_may_go_on(void);
+
+/* Deletes a thread's timer, or all of them for 0, without waiting for the sampler. Any thread. */
+void timer_revoke(uint32_t thread);
+bool timer_is_revoked(const void *handle);
+
+void timer_after_fork(void);

@@ -9,6 +9,7 @@
 #include "collector/stacks/foreign_memory.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/stack.h"
+#include "common/util/filters.h"
 
 /* CPU time that may pass without a snapshot: timers fire only at the scheduler's tick. */
 #define SNAPSHOT_PATIENCE_NS (30 * NS_PER_MS)
@@ -21,18 +22,35 @@ enum { MOVES_TO_STOP_ASKING = 4 };
 static struct snapshot snapshot;
 static struct stack_parts parts;
 
-static void open_thread(struct watched *thread, uint64_t period_ns)
+static void close_source(struct watched *thread)
+{
+    if (thread->source)
+        thread->source->close(thread->handle);
+    thread->source = NULL;
+    thread->handle = NULL;
+}
+
+static void choose_source(struct watched *thread, uint64_t period_ns)
 {
     static const struct snapshot_source *const sources[] = {&perf_source, &timer_source,
                                                             &perf_user_source};
 
-    thread->is_open = true;
-    thread->state_fd = blocked_open(thread->id);
+    close_source(thread);
+    thread->room_changes = thread->room.changes;
     for (size_t i = 0; !thread->handle && i < sizeof sources / sizeof(struct snapshot_source *);
          i++) {
-        thread->handle = sources[i]->open(thread->id, period_ns);
+        thread->handle = sources[i]->open(thread->id, &thread->room, period_ns);
         thread->source = thread->handle ? sources[i] : NULL;
     }
+}
+
+/* The program may change its signal stack or install a filter at any time. */
+static bool needs_new_source(const struct watched *thread)
+{
+    if (thread->source == &timer_source)
+        return timer_is_revoked(thread->handle);
+    return thread->source ? !filters_allow(SYS_ioctl)
+                          : thread->room_changes != thread->room.changes;
 }
 
 /*
@@ -49,7 +67,7 @@ static void leave_perf_if_costly(struct watched *thread, uint64_t now, uint64_t 
     bool is_costly =
         thread->counted_at_ns &&
         since(thread->switches, switches) * CHEAP_SWITCH_SPACING_NS > now - thread->counted_at_ns;
-    void *timer = is_costly ? timer_source.open(thread->id, period_ns) : NULL;
+    void *timer = is_costly ? timer_source.open(thread->id, &thread->room, period_ns) : NULL;
 
     thread->switches = switches;
     thread->counted_at_ns = now;
@@ -60,10 +78,14 @@ static void leave_perf_if_costly(struct watched *thread, uint64_t now, uint64_t 
     thread->handle = timer;
 }
 
+bool watched_lacks_source(const struct watched *thread)
+{
+    return !thread->source && thread->room_changes && thread->room_changes == thread->room.changes;
+}
+
 void watched_close(struct watched *thread)
 {
-    if (thread->source)
-        thread->source->close(thread->handle);
+    close_source(thread);
     if (thread->is_open && thread->state_fd >= 0)
         close(thread->state_fd);
     memset(&thread->is_open, 0, sizeof *thread - offsetof(struct watched, is_open));
@@ -120,6 +142,7 @@ static void sample_running(struct watched *thread, uint64_t elapsed_ns, uint64_t
     else if (has_snapshot)
         now = since(process.epoch_ns, snapshot.clock_ns);
     thread->script_hash = script_hash;
+    thread->has_run_unseen |= watched_lacks_source(thread);
     thread->unwritten_ns += elapsed_ns;
     thread->last.state = THREAD_RUNNING;
     if (!has_snapshot && !parts.script_depth && thread->source &&
@@ -176,9 +199,11 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
 {
     struct timespec cpu;
 
-    if (clock_gettime(snapshot_cpu_clock(thread->id), &cpu) != 0) {
+    if (clock_gettime(clock_of_thread(thread->id), &cpu) != 0) {
         watched_close(thread);
         thread->python = NULL;
+        thread->room.has_room = false;
+        thread->room.changes = 0;
         thread->id = 0;
         return;
     }
@@ -187,8 +212,12 @@ static void look_at(struct watched *thread, uint64_t elapsed_ns, uint64_t period
              used = cpu_ns - thread->cpu_ns;
 
     if (!thread->is_open) {
-        open_thread(thread, period_ns);
+        thread->is_open = true;
+        thread->state_fd = blocked_open(thread->id);
         thread->written_cpu_ns = cpu_ns;
+        choose_source(thread, period_ns);
+    } else if (needs_new_source(thread)) {
+        choose_source(thread, period_ns);
     }
 
     uint64_t clock_ns = clock_now();

@@ -7,11 +7,14 @@
 #include <stdatomic.h>
 
 struct watched {
-    /* The thread itself sets these two. The id is 0 while the place is free. */
+    /* The thread itself sets these three. The id is 0 while the place is free. */
     _Atomic uint32_t id;
     const void *_Atomic python;
+    struct signal_stack room;
 
     bool is_open, is_due;
+    bool has_run_unseen;   /* it was found running while it had no source */
+    unsigned room_changes; /* when its source was chosen */
     int state_fd;
     const struct snapshot_source *source; /* NULL if the system allows none */
     void *handle;
@@ -30,4 +33,7 @@ struct watched {
 /* Each sample stands for `elapsed_ns`. `period_ns` is about how soon the next will be taken. */
 void watched_sample_all(struct watched *threads, size_t count, uint64_t elapsed_ns,
                         uint64_t period_ns);
+
+/* False while the thread has yet to prepare for one, or has changed its signal stack since. */
+bool watched_lacks_source(const struct watched *thread);
 void watched_close(struct watched *thread);

@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The thread must have descriptors of its own. */
+bool foreign_open(void);
+void foreign_close(void);
+
 bool foreign_read(void *out, uintptr_t address, size_t size);
 
 /* Makes later reads see what has changed. */

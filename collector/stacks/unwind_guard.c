@@ -1,5 +1,7 @@
 #include "collector/stacks/unwind_guard.h"
 
+#include "common/util/readable.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -37,16 +39,11 @@ static ssize_t read_unless_pipe(int fd, void *buffer, size_t size)
     return -1;
 }
 
-/* The kernel copies the signal set in before it looks at `how`, so the error tells the answer. */
 static ssize_t write_unless_pipe(int fd, const void *address, size_t size)
 {
-    enum { BAD_HOW = -1, KERNEL_SIGSET_SIZE = 8 };
-    uintptr_t aligned = (uintptr_t)address & ~(uintptr_t)(KERNEL_SIGSET_SIZE - 1);
-
     if (size != 1)
         return write(fd, address, size);
-    if (aligned && syscall(SYS_rt_sigprocmask, BAD_HOW, aligned, NULL, KERNEL_SIGSET_SIZE) < 0 &&
-        errno == EINVAL)
+    if (readable_at((uintptr_t)address))
         return 1;
     errno = EFAULT;
     return -1;

@@ -1,6 +1,6 @@
 /*
  * What the shim assumes of the processor's calling convention. Each processor's abi.c has the
- * exported dlsym.
+ * exported dlsym and syscall.
  *
  * On x86-64, the first six integer or pointer arguments travel in registers and the rest, with any
  * large structure, on the stack, which the caller cleans up. A function that takes fourteen words
@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdint.h>
 
 #if !defined __x86_64__ && !defined __aarch64__
@@ -38,3 +39,26 @@ static inline int abi_call(abi_function function, const word w[ABI_WORDS])
 
 /* The exported dlsym asks this which function to become. */
 dlsym_function abi_choose_dlsym(void *handle, const char *name);
+
+/*
+ * The exported `syscall` becomes the first of these for seccomp, prctl, sigaltstack, unshare and
+ * setns. For the rest it jumps to the second, so that a thread which waits there has no frame of
+ * cuprof's. Until that is set to the C library's, it makes the call itself.
+ */
+#pragma GCC visibility push(hidden)
+long abi_confining_syscall(long number, word w0, word w1, word w2, word w3, word w4);
+extern long (*abi_next_syscall)(long number, ...);
+#pragma GCC visibility pop
+
+static inline long abi_result_of_kernel(long result)
+{
+    enum { LAST_ERROR = 4095 };
+
+    if (result >= 0 || result < -LAST_ERROR)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+#define ABI_TEXT_OF(number) #number
+#define ABI_TEXT(macro) ABI_TEXT_OF(macro)

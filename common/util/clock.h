@@ -23,6 +23,14 @@ static inline uint64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The clock of a thread's CPU time, as pthread_getcpuclockid would give it. */
+static inline int clock_of_thread(uint32_t thread)
+{
+    enum { PER_THREAD_SCHEDULER_TIME = 6 };
+
+    return (int)(~thread << 3 | PER_THREAD_SCHEDULER_TIME);
+}
+
 static inline struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};

@@ -1,24 +1,25 @@
-/* Reads this process's memory where it may have been unmapped meanwhile. Safe in a signal handler.
+/*
+ * Reads this process's memory where it may have been unmapped meanwhile, by passing it through a
+ * pipe. Unlike process_vm_readv, that needs no right, and no sandbox takes it for an attack.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-/* Fills `out` from each place in turn, and returns how many bytes could be read. */
-static inline size_t peek_places(void *out, size_t size, const struct iovec *places, size_t count)
-{
-    /* By thread id, since the process's own stops working once its first thread has ended. */
-    ssize_t got = process_vm_readv((pid_t)syscall(SYS_gettid), &(struct iovec){out, size}, 1,
-                                   places, count, 0);
+/* One thread at a time. */
+struct peek_pipe {
+    int ends[2];
+};
 
-    return got < 0 ? 0 : (size_t)got;
-}
+bool peek_open(struct peek_pipe *pipe);
+void peek_close(const struct peek_pipe *pipe);
 
-static inline size_t peek(void *out, uintptr_t address, size_t size)
-{
-    return peek_places(out, size, &(struct iovec){(void *)address, size}, 1);
-}
+/* Fills `out` from each place in turn, unless one cannot be read. None is over PIPE_BUF bytes. */
+bool peek_through(const struct peek_pipe *pipe, void *out, const struct iovec *places,
+                  size_t count);
+
+/* The same with a pipe for just this call, since the program may close any descriptor. Any thread.
+ */
+bool peek_places(void *out, const struct iovec *places, size_t count);

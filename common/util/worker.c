@@ -1,5 +1,6 @@
 #include "common/util/worker.h"
 
+#include "common/util/filters.h"
 #include "common/util/heat.h"
 #include "common/util/patience.h"
 
@@ -86,6 +87,15 @@ bool worker_await_tick(struct worker *worker, uint64_t patience_ns)
     return worker->ticks_ended > begun;
 }
 
+/* By its clock, since a sandbox may kill a process that sends signals, even the null one. */
+static bool exists(int thread)
+{
+    struct timespec unused;
+
+    return thread && filters_allow(SYS_clock_gettime) &&
+           clock_gettime(clock_of_thread((uint32_t)thread), &unused) == 0;
+}
+
 bool worker_stop(struct worker *worker, uint64_t patience_ns)
 {
     struct patience patience = {patience_ns};
@@ -94,8 +104,7 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns)
         wake(worker);
 
     /* Until the kernel has let it go too, for callers that need the process to have one thread. */
-    while ((worker->has_thread || syscall(SYS_tgkill, getpid(), worker->thread_id, 0) == 0) &&
-           patience_nap(&patience))
+    while ((worker->has_thread || exists(worker->thread_id)) && patience_nap(&patience))
         continue;
     worker->thread_id = 0;
     return !worker->has_thread;

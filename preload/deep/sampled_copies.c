@@ -112,7 +112,7 @@ static bool read_spots(uint64_t words[SPOTS * SPOT_WORDS], uint64_t address, uin
         places[i] = (struct iovec){
             (void *)(address + (i * stride + i * 2654435761U % stride) * size), size};
 
-    bool is_whole = peek_places(words, SPOTS * size, places, SPOTS) == SPOTS * size;
+    bool is_whole = peek_places(words, places, SPOTS);
 
     spotting_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     return is_whole;

@@ -3,6 +3,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/stack.h"
+#include "common/util/filters.h"
 #include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "preload/driver/gate.h"
@@ -53,7 +54,8 @@ static bool are_on_thread_stack(uintptr_t low, uintptr_t high)
     void *base = NULL;
     size_t size = 0;
 
-    if (sigaltstack(NULL, &alternate) != 0 || (alternate.ss_flags & SS_ONSTACK) ||
+    if (!filters_allow(SYS_sigaltstack) || !filters_allow(SYS_sched_getaffinity) ||
+        sigaltstack(NULL, &alternate) != 0 || (alternate.ss_flags & SS_ONSTACK) ||
         pthread_getattr_np(pthread_self(), &attributes) != 0)
         return false;
     pthread_attr_getstack(&attributes, &base, &size);

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -12,12 +13,18 @@ static int (*next_unshare)(int flags);
 static int (*next_setns)(int fd, int type);
 static pid_t owner;
 
+static void become_owner(void)
+{
+    owner = getpid();
+}
+
 /* Ahead of time, since a child of clone or vfork may call these and must not enter the loader. */
 __attribute__((constructor)) static void find_next(void)
 {
     *(void **)&next_unshare = real_dlsym(RTLD_NEXT, "unshare");
     *(void **)&next_setns = real_dlsym(RTLD_NEXT, "setns");
-    owner = getpid();
+    become_owner();
+    pthread_atfork(NULL, NULL, become_owner);
 }
 
 static void prepare(bool needs_one_thread)

@@ -106,6 +106,7 @@ static void examine(struct doctor *doctor, struct profile *profile)
     const struct site_memory *used =
         profile->model.memory.sites.count ? profile->model.memory.sites.at[0] : NULL;
     const char *slow = reason(profile, NOTE_SLOW_STACKS, NULL),
+               *unsampled = reason(profile, NOTE_NO_HOST_SAMPLES, NULL),
                *gpu = job_devices(&profile->model, true);
     bool has_stack = used && used->stack->frames.list.count,
          has_kernels = profile->model.kernels.launches && !replay_has_estimates(profile->replay);
@@ -122,6 +123,11 @@ static void examine(struct doctor *doctor, struct profile *profile)
             : has_stack ? "libunwind gives stacks"
                         : "allocations have no stack",
             "Install libunwind (Debian: libunwind8), or give its path in CUPROF_LIBUNWIND.");
+    if (unsampled)
+        verdict(
+            doctor, "host threads", false, unsampled,
+            "Sampling needs /proc and libunwind. Under a seccomp filter, allow close_range, pipe2 "
+            "and the timer_ calls. Before Linux 5.10, set perf_event_paranoid to 2 or less.");
     verdict(doctor, "CUPTI", has_kernels,
             has_kernels ? "kernels and copies are timed"
                         : reason(profile, NOTE_NO_GPU_ACTIVITY, "it gave no record of a kernel"),

@@ -2,6 +2,7 @@
 #include "scripts/wrapper/wrapper.h"
 
 #include "common/util/clock.h"
+#include "common/util/filters.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,7 @@ static noreturn void become_program(const struct wrapped_run *run, const char *l
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != wrapper)
         raise(SIGKILL);
+    filters_try();
     preload_export(library);
     set_variable("CUPROF_OUTPUT", run->folder);
     set_variable(VARIABLE_RUN, run->id);

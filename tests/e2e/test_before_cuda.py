@@ -13,9 +13,9 @@ def test_a_program_that_never_uses_cuda_leaves_no_file(shell):
     assert not list(shell.folder.iterdir())
 
 
-def test_a_scripts_other_processes_get_no_thread_and_no_file(shell):
+def test_only_a_scripts_gpu_programs_get_a_thread_and_only_those_that_use_cuda_a_file(shell):
     script = f"ls /proc/$$/task | wc -l; {SAMPLED} never_uses_cuda; {SAMPLED} in_a_worker >&2; true"
-    assert shell.run(CUPROF, "-q", "sh", "-c", script).stdout == "1\n1 thread(s)\n"
+    assert shell.run(CUPROF, "-q", "sh", "-c", script).stdout == "1\n2 thread(s)\n"
     assert len(shell.traces()) == 1
 
 

@@ -44,11 +44,9 @@ def test_work_before_the_first_cuda_call_has_lines(shell, launcher, scenario):
     assert_charged(shell, run.stdout, SOURCE, EARLY)
 
 
-def test_under_a_script_that_work_has_no_line_and_is_not_start_up(shell):
-    shell.run(CUPROF, "-q", "sh", "-c", f"{SAMPLED} assembles_first; true")
-    rows = shell.process()["time_spent"]
-    assert not any(is_at(row, SOURCE, mark) for row in rows for mark in EARLY)
-    assert sum(row["total_ns"] for row in rows if row["kind"] in ("host", "unexplained")) >= 0.75e9
+def test_under_a_script_that_work_has_its_lines_too(shell):
+    run = shell.run(CUPROF, "-q", "sh", "-c", f"{SAMPLED} assembles_first; true")
+    assert_charged(shell, run.stdout, SOURCE, EARLY)
 
 
 @pytest.mark.parametrize("flags", [["--no-host"], ["--level", "1"]], ids=" ".join)

@@ -1,32 +1,21 @@
 /*
- * `filtered HOW COMMAND...` limits a command's perf events, as a container or a cluster may.
- * perf_event_open fails under `refuse` and is fatal under `kill`. Under `unprivileged`, root gets
- * only what other users do.
+ * `filtered HOW COMMAND...` limits a command's system calls, as a container or a cluster may. HOW
+ * is as for filter_of, or `unprivileged`, under which root gets only the perf events that other
+ * users do.
  */
-#include <errno.h>
+#include "tests/e2e/programs/filter.h"
+
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { PERFMON_CAPABILITY = 38 };
 
-static bool filter_with(uint32_t answer)
+static bool filter_with(const char *how)
 {
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, answer),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    struct sock_fprog filter = filter_of(how);
 
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
@@ -40,8 +29,7 @@ int main(int argc, char **argv)
         /* These fail for a user who never had them. */
         prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN);
         prctl(PR_CAPBSET_DROP, PERFMON_CAPABILITY);
-    } else if (!filter_with(strcmp(argv[1], "kill") == 0 ? SECCOMP_RET_KILL_PROCESS
-                                                         : SECCOMP_RET_ERRNO | EPERM)) {
+    } else if (!filter_with(argv[1])) {
         perror("seccomp");
         return 97;
     }
