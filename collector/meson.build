@@ -7,6 +7,7 @@ recording_sources = ticks_sources + files(
 stack_sources = files(
   'stacks/foreign_memory.c', 'stacks/likely.c', 'stacks/loan.c', 'stacks/modules.c',
   'stacks/own_code.c',
+  'stacks/python_attach.c', 'stacks/python_cells.c', 'stacks/python_objects.c',
   'stacks/python.c', 'stacks/python_lines.c', 'stacks/sections.c', 'stacks/stack.c',
   'stacks/stack_memo.c', 'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
@@ -20,4 +21,5 @@ collector_sources = recording_sources + stack_sources + origins_sources + files(
   'cupti/managed_access.c', 'cupti/parents.c', 'cupti/sampling.c', 'cupti/subscriber.c',
   'host/blocked.c', 'host/candidate.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c',
   'host/sampler.c', 'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
+  'host/kernel_version.c', 'host/signal_stack.c',
 )

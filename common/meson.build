@@ -4,6 +4,8 @@ common_sources = files(
   'trace/folder.c', 'trace/reader.c', 'trace/schema.c', 'trace/writer.c', 'util/address_tree.c',
   'trace/folding.c', 'trace/ring_file.c',
   'util/lock.c', 'util/proc.c', 'util/report_process.c', 'util/worker.c',
+  'util/filter_rules.c', 'util/filter_trial.c', 'util/filters.c', 'util/peek.c',
+  'util/system_name.c',
 )
 common = static_library('common', common_sources, include_directories: root, pic: true,
                         gnu_symbol_visibility: 'hidden', dependencies: threads)

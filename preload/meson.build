@@ -21,5 +21,6 @@ preload_sources += returns_sources + tensor_queue_sources + files(
   'intercept/exec.c',
   'intercept/namespaces.c', 'intercept/routes.c', 'light/channels.c', 'light/light.c',
   'light/shapes.c', 'light/timers.c', 'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c',
+  'intercept/confinement.c', 'intercept/guarded_calls.c',
   'pool/reaper.c',
 )

@@ -27,8 +27,8 @@ profiler_tests = has_profiler ? {
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
-  'machine_code': 'unit', 'pace': 'unit',
   'overlaps': 'unit',
+  'machine_code': 'unit', 'pace': 'unit', 'filter_rules': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
 } + profiler_tests
