@@ -71,14 +71,15 @@ run_meson() {
 }
 
 # run_pytest RESULTS NAME BUILD PYTEST-ARGUMENT...
+# Tests spend much of their time asleep, so two run for each processor. -n 0 runs them in turn.
 run_pytest() {
-    local python
+    local python workers=$(($(nproc) < 4 ? 2 * $(nproc) : 8))
     for python in python3 /usr/bin/python3; do
-        if "$python" -c 'import pytest' 2>/dev/null; then
+        if "$python" -c 'import pytest, xdist' 2>/dev/null; then
             CUPROF_BUILD=$3 step "$1" "$2" "$python" -m pytest -q -p no:cacheprovider \
-                --junitxml="$1/$2.xml" "${@:4}"
+                -n "$workers" --junitxml="$1/$2.xml" "${@:4}"
             return
         fi
     done
-    die "no python3 here has pytest; run scripts/setup"
+    die "no python3 here has pytest and pytest-xdist; run scripts/setup"
 }

@@ -49,3 +49,6 @@ if add_languages('cpp', required: false, native: false)
                              cpp_args: debug_args, dependencies: dl, link_depends: sim_cuda,
                              link_args: link_driver)
 endif
+
+# All that is built against CUDA's headers, and the wrapper.
+alias_target('in-process', libcuprof, probe, wrapper, tour, sim_cupti, e2e_programs)

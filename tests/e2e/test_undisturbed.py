@@ -26,6 +26,7 @@ def sample(shell, launcher, scenario):
     return done, Counter(each["thread"] for each in host_samples(trace) if each["stack"])
 
 
+@pytest.mark.slow
 @sources("usual", "refused")
 def test_a_million_short_waits_are_never_interrupted(shell, launcher):
     done, samples = sample(shell, launcher, "short_waits")

@@ -16,6 +16,7 @@ from test_exports import HOSTILE, totals
 REAL = Path(__file__).parents[1] / "fixtures" / "format-2-pytorch.cuprofz"
 WIDTHS = pytest.mark.parametrize("width", [400, 640, 1280])
 STEP, RUN = "[data-shows=step]", "[data-shows=run]"
+pytestmark = pytest.mark.slow
 
 # Every piece of text in sight that is under 12 px, or has a contrast under 4.5 (WCAG AA).
 HARD_TO_READ = """
