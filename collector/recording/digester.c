@@ -1,6 +1,7 @@
 #include "collector/recording/digester.h"
 
 #include "common/trace/file.h"
+#include "common/util/filters.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -25,7 +26,8 @@ bool digester_would_be_adopted(void)
 {
     int is_subreaper = 0;
 
-    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    if (filters_allow(SYS_prctl))
+        prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
     return is_subreaper || getpid() == 1;
 }
 
