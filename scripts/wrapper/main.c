@@ -19,14 +19,14 @@ static bool is_report_command(const char *word)
 static noreturn void profile(char **words)
 {
     struct wrapped_run run = {.job = membership_detect()};
-    struct deputy deputy = {0};
+    struct standby standby = {0};
     pid_t program = 0, *pid = &program;
 
     run.command = options_parse(words, &run.settings);
     if (run.job.id[0]) {
         ranks_join(&run);
-        deputy = deputy_start(&run);
-        pid = deputy.program ? deputy.program : pid;
+        standby = standby_start(&run);
+        pid = standby.program ? standby.program : pid;
     } else {
         membership_name_run(&run.job, NULL, run.id);
         folder_choose(&run);
@@ -36,7 +36,7 @@ static noreturn void profile(char **words)
     int status = child_run(&run, pid);
     bool reports = ending_note(&run, *pid, status);
 
-    deputy_dismiss(&deputy);
+    standby_dismiss(&standby);
     if (reports)
         ending_report(&run, status);
     child_end_like(status);

@@ -74,10 +74,10 @@ bool ending_note(const struct wrapped_run *run, pid_t pid, int status);
 void ending_report(const struct wrapped_run *run, int status);
 
 /* A process that ends a rank's run if its wrapper is killed. All zeros if none could start. */
-struct deputy {
+struct standby {
     pid_t pid;
     pid_t *program; /* in memory that it shares */
 };
 
-struct deputy deputy_start(const struct wrapped_run *run);
-void deputy_dismiss(const struct deputy *deputy);
+struct standby standby_start(const struct wrapped_run *run);
+void standby_dismiss(const struct standby *standby);

@@ -17,11 +17,11 @@ void slices_init(struct run_slices *slices, struct timeline_labels *labels, stru
 
     *slices = (struct run_slices){labels, cut, .gaps.labels = labels, .best_miss_ns = UINT64_MAX,
                                   .idle_since = cut.start};
-    slices->whole = reel_new(labels->arena, most);
-    slices->current = reel_new(labels->arena, of_step);
-    slices->best = reel_new(labels->arena, of_step);
-    reel_start(slices->whole, slices->whole, cut.start);
-    reel_start(slices->current, slices->current, cut.start);
+    slices->whole = slice_buffer_new(labels->arena, most);
+    slices->current = slice_buffer_new(labels->arena, of_step);
+    slices->best = slice_buffer_new(labels->arena, of_step);
+    slice_buffer_start(slices->whole, slices->whole, cut.start);
+    slice_buffer_start(slices->current, slices->current, cut.start);
 }
 
 static const char *lane_name(struct run_slices *slices, enum lane_role role, uint64_t owner,
@@ -50,15 +50,15 @@ static const char *lane_name(struct run_slices *slices, enum lane_role role, uin
 }
 
 /* NULL once there are too many. */
-static const struct reel_lane *lane_of(struct run_slices *slices, enum lane_role role,
-                                       uint64_t owner, uint64_t part)
+static const struct slice_lane *lane_of(struct run_slices *slices, enum lane_role role,
+                                        uint64_t owner, uint64_t part)
 {
     const uint64_t key[] = {role, owner, part};
-    struct reel_lane *lane = map_find(&slices->lanes, key, sizeof key);
+    struct slice_lane *lane = map_find(&slices->lanes, key, sizeof key);
 
-    if (!lane && slices->lane_list.count < MOST_REEL_LANES) {
-        lane = ARENA_NEW(slices->labels->arena, struct reel_lane);
-        *lane = (struct reel_lane){role, owner, part, slices->lane_list.count};
+    if (!lane && slices->lane_list.count < MOST_SLICE_LANES) {
+        lane = ARENA_NEW(slices->labels->arena, struct slice_lane);
+        *lane = (struct slice_lane){role, owner, part, slices->lane_list.count};
         VEC_PUSH(slices->labels->arena, slices->lane_list, lane);
         *map_slot(&slices->lanes, slices->labels->arena, key, sizeof key) = lane;
     }
@@ -66,14 +66,14 @@ static const struct reel_lane *lane_of(struct run_slices *slices, enum lane_role
     return lane;
 }
 
-/* Until its stretch begins, a reel only needs what may last into it. */
-static void make_room(struct reel *reel, uint64_t now)
+/* Until its stretch begins, a buffer only needs what may last into it. */
+static void make_room(struct slice_buffer *buffer, uint64_t now)
 {
-    if (reel->is_running && reel->count == reel->capacity)
-        reel_start(reel, reel, now);
+    if (buffer->is_running && buffer->count == buffer->capacity)
+        slice_buffer_start(buffer, buffer, now);
 }
 
-static void add(struct run_slices *slices, struct reel_slice slice, uint64_t now)
+static void add(struct run_slices *slices, struct timeline_slice slice, uint64_t now)
 {
     if (!slice.lane)
         return;
@@ -81,8 +81,8 @@ static void add(struct run_slices *slices, struct reel_slice slice, uint64_t now
         make_room(slices->whole, now);
     if (!slices->is_in_stretch)
         make_room(slices->current, now);
-    reel_add(slices->whole, slice, now);
-    reel_add(slices->current, slice, now);
+    slice_buffer_add(slices->whole, slice, now);
+    slice_buffer_add(slices->current, slice, now);
 }
 
 static bool is_recording(const struct run_slices *slices)
@@ -95,8 +95,8 @@ static void add_event(struct run_slices *slices, const struct record *record, en
 {
     if (is_recording(slices))
         add(slices,
-            (struct reel_slice){time.start, time.end, lane_of(slices, role, owner, part),
-                                labels_find(slices->labels, record)},
+            (struct timeline_slice){time.start, time.end, lane_of(slices, role, owner, part),
+                                    labels_find(slices->labels, record)},
             record->time);
 }
 
@@ -111,15 +111,15 @@ static void on_range(struct run_slices *slices, const struct record *record)
     if (depth >= RANGE_DEPTHS)
         return;
 
-    struct reel_slice slice = {
+    struct timeline_slice slice = {
         range->time, range->is_end ? range->time : STILL_OPEN,
         lane_of(slices, LANE_RANGES, range->token ? 0 : range->thread, depth),
         labels_find(slices->labels, record), range->token};
 
     if (range->is_end) {
-        reel_end(slices->whole, slice);
-        reel_end(slices->current, slice);
-        reel_end(slices->best, slice);
+        slice_buffer_end(slices->whole, slice);
+        slice_buffer_end(slices->current, slice);
+        slice_buffer_end(slices->best, slice);
     } else {
         add(slices, slice, range->time);
     }
@@ -128,13 +128,13 @@ static void on_range(struct run_slices *slices, const struct record *record)
 /* Keeps the step that has just ended if it is the nearest to the median so far. */
 static void begin_step(struct run_slices *slices, uint64_t time)
 {
-    struct reel *ended = slices->current;
+    struct slice_buffer *ended = slices->current;
     uint64_t median = slices->labels->profile->model.steps.median_ns, ns = since(ended->from, time);
     uint64_t miss = since(median, ns) + since(ns, median);
 
     if (slices->best_miss_ns <= median / 200)
         return;
-    reel_stop(ended, time);
+    slice_buffer_stop(ended, time);
     if (slices->is_in_stretch && ns && miss < slices->best_miss_ns) {
         slices->best_miss_ns = miss;
         slices->best_ns = ns;
@@ -143,7 +143,7 @@ static void begin_step(struct run_slices *slices, uint64_t time)
     }
     slices->is_in_stretch = true;
     if (slices->best_miss_ns > median / 200)
-        reel_start(slices->current, ended, time);
+        slice_buffer_start(slices->current, ended, time);
 }
 
 static void close_gap(struct run_slices *slices, const struct event *event)
@@ -154,7 +154,8 @@ static void close_gap(struct run_slices *slices, const struct event *event)
 
     if (gap && is_recording(slices))
         add(slices,
-            (struct reel_slice){slices->idle_since, start, lane_of(slices, LANE_GAPS, 0, 0), gap},
+            (struct timeline_slice){slices->idle_since, start, lane_of(slices, LANE_GAPS, 0, 0),
+                                    gap},
             start);
     slices->idle_since = larger(slices->idle_since, start + event->work.duration);
 }
@@ -166,17 +167,17 @@ static void stop(struct run_slices *slices)
 
     if (slices->gaps.last_work && slices->idle_since < end && is_recording(slices))
         add(slices,
-            (struct reel_slice){slices->idle_since, end, lane_of(slices, LANE_GAPS, 0, 0),
-                                &last_gap},
+            (struct timeline_slice){slices->idle_since, end, lane_of(slices, LANE_GAPS, 0, 0),
+                                    &last_gap},
             end);
-    reel_stop(slices->whole, end);
-    reel_stop(slices->current, end);
+    slice_buffer_stop(slices->whole, end);
+    slice_buffer_stop(slices->current, end);
 }
 
 void slices_advance(struct run_slices *slices, const struct replay *replay, uint64_t time)
 {
     if (!slices->is_in_cut && time >= slices->cut.start) {
-        reel_start(slices->whole, slices->whole, slices->cut.start);
+        slice_buffer_start(slices->whole, slices->whole, slices->cut.start);
         slices->is_in_cut = true;
     }
     slices->idle_since = larger(
@@ -198,14 +199,14 @@ static void on_sample(struct run_slices *slices, const struct record *record)
     if (!is_recording(slices))
         return;
 
-    struct reel_slice slice = {sample->time, sample->time + sample->period,
-                               lane_of(slices, LANE_SAMPLES, sample->thread, 0),
-                               labels_find(slices->labels, record)};
+    struct timeline_slice slice = {sample->time, sample->time + sample->period,
+                                   lane_of(slices, LANE_SAMPLES, sample->thread, 0),
+                                   labels_find(slices->labels, record)};
 
     if (step_ns && sample->period <= step_ns / FEWEST_SAMPLES_OF_A_STEP)
         add(slices, slice, sample->time);
     else if (slice.lane)
-        reel_add(slices->whole, slice, sample->time);
+        slice_buffer_add(slices->whole, slice, sample->time);
 }
 
 static void on_counted(struct run_slices *slices, const struct event *event)
@@ -265,7 +266,7 @@ void slices_observe(struct run_slices *slices, const struct event *event,
         memset(slices->live, 0xff, sizeof slices->live);
     }
     if (begins_stretch(slices, event)) {
-        reel_start(slices->current, slices->current, time);
+        slice_buffer_start(slices->current, slices->current, time);
         slices->is_in_stretch = true;
     }
     if (event->type == RECORD_RANGE)
@@ -275,8 +276,8 @@ void slices_observe(struct run_slices *slices, const struct event *event,
     for (enum level level = 0; level < LEVELS; level++) {
         if (live[level] != slices->live[level] && is_recording(slices))
             add(slices,
-                (struct reel_slice){time, STILL_OPEN, lane_of(slices, LANE_MEMORY, level, 0), NULL,
-                                    live[level]},
+                (struct timeline_slice){time, STILL_OPEN, lane_of(slices, LANE_MEMORY, level, 0),
+                                        NULL, live[level]},
                 time);
         slices->live[level] = live[level];
     }
@@ -299,7 +300,7 @@ void slices_write(const struct run_slices *slices, struct label_numbers *numbers
     json_flag(json, "lacksLanes", slices->lacks_lanes);
     if (has_all && slices->whole->count) {
         json_open(json, "events", '{');
-        reel_write(slices->whole, most, numbers, json);
+        slice_buffer_write(slices->whole, most, numbers, json);
         json_close(json, '}');
     }
     if (slices->best_ns) {
@@ -308,11 +309,11 @@ void slices_write(const struct run_slices *slices, struct label_numbers *numbers
         json_number(json, "median", steps->median_ns);
         json_number(json, "count", steps->count);
         json_number(json, "marker", page_word(numbers->page, steps->marked_by));
-        reel_write(slices->best, most, numbers, json);
+        slice_buffer_write(slices->best, most, numbers, json);
         json_close(json, '}');
     } else if (!has_all && slices->is_in_stretch) {
         json_open(json, "stretch", '{');
-        reel_write(slices->current, most, numbers, json);
+        slice_buffer_write(slices->current, most, numbers, json);
         json_close(json, '}');
     }
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "report/views/page/gaps.h"
-#include "report/views/page/reel.h"
+#include "report/views/page/slice_buffer.h"
 
 enum level { LEVEL_MEMORY, LEVEL_TENSORS, LEVELS };
 
@@ -17,10 +17,10 @@ struct run_slices {
     bool is_in_cut;
     struct usual_gaps gaps;
     struct map lanes;
-    VEC(struct reel_lane *) lane_list;
+    VEC(struct slice_lane *) lane_list;
     bool lacks_lanes;
-    bool is_in_stretch; /* the current reel began with a step, or in the middle of the run */
-    struct reel *whole, *current, *best;
+    bool is_in_stretch; /* the current buffer began with a step, or in the middle of the run */
+    struct slice_buffer *whole, *current, *best;
     uint64_t best_ns, best_miss_ns; /* that step's length, and how far it is off the median */
     uint64_t idle_since, launches, last_launch, live[LEVELS];
 };

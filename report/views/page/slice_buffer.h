@@ -3,7 +3,7 @@
 
 #include "report/views/page/labels.h"
 
-enum { MOST_REEL_LANES = 256, MOST_OPEN_SLICES = 64 };
+enum { MOST_SLICE_LANES = 256, MOST_OPEN_SLICES = 64 };
 
 /* In the order in which they are drawn. */
 enum lane_role {
@@ -17,7 +17,7 @@ enum lane_role {
     LANE_MEMORY
 };
 
-struct reel_lane {
+struct slice_lane {
     enum lane_role role;
     uint64_t owner, part; /* such as a GPU and a stream */
     size_t index;
@@ -26,34 +26,35 @@ struct reel_lane {
 
 #define STILL_OPEN UINT64_MAX
 
-struct reel_slice {
+struct timeline_slice {
     uint64_t start, end;
-    const struct reel_lane *lane;
+    const struct slice_lane *lane;
     const struct timeline_label *label; /* NULL for memory */
     uint64_t value;                     /* the bytes of memory, or a range's token */
 };
 
-struct reel {
+struct slice_buffer {
     uint64_t from, to; /* once it is full, `to` is where its events end */
     bool is_running, is_full;
-    struct reel_slice *slices;
+    struct timeline_slice *slices;
     size_t count, capacity;
-    struct reel_slice *latest[MOST_REEL_LANES], *open[MOST_OPEN_SLICES];
+    struct timeline_slice *latest[MOST_SLICE_LANES], *open[MOST_OPEN_SLICES];
     size_t open_count;
 };
 
-struct reel *reel_new(struct arena *arena, size_t capacity);
+struct slice_buffer *slice_buffer_new(struct arena *arena, size_t capacity);
 
 /* Starts it anew, with those slices of `earlier` that last past `time`. That may be itself. */
-void reel_start(struct reel *reel, const struct reel *earlier, uint64_t time);
-void reel_stop(struct reel *reel, uint64_t time);
+void slice_buffer_start(struct slice_buffer *buffer, const struct slice_buffer *earlier,
+                        uint64_t time);
+void slice_buffer_stop(struct slice_buffer *buffer, uint64_t time);
 
 /* Does nothing unless it runs. Samples join their like, and a level of memory ends the last. */
-void reel_add(struct reel *reel, struct reel_slice slice, uint64_t now);
+void slice_buffer_add(struct slice_buffer *buffer, struct timeline_slice slice, uint64_t now);
 
-/* Ends the open slice that is like this one, even if the reel has stopped. */
-void reel_end(struct reel *reel, struct reel_slice end);
+/* Ends the open slice that is like this one, even if the buffer has stopped. */
+void slice_buffer_end(struct slice_buffer *buffer, struct timeline_slice end);
 
 /* Writes members of an object. At most `most` slices, and `to` says how far they reach. */
-void reel_write(const struct reel *reel, size_t most, struct label_numbers *numbers,
-                struct json *json);
+void slice_buffer_write(const struct slice_buffer *buffer, size_t most,
+                        struct label_numbers *numbers, struct json *json);

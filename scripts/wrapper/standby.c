@@ -37,7 +37,7 @@ static noreturn void stand_by(const struct wrapped_run *run, pid_t wrapper, cons
     sigprocmask(SIG_BLOCK, &all, NULL);
     setpgid(0, 0);
     close_all_but_stderr();
-    prctl(PR_SET_NAME, "cuprof-deputy");
+    prctl(PR_SET_NAME, "cuprof-standby");
     prctl(PR_SET_PDEATHSIG, SIGUSR1);
     while (getppid() == wrapper)
         sigwaitinfo(&all, NULL);
@@ -46,7 +46,7 @@ static noreturn void stand_by(const struct wrapped_run *run, pid_t wrapper, cons
     _exit(0);
 }
 
-struct deputy deputy_start(const struct wrapped_run *run)
+struct standby standby_start(const struct wrapped_run *run)
 {
     pid_t *program =
         mmap(NULL, sizeof *program, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -54,11 +54,11 @@ struct deputy deputy_start(const struct wrapped_run *run)
 
     if (pid == 0)
         stand_by(run, wrapper, program);
-    return pid > 0 ? (struct deputy){pid, program} : (struct deputy){0};
+    return pid > 0 ? (struct standby){pid, program} : (struct standby){0};
 }
 
-void deputy_dismiss(const struct deputy *deputy)
+void standby_dismiss(const struct standby *standby)
 {
-    if (deputy->pid && kill(deputy->pid, SIGKILL) == 0)
-        waitpid(deputy->pid, NULL, 0);
+    if (standby->pid && kill(standby->pid, SIGKILL) == 0)
+        waitpid(standby->pid, NULL, 0);
 }
