@@ -6,13 +6,12 @@
 
 void usage_error(const char *format, ...)
 {
-    char message[1024];
+    struct arena arena = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    complain("%s", arena_vformat(&arena, format, arguments));
     va_end(arguments);
-    complain("%s", message);
     _exit(EXIT_BAD_INPUT);
 }
 
@@ -104,16 +103,13 @@ size_t command_parse_top(const char *text)
 int command_parse_word(const char *option, const char *text, const char *const *words)
 {
     int found = units_parse_word(text, words);
-    char choices[512] = "";
+    struct arena arena = {0};
+    const char *choices = words[0];
 
     if (found >= 0)
         return found;
-    for (size_t i = 0; words[i]; i++)
-        snprintf(choices + strlen(choices), sizeof choices - strlen(choices), "%s%s",
-                 i == 0         ? ""
-                 : words[i + 1] ? ", "
-                                : " or ",
-                 words[i]);
+    for (size_t i = 1; words[i]; i++)
+        choices = arena_format(&arena, "%s%s%s", choices, words[i + 1] ? ", " : " or ", words[i]);
     usage_error("%s %s: expected %s", option, text, choices);
 }
 

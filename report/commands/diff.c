@@ -19,11 +19,13 @@ static const char help[] =
     "  -f, --format F           text (default) or json\n"
     "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP "\n"
     "A limit is a metric, > or <, and an amount: +5% or +64M from before, or a fixed 2G.\n"
-    "Metrics: peak_bytes managed_peak_bytes pinned_peak_bytes leaked_bytes allocations bytes\n"
-    "  failures launches kernel_ns gpu_busy_ns copies copy_bytes migrated_bytes waiting_ns\n"
-    "  wall_ns findings\n\n"
-    "Example:\n"
-    "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n";
+    "\nExample:\n"
+    "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n\n"
+    "Metrics:\n"
+#define METRIC(id, name, ...) "  " name "\n"
+#include "report/tables/metrics.def"
+#undef METRIC
+    ;
 
 static const struct option options[] = {
     {"fail-if", required_argument, NULL, OPTION_FAIL_IF},

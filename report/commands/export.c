@@ -42,6 +42,7 @@ static void export_process(const struct exporter *exporter, struct export *expor
 static bool export_run(const struct exporter *exporter, struct export *export, struct run *run,
                        const struct run_options *wanted)
 {
+    export->run = run;
     export->has_several = run->sources.list.count > 1;
     export->epoch_ns = UINT64_MAX;
     VEC_EACH(source, run->sources.list)
@@ -56,6 +57,7 @@ static bool export_run(const struct exporter *exporter, struct export *export, s
         if (profile)
             export_process(exporter, export, run, profile);
     }
+    run_sort(run);
     return (!exporter->end || exporter->end(export)) && run_check_any(run, wanted);
 }
 

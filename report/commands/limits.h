@@ -1,7 +1,7 @@
 /* The limits of `cuprof diff --fail-if`, such as `peak_bytes>+5%` or `launches<1000`. */
 #pragma once
 
-#include "report/runs/comparison.h"
+#include "report/tables/comparison.h"
 
 struct limit {
     const char *text;

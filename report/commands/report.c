@@ -82,10 +82,12 @@ static bool read_variables(struct report_request *request)
 
 static void add_sections(struct report_request *request, char *list)
 {
-    const char *names[MAX_WORDS] = {0};
+    static const char *const names[] = {
+#define SECTION(name, ...) name,
+#include "report/tables/sections.def"
+#undef SECTION
+        NULL};
 
-    for (size_t i = 0; section_table[i].name; i++)
-        names[i] = section_table[i].name;
     for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", ")) {
         const struct section *section = section_find(name);
 

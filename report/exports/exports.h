@@ -8,6 +8,7 @@
 struct export
 {
     struct output output;
+    struct run *run; /* it gains each process once that has been read */
     enum weight weight;
     size_t process; /* counts from 1, since ranks on different hosts may share a pid */
     bool has_several;

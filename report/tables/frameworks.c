@@ -18,11 +18,11 @@ void table_operators(struct table *table, const struct model *model)
     VEC_EACH(each, times->uses) {
         const struct operator_use *use = *each;
         const struct line *line = use->stack->line;
-        const char *site = use->whole->name && line->location.frame
-                               ? frame_label(table->arena, line->location.frame)
-                               : line->label;
+        const char *place = use->whole->name && line->location.frame
+                                ? frame_label(table->arena, line->location.frame)
+                                : line->label;
 
-        TABLE_ROW(table, use->ns, text(use->whole->name ? use->whole->name : site), text(site),
+        TABLE_ROW(table, use->ns, text(use->whole->name ? use->whole->name : place), text(place),
                   number(use->launches), number(use->ns),
                   real(true, ratio(use->ns, model->kernels.ns)), stack_cell(use->stack));
     }

@@ -15,7 +15,72 @@ static struct cell rank_of(const struct profile *profile)
                  (uint32_t)profile->replay->header.identity.rank);
 }
 
-void table_ranks(struct table *table, struct job *job)
+void table_job(struct table *table, const struct job *job)
+{
+    const struct trace_identity *first =
+        &(job->active.count ? job->active.at : job->run->profiles.at)[0]->replay->header.identity;
+    bool is_complete = !job->missing.count;
+    struct map seen = {0};
+    size_t hosts = 0;
+
+    VEC_EACH(profile, job->run->profiles) {
+        void **slot = map_text_slot(&seen, table->arena, (*profile)->replay->header.identity.host);
+
+        hosts += !*slot;
+        *slot = *profile;
+        is_complete &= replay_is_complete((*profile)->replay);
+    }
+    table_put(table, "program", AS_TEXT, text(first->program));
+    table_put(table, "size", AS_COUNT, maybe(job->ranks, job->ranks));
+    table_put(table, "traced_ranks", AS_COUNT, maybe(job->ranks, job->ranks - job->missing.count));
+    table_put(table, "processes", AS_COUNT, number(job->run->profiles.count));
+    table_put(table, "hosts", AS_COUNT, number(hosts));
+    table_put(table, "simulated", AS_FLAG, flag(first->options & TRACE_SIMULATED));
+    table_put(table, "complete", AS_FLAG, flag(is_complete));
+    table_put(table, "awaited_rank", AS_ID, job->awaited ? rank_of(job->awaited) : maybe(false, 0));
+}
+
+void table_missing_ranks(struct table *table, const struct job *job)
+{
+    TABLE_COLUMNS(table, {"rank", "Missing ranks", AS_ID});
+    VEC_EACH(rank, job->missing)
+        TABLE_ROW(table, 0, number(*rank));
+}
+
+void table_remarks(struct table *table, const struct job *job)
+{
+    TABLE_COLUMNS(table, {"remark", "Remarks"});
+    VEC_EACH(remark, job->remarks)
+        TABLE_ROW(table, 0, text(*remark));
+}
+
+static void put_spread(struct table *table, const char *key, enum unit unit, bool is_known,
+                       const struct spread *spread)
+{
+    struct arena *arena = table->arena;
+
+    table_put(table, arena_format(arena, "%s.min", key), unit, maybe(is_known, spread->least));
+    table_put(table, arena_format(arena, "%s.median", key), unit, maybe(is_known, spread->median));
+    table_put(table, arena_format(arena, "%s.max", key), unit, maybe(is_known, spread->most));
+    table_put(table, arena_format(arena, "%s.worst", key), AS_TEXT,
+              text(is_known ? replay_process_name(spread->worst->replay) : NULL));
+}
+
+void table_spread(struct table *table, const struct job *job)
+{
+    bool any = job->active.count;
+
+    put_spread(table, "wall_ns", AS_TIME, any, &job->wall);
+    put_spread(table, "gpu_busy_ns", AS_TIME, job->has_gpu_times, &job->busy);
+    put_spread(table, "waiting_ns", AS_TIME,
+               any && replay_measured(job->waiting.worst->replay, MEASURED_CALLS), &job->waiting);
+    put_spread(table, "peak_bytes", AS_BYTES, any, &job->peak);
+    table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
+    if (!any)
+        table->rows.count = 0;
+}
+
+void table_ranks(struct table *table, const struct job *job)
 {
     TABLE_COLUMNS(table, {NULL, "Processes, heaviest first"}, {"rank", NULL, AS_ID},
                   {"pid", NULL, AS_ID}, {"program"}, {"host", "host"}, {"gpus", "GPU"},
@@ -42,7 +107,7 @@ void table_ranks(struct table *table, struct job *job)
     }
 }
 
-void table_job_kernels(struct table *table, struct job *job)
+void table_job_kernels(struct table *table, const struct job *job)
 {
     TABLE_COLUMNS(table, {"short_name", "Kernels, time per process"}, {"name"},
                   {"launches", "launches", AS_COUNT}, {"total_ns", "total", AS_TIME},
@@ -66,7 +131,7 @@ void table_job_kernels(struct table *table, struct job *job)
     }
 }
 
-void table_job_sites(struct table *table, struct job *job)
+void table_job_sites(struct table *table, const struct job *job)
 {
     TABLE_COLUMNS(table, {"site", "Allocation sites, peak per process"}, {"memory", "memory"},
                   {"allocations", "count", AS_COUNT}, {"bytes", NULL, AS_BYTES},

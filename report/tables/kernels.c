@@ -74,9 +74,9 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel,
     VEC(struct launch_stack *) lines = {0};
     uint64_t sampled = 0, seen = 0;
 
-    VEC_EACH(site, timed->stacks) {
+    VEC_EACH(each, timed->stacks) {
         void **slot =
-            map_slot(&by_line, table->arena, &(*site)->stack->line, sizeof(struct line *));
+            map_slot(&by_line, table->arena, &(*each)->stack->line, sizeof(struct line *));
 
         if (!*slot) {
             *slot = ARENA_NEW(table->arena, struct launch_stack);
@@ -85,11 +85,11 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel,
 
         struct launch_stack *line = *slot;
 
-        line->stack = (*site)->stack;
-        line->launches += (*site)->launches;
-        line->ns += (*site)->ns;
-        sampled += (*site)->ns;
-        seen += (*site)->launches;
+        line->stack = (*each)->stack;
+        line->launches += (*each)->launches;
+        line->ns += (*each)->ns;
+        sampled += (*each)->ns;
+        seen += (*each)->launches;
     }
     table->is_estimated |= seen < timed->launches;
     VEC_EACH(line, lines)
@@ -98,7 +98,7 @@ static void add_launch_lines(struct table *table, const struct kernel *kernel,
                   stack_cell((*line)->stack));
 }
 
-void table_launch_sites(struct table *table, const struct model *model)
+void table_launch_lines(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Launched from"}, {"kernel", "kernel"},
                   {"sampled_launches", "seen", AS_COUNT}, {"kernel_launches", "of", AS_COUNT},

@@ -29,9 +29,50 @@ void table_memory(struct table *table, const struct model *model)
     }
 }
 
-static bool has_traffic(const struct uvm_totals *totals)
+/* The framework whose cache holds most of the GPU's peak, or NULL. It adds up what such caches
+ * keep. */
+static const char *caching_framework(const struct model *model, uint64_t *kept)
 {
-    return uvm_moved(totals) || totals->cpu_faults || totals->gpu_fault_groups;
+    const char *name = NULL;
+    uint64_t held = 0;
+
+    VEC_EACH(used, model->memory.sites) {
+        const struct location *location = &(*used)->site->line->location;
+
+        if (!location->is_framework || !location->through ||
+            strncmp(location->through, "Open", strlen("Open")) == 0)
+            continue;
+        *kept += (*used)->leaked_bytes;
+        held += (*used)->site->memory == MEMORY_DEVICE ? (*used)->at_peak : 0;
+        name = location->library && name ? name : location->through;
+    }
+    return held > model->memory.totals[MEMORY_DEVICE].peak_bytes / 2 ? name : NULL;
+}
+
+void table_memory_totals(struct table *table, const struct model *model)
+{
+    const struct replay *replay = model->replay;
+    const struct tensors *tensors = &model->tensors;
+    bool lacks = replay_lacks(replay, LOSS_MEMORY);
+    uint64_t allocations = 0, leaked = 0, cached = 0;
+    const char *framework = caching_framework(model, &cached);
+
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        allocations += model->memory.totals[kind].allocations;
+        leaked += model->memory.totals[kind].leaked_bytes;
+    }
+    table_put(table, "allocations", AS_COUNT, incomplete_if(lacks, number(allocations)));
+    table_put(table, "leaked_bytes", AS_BYTES, incomplete_if(lacks, number(leaked)));
+    table_put(table, "cached_bytes", AS_BYTES, incomplete_if(lacks, number(cached)));
+    table_put(table, "framework", AS_TEXT, text(framework));
+    table_put(table, "tensor_peak_bytes", AS_BYTES,
+              incomplete_if(lacks, maybe(tensors->peak_bytes, tensors->peak_bytes)));
+    table_put(table, "tensor_reserved_bytes", AS_BYTES,
+              incomplete_if(lacks, maybe(tensors->peak_bytes, tensors->peak_reserved_bytes)));
+    table_put(
+        table, "migrated_bytes", AS_BYTES,
+        incomplete_if(replay_lacks(replay, LOSS_UVM), maybe(replay_measured(replay, MEASURED_UVM),
+                                                            uvm_moved(&model->unified.totals))));
 }
 
 void table_sites(struct table *table, const struct model *model)
@@ -55,7 +96,8 @@ void table_sites(struct table *table, const struct model *model)
         const struct site_costs *costs = SIDE_READ(model->allocator.by_site, site->index);
         const struct location *location = &site->line->location;
 
-        if (used->allocations || used->failures || used->at_peak || has_traffic(uvm))
+        if (used->allocations || used->failures || used->at_peak || uvm_moved(uvm) ||
+            uvm->cpu_faults || uvm->gpu_fault_groups)
             TABLE_ROW(
                 table, used->bytes, text(site->label), text(site->name), text(location->library),
                 text(location->through), text(used->api ? api_names[used->api] : NULL),
@@ -130,43 +172,6 @@ void table_leaks(struct table *table, const struct model *model)
     }
 }
 
-static void add_traffic(struct table *table, const char *label, const struct uvm_totals *uvm,
-                        const struct site_paging *paging, const struct stack *stack)
-{
-    if (has_traffic(uvm))
-        TABLE_ROW(table, paging ? uvm_moved(uvm) + 1 : 0, text(label), number(uvm->bytes[UVM_HTOD]),
-                  number(uvm->bytes[UVM_DTOH]), number(uvm->bytes[UVM_DTOD]),
-                  number(uvm->cpu_faults), number(uvm->gpu_fault_groups),
-                  maybe(paging, paging ? paging->round_trips : 0),
-                  text(paging ? causes_top(&paging->host_code) : NULL),
-                  text(paging ? causes_top(&paging->kernels) : NULL), stack_cell(stack));
-}
-
-void table_unified(struct table *table, const struct model *model)
-{
-    const struct unified *unified = &model->unified;
-
-    TABLE_COLUMNS(table, {"site", "Unified memory"}, {"htod_bytes", "to GPU", AS_BYTES},
-                  {"dtoh_bytes", "to host", AS_BYTES}, {"dtod_bytes", NULL, AS_BYTES},
-                  {"cpu_faults", "CPU faults", AS_COUNT},
-                  {"gpu_fault_groups", "GPU faults", AS_COUNT}, {"round_trips", NULL, AS_COUNT},
-                  {"host_code", "host faults in"}, {"kernel"}, {"stack", NULL, AS_STACK});
-    table->is_measured = replay_measured(model->replay, MEASURED_UVM);
-    table->is_incomplete = replay_lacks(model->replay, LOSS_UVM);
-    VEC_EACH(used, model->memory.sites) {
-        const struct site_paging *paging = SIDE_READ(unified->by_site, (*used)->site->index);
-
-        add_traffic(table, (*used)->site->label, &paging->totals, paging, (*used)->stack);
-    }
-    add_traffic(table, "(outside any allocation)", &unified->unowned, NULL, NULL);
-    add_traffic(table, "(the pool's, not the program's)", &unified->by_pool, NULL, NULL);
-    table->footnote = arena_format(table->arena, "GPU faults are counted in groups.%s",
-                                   unified->totals.bytes[UVM_DTOD]
-                                       ? arena_format(table->arena, " %s more moved between GPUs.",
-                                                      BYTES(unified->totals.bytes[UVM_DTOD]))
-                                       : "");
-}
-
 void table_chart(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"time_ns", "from", AS_TIME}, {"live_bytes", "most live", AS_BYTES});
@@ -223,12 +228,12 @@ void table_limits(struct table *table, const struct model *model)
     for (unsigned i = 0; i < TRACE_MAX_DEVICES; i++) {
         VEC_EACH(each, SIDE_READ(model->reservations.by_device, i)->in_ledger) {
             const struct shape *cause = reservation_cause(each, model->replay);
-            const char *site = cause ? arena_format(&model->replay->arena, "the driver, for %s",
-                                                    cause->kernel->short_name)
-                               : each->limit.is_automatic ? "the driver, for a kernel"
-                                                          : each->stack->line->label;
+            const char *place = cause ? arena_format(&model->replay->arena, "the driver, for %s",
+                                                     cause->kernel->short_name)
+                                : each->limit.is_automatic ? "the driver, for a kernel"
+                                                           : each->stack->line->label;
 
-            TABLE_ROW(table, each->bytes, text(site), number(i),
+            TABLE_ROW(table, each->bytes, text(place), number(i),
                       text(limit_names[each->limit.kind]), number(each->limit.value),
                       number(each->bytes), stack_cell(each->stack));
             if (each->limit.kind == LIMIT_STACK)
@@ -236,41 +241,4 @@ void table_limits(struct table *table, const struct model *model)
                                   "hold, whether or not it runs.";
         }
     }
-}
-
-void table_pool(struct table *table, const struct model *model)
-{
-    bool has_copies = replay_measured(model->replay, MEASURED_CALLS);
-    uint64_t reallocations = 0, reallocated = 0;
-
-    TABLE_COLUMNS(table, {"memory", "Pool"}, {"hits", "hits", AS_COUNT},
-                  {"misses", "misses", AS_COUNT}, {"evictions", "evicted", AS_COUNT},
-                  {"retries", "retries", AS_COUNT}, {"idle_bytes", "idle", AS_BYTES},
-                  {"peak_idle_bytes", "peak idle", AS_BYTES},
-                  {"rounding_bytes", "rounding", AS_BYTES}, {"unaligned", "unaligned", AS_COUNT},
-                  {"reallocations", NULL, AS_COUNT}, {"reallocated_bytes", NULL, AS_BYTES},
-                  {"estimated_saved_ns", "saved", AS_TIME});
-    table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
-    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
-        const struct pool_totals *pool = &model->allocator.pool[kind];
-        const struct regrowths *grown = &model->regrowth.by_kind[kind];
-
-        TABLE_ROW(table, 0, text(memory_names[kind]), number(pool->hits), number(pool->misses),
-                  number(pool->events[POOL_EVICTED] + pool->events[POOL_EXPIRED] +
-                         pool->events[POOL_TRIMMED] + pool->events[POOL_DROPPED]),
-                  number(pool->events[POOL_RETRIED]), number(pool->idle_bytes),
-                  number(pool->peak_idle_bytes), number(pool->rounding_bytes),
-                  number(pool->unaligned), maybe(has_copies, grown->count),
-                  maybe(has_copies, grown->bytes),
-                  number(allocator_saved_ns(&model->allocator, (enum memory_kind)kind)))
-            ->is_dull = !pool->hits && !pool->misses;
-        reallocations += grown->count;
-        reallocated += grown->bytes;
-    }
-    table->footnote = arena_format(
-        table->arena, "Time saved is estimated from the driver's own calls in this run.%s",
-        reallocations
-            ? arena_format(table->arena, " %s reallocation%s copied %s.", COUNT(reallocations),
-                           PLURAL(reallocations), BYTES(reallocated))
-            : "");
 }

@@ -90,3 +90,13 @@ void table_hot_lines(struct table *table, const struct model *model)
                   {"caller.file"}, {"caller.line", NULL, AS_ID}, {"stack", NULL, AS_STACK});
     add_samples(table, model, true);
 }
+
+void table_sampling(struct table *table, const struct model *model)
+{
+    const struct stalls *stalls = &model->stalls;
+
+    table_put(table, "samples", AS_COUNT, number(stalls->samples));
+    table_put(table, "dropped", AS_COUNT, number(stalls->dropped));
+    table_put(table, "period_cycles", AS_COUNT, maybe(stalls->period, stalls->period));
+    table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
+}

@@ -29,7 +29,7 @@ void table_copies(struct table *table, const struct model *model)
     }
 }
 
-void table_copy_sites(struct table *table, const struct model *model)
+void table_copy_lines(struct table *table, const struct model *model)
 {
     TABLE_COLUMNS(table, {"site", "Copied at"}, {"direction", "way"}, {"host_memory", "host"},
                   {"count", "count", AS_COUNT}, {"bytes", "bytes", AS_BYTES},

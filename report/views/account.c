@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { MOST_LINES = 6, NAMED_KERNELS = 3, SMALLEST_PERCENT = 2, DOMINANT_PERCENT = 20 };
-enum { SPREAD_PERCENT = 10, LONGEST_SITE = 54 };
+enum { SPREAD_PERCENT = 10, LONGEST_PLACE = 54 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -129,13 +129,13 @@ static const char *entry_words(struct arena *arena, const struct model *model,
         break;
     }
 
-    const char *site = entry->site ? entry->site : "(no stack)";
+    const char *place = entry->site ? entry->site : "(no stack)";
 
-    if (entry->call && strncmp(site, entry->call, strlen(entry->call)) == 0)
-        return site;
+    if (entry->call && strncmp(place, entry->call, strlen(entry->call)) == 0)
+        return place;
     if (entry->call)
-        return SAY("%s in %s", entry->call, site);
-    return entry->hottest ? SAY("%s, from %s", entry->hottest, site) : site;
+        return SAY("%s in %s", entry->call, place);
+    return entry->hottest ? SAY("%s, from %s", entry->hottest, place) : place;
 }
 
 static struct account_line set_up_line(struct arena *arena, const struct account *account)
@@ -187,12 +187,12 @@ static void add_spread_lines(struct arena *arena, const struct model *model,
             continue;
 
         const char *call = first[activity]->call,
-                   *site = names_fit(arena, first[activity]->site, LONGEST_SITE);
+                   *place = names_fit(arena, first[activity]->site, LONGEST_PLACE);
 
         VEC_PUSH(arena, lines->list,
                  (struct account_line){rest[activity], account_words(activity),
-                                       call ? SAY("at other lines, most in %s at %s", call, site)
-                                            : SAY("at other lines, most at %s", site),
+                                       call ? SAY("at other lines, most in %s at %s", call, place)
+                                            : SAY("at other lines, most at %s", place),
                                        first[activity]->stack});
         rest[activity] = 0;
     }

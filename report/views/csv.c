@@ -12,7 +12,7 @@ static void write_cell(FILE *out, struct arena *arena, const struct cell *cell, 
         fputc('"', out);
         escape_write(out, cell_words(arena, cell, unit), FOR_CSV);
         fputc('"', out);
-    } else if (unit == AS_SHARE || unit == AS_RATE || unit == AS_REAL) {
+    } else if (unit_is_real(unit)) {
         fprintf(out, "%.6g", cell->real);
     } else {
         fprintf(out, "%" PRIu64, cell->number);
@@ -42,20 +42,22 @@ static void write_table(FILE *out, const struct section *section, struct profile
 {
     struct arena arena = {0};
     struct table table = table_build(&arena, section, profile, job);
+    /* The one section that says which process it is needs no columns for that. */
+    bool names_process = profile && section->of_profile != table_process;
 
     if (is_first) {
-        fputs(profile ? "pid,rank," : "", out);
+        fputs(names_process ? "pid,rank," : "", out);
         write_line(out, &table, NULL);
     }
     VEC_EACH(row, table.rows) {
-        if (profile && profile->replay->header.identity.rank >= 0)
+        if (names_process && profile->replay->header.identity.rank >= 0)
             fprintf(out, "%u,%d,", profile->replay->header.identity.pid,
                     profile->replay->header.identity.rank);
-        else if (profile)
+        else if (names_process)
             fprintf(out, "%u,,", profile->replay->header.identity.pid);
         write_line(out, &table, row);
     }
-    if (!table.is_measured || table.is_incomplete)
+    if (!table.is_measured || table_has_losses(&table))
         complain("%s%s%s: %s", profile ? replay_process_name(profile->replay) : "",
                  profile ? ": " : "", section->name,
                  table.is_measured ? "some records were lost, so these figures are affected"

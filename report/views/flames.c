@@ -83,12 +83,12 @@ static void emit_kernel(const struct visit *visit, const struct kernel *kernel,
 {
     uint64_t sampled = 0, so_far = 0, given = 0;
 
-    VEC_EACH(site, timed->stacks)
-        sampled += (*site)->ns;
-    VEC_EACH(site, timed->stacks) {
-        uint64_t due = scaled(timed->ns, so_far += (*site)->ns, sampled);
+    VEC_EACH(each, timed->stacks)
+        sampled += (*each)->ns;
+    VEC_EACH(each, timed->stacks) {
+        uint64_t due = scaled(timed->ns, so_far += (*each)->ns, sampled);
 
-        emit(visit, (*site)->stack, kernel->short_name, due - given);
+        emit(visit, (*each)->stack, kernel->short_name, due - given);
         given = due;
     }
     emit(visit, NULL, kernel->short_name, timed->ns - given);

@@ -163,7 +163,8 @@ static bool is_shown(const struct view *view, const struct section *section)
 {
     if (view->sections.count)
         return view_asked_for(view, section);
-    return !(section->flags & ON_REQUEST) || (view->shows_stacks && (section->flags & WITH_STACKS));
+    return !(section->flags & (ON_REQUEST | FACTS)) ||
+           (view->shows_stacks && (section->flags & WITH_STACKS));
 }
 
 static void draw_tables(const struct view *view, struct profile *profile, struct job *job)
@@ -171,12 +172,13 @@ static void draw_tables(const struct view *view, struct profile *profile, struct
     for (const struct section *section = section_table; section->name; section++) {
         struct arena arena = {0};
 
-        if (!is_shown(view, section) || !section->of_job != !job || section->of_verdict)
+        if (!is_shown(view, section) || !section->of_job != !job || (section->flags & FINDINGS))
             continue;
 
         struct table table = table_build(&arena, section, profile, job);
 
-        if (section->of_process == table_chart)
+        table = table_upright(&table);
+        if (section->flags & CHART)
             draw_chart(view, &table, profile);
         else
             text_table(view, &table);
@@ -186,14 +188,17 @@ static void draw_tables(const struct view *view, struct profile *profile, struct
 
 static bool shows_findings(const struct view *view)
 {
-    return !view->sections.count || view_asked_for(view, section_find("findings"));
+    VEC_EACH(section, view->sections)
+        if ((*section)->flags & FINDINGS)
+            return true;
+    return !view->sections.count;
 }
 
 static void draw_process(const struct view *view, struct profile *profile)
 {
     struct summary summary;
 
-    summary_of_process(&profile->replay->arena, &profile->model, &summary);
+    summary_of_process(&profile->replay->arena, profile, &summary);
     draw_summary(view, &summary);
     draw_notes(view, profile->verdict.notes.at, profile->verdict.notes.count, SIZE_MAX);
     if (!view->sections.count)
@@ -246,10 +251,11 @@ static void draw_job(const struct view *view, struct job *job)
     draw_tables(view, NULL, job);
 }
 
-static bool asks_for(const struct view *view, bool of_job)
+/* The job's own report has the findings of its processes. */
+static bool asks_for_each(const struct view *view)
 {
     VEC_EACH(section, view->sections)
-        if (!(*section)->of_job != of_job && !(*section)->of_verdict)
+        if (!(*section)->of_job && !((*section)->flags & FINDINGS))
             return true;
     return false;
 }
@@ -263,8 +269,8 @@ void view_text(const struct view *view, struct run *run)
     /* A launcher that only asks how many GPUs there are should not turn one report into two. */
     bool has_one_worker = job.active.count == 1 && job.ranks <= 1 && !view->shows_each;
 
-    if (asks_for(view, true) || (view_is_job(view, &job) && !has_one_worker)) {
-        bool shows_each = view->shows_each || asks_for(view, false);
+    if (view_asked_for_job(view) || (view_is_job(view, &job) && !has_one_worker)) {
+        bool shows_each = view->shows_each || asks_for_each(view);
 
         draw_job(view, &job);
         for (size_t i = 0; shows_each && i < run->profiles.count; i++) {

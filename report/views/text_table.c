@@ -220,7 +220,7 @@ static void draw_footnote(const struct view *view, const char *words)
 void text_table(const struct view *view, const struct table *table)
 {
     bool is_asked = view_asked_for(view, table->section);
-    size_t top = table->section->flags & ALL_ROWS ? SIZE_MAX : view->top, hidden = 0;
+    size_t top = table->section->flags & (ALL_ROWS | FACTS) ? SIZE_MAX : view->top, hidden = 0;
     VEC(struct row *) rows = {0};
 
     VEC_EACH(row, table->rows) {

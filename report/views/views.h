@@ -28,13 +28,22 @@ static inline bool view_asked_for(const struct view *view, const struct section 
     return false;
 }
 
+/* Whether a section of the job was asked for. */
+static inline bool view_asked_for_job(const struct view *view)
+{
+    VEC_EACH(asked, view->sections)
+        if ((*asked)->of_job)
+            return true;
+    return false;
+}
+
 /* Whether there is more to the run than one process. */
 static inline bool view_is_job(const struct view *view, const struct job *job)
 {
     return job->run->profiles.count > 1 || (job->ranks > 1 && !view->is_selective);
 }
 
-/* summary.c: the words of the first screen, which text and HTML share. */
+/* summary.c: the words of the first screen, made from the tables, for text and HTML. */
 
 struct summary_line {
     const char *label, *words;
@@ -45,8 +54,9 @@ struct summary {
     VEC(struct summary_line) lines;
 };
 
-void summary_of_process(struct arena *arena, const struct model *model, struct summary *summary);
-void summary_of_job(struct arena *arena, struct job *job, struct summary *summary);
+void summary_of_process(struct arena *arena, const struct profile *profile,
+                        struct summary *summary);
+void summary_of_job(struct arena *arena, const struct job *job, struct summary *summary);
 
 /* text_table.c */
 

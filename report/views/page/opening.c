@@ -223,7 +223,7 @@ void page_write_process_opening(struct page *page, struct profile *profile)
                                       account_all_clear(&page->arena, &profile->model)};
     struct summary summary;
 
-    summary_of_process(&page->arena, &profile->model, &summary);
+    summary_of_process(&page->arena, profile, &summary);
     write_summary(page, &summary);
     write_notes(page, profile->verdict.notes.at, profile->verdict.notes.count);
     write_account(page, &profile->model, "");

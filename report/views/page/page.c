@@ -45,7 +45,9 @@ static void plan_page(struct page_plan *plan, const struct view *view, struct ru
     struct job *job = &plan->job;
 
     job_build(job, run);
-    if (job->active.count == 1 && job->ranks <= 1)
+    if (view_asked_for_job(view))
+        plan->alone = NULL;
+    else if (job->active.count == 1 && job->ranks <= 1)
         plan->alone = job->active.at[0];
     else if (!view_is_job(view, job))
         plan->alone = run->profiles.at[0];
@@ -63,7 +65,7 @@ static const char *headline_of(struct page *page, struct profile *profile)
 {
     struct summary summary;
 
-    summary_of_process(&page->arena, &profile->model, &summary);
+    summary_of_process(&page->arena, profile, &summary);
     return summary.headline;
 }
 

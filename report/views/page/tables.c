@@ -46,7 +46,7 @@ static const char *sort_key(struct page *page, const struct cell *cell, enum uni
         return "data-value=-1";
     if (unit == AS_TEXT)
         return PAGE_SAY("data-value=%.0f", volume_of(cell->text));
-    if (unit == AS_SHARE || unit == AS_RATE || unit == AS_REAL)
+    if (unit_is_real(unit))
         return PAGE_SAY("data-value=%.9g", cell->real);
     return PAGE_SAY("data-value=%" PRIu64, cell->number);
 }
@@ -137,6 +137,13 @@ static void write_table(struct page *page, const struct table *table)
     fputs("</details>\n", page->out);
 }
 
+/* Unasked, the page does not repeat what its opening and its timelines show. */
+static bool is_shown(const struct view *view, const struct section *section)
+{
+    return view->sections.count ? view_asked_for(view, section)
+                                : !(section->flags & (FINDINGS | FACTS | CHART));
+}
+
 void page_write_tables(struct page *page, struct profile *profile, struct job *job)
 {
     const char *unmeasured = "";
@@ -145,14 +152,14 @@ void page_write_tables(struct page *page, struct profile *profile, struct job *j
     for (const struct section *section = section_table; section->name; section++) {
         struct arena arena = {0};
 
-        if (!section->of_job != !job || section->of_verdict || section->of_process == table_chart ||
-            (page->view->sections.count && !view_asked_for(page->view, section)))
+        if (!section->of_job != !job || !is_shown(page->view, section))
             continue;
 
         struct table table = table_build(&arena, section, profile, job);
 
         if (!table.is_measured)
             unmeasured = PAGE_SAY("%s%s%s", unmeasured, *unmeasured ? ", " : "", section->name);
+        table = table_upright(&table);
         write_table(page, &table);
         arena_free(&arena);
     }

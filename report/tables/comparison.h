@@ -1,33 +1,21 @@
 /* Two runs side by side. Sites and kernels are matched by name, since addresses and lines move. */
 #pragma once
 
-#include "report/runs/run.h"
+#include "report/tables/table.h"
 
 enum metric {
-    M_PEAK_BYTES,
-    M_MANAGED_PEAK_BYTES,
-    M_PINNED_PEAK_BYTES,
-    M_LEAKED_BYTES,
-    M_ALLOCATIONS,
-    M_BYTES,
-    M_FAILURES,
-    M_LAUNCHES,
-    M_KERNEL_NS,
-    M_GPU_BUSY_NS,
-    M_COPIES,
-    M_COPY_BYTES,
-    M_MIGRATED_BYTES,
-    M_WAITING_NS,
-    M_WALL_NS,
-    M_FINDINGS,
-    M_STEP_NS,
-    M_STEP_IDLE_NS,
+#define METRIC(id, ...) id,
+#include "report/tables/metrics.def"
+#undef METRIC
     METRICS
 };
 
 struct metric_info {
     const char *name;
     enum unit unit;
+    enum { SUM, WORST } over_processes;
+    const char *section, *column;
+    const char *const *rows; /* ends with NULL */
 };
 
 extern const struct metric_info metric_table[METRICS];

@@ -1,4 +1,4 @@
-#include "report/runs/comparison.h"
+#include "report/tables/comparison.h"
 
 #include "report/symbols/names.h"
 
@@ -7,24 +7,10 @@
 #define NO_LOOP "was not measured, since no main loop was found"
 
 const struct metric_info metric_table[METRICS] = {
-    {"peak_bytes", AS_BYTES},
-    {"managed_peak_bytes", AS_BYTES},
-    {"pinned_peak_bytes", AS_BYTES},
-    {"leaked_bytes", AS_BYTES},
-    {"allocations", AS_COUNT},
-    {"bytes", AS_BYTES},
-    {"failures", AS_COUNT},
-    {"launches", AS_COUNT},
-    {"kernel_ns", AS_TIME},
-    {"gpu_busy_ns", AS_TIME},
-    {"copies", AS_COUNT},
-    {"copy_bytes", AS_BYTES},
-    {"migrated_bytes", AS_BYTES},
-    {"waiting_ns", AS_TIME},
-    {"wall_ns", AS_TIME},
-    {"findings", AS_COUNT},
-    {"step_ns", AS_TIME},
-    {"step_idle_ns", AS_TIME},
+#define METRIC(id, name, unit, over, section, column, ...)                                         \
+    {name, unit, over, section, column, (const char *const[]){__VA_ARGS__, NULL}},
+#include "report/tables/metrics.def"
+#undef METRIC
 };
 
 /* One side's site or kernel. */
@@ -50,9 +36,8 @@ struct builder {
 static void combine(uint64_t sum[METRICS], const uint64_t part[METRICS])
 {
     for (int i = 0; i < METRICS; i++)
-        sum[i] = i <= M_PINNED_PEAK_BYTES || i == M_WALL_NS || i >= M_STEP_NS
-                     ? larger(sum[i], part[i])
-                     : sum[i] + part[i];
+        sum[i] =
+            metric_table[i].over_processes == WORST ? larger(sum[i], part[i]) : sum[i] + part[i];
 }
 
 static void add_item(struct builder *builder, enum diff_side side, const char *key,
@@ -109,61 +94,59 @@ static void add_site(struct builder *builder, enum diff_side side, const struct 
                  item, false);
 }
 
-static void note_unknowns(const char *unknown[METRICS], const struct profile *profile)
+static bool takes_row(const struct metric_info *metric, const struct row *row)
 {
-    for (int i = 0; i < METRICS; i++) {
-        bool is_gpu = (i >= M_LAUNCHES && i <= M_COPY_BYTES) || i >= M_STEP_NS;
-        enum trace_loss records = is_gpu                  ? LOSS_GPU
-                                  : i == M_MIGRATED_BYTES ? LOSS_UVM
-                                  : i == M_WAITING_NS     ? LOSS_OTHER
-                                                          : LOSS_MEMORY;
+    for (const char *const *name = metric->rows; *name; name++)
+        if (strcmp(*name, row->cells[0].text) == 0)
+            return true;
+    return !metric->rows[0];
+}
 
-        if ((is_gpu && !replay_saw_gpu(profile->replay)) ||
-            (i == M_MIGRATED_BYTES && !replay_measured(profile->replay, MEASURED_UVM)) ||
-            (i == M_WAITING_NS && !replay_measured(profile->replay, MEASURED_CALLS)))
+static struct cell measure(const struct metric_info *metric, const struct profile *profile)
+{
+    struct arena arena = {0};
+    struct table table = table_build(&arena, section_find(metric->section), profile, NULL);
+    struct cell sum = incomplete_if(table.is_incomplete, maybe(table.is_measured, 0));
+    size_t column = table_column(&table, metric->column);
+
+    VEC_EACH(row, table.rows) {
+        const struct cell *cell = &row->cells[column];
+
+        if (!takes_row(metric, row))
+            continue;
+        sum.is_known &= cell->is_known;
+        sum.is_incomplete |= cell->is_incomplete;
+        sum.number += cell->is_known ? cell->number : 0;
+    }
+    arena_free(&arena);
+    return sum;
+}
+
+static void add_totals(struct comparison *comparison, enum diff_side side,
+                       const struct profile *profile)
+{
+    const char **unknown = comparison->unknown[side];
+    uint64_t value[METRICS];
+
+    for (int i = 0; i < METRICS; i++) {
+        struct cell figure = measure(&metric_table[i], profile);
+
+        value[i] = figure.number;
+        if (!figure.is_known)
             unknown[i] = "was not measured";
         else if (!replay_is_complete(profile->replay))
             unknown[i] = "comes from a partial trace";
-        else if (i != M_WALL_NS && replay_lacks(profile->replay, records))
+        else if (figure.is_incomplete)
             unknown[i] = "has lost records";
-        else if (i >= M_STEP_NS && !profile->model.steps.count && profile->model.kernels.launches)
-            unknown[i] = NO_LOOP;
     }
+    if (value[M_LAUNCHES] && !value[M_STEP_NS] && !unknown[M_STEP_NS])
+        unknown[M_STEP_NS] = unknown[M_STEP_IDLE_NS] = NO_LOOP;
+    combine(comparison->total[side], value);
 }
 
 static void add_profile(struct builder *builder, enum diff_side side, const struct profile *profile)
 {
-    uint64_t value[METRICS] = {
-        [M_LAUNCHES] = profile->model.kernels.launches,
-        [M_KERNEL_NS] = profile->model.kernels.ns,
-        [M_GPU_BUSY_NS] = profile->replay->timelines.any.busy_ns,
-        [M_MIGRATED_BYTES] = uvm_moved(&profile->model.unified.totals),
-        [M_WAITING_NS] = profile->model.waits.ns,
-        [M_WALL_NS] = replay_wall_ns(profile->replay),
-        [M_FINDINGS] = profile->verdict.findings.count,
-        [M_STEP_NS] = profile->model.steps.median_ns,
-        [M_STEP_IDLE_NS] = (uint64_t)((double)profile->model.steps.median_ns *
-                                      (profile->model.steps.gpu_busy_share < 1
-                                           ? 1 - profile->model.steps.gpu_busy_share
-                                           : 0)),
-    };
-
-    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
-        const struct memory_totals *totals = &profile->model.memory.totals[kind];
-
-        value[M_PEAK_BYTES + kind] = totals->peak_bytes;
-        value[M_LEAKED_BYTES] += totals->leaked_bytes;
-        value[M_ALLOCATIONS] += totals->allocations;
-        value[M_BYTES] += totals->bytes;
-        value[M_FAILURES] += totals->failures;
-    }
-    for (int direction = 0; direction < COPY_SET; direction++) {
-        value[M_COPIES] += copies_total(&profile->model.copies, (enum direction)direction).count;
-        value[M_COPY_BYTES] +=
-            copies_total(&profile->model.copies, (enum direction)direction).bytes;
-    }
-    combine(builder->comparison->total[side], value);
-    note_unknowns(builder->comparison->unknown[side], profile);
+    add_totals(builder->comparison, side, profile);
     VEC_EACH(site, profile->model.memory.sites)
         add_site(builder, side, &profile->model, *site);
     VEC_EACH(kernel, profile->replay->kernels.list) {
