@@ -26,7 +26,7 @@ def job(cuprof):
 @pytest.fixture
 def hostile(cuprof):
     names = {"program": HOSTILE, "host": HOSTILE, "ranks": 2}
-    ranks = [scenarios.everything(HOSTILE, rank=i, **names) for i in range(2)]
+    ranks = [scenarios.everything(HOSTILE, steps=12, rank=i, **names) for i in range(2)]
     for t in ranks:
         t.event("tensor", address=512, bytes=512, stack=t.at(12, HOSTILE, HOSTILE), reserved=1024)
     return cuprof.save(ranks)
@@ -163,7 +163,7 @@ def test_events_are_one_line_each_in_time_order(cuprof):
 
 def test_hostile_names_are_text_in_every_csv_table(cuprof, hostile):
     cells = []
-    for section in set(sections(cuprof)) - {"missing-ranks"}:
+    for section in sorted(set(sections(cuprof)) - {"missing-ranks"}):
         table = rows(cuprof, section, hostile)
         assert table and all(None not in (*row, *row.values()) for row in table), section
         cells += [cell for row in table for cell in row.values()]
