@@ -69,7 +69,7 @@ struct section {
 };
 
 #define SECTION(name, key, source, function, flags)                                                \
-    void function(struct table *table, const struct source *source);
+    void function(struct table *table, const struct source *of);
 #include "report/tables/sections.def"
 #undef SECTION
 
