@@ -20,9 +20,12 @@ EVENT_TABLES = {"kernels", "copies", "calls", "uvm", "ranges"}
 @pytest.fixture
 def job(cuprof):
     """It has something to show in every section."""
-    ranks = [scenarios.everything(steps=12 + i, rank=i, ranks=3) for i in range(2)]
-    for t in ranks:
+    ranks = [scenarios.everything(steps=1, rank=i, ranks=3, host=b"n%d" % i) for i in range(2)]
+    for t, work_ms in zip(ranks, (5, 20)):
         t.event("tensor", address=512, bytes=512, stack=t.at(12), reserved=1024)
+        for _ in range(12):
+            t.kernel("work", work_ms * MS, stack=t.at(50))
+            t.kernel("ncclDevKernel_AllReduce", (22 - work_ms) * MS, stack=t.at(60))
     return cuprof.save(ranks)
 
 
