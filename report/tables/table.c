@@ -1,5 +1,7 @@
 #include "report/tables/table.h"
 
+#include "report/util/escape.h"
+
 #include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
