@@ -120,6 +120,12 @@ static int by_rank(const void *left, const void *right)
                               : descending(b->started_unix_ns, a->started_unix_ns);
 }
 
+void run_sort(struct run *run)
+{
+    if (run->profiles.count)
+        qsort(run->profiles.at, run->profiles.count, sizeof(struct profile *), by_rank);
+}
+
 bool run_read(struct run *run, const struct run_options *options)
 {
     struct sources *sources = &run->sources;
@@ -135,8 +141,7 @@ bool run_read(struct run *run, const struct run_options *options)
     for (size_t i = 0; i < sources->list.count; i++)
         if (work.profiles[i])
             VEC_PUSH(&sources->arena, run->profiles, work.profiles[i]);
-    if (run->profiles.count)
-        qsort(run->profiles.at, run->profiles.count, sizeof(struct profile *), by_rank);
+    run_sort(run);
     return run_check_any(run, options);
 }
 

@@ -30,6 +30,9 @@ void run_update(struct profile *profile);
 /* Reads a profile to its end, and complains if the trace is damaged. */
 void run_replay(struct run *run, struct profile *profile);
 
+/* Puts the profiles in order, for a caller that has read them one by one. */
+void run_sort(struct run *run);
+
 /* Reads every trace found. Returns false if none could be read. */
 bool run_read(struct run *run, const struct run_options *options);
 

@@ -1,5 +1,4 @@
 report_sources += files(
-  'account.c', 'findings.c', 'frameworks.c',
-  'job.c', 'kernels.c', 'memory.c', 'sections.c', 'stalls.c', 'table.c', 'time.c',
+  'account.c', 'comparison.c', 'findings.c', 'frameworks.c', 'history.c', 'job.c', 'kernels.c',
+  'memory.c', 'pool.c', 'process.c', 'sections.c', 'stalls.c', 'table.c', 'time.c', 'unified.c',
 )
-report_sources += files('history.c')

@@ -1,6 +1,6 @@
 report_sources += files(
   'columns.c', 'dictionary.c', 'flame_tree.c', 'gaps.c', 'labels.c', 'opening.c', 'page.c',
-  'picture.c', 'reel.c', 'slices.c', 'tables.c',
+  'picture.c', 'slice_buffer.c', 'slices.c', 'tables.c',
 )
 
 # The page's style and script, as lists of bytes for page.c to include.
