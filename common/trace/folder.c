@@ -5,7 +5,9 @@
 #include "common/util/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -92,14 +94,17 @@ bool trace_is_alive(const struct trace_header *header)
     uint64_t started = header->identity.started_unix_ns;
     bool is_recent =
         since(trace_last_seen_unix_ns(header), clock_read(CLOCK_REALTIME)) < SILENCE_NS;
+    pid_t pid = (pid_t)header->identity.pid;
     struct proc_status status;
 
     if (header->progress.finished || header->progress.ending != ENDING_UNKNOWN)
         return false;
     if (!trace_is_from_this_host(header))
         return is_recent;
-    if (!proc_read_status((pid_t)header->identity.pid, &status))
-        return false;
+
+    /* Mounted with hidepid, /proc does not show another user's processes. */
+    if (!proc_read_status(pid, &status))
+        return is_recent && pid > 0 && kill(pid, 0) != 0 && errno == EPERM;
 
     /* Process ids are reused, so a silent process must also be of the right age. */
     return is_recent || (since(started, status.started_unix_ns) < NS_PER_S &&
