@@ -162,9 +162,10 @@ static void describe(struct trace_identity *identity, bool simulated)
     const struct settings *settings = &process.settings;
     bool paused = settings->paused || settings->range || settings->delay_ns;
 
-    identity->options = (settings->deep ? TRACE_DEEP : 0) | (simulated ? TRACE_SIMULATED : 0) |
-                        (settings->whole_graphs ? TRACE_WHOLE_GRAPHS : 0) |
-                        (paused ? TRACE_STARTS_PAUSED : 0);
+    identity->options =
+        (settings->deep ? TRACE_DEEP : 0) | (simulated ? TRACE_SIMULATED : 0) |
+        (settings->whole_graphs ? TRACE_WHOLE_GRAPHS : 0) | (settings->light ? TRACE_LIGHT : 0) |
+        (settings->skips_host ? TRACE_NO_HOST : 0) | (paused ? TRACE_STARTS_PAUSED : 0);
     identity->pid = (uint32_t)getpid();
     identity->level = settings->level;
     identity->rank = process.membership.rank;

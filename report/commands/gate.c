@@ -1,6 +1,9 @@
 #include "report/commands/gate.h"
 
 #include "common/settings/membership.h"
+#include "report/commands/commands.h"
+#include "report/rules/needs.h"
+#include "report/runs/job.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -166,69 +169,163 @@ bool gate_doubts_cupti(const struct profile *profile)
            (replay_measured(replay, MEASURED_GPU) && replay_missing_launches(replay));
 }
 
-/* What a rule would object to, had the process been recorded with other sources of data. */
-static const char *objection_if(struct profile *profile, const char *rule, uint64_t measured,
-                                uint32_t options)
+static const char *why_blind(const struct profile *profile, const struct rule_row *row)
 {
-    struct trace_header *header = &profile->replay->header, actual = *header;
+    const char *why = rules_why_blind(row->name, &profile->model);
 
-    header->progress.measured = measured;
-    header->identity.options = options;
-
-    const char *objection = rules_why_blind(rule, &profile->model);
-
-    *header = actual;
-    return objection;
-}
-
-static const char *why_blind(struct profile *profile, const char *rule, uint64_t excused,
-                             uint32_t options)
-{
-    const struct replay *replay = profile->replay;
-    uint64_t measured = replay->header.progress.measured;
-    /* A rule that reads the GPU's timeline also reads the calls that fed it. */
-    uint64_t usable = measured & MEASURED_CALLS ? measured : measured & ~(uint64_t)MEASURED_GPU;
-    const char *objection = objection_if(profile, rule, usable | excused, options);
-
-    /* This rule finds slow loads without CUPTI, but learns of compiling only from it. */
-    bool is_slow_start = strcmp(rule, "slow-start") == 0;
-
-    if (objection)
-        return objection;
-    if (is_slow_start && !(measured & MEASURED_GPU))
-        return "did not record what that rule needs";
-    usable &= ~(uint64_t)(MEASURED_GPU | MEASURED_UVM);
-    if (gate_doubts_cupti(profile) &&
-        (is_slow_start || objection_if(profile, rule, usable | excused, options)))
+    if (!why && ((row->needs | row->partly_needs) & NEEDS_FROM_CUPTI) && gate_doubts_cupti(profile))
         return "has GPU activity that left no record";
-    return NULL;
+    return why;
 }
 
-const char *gate_why_rule_is_blind(struct profile *profile, const char *rule, bool needs_deep)
+static const char *why_not_offered(const struct profile *profile, const struct rule_row *row)
 {
-    struct replay *replay = profile->replay;
-    uint32_t options = replay->header.identity.options;
-    bool is_any = strcmp(rule, "any") == 0, has_managed = false;
+    return needs_why_not_offered(&profile->model, row->needs | row->partly_needs);
+}
 
-    VEC_EACH(used, profile->model.memory.sites)
-        has_managed |= (*used)->site->memory == MEMORY_MANAGED;
+/* What a rule's silence on a run is worth. Each is NULL, or the first process's reason. */
+struct silence {
+    const char *blind;    /* it was asked for or offered, and could not be judged */
+    const char *left_out; /* it was not offered */
+};
 
-    /* A trace in format 1 is held only to the rules that its release had. */
-    uint64_t excused =
-        (has_managed ? 0 : MEASURED_UVM) |
-        (replay->header.identity.version == 1 ? MEASURED_HOST | MEASURED_ALL_CALLS : 0);
+static struct silence silence_of(struct run *run, const struct rule_row *row, bool is_named)
+{
+    struct silence silence = {0};
 
-    for (size_t i = 0; i < RULE_COUNT; i++) {
-        const char *name = rules_name(i), *why = NULL;
+    VEC_EACH(profile, run->profiles) {
+        const char *excuse = is_named ? NULL : why_not_offered(*profile, row);
+        const char *why = excuse ? NULL : why_blind(*profile, row);
 
-        if (is_any)
-            why = why_blind(profile, name, excused, options | (needs_deep ? 0 : TRACE_DEEP));
-        else if (strcmp(name, rule) == 0)
-            why = why_blind(profile, name, 0, options);
-        if (why)
-            return arena_format(&replay->arena, "%s%s%s%s %s", is_any ? "for " : "",
-                                is_any ? name : "", is_any ? ", " : "", replay_process_name(replay),
-                                why);
+        silence.left_out = silence.left_out ? silence.left_out : excuse;
+        if (why && !silence.blind)
+            silence.blind = SAY("%s%s %s", is_named ? "" : SAY("for %s, ", row->name),
+                                replay_process_name((*profile)->replay), why);
+    }
+    return silence;
+}
+
+const char *gate_why_findings_are_short(struct run *run, struct run *other)
+{
+    for (const struct rule_row *row = rule_rows; row < rule_rows + RULE_COUNT; row++) {
+        if (row->is_of_job)
+            continue;
+
+        struct silence silence = silence_of(run, row, false);
+
+        if (silence.blind)
+            return silence.blind;
+        if (silence.left_out && !silence_of(other, row, false).left_out)
+            return SAY("only the other run could be judged for %s (%s)", row->name,
+                       silence.left_out);
     }
     return NULL;
+}
+
+static bool has_fired(const struct verdict *verdict, uint64_t rules)
+{
+    bool any = false;
+
+    VEC_EACH(finding, verdict->findings) {
+        if (!(rules >> finding->id & 1))
+            continue;
+        complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
+        any = true;
+    }
+    return any;
+}
+
+/* Rules with the same reason are named together. */
+static void name_left_out(struct run *run, const char *reasons[RULE_COUNT])
+{
+    const char *text = NULL;
+
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        const char *reason = reasons[i], *names = NULL;
+
+        for (size_t j = i; reason && j < RULE_COUNT; j++) {
+            if (reasons[j] && strcmp(reasons[j], reason) == 0) {
+                names = names ? SAY("%s, %s", names, rule_rows[j].name) : rule_rows[j].name;
+                reasons[j] = NULL;
+            }
+        }
+        if (names)
+            text = SAY("%s%s%s (%s)", text ? text : "", text ? "; " : "", names, reason);
+    }
+    if (text)
+        complain("--fail-on any left out %s", text);
+}
+
+static bool can_judge(struct run *run, const struct job *job, const struct gate_rules *rules)
+{
+    const char *left_out[RULE_COUNT] = {0};
+
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        bool is_named = rules->named >> i & 1;
+
+        if (!is_named && !rules->has_any)
+            continue;
+
+        struct silence silence = {0};
+
+        if (!rule_rows[i].is_of_job || job->workers.count > 1)
+            silence = silence_of(run, &rule_rows[i], is_named);
+        else if (is_named)
+            silence.blind = "that rule needs several processes that use a GPU";
+        else
+            silence.left_out = "needs several processes";
+        if (silence.blind) {
+            complain("--fail-on %s cannot be checked: %s", is_named ? rule_rows[i].name : "any",
+                     silence.blind);
+            return false;
+        }
+        left_out[i] = silence.left_out;
+    }
+    name_left_out(run, left_out);
+    return true;
+}
+
+int gate_check(struct run *run, const struct run_options *options, const struct gate_rules *rules)
+{
+    if (!rules->named && !rules->has_any)
+        return 0;
+
+    const char *why = gate_why_run_is_short(run, options);
+    uint64_t fatal = rules->has_any ? UINT64_MAX : rules->named;
+    struct job job;
+
+    job_build(&job, run);
+
+    bool has_failed = has_fired(&job.verdict, fatal);
+
+    VEC_EACH(profile, run->profiles)
+        has_failed |= has_fired(&(*profile)->verdict, fatal);
+    why = why ? why : gate_why_run_failed(run, options);
+    if (why)
+        complain("--fail-on cannot be checked: %s", why);
+
+    bool is_checked = !why && can_judge(run, &job, rules);
+
+    job_free(&job);
+    return has_failed ? EXIT_GATE_FAILED : is_checked ? 0 : EXIT_BAD_INPUT;
+}
+
+void gate_parse_rules(struct gate_rules *rules, char *list)
+{
+    const char *names[RULE_COUNT + 2] = {"any"};
+
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        names[i + 1] = rule_rows[i].name;
+    for (char *c = list; (c = strchr(c, '_'));)
+        *c = '-';
+    if (!list[strspn(list, ", ")])
+        usage_error("--fail-on needs a rule's name, or any");
+    for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", ")) {
+        int index = command_parse_word("--fail-on", name, names);
+
+        if (index)
+            rules->named |= UINT64_C(1) << (index - 1);
+        else
+            rules->has_any = true;
+    }
 }

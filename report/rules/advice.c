@@ -9,67 +9,73 @@
 
 /* `through` is the start of what the line called. */
 static const struct {
-    const char *through, *rule, *advice;
+    const char *through;
+    enum rule_id rule;
+    const char *advice;
 } table[] = {
-    {"PyTorch", "pageable-copy",
+    {"PyTorch", pageable_copy_rule_id,
      "Use pin_memory=True in the DataLoader, or tensor.pin_memory(), and .to(device, "
      "non_blocking=True)."},
-    {"PyTorch", "repeated-upload",
+    {"PyTorch", repeated_upload_rule_id,
      "Move the tensor to the GPU once, before the loop, or make it a module's buffer "
      "(register_buffer)."},
-    {"PyTorch", "small-copies",
+    {"PyTorch", small_copies_rule_id,
      "Stack the values into one tensor and move that once, as with .tolist() for many .item() "
      "calls."},
-    {"PyTorch", "host-wait",
+    {"PyTorch", host_wait_rule_id,
      "Call .item(), .cpu(), print or synchronize() less often, and upload with non_blocking=True."},
-    {"PyTorch", "allocation-in-loop",
+    {"PyTorch", allocation_in_loop_rule_id,
      "Let PyTorch keep its cache: do not call torch.cuda.empty_cache() in the loop."},
-    {"CuPy", "pageable-copy", "Keep the host array in pinned memory (cupyx.empty_pinned)."},
-    {"JAX", "repeated-upload", "Call jax.device_put once, before the loop, and pass the result."},
-    {"JAX", "host-wait",
+    {"CuPy", pageable_copy_rule_id, "Keep the host array in pinned memory (cupyx.empty_pinned)."},
+    {"JAX", repeated_upload_rule_id,
+     "Call jax.device_put once, before the loop, and pass the result."},
+    {"JAX", host_wait_rule_id,
      "Read results (float, print, block_until_ready) less often: each read waits for the GPU."},
-    {"JAX", "launch-bound", "Put the whole step under jax.jit, and its loop in jax.lax.scan."},
-    {"OpenACC", "repeated-upload", ACC_REGION "with copyin for this array and present here."},
-    {"OpenACC", "round-trip",
+    {"JAX", launch_bound_rule_id,
+     "Put the whole step under jax.jit, and its loop in jax.lax.scan."},
+    {"OpenACC", repeated_upload_rule_id, ACC_REGION "with copyin for this array and present here."},
+    {"OpenACC", round_trip_rule_id,
      ACC_REGION "and use acc update for only the part that the host needs."},
-    {"OpenACC", "needless-download", "Use copyin or create for this array, in place of copy."},
-    {"OpenACC", "pageable-copy", ACC_REGION "so that arrays stay on the GPU."},
-    {"OpenACC", "allocation-in-loop",
+    {"OpenACC", needless_download_rule_id,
+     "Use copyin or create for this array, in place of copy."},
+    {"OpenACC", pageable_copy_rule_id, ACC_REGION "so that arrays stay on the GPU."},
+    {"OpenACC", allocation_in_loop_rule_id,
      ACC_REGION "with create for its work arrays and present here." OWN_BLOCKS},
-    {"OpenACC", "small-copies",
+    {"OpenACC", small_copies_rule_id,
      "Each region copies the scalars and array descriptors that it uses: list them in an acc data "
      "region, or merge regions."},
-    {"OpenACC", "host-wait",
+    {"OpenACC", host_wait_rule_id,
      "Add async, list everything that the regions use in an acc data region, or merge regions: "
      "each one that maps data waits."},
-    {"OpenACC", "launch-bound", "Merge neighbouring regions into one, or add async."},
-    {"OpenMP", "repeated-upload", OMP_REGION "with map(to:) for this array."},
-    {"OpenMP", "round-trip",
+    {"OpenACC", launch_bound_rule_id, "Merge neighbouring regions into one, or add async."},
+    {"OpenMP", repeated_upload_rule_id, OMP_REGION "with map(to:) for this array."},
+    {"OpenMP", round_trip_rule_id,
      OMP_REGION "and use target update for only the part that the host needs."},
-    {"OpenMP", "needless-download",
+    {"OpenMP", needless_download_rule_id,
      "Use map(to:) or map(alloc:) for this array, in place of map(tofrom:)."},
-    {"OpenMP", "pageable-copy", OMP_REGION "so that arrays stay on the GPU."},
-    {"OpenMP", "allocation-in-loop", OMP_REGION "with map(alloc:) for its work arrays." OWN_BLOCKS},
-    {"OpenMP", "small-copies",
+    {"OpenMP", pageable_copy_rule_id, OMP_REGION "so that arrays stay on the GPU."},
+    {"OpenMP", allocation_in_loop_rule_id,
+     OMP_REGION "with map(alloc:) for its work arrays." OWN_BLOCKS},
+    {"OpenMP", small_copies_rule_id,
      "Each region copies the scalars and array descriptors that it uses: map them in a target data "
      "region, or merge regions."},
-    {"OpenMP", "host-wait",
+    {"OpenMP", host_wait_rule_id,
      "Add nowait with depend clauses, or merge regions: each target region waits for the GPU."},
-    {"OpenMP", "launch-bound", "Merge neighbouring target regions into one, or add nowait."},
-    {"Kokkos::", "host-wait",
+    {"OpenMP", launch_bound_rule_id, "Merge neighbouring target regions into one, or add nowait."},
+    {"Kokkos::", host_wait_rule_id,
      "Drop fences that the host does not need, give deep_copy an execution space, and reduce into "
      "a View."},
-    {"Kokkos::", "launch-bound",
+    {"Kokkos::", launch_bound_rule_id,
      "Merge neighbouring parallel_for calls, or put the step in a Kokkos graph."},
-    {"Kokkos::", "pageable-copy", "Keep the host View in Kokkos::SharedHostPinnedSpace."},
+    {"Kokkos::", pageable_copy_rule_id, "Keep the host View in Kokkos::SharedHostPinnedSpace."},
 };
 
-const char *advice_in_framework(const char *rule, const struct line *line, const char *otherwise)
+const char *advice_in_framework(enum rule_id rule, const struct line *line, const char *otherwise)
 {
     const char *through = line ? line->location.through : NULL;
 
     for (size_t i = 0; through && i < COUNT_OF(table); i++)
-        if (strcmp(rule, table[i].rule) == 0 &&
+        if (rule == table[i].rule &&
             strncmp(through, table[i].through, strlen(table[i].through)) == 0)
             return table[i].advice;
     return otherwise;

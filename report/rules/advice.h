@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/replay/lines.h"
+#include "report/rules/rows.h"
 
 /* Returns `otherwise` if there is nothing particular to say. `line` may be NULL. */
-const char *advice_in_framework(const char *rule, const struct line *line, const char *otherwise);
+const char *advice_in_framework(enum rule_id rule, const struct line *line, const char *otherwise);

@@ -31,13 +31,12 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         if (repeats < FEWEST_ROUNDS || used->frees < used->peak_blocks * ROUNDS_PER_BLOCK ||
             used->api == API_MALLOC_ASYNC ||
             !rule_matters(model, saving, site->line->location.through ? 0 : 1) ||
-            verdict_has(verdict, "regrow", site->line) ||
+            verdict_gives_way(verdict, site->line) ||
             (site->line->location.is_framework && !frame_is_users(site->line->location.frame)))
             continue;
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "allocation-in-loop",
                 .stack = used->stack,
                 .site = site,
                 .count = used->frees,
@@ -59,4 +58,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule allocation_in_loop_rule = {"allocation-in-loop", apply};
+const struct rule allocation_in_loop_rule = {apply};

@@ -43,6 +43,22 @@ struct costly_group {
     const char *name;
 };
 
+/*
+ * Calls too quick to be recorded show only in samples. Those of graphics interoperation belong in
+ * each frame, and changing a built graph's parameters is the way to avoid building it again.
+ */
+static enum costly_kind kind_by_name(const char *call)
+{
+    if (strstr(call, "Graphics") || (strstr(call, "GraphExec") && strstr(call, "Set")) ||
+        strstr(call, "GraphNodeSetEnabled") || strstr(call, "Launch"))
+        return COSTLY_KINDS;
+    if (strstr(call, "Graph"))
+        return GRAPHS;
+    if (strstr(call, "Create") || strstr(call, "Destroy"))
+        return CREATING;
+    return strstr(call, "Get") ? QUERIES : COSTLY_KINDS;
+}
+
 static enum costly_kind kind_of(const struct entry *entry)
 {
     if (entry->activity == DOING_LOADING)
@@ -71,12 +87,7 @@ static enum costly_kind kind_of(const struct entry *entry)
     case API_CONFIGURE:
         return SETTINGS;
     case API_NONE:
-        /* Calls too quick to be recorded show only in samples. */
-        return !entry->call                                                      ? COSTLY_KINDS
-               : strstr(entry->call, "Graph") && !strstr(entry->call, "Launch")  ? GRAPHS
-               : strstr(entry->call, "Create") || strstr(entry->call, "Destroy") ? CREATING
-               : strstr(entry->call, "Get")                                      ? QUERIES
-                                                                                 : COSTLY_KINDS;
+        return entry->call ? kind_by_name(entry->call) : COSTLY_KINDS;
     default:
         return COSTLY_KINDS;
     }
@@ -162,7 +173,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
         verdict_add(verdict,
                     (struct finding){
-                        .rule = "costly-call",
                         .stack = heaviest.stack,
                         .count = group->count,
                         .has_saving = true,
@@ -175,4 +185,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule costly_call_rule = {"costly-call", apply, rule_needs_all_calls};
+const struct rule costly_call_rule = {apply};

@@ -11,7 +11,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const struct site_paging *paging = SIDE_READ(model->unified.by_site, site->index);
 
         if (paging->totals.gpu_fault_groups < FEWEST_FAULT_GROUPS || paging->largest < SMALLEST ||
-            verdict_has(verdict, "ping-pong", site->line))
+            verdict_gives_way(verdict, site->line))
             continue;
 
         /* A prefetch still has to move the bytes. */
@@ -23,7 +23,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "fault-storm",
                 .stack = used->stack,
                 .count = paging->totals.gpu_fault_groups,
                 .bytes = paging->demanded.bytes,
@@ -39,4 +38,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule fault_storm_rule = {"fault-storm", apply, rule_needs_uvm};
+const struct rule fault_storm_rule = {apply};

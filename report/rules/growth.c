@@ -58,8 +58,7 @@ static bool keeps_climbing(uint64_t first_rise, uint64_t last_rise, uint64_t sta
 static struct finding climbing(const struct model *model, const struct climb *climb, uint64_t bytes,
                                uint64_t blocks, const char *what)
 {
-    return (struct finding){.rule = "growth",
-                            .count = blocks,
+    return (struct finding){.count = blocks,
                             .bytes = bytes,
                             .urgency = URGENT,
                             .title = SAY("Memory keeps climbing: up %s times in %s, to %s in %s %s",
@@ -150,10 +149,6 @@ static void carry_tally(struct carry *carry, void *state)
               &climb->launches_at_rise);
 }
 
-const struct rule growth_rule = {"growth",
-                                 apply,
-                                 rule_needs_all_frees,
-                                 .types = ON(RECORD_ALLOC) | ON(RECORD_NAME),
-                                 .observe = observe,
-                                 .tally_size = sizeof(struct growth_tally),
+const struct rule growth_rule = {apply, .types = ON(RECORD_ALLOC) | ON(RECORD_NAME),
+                                 .observe = observe, .tally_size = sizeof(struct growth_tally),
                                  .carry = carry_tally};

@@ -120,7 +120,6 @@ static void report(struct verdict *verdict, const struct model *model,
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "host-bound",
             .stack = group->top[0].entry->stack,
             .count = is_in_steps ? steps->count : 1,
             .has_saving = true,
@@ -139,17 +138,17 @@ static void report(struct verdict *verdict, const struct model *model,
 }
 
 /*
- * Dropping a wait hides host work, and a page that stays put spares it its faults. Brief gaps that
- * no sample explains are the launches' own.
+ * Dropping a wait hides whatever the host does. A page that stays put spares only running code its
+ * faults. Brief gaps that no sample explains are the launches' own.
  */
 static bool has_simpler_fix(const struct verdict *verdict, enum host_cause cause, uint64_t ns)
 {
-    VEC_EACH(finding, verdict->findings)
-        if ((strcmp(finding->rule, "host-wait") == 0 || strcmp(finding->rule, "ping-pong") == 0 ||
-             (cause == UNSAMPLED && strcmp(finding->rule, "launch-bound") == 0)) &&
-            finding->saving_ns >= ns / 5 * 4)
-            return true;
-    return false;
+    uint64_t unrelated = cause == UNSAMPLED ? 0
+                         : cause == CODE    ? RULE_BIT(launch_bound)
+                                            : RULE_BIT(launch_bound) | RULE_BIT(ping_pong);
+
+    return verdict_largest_saving(verdict, verdict->applying->gives_way_to & ~unrelated) >=
+           ns / 5 * 4;
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
@@ -183,4 +182,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule host_bound_rule = {"host-bound", apply, rule_needs_all_gpu_records};
+const struct rule host_bound_rule = {apply};

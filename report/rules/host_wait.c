@@ -54,8 +54,7 @@ static bool is_explained(const struct verdict *verdict, const struct line *line,
     const struct line *allocation = waits->allocated_at;
 
     return verdict_explains(verdict, line) ||
-           (allocation && (verdict_has(verdict, "allocation-in-loop", allocation) ||
-                           verdict_has(verdict, "regrow", allocation)));
+           (allocation && verdict_gives_way(verdict, allocation));
 }
 
 static const char *advice_for(const struct model *model, const struct line *line,
@@ -116,7 +115,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "host-wait",
             .stack = heaviest.stack,
             .count = count,
             .has_saving = true,
@@ -142,10 +140,6 @@ static void carry_tally(struct carry *carry, void *state)
     callers_carry(carry, "callers", &tally->callers);
 }
 
-const struct rule host_wait_rule = {"host-wait",
-                                    apply,
-                                    rule_needs_all_gpu_records,
-                                    .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
-                                    .observe = observe,
-                                    .tally_size = sizeof(struct host_wait_tally),
-                                    .carry = carry_tally};
+const struct rule host_wait_rule = {
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY), .observe = observe,
+    .tally_size = sizeof(struct host_wait_tally), .carry = carry_tally};

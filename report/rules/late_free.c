@@ -78,7 +78,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "late-free",
                 .stack = used->stack,
                 .count = late->blocks,
                 .bytes = late->bytes,
@@ -109,7 +108,5 @@ static void carry_tally(struct carry *carry, void *state)
 }
 
 const struct rule late_free_rule = {
-    "late-free",         apply,
-    rule_needs_deep,     .types = ON(RECORD_ALLOC) | ON(RECORD_USE) | ON(RECORD_FREE),
-    .observe = observe,  .tally_size = sizeof(struct late_free_tally),
-    .carry = carry_tally};
+    apply, .types = ON(RECORD_ALLOC) | ON(RECORD_USE) | ON(RECORD_FREE), .observe = observe,
+    .tally_size = sizeof(struct late_free_tally), .carry = carry_tally};

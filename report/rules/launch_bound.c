@@ -87,7 +87,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
     verdict_add(verdict,
                 (struct finding){
-                    .rule = "launch-bound",
                     .stack = stack,
                     .count = launches,
                     .has_saving = true,
@@ -113,11 +112,6 @@ static void carry_tally(struct carry *carry, void *state)
     CARRY_SUMS(carry, tally->interruptions_by_device);
 }
 
-const struct rule launch_bound_rule = {"launch-bound",
-                                       apply,
-                                       rule_needs_all_gpu_records,
-                                       .types =
-                                           ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_ALLOC),
-                                       .observe = observe,
-                                       .tally_size = sizeof(struct launch_bound_tally),
-                                       .carry = carry_tally};
+const struct rule launch_bound_rule = {
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_ALLOC), .observe = observe,
+    .tally_size = sizeof(struct launch_bound_tally), .carry = carry_tally};

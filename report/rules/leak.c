@@ -2,17 +2,6 @@
 
 enum { SMALLEST = 1 << 20, MANY_BLOCKS = 100, FEW_BLOCKS = 10 };
 
-/* A run that was cut off, gave up or lost its context never had the chance to free. */
-static const char *can_judge(const struct model *model)
-{
-    const char *objection = replay_is_complete(model->replay) ? rule_needs_all_frees(model)
-                                                              : rule_needs_whole_trace(model);
-
-    if (objection || !model->replay->header.progress.ending_code)
-        return objection;
-    return "failed, perhaps before it could free its memory";
-}
-
 /* A site that is left with a few blocks most likely needs them until the end. */
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
@@ -26,11 +15,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         bool is_handle = activity_is_set_up(maker);
 
         if ((used->leaked_bytes < SMALLEST && used->leaked_blocks < MANY_BLOCKS) ||
-            !(rule_user_owns(site) || is_handle) || verdict_has(verdict, "growth", site->line))
+            !(rule_user_owns(site) || is_handle) || verdict_gives_way(verdict, site->line))
             continue;
         verdict_add(verdict,
                     (struct finding){
-                        .rule = "leak",
                         .stack = used->stack,
                         .site = site,
                         .count = used->leaked_blocks,
@@ -51,4 +39,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule leak_rule = {"leak", apply, can_judge};
+const struct rule leak_rule = {apply};

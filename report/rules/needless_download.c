@@ -28,7 +28,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "needless-download",
                 .stack = heaviest.stack,
                 .count = count,
                 .bytes = bytes,
@@ -45,4 +44,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule needless_download_rule = {"needless-download", apply, rule_needs_deep};
+const struct rule needless_download_rule = {apply};

@@ -112,7 +112,6 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "out-of-memory",
             .stack = stack,
             .count = tensors->failures,
             .bytes = failure->bytes,
@@ -150,7 +149,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "out-of-memory",
                 .stack = shortage->stack,
                 .count = shortage->count,
                 .bytes = failure->bytes,
@@ -168,4 +166,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule out_of_memory_rule = {"out-of-memory", apply};
+const struct rule out_of_memory_rule = {apply};

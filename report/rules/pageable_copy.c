@@ -64,7 +64,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_explain(verdict, line);
         verdict_add(verdict,
                     (struct finding){
-                        .rule = "pageable-copy",
                         .stack = heaviest.stack,
                         .count = copies.count,
                         .bytes = copies.bytes,
@@ -88,8 +87,6 @@ static void carry_tally(struct carry *carry, void *state)
     CARRY_TRANSFER(carry, tally->large_pinned);
 }
 
-const struct rule pageable_copy_rule = {
-    "pageable-copy",     apply,
-    rule_needs_gpu,      .types = ON(RECORD_COPY),
-    .observe = observe,  .tally_size = sizeof(struct pageable_copy_tally),
-    .carry = carry_tally};
+const struct rule pageable_copy_rule = {apply, .types = ON(RECORD_COPY), .observe = observe,
+                                        .tally_size = sizeof(struct pageable_copy_tally),
+                                        .carry = carry_tally};

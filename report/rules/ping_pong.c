@@ -25,7 +25,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "ping-pong",
                 .stack = used->stack,
                 .count = paging->round_trips,
                 .bytes = moved,
@@ -44,4 +43,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule ping_pong_rule = {"ping-pong", apply, rule_needs_uvm};
+const struct rule ping_pong_rule = {apply};

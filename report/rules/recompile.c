@@ -111,7 +111,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "recompile",
                 .stack = rounds->stack,
                 .count = rounds->count,
                 .has_saving = true,
@@ -122,12 +121,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                 .advice = advice_for(compiler),
             });
     }
-}
-
-static const char *can_judge(const struct model *model)
-{
-    return replay_measured(model->replay, MEASURED_HOST) ? rule_needs_all_gpu_records(model)
-                                                         : "has no samples of host threads";
 }
 
 static void carry_tally(struct carry *carry, void *state)
@@ -144,7 +137,5 @@ static void carry_tally(struct carry *carry, void *state)
 }
 
 const struct rule recompile_rule = {
-    "recompile",         apply,
-    can_judge,           .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_HOST_SAMPLE),
-    .observe = observe,  .tally_size = sizeof(struct recompile_tally),
-    .carry = carry_tally};
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_HOST_SAMPLE),
+    .observe = observe, .tally_size = sizeof(struct recompile_tally), .carry = carry_tally};

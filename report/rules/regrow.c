@@ -25,7 +25,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "regrow",
                 .stack = used->stack,
                 .count = grown->count,
                 .bytes = grown->bytes,
@@ -40,4 +39,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
-const struct rule regrow_rule = {"regrow", apply, rule_needs_calls};
+const struct rule regrow_rule = {apply};

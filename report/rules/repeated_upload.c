@@ -57,7 +57,6 @@ static void find_hashed(struct verdict *verdict, const struct model *model, cons
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "repeated-upload",
             .stack = heaviest.stack,
             .count = repeated->count,
             .bytes = repeated->bytes,
@@ -102,7 +101,6 @@ static void find_sampled(struct verdict *verdict, const struct model *model,
     verdict_explain(verdict, line);
     verdict_add(verdict,
                 (struct finding){
-                    .rule = "repeated-upload",
                     .stack = heaviest.stack,
                     .count = count,
                     .bytes = bytes,
@@ -116,12 +114,6 @@ static void find_sampled(struct verdict *verdict, const struct model *model,
                     .advice = "Upload once and keep the device pointer. If a kernel writes there, "
                               "keep a clean copy on the GPU; --deep tells which.",
                 });
-}
-
-static const char *can_judge(const struct model *model)
-{
-    return replay_measured(model->replay, MEASURED_ALL_CALLS) ? rule_needs_gpu(model)
-                                                              : rule_needs_deep(model);
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
@@ -145,9 +137,7 @@ static void carry_tally(struct carry *carry, void *state)
         CARRY_TRANSFER(carry, *resent);
 }
 
-const struct rule repeated_upload_rule = {"repeated-upload",
-                                          apply,
-                                          can_judge,
+const struct rule repeated_upload_rule = {apply,
                                           hint,
                                           .types = ON(RECORD_CALL),
                                           .observe = observe,

@@ -19,9 +19,8 @@ static void find(struct verdict *verdict, const struct model *model, const struc
     uint64_t saving =
         rule_copy_cost(model, down, COPY_DTOH, bytes) + rule_copy_cost(model, up, COPY_HTOD, bytes);
 
-    if (trips < FEWEST_TRIPS || down->location.library ||
-        verdict_has(verdict, "needless-download", down) ||
-        verdict_has(verdict, "repeated-upload", up) || !rule_idle_matters(model, saving, 3))
+    if (trips < FEWEST_TRIPS || down->location.library || verdict_gives_way(verdict, down) ||
+        verdict_gives_way(verdict, up) || !rule_idle_matters(model, saving, 3))
         return;
 
     struct heaviest heaviest =
@@ -30,7 +29,6 @@ static void find(struct verdict *verdict, const struct model *model, const struc
     verdict_explain(verdict, down);
     verdict_explain(verdict, up);
     verdict_add(verdict, (struct finding){
-                             .rule = "round-trip",
                              .stack = heaviest.stack,
                              .count = trips,
                              .bytes = 2 * bytes,
@@ -55,4 +53,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         find(verdict, model, *line);
 }
 
-const struct rule round_trip_rule = {"round-trip", apply, rule_needs_all_calls};
+const struct rule round_trip_rule = {apply};

@@ -1,24 +1,17 @@
 /*
  * A rule reads the finished analyses and holds its own thresholds. It is one file here and one row
- * in rules.def; docs/findings.md explains each estimate.
+ * in rules.def, which says what it needs and to which rules it gives way. docs/findings.md explains
+ * each estimate.
  */
 #pragma once
 
 #include "report/rules/verdict.h"
 
 struct rule {
-    const char *name;
-
     /* `tally` is what `observe` has counted. */
     void (*apply)(struct verdict *verdict, const struct model *model, const void *tally);
 
-    /*
-     * NULL if this run lets the rule judge; else why not, to follow the process's name. The rule is
-     * then not applied, the report says so, and a gate on it does not pass. May be NULL.
-     */
-    const char *(*can_judge)(const struct model *model);
-
-    /* May stand in for `apply` when the rule cannot judge. */
+    /* May stand in for `apply` when the run lacks what the rule needs. */
     void (*hint)(struct verdict *verdict, const struct model *model, const void *tally);
 
     /*
@@ -41,8 +34,8 @@ uint64_t rule_least_saving(const struct model *model, unsigned percent);
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
 /*
- * For a rule that needs all GPU records, and so takes their absence as idle time. A killed or
- * running process lacks its latest, and the saving must also be far more than those could explain.
+ * For a rule with NEED_IDLE_TIME. A killed or running process lacks its latest GPU records, and the
+ * saving must also be far more than those could explain.
  */
 bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
@@ -59,15 +52,3 @@ bool rule_user_owns(const struct site *site);
  */
 uint64_t rule_copy_cost(const struct model *model, const struct line *line,
                         enum direction direction, uint64_t bytes);
-
-/* Each of these can serve as a `can_judge`. */
-const char *rule_needs_calls(const struct model *model);
-const char *rule_needs_uvm(const struct model *model);
-const char *rule_needs_gpu(const struct model *model);
-const char *rule_needs_all_gpu_records(const struct model *model);
-const char *rule_needs_all_calls(const struct model *model);
-const char *rule_needs_deep(const struct model *model);
-const char *rule_needs_whole_trace(const struct model *model);
-
-/* For a rule that takes the lack of a free as evidence. */
-const char *rule_needs_all_frees(const struct model *model);

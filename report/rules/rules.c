@@ -1,38 +1,26 @@
 #include "report/rules/rules.h"
 
+#include "report/rules/needs.h"
 #include "report/rules/rule.h"
 
-#define RULE(name) extern const struct rule name##_rule;
+#define JOB_RULE(...)
+#define RULE(id, ...) extern const struct rule id##_rule;
 #include "report/rules/rules.def"
 #undef RULE
 
-static const struct rule *const rule_table[RULE_COUNT] = {
-#define RULE(name) &name##_rule,
+/* Those of a process come first in rules.def, so this has the indices of `rule_rows`. */
+static const struct rule *const rule_table[] = {
+#define RULE(id, ...) [id##_rule_id] = &id##_rule,
 #include "report/rules/rules.def"
 #undef RULE
 };
+#undef JOB_RULE
 
-static const struct rule *find(const char *name)
-{
-    for (size_t i = 0; i < RULE_COUNT; i++)
-        if (strcmp(rule_table[i]->name, name) == 0)
-            return rule_table[i];
-    return NULL;
-}
-
-const char *rules_name(size_t index)
-{
-    return rule_table[index]->name;
-}
-
-bool rules_has(const char *name)
-{
-    return find(name);
-}
+enum { PROCESS_RULES = sizeof rule_table / sizeof(struct rule *) };
 
 void rules_begin(struct rule_tallies *tallies, struct arena *arena)
 {
-    for (size_t i = 0; i < RULE_COUNT; i++) {
+    for (size_t i = 0; i < PROCESS_RULES; i++) {
         tallies->of_rule[i] =
             rule_table[i]->observe ? arena_alloc(arena, rule_table[i]->tally_size) : NULL;
         tallies->types |= rule_table[i]->types;
@@ -47,49 +35,45 @@ void rules_observe(struct rule_tallies *tallies, const struct model *model,
     if (!(tallies->types & type))
         return;
 #pragma GCC unroll 64
-    for (size_t i = 0; i < RULE_COUNT; i++)
+    for (size_t i = 0; i < PROCESS_RULES; i++)
         if (rule_table[i]->types & type)
             rule_table[i]->observe(tallies->of_rule[i], model, event);
 }
 
 void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry *carry)
 {
-    for (size_t i = 0; i < RULE_COUNT; i++) {
+    for (size_t i = 0; i < PROCESS_RULES; i++) {
         const struct rule *rule = rule_table[i];
 
         if (rule->carry &&
-            carry_section(carry, arena_format(&carry->scratch, "rule %s", rule->name))) {
+            carry_section(carry, arena_format(&carry->scratch, "rule %s", rule_rows[i].name))) {
             rule->carry(carry, tallies->of_rule[i]);
             carry_close(carry);
         } else if (carry->is_loading && (rule->types & model->replay->types_seen)) {
-            VEC_PUSH(carry->arena, model->uncarried, rule->name);
+            VEC_PUSH(carry->arena, model->uncarried, rule_rows[i].name);
         }
     }
 }
 
 /* A rule may read any analysis, so none judges if one of those lacks the earlier part. */
-static bool lacks_earlier_part(const struct rule *rule, const struct model *model)
+static bool lacks_earlier_part(const struct rule_row *row, const struct model *model)
 {
     VEC_EACH(name, model->uncarried)
-        if (*name == rule->name || !find(*name))
+        if (*name == row->name || !rows_find(*name))
             return true;
     return false;
-}
-
-static const char *own_objection(const struct rule *rule, const struct model *model)
-{
-    if (lacks_earlier_part(rule, model))
-        return "has only its latest events for that rule";
-    return rule->can_judge ? rule->can_judge(model) : NULL;
 }
 
 void rules_apply(const struct rule_tallies *tallies, const struct model *model,
                  struct verdict *verdict)
 {
-    for (size_t i = 0; i < RULE_COUNT; i++) {
-        const struct rule *rule = rule_table[i];
+    unsigned unmet = needs_unmet(model);
 
-        if (!own_objection(rule, model))
+    for (size_t i = 0; i < PROCESS_RULES; i++) {
+        const struct rule *rule = rule_table[i];
+        const struct rule_row *row = verdict->applying = &rule_rows[i];
+
+        if (!(row->needs & unmet) && !lacks_earlier_part(row, model))
             rule->apply(verdict, model, tallies->of_rule[i]);
         else if (rule->hint)
             rule->hint(verdict, model, tallies->of_rule[i]);
@@ -103,8 +87,10 @@ void rules_apply(const struct rule_tallies *tallies, const struct model *model,
 /* What a rule finds in part of a trace stands, but the rest could have held more. */
 const char *rules_why_blind(const char *name, const struct model *model)
 {
-    const struct rule *rule = find(name);
-    const char *objection = rule ? own_objection(rule, model) : NULL;
+    const struct rule_row *row = rows_find(name);
+    const char *why = lacks_earlier_part(row, model)
+                          ? "has only its latest events for that rule"
+                          : needs_why_unmet(model, row->needs | row->partly_needs);
 
-    return objection ? objection : rule_needs_whole_trace(model);
+    return why ? why : needs_why_partial(model);
 }

@@ -3,20 +3,10 @@
 
 #include "report/rules/verdict.h"
 
-enum {
-#define RULE(name) name##_rule_index,
-#include "report/rules/rules.def"
-#undef RULE
-    RULE_COUNT
-};
-
 struct rule_tallies {
     void *of_rule[RULE_COUNT];
     uint64_t types; /* that any rule observes */
 };
-
-const char *rules_name(size_t index);
-bool rules_has(const char *name);
 
 void rules_begin(struct rule_tallies *tallies, struct arena *arena);
 void rules_observe(struct rule_tallies *tallies, const struct model *model,
@@ -25,5 +15,5 @@ void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry
 void rules_apply(const struct rule_tallies *tallies, const struct model *model,
                  struct verdict *verdict);
 
-/* NULL if the silence of this rule, or of "any", means that all is well; else why it does not. */
+/* NULL if the silence of this rule on this process means that all is well; else why it does not. */
 const char *rules_why_blind(const char *name, const struct model *model);

@@ -134,7 +134,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "serialized-streams",
             .stack = tally->worst ? tally->worst->stack : NULL,
             .count = total.chains,
             .has_saving = true,
@@ -146,12 +145,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             .advice = "Give that work the stream that needs it, or build with --default-stream "
                       "per-thread.",
         });
-}
-
-static const char *can_judge(const struct model *model)
-{
-    return model->replay->has_merged_streams ? "used too many streams to tell them apart"
-                                             : rule_needs_all_calls(model);
 }
 
 static void carry_batch(struct carry *carry, struct batch *batch)
@@ -177,11 +170,6 @@ static void carry_tally(struct carry *carry, void *state)
     (void)CARRY_LINK_OR_NULL(carry, line, tally->worst);
 }
 
-const struct rule serialized_streams_rule = {"serialized-streams",
-                                             apply,
-                                             can_judge,
-                                             .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) |
-                                                      ON(RECORD_CALL),
-                                             .observe = observe,
-                                             .tally_size = sizeof(struct serialized_streams_tally),
-                                             .carry = carry_tally};
+const struct rule serialized_streams_rule = {
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL), .observe = observe,
+    .tally_size = sizeof(struct serialized_streams_tally), .carry = carry_tally};

@@ -18,7 +18,6 @@ static void find_jit(struct verdict *verdict, const struct model *model,
     verdict_add(
         verdict,
         (struct finding){
-            .rule = "slow-start",
             .stack = startup->jit_stack,
             .count = startup->needless_jits,
             .happens_once = true,
@@ -41,7 +40,6 @@ static void find_eager(struct verdict *verdict, const struct model *model,
     if (!startup->is_eager || !matters(model, startup->ns[SPAN_LOAD]))
         return;
     verdict_add(verdict, (struct finding){
-                             .rule = "slow-start",
                              .count = 1,
                              .happens_once = true,
                              .has_saving = true,
@@ -61,7 +59,6 @@ static void find_unused(struct verdict *verdict, const struct model *model,
             load->stack->line->location.library)
             continue;
         verdict_add(verdict, (struct finding){
-                                 .rule = "slow-start",
                                  .stack = load->stack,
                                  .count = 1,
                                  .happens_once = true,
@@ -86,4 +83,4 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         find_unused(verdict, model, startup);
 }
 
-const struct rule slow_start_rule = {"slow-start", apply};
+const struct rule slow_start_rule = {apply};

@@ -56,7 +56,6 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(
             verdict,
             (struct finding){
-                .rule = "small-copies",
                 .stack = heaviest.stack,
                 .count = copies.count,
                 .bytes = copies.bytes,
@@ -82,8 +81,6 @@ static void carry_tally(struct carry *carry, void *state)
     callers_carry(carry, "callers", &tally->callers);
 }
 
-const struct rule small_copies_rule = {
-    "small-copies",      apply,
-    rule_needs_gpu,      .types = ON(RECORD_COPY),
-    .observe = observe,  .tally_size = sizeof(struct small_copies_tally),
-    .carry = carry_tally};
+const struct rule small_copies_rule = {apply, .types = ON(RECORD_COPY), .observe = observe,
+                                       .tally_size = sizeof(struct small_copies_tally),
+                                       .carry = carry_tally};

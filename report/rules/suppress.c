@@ -1,6 +1,6 @@
 #include "report/rules/suppress.h"
 
-#include "report/rules/rules.h"
+#include "report/rules/rows.h"
 #include "report/symbols/names.h"
 #include "report/util/escape.h"
 #include "report/util/pasted.h"
@@ -54,7 +54,7 @@ static bool add_line(struct suppressions *suppressions, char *line)
     pattern += strspn(pattern, SPACES);
     for (char *c = rule; *c; c++)
         *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
-    if (strcmp(rule, "*") != 0 && !rules_has(rule))
+    if (strcmp(rule, "*") != 0 && !rows_find(rule))
         return false;
     VEC_PUSH(&suppressions->arena, suppressions->list,
              (struct suppression){rule, arena_format(&suppressions->arena, "%s",

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-static struct finding *find(const struct verdict *verdict, const char *rule,
+static struct finding *find(const struct verdict *verdict, enum rule_id rule,
                             const struct line *line)
 {
     VEC_EACH(finding, verdict->findings)
-        if (finding->line == line && strcmp(finding->rule, rule) == 0)
+        if (finding->line == line && finding->id == rule)
             return finding;
     return NULL;
 }
@@ -18,18 +18,33 @@ static uint64_t saving_with_pattern(const struct verdict *verdict, const struct 
     uint64_t ns = finding->saving_ns;
 
     VEC_EACH(other, verdict->findings)
-        if (other != finding && finding->pattern && other->pattern &&
-            strcmp(other->rule, finding->rule) == 0 &&
+        if (other != finding && finding->pattern && other->pattern && other->id == finding->id &&
             strcmp(other->pattern, finding->pattern) == 0)
             ns += other->saving_ns;
     return ns;
 }
 
-bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line)
+static bool is_among(const struct finding *finding, uint64_t rules)
 {
-    const struct finding *finding = find(verdict, rule, line);
+    return rules >> finding->id & 1;
+}
 
-    return finding && saving_with_pattern(verdict, finding) >= finding->least_ns;
+bool verdict_gives_way(const struct verdict *verdict, const struct line *line)
+{
+    VEC_EACH(finding, verdict->findings)
+        if (finding->line == line && is_among(finding, verdict->applying->gives_way_to) &&
+            saving_with_pattern(verdict, finding) >= finding->least_ns)
+            return true;
+    return false;
+}
+
+uint64_t verdict_largest_saving(const struct verdict *verdict, uint64_t rules)
+{
+    uint64_t ns = 0;
+
+    VEC_EACH(finding, verdict->findings)
+        ns = is_among(finding, rules) ? larger(ns, finding->saving_ns) : ns;
+    return ns;
 }
 
 static void fold(struct finding *into, const struct finding *other)
@@ -48,9 +63,11 @@ void verdict_add(struct verdict *verdict, struct finding finding)
 {
     enum { MAX_FINDINGS = 2000 };
 
+    finding.rule = verdict->applying->name;
+    finding.id = verdict->applying->id;
     finding.line = finding.stack && finding.stack->frames.list.count ? finding.stack->line : NULL;
 
-    struct finding *earlier = find(verdict, finding.rule, finding.line);
+    struct finding *earlier = find(verdict, finding.id, finding.line);
 
     if (!earlier) {
         if (verdict->findings.count < MAX_FINDINGS)
@@ -145,7 +162,7 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
     drop_small(verdict);
     VEC_EACH(finding, verdict->findings) {
         finding->saving_ns = smaller(finding->saving_ns, available_ns);
-        finding->advice = advice_in_framework(finding->rule, finding->line, finding->advice);
+        finding->advice = advice_in_framework(finding->id, finding->line, finding->advice);
         if (finding->others)
             finding->evidence = with_others(verdict->arena, finding);
     }

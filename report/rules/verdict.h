@@ -1,13 +1,16 @@
-/* What the rules have found in one process, and what its report must admit. */
+/* What the rules have found in one process or in a job, and what its report must admit. */
 #pragma once
 
 #include "report/analyses/model.h"
+#include "report/rules/rows.h"
 
 struct finding {
-    const char *rule;
+    const char *rule;        /* the name, and... */
+    enum rule_id id;         /* ...the row, both of which verdict_add fills in */
     const struct line *line; /* NULL if it is about no one line */
     const struct stack *stack;
     const struct site *site; /* if it is about one, which may say more than the line */
+    const struct rank *rank; /* of a job's finding that is about one process */
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
@@ -28,7 +31,8 @@ enum { URGENT = 1, FATAL = 2, MINOR = -1 };
 
 struct verdict {
     struct arena *arena;
-    VEC(struct finding) findings; /* in the end, the most valuable first */
+    const struct rule_row *applying; /* the rule that is at work */
+    VEC(struct finding) findings;    /* in the end, the most valuable first */
     VEC(const char *) notes;
     uint64_t suppressed;
     SIDE_TABLE(bool) explained; /* lines whose time a finding has taken as its own */
@@ -37,8 +41,14 @@ struct verdict {
 /* A second finding for the same rule and line is folded into the first. */
 void verdict_add(struct verdict *verdict, struct finding finding);
 
-/* One that will be dropped as too small does not count. */
-bool verdict_has(const struct verdict *verdict, const char *rule, const struct line *line);
+/*
+ * Whether a rule to which the one at work gives way has a finding at this line. One that will be
+ * dropped as too small does not count.
+ */
+bool verdict_gives_way(const struct verdict *verdict, const struct line *line);
+
+/* Of any one finding of these rules so far. */
+uint64_t verdict_largest_saving(const struct verdict *verdict, uint64_t rules);
 
 void verdict_explain(struct verdict *verdict, const struct line *line);
 

@@ -1,6 +1,5 @@
 #include "report/runs/run.h"
 
-#include "common/trace/folder.h"
 #include "report/util/escape.h"
 #include "report/util/progress.h"
 
@@ -53,19 +52,9 @@ struct profile *run_open(struct run *run, const struct source *source,
     return profile;
 }
 
-void run_update(struct profile *profile)
-{
-    struct replay *replay = profile->replay;
-
-    profile_update(profile);
-    /* A debugger or Ctrl-Z silences a process without ending it. */
-    if (replay->state == STATE_ENDED_EARLY && trace_is_alive(&replay->header))
-        replay->state = STATE_RUNNING;
-}
-
 void run_replay(struct run *run, struct profile *profile)
 {
-    run_update(profile);
+    profile_update(profile);
     profile_finish(profile);
     if (profile->observer && profile->replay->digested_ns)
         complain("%s: --keep holds single events only from %s on", profile->replay->path,
@@ -145,6 +134,15 @@ bool run_read(struct run *run, const struct run_options *options)
     return run_check_any(run, options);
 }
 
+void run_suppress(struct run *run, struct suppressions *suppressions)
+{
+    arena_free(&run->suppressions.arena);
+    run->suppressions = *suppressions;
+    *suppressions = (struct suppressions){0};
+    VEC_EACH(profile, run->profiles)
+        suppressions_apply(&run->suppressions, &(*profile)->verdict);
+}
+
 bool run_check_any(struct run *run, const struct run_options *options)
 {
     if (run->profiles.count)
@@ -159,6 +157,7 @@ int run_close(struct run *run, int status)
 {
     VEC_EACH(profile, run->profiles)
         profile_free(*profile);
+    arena_free(&run->suppressions.arena);
     arena_free(&run->sources.arena);
     return run->sources.had_errors ? 2 : status;
 }

@@ -1,6 +1,7 @@
 /* The profiles of every process that a command line names, read in parallel. */
 #pragma once
 
+#include "report/rules/suppress.h"
 #include "report/runs/profile.h"
 
 struct run_options {
@@ -13,6 +14,7 @@ struct run_options {
 struct run {
     struct sources sources;
     VEC(struct profile *) profiles; /* by rank, then by start */
+    struct suppressions suppressions;
 };
 
 #define RUN_OPTIONS_DEFAULT ((struct run_options){.rank = -1, .pid = -1})
@@ -24,9 +26,6 @@ bool run_find(struct run *run, char *const *paths, size_t count, const struct ru
 struct profile *run_open(struct run *run, const struct source *source,
                          const struct run_options *options);
 
-/* Takes in whatever the trace has gained. */
-void run_update(struct profile *profile);
-
 /* Reads a profile to its end, and complains if the trace is damaged. */
 void run_replay(struct run *run, struct profile *profile);
 
@@ -35,6 +34,9 @@ void run_sort(struct run *run);
 
 /* Reads every trace found. Returns false if none could be read. */
 bool run_read(struct run *run, const struct run_options *options);
+
+/* Silences findings of the processes, and of any job built from them. Takes over the list. */
+void run_suppress(struct run *run, struct suppressions *suppressions);
 
 /* Whether any profile was opened. If not, complains unless that has been done. */
 bool run_check_any(struct run *run, const struct run_options *options);

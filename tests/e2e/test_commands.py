@@ -32,8 +32,9 @@ def test_folded_stacks_add_up_to_the_bytes_allocated(shell):
 
 def test_a_default_run_has_all_that_a_gate_on_any_rule_needs(shell):
     shell.run("sh", "-c", 'sleep 0.5 | "$0" -o whole "$1" held', CUPROF, SCENARIOS)
-    shell.profile("rank", "-o", "blind", "--level=1")
     (shell.folder / "all.txt").write_text("*\n")
     gate = (CUPROF, "report", "--suppress=all.txt", "--fail-on=any")
     shell.run(*gate, "whole")
-    assert "cannot be checked" in shell.run(*gate, "blind", status=2).stderr
+    for option, reason in ("--level=1", "needs level 2"), ("--no-host", "not with --no-host"):
+        shell.profile("rank", "-o", option[2:], option)
+        assert reason in shell.run(*gate, option[2:]).stderr

@@ -173,7 +173,8 @@ def test_a_failing_run_with_a_source_of_data_gone_never_passes_fail_on(cuprof, r
         ranks = rng.randint(1, 3)
         culprit = with_a_launch(WASTEFUL[rule]())
         run = save_job(cuprof, culprit, ranks, rng.randrange(ranks), fault, rng)
-        for gate in [rule] if fault is not_deep and rule in DEEP_RULES else [rule, "any"]:
+        is_left_out = fault is level_one or (fault is not_deep and rule in DEEP_RULES)
+        for gate in [rule] if is_left_out else [rule, "any"]:
             status = status_of(cuprof, "report", "--fail-on", gate, run)
             assert status in ((1, 2) if fault else (1,)), (fault, gate, ranks)
 
@@ -195,8 +196,10 @@ def test_a_failing_run_with_a_source_of_data_gone_never_passes_fail_if(cuprof, m
     worse = scenarios.repeated_upload if metric == "findings" else regressed
     for fault in [None, *FAULTS]:
         ranks = rng.randint(1, 3)
+        culprit = worse()
+        culprit.header.measured = EVERY_SOURCE
         before = save_job(cuprof, sound(deep=True), ranks, 0)
-        after = save_job(cuprof, worse(), ranks, rng.randrange(ranks), fault, rng)
+        after = save_job(cuprof, culprit, ranks, rng.randrange(ranks), fault, rng)
         rise = status_of(cuprof, "diff", f"--fail-if={metric}>+0", before, after)
         fall = status_of(cuprof, "diff", f"--fail-if={metric}<-0", after, before)
         assert {rise, fall} <= ({1, 2} if fault else {1}), (fault, ranks)

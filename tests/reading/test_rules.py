@@ -29,6 +29,8 @@ CASES = {
     "round-trip": (50, 100 * 16 * MIB),
 }
 
+JOB_RULES = ["straggler"]  # in test_job_findings.py
+
 NEAR_MISSES = {
     "out-of-memory-another-error": lambda: s.out_of_memory(error=1),
     "allocation-in-loop-few": lambda: s.allocation_in_loop(rounds=3),
@@ -97,8 +99,8 @@ def test_a_near_miss_does_not_fire(cuprof, name):
 def test_every_rule_has_a_case_and_a_near_miss(cuprof):
     refusal = cuprof.run("report", "--fail-on=?", status=2).stderr
     rules = refusal.partition("expected any, ")[2].replace(" or ", ", ").strip().split(", ")
-    assert sorted(rules) == sorted(CASES)
-    assert all(any(name.startswith(rule) for name in NEAR_MISSES) for rule in rules)
+    assert sorted(rules) == sorted([*CASES, *JOB_RULES])
+    assert all(any(name.startswith(rule) for name in NEAR_MISSES) for rule in CASES)
 
 
 def test_a_well_written_program_has_nothing_to_fix(cuprof):
