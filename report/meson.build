@@ -13,7 +13,7 @@ endif
 
 report_main = files('main.c')
 report_sources = []
-foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'runs', 'tables',
+foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'job', 'runs', 'tables',
                   'views', 'exports', 'commands']
   subdir(folder)
 endforeach

@@ -30,6 +30,8 @@ enum trace_option {
     TRACE_SIMULATED = 1 << 1,
     TRACE_WHOLE_GRAPHS = 1 << 2,
     TRACE_STARTS_PAUSED = 1 << 3,
+    TRACE_LIGHT = 1 << 4,
+    TRACE_NO_HOST = 1 << 5,
 };
 
 /* What the process managed to switch on. A figure whose bit is clear was not measured. */

@@ -137,11 +137,6 @@ static bool any_process(const struct run *run, bool (*is_so)(const struct profil
     return false;
 }
 
-static bool is_deep(const struct profile *profile)
-{
-    return profile->replay->header.identity.options & TRACE_DEEP;
-}
-
 static bool is_windowed(const struct profile *profile)
 {
     return profile->replay->coverage.is_limited;
@@ -179,9 +174,7 @@ static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side
         doubt(diff, side, (enum metric)metric, "its graphs left no record");
     if (any_process(&runs[side], gate_doubts_cupti))
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
-    VEC_EACH(profile, runs[side].profiles)
-        doubt(diff, side, M_FINDINGS,
-              gate_why_rule_is_blind(*profile, "any", any_process(&runs[!side], is_deep)));
+    doubt(diff, side, M_FINDINGS, gate_why_findings_are_short(&runs[side], &runs[!side]));
 }
 
 static void cannot_check(struct diff *diff, const char *what, enum diff_side side,

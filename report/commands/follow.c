@@ -105,7 +105,7 @@ static void catch_up(struct follower *follower, struct profile **profile)
 
     if (again) {
         profile_free(*profile);
-        run_update(*profile = again);
+        profile_update(*profile = again);
     }
 }
 
@@ -117,7 +117,7 @@ bool follow_update(struct follower *follower, char *const *paths, size_t count)
         goes_on |= look_in(follower, paths[i]);
     goes_on &= follower->wanted->pid < 0;
     VEC_EACH(profile, follower->run->profiles) {
-        run_update(*profile);
+        profile_update(*profile);
         catch_up(follower, profile);
         goes_on |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
     }

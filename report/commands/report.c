@@ -2,7 +2,6 @@
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
 #include "report/commands/gate.h"
-#include "report/rules/rules.h"
 #include "report/rules/suppress.h"
 #include "report/util/output.h"
 #include "report/views/views.h"
@@ -56,7 +55,7 @@ struct report_request {
     struct suppressions suppressions;
     int format;
     const char *output;
-    VEC(const char *) fatal_rules;
+    struct gate_rules fatal_rules;
 };
 
 static const char *variable(const char *name)
@@ -96,21 +95,6 @@ static void add_sections(struct report_request *request, char *list)
     }
 }
 
-static void add_rules(struct report_request *request, char *list)
-{
-    const char *names[MAX_WORDS] = {"any"};
-
-    for (size_t i = 0; i < RULE_COUNT; i++)
-        names[i + 1] = rules_name(i);
-    for (char *c = list; (c = strchr(c, '_'));)
-        *c = '-';
-    if (!list[strspn(list, ", ")])
-        usage_error("--fail-on needs a rule's name, or any");
-    for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", "))
-        VEC_PUSH(&request->arena, request->fatal_rules,
-                 names[command_parse_word("--fail-on", name, names)]);
-}
-
 static bool parse(struct command_line *line, struct report_request *request)
 {
     static const char *const formats[] = {"text", "json", "csv", "html", NULL};
@@ -132,7 +116,7 @@ static bool parse(struct command_line *line, struct report_request *request)
         else if (option == OPTION_SUPPRESS)
             ok &= suppressions_read(&request->suppressions, optarg);
         else
-            add_rules(request, optarg);
+            gate_parse_rules(&request->fatal_rules, optarg);
     }
     if (request->format == FORMAT_CSV && request->view.sections.count > 1)
         usage_error("--format csv holds one table; give --section one name");
@@ -140,49 +124,12 @@ static bool parse(struct command_line *line, struct report_request *request)
     return ok;
 }
 
-static bool has_fired(const struct profile *profile, const char *rule)
-{
-    bool any = false;
-
-    VEC_EACH(finding, profile->verdict.findings) {
-        if (strcmp(rule, "any") != 0 && strcmp(rule, finding->rule) != 0)
-            continue;
-        complain("failed on %s: %s; %s", finding->rule, finding->title, finding->evidence);
-        any = true;
-    }
-    return any;
-}
-
-static int check_gate(const struct report_request *request, struct run *run,
-                      const struct run_options *wanted)
-{
-    const char *short_of = request->fatal_rules.count ? gate_why_run_is_short(run, wanted) : NULL;
-    bool has_failed = false, is_blind = short_of;
-
-    if (short_of)
-        complain("--fail-on cannot be checked: %s", short_of);
-    VEC_EACH(rule, request->fatal_rules) {
-        VEC_EACH(profile, run->profiles) {
-            const char *blind = is_blind ? NULL : gate_why_rule_is_blind(*profile, *rule, false);
-
-            if (has_fired(*profile, *rule)) {
-                has_failed = true;
-            } else if (blind) {
-                complain("--fail-on %s cannot be checked: %s", *rule, blind);
-                is_blind = true;
-            }
-        }
-    }
-    return has_failed ? EXIT_GATE_FAILED : is_blind ? EXIT_BAD_INPUT : 0;
-}
-
 static void show(struct report_request *request, struct run *run)
 {
     static void (*const views[])(const struct view *, struct run *) = {view_text, view_json,
                                                                        view_csv, view_html};
 
-    VEC_EACH(profile, run->profiles)
-        suppressions_apply(&request->suppressions, &(*profile)->verdict);
+    run_suppress(run, &request->suppressions);
     views[request->format](&request->view, run);
 }
 
@@ -210,7 +157,7 @@ int command_report(int argc, char **argv)
     request.view.has_colour &= output.file == stdout;
     show(&request, &run);
     return finish(&request, &run,
-                  output_close(&output, true) ? check_gate(&request, &run, &line.run)
+                  output_close(&output, true) ? gate_check(&run, &line.run, &request.fatal_rules)
                                               : EXIT_BAD_INPUT);
 }
 

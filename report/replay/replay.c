@@ -1,15 +1,12 @@
 #include "report/replay/replay.h"
 
+#include "common/trace/folder.h"
 #include "report/input/digest.h"
 #include "report/util/escape.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A live writer shows itself ten times a second; the rest allows for other hosts' clocks. */
-#define ALIVE_WITHIN_NS (5 * NS_PER_S)
 
 /* A launch whose record takes longer is named in the header as unfinished. */
 #define RECORDS_ARRIVE_WITHIN_NS (500 * NS_PER_MS)
@@ -243,20 +240,9 @@ static void visit(void *context, const struct record *record)
 
 static enum process_state state_of(const struct trace_header *header)
 {
-    const struct trace_identity *identity = &header->identity;
-    char host[sizeof identity->host] = "";
-
     if (header->progress.finished)
         return STATE_FINISHED;
-    gethostname(host, sizeof host - 1);
-
-    bool is_gone = header->progress.ending != ENDING_UNKNOWN ||
-                   since(identity->started_unix_ns + header->progress.alive_ns,
-                         clock_read(CLOCK_REALTIME)) > ALIVE_WITHIN_NS ||
-                   (strcmp(host, identity->host) == 0 && (pid_t)identity->pid > 0 &&
-                    kill((pid_t)identity->pid, 0) != 0 && errno == ESRCH);
-
-    return is_gone ? STATE_ENDED_EARLY : STATE_RUNNING;
+    return trace_is_alive(header) ? STATE_RUNNING : STATE_ENDED_EARLY;
 }
 
 void replay_enter(struct replay *replay, const struct allocation *made)

@@ -1,6 +1,8 @@
-report_sources += files('advice.c', 'rule.c', 'rules.c', 'suppress.c', 'verdict.c')
+report_sources += files('advice.c', 'needs.c', 'rows.c', 'rule.c', 'rules.c', 'suppress.c', 'verdict.c')
 foreach row : fs.read('rules.def').split('\n')
   if row.startswith('RULE(')
-    report_sources += files(row.substring(5, -1) + '.c')
+    report_sources += files(row.substring(5).split(',')[0] + '.c')
+  elif row.startswith('JOB_RULE(')
+    report_sources += files('../job/rules' / row.substring(9).split(',')[0] + '.c')
   endif
 endforeach

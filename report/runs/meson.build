@@ -1,3 +1,3 @@
 report_sources += files(
-  'cost_notes.c', 'debug_info.c', 'job.c', 'job_remarks.c', 'notes.c', 'profile.c', 'run.c',
+  'cost_notes.c', 'debug_info.c', 'job.c', 'notes.c', 'profile.c', 'run.c',
 )

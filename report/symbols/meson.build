@@ -1,5 +1,5 @@
 report_dependencies += dependency('zlib')
 report_sources += files(
   'containers.c', 'device_owners.c', 'inlined.c',
-  'activity.c', 'binary.c', 'dwarf.c', 'elf.c', 'kernel_names.c', 'names.c', 'operators.c', 'owners.c', 'spans.c', 'stacks.c',
+  'activity.c', 'binary.c', 'dwarf.c', 'elf.c', 'kernel_names.c', 'kernel_owners.c', 'names.c', 'operators.c', 'owners.c', 'spans.c', 'stacks.c',
 )

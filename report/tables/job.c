@@ -9,10 +9,9 @@ static bool any_lacks(const struct job *job, enum trace_loss what)
     return false;
 }
 
-static struct cell rank_of(const struct profile *profile)
+static struct cell rank_of(const struct rank *rank)
 {
-    return maybe(profile->replay->header.identity.rank >= 0,
-                 (uint32_t)profile->replay->header.identity.rank);
+    return maybe(rank->number >= 0, (uint32_t)rank->number);
 }
 
 void table_job(struct table *table, const struct job *job)
@@ -38,6 +37,7 @@ void table_job(struct table *table, const struct job *job)
     table_put(table, "simulated", AS_FLAG, flag(first->options & TRACE_SIMULATED));
     table_put(table, "complete", AS_FLAG, flag(is_complete));
     table_put(table, "awaited_rank", AS_ID, job->awaited ? rank_of(job->awaited) : maybe(false, 0));
+    table_put(table, "suppressed_findings", AS_COUNT, number(job->verdict.suppressed));
 }
 
 void table_missing_ranks(struct table *table, const struct job *job)
@@ -63,7 +63,7 @@ static void put_spread(struct table *table, const char *key, enum unit unit, boo
     table_put(table, arena_format(arena, "%s.median", key), unit, maybe(is_known, spread->median));
     table_put(table, arena_format(arena, "%s.max", key), unit, maybe(is_known, spread->most));
     table_put(table, arena_format(arena, "%s.worst", key), AS_TEXT,
-              text(is_known ? replay_process_name(spread->worst->replay) : NULL));
+              text(is_known ? spread->worst->name : NULL));
 }
 
 void table_spread(struct table *table, const struct job *job)
@@ -73,7 +73,8 @@ void table_spread(struct table *table, const struct job *job)
     put_spread(table, "wall_ns", AS_TIME, any, &job->wall);
     put_spread(table, "gpu_busy_ns", AS_TIME, job->has_gpu_times, &job->busy);
     put_spread(table, "waiting_ns", AS_TIME,
-               any && replay_measured(job->waiting.worst->replay, MEASURED_CALLS), &job->waiting);
+               any && replay_measured(job->waiting.worst->profile->replay, MEASURED_CALLS),
+               &job->waiting);
     put_spread(table, "peak_bytes", AS_BYTES, any, &job->peak);
     table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
     if (!any)
@@ -88,17 +89,15 @@ void table_ranks(struct table *table, const struct job *job)
                   {"waiting_ns", "waiting", AS_TIME}, {"peak_bytes", "peak", AS_BYTES},
                   {"ending", "ending"}, {"outlier", NULL, AS_FLAG});
     table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
-    VEC_EACH(each, job->run->profiles) {
-        struct profile *profile = *each;
+    VEC_EACH(each, job->processes) {
+        struct profile *profile = (*each)->profile;
         const struct trace_identity *identity = &profile->replay->header.identity;
         uint64_t peak = profile->model.memory.totals[MEMORY_DEVICE].peak_bytes;
-        bool is_outlier = false;
+        bool is_outlier = (*each)->is_slow || (*each)->is_large;
 
-        VEC_EACH(outlier, job->outliers)
-            is_outlier |= *outlier == profile;
         TABLE_ROW(table, job->has_gpu_times ? profile->replay->timelines.any.busy_ns : peak,
-                  text(replay_process_name(profile->replay)), rank_of(profile),
-                  number(identity->pid), text(identity->program), text(identity->host),
+                  text(replay_process_name(profile->replay)), rank_of(*each), number(identity->pid),
+                  text(identity->program), text(identity->host),
                   text(job_devices(&profile->model, false)),
                   number(replay_wall_ns(profile->replay)),
                   maybe(replay_saw_gpu(profile->replay), profile->replay->timelines.any.busy_ns),
@@ -121,13 +120,11 @@ void table_job_kernels(struct table *table, const struct job *job)
         const struct merged *merged = *each;
         const struct spread *time = &merged->spread;
 
-        TABLE_ROW(
-            table, time->total, text(merged->kernel->short_name), text(merged->kernel->name),
-            number(merged->count), number(time->total), number(time->least), number(time->median),
-            number(time->most), text(replay_process_name(time->worst->replay)),
-            rank_of(time->worst), number(time->worst->replay->header.identity.pid),
-            number(merged->processes),
-            stack_cell(kernel_times_of(&time->worst->model.kernels, merged->kernel)->main_stack));
+        TABLE_ROW(table, time->total, text(merged->kernel.short_name), text(merged->kernel.name),
+                  number(merged->count), number(time->total), number(time->least),
+                  number(time->median), number(time->most), text(time->worst->name),
+                  rank_of(time->worst), number(time->worst->pid), number(merged->processes),
+                  stack_cell(merged->kernel.stack));
     }
 }
 
@@ -144,12 +141,11 @@ void table_job_sites(struct table *table, const struct job *job)
         const struct merged *merged = *each;
         const struct spread *peak = &merged->spread;
 
-        TABLE_ROW(table, peak->most, text(merged->used->site->label),
-                  text(memory_names[merged->used->site->memory]), number(merged->count),
+        TABLE_ROW(table, peak->most, text(merged->site.label),
+                  text(memory_names[merged->site.memory]), number(merged->count),
                   number(merged->bytes), number(merged->leaked_bytes), number(peak->least),
-                  number(peak->median), number(peak->most),
-                  text(replay_process_name(peak->worst->replay)), rank_of(peak->worst),
-                  number(peak->worst->replay->header.identity.pid), number(merged->processes),
-                  stack_cell(merged->used->stack));
+                  number(peak->median), number(peak->most), text(peak->worst->name),
+                  rank_of(peak->worst), number(peak->worst->pid), number(merged->processes),
+                  stack_cell(merged->site.stack));
     }
 }

@@ -278,13 +278,15 @@ const char *account_job_all_clear(struct arena *arena, const struct job *job)
 const char *account_whose(struct arena *arena, const struct job *job)
 {
     return SAY(" in %s%s", replay_process_name(job->typical->replay),
-               job->typical == job->awaited ? ", which the others wait for" : "");
+               job->awaited ? ", which the others wait for" : "");
 }
 
 const char *account_finding_whose(struct arena *arena, const struct merged_finding *merged)
 {
-    const char *name = replay_process_name(merged->profile->replay);
+    const char *name = merged->rank->name;
 
+    if (!merged->processes)
+        return "";
     return merged->processes > 1
                ? SAY("; in %s processes, worst in %s", COUNT(merged->processes), name)
                : SAY("; in %s", name);

@@ -224,7 +224,7 @@ static void draw_process(const struct view *view, struct profile *profile)
 static void draw_job(const struct view *view, struct job *job)
 {
     struct summary summary;
-    uint64_t suppressed = 0;
+    uint64_t suppressed = job->verdict.suppressed;
 
     summary_of_job(&job->arena, job, &summary);
     draw_summary(view, &summary);

@@ -165,7 +165,8 @@ def test_hostile_names_are_text_in_every_csv_table(cuprof, hostile):
     cells = []
     for section in sorted(set(sections(cuprof)) - {"missing-ranks"}):
         table = rows(cuprof, section, hostile)
-        assert table and all(None not in (*row, *row.values()) for row in table), section
+        assert table or section == "job-findings"
+        assert all(None not in (*row, *row.values()) for row in table), section
         cells += [cell for row in table for cell in row.values()]
     assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
     assert not HARMFUL.search("".join(cells))
