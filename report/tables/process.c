@@ -72,7 +72,9 @@ void table_time(struct table *table, const struct model *model)
     table_put(table, "context_ns", AS_TIME, number(startup->ns[SPAN_CONTEXT]));
     table_put(table, "load_ns", AS_TIME, number(startup->ns[SPAN_LOAD]));
     table_put(table, "jit_ns", AS_TIME,
-              maybe(replay_measured(replay, MEASURED_GPU), startup->ns[SPAN_JIT]));
+              maybe(replay_measured(replay, MEASURED_GPU) &&
+                        !(replay->header.identity.options & TRACE_LIGHT),
+                    startup->ns[SPAN_JIT]));
     table_put(table, "gpu_busy_ns", AS_TIME, incomplete_if(lacks_gpu, maybe(has_gpu, busy)));
     table_put(table, "gpu_idle_ns", AS_TIME,
               incomplete_if(lacks_gpu, maybe(has_gpu, since(busy, wall))));
