@@ -22,6 +22,11 @@ _cuprof_values() {
     esac
 }
 
+# In the help, such an option has a word in capitals after its name, as in "-o, --output DIR".
+_cuprof_takes_value() {
+    [[ $("${COMP_WORDS[0]}" run --help 2>/dev/null) =~ $'\n'\ +(-.,\ )?"$1"(,\ --[a-z-]+)?\ [A-Z] ]]
+}
+
 # With no reply, bash falls back to file names.
 _cuprof() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
@@ -35,11 +40,14 @@ _cuprof() {
 
     # Steps over a run's options. What follows the program's name is the program's.
     while [[ $command == run ]] && ((at < COMP_CWORD)); do
-        case ${COMP_WORDS[at]} in
-        -- | -q | --quiet | --deep | --light | --paused | --stacks | --no-pool | --no-host | -[!-]?*) ((at += 1)) ;;
-        -*) if [[ ${COMP_WORDS[at + 1]} == = ]]; then ((at += 3)); else ((at += 2)); fi ;;
-        *) return ;;
-        esac
+        [[ ${COMP_WORDS[at]} == -* ]] || return
+        if [[ ${COMP_WORDS[at + 1]} == = ]]; then
+            ((at += 3))
+        elif _cuprof_takes_value "${COMP_WORDS[at]}"; then
+            ((at += 2))
+        else
+            ((at += 1))
+        fi
     done
 
     values=$(_cuprof_values "$command" "$previous")
