@@ -2,21 +2,22 @@
 
 #include "collector/annotations/ranges.h"
 #include "collector/annotations/started_ranges.h"
-#include "collector/cupti/flusher.h"
+#include "collector/cupti/subscriber.h"
+#include "collector/flusher.h"
 #include "collector/host/candidate.h"
 #include "collector/host/last_thread.h"
-#include "collector/host/sampler.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/prelude.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
+#include "collector/sample_sources.h"
 #include "collector/stacks/python_attach.h"
 #include "collector/stacks/stack.h"
 #include "collector/stacks/unwind.h"
 #include "common/util/filters.h"
 
-#define SAMPLER_PATIENCE_NS NS_PER_S
+#define SOURCE_PATIENCE_NS NS_PER_S
 
 void collector_span(enum span_kind kind, uint64_t start, const char *name, uint64_t flags)
 {
@@ -36,19 +37,19 @@ void collector_prepare(void)
     bool is_candidate = candidate_may_use_cuda();
 
     if (is_candidate || process.is_named_program)
-        sampler_prepare_first_thread();
+        sample_sources_prepare();
     if (!is_candidate || !process.is_wrapped)
         return;
     if (process.is_named_program)
         prelude_write(&(struct record){
             RECORD_PROGRAM_LOAD, .program_load.duration = since(process.epoch_ns, clock_now())});
-    sampler_start();
+    sample_sources_start_threads();
 }
 
 void collector_leave_one_thread(void)
 {
     if (!recorder_is_open())
-        sampler_stop(SAMPLER_PATIENCE_NS);
+        sample_sources_stop_threads(SOURCE_PATIENCE_NS);
 }
 
 /* Python, for one, warns about a fork in a process that has a second thread. */
@@ -63,7 +64,7 @@ bool collector_open(bool simulated)
     uint64_t start = recorder_now();
 
     if (!recorder_open(simulated)) {
-        sampler_stop(0);
+        sample_sources_stop_threads(0);
         return false;
     }
     ticks_start();
@@ -82,7 +83,7 @@ void collector_start(int driver_version)
 {
     uint64_t start = recorder_now();
 
-    sampler_start();
+    sample_sources_start_threads();
     flusher_start(driver_version);
     collector_span(SPAN_OWN, start, "starting CUPTI", 0);
 }
@@ -101,11 +102,17 @@ void collector_flush(void)
     recorder_drain();
 }
 
+void collector_before_exec(void)
+{
+    subscriber_force_next_flush();
+    flusher_flush();
+}
+
 void collector_stop(uint64_t patience_ns)
 {
     uint64_t start = recorder_now();
 
-    sampler_stop(patience_ns / 10);
+    sample_sources_stop_threads(patience_ns / 10);
     flusher_stop(patience_ns);
     collector_span(SPAN_OWN, start, "the last flush", SPAN_AT_EXIT);
 }
@@ -119,7 +126,7 @@ void collector_finish(int exit_status)
 static int start_sampling(void *unused)
 {
     (void)unused;
-    sampler_start();
+    sample_sources_start_threads();
     return 0;
 }
 
@@ -133,7 +140,7 @@ void collector_after_fork(void)
         python_call_soon(start_sampling);
     this_thread.id = 0;
     recorder_after_fork();
-    sampler_after_fork();
+    sample_sources_after_fork();
     window_after_fork();
     started_ranges_after_fork();
     stack_after_fork_in_child();

@@ -18,6 +18,9 @@ void collector_expect_managed(bool is_capturing);
 /* Any thread. Waits, with a limit, until everything finished so far is in the trace. */
 void collector_flush(void);
 
+/* Gives up the records of running work, to get all the others. It stops nothing. */
+void collector_before_exec(void);
+
 /*
  * At exit, while CUDA still works. Allocations are recorded until collector_finish. Neither
  * allocates, since a signal handler that calls exit may have interrupted malloc.
@@ -25,7 +28,7 @@ void collector_flush(void);
 void collector_stop(uint64_t patience_ns);
 void collector_finish(int exit_status);
 
-/* Before the first CUDA call, ends the only thread that cuprof has by then. */
+/* Before the first CUDA call, ends the threads that cuprof has by then. */
 void collector_leave_one_thread(void);
 
 void collector_before_fork(void);

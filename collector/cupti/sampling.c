@@ -1,10 +1,12 @@
-#include "collector/cupti/sampling.h"
-
+/* PC sampling of every context, at level 3. */
 #include "collector/cupti/cubins.h"
 #include "collector/cupti/devices.h"
+#include "collector/cupti/library.h"
+#include "collector/cupti/subscriber.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/sample_source.h"
 #include "common/util/patience.h"
 
 #include <stdlib.h>
@@ -313,20 +315,6 @@ static void end(CUcontext wanted)
     }
 }
 
-void sampling_start(CUpti_SubscriberHandle subscriber)
-{
-    static const CUpti_CallbackId ids[] = {CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
-                                           CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                           CUPTI_CBID_RESOURCE_MODULE_LOADED};
-
-    if (!cupti.can_sample) {
-        note_write(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
-        return;
-    }
-    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
-        cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]);
-}
-
 static void begin_timed(CUcontext context)
 {
     uint64_t start = recorder_now();
@@ -339,7 +327,7 @@ static void begin_timed(CUcontext context)
                                                .name = intern_string("setting up PC sampling")}});
 }
 
-void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
 
@@ -351,7 +339,19 @@ void sampling_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resourc
         cubins_keep(module->pCubin, module->cubinSize);
 }
 
-void sampling_drain(void)
+static bool start_listening(void)
+{
+    if (process.settings.level < 3)
+        return false;
+    if (cupti.can_sample)
+        subscriber_listen(on_resource);
+    else
+        note_write(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
+    return cupti.can_sample;
+}
+
+/* Records the samples that CUPTI has decoded so far. */
+static void drain_all(void)
 {
     for (struct sampler_slot *slot = slots; slot < slots + MAX_SAMPLERS; slot++) {
         struct pc_sampler *sampler =
@@ -364,7 +364,9 @@ void sampling_drain(void)
     }
 }
 
-void sampling_stop(void)
+static void end_all(void)
 {
     end(NULL);
 }
+
+const struct sample_source pc_source = {start_listening, drain_all, end_all};

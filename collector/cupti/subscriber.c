@@ -6,7 +6,6 @@
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/parents.h"
-#include "collector/cupti/sampling.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
@@ -29,6 +28,7 @@ static bool has_traced, has_forced;
 static atomic_bool is_running, program_uses_cupti;
 HOT_DATA static atomic_bool is_tracing, wants_events;
 static uint64_t last_flush;
+static _Atomic resource_listener listener;
 
 /* NVIDIA's libraries reach some entry points by routes that have no hook. */
 COLD static void note_unhooked(uint32_t correlation)
@@ -62,8 +62,8 @@ COLD static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
         parents_find_in(module->pCubin, module->cubinSize);
         locals_find_in(module->pCubin, module->cubinSize);
     }
-    if (process.settings.level >= 3 && cupti.can_sample)
-        sampling_on_resource(id, resource);
+    if (listener)
+        listener(id, resource);
 }
 
 HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -211,8 +211,6 @@ bool subscriber_start(int driver_version)
         enable_uvm();
         if (process.settings.level >= 2 && !process.settings.light)
             enable_work();
-        if (process.settings.level >= 3)
-            sampling_start(subscriber);
     }
     if (!is_tracing)
         leave_work_to_events();
@@ -234,6 +232,22 @@ void subscriber_start_late(int driver_version, bool is_capturing)
         enable_uvm();
         is_running = true;
     }
+}
+
+bool subscriber_is_attached(void)
+{
+    return is_running;
+}
+
+void subscriber_listen(resource_listener to_call)
+{
+    static const CUpti_CallbackId ids[] = {CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                                           CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                                           CUPTI_CBID_RESOURCE_MODULE_LOADED};
+
+    listener = to_call;
+    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
+        cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids[i]);
 }
 
 bool subscriber_wants_events(void)
@@ -302,7 +316,6 @@ void subscriber_flush(void)
     managed_access_settle(last_flush);
     if (publish_unfinished(overdue))
         release_backlog(overdue);
-    sampling_drain();
     if (is_tracing)
         origins_prepare();
     last_flush = now;
@@ -312,7 +325,6 @@ static void flush_for_good(void)
 {
     is_running = false;
     managed_access_distrust();
-    sampling_stop();
     cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     buffers_rescue(UINT64_MAX);
     publish_unfinished(UINT64_MAX);

@@ -1,6 +1,7 @@
 /* Starts, flushes and stops CUPTI. One thread at a time, unless a function says otherwise. */
 #pragma once
 
+#include <cupti_callbacks.h>
 #include <stdbool.h>
 
 /*
@@ -11,6 +12,13 @@ bool subscriber_start(int driver_version);
 
 /* Once. It may run beside the others, but for subscriber_step_aside. */
 void subscriber_start_late(int driver_version, bool is_capturing);
+
+bool subscriber_is_attached(void);
+
+typedef void (*resource_listener)(CUpti_CallbackId id, const CUpti_ResourceData *resource);
+
+/* Once, while attached. It is called as the program makes or ends a context, or loads a module. */
+void subscriber_listen(resource_listener to_call);
 
 /* Whether launches are expected to get records. Any thread. */
 bool subscriber_is_tracing(void);

@@ -7,6 +7,7 @@
 #include "collector/host/watched.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/sample_source.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
 #include "collector/stacks/foreign_memory.h"
@@ -218,13 +219,14 @@ static void note_filter(void)
     note_write(NOTE_NO_HOST_SAMPLES, "a seccomp filter forbids system calls that sampling needs");
 }
 
-void sampler_prepare_first_thread(void)
+/* Lets the first thread be sampled even if it never calls CUDA itself. */
+static void prepare_first_thread(void)
 {
     if (is_wanted() && thread_id() == (uint32_t)getpid())
         signal_stack_prepare(&watched[0].room);
 }
 
-void sampler_start(void)
+static void start(void)
 {
     if (!is_wanted())
         return;
@@ -232,7 +234,7 @@ void sampler_start(void)
         note_filter();
         return;
     }
-    sampler_prepare_first_thread();
+    prepare_first_thread();
     if (!state.has_told || state.has_files)
         recorder_progress()->measured |= MEASURED_HOST;
     if (sampler.has_thread || start_thread())
@@ -241,7 +243,7 @@ void sampler_start(void)
     note_write(NOTE_NO_HOST_SAMPLES, "no thread could be started to take samples");
 }
 
-void sampler_stop(uint64_t patience_ns)
+static void stop(uint64_t patience_ns)
 {
     worker_stop(&sampler, patience_ns);
 }
@@ -293,11 +295,11 @@ void sampler_before_filter(syscall_set fatal)
         timer_revoke(0);
     if (is_allowed())
         return;
-    sampler_stop(PATIENCE_NS);
+    stop(PATIENCE_NS);
     note_filter();
 }
 
-void sampler_after_fork(void)
+static void after_fork(void)
 {
     signal_stack_after_fork();
     timer_after_fork();
@@ -306,3 +308,8 @@ void sampler_after_fork(void)
     sampler = (struct worker){.tick = tick, .at_stop = wind_up};
     this_thread.watched = NULL;
 }
+
+const struct sample_source host_source = {.prepare = prepare_first_thread,
+                                          .start_thread = start,
+                                          .stop_thread = stop,
+                                          .after_fork = after_fork};

@@ -7,14 +7,6 @@
 #include "collector/host/signal_stack.h"
 #include "common/util/filter_calls.h"
 
-/* Lets the first thread be sampled even if it never calls CUDA itself. From that thread. */
-void sampler_prepare_first_thread(void);
-
-/* Does nothing if it runs already, or the settings leave it out. It may start before the trace
- * opens. */
-void sampler_start(void);
-void sampler_stop(uint64_t patience_ns);
-
 /* The calling thread drives a GPU. */
 void sampler_watch(void);
 
@@ -23,5 +15,3 @@ int sampler_change_signal_stack(const stack_t *stack, stack_t *former, sigaltsta
 
 /* The calling thread is about to install a seccomp filter that kills for these calls. */
 void sampler_before_filter(syscall_set fatal);
-
-void sampler_after_fork(void);

@@ -250,9 +250,9 @@ const struct setting setting_table[] = {
     {"suppress", 0, "CUPROF_SUPPRESS", "FILE", "silence the findings that this file lists",
      "a readable file", check_readable},
     {"cupti", 0, "CUPROF_CUPTI", "FILE", "the CUPTI library to load, if none is loaded yet",
-     "a library", parse_cupti},
+     "a library", parse_cupti, .names_library = true},
     {"libunwind", 0, "CUPROF_LIBUNWIND", "FILE", "the libunwind library to load", "a library",
-     parse_libunwind},
+     parse_libunwind, .names_library = true},
     {0},
 };
 

@@ -46,6 +46,7 @@ struct setting {
     const char *help;
     const char *expected;
     bool (*parse)(struct settings *settings, const char *text);
+    bool names_library; /* it is about this machine, so `doctor` heeds it too */
 };
 
 /* Ends with a row of zeros. */

@@ -34,18 +34,6 @@ enum trace_option {
     TRACE_NO_HOST = 1 << 5,
 };
 
-/* What the process managed to switch on. A figure whose bit is clear was not measured. */
-enum trace_measured {
-    MEASURED_STACKS = 1 << 0,
-    MEASURED_UVM = 1 << 1,
-    MEASURED_GPU = 1 << 2,
-    MEASURED_CALLS = 1 << 3,
-    MEASURED_SAMPLES = 1 << 4,
-    MEASURED_HOST = 1 << 5,       /* samples of host threads */
-    MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
-    MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
-};
-
 enum trace_ending { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL };
 enum trace_finish { FINISHED_NOT, FINISHED_AT_EXIT, FINISHED_AT_EXEC };
 enum trace_stop {
@@ -96,7 +84,7 @@ struct trace_progress {
     _Atomic uint64_t run_traces;     /* how many the command left */
     _Atomic uint64_t lacks_ring;     /* later records, if any, are only in the ring file */
     _Atomic uint64_t reserved1[3];
-    _Atomic uint64_t measured;
+    _Atomic uint64_t measured;        /* bits of enum trace_measured */
     _Atomic uint64_t unfinished_name; /* string id of the oldest launch that has no record yet */
     _Atomic uint64_t unfinished_ns;
     _Atomic uint64_t deep_ns; /* host time spent on --deep's hashing and reading back */

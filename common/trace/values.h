@@ -1,4 +1,4 @@
-/* The values that fields of records take. They are part of the format: append, never reorder. */
+/* The values of records' fields and of `measured`. Part of the format: append, never reorder. */
 #pragma once
 
 #include <stdint.h>
@@ -121,6 +121,18 @@ enum host_state {
     THREAD_ON_PEER, /* a pipe, a socket or a child process */
     THREAD_BLOCKED, /* on anything else */
     THREAD_STATES,
+};
+
+/* What the process managed to switch on. A figure whose bit is clear was not measured. */
+enum trace_measured {
+    MEASURED_STACKS = 1 << 0,
+    MEASURED_UVM = 1 << 1,
+    MEASURED_GPU = 1 << 2,
+    MEASURED_CALLS = 1 << 3,
+    MEASURED_SAMPLES = 1 << 4,
+    MEASURED_HOST = 1 << 5,       /* samples of host threads */
+    MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
+    MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 
 enum note_kind {

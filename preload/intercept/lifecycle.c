@@ -2,8 +2,6 @@
 
 #include "collector/collector.h"
 #include "collector/cupti/devices.h"
-#include "collector/cupti/flusher.h"
-#include "collector/cupti/subscriber.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -122,8 +120,7 @@ void lifecycle_before_exec(void)
     if (lifecycle_is_active() && !this_thread.is_inside) {
         this_thread.is_inside = true;
         light_flush();
-        subscriber_force_next_flush();
-        flusher_flush();
+        collector_before_exec();
         this_thread.is_inside = false;
     }
     mark_exec(FINISHED_NOT, FINISHED_AT_EXEC);

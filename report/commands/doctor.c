@@ -18,6 +18,17 @@ static const char help[] =
 
 static const struct option options[] = {{"output", required_argument, NULL, 'o'}, LAST_OPTIONS};
 
+static const struct source_check {
+    bool needs_cupti;
+    enum note_kind note;
+    enum record_type proof;
+    const char *what, *if_good, *remedy;
+} source_checks[] = {
+#define SAMPLE_SOURCE(name, needs_cupti, note, record, opening, ...)                               \
+    {needs_cupti, note, record, __VA_ARGS__},
+#include "common/trace/sample_sources.def"
+};
+
 struct doctor {
     struct arena arena;
     struct view view;
@@ -60,7 +71,7 @@ static noreturn void become_probe(struct doctor *doctor, const char *folder, int
 
     dup2(messages, STDERR_FILENO);
     for (const struct setting *setting = setting_table; setting->option; setting++)
-        if (strcmp(setting->option, "cupti") != 0 && strcmp(setting->option, "libunwind") != 0)
+        if (!setting->names_library)
             unsetenv(setting->variable);
     setenv("LD_PRELOAD", arena_format(&doctor->arena, "/proc/self/fd/%d", library), 1);
     setenv("CUPROF_OUTPUT", folder, 1);
@@ -101,17 +112,28 @@ static const char *reason(const struct profile *profile, enum note_kind kind, co
     return otherwise;
 }
 
+static void examine_source(struct doctor *doctor, const struct profile *profile,
+                           const struct source_check *source, bool has_cupti)
+{
+    const char *problem = reason(profile, source->note, source->proof ? "no sample arrived" : NULL);
+
+    if (source->proof && (profile->replay->types_seen & ON(source->proof)))
+        verdict(doctor, source->what, true, source->if_good, NULL);
+    else if (source->needs_cupti && !has_cupti)
+        verdict(doctor, source->what, false, "needs CUPTI", NULL);
+    else if (problem)
+        verdict(doctor, source->what, false, problem, source->remedy);
+}
+
 static void examine(struct doctor *doctor, struct profile *profile)
 {
     const struct site_memory *used =
         profile->model.memory.sites.count ? profile->model.memory.sites.at[0] : NULL;
     const char *slow = reason(profile, NOTE_SLOW_STACKS, NULL),
-               *unsampled = reason(profile, NOTE_NO_HOST_SAMPLES, NULL),
                *gpu = job_devices(&profile->model, true);
     bool has_stack = used && used->stack->frames.list.count,
          has_kernels = profile->model.kernels.launches && !replay_has_estimates(profile->replay);
-    bool has_uvm = uvm_moved(&profile->model.unified.totals),
-         has_samples = profile->model.stalls.samples;
+    bool has_uvm = uvm_moved(&profile->model.unified.totals);
 
     verdict(doctor, "driver", true,
             arena_format(&doctor->arena, "%s%s", gpu ? gpu : "a kernel ran",
@@ -123,11 +145,6 @@ static void examine(struct doctor *doctor, struct profile *profile)
             : has_stack ? "libunwind gives stacks"
                         : "allocations have no stack",
             "Install libunwind (Debian: libunwind8), or give its path in CUPROF_LIBUNWIND.");
-    if (unsampled)
-        verdict(
-            doctor, "host threads", false, unsampled,
-            "Sampling needs /proc and libunwind. Under a seccomp filter, allow close_range, pipe2 "
-            "and the timer_ calls. Before Linux 5.10, set perf_event_paranoid to 2 or less.");
     verdict(doctor, "CUPTI", has_kernels,
             has_kernels ? "kernels and copies are timed"
                         : reason(profile, NOTE_NO_GPU_ACTIVITY, "it gave no record of a kernel"),
@@ -141,13 +158,8 @@ static void examine(struct doctor *doctor, struct profile *profile)
         has_kernels
             ? "The counters need Linux with the nvidia-uvm module, and are off under MPS and WSL."
             : NULL);
-    verdict(doctor, "sampling", has_samples,
-            has_samples    ? "--level 3 may sample kernels"
-            : !has_kernels ? "needs CUPTI"
-                           : reason(profile, NOTE_NO_SAMPLING, "no sample arrived"),
-            has_kernels ? "Only --level 3 needs this. It takes one process for each GPU, and the "
-                          "right to read GPU counters."
-                        : NULL);
+    for (size_t i = 0; i < COUNT_OF(source_checks); i++)
+        examine_source(doctor, profile, &source_checks[i], has_kernels);
 }
 
 static void check(struct doctor *doctor, const char *folder)

@@ -1,10 +1,11 @@
-#include "collector/cupti/flusher.h"
+#include "collector/flusher.h"
 
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/recording/window.h"
+#include "collector/sample_sources.h"
 #include "common/util/patience.h"
 #include "common/util/worker.h"
 
@@ -25,15 +26,19 @@ static void tick(void *unused)
     (void)unused;
     this_thread.is_inside = true;
     window_update();
-    if (must_step_aside)
+    if (must_step_aside) {
+        sample_sources_leave_cupti();
         subscriber_step_aside();
+    }
     subscriber_flush();
+    sample_sources_poll();
 }
 
 static void stop(void *unused)
 {
     (void)unused;
     this_thread.is_inside = true;
+    sample_sources_stop();
     subscriber_stop();
 }
 
@@ -65,6 +70,7 @@ void flusher_start(int driver_version)
     late_version = driver_version;
     if (process.settings.level >= 1 && !subscriber_start(driver_version))
         late_start = DUE;
+    sample_sources_start();
     state = worker_start(&flusher, "cuprof-flush") ? HAS_THREAD : HAS_NO_THREAD;
     if (state == HAS_NO_THREAD)
         note_write(NOTE_OTHER, "no thread could be started, so GPU records arrived only in full "
