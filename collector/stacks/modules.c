@@ -49,7 +49,7 @@ static size_t padded(size_t size, size_t alignment)
  * The loader's lock is held during the callbacks, so they only copy. Signals wait, because a
  * handler that forked or jumped away would leave that lock held.
  */
-static bool search_loaded(int (*match)(struct dl_phdr_info *, size_t, void *), void *argument)
+bool modules_search(int (*match)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
     sigset_t all, saved;
 
@@ -172,7 +172,7 @@ void modules_locate(uintptr_t *address, uint32_t *module, size_t count)
         segment->wanted = address[first];
 
         uint32_t id =
-            !module[first] && search_loaded(match_address, segment) ? intern_module(segment) : 0;
+            !module[first] && modules_search(match_address, segment) ? intern_module(segment) : 0;
 
         for (size_t i = first; id && i < count; i++) {
             if (!module[i] && address[i] - segment->start < segment->memory_size) {
@@ -212,7 +212,7 @@ static int match_holder(struct dl_phdr_info *info, size_t size, void *argument)
 
 bool modules_find_holder(uintptr_t address, struct dl_phdr_info *module)
 {
-    return search_loaded(match_holder, &(struct holder_search){address, module});
+    return modules_search(match_holder, &(struct holder_search){address, module});
 }
 
 static int match_name(struct dl_phdr_info *info, size_t size, void *argument)
@@ -237,7 +237,7 @@ char *modules_find_loaded(const char *prefix, const char *except_path)
     search->prefix = prefix;
     search->except_path = except_path;
 
-    char *path = search_loaded(match_name, search) ? strdup(search->path) : NULL;
+    char *path = modules_search(match_name, search) ? strdup(search->path) : NULL;
 
     free(search);
     return path;

@@ -9,6 +9,10 @@
 /* Any thread. `module[i]` becomes an id, or 0; `address[i]` becomes an offset if it has one. */
 void modules_locate(uintptr_t *address, uint32_t *module, size_t count);
 
+/* Whether `match` returns 1 for a module, in the order of loading. It must not lock or allocate. */
+bool modules_search(int (*match)(struct dl_phdr_info *module, size_t size, void *argument),
+                    void *argument);
+
 /* The path of a loaded library whose file name starts with `prefix`, or NULL. The caller frees it.
  */
 char *modules_find_loaded(const char *prefix, const char *except_path);

@@ -1,5 +1,7 @@
 #include "collector/stacks/unwind_guard.h"
 
+#include "collector/stacks/imports.h"
+#include "collector/stacks/modules.h"
 #include "common/util/readable.h"
 
 #include <dlfcn.h>
@@ -8,7 +10,6 @@
 #include <link.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,46 +72,23 @@ static uintptr_t replacement(const char *name)
     return strcmp(name, "syscall") == 0 ? (uintptr_t)syscall_unless_pipe : 0;
 }
 
-static uintptr_t dynamic_entry(const struct link_map *map, ElfW(Sxword) tag)
+static void redirect(const struct import *import, void *has_failed)
 {
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
+    uintptr_t function = replacement(import->name);
 
-/* Whether the loader has relocated these entries depends on the C library's version. */
-static const void *dynamic_table(const struct link_map *map, ElfW(Sxword) tag)
-{
-    uintptr_t address = dynamic_entry(map, tag);
-
-    return (const void *)(address < map->l_addr ? address + map->l_addr : address);
-}
-
-static bool redirect(const struct link_map *map, ElfW(Sxword) table_tag, ElfW(Sxword) size_tag)
-{
-    const ElfW(Rela) *relocations = dynamic_table(map, table_tag);
-    const ElfW(Sym) *symbols = dynamic_table(map, DT_SYMTAB);
-    const char *names = dynamic_table(map, DT_STRTAB);
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-
-    for (size_t i = 0; i < dynamic_entry(map, size_tag) / sizeof *relocations; i++) {
-        uintptr_t target = replacement(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name);
-        uintptr_t slot = map->l_addr + relocations[i].r_offset;
-
-        if (!target)
-            continue;
-        if (mprotect((void *)(slot & ~(page - 1)), page, PROT_READ | PROT_WRITE) != 0)
-            return false;
-        *(uintptr_t *)slot = target;
-    }
-    return true;
+    if (function && !imports_rebind(import, function))
+        *(bool *)has_failed = true;
 }
 
 bool unwind_guard(void *library)
 {
     struct link_map *map;
+    struct dl_phdr_info module;
+    bool has_failed = false;
 
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && redirect(map, DT_JMPREL, DT_PLTRELSZ) &&
-           redirect(map, DT_RELA, DT_RELASZ);
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 ||
+        !modules_find_holder((uintptr_t)map->l_ld, &module))
+        return false;
+    imports_visit(&module, redirect, &has_failed);
+    return !has_failed;
 }

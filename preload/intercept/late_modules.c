@@ -2,8 +2,8 @@
 
 #include "collector/cupti/library.h"
 #include "collector/recording/recorder.h"
+#include "collector/stacks/imports.h"
 #include "collector/stacks/modules.h"
-#include "preload/driver/imports.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/intercept/entries.h"
 
@@ -19,6 +19,9 @@
 EXPORT void late_modules_on_start(void) __asm__("__gmon_start__");
 
 static atomic_bool is_watching, hears_starts;
+
+static struct dl_phdr_info own_module;
+static size_t early_count; /* of the modules that the process started with */
 
 static bool is_in(uintptr_t address, const char *library)
 {
@@ -45,21 +48,9 @@ static bool stands_in(const struct import *import, uintptr_t ours, const char *l
     return *import->slot != ours && is_in(*import->slot, library);
 }
 
-static uintptr_t for_loader_call(const struct import *import, uintptr_t ours)
-{
-    return stands_in(import, ours, "libc.so") || stands_in(import, ours, "libdl.so") ? ours : 0;
-}
-
-/* 0 if the import stays as it is. */
-static uintptr_t replacement(const struct import *import)
+static uintptr_t for_cuda_call(const struct import *import)
 {
     const char *name = import->name;
-
-    if (strcmp(name, "dlsym") == 0)
-        return for_loader_call(import, (uintptr_t)dlsym);
-    if (strcmp(name, "dlclose") == 0)
-        return for_loader_call(import, (uintptr_t)dlclose);
-
     const struct entry_point *entry = entries_find(name);
 
     if (entry)
@@ -70,11 +61,45 @@ static uintptr_t replacement(const struct import *import)
     return cupti_shares(name) && *import->slot ? (uintptr_t)real_dlsym(cupti.handle, name) : 0;
 }
 
+struct rival_search {
+    const char *name;
+    size_t seen;
+};
+
+static int is_late_rival(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    struct rival_search *search = argument;
+
+    (void)size;
+    return ++search->seen > early_count && imports_offered_by(module, search->name);
+}
+
+/*
+ * Whatever else this library exports stands in for the C library's function of that name. A lazy
+ * import might go to a library that came with the plugin, so it is left alone if one has the name.
+ */
+static uintptr_t for_libc_call(const struct import *import)
+{
+    uintptr_t ours = imports_offered_by(&own_module, import->name);
+
+    if (!ours || !(stands_in(import, ours, "libc.so") || stands_in(import, ours, "libdl.so")))
+        return 0;
+    return imports_is_lazy(import) &&
+                   modules_search(is_late_rival, &(struct rival_search){import->name})
+               ? 0
+               : ours;
+}
+
 static void bind_import(const struct import *import, void *has_failed)
 {
     const char *name = import->name;
-    bool may_matter = (name[0] == 'c' && name[1] == 'u') || (name[0] == 'd' && name[1] == 'l');
-    uintptr_t function = may_matter ? replacement(import) : 0;
+
+    /* Most imports of a large library are C++'s long names, and the C library has none of those. */
+    if (name[0] == '_' && name[1] == 'Z')
+        return;
+
+    uintptr_t function =
+        name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import) : for_libc_call(import);
 
     if (function && function != *import->slot && !imports_rebind(import, function))
         *(bool *)has_failed = true;
@@ -90,7 +115,7 @@ static void bind_module_at(uintptr_t address)
     if (modules_find_holder(address, &module) && *module.dlpi_name)
         imports_visit(&module, bind_import, &has_failed);
     if (has_failed)
-        recorder_warn("%s could not be bound to cuprof, so its CUDA calls are missing",
+        recorder_warn("%s could not be bound to cuprof, so its CUDA calls may be missing",
                       module.dlpi_name);
     errno = saved;
 }
@@ -130,8 +155,19 @@ void late_modules_catch_up(void *handle)
     last = identity;
 }
 
+static int count_early(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    if (modules_segment_at(module, PT_LOAD, (uintptr_t)&own_module))
+        own_module = *module;
+    early_count++;
+    return 0;
+}
+
 __attribute__((constructor(102))) static void begin_watching(void)
 {
+    modules_search(count_early, NULL);
     hears_starts =
         (uintptr_t)real_dlsym(RTLD_DEFAULT, "__gmon_start__") == (uintptr_t)late_modules_on_start;
     is_watching = true;

@@ -1,7 +1,7 @@
 /*
  * Libraries that the program opens as it runs. One opened with RTLD_DEEPBIND finds the driver and
- * the C library's dlsym ahead of ours, and any may bring a second copy of CUPTI. Just those imports
- * are bound anew, so every other symbol resolves as the program asked. Any thread.
+ * the C library ahead of cuprof's hooks of them, and any may bring a second copy of CUPTI. Just
+ * those imports are bound anew, so every other symbol resolves as the program asked. Any thread.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct import {
     const struct dl_phdr_info *module;
@@ -15,6 +16,9 @@ void imports_visit(const struct dl_phdr_info *module,
 
 /* Whether the loader will look for it only at its first call. */
 bool imports_is_lazy(const struct import *import);
+
+/* What a module offers to others under this name, or 0. It needs a GNU hash table to be seen. */
+uintptr_t imports_offered_by(const struct dl_phdr_info *module, const char *name);
 
 /* Makes the module call this function instead. False if its memory cannot be written. */
 bool imports_rebind(const struct import *import, uintptr_t function);

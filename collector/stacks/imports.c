@@ -1,7 +1,8 @@
-#include "preload/driver/imports.h"
+#include "collector/stacks/imports.h"
 
 #include "collector/stacks/modules.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,7 +22,8 @@ static const void *dynamic_table(const struct dl_phdr_info *module, ElfW(Sxword)
 {
     uintptr_t address = dynamic_entry(module, tag);
 
-    return (const void *)(address < module->dlpi_addr ? address + module->dlpi_addr : address);
+    return (const void *)(address && address < module->dlpi_addr ? address + module->dlpi_addr
+                                                                 : address);
 }
 
 void imports_visit(const struct dl_phdr_info *module,
@@ -52,6 +54,39 @@ void imports_visit(const struct dl_phdr_info *module,
                       argument);
         }
     }
+}
+
+struct gnu_hash_table {
+    uint32_t bucket_count, first_symbol, bloom_size, bloom_shift;
+    ElfW(Addr) bloom[]; /* then the buckets, then a word for each symbol from the first on */
+};
+
+/* dlsym would search the module's dependencies too, and allocate a message for each miss. */
+uintptr_t imports_offered_by(const struct dl_phdr_info *module, const char *name)
+{
+    const struct gnu_hash_table *table = dynamic_table(module, DT_GNU_HASH);
+    uint32_t hash = 5381;
+
+    if (!table || !table->bucket_count)
+        return 0;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (unsigned char)*c;
+
+    const uint32_t *buckets = (const void *)(table->bloom + table->bloom_size);
+
+    /* A symbol's word is its hash, but for the lowest bit, which marks a bucket's last. */
+    for (uint32_t i = buckets[hash % table->bucket_count], word = 0; i && !(word & 1); i++) {
+        word = buckets[table->bucket_count + i - table->first_symbol];
+        if ((word ^ hash) >> 1)
+            continue;
+
+        const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(module, DT_SYMTAB) + i;
+        const char *names = dynamic_table(module, DT_STRTAB);
+
+        if (symbol->st_shndx != SHN_UNDEF && strcmp(names + symbol->st_name, name) == 0)
+            return module->dlpi_addr + symbol->st_value;
+    }
+    return 0;
 }
 
 /* Until then, the slot leads back into the module's own linkage table. */
