@@ -14,7 +14,16 @@ enum record_type {
     RECORD_TYPES,
     RECORD_ID_TYPES = 24, /* definitions are numbered below this */
     RECORD_FIRST_EVENT = 32,
+    RECORD_EVENTS_END = 158, /* an event_set holds those below this, and two that a replay makes */
 };
+
+/*
+ * A set of types of event. As an integer, a constant set costs only the words that it uses. It is
+ * aligned as a word is, so that any allocator can hold one.
+ */
+__extension__ typedef unsigned __int128 event_set __attribute__((aligned(8)));
+
+_Static_assert(RECORD_TYPES <= RECORD_EVENTS_END, "an event's number has no bit in an event_set");
 
 #define FIELD(name, kind) uint64_t name;
 #define BELOW(name, limit) uint64_t name;
