@@ -83,7 +83,8 @@ if has_profiler
     include_directories: root,
     c_args: tuning + cuda_args + ['-DCUDA_ROOT_AT_BUILD=' + remembered_root],
     gnu_symbol_visibility: 'hidden', dependencies: [threads, dl], install: true,
-    link_args: tuning + ['-Wl,-Bsymbolic-functions,-z,nodelete,--sort-section=alignment'])
+    link_args: tuning + ['-Wl,-Bsymbolic-functions,-z,nodelete,--sort-section=alignment',
+                         '-Wl,--hash-style=gnu'])
   probe = executable('cuprof-probe', 'scripts/probe.c', dependencies: dl, install: true,
                      install_dir: private_dir)
   install_headers('preload/include/cuprof.h')

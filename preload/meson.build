@@ -14,7 +14,7 @@ preload_sources += returns_sources + tensor_queue_sources + files(
   'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c', 'hooks/quick_queries.c',
   'hooks/sampled_work.c', 'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c',
   'hooks/stack_limit.c',
-  'driver/imports.c', 'frameworks/kokkos_table.c', 'intercept/late_modules.c',
+  'frameworks/kokkos_table.c', 'intercept/late_modules.c',
   'intercept/other_namespaces.c', 'light/endings.c',
   'hooks/waits.c', 'intercept/control.c',
   'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/lifecycle.c',

@@ -1,5 +1,5 @@
 /* The program's own calls to CUPTI, which serves one user. */
-#include "collector/cupti/flusher.h"
+#include "collector/flusher.h"
 #include "preload/hooks/hooks.h"
 
 CUresult hook_cupti(struct hooked_call *call)

@@ -8,7 +8,7 @@
 #include "report/replay/replay.h"
 
 struct analysis {
-    uint64_t types; /* ON(...) for each type of event that `observe` is given */
+    event_set types; /* ON(...) for each type of event that `observe` is given */
     void (*observe)(void *state, struct replay *replay, const struct event *event);
     /* The rest may be NULL. `advance` is as for a listener. */
     void (*advance)(void *state, struct replay *replay, uint64_t time);

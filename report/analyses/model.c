@@ -71,7 +71,7 @@ void model_advance(struct model *model, uint64_t time)
 
 void model_observe(struct model *model, const struct event *event)
 {
-    uint64_t type = ON(event->type);
+    event_set type = ON(event->type);
 
 #pragma GCC unroll 64
     for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)

@@ -20,10 +20,10 @@
 enum { EVENT_UNFREED = RECORD_FIRST_EVENT - 1 };
 
 /* A free that blocked has returned, and only now is its memory gone. Past any record's number. */
-enum { EVENT_RELEASED = EVENT_UNFREED + 63 };
+enum { EVENT_RELEASED = RECORD_EVENTS_END };
 
 /* A set of event types. */
-#define ON(type) (UINT64_C(1) << ((type)-EVENT_UNFREED))
+#define ON(type) ((event_set)1 << ((type)-EVENT_UNFREED))
 
 /* A record, after the replay has taken it in. */
 struct event {
@@ -73,7 +73,7 @@ struct replay {
 
     /* Under --keep. Single events are gone before `digested_ns`, and totals come from a digest. */
     uint64_t digested_ns;
-    uint64_t types_seen;           /* ON(...) for each type of event so far */
+    event_set types_seen;          /* ON(...) for each type of event so far */
     uint64_t late_events, late_ns; /* that began in time which had been digested without them */
     bool is_cut_moved;             /* its start, to `digested_ns` */
     bool is_overtaken;             /* open it again to go on */

@@ -17,9 +17,12 @@ static void carry_process(struct carry *carry, struct replay *replay)
 static void carry_totals(struct carry *carry, struct replay *replay)
 {
     struct coverage *coverage = &replay->coverage;
+    uint64_t types_seen = (uint64_t)replay->types_seen;
+    uint64_t higher_types_seen = (uint64_t)(replay->types_seen >> 64);
 
-    CARRY(carry, &replay->types_seen, &replay->late_events, &replay->late_ns,
+    CARRY(carry, &types_seen, &higher_types_seen, &replay->late_events, &replay->late_ns,
           &coverage->last_change, &coverage->open_ns);
+    replay->types_seen = (event_set)higher_types_seen << 64 | types_seen;
     CARRY_FLAG(carry, coverage->is_limited);
     CARRY_FLAG(carry, coverage->is_open);
     kernels_carry(carry, &replay->kernels);

@@ -19,7 +19,7 @@ struct rule {
      * keep in fixed memory. It sees these types after the analyses have, with a tally that starts
      * as zeros.
      */
-    uint64_t types;
+    event_set types;
     void (*observe)(void *tally, const struct model *model, const struct event *event);
     size_t tally_size;
 

@@ -30,7 +30,7 @@ void rules_begin(struct rule_tallies *tallies, struct arena *arena)
 void rules_observe(struct rule_tallies *tallies, const struct model *model,
                    const struct event *event)
 {
-    uint64_t type = ON(event->type);
+    event_set type = ON(event->type);
 
     if (!(tallies->types & type))
         return;

@@ -5,7 +5,7 @@
 
 struct rule_tallies {
     void *of_rule[RULE_COUNT];
-    uint64_t types; /* that any rule observes */
+    event_set types; /* that any rule observes */
 };
 
 void rules_begin(struct rule_tallies *tallies, struct arena *arena);

@@ -158,6 +158,18 @@ static void note_abandoned(struct verdict *verdict, const struct model *model)
             count > 1 ? "them" : "it");
 }
 
+static const char *opening_of(uint64_t note_kind)
+{
+    switch (note_kind) {
+#define SAMPLE_SOURCE(name, needs_cupti, note, record, opening, ...)                               \
+    case note:                                                                                     \
+        return opening;
+#include "common/trace/sample_sources.def"
+    default:
+        return "Note";
+    }
+}
+
 static void note_recorded(struct verdict *verdict, const struct model *model,
                           const struct record_note *note)
 {
@@ -192,12 +204,8 @@ static void note_recorded(struct verdict *verdict, const struct model *model,
                      "The GPU faulted: a call returned %s at %s, and that context can do no more "
                      "work. compute-sanitizer can find the cause.",
                      text, TIME(note->time));
-    else if (note->kind == NOTE_NO_HOST_SAMPLES)
-        verdict_note(verdict, "Host time is partly charged to the call that follows it: %s.", text);
-    else if (note->kind == NOTE_NO_SAMPLING)
-        verdict_note(verdict, "No samples: %s.", text);
     else
-        verdict_note(verdict, "Note: %s.", text);
+        verdict_note(verdict, "%s: %s.", opening_of(note->kind), text);
 }
 
 static void note_missing_lines(struct verdict *verdict, const struct model *model)

@@ -7,6 +7,7 @@ in_process_sources = {
   'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
   'walk': recording_sources + files(
     '../../collector/host/walk.c', '../../collector/stacks/modules.c',
+    '../../collector/stacks/imports.c',
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../../collector/cupti/cubin_file.c',
                    '../sim/cupti/cubin.c'),
@@ -27,7 +28,7 @@ profiler_tests = has_profiler ? {
 foreach name, suite : {
   'codec': 'unit', 'escape': 'unit', 'figures': 'unit', 'membership': 'unit', 'names': 'unit',
   'occupancy': 'unit', 'pool': 'unit', 'reader': 'unit', 'settings': 'unit', 'size_class': 'unit',
-  'overlaps': 'unit',
+  'overlaps': 'unit', 'record_types': 'unit',
   'machine_code': 'unit', 'pace': 'unit', 'filter_rules': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
   'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
