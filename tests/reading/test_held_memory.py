@@ -46,5 +46,7 @@ def test_the_kernel_whose_stack_took_the_room_is_named(cuprof):
     t.event("limit", value=200 * KIB, former=KIB, context=1, is_automatic=1)
     t.event("alloc_failed", bytes=60 * GIB, stack=t.at(40), error=2, free=20 * GIB, total=80 * GIB)
     (finding,) = cuprof.process(t)["findings"]
-    cause = "51 GiB for the stack of kernel search, 200 KiB a thread, launched in step, solver.cu:30"
+    cause = (
+        "51 GiB for the stack of kernel search, 200 KiB a thread, launched in step, solver.cu:30"
+    )
     assert cause in finding["evidence"] and "other processes" not in finding["advice"]
