@@ -6,7 +6,7 @@
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
-#include "collector/stacks/loan.h"
+#include "collector/stacks/shared_frames.h"
 #include "common/util/heat.h"
 
 #include <stdlib.h>
@@ -191,9 +191,9 @@ uint32_t ranges_current_scope(void)
     struct pushed_ranges *stack = this_thread.ranges;
 
     if (USUALLY(!stack || !stack->depth)) {
-        uint32_t borrowed = loan_scope(this_thread.borrowed);
+        uint32_t shared = shared_frames_scope(this_thread.shared_frames);
 
-        return borrowed ? borrowed : started_ranges_newest().scope;
+        return shared ? shared : started_ranges_newest().scope;
     }
     refresh(stack);
     return scope_around(stack, stack->depth);

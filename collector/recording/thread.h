@@ -42,7 +42,6 @@ struct thread_state {
     bool is_inside; /* in a hook, or one of our own threads: further calls pass straight through */
     bool has_origin;
     bool writes_early;      /* what it records before the trace opens is kept */
-    bool has_new_tensor;    /* it has allocated one since its last launch */
     const void *hook_frame; /* the stack frame of the hook in progress, or NULL */
     int *errno_place;       /* NULL until its first hook */
     uint32_t id;
@@ -52,8 +51,8 @@ struct thread_state {
     struct origin origin;
     const void *function; /* the kernel being launched */
     struct pushed_ranges *ranges;
-    const struct script_loan *borrowed; /* the frames and range of a thread that it works for */
-    uint64_t last_script; /* the signature of its Python frames at its last launch or tensor */
+    const struct shared_frames
+        *shared_frames; /* the frames and range of a thread that it works for */
     uint64_t last_submit_ns;
     struct thread_clock clock;
     struct stack_memo *memo;

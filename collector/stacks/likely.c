@@ -2,19 +2,60 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
-#include "collector/recording/trail.h"
-#include "collector/stacks/loan.h"
 #include "collector/stacks/python.h"
+#include "collector/stacks/shared_frames.h"
 
 enum { SETS = 1 << 13, WAYS = 4 };
 
-/* The key's upper half, and the value. */
-static _Atomic uint64_t entries[SETS][WAYS];
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/* `check` is the key xor the value, so an entry that is half written matches no key. */
+static _Alignas(64) struct likely_entry {
+    _Atomic uint64_t check, value;
+} entries[SETS][WAYS];
+
+/* The thread's last tensor or launch. */
+static _Thread_local struct {
+    uint64_t script; /* the signature of its Python frames */
+    uint64_t call;   /* its place and kernel */
+    bool is_tensor;
+} last __attribute__((tls_model("initial-exec")));
+
+struct likely_call likely_find(uint64_t key)
+{
+    const struct likely_entry *set = entries[key % SETS];
+
+    for (size_t way = 0; way < WAYS; way++) {
+        uint64_t value = LOAD(set[way].value);
+
+        if ((LOAD(set[way].check) ^ value) == key)
+            return (struct likely_call){key, (uint32_t)value, (uint32_t)(value >> 32)};
+    }
+    return (struct likely_call){key};
+}
+
+void likely_keep(struct likely_call call)
+{
+    struct likely_entry *set = entries[call.key % SETS];
+    uint64_t value = (uint64_t)call.note << 32 | call.stack;
+    size_t way = 0;
+
+    while (way < WAYS && LOAD(set[way].check) &&
+           (LOAD(set[way].check) ^ LOAD(set[way].value)) != call.key)
+        way++;
+
+    struct likely_entry *entry = &set[way < WAYS ? way : (call.key >> 32) % WAYS];
+
+    STORE(entry->value, value);
+    STORE(entry->check, call.key ^ value);
+}
 
 /* Both signatures are hashes, so a sum keeps the three apart. */
 static uint64_t place_with(const void *frame, uint64_t script)
 {
-    return (uintptr_t)frame + script + (this_thread.borrowed ? this_thread.borrowed->signature : 0);
+    return (uintptr_t)frame + script +
+           (this_thread.shared_frames ? this_thread.shared_frames->signature : 0);
 }
 
 uint64_t likely_place(const void *frame)
@@ -22,65 +63,44 @@ uint64_t likely_place(const void *frame)
     return place_with(frame, python_signature());
 }
 
-/* A guess that the script has not moved holds only if it gives the call that the trail expects. */
-static struct likely_call follow(const void *frame, uint64_t subject, bool may_guess)
+/*
+ * Reading Python's frames is most of the cost. Where they probably have not moved, the key includes
+ * the call before. Finding that key shows that this very pair has come with no move in between.
+ */
+static struct likely_call find(const void *frame, const void *kernel, bool may_stay, bool must_read)
 {
-    uint64_t place = place_with(frame, this_thread.last_script);
-    void *note = may_guess ? trail_expect(place + subject) : NULL;
+    uint64_t before = may_stay ? last.call : 0;
 
-    if (!note) {
-        this_thread.last_script = python_signature();
-        place = place_with(frame, this_thread.last_script);
-        note = trail_follow(place + subject);
+    if (may_stay && !must_read) {
+        last.call = hash_pair(place_with(frame, last.script), (uintptr_t)kernel);
+
+        struct likely_call known = likely_find(hash_pair(last.call, before));
+
+        if (known.stack)
+            return known;
     }
-    return (struct likely_call){place, place + subject, note};
+
+    uint64_t script = python_signature();
+
+    if (script != last.script)
+        before = 0;
+    last.script = script;
+    last.call = hash_pair(place_with(frame, script), (uintptr_t)kernel);
+    return likely_find(hash_pair(last.call, before));
 }
 
 /* A thread with no Python frames is most unlikely to gain some at the same native depth. */
-struct likely_call likely_follow_tensor(const void *frame)
+struct likely_call likely_find_tensor(const void *frame, bool must_read)
 {
-    this_thread.has_new_tensor = true;
-    return follow(frame, 0, !this_thread.last_script);
+    last.is_tensor = true;
+    return find(frame, NULL, !last.script, must_read);
 }
 
 /* An operator allocates its result and then launches, all within one call from Python. */
-struct likely_call likely_follow_launch(const void *frame, uint64_t kernel)
+struct likely_call likely_find_launch(const void *frame, const void *kernel, bool must_read)
 {
-    bool may_guess = this_thread.has_new_tensor || !this_thread.last_script;
+    bool may_stay = last.is_tensor || !last.script;
 
-    this_thread.has_new_tensor = false;
-    return follow(frame, kernel, may_guess);
-}
-
-uint64_t likely_key(uint64_t place, uint64_t subject)
-{
-    const uint64_t parts[] = {place, subject};
-
-    return hash_bytes(parts, sizeof parts, 0);
-}
-
-uint32_t likely_find(uint64_t key)
-{
-    for (size_t way = 0; way < WAYS; way++) {
-        uint64_t entry = atomic_load_explicit(&entries[key % SETS][way], memory_order_acquire);
-
-        if (entry >> 32 == key >> 32)
-            return (uint32_t)entry;
-    }
-    return 0;
-}
-
-void likely_note(uint64_t key, uint32_t value)
-{
-    _Atomic uint64_t *set = entries[key % SETS];
-    size_t way = 0;
-
-    while (way < WAYS && set[way] && set[way] >> 32 != key >> 32)
-        way++;
-
-    _Atomic uint64_t *entry = &set[way < WAYS ? way : (key >> 32) % WAYS];
-
-    /* A store would take the line from every other thread that launches here. */
-    if (*entry != (key >> 32 << 32 | value))
-        *entry = key >> 32 << 32 | value;
+    last.is_tensor = false;
+    return find(frame, kernel, may_stay, must_read);
 }

@@ -1,28 +1,27 @@
 /*
  * The stack that a call most likely has, at a fraction of the cost of taking it. Calls are taken to
- * be alike if they have the same Python frames, native depth and subject. That suits calls that a
+ * be alike if they have the same Python frames, native depth and kernel. That suits calls that a
  * script makes through its packages, whose native frames are many and seldom differ. Any thread.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Where the calling thread is, in one word. `frame` is the hook's. */
 uint64_t likely_place(const void *frame);
 
-/* A call's place, its key on the trail, and its note there if it has one. */
+/* What was kept of an earlier call with this key. Both are 0 if nothing was, or it is forgotten. */
 struct likely_call {
-    uint64_t place, key;
-    void *note;
+    uint64_t key;
+    uint32_t stack;
+    uint32_t note; /* the keeper's own */
 };
 
-/* These follow the trail. `kernel` is a hash of whatever tells launches from one place apart. */
-struct likely_call likely_follow_tensor(const void *frame);
-struct likely_call likely_follow_launch(const void *frame, uint64_t kernel);
+/* The call in progress. With `must_read`, nothing is assumed about its Python frames. */
+struct likely_call likely_find_tensor(const void *frame, bool must_read);
+struct likely_call likely_find_launch(const void *frame, const void *kernel, bool must_read);
 
-/* `subject` tells apart the calls made from one place, such as by kernel. */
-uint64_t likely_key(uint64_t place, uint64_t subject);
-
-/* 0 if no such call has been noted, or it has been forgotten. */
-uint32_t likely_find(uint64_t key);
-void likely_note(uint64_t key, uint32_t value);
+/* `key` is a hash. */
+struct likely_call likely_find(uint64_t key);
+void likely_keep(struct likely_call call);

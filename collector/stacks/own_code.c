@@ -63,13 +63,13 @@ bool own_code_is_calling(void)
 
     size_t depth = (size_t)unwind_backtrace((void **)addresses, UNWIND_DEPTH);
     uint64_t key = hash_bytes(addresses, depth * sizeof *addresses, modules_generation());
-    uint32_t answer = likely_find(key);
+    struct likely_call known = likely_find(key);
 
     /* Many lines of a script share one native stack. */
-    if (!answer) {
-        answer = has_own_code(addresses, depth) ? IS_CALLING : IS_NOT_CALLING;
-        likely_note(key, answer);
+    if (!known.note) {
+        known.note = has_own_code(addresses, depth) ? IS_CALLING : IS_NOT_CALLING;
+        likely_keep(known);
     }
     stack_end_unwinding();
-    return answer == IS_CALLING;
+    return known.note == IS_CALLING;
 }

@@ -5,9 +5,9 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/likely.h"
-#include "collector/stacks/loan.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/python.h"
+#include "collector/stacks/shared_frames.h"
 #include "collector/stacks/stack_memo.h"
 #include "collector/stacks/unwind.h"
 #include "common/trace/codec.h"
@@ -78,26 +78,21 @@ void stack_after_fork_in_child(void)
     unwinding = is_unwinding;
 }
 
-static uint32_t define(uint64_t key, struct stack_parts *parts, bool keeps_own_frames)
+static uint32_t define(uint64_t key, struct stack_parts *parts)
 {
     struct {
         uint32_t module[STACK_NATIVE_DEPTH];
         uint8_t bytes[(STACK_NATIVE_DEPTH + STACK_SCRIPT_DEPTH) * 2 * CODEC_MAX_NUMBER];
     } *scratch = malloc(sizeof *scratch);
     uintptr_t *address = parts->addresses;
-    size_t kept = 0;
 
     if (!scratch)
         return 0;
-    for (size_t i = 0; i < parts->depth; i++)
-        if (keeps_own_frames || address[i] < (uintptr_t)library_start ||
-            address[i] >= (uintptr_t)library_end)
-            address[kept++] = address[i];
-    modules_locate(address, scratch->module, kept);
+    modules_locate(address, scratch->module, parts->depth);
 
     uint8_t *end = scratch->bytes;
 
-    for (size_t i = 0; i < kept; i++) {
+    for (size_t i = 0; i < parts->depth; i++) {
         uint32_t module = scratch->module[i];
 
         end = codec_put_number(end, module ? FRAME_MODULE_BASE + module : FRAME_NO_MODULE);
@@ -114,7 +109,7 @@ static uint32_t define(uint64_t key, struct stack_parts *parts, bool keeps_own_f
     return id;
 }
 
-static uint32_t intern_stack(struct stack_parts *parts, bool keeps_own_frames)
+uint32_t stack_define(struct stack_parts *parts)
 {
     uint64_t key = hash_bytes(parts->addresses, parts->depth * sizeof *parts->addresses,
                               RECORD_STACK + (modules_generation() << 8));
@@ -124,12 +119,20 @@ static uint32_t intern_stack(struct stack_parts *parts, bool keeps_own_frames)
 
     uint32_t id = intern_find(key);
 
-    return id ? id : define(key, parts, keeps_own_frames);
+    return id ? id : define(key, parts);
 }
 
-uint32_t stack_define(struct stack_parts *parts)
+/* They go before the stack is hashed, so that it has one id by whichever way it was taken. */
+static uint32_t define_without_own_frames(struct stack_parts *parts)
 {
-    return intern_stack(parts, true);
+    uintptr_t *address = parts->addresses;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < parts->depth; i++)
+        if (address[i] < (uintptr_t)library_start || address[i] >= (uintptr_t)library_end)
+            address[kept++] = address[i];
+    parts->depth = kept;
+    return stack_define(parts);
 }
 
 COLD static uint32_t unwind_own(const void *frame, uint64_t place)
@@ -138,9 +141,10 @@ COLD static uint32_t unwind_own(const void *frame, uint64_t place)
     bool is_fleeting;
 
     parts.script_depth = python_frames(parts.script, STACK_SCRIPT_DEPTH, &is_fleeting);
-    if (this_thread.borrowed)
-        parts.script_depth += loan_frames(this_thread.borrowed, parts.script + parts.script_depth,
-                                          STACK_SCRIPT_DEPTH - parts.script_depth);
+    if (this_thread.shared_frames)
+        parts.script_depth +=
+            shared_frames_copy(this_thread.shared_frames, parts.script + parts.script_depth,
+                               STACK_SCRIPT_DEPTH - parts.script_depth);
     if (!stack_begin_unwinding())
         return 0;
 
@@ -148,10 +152,10 @@ COLD static uint32_t unwind_own(const void *frame, uint64_t place)
 
     parts.depth = (size_t)depth;
 
-    uint32_t id = depth > 0 ? intern_stack(&parts, false) : 0;
+    uint32_t id = depth > 0 ? define_without_own_frames(&parts) : 0;
 
-    /* A loan may have changed meanwhile. */
-    if (id && !is_fleeting && (!this_thread.borrowed || place == likely_place(frame)))
+    /* The shared frames may have changed meanwhile. */
+    if (id && !is_fleeting && (!this_thread.shared_frames || place == likely_place(frame)))
         stack_memo_note(frame, place, id, parts.script_depth > 0);
     stack_end_unwinding();
     return id;
@@ -181,7 +185,7 @@ uint32_t stack_of_address(uintptr_t address)
     if (!stack_begin_unwinding())
         return 0;
 
-    uint32_t id = intern_stack(&parts, false);
+    uint32_t id = define_without_own_frames(&parts);
 
     stack_end_unwinding();
     return id;

@@ -9,7 +9,7 @@
 #include "common/util/patience.h"
 #include "preload/deep/places.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 
 #include <stdlib.h>
 
@@ -110,7 +110,7 @@ static uint64_t check_device(uint64_t address, CUstream stream, enum check_time 
         slot_of(address)->address = 0;
     lock_release(&lock);
     if (upload.address != address || !upload.bytes || upload.changes >= CHANGES_BEFORE_GIVING_UP ||
-        !gate_enter_wait())
+        !interlock_enter_wait())
         return 0;
     if (is_ready(stream, when)) {
         uint64_t start = recorder_now();
@@ -123,7 +123,7 @@ static uint64_t check_device(uint64_t address, CUstream stream, enum check_time 
                                                                   .device_address = address}});
         spent = recorder_now() - start;
     }
-    gate_leave_wait();
+    interlock_leave_wait();
     recorder_progress()->deep_ns += spent;
     return spent;
 }

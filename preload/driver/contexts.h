@@ -44,8 +44,9 @@ void contexts_retire(CUcontext handle);
 bool contexts_are_all_known(void);
 
 /*
- * Whether every context has finished its work within `patience_ns`. The caller has closed the gate.
- * A driver older than CUDA 12.5 cannot be polled, and then this waits for as long as that takes.
+ * Whether every context has finished its work within `patience_ns`. The caller has closed the
+ * interlock. A driver older than CUDA 12.5 cannot be polled, and then this waits for as long as
+ * that takes.
  */
 bool contexts_are_idle(uint64_t patience_ns);
 

@@ -17,8 +17,6 @@ struct framework {
     void *(*look_up)(void *handle, const char *name);
 };
 
-extern const struct framework kokkos_framework;
-
 void frameworks_prepare(void);
 
 /* The adapter that answers for this symbol, or NULL. It may run before any constructor. */

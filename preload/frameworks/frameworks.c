@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+extern const struct framework kokkos_framework;
+
 static const struct framework *const frameworks[] = {&kokkos_framework, NULL};
 
 void frameworks_prepare(void)

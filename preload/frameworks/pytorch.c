@@ -6,10 +6,9 @@
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
-#include "collector/recording/trail.h"
 #include "collector/stacks/likely.h"
-#include "collector/stacks/loan.h"
 #include "collector/stacks/python.h"
+#include "collector/stacks/shared_frames.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/driver/real_dlsym.h"
@@ -20,9 +19,6 @@
 
 #define USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
-
-/* Marks a remembered stack that is inside backward() or grad(). */
-#define IN_BACKWARD (UINT32_C(1) << 31)
 
 enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024, LIGHT_RETAKE_PERIOD = 16384 };
 
@@ -35,7 +31,7 @@ EXPORT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t
 EXPORT void pytorch_shortage(int64_t bytes, size_t allocated, size_t reserved,
                              struct torch_device device) __asm__(SHORTAGE);
 
-HOT_DATA static struct script_loan backward;
+HOT_DATA static struct shared_frames backward;
 
 union torch_function {
     void *address;
@@ -67,24 +63,16 @@ static union torch_function original(void *_Atomic *found, const char *name, con
     return (union torch_function){*found};
 }
 
-COLD static uint32_t learn_stack(uint64_t place, uint32_t *usual, bool is_retake)
+/* The note says whether the stack is inside backward() or grad(). */
+COLD static struct likely_call learn_stack(uint64_t key)
 {
     int saved = errno;
-    uint64_t key = likely_key(place, 0);
-    uint32_t stack = is_retake ? 0 : likely_find(key);
+    struct likely_call call = {key, stack_capture()};
 
-    if (!stack) {
-        stack = stack_capture();
-        if (!this_thread.borrowed && python_is_in_file("/torch/autograd/__init__.py"))
-            stack |= IN_BACKWARD;
-        likely_note(key, stack);
-    } else if (!usual) {
-        usual = trail_add(place);
-    }
-    if (usual)
-        *usual = stack;
+    call.note = !this_thread.shared_frames && python_is_in_file("/torch/autograd/__init__.py");
+    likely_keep(call);
     errno = saved;
-    return stack;
+    return call;
 }
 
 static bool is_wanted(struct torch_device device)
@@ -94,40 +82,39 @@ static bool is_wanted(struct torch_device device)
            USUALLY(!this_thread.is_inside);
 }
 
-COLD static void lend_to_backward(void)
+COLD static void share_with_backward(void)
 {
     int saved = errno;
 
-    loan_begin(&backward, ranges_current_scope());
+    shared_frames_begin(&backward, ranges_current_scope());
     errno = saved;
 }
 
-COLD static void borrow_if_frameless(void)
+COLD static void adopt_if_frameless(void)
 {
-    if (backward.lender != thread_id() && !python_signature())
-        this_thread.borrowed = &backward;
+    if (backward.owner != thread_id() && !python_signature())
+        this_thread.shared_frames = &backward;
 }
 
 /*
  * The backward pass runs on threads with no Python frames and no ranges. Its caller first allocates
- * the loss's gradient, and that is when it lends them its own.
+ * the loss's gradient, and that is when it shares its own.
  */
 static uint32_t take_stack(const void *frame)
 {
-    if (backward.signature && !this_thread.borrowed)
-        borrow_if_frameless();
+    if (backward.signature && !this_thread.shared_frames)
+        adopt_if_frameless();
 
-    struct likely_call at = likely_follow_tensor(frame);
-    const uint32_t *usual = at.note;
     bool is_retake = thread_sample(process.settings.light ? LIGHT_RETAKE_PERIOD : RETAKE_PERIOD);
-    uint32_t stack =
-        usual && *usual && !is_retake ? *usual : learn_stack(at.place, at.note, is_retake);
+    struct likely_call call = likely_find_tensor(frame, is_retake);
 
-    if (stack & IN_BACKWARD)
-        lend_to_backward();
+    if (!call.stack || is_retake)
+        call = learn_stack(call.key);
+    if (call.note)
+        share_with_backward();
     else
-        loan_end(&backward);
-    return stack & ~IN_BACKWARD;
+        shared_frames_end(&backward);
+    return call.stack;
 }
 
 /* The allocator holds its lock, so these records are in the order of its own books. */

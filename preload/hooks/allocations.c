@@ -8,8 +8,7 @@
 #include "preload/deep/copies.h"
 #include "preload/deep/uses.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
-#include "preload/hooks/hooks.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/stack_limit.h"
 #include "preload/pool/cache.h"
 
@@ -31,7 +30,7 @@ struct record allocations_begin(enum api api, enum memory_kind memory, uint64_t 
 CUresult allocations_forward(struct record *record, struct hooked_call *call)
 {
     record->alloc.time = recorder_now();
-    return hook_retry(call);
+    return cache_forward(call);
 }
 
 void allocations_note_stream_pool(void)
@@ -64,7 +63,7 @@ void allocations_sample_usage(void)
     size_t free, total;
     CUdevice device;
 
-    if (gate_capture_is_open() || driver.context_device(&device) != CUDA_SUCCESS ||
+    if (interlock_capture_is_open() || driver.context_device(&device) != CUDA_SUCCESS ||
         driver.memory_info(&free, &total) != CUDA_SUCCESS)
         return;
     stack_limit_check();
@@ -86,7 +85,7 @@ static void sample_after(const struct record_alloc *alloc)
     /* A stream-ordered allocation that returns at once took nothing new from the GPU. */
     bool is_large = alloc->bytes >= ALWAYS_SAMPLED_BYTES && alloc->duration > 10 * NS_PER_US;
 
-    if (alloc->memory != MEMORY_DEVICE || gate_capture_is_open() ||
+    if (alloc->memory != MEMORY_DEVICE || interlock_capture_is_open() ||
         (!is_large && last_time && alloc->time < last_time + SAMPLE_PERIOD_NS))
         return;
     last_time = alloc->time;
@@ -97,7 +96,7 @@ static void record_failure(const struct record_alloc *alloc, CUresult result)
 {
     size_t free = 0, total = 0;
 
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && !gate_capture_is_open()) {
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !interlock_capture_is_open()) {
         allocations_sample_usage();
         driver.memory_info(&free, &total);
     }

@@ -4,6 +4,7 @@
 #include "preload/driver/contexts.h"
 #include "preload/hooks/allocations.h"
 #include "preload/hooks/hooks.h"
+#include "preload/pool/cache.h"
 
 enum { COMPRESSED_SIDE = 4, MOST_LEVELS = 64 };
 
@@ -90,7 +91,7 @@ static uint64_t bytes_of(const CUDA_ARRAY3D_DESCRIPTOR *shape, const struct arra
 static CUresult create_uncounted(struct hooked_call *call, unsigned format)
 {
     static atomic_bool is_noted;
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result != CUDA_SUCCESS)
         return result;
@@ -106,7 +107,7 @@ static CUresult create(struct hooked_call *call, const CUDA_ARRAY3D_DESCRIPTOR *
 {
     /* These get their memory from cuMemCreate, where it is counted. */
     if (!shape || (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)))
-        return hook_retry(call);
+        return cache_forward(call);
 
     const struct array_format *format = find_format(shape->Format);
 

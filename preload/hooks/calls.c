@@ -9,12 +9,13 @@
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/deep/sampled_copies.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/quick_queries.h"
 #include "preload/light/channels.h"
 #include "preload/light/light.h"
 #include "preload/light/shapes.h"
+#include "preload/pool/cache.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -91,7 +92,7 @@ COLD static void note_handles(const struct entry_point *entry)
 HOT CUresult hook_timed(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
     uint64_t end = recorder_now();
 
     if (call->entry->api == API_UNLOAD || call->entry->api == API_CREATE)
@@ -148,11 +149,12 @@ CUresult hook_poll(struct hooked_call *call)
 CUresult hook_dependency(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result == CUDA_SUCCESS && call->entry->api == API_EVENT_RECORD)
         light_note_event(call_stream(call));
-    if (result == CUDA_SUCCESS && calls_are_wanted(start) && !gate_is_capturing(call_stream(call)))
+    if (result == CUDA_SUCCESS && calls_are_wanted(start) &&
+        !interlock_is_capturing(call_stream(call)))
         recorder_write(
             &(struct record){RECORD_CALL, .call = {.time = start,
                                                    .duration = recorder_now() - start,

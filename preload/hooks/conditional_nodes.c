@@ -3,7 +3,7 @@
 #include "collector/cupti/graph_launches.h"
 #include "collector/recording/recorder.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
 
 static atomic_bool has_conditions, has_host_functions;
@@ -30,7 +30,7 @@ CUresult hook_host_function(struct hooked_call *call)
 /* During a capture, the query could ruin it and the host function could become a node. */
 static bool is_idle(void *stream)
 {
-    return !gate_capture_is_open() && driver.stream_query(stream) == CUDA_SUCCESS;
+    return !interlock_capture_is_open() && driver.stream_query(stream) == CUDA_SUCCESS;
 }
 
 static void CUDA_CB store_time(void *time)
@@ -41,13 +41,13 @@ static void CUDA_CB store_time(void *time)
 /* The driver runs host functions in turn, so behind the program's, ours could hold the GPU up. */
 static bool note_arrival(void *stream, _Atomic uint64_t *time)
 {
-    if (has_host_functions || gate_capture_is_open())
+    if (has_host_functions || interlock_capture_is_open())
         return false;
-    gate_enter_submit();
+    interlock_enter_submit();
 
     CUresult result = driver.launch_host(stream, store_time, (void *)time);
 
-    gate_leave_submit();
+    interlock_leave_submit();
     return result == CUDA_SUCCESS;
 }
 

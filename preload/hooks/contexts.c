@@ -1,13 +1,13 @@
 /*
- * The making and ending of contexts. Both pass the gate, so that the list of contexts stands still
- * for a thread that has closed it.
+ * The making and ending of contexts. Both pass the interlock, so that the list of contexts stands
+ * still for a thread that has closed it.
  */
 #include "preload/driver/contexts.h"
 
 #include "collector/collector.h"
 #include "collector/recording/recorder.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/quick_queries.h"
 #include "preload/light/light.h"
@@ -19,9 +19,9 @@ static CUresult create(struct hooked_call *call, bool is_primary)
     CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
     uint64_t start = recorder_now();
 
-    gate_enter_submit();
+    interlock_enter_submit();
 
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result == CUDA_SUCCESS &&
         contexts_add(*(CUcontext *)call_pointer(call, 1),
@@ -30,7 +30,7 @@ static CUresult create(struct hooked_call *call, bool is_primary)
         collector_span(SPAN_CONTEXT, start, "context",
                        mode == CU_MODULE_EAGER_LOADING ? SPAN_EAGER : 0);
     }
-    gate_leave_submit();
+    interlock_leave_submit();
     return result;
 }
 
@@ -135,7 +135,7 @@ static CUresult end(struct hooked_call *call,
                     CUresult (*forward_and_forget)(struct hooked_call *call))
 {
     light_before_context_end();
-    gate_enter_submit();
+    interlock_enter_submit();
     if (cache_pool)
         pool_pause_releases(cache_pool);
 
@@ -148,7 +148,7 @@ static CUresult end(struct hooked_call *call,
     }
     if (cache_pool)
         pool_resume_releases(cache_pool);
-    gate_leave_submit();
+    interlock_leave_submit();
     light_after_context_end();
     quick_queries_forget();
     return result;
@@ -189,5 +189,5 @@ CUresult hook_green_context_create(struct hooked_call *call)
 CUresult hook_context_share(struct hooked_call *call)
 {
     contexts_note_sharing();
-    return hook_retry(call);
+    return cache_forward(call);
 }

@@ -1,17 +1,13 @@
 /* Copies and memsets. */
 #include "preload/deep/copies.h"
-#include "collector/recording/hash.h"
 #include "collector/recording/recorder.h"
-#include "collector/recording/trail.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/deep/places.h"
 #include "preload/deep/sampled_copies.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/contexts.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
-#include "preload/light/light.h"
 
 struct plain_copy {
     struct copy_end target, source;
@@ -26,46 +22,11 @@ COLD static void note_uses(const struct hooked_call *call)
     deep_use(call_word(call, call->entry->source));
 }
 
-/* Without CUPTI, a copy is recorded like the last with the same stack, size and kinds of end. */
-HOT static CUresult submit_copy(struct hooked_call *call, const struct origin *origin,
-                                struct plain_copy *plain)
+static CUresult submit_copy(struct hooked_call *call, const struct origin *origin,
+                            struct plain_copy *plain)
 {
-    const struct entry_point *entry = call->entry;
-    uint64_t bytes = plain->bytes;
-
-    if (!bytes || !light_is_on())
-        return submit(call, origin, NULL);
-
-    struct {
-        const struct entry_point *entry;
-        CUstream stream;
-        CUcontext context;
-        uint64_t bytes, stack;
-        int places[2], devices[2];
-    } parts = {entry, call_stream(call), contexts_current_of_several(), bytes, origin->stack};
-
-    for (size_t i = 0; entry->api != API_MEMSET && i < 2; i++) {
-        struct copy_end *end = i ? &plain->source : &plain->target;
-
-        parts.places[i] = (int)place_of_end(end);
-        parts.devices[i] = end->device;
-    }
-
-    uint64_t key = hash_bytes(&parts, sizeof parts, 0);
-    struct light_usual *usual = trail_follow(key);
-    CUresult result;
-
-    if (usual && submit_repeat(call, origin, usual, parts.stream, bytes, &result))
-        return result;
-
-    struct repeatable copy = {0};
-
-    result = submit(call, origin, &copy);
-    if (!usual && copy.usual.era)
-        usual = trail_add(key);
-    if (usual)
-        *usual = copy.usual;
-    return result;
+    return submit(call, origin,
+                  &(struct submitted){.target = &plain->target, .source = &plain->source});
 }
 
 HOT static CUresult record_copy(struct hooked_call *call, struct origin *origin,

@@ -3,7 +3,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/stack.h"
 #include "preload/deep/uses.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/conditional_nodes.h"
 #include "preload/hooks/graph_memory.h"
@@ -63,24 +63,24 @@ CUresult hook_launch_graph(struct hooked_call *call)
 CUresult hook_begin_capture(struct hooked_call *call)
 {
     this_thread.capture_start_ns = recorder_now();
-    gate_capture_begins();
+    interlock_capture_begins();
 
     CUresult result = call_forward(call);
 
     if (result != CUDA_SUCCESS)
-        gate_capture_ended();
+        interlock_capture_ended();
     return result;
 }
 
 /* A failed call may or may not have ended the capture, so the stream is asked. */
 CUresult hook_end_capture(struct hooked_call *call)
 {
-    bool was_capturing = gate_is_capturing(call_stream(call));
+    bool was_capturing = interlock_is_capturing(call_stream(call));
     struct ending_capture capture = graph_memory_capture_of(call_stream(call));
     CUresult result = call_forward(call);
 
-    if (was_capturing && !gate_is_capturing(call_stream(call))) {
-        gate_capture_ended();
+    if (was_capturing && !interlock_is_capturing(call_stream(call))) {
+        interlock_capture_ended();
         graph_memory_capture_ended(capture, result == CUDA_SUCCESS);
         if (this_thread.capture_start_ns)
             calls_record(call, API_CAPTURE, this_thread.capture_start_ns);
@@ -95,6 +95,6 @@ CUresult hook_end_graphics_capture(struct hooked_call *call)
     CUresult result = call_forward(call);
 
     if (result == CUDA_SUCCESS)
-        gate_capture_ended();
+        interlock_capture_ended();
     return result;
 }

@@ -3,9 +3,6 @@
 
 #include "preload/driver/call.h"
 
-/* Forwards, and once more after emptying the pool if memory ran out. */
-CUresult hook_retry(struct hooked_call *call);
-
 CUresult hook_timed(struct hooked_call *call);
 CUresult hook_poll(struct hooked_call *call);
 CUresult hook_dependency(struct hooked_call *call);

@@ -6,10 +6,11 @@
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/deep/places.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/quick_queries.h"
+#include "preload/pool/cache.h"
 
 #include <string.h>
 
@@ -44,7 +45,7 @@ CUresult hook_load(struct hooked_call *call)
 {
     const char *code = call_pointer(call, 2);
     uint64_t start = recorder_now();
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
     struct record record = {
         RECORD_SPAN,
         .span = {.time = start, .duration = recorder_now() - start, .kind = SPAN_LOAD}};
@@ -75,7 +76,7 @@ CUresult hook_load(struct hooked_call *call)
 CUresult hook_link(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     collector_span(SPAN_LOAD, start, "linking GPU code", SPAN_SOURCE);
     return result;
@@ -94,7 +95,7 @@ COLD static void write_lazy_load(uint64_t start, uint64_t duration)
 HOT CUresult hook_lazy_load(struct hooked_call *call)
 {
     uint64_t start = recorder_now();
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
     uint64_t duration = recorder_now() - start;
 
     quick_queries_note(call, result, duration);
@@ -130,6 +131,6 @@ CUresult hook_variable(struct hooked_call *call)
 
     if (result == CUDA_SUCCESS && process.settings.light && address && *address &&
         place_of(*address, &device) == ELSEWHERE)
-        collector_expect_managed(gate_capture_is_open());
+        collector_expect_managed(interlock_capture_is_open());
     return result;
 }

@@ -5,7 +5,7 @@
 #include "preload/deep/uses.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/allocations.h"
 #include "preload/hooks/graph_memory.h"
 #include "preload/hooks/hooks.h"
@@ -18,11 +18,6 @@ static enum memory_kind memory_of(enum api api)
     return api == API_MALLOC_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
 }
 
-CUresult hook_retry(struct hooked_call *call)
-{
-    return cache_forward(call);
-}
-
 CUresult hook_alloc(struct hooked_call *call)
 {
     const struct entry_point *entry = call->entry;
@@ -33,7 +28,7 @@ CUresult hook_alloc(struct hooked_call *call)
     };
 
     if (entry->api == API_MALLOC_MANAGED)
-        collector_expect_managed(gate_capture_is_open());
+        collector_expect_managed(interlock_capture_is_open());
     if (entry->api == API_MALLOC_PITCH &&
         __builtin_mul_overflow(block.bytes, call_word(call, 4), &block.bytes))
         block.bytes = UINT64_MAX;
@@ -88,7 +83,7 @@ static void locate(struct record_alloc *alloc)
 static CUresult capture_alloc(struct hooked_call *call)
 {
     const CUdeviceptr *address = call_pointer(call, 1);
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result == CUDA_SUCCESS && address && *address)
         graph_memory_captured_alloc(call_stream(call), *address, call_word(call, 2));
@@ -97,7 +92,7 @@ static CUresult capture_alloc(struct hooked_call *call)
 
 CUresult hook_alloc_async(struct hooked_call *call)
 {
-    if (gate_is_capturing(call_stream(call)))
+    if (interlock_is_capturing(call_stream(call)))
         return capture_alloc(call);
 
     struct record record = allocations_begin(API_MALLOC_ASYNC, MEMORY_DEVICE, call_word(call, 2));
@@ -133,7 +128,7 @@ CUresult hook_free(struct hooked_call *call)
 
 CUresult hook_free_async(struct hooked_call *call)
 {
-    if (!gate_is_capturing(call_stream(call)))
+    if (!interlock_is_capturing(call_stream(call)))
         return hook_free(call);
 
     CUresult result = call_forward(call);

@@ -39,7 +39,7 @@ CUresult hook_block(struct hooked_call *call)
     }
     if (process.settings.deep && (entry->flags & ATTACHES))
         deep_use(address);
-    return hook_retry(call);
+    return cache_forward(call);
 }
 
 CUresult hook_block_batch(struct hooked_call *call)

@@ -1,9 +1,9 @@
 #include "preload/hooks/sampled_work.h"
 
 #include "collector/recording/recorder.h"
-#include "preload/deep/places.h"
-#include "preload/hooks/hooks.h"
+#include "common/util/heat.h"
 #include "preload/light/light.h"
+#include "preload/pool/cache.h"
 
 #include <string.h>
 
@@ -13,10 +13,10 @@ static bool is_named(const struct hooked_call *call, const char *prefix)
 }
 
 /* Address 0 stands for an array. */
-static void read_ends(struct light_work *work, uint64_t target, uint64_t source, uint64_t bytes)
+static void read_places(struct light_work *work, struct copy_end *target, struct copy_end *source,
+                        uint64_t bytes)
 {
-    int to_device = 0, from_device = 0;
-    enum memory_place to = place_of(target, &to_device), from = place_of(source, &from_device);
+    enum memory_place to = place_of_end(target), from = place_of_end(source);
 
     work->bytes = bytes;
     work->direction = from <= PINNED ? (to <= PINNED ? COPY_HTOH : COPY_HTOD)
@@ -25,13 +25,18 @@ static void read_ends(struct light_work *work, uint64_t target, uint64_t source,
         work->host = HOST_PAGEABLE;
     else if (to == PINNED || from == PINNED)
         work->host = HOST_PINNED;
-    else if ((target && to == ELSEWHERE) || (source && from == ELSEWHERE))
+    else if ((target->address && to == ELSEWHERE) || (source->address && from == ELSEWHERE))
         work->host = HOST_MANAGED;
-    if (to == ON_DEVICE && from == ON_DEVICE && to_device != from_device) {
+    if (to == ON_DEVICE && from == ON_DEVICE && target->device != source->device) {
         work->direction = COPY_PEER;
-        work->source_device = (uint8_t)from_device;
-        work->target_device = (uint8_t)to_device;
+        work->source_device = (uint8_t)source->device;
+        work->target_device = (uint8_t)target->device;
     }
+}
+
+static void read_ends(struct light_work *work, uint64_t target, uint64_t source, uint64_t bytes)
+{
+    read_places(work, &(struct copy_end){target}, &(struct copy_end){source}, bytes);
 }
 
 #define END(copy, end)                                                                             \
@@ -96,7 +101,8 @@ static bool read_opaque(const struct hooked_call *call, size_t index, struct lig
     return true;
 }
 
-static bool read_copy(const struct hooked_call *call, size_t index, struct light_work *work)
+static bool read_copy(const struct hooked_call *call, const struct submitted *ends, size_t index,
+                      struct light_work *work)
 {
     const struct entry_point *entry = call->entry;
 
@@ -107,21 +113,21 @@ static bool read_copy(const struct hooked_call *call, size_t index, struct light
         work->bytes = entry->element * (entry->bytes ? call_word(call, entry->bytes)
                                                      : call_word(call, 4) * call_word(call, 5));
     } else {
-        read_ends(work, call_word(call, entry->target), call_word(call, entry->source),
-                  call_word(call, entry->bytes));
+        read_places(work, ends->target, ends->source, call_word(call, entry->bytes));
     }
     return true;
 }
 
 /* Reads the copies from `*next` on that go the same way as one. Returns how many are unreadable. */
-static size_t read_part(const struct hooked_call *call, size_t *next, struct light_work *part)
+static size_t read_part(const struct hooked_call *call, const struct submitted *ends, size_t *next,
+                        struct light_work *part)
 {
     size_t count = count_copies(call), unreadable = 0;
 
     for (; *next < count; ++*next) {
         struct light_work copy = {0};
 
-        if (!read_copy(call, *next, &copy)) {
+        if (!read_copy(call, ends, *next, &copy)) {
             unreadable++;
             continue;
         }
@@ -149,29 +155,30 @@ static bool blocks(const struct hooked_call *call, const struct light_work *copy
     return copy->direction == COPY_HTOD && copy->host == HOST_PINNED && !call->entry->stream;
 }
 
-static CUresult forward(struct hooked_call *call, struct light_call *light)
+HOT static CUresult forward(struct hooked_call *call, struct light_call *light)
 {
     light_before(light);
 
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     light_after(light, result);
     return result;
 }
 
-static CUresult submit_copies(struct hooked_call *call, struct light_call *light)
+static CUresult submit_copies(struct hooked_call *call, const struct submitted *ends,
+                              struct light_call *light)
 {
-    size_t next = 0, unreadable = read_part(call, &next, &light->work);
+    size_t next = 0, unreadable = read_part(call, ends, &next, &light->work);
 
     light->work.blocks = blocks(call, &light->work);
 
     /* The driver does nothing for an empty copy. */
-    CUresult result = light->work.bytes ? forward(call, light) : hook_retry(call);
+    CUresult result = light->work.bytes ? forward(call, light) : cache_forward(call);
 
     while (result == CUDA_SUCCESS && next < count_copies(call)) {
         struct light_work part = {0};
 
-        unreadable += read_part(call, &next, &part);
+        unreadable += read_part(call, ends, &next, &part);
         if (part.bytes)
             light_add_part(light, &part);
     }
@@ -180,9 +187,8 @@ static CUresult submit_copies(struct hooked_call *call, struct light_call *light
     return result;
 }
 
-__attribute__((noinline)) CUresult sampled_work_submit(struct hooked_call *call,
-                                                       const struct origin *origin,
-                                                       struct repeatable *repeatable)
+HOT CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,
+                                 const struct submitted *work)
 {
     enum api api = call->entry->api;
     struct light_call light = {.work = {.called = origin->time,
@@ -192,24 +198,20 @@ __attribute__((noinline)) CUresult sampled_work_submit(struct hooked_call *call,
                                         .is_stack_likely = origin->is_stack_likely,
                                         .is_on_legacy_stream = origin->is_on_legacy_stream},
                                .stream = call_stream(call)};
-    CUresult result;
 
-    if (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET) {
+    if (work && (api == API_MEMCPY || api == API_MEMCPY_ASYNC || api == API_MEMSET)) {
         light.work.kind = LIGHT_COPY;
-        result = submit_copies(call, &light);
-    } else if (repeatable) {
-        light.launch = repeatable->launch;
-        light.stream = repeatable->stream;
-        light.may_start_early = repeatable->may_start_early;
-        result = forward(call, &light);
+        return submit_copies(call, work, &light);
+    }
+    if (work) {
+        light.launch = work->launch;
+        light.stream = work->stream;
+        light.may_start_early = work->may_start_early;
     } else if (is_named(call, "cuGraphLaunch")) {
         light.work.kind = LIGHT_GRAPH;
         light.launch.handle = call_pointer(call, 1);
-        result = forward(call, &light);
     } else {
-        result = hook_retry(call);
+        return cache_forward(call);
     }
-    if (result == CUDA_SUCCESS && repeatable)
-        repeatable->usual = light_usual_of(&light);
-    return result;
+    return forward(call, &light);
 }

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "collector/recording/thread.h"
+#include "preload/deep/places.h"
 #include "preload/driver/call.h"
 #include "preload/light/work.h"
 
-/* Work that may come again. A copy has only `usual`. */
-struct repeatable {
+/* What a hook has already read from its call. */
+struct submitted {
     struct light_launch launch;
     CUstream stream;
-    bool may_start_early;     /* by programmatic dependent launch; not read under --light */
-    struct light_usual usual; /* filled in if the work is recorded without CUPTI */
+    bool may_start_early; /* by programmatic dependent launch; not read under --light */
+
+    struct copy_end *target, *source; /* a copy has only these */
 };
 
-/* Forwards a launch, copy or memset, and has it counted and perhaps timed. Inside the gate. */
+/* Forwards a launch, copy or memset, and has it counted and perhaps timed. Inside the interlock. */
 CUresult sampled_work_submit(struct hooked_call *call, const struct origin *origin,
-                             struct repeatable *repeatable);
+                             const struct submitted *work);

@@ -7,10 +7,10 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/window.h"
 #include "common/util/heat.h"
-#include "preload/driver/gate.h"
-#include "preload/hooks/hooks.h"
+#include "preload/driver/interlock.h"
 #include "preload/hooks/sampled_work.h"
 #include "preload/light/light.h"
+#include "preload/pool/cache.h"
 
 enum { WATCH_PERIOD = 64 };
 
@@ -29,7 +29,7 @@ void submit_origin(struct origin *origin, CUstream stream)
     this_thread.last_submit_ns = now;
 
     uint32_t thread = thread_id(), scope = ranges_current_scope();
-    bool is_hidden = !window_is_open(now) || gate_is_capturing(stream);
+    bool is_hidden = !window_is_open(now) || interlock_is_capturing(stream);
 
     *origin = (struct origin){.time = now,
                               .thread = thread,
@@ -39,56 +39,30 @@ void submit_origin(struct origin *origin, CUstream stream)
                               .is_hidden = is_hidden};
 }
 
-static void count_launch(void)
-{
-    atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
-}
-
 HOT CUresult submit(struct hooked_call *call, const struct origin *origin,
-                    struct repeatable *repeatable)
+                    const struct submitted *work)
 {
     struct thread_state *thread = &this_thread;
 
     thread->has_origin = origin != NULL;
     if (origin && origin != &thread->origin)
         thread->origin = *origin;
-    thread->function = repeatable ? repeatable->launch.handle : NULL;
+    thread->function = work ? work->launch.handle : NULL;
     thread->correlation = 0;
-    gate_enter_submit();
+    interlock_enter_submit();
 
     /* CUPTI may be given up at any moment, and only one of the two must record the work. */
     bool is_sampled = origin && !origin->is_hidden && light_is_on();
 
     thread->origin.is_hidden |= is_sampled;
 
-    CUresult result = is_sampled ? sampled_work_submit(call, origin, repeatable) : hook_retry(call);
+    CUresult result = is_sampled ? sampled_work_submit(call, origin, work) : cache_forward(call);
 
-    gate_leave_submit();
+    interlock_leave_submit();
     thread->has_origin = false;
     if (result != CUDA_SUCCESS)
         origins_settle(thread->correlation);
-    else if (repeatable && repeatable->launch.handle)
-        count_launch();
+    else if (thread->function)
+        atomic_fetch_add_explicit(&recorder_progress()->launches, 1, memory_order_relaxed);
     return result;
-}
-
-bool submit_repeat(struct hooked_call *call, const struct origin *origin,
-                   const struct light_usual *usual, CUstream stream, uint64_t bytes,
-                   CUresult *result)
-{
-    if (SELDOM(!light_before_repeat(usual, stream, origin->time)))
-        return false;
-
-    /* CUPTI may not have stepped aside altogether yet. */
-    this_thread.has_origin = this_thread.origin.is_hidden = true;
-    gate_enter_submit();
-    *result = hook_retry(call);
-    gate_leave_submit();
-    this_thread.has_origin = false;
-    if (SELDOM(*result != CUDA_SUCCESS))
-        return true;
-    if (USUALLY(usual->kind == LIGHT_KERNEL))
-        count_launch();
-    light_after_repeat(usual, origin, bytes);
-    return true;
 }

@@ -11,11 +11,6 @@ bool submit_is_recorded(void);
 /* Work that starts now. It is hidden if it goes into a graph or is outside the window. */
 void submit_origin(struct origin *origin, CUstream stream);
 
-/* `origin` and `repeatable` may be NULL. The thread's own origin spares a copy. */
+/* `origin` and `work` may be NULL. The thread's own origin spares a copy. */
 CUresult submit(struct hooked_call *call, const struct origin *origin,
-                struct repeatable *repeatable);
-
-/* Work like `usual`, while light_is_on. Returns false, having done nothing, if it needs submit. */
-bool submit_repeat(struct hooked_call *call, const struct origin *origin,
-                   const struct light_usual *usual, CUstream stream, uint64_t bytes,
-                   CUresult *result);
+                const struct submitted *work);

@@ -11,6 +11,7 @@
 #include "preload/deep/copies.h"
 #include "preload/hooks/allocations.h"
 #include "preload/hooks/hooks.h"
+#include "preload/pool/cache.h"
 
 #include <stdlib.h>
 
@@ -153,7 +154,7 @@ CUresult hook_mem_release(struct hooked_call *call)
 CUresult hook_mem_map(struct hooked_call *call)
 {
     uint64_t address = call_word(call, 1), bytes = call_word(call, 2);
-    CUresult result = hook_retry(call);
+    CUresult result = cache_forward(call);
 
     if (result != CUDA_SUCCESS)
         return result;

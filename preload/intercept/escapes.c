@@ -6,7 +6,7 @@
 #include "common/util/filters.h"
 #include "common/util/heat.h"
 #include "common/util/lock.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/pool/cache.h"
 
 #include <pthread.h>
@@ -22,7 +22,7 @@ static void clean_up(void)
     pthread_sigmask(SIG_SETMASK, &all, &saved);
 
     lock_abandon_own();
-    gate_leave_all();
+    interlock_leave_all();
     stack_end_unwinding();
     this_thread.has_origin = false;
     /* Frees that went unseen have left blocks in the pool that the driver may hand out again. */

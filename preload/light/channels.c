@@ -19,10 +19,10 @@ enum { HOLDS_TO_TRUST = 7, DOUBT_MASK = 7 };
 HOT_DATA static _Atomic uint64_t streams = 1;
 HOT_DATA static atomic_uint channels;
 
-/* A site's or a family's key, with the holds that it still needs in the lowest bits. */
+/* A variant's or a family's key, with the holds that it still needs in the lowest bits. */
 static _Atomic uint32_t habits[SLOTS];
 
-/* Each GPU's latest work: its site and family in one word, and its stream. */
+/* Each GPU's latest work: its variant and family in one word, and its stream. */
 static struct {
     _Atomic uint64_t keys, stream;
 } latest[TRACE_MAX_DEVICES];
@@ -107,9 +107,9 @@ bool channels_note_work(const struct light_work *work, CUstream stream)
     uint64_t identity = channels_identity_of(stream);
 
     settle(LOAD(latest[work->device].keys), LOAD(latest[work->device].stream) == identity);
-    STORE(latest[work->device].keys, (uint64_t)work->site << 32 | work->family);
+    STORE(latest[work->device].keys, (uint64_t)work->variant << 32 | work->family);
     STORE(latest[work->device].stream, identity);
-    return work->blocks || !doubt_of(work->site, doubt_of(work->family, HOLDS_TO_TRUST));
+    return work->blocks || !doubt_of(work->variant, doubt_of(work->family, HOLDS_TO_TRUST));
 }
 
 void channels_note_hold(unsigned device, CUstream stream, bool is_for_all)

@@ -5,9 +5,9 @@
 #include "common/util/patience.h"
 #include "common/util/worker.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/light/channels.h"
-#include "preload/light/sites.h"
+#include "preload/light/durations.h"
 #include "preload/light/timers.h"
 
 /* A nap takes about 70 us however short it is meant to be, so shorter work is waited for. */
@@ -147,13 +147,13 @@ void endings_before_work(CUstream stream, uint64_t context, bool waits_in_channe
 /* An idle stream may still have to wait for the legacy stream. */
 bool endings_allow_start(CUstream stream, bool waits_in_channel)
 {
-    if (waits_in_channel || !gate_enter_wait())
+    if (waits_in_channel || !interlock_enter_wait())
         return waits_in_channel;
 
     bool is_idle = driver.stream_query(stream) == CUDA_SUCCESS &&
                    driver.stream_query(CU_STREAM_LEGACY) == CUDA_SUCCESS;
 
-    gate_leave_wait();
+    interlock_leave_wait();
     return is_idle;
 }
 
@@ -161,7 +161,7 @@ static bool ends_soon(const struct light_work *work)
 {
     bool has_begun = false;
 
-    if (sites_estimate(work) > LONGEST_SPIN_NS)
+    if (durations_estimate(work) > LONGEST_SPIN_NS)
         return false;
     for (uint64_t waited = 0; waited < (has_begun ? LONGEST_SPIN_NS : START_NS);
          waited = since(work->returned, recorder_now())) {

@@ -7,16 +7,16 @@
 #include "collector/recording/thread.h"
 #include "common/util/heat.h"
 #include "common/util/worker.h"
+#include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/frameworks/tensor_queue.h"
 #include "preload/light/channels.h"
+#include "preload/light/durations.h"
 #include "preload/light/endings.h"
 #include "preload/light/inbox.h"
 #include "preload/light/placing.h"
-#include "preload/light/returns.h"
 #include "preload/light/shapes.h"
-#include "preload/light/sites.h"
 #include "preload/light/timers.h"
 
 #include <stdlib.h>
@@ -41,11 +41,10 @@ static void write_inbox(enum placing_haste haste)
     this_thread.is_inside = true;
     /* In any other mode, reading an event would ruin a capture that another thread has begun. */
     driver.exchange_capture_mode(&mode);
-    for (size_t taken = 0; taken < INBOX_LINES && inbox_take(&work); taken++)
+    for (size_t taken = 0; taken < INBOX_SLOTS && inbox_take(&work); taken++)
         placing_add(&work);
     endings_look();
     placing_write(haste);
-    inbox_prepare();
 }
 
 static void tick(void *unused)
@@ -103,23 +102,38 @@ void light_forget_handles(void)
     era++;
 }
 
-static uint64_t id_of(CUstream stream, uint64_t context)
+/* What the driver said about the stream that the thread used last. */
+static _Thread_local struct last_stream {
+    CUstream handle;
+    CUcontext current;
+    uint64_t context;
+    unsigned long long id; /* 0 until it is asked for */
+    unsigned era;
+    uint8_t device;
+} last __attribute__((tls_model("initial-exec")));
+
+/* Sets the work's context and device. False if it has none. */
+static bool locate(struct light_work *work, CUstream stream)
 {
-    static _Thread_local struct {
-        CUstream stream;
-        uint64_t context;
-        unsigned long long id;
-        unsigned era;
-    } last __attribute__((tls_model("initial-exec")));
+    CUcontext current = contexts_current_of_several();
     unsigned now = era;
 
-    if (last.stream != stream || last.context != context || last.era != now) {
-        if (!driver.stream_id || driver.stream_id(stream, &last.id) != CUDA_SUCCESS)
-            last.id = (uintptr_t)stream;
-        last.stream = stream;
-        last.context = context;
-        last.era = now;
+    if (SELDOM(last.handle != stream || last.current != current || last.era != now ||
+               !last.context)) {
+        timers_locate(work, stream);
+        last = (struct last_stream){stream, current, work->context, 0, now, work->device};
     }
+    work->context = last.context;
+    work->device = last.device;
+    return last.context;
+}
+
+/* Of the stream that was located last, once a call has shown that its handle is good. */
+static uint64_t stream_id(void)
+{
+    if (SELDOM(!last.id) &&
+        (!driver.stream_id || driver.stream_id(last.handle, &last.id) != CUDA_SUCCESS))
+        last.id = (uintptr_t)last.handle;
     return last.id;
 }
 
@@ -132,7 +146,7 @@ static void classify_copy(struct light_work *work)
     uint32_t key = (uint32_t)hash_bytes(parts, sizeof parts, 0);
 
     work->family = key | 1U << 31;
-    work->site = (key + work->stack * 0x9e3779b1U) | 1U << 31;
+    work->variant = (key + work->stack * 0x9e3779b1U) | 1U << 31;
 }
 
 void light_before(struct light_call *call)
@@ -141,13 +155,12 @@ void light_before(struct light_call *call)
 
     if (state == NOT_STARTED)
         start();
-    call->era = era;
     if (work->kind == LIGHT_COPY)
         classify_copy(work);
     else
         work->blocks = launches_block;
 
-    bool has_context = timers_locate(work, call->stream);
+    bool has_context = locate(work, call->stream);
 
     if (work->kind != LIGHT_COPY)
         call->shape_key = shapes_classify(work, &call->launch);
@@ -161,9 +174,9 @@ void light_before(struct light_call *call)
     /* Work on the legacy stream can ruin a capture, and the program must get that error itself. */
     bool may_time = (must_never_hold() || channels_note_work(work, call->stream)) && has_context &&
                     state != HAS_NO_THREAD &&
-                    !(work->is_on_legacy_stream && gate_capture_is_open());
+                    !(work->is_on_legacy_stream && interlock_capture_is_open());
 
-    if (may_time && sites_choose(work) &&
+    if (may_time && durations_choose(work) &&
         (!must_never_hold() || endings_allow_start(call->stream, waits_in_channel)))
         work->timer = timers_start(work, call->stream);
 }
@@ -174,18 +187,13 @@ static bool end_timing(const struct light_work *work, CUstream stream)
                                               : timers_stop(work->timer, stream);
 }
 
-static bool enqueue(const struct light_work *work)
-{
-    enum inbox_result result = SELDOM(state == HAS_NO_THREAD) ? INBOX_FULL : inbox_put(work);
-
-    if (SELDOM(result == INBOX_FILLING))
-        worker_wake(&placer);
-    return result != INBOX_FULL;
-}
-
 static void hand_over(const struct light_work *work)
 {
-    if (enqueue(work))
+    enum inbox_result result = state == HAS_NO_THREAD ? INBOX_FULL : inbox_put(work);
+
+    if (result == INBOX_FILLING)
+        worker_wake(&placer);
+    if (USUALLY(result != INBOX_FULL))
         return;
     if (work->timer)
         timers_give_back(work->timer);
@@ -213,91 +221,11 @@ void light_after(struct light_call *call, CUresult result)
     }
     if (result != CUDA_SUCCESS)
         return;
-    work->stream = id_of(call->stream, work->context);
+    work->stream = stream_id();
     if (work->kind != LIGHT_COPY && shapes_define(work, &call->launch, call->shape_key) &&
         work->kind == LIGHT_KERNEL && !work->blocks && work->returned > work->called + LOADING_NS)
         write_load(work);
     hand_over(work);
-}
-
-struct light_usual light_usual_of(const struct light_call *call)
-{
-    const struct light_work *work = &call->work;
-    bool is_plain = work->kind == LIGHT_COPY ? work->direction != COPY_PEER : work->shape != 0;
-    uint32_t mean = is_plain && !work->blocks ? sites_settled_mean(work) : 0;
-
-    return (struct light_usual){.stream = work->stream,
-                                .context = work->context,
-                                .site = work->site,
-                                .family = work->family,
-                                .shape = work->shape,
-                                .mean_ns = mean,
-                                .era = mean ? call->era : 0,
-                                .device = work->device,
-                                .kind = work->kind,
-                                .direction = work->direction,
-                                .host = work->host};
-}
-
-COLD static void note_channel(const struct light_usual *usual, CUstream stream)
-{
-    channels_note_work(
-        &(struct light_work){.site = usual->site, .family = usual->family, .device = usual->device},
-        stream);
-}
-
-bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint64_t now)
-{
-    if (SELDOM(usual->era != era) || !sites_pass_over(usual->mean_ns, now))
-        return false;
-    if (must_never_hold())
-        endings_before_work(stream, usual->context,
-                            always_waits_in_channel(usual->kind, usual->direction));
-    else if (channels_may_be_shared())
-        note_channel(usual, stream);
-    return true;
-}
-
-static struct light_work repeat_of(const struct light_usual *usual, const struct origin *origin,
-                                   uint64_t bytes, uint64_t returned)
-{
-    return (struct light_work){.called = origin->time,
-                               .returned = returned,
-                               .stream = usual->stream,
-                               .context = usual->context,
-                               .bytes = bytes,
-                               .site = usual->site,
-                               .family = usual->family,
-                               .shape = usual->shape,
-                               .stack = origin->stack,
-                               .scope = origin->scope,
-                               .thread = origin->thread,
-                               .kind = usual->kind,
-                               .direction = usual->direction,
-                               .host = usual->host,
-                               .device = usual->device,
-                               .is_stack_likely = origin->is_stack_likely,
-                               .is_on_legacy_stream = origin->is_on_legacy_stream};
-}
-
-/* It builds the work again, so that the usual path can keep its own in registers. */
-COLD static void write_repeat_alone(const struct light_usual *usual, const struct origin *origin,
-                                    uint64_t bytes, uint64_t returned)
-{
-    const struct light_work work = repeat_of(usual, origin, bytes, returned);
-
-    placing_write_alone(&work);
-}
-
-void light_after_repeat(const struct light_usual *usual, const struct origin *origin,
-                        uint64_t bytes)
-{
-    const struct light_work work =
-        repeat_of(usual, origin, bytes,
-                  usual->kind == LIGHT_KERNEL ? returns_time(origin->time) : recorder_now());
-
-    if (!enqueue(&work))
-        write_repeat_alone(usual, origin, bytes, work.returned);
 }
 
 void light_add_part(const struct light_call *call, const struct light_work *part)
@@ -322,10 +250,10 @@ void light_note_wait(bool is_for_context, CUstream stream, uint64_t start_ns)
                               .thread = thread_id(),
                               .kind = is_for_context ? LIGHT_CONTEXT_WAIT : LIGHT_STREAM_WAIT};
 
-    if (state != HAS_THREAD || !timers_locate(&wait, stream))
+    if (state != HAS_THREAD || !locate(&wait, stream))
         return;
     channels_note_hold(wait.device, stream, is_for_context);
-    wait.stream = is_for_context ? 0 : id_of(stream, wait.context);
+    wait.stream = is_for_context ? 0 : stream_id();
     hand_over(&wait);
 }
 
@@ -333,7 +261,7 @@ void light_note_event(CUstream stream)
 {
     struct light_work event = {0};
 
-    if (light_is_on() && channels_may_be_shared() && timers_locate(&event, stream))
+    if (light_is_on() && channels_may_be_shared() && locate(&event, stream))
         channels_note_hold(event.device, stream, false);
 }
 

@@ -17,24 +17,12 @@ struct light_call {
     struct light_launch launch;
     CUstream stream;
     uint64_t shape_key;
-    uint32_t era;
     bool may_start_early; /* before the kernel ahead of it has ended */
 };
 
-/* Around the driver's call, inside the gate. The stream is not being captured. */
+/* Around the driver's call, inside the interlock. The stream is not being captured. */
 void light_before(struct light_call *call);
 void light_after(struct light_call *call, CUresult result);
-
-/* After light_after, for a kernel or a single copy that has succeeded. */
-struct light_usual light_usual_of(const struct light_call *call);
-
-/*
- * Around work like an earlier one, from the same stack and in the same context. They take the
- * place of light_before and light_after, unless the first returns false.
- */
-bool light_before_repeat(const struct light_usual *usual, CUstream stream, uint64_t now);
-void light_after_repeat(const struct light_usual *usual, const struct origin *origin,
-                        uint64_t bytes);
 
 /* The handle of a stream, kernel or context may now mean another one. */
 void light_forget_handles(void);

@@ -2,7 +2,8 @@
 
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
-#include "preload/light/sites.h"
+#include "common/util/heat.h"
+#include "preload/light/durations.h"
 #include "preload/light/timers.h"
 
 enum { MAX_STREAMS = 256, MAX_HELD = 1 << 15 };
@@ -93,7 +94,7 @@ static void write_work(const struct light_work *work, uint32_t queue, uint64_t s
 
 static uint64_t estimate_of(const struct light_work *work)
 {
-    return work->is_carried ? 1 : sites_estimate(work);
+    return work->is_carried ? 1 : durations_estimate(work);
 }
 
 /* Pageable memory is staged, so such a copy too is under way long before its call returns. */
@@ -109,7 +110,7 @@ static uint64_t handed_over(const struct light_work *work)
     return runs_during_call(work) && prompt < work->returned ? prompt : work->returned;
 }
 
-void placing_write_alone(const struct light_work *work)
+COLD void placing_write_alone(const struct light_work *work)
 {
     if (work->kind <= LIGHT_COPY)
         write_work(work, intern_queue(work), handed_over(work), estimate_of(work), WORK_ESTIMATED);
@@ -248,7 +249,7 @@ static struct timed_run correct(const struct light_work *work, struct timer_read
                             was_stopped_late || idle > SLOW_CALL_NS};
 
     if (run.is_rough) {
-        uint64_t estimate = sites_estimate(work);
+        uint64_t estimate = durations_estimate(work);
 
         run.duration = later(run.duration, estimate < whole ? estimate : whole);
         if (run.start + run.duration > reading.end)
@@ -273,7 +274,7 @@ static void write_timed(struct held_stream *stream, struct held_work *timed,
 {
     struct timed_run run = correct(&timed->work, reading);
 
-    sites_learn(&timed->work, run.duration, run.is_rough);
+    durations_learn(&timed->work, run.duration, run.is_rough);
     if (stream->first != timed) {
         struct stretch_of_work stretch = lay_out(stream);
 

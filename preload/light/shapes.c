@@ -64,7 +64,7 @@ uint64_t shapes_classify(struct light_work *work, const struct light_launch *lau
     /* It is read after the launch, and is rarely in the cache. */
     __builtin_prefetch(&known_shapes[key % SLOTS]);
     work->family = ((uint32_t)(code >> 32) + launch->label * 0x85ebca6bU) | 1U << 31;
-    work->site = ((uint32_t)(key >> 32) + work->stack * 0x9e3779b1U) | 1U << 31;
+    work->variant = ((uint32_t)(key >> 32) + work->stack * 0x9e3779b1U) | 1U << 31;
     return key;
 }
 

@@ -4,7 +4,7 @@
 
 #include "preload/light/work.h"
 
-/* Before the launch: sets the work's site and family. Returns the key for shapes_define. */
+/* Before the launch: sets the work's variant and family. Returns the key for shapes_define. */
 uint64_t shapes_classify(struct light_work *work, const struct light_launch *launch);
 
 /* After it has succeeded: sets the shape and name. Returns whether the kernel is a new one. */

@@ -6,7 +6,7 @@
 #include "common/util/patience.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 
 enum { TIMERS = 4096, CLOCKS = 64 };
 
@@ -351,9 +351,9 @@ static enum timer_state read_if_allowed(timer_reader read, struct timer *timer,
     enum timer_state state = TIMER_UNREADABLE;
 
     readers++;
-    if (!pauses && gate_enter_wait()) {
+    if (!pauses && interlock_enter_wait()) {
         state = read_in_context(read, timer, reading);
-        gate_leave_wait();
+        interlock_leave_wait();
     }
     readers--;
     return state;
@@ -372,7 +372,7 @@ bool timers_has_begun(struct timer *timer)
 enum timer_state timers_read(struct timer *timer, struct timer_reading *reading)
 {
     if (timer->is_marked)
-        return pauses || gate_capture_is_open() ? TIMER_UNREADABLE : TIMER_RUNNING;
+        return pauses || interlock_capture_is_open() ? TIMER_UNREADABLE : TIMER_RUNNING;
 
     enum timer_state state = read_if_allowed(read_events, timer, reading);
 

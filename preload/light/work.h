@@ -6,15 +6,19 @@
 
 enum light_kind { LIGHT_KERNEL, LIGHT_GRAPH, LIGHT_COPY, LIGHT_STREAM_WAIT, LIGHT_CONTEXT_WAIT };
 
-/* inbox.c names each field. Those that only a copy has are zero for other work. */
+/* Fields that only a copy has are zero for other work. */
 struct light_work {
-    uint64_t called, returned; /* the second may be estimated: see returns.h */
+    uint64_t called, returned;
     uint64_t stream, context;
     uint64_t bytes;
     struct timer *timer; /* NULL unless it is one of the sample */
 
-    /* Work of one site is taken to last alike. Its family stands in until the site is timed. */
-    uint32_t site, family;
+    /*
+     * A variant is a kernel with one shape and stack, or a kind of copy with one size and stack.
+     * Its work is taken to last alike. Until it is timed, its family stands in: all work of that
+     * kernel or kind and size.
+     */
+    uint32_t variant, family;
     uint32_t shape, name, stack, scope, thread, serial;
     uint32_t count; /* of the copies in a batch */
     uint8_t kind, direction, host;
@@ -29,14 +33,4 @@ struct light_launch {
     void *handle;
     uint32_t grid[3], block[3];
     uint32_t shared, label;
-};
-
-/* All that a repeat of a launch or copy needs, if it is not timed. It holds while `era` is the
- * current. */
-struct light_usual {
-    uint64_t stream, context;
-    uint32_t site, family, shape;
-    uint32_t mean_ns;
-    uint32_t era; /* 0 if the work must not be repeated from this */
-    uint8_t device, kind, direction, host;
 };

@@ -14,7 +14,7 @@ static struct light_work make_work(uint32_t thread, uint64_t number)
                               .thread = thread};
     uint64_t bits = random_next(&seed);
 
-    work.site = (uint32_t)random_next(&seed);
+    work.variant = (uint32_t)random_next(&seed);
     work.family = (uint32_t)random_next(&seed);
     work.shape = (uint32_t)random_next(&seed);
     work.stack = (uint32_t)random_next(&seed);
@@ -42,10 +42,11 @@ static bool are_equal(const struct light_work *a, const struct light_work *b)
 {
 #define SAME(field) (a->field == b->field)
     return SAME(called) && SAME(returned) && SAME(stream) && SAME(context) && SAME(bytes) &&
-           SAME(timer) && SAME(site) && SAME(family) && SAME(shape) && SAME(name) && SAME(stack) &&
-           SAME(scope) && SAME(thread) && SAME(count) && SAME(kind) && SAME(direction) &&
-           SAME(host) && SAME(device) && SAME(source_device) && SAME(target_device) &&
-           SAME(is_stack_likely) && SAME(is_on_legacy_stream) && SAME(blocks) && SAME(is_carried);
+           SAME(timer) && SAME(variant) && SAME(family) && SAME(shape) && SAME(name) &&
+           SAME(stack) && SAME(scope) && SAME(thread) && SAME(count) && SAME(kind) &&
+           SAME(direction) && SAME(host) && SAME(device) && SAME(source_device) &&
+           SAME(target_device) && SAME(is_stack_likely) && SAME(is_on_legacy_stream) &&
+           SAME(blocks) && SAME(is_carried);
 #undef SAME
 }
 
@@ -65,7 +66,6 @@ static uintptr_t take_all(void)
 
         wrong += !are_equal(&work, &wanted) || work.serial <= serial;
         serial = work.serial;
-        inbox_prepare();
     }
     return wrong;
 }
@@ -100,15 +100,14 @@ static void a_filling_inbox_asks_once_and_a_full_one_refuses(void **state)
 
     (void)state;
     assert_int_equal(inbox_put(&launch), INBOX_QUEUED);
-    for (int i = 0; i < INBOX_LINES / 2; i++)
+    for (int i = 0; i < INBOX_SLOTS; i++)
         results[inbox_put(&copy)]++;
     assert_int_equal(results[INBOX_FILLING], 1);
     assert_int_equal(results[INBOX_FULL], 1);
-    assert_int_equal(inbox_put(&launch), INBOX_QUEUED);
     assert_int_equal(inbox_put(&launch), INBOX_FULL);
     while (inbox_take(&work))
         taken++;
-    assert_int_equal(taken, INBOX_LINES / 2 + 1);
+    assert_int_equal(taken, INBOX_SLOTS);
 }
 
 static void a_full_inbox_keeps_its_order_and_then_serves_again(void **state)
@@ -116,16 +115,15 @@ static void a_full_inbox_keeps_its_order_and_then_serves_again(void **state)
     struct light_work work = {.kind = LIGHT_COPY};
 
     (void)state;
-    for (work.bytes = 0; work.bytes < INBOX_LINES / 2; work.bytes++)
+    for (work.bytes = 0; work.bytes < INBOX_SLOTS; work.bytes++)
         assert_int_not_equal(inbox_put(&work), INBOX_FULL);
     assert_int_equal(inbox_put(&work), INBOX_FULL);
-    for (uint64_t i = 0; i < INBOX_LINES / 2; i++) {
+    for (uint64_t i = 0; i < INBOX_SLOTS; i++) {
         assert_true(inbox_take(&work));
         assert_int_equal(work.bytes, i);
     }
     assert_false(inbox_take(&work));
     assert_int_equal(inbox_put(&work), INBOX_QUEUED);
-    inbox_prepare();
     assert_true(inbox_take(&work));
     assert_false(inbox_take(&work));
 }

@@ -3,7 +3,7 @@
 
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
-#include "preload/light/sites.h"
+#include "preload/light/durations.h"
 #include "preload/light/timers.h"
 #include "tests/unit/support.h"
 
@@ -71,13 +71,13 @@ static uint64_t at_least(uint64_t a, uint64_t b)
 }
 
 /* `held_up_ns` passes inside the call, after the kernel has been handed over. */
-static void launch(uint32_t site, uint64_t ns, uint64_t held_up_ns)
+static void launch(uint32_t variant, uint64_t ns, uint64_t held_up_ns)
 {
-    struct light_work work = {now,          now + CALL + held_up_ns, run.stream, 1,
-                              .site = site, .family = site};
+    struct light_work work = {now, now + CALL + held_up_ns, run.stream,
+                              1,   .variant = variant,      .family = variant};
     uint64_t start = at_least(run.free_at + GAP, now + CALL);
 
-    if (sites_choose(&work)) {
+    if (durations_choose(&work)) {
         uint64_t first = at_least(now, run.free_at);
 
         start = at_least(start, first + BIAS);
@@ -136,7 +136,7 @@ static void an_idle_stream_adds_up_at_a_small_cost(void **state)
 
     (void)state;
     for (uint32_t i = 0; i < 100000; i++) {
-        /* Each site's first launches are timed whatever they cost. */
+        /* Each variant's first launches are timed whatever they cost. */
         if (i == 10000)
             run.timed = 0;
         launch(10 + i % 20, (4 + random_below(&seed, 10)) * US, 0);
@@ -169,7 +169,7 @@ static void a_host_that_is_held_up_spoils_no_estimate(void **state)
 static void work_that_was_never_timed_takes_its_time_from_a_wait(void **state)
 {
     (void)state;
-    placing_add(&(struct light_work){now, now + CALL, run.stream, 1, .site = 70, .family = 70});
+    placing_add(&(struct light_work){now, now + CALL, run.stream, 1, .variant = 70, .family = 70});
     now += CALL;
     run.launches = 1;
     run.true_ns = 50 * NS_PER_MS;
@@ -180,7 +180,8 @@ static void work_that_was_never_timed_takes_its_time_from_a_wait(void **state)
 static void a_wait_covers_its_threads_launch_whose_return_was_estimated_late(void **state)
 {
     (void)state;
-    placing_add(&(struct light_work){now, now + 2 * CALL, run.stream, 1, .site = 71, .family = 71});
+    placing_add(
+        &(struct light_work){now, now + 2 * CALL, run.stream, 1, .variant = 71, .family = 71});
     now += CALL;
     run.launches = 1;
     run.true_ns = 50 * NS_PER_MS;
@@ -190,7 +191,7 @@ static void a_wait_covers_its_threads_launch_whose_return_was_estimated_late(voi
 
 static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
 {
-    struct light_work work = {now, now + CALL, run.stream, 1, .site = 60, .name = 7};
+    struct light_work work = {now, now + CALL, run.stream, 1, .variant = 60, .name = 7};
 
     (void)state;
     work.timer = malloc(sizeof *work.timer);
@@ -201,21 +202,24 @@ static void a_kernel_still_running_at_the_end_gets_no_record(void **state)
     assert_int_equal(progress.unfinished_name, 7);
 }
 
-static void a_site_settles_soon_but_not_before_its_first_result(void **state)
+static void a_variant_settles_soon_but_not_before_its_first_result(void **state)
 {
-    const struct light_work timed = {now, .site = 9001, .family = 9001};
-    const struct light_work pending = {now, .site = 9002, .family = 9001};
+    const struct light_work timed = {now, .variant = 9001, .family = 9001};
+    const struct light_work pending = {now, .variant = 9002, .family = 9001};
 
     (void)state;
-    sites_choose(&timed);
-    sites_learn(&timed, 5 * US, false);
-    assert_int_equal(sites_settled_mean(&timed), 0);
+    durations_choose(&timed);
+    durations_learn(&timed, 5 * US, false);
     for (int i = 0; i < 10; i++) {
-        sites_choose(&timed);
-        assert_true(sites_choose(&pending));
+        durations_choose(&timed);
+        assert_true(durations_choose(&pending));
     }
-    assert_int_equal(sites_settled_mean(&timed), 5 * US);
-    assert_int_equal(sites_settled_mean(&pending), 0);
+
+    int chosen = 0;
+
+    for (int i = 0; i < 20; i++)
+        chosen += durations_choose(&timed);
+    assert_true(chosen < 10);
 }
 
 int main(void)
@@ -229,7 +233,7 @@ int main(void)
         cmocka_unit_test_setup(a_wait_covers_its_threads_launch_whose_return_was_estimated_late,
                                begin),
         cmocka_unit_test_setup(a_kernel_still_running_at_the_end_gets_no_record, begin),
-        cmocka_unit_test_setup(a_site_settles_soon_but_not_before_its_first_result, begin),
+        cmocka_unit_test_setup(a_variant_settles_soon_but_not_before_its_first_result, begin),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "preload/light/sites.h"
+#include "preload/light/durations.h"
 
 #include "common/util/clock.h"
 #include "common/util/heat.h"
@@ -7,10 +7,10 @@
 
 enum { SETS = 1 << 12, WAYS = 4 };
 
-/* A site's first launches are timed, and more while none of those has finished. */
+/* A variant's first launches are timed, and more while none of those has finished. */
 enum { FIRST_TIMED = 4, MOST_BEFORE_RESULT = 32 };
 
-/* With a result of its own, a site needs no more than this many launches to be settled. */
+/* With a result of its own, a variant needs no more than this many launches to be settled. */
 enum { FEWEST_TO_SETTLE = 8 };
 
 /* The mean follows about this many timings, and a thread's pace this many launches. */
@@ -31,11 +31,11 @@ enum { HOST_BOUND_DIVISOR = 8, HOST_SPACINGS = 2 };
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-static struct timed_site {
+static struct known_duration {
     _Atomic uint32_t key;
     _Atomic uint16_t launches, timings; /* both stop counting early */
     _Atomic uint64_t mean_ns;
-} sites[SETS][WAYS], families[SETS][WAYS];
+} variants[SETS][WAYS], families[SETS][WAYS];
 
 static _Atomic uint64_t firsts_paid_until;
 
@@ -44,45 +44,46 @@ static _Thread_local struct thread_pace {
     uint64_t window_ns, work_ns; /* how long its latest launches took to make, and to run */
 } pace __attribute__((tls_model("initial-exec")));
 
-static struct timed_site *find(struct timed_site table[SETS][WAYS], uint32_t key)
+static struct known_duration *find(struct known_duration table[SETS][WAYS], uint32_t key)
 {
-    for (struct timed_site *site = table[key % SETS]; site < table[key % SETS] + WAYS; site++)
-        if (LOAD(site->key) == key)
-            return site;
+    for (struct known_duration *variant = table[key % SETS]; variant < table[key % SETS] + WAYS;
+         variant++)
+        if (LOAD(variant->key) == key)
+            return variant;
     return NULL;
 }
 
 /* It takes the place of the least used, which ages the others so that none stays for ever. */
-static struct timed_site *find_or_add(struct timed_site table[SETS][WAYS], uint32_t key)
+static struct known_duration *find_or_add(struct known_duration table[SETS][WAYS], uint32_t key)
 {
-    struct timed_site *set = table[key % SETS], *site = find(table, key);
+    struct known_duration *set = table[key % SETS], *variant = find(table, key);
 
-    if (site)
-        return site;
-    site = set;
-    for (struct timed_site *other = set + 1; other < set + WAYS; other++)
-        if (LOAD(other->launches) < LOAD(site->launches))
-            site = other;
-    for (struct timed_site *other = set; LOAD(site->key) && other < set + WAYS; other++)
+    if (variant)
+        return variant;
+    variant = set;
+    for (struct known_duration *other = set + 1; other < set + WAYS; other++)
+        if (LOAD(other->launches) < LOAD(variant->launches))
+            variant = other;
+    for (struct known_duration *other = set; LOAD(variant->key) && other < set + WAYS; other++)
         if (LOAD(other->launches) > FIRST_TIMED)
             STORE(other->launches, (uint16_t)(LOAD(other->launches) - 1));
-    STORE(site->launches, 0);
-    STORE(site->timings, 0);
-    STORE(site->mean_ns, 0);
-    STORE(site->key, key);
-    return site;
+    STORE(variant->launches, 0);
+    STORE(variant->timings, 0);
+    STORE(variant->mean_ns, 0);
+    STORE(variant->key, key);
+    return variant;
 }
 
-static uint64_t mean_in(struct timed_site table[SETS][WAYS], uint32_t key)
+static uint64_t mean_in(struct known_duration table[SETS][WAYS], uint32_t key)
 {
-    struct timed_site *site = find(table, key);
+    struct known_duration *variant = find(table, key);
 
-    return site ? LOAD(site->mean_ns) : 0;
+    return variant ? LOAD(variant->mean_ns) : 0;
 }
 
-uint64_t sites_estimate(const struct light_work *work)
+uint64_t durations_estimate(const struct light_work *work)
 {
-    uint64_t mean = mean_in(sites, work->site);
+    uint64_t mean = mean_in(variants, work->variant);
 
     return mean ? mean : mean_in(families, work->family);
 }
@@ -121,37 +122,18 @@ static bool is_drawn(const struct thread_pace *at, uint64_t mean)
     return (at->random >> 32) * spacing >> 32 < (mean > interval ? mean : interval);
 }
 
-uint32_t sites_settled_mean(const struct light_work *work)
+bool durations_choose(const struct light_work *work)
 {
-    struct timed_site *site = find(sites, work->site);
-    uint64_t mean = site && LOAD(site->launches) >= MOST_BEFORE_RESULT ? sites_estimate(work) : 0;
-
-    return mean < ALWAYS_TIMED_NS ? (uint32_t)mean : 0;
-}
-
-/* A draw that hits is left for sites_choose to make again. */
-bool sites_pass_over(uint32_t mean, uint64_t now)
-{
-    struct thread_pace next = pace_after(now, mean);
-
-    if (SELDOM(is_drawn(&next, mean)))
-        return false;
-    pace = next;
-    return true;
-}
-
-bool sites_choose(const struct light_work *work)
-{
-    struct timed_site *site = find_or_add(sites, work->site);
-    uint64_t mean = LOAD(site->mean_ns);
-    uint16_t launches = LOAD(site->launches);
+    struct known_duration *variant = find_or_add(variants, work->variant);
+    uint64_t mean = LOAD(variant->mean_ns);
+    uint16_t launches = LOAD(variant->launches);
 
     pace = pace_after(work->called, mean);
 
     if (launches < MOST_BEFORE_RESULT) {
         bool settles = mean && launches + 1 >= FEWEST_TO_SETTLE;
 
-        STORE(site->launches, (uint16_t)(settles ? MOST_BEFORE_RESULT : launches + 1));
+        STORE(variant->launches, (uint16_t)(settles ? MOST_BEFORE_RESULT : launches + 1));
         if ((launches < FIRST_TIMED || !mean) && can_afford_first(work->called))
             return true;
     }
@@ -160,24 +142,24 @@ bool sites_choose(const struct light_work *work)
     return mean >= ALWAYS_TIMED_NS || is_drawn(&pace, mean);
 }
 
-static void learn(struct timed_site *site, uint64_t duration, bool is_rough)
+static void learn(struct known_duration *variant, uint64_t duration, bool is_rough)
 {
-    uint64_t timings = LOAD(site->timings), mean = LOAD(site->mean_ns);
+    uint64_t timings = LOAD(variant->timings), mean = LOAD(variant->mean_ns);
 
     if (is_rough && timings)
         return;
-    STORE(site->mean_ns, (mean * timings + duration + timings / 2) / (timings + 1));
+    STORE(variant->mean_ns, (mean * timings + duration + timings / 2) / (timings + 1));
     if (!is_rough && timings + 1 < REMEMBERED)
-        STORE(site->timings, (uint16_t)(timings + 1));
+        STORE(variant->timings, (uint16_t)(timings + 1));
 }
 
-void sites_learn(const struct light_work *work, uint64_t duration, bool is_rough)
+void durations_learn(const struct light_work *work, uint64_t duration, bool is_rough)
 {
-    struct timed_site *site = find(sites, work->site);
-    struct timed_site *family = find_or_add(families, work->family);
+    struct known_duration *variant = find(variants, work->variant);
+    struct known_duration *family = find_or_add(families, work->family);
 
-    if (site)
-        learn(site, duration, is_rough);
+    if (variant)
+        learn(variant, duration, is_rough);
     learn(family, duration, is_rough);
     STORE(family->launches, (uint16_t)(LOAD(family->timings) + 1));
 }

@@ -1,4 +1,4 @@
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 
 #include "common/util/heat.h"
 #include "common/util/patience.h"
@@ -16,7 +16,7 @@
 enum { LANES = 32 };
 
 HOT_DATA static atomic_uint captures;
-HOT_DATA static _Atomic uint64_t closed_for_ns; /* 0 while the gate is open */
+HOT_DATA static _Atomic uint64_t closed_for_ns; /* 0 while the interlock is open */
 static atomic_bool has_leaked;
 
 enum passage { WAIT, SUBMIT, PASSAGES };
@@ -50,7 +50,7 @@ static bool is_anyone_in(enum passage passage)
     return false;
 }
 
-uint64_t gate_traffic(void)
+uint64_t interlock_traffic(void)
 {
     uint64_t sum = 0;
 
@@ -59,7 +59,7 @@ uint64_t gate_traffic(void)
     return sum;
 }
 
-void gate_capture_begins(void)
+void interlock_capture_begins(void)
 {
     struct patience patience = {CAPTURE_PATIENCE_NS};
 
@@ -68,26 +68,26 @@ void gate_capture_begins(void)
         continue;
 }
 
-void gate_capture_ended(void)
+void interlock_capture_ended(void)
 {
     captures--;
 }
 
-bool gate_capture_is_open(void)
+bool interlock_capture_is_open(void)
 {
     return captures > 0;
 }
 
-bool gate_is_capturing(CUstream stream)
+bool interlock_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status;
 
-    return SELDOM(gate_capture_is_open()) &&
+    return SELDOM(interlock_capture_is_open()) &&
            driver.stream_is_capturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-bool gate_enter_wait(void)
+bool interlock_enter_wait(void)
 {
     enter(WAIT);
     if (captures) {
@@ -98,13 +98,13 @@ bool gate_enter_wait(void)
     return true;
 }
 
-void gate_leave_wait(void)
+void interlock_leave_wait(void)
 {
     is_waiting = false;
     lane->inside[WAIT]--;
 }
 
-/* A thread that is held back does not count as submitting, or gate_close would wait for it. */
+/* A thread that is held back does not count as submitting, or interlock_close would wait for it. */
 COLD static void await_opening(void)
 {
     struct patience patience = {closed_for_ns};
@@ -119,7 +119,7 @@ COLD static void await_opening(void)
     }
 }
 
-void gate_enter_submit(void)
+void interlock_enter_submit(void)
 {
     enter(SUBMIT);
     if (closed_for_ns)
@@ -127,21 +127,21 @@ void gate_enter_submit(void)
     is_submitting = true;
 }
 
-void gate_leave_submit(void)
+void interlock_leave_submit(void)
 {
     is_submitting = false;
     lane->inside[SUBMIT]--;
 }
 
-void gate_leave_all(void)
+void interlock_leave_all(void)
 {
     if (is_waiting)
-        gate_leave_wait();
+        interlock_leave_wait();
     if (is_submitting)
-        gate_leave_submit();
+        interlock_leave_submit();
 }
 
-bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
+bool interlock_close(uint64_t patience_ns, uint64_t hold_ns)
 {
     struct patience patience = {patience_ns};
 
@@ -155,19 +155,19 @@ bool gate_close(uint64_t patience_ns, uint64_t hold_ns)
 
     while (!(is_quiet = !is_anyone_in(SUBMIT)) && patience_nap(&patience))
         continue;
-    if (is_quiet && gate_enter_wait())
+    if (is_quiet && interlock_enter_wait())
         return true;
     closed_for_ns = 0;
     return false;
 }
 
-bool gate_has_held(void)
+bool interlock_has_held(void)
 {
     return !has_leaked;
 }
 
-void gate_open(void)
+void interlock_open(void)
 {
-    gate_leave_wait();
+    interlock_leave_wait();
     closed_for_ns = 0;
 }
