@@ -28,8 +28,7 @@ struct entry_point {
     enum api api;
     unsigned flags;
     uint8_t target, source, bytes, stream, options;
-    uint8_t element;  /* bytes for each unit of `bytes`, when that is not 1 */
-    uint8_t subjects; /* of a query: how many arguments after the first say what it is about */
+    uint8_t element; /* bytes for each unit of `bytes`, when that is not 1 */
 
     _Atomic abi_function next;   /* what the program would have called */
     _Atomic abi_function direct; /* the driver's own, past any other interposer */

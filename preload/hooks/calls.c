@@ -11,7 +11,6 @@
 #include "preload/deep/sampled_copies.h"
 #include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/quick_queries.h"
 #include "preload/light/channels.h"
 #include "preload/light/light.h"
 #include "preload/light/shapes.h"
@@ -78,14 +77,12 @@ void calls_record_if_slow(const struct hooked_call *call, enum api api, uint64_t
 
 COLD static void note_handles(const struct entry_point *entry)
 {
-    if (entry->api == API_UNLOAD) {
+    if (entry->api == API_UNLOAD)
         shapes_forget();
-        quick_queries_forget();
-    } else if (strstr(entry->name, "StreamCreate")) {
+    else if (strstr(entry->name, "StreamCreate"))
         channels_note_new_stream();
-    } else {
+    else
         return;
-    }
     light_forget_handles();
 }
 
@@ -97,7 +94,6 @@ HOT CUresult hook_timed(struct hooked_call *call)
 
     if (call->entry->api == API_UNLOAD || call->entry->api == API_CREATE)
         note_handles(call->entry);
-    quick_queries_note(call, result, end - start);
     if (call->entry->api == API_UNLOAD) /* a part of the cost of loading again, however quick */
         calls_record(call, API_UNLOAD, start);
     else

@@ -9,7 +9,6 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/quick_queries.h"
 #include "preload/light/light.h"
 #include "preload/light/timers.h"
 #include "preload/pool/cache.h"
@@ -37,7 +36,6 @@ static CUresult create(struct hooked_call *call, bool is_primary)
 CUresult hook_context_create(struct hooked_call *call)
 {
     contexts_expect_another();
-    quick_queries_forget();
     return create(call, false);
 }
 
@@ -150,7 +148,6 @@ static CUresult end(struct hooked_call *call,
         pool_resume_releases(cache_pool);
     interlock_leave_submit();
     light_after_context_end();
-    quick_queries_forget();
     return result;
 }
 
@@ -182,7 +179,6 @@ CUresult hook_context_reset(struct hooked_call *call)
 CUresult hook_green_context_create(struct hooked_call *call)
 {
     contexts_expect_another();
-    quick_queries_forget();
     return hook_context_share(call);
 }
 

@@ -9,7 +9,6 @@
 #include "preload/driver/interlock.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/quick_queries.h"
 #include "preload/pool/cache.h"
 
 #include <string.h>
@@ -98,7 +97,6 @@ HOT CUresult hook_lazy_load(struct hooked_call *call)
     CUresult result = cache_forward(call);
     uint64_t duration = recorder_now() - start;
 
-    quick_queries_note(call, result, duration);
     if (duration >= COSTLY_NS)
         write_lazy_load(start, duration);
     else

@@ -7,7 +7,6 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/hooks/hooks.h"
-#include "preload/hooks/quick_queries.h"
 #include "preload/intercept/escapes.h"
 #include "preload/intercept/lifecycle.h"
 #include "preload/pool/cache.h"
@@ -168,9 +167,6 @@ __attribute__((hot)) int stub_cuLaunchKernel(ABI_PARAMETERS), stub_cuLaunchKerne
     {                                                                                              \
         const struct entry_point row = {.flags = (entry_flags), .hook = __VA_ARGS__};              \
                                                                                                    \
-        if (row.subjects &&                                                                        \
-            USUALLY(quick_queries_has(&entries[id##_index], row.subjects, w1, w2, w3)))            \
-            return entries[id##_index].direct(ABI_ARGUMENTS);                                      \
         return dispatch(&(struct hooked_call){&entries[id##_index], {ABI_ARGUMENTS}},              \
                         __builtin_frame_address(0), row.flags, row.hook);                          \
     }

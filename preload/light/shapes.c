@@ -50,10 +50,7 @@ void shapes_forget(void)
 
 static uint64_t key_of_code(const struct light_work *work, const struct light_launch *launch)
 {
-    const uint64_t parts[] = {(uintptr_t)launch->handle, work->kind,
-                              work->kind == LIGHT_KERNEL ? unloads : 0};
-
-    return hash_bytes(parts, sizeof parts, RECORD_STRING);
+    return hash_pair((uintptr_t)launch->handle, work->kind == LIGHT_KERNEL ? unloads + 1 : 0);
 }
 
 uint64_t shapes_classify(struct light_work *work, const struct light_launch *launch)

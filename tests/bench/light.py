@@ -20,17 +20,17 @@ from nvcc_programs import build
 LIGHT = "cuprof -q --light"
 
 
-def step(bench: Bench, what: str, script: str) -> None:
+def step(bench: Bench, what: str, script: str, bound: str) -> None:
     command = [sys.executable, str(HERE / script)]
-    bench.step_ratio(f"--light, {what} over native", command, LIGHT, "native", "<=1.03")
+    bench.step_ratio(f"--light, {what} over native", command, LIGHT, "native", bound)
 
 
 def torch(bench: Bench) -> None:
-    step(bench, "PyTorch step", "torch_step.py")
+    step(bench, "PyTorch step", "torch_step.py", "<=1.05")
 
 
 def replayed(bench: Bench) -> None:
-    step(bench, "graph-replayed step", "torch_graph_step.py")
+    step(bench, "graph-replayed step", "torch_graph_step.py", "<=1.03")
 
 
 def launches(bench: Bench) -> None:

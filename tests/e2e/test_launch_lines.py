@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from compiling import DRIVER, SHARED, compile_c
-from harness import CUPROF, PROGRAMS, marked_line, not_sanitized, simulation_only
+from harness import CUPROF, PROGRAMS, marked_line, not_sanitized, simulation_only, user_frame
 
 both_ways = pytest.mark.parametrize("flags", [[], ["--light"]], ids=["default", "light"])
 
@@ -55,3 +55,27 @@ def test_a_users_extension_under_python_has_its_own_lines(shell, flags):
     script = "import ctypes; ctypes.CDLL('./extension.so').work()"
     shell.run(CUPROF, *flags, sys.executable, "-c", script)
     assert sorted(row["launches"] for row in shell.process()["operators"]) == [3, 600, 900]
+
+
+SCRIPT = f"""\
+from ctypes import *
+support = CDLL("{PROGRAMS}/libc10_cuda.so")
+support.support_start()
+launch, zero = CDLL("libcuda.so.1").cuLaunchKernel, c_int64()
+none = (c_void_p * 3)(*[addressof(zero)] * 3)
+arguments = c_void_p.in_dll(support, "inspect"), 1, 1, 1, 32, 1, 1, 0, None, none, None
+for _ in range(900): launch(*arguments)
+for _ in range(600): launch(*arguments)
+for _ in range(3): launch(*arguments)
+support.support_kernels(None, 0)
+"""
+
+
+@simulation_only
+@not_sanitized("Python is not built with AddressSanitizer")
+@both_ways
+def test_a_scripts_lines_are_told_apart(shell, flags):
+    (shell.folder / "lines.py").write_text(SCRIPT)
+    shell.run(CUPROF, *flags, sys.executable, "lines.py")
+    found = {user_frame(row)["line"]: row["launches"] for row in shell.process()["operators"]}
+    assert found == {7: 900, 8: 600, 9: 3}

@@ -5,7 +5,7 @@
 #include "collector/stacks/python.h"
 #include "tests/unit/support.h"
 
-enum { SHALLOW = 0x1000, DEEP = 0x2000, LEARNING_ROUNDS = 3 };
+enum { SHALLOW = 0x1000, DEEP = 0x2000, LEARNING_ROUNDS = 4 };
 
 #define LINE(number) (UINT64_C(0x9e3779b97f4a7c15) * (number))
 
