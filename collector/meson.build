@@ -1,25 +1,23 @@
 ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 recording_sources = ticks_sources + files(
   'recording/bounded.c', 'recording/digester.c', 'recording/hash.c', 'recording/intern.c',
-  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/trail.c',
-  'recording/window.c',
+  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/window.c',
 )
 stack_sources = files(
-  'stacks/foreign_memory.c', 'stacks/likely.c', 'stacks/loan.c', 'stacks/modules.c',
-  'stacks/imports.c', 'stacks/own_code.c',
-  'stacks/python_attach.c', 'stacks/python_cells.c', 'stacks/python_objects.c',
-  'stacks/python.c', 'stacks/python_lines.c', 'stacks/sections.c', 'stacks/stack.c',
-  'stacks/stack_memo.c', 'stacks/unwind.c', 'stacks/unwind_guard.c',
+  'stacks/foreign_memory.c', 'stacks/imports.c', 'stacks/likely.c', 'stacks/modules.c',
+  'stacks/own_code.c', 'stacks/python.c', 'stacks/python_attach.c', 'stacks/python_cells.c',
+  'stacks/python_lines.c', 'stacks/python_objects.c', 'stacks/sections.c', 'stacks/shared_frames.c',
+  'stacks/stack.c', 'stacks/stack_memo.c', 'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
 origins_sources = files('cupti/origins.c')
 collector_sources = recording_sources + stack_sources + origins_sources + files(
   'annotations/labels.c', 'annotations/named_range.c', 'annotations/nvtx.c',
   'annotations/nvtx_payload.c', 'annotations/ranges.c', 'annotations/started_ranges.c',
-  'collector.c', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubins.c', 'cupti/devices.c',
-  'cupti/graph_launches.c', 'cupti/library.c', 'cupti/line_table.c',
-  'cupti/cubin_file.c', 'cupti/locals.c', 'cupti/overlaps.c',
-  'cupti/managed_access.c', 'cupti/parents.c', 'cupti/sampling.c', 'cupti/subscriber.c',
-  'host/blocked.c', 'host/candidate.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c',
-  'host/sampler.c', 'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
-  'flusher.c', 'sample_sources.c', 'host/kernel_version.c', 'host/signal_stack.c',
+  'collector.c', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubin_file.c', 'cupti/cubins.c',
+  'cupti/devices.c', 'cupti/graph_launches.c', 'cupti/library.c', 'cupti/line_table.c',
+  'cupti/locals.c', 'cupti/managed_access.c', 'cupti/overlaps.c', 'cupti/parents.c',
+  'cupti/sampling.c', 'cupti/subscriber.c', 'flusher.c', 'host/blocked.c', 'host/candidate.c',
+  'host/kernel_version.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c', 'host/sampler.c',
+  'host/signal_stack.c', 'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
+  'sample_sources.c',
 )

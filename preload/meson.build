@@ -1,26 +1,21 @@
 pool_sources = files('pool/pool.c', 'pool/pool_index.c')
-gate_sources = files('driver/gate.c')
+interlock_sources = files('driver/interlock.c')
 inbox_sources = files('light/inbox.c')
-returns_sources = files('light/returns.c')
-placing_sources = files('light/placing.c', 'light/sites.c')
+placing_sources = files('light/placing.c', 'light/durations.c')
 tensor_queue_sources = files('frameworks/tensor_queue.c')
-preload_sources = pool_sources + gate_sources + inbox_sources + placing_sources
-preload_sources += returns_sources + tensor_queue_sources + files(
+preload_sources = pool_sources + interlock_sources + inbox_sources + placing_sources
+preload_sources += tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',
   'driver/driver.c', 'driver/real_dlsym.c', 'frameworks/frameworks.c', 'frameworks/kokkos.c',
-  'frameworks/pytorch.c', 'hooks/allocations.c', 'hooks/arrays.c', 'hooks/calls.c',
-  'hooks/conditional_nodes.c', 'hooks/contexts.c', 'hooks/copies.c', 'hooks/graph_memory.c',
-  'hooks/graphs.c', 'hooks/launches.c', 'hooks/limits.c', 'hooks/loads.c', 'hooks/memory.c',
-  'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c', 'hooks/quick_queries.c',
-  'hooks/sampled_work.c', 'hooks/strided_copies.c', 'hooks/submit.c', 'hooks/virtual_memory.c',
-  'hooks/stack_limit.c',
-  'frameworks/kokkos_table.c', 'intercept/late_modules.c',
-  'intercept/other_namespaces.c', 'light/endings.c',
-  'hooks/waits.c', 'intercept/control.c',
-  'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/lifecycle.c',
-  'intercept/exec.c',
-  'intercept/namespaces.c', 'intercept/routes.c', 'light/channels.c', 'light/light.c',
-  'light/shapes.c', 'light/timers.c', 'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c',
-  'intercept/confinement.c', 'intercept/guarded_calls.c',
-  'pool/reaper.c',
+  'frameworks/kokkos_table.c', 'frameworks/pytorch.c', 'hooks/allocations.c', 'hooks/arrays.c',
+  'hooks/calls.c', 'hooks/conditional_nodes.c', 'hooks/contexts.c', 'hooks/copies.c',
+  'hooks/graph_memory.c', 'hooks/graphs.c', 'hooks/launches.c', 'hooks/limits.c', 'hooks/loads.c',
+  'hooks/memory.c', 'hooks/other_profiler.c', 'hooks/profiler.c', 'hooks/queries.c',
+  'hooks/sampled_work.c', 'hooks/stack_limit.c', 'hooks/strided_copies.c', 'hooks/submit.c',
+  'hooks/virtual_memory.c', 'hooks/waits.c', 'intercept/confinement.c', 'intercept/control.c',
+  'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/exec.c',
+  'intercept/guarded_calls.c', 'intercept/late_modules.c', 'intercept/lifecycle.c',
+  'intercept/namespaces.c', 'intercept/other_namespaces.c', 'intercept/routes.c',
+  'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
+  'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

@@ -5,7 +5,7 @@
 #include "common/util/heat.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/pool/fill.h"
 #include "preload/pool/managed_policy.h"
 #include "preload/pool/size_class.h"
@@ -197,7 +197,7 @@ static CUresult allocate_unpooled(struct hooked_call *call, struct pool_block *b
 /* When this is false, the driver has an error to report or a rule to apply, so it gets the call. */
 static bool may_bypass_driver(void)
 {
-    return !has_failed && !is_closed && !gate_capture_is_open();
+    return !has_failed && !is_closed && !interlock_capture_is_open();
 }
 
 /* Other threads may get the blocks that this one has waited for, so it can take several rounds. */
@@ -229,10 +229,10 @@ static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
     if (offer != POOL_NOT_READY && !batch.count)
         return is_taken;
     *filled_from = recorder_now();
-    if (gate_enter_wait()) {
+    if (interlock_enter_wait()) {
         is_taken = finish_filling(block, offer, &batch,
                                   *filled_from + fill_patience_ns(block->key.capacity));
-        gate_leave_wait();
+        interlock_leave_wait();
     } else if (batch.count) {
         pool_filling(cache_pool, &batch, POOL_UNFILLED);
     }
@@ -243,7 +243,7 @@ static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
 void cache_fill_while_busy(CUstream stream)
 {
     if (!cache_pool || !pool_has_spares_to_fill(cache_pool) || !may_bypass_driver() ||
-        !gate_enter_wait())
+        !interlock_enter_wait())
         return;
 
     struct pool_key key = {.context = contexts_current_id()};
@@ -252,7 +252,7 @@ void cache_fill_while_busy(CUstream stream)
     if (driver.stream_query(stream) == CUDA_ERROR_NOT_READY &&
         pool_gather_spares(cache_pool, &key, &batch))
         pool_filling(cache_pool, &batch, fill_start(&key, &batch));
-    gate_leave_wait();
+    interlock_leave_wait();
 }
 
 static bool take_filled(struct pool_block *block, uint64_t *filled_from)
@@ -322,7 +322,7 @@ static uint64_t renew(const struct pool_block *block, uint64_t traffic)
 {
     enum { RENEWALS_IN_A_ROW = 3, WARM_ENOUGH_NS = 500000 };
 
-    if (block->key.memory == MEMORY_MANAGED || block->pitch || gate_traffic() != traffic ||
+    if (block->key.memory == MEMORY_MANAGED || block->pitch || interlock_traffic() != traffic ||
         !pool_begin_release(cache_pool))
         return block->address;
 
@@ -337,7 +337,7 @@ static uint64_t renew(const struct pool_block *block, uint64_t traffic)
         first_ns = i ? first_ns : last_ns;
     }
     pool_end_release(cache_pool);
-    if (!pool_is_abandoned(cache_pool) && (!address || gate_traffic() == traffic))
+    if (!pool_is_abandoned(cache_pool) && (!address || interlock_traffic() == traffic))
         record_event(address ? POOL_RENEWED : POOL_EVICTED, block, last_ns, first_ns);
     return address;
 }
@@ -357,10 +357,10 @@ static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *wa
     if (!block->is_reusable || !may_bypass_driver() || !managed_may_reuse(block) ||
         (fill_needs_gpu(block->key.memory) && !fill_is_possible()) ||
         block->key.context != contexts_current_id() ||
-        !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !gate_enter_wait())
+        !contexts_wait_suffices(block->key.memory == MEMORY_DEVICE) || !interlock_enter_wait())
         return false;
 
-    uint64_t quiet_since = is_renewal_due(frees) ? gate_traffic() : 0;
+    uint64_t quiet_since = is_renewal_due(frees) ? interlock_traffic() : 0;
     CUresult result = fill_drain(block->key.context);
 
     if (result == CUDA_SUCCESS) {
@@ -369,7 +369,7 @@ static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *wa
             *waited_until = recorder_now();
         keep(block, quiet_since, *waited_until);
     }
-    gate_leave_wait();
+    interlock_leave_wait();
     if (result != CUDA_SUCCESS)
         cache_note_error(result);
     return result == CUDA_SUCCESS;

@@ -4,7 +4,7 @@
 #include "collector/recording/recorder.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/pool/size_class.h"
 
 #include <string.h>
@@ -88,13 +88,13 @@ bool fill_await(uint64_t context)
 
     /* A query can ruin a capture. Another thread's wait may have covered these fills meanwhile. */
     for (bool is_overdue = false; result == CUDA_ERROR_NOT_READY && !is_overdue &&
-                                  filler->done < issued && !gate_capture_is_open();) {
+                                  filler->done < issued && !interlock_capture_is_open();) {
         is_overdue = recorder_now() >= overdue_at;
         result = driver.stream_query(filler->stream);
     }
     if (result == CUDA_SUCCESS)
         raise_to(&filler->done, issued);
-    return filler->done >= issued && !gate_capture_is_open();
+    return filler->done >= issued && !interlock_capture_is_open();
 }
 
 CUresult fill_drain(uint64_t context)
@@ -192,9 +192,9 @@ void fill_for_program(const struct pool_block *block, bool is_reused)
 
     /* Touching a new managed block would decide where its pages live. */
     if (!is_reused && fill == FILL_POISON && block->key.memory == MEMORY_DEVICE &&
-        gate_enter_wait()) {
+        interlock_enter_wait()) {
         fill_and_wait(block);
-        gate_leave_wait();
+        interlock_leave_wait();
     }
 }
 

@@ -15,7 +15,8 @@
 bool fill_needs_gpu(enum memory_kind memory);
 bool fill_is_possible(void);
 
-/* For blocks of the current context. Returns their ticket, or POOL_UNFILLED. Inside the gate. */
+/* Inside the interlock, for the current context's blocks. Returns their ticket, or POOL_UNFILLED.
+ */
 uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch);
 
 /* The latest ticket of the context that is known to be done. */
@@ -23,12 +24,13 @@ uint64_t fill_done(uint64_t context);
 
 /*
  * Waits for the current context's fills, but only briefly: one can be stuck behind a kernel that
- * fills the GPU, and an allocation must not wait for that. False if it gave up. Inside the gate.
+ * fills the GPU, and an allocation must not wait for that. False if it gave up. Inside the
+ * interlock.
  */
 bool fill_await(uint64_t context);
 uint64_t fill_patience_ns(uint64_t bytes);
 
-/* Waits for all the work of the current context, as a free does. Inside the gate. */
+/* Waits for all the work of the current context, as a free does. Inside the interlock. */
 CUresult fill_drain(uint64_t context);
 
 /* Before a block goes back to the driver. */

@@ -5,7 +5,7 @@
 #include "common/util/worker.h"
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
-#include "preload/driver/gate.h"
+#include "preload/driver/interlock.h"
 #include "preload/pool/cache.h"
 
 #define IDLE_PATIENCE_NS (500 * NS_PER_US)
@@ -21,10 +21,10 @@ static void tick(void *unused)
     this_thread.is_inside = true;
     if (!pool_has_expired(cache_pool, recorder_now()) || !pool_begin_release(cache_pool))
         return;
-    if (gate_close(0, HOLD_NS)) {
-        if (contexts_are_idle(IDLE_PATIENCE_NS) && gate_has_held())
+    if (interlock_close(0, HOLD_NS)) {
+        if (contexts_are_idle(IDLE_PATIENCE_NS) && interlock_has_held())
             pool_expire(cache_pool, recorder_now());
-        gate_open();
+        interlock_open();
     }
     pool_end_release(cache_pool);
 }

@@ -40,7 +40,7 @@ def sql_table(name: str) -> str:
     return name.replace("-", "_") + ("_totals" if name in EVENT_TABLES else "")
 
 
-def json_rows(owner: dict, key: str, flags: str, first_column: str) -> list:
+def json_rows(owner, key, flags, first_column):
     value = owner[key] if key else owner
     if "KEYED" in flags:
         return [{first_column: k, **row} for k, row in value.items() if isinstance(row, dict)]

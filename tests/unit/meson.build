@@ -4,24 +4,23 @@ unit_support = static_library('unit-support', 'support.c', include_directories: 
 in_process_sources = {
   'pool': pool_sources, 'pool_model': pool_sources, 'ticks': ticks_sources,
   'intern': recording_sources, 'origins': recording_sources + origins_sources,
-  'stack_memo': recording_sources + stack_sources, 'gate': gate_sources,
+  'stack_memo': recording_sources + stack_sources, 'interlock': interlock_sources,
   'walk': recording_sources + files(
     '../../collector/host/walk.c', '../../collector/stacks/modules.c',
     '../../collector/stacks/imports.c',
     '../../collector/stacks/unwind.c', '../../collector/stacks/unwind_guard.c'),
   'parents': files('../../collector/cupti/parents.c', '../../collector/cupti/cubin_file.c',
                    '../sim/cupti/cubin.c'),
-  'placing': placing_sources, 'inbox': inbox_sources, 'trail': recording_sources,
+  'placing': placing_sources, 'inbox': inbox_sources,
   'likely': recording_sources + files('../../collector/stacks/likely.c'),
-  'returns': returns_sources,
   'overlaps': files('../../collector/cupti/overlaps.c'),
   'pace': files('../../collector/host/pace.c'), 'tensor_queue': tensor_queue_sources,
 }
 # These need the profiler's headers.
 profiler_tests = has_profiler ? {
-  'gate': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
-  'walk': 'unit', 'parents': 'unit', 'likely': 'unit', 'returns': 'unit',
-  'placing': 'threads', 'inbox': 'threads', 'trail': 'threads', 'tensor_queue': 'threads',
+  'interlock': 'threads', 'intern': 'threads', 'origins': 'threads', 'stack_memo': 'threads',
+  'walk': 'unit', 'parents': 'unit', 'likely': 'unit',
+  'placing': 'threads', 'inbox': 'threads', 'tensor_queue': 'threads',
 } : {}
 
 # Each test program, with its suite. ThreadSanitizer builds run the suite 'threads'.
