@@ -149,13 +149,15 @@ static void finish(void *state, struct replay *replay)
 
 static void carry_bands(struct carry *carry, struct pool_totals *pool, struct replay *replay)
 {
-    CARRY_LIST(carry, "bands", index, pool->bands ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
+    CARRY_LIST(carry, pool.bands, index, pool->bands ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
         struct band *band = band_for(replay, pool, UINT64_C(1) << index);
 
-        CARRY(carry, &band->hits, &band->fastest_miss, &band->renewals, &band->quick_frees,
-              &band->quick_free_ns, &band->fill_ns);
-        CARRY_LIST(carry, "renewals", i, smaller(band->renewals, COST_SAMPLES), COST_SAMPLES, NULL)
-            CARRY(carry, &band->renewal_ns[i], &band->cold_ns[i]);
+        CARRY(carry, band, .hits = &band->hits, .fastest_miss = &band->fastest_miss,
+              .renewals = &band->renewals, .quick_frees = &band->quick_frees,
+              .quick_free_ns = &band->quick_free_ns, .fill_ns = &band->fill_ns);
+        CARRY_LIST(carry, band.latest_renewals, i, smaller(band->renewals, COST_SAMPLES),
+                   COST_SAMPLES, NULL)
+            CARRY(carry, renewal, .ns = &band->renewal_ns[i], .cold_ns = &band->cold_ns[i]);
     }
 }
 
@@ -163,24 +165,27 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct allocator_costs *costs = state;
 
-    CARRY_ARRAY(carry, costs->pool, kind) {
+    CARRY_ARRAY(carry, allocator_costs.by_kind, costs->pool, kind) {
         struct pool_totals *pool = &costs->pool[kind];
 
-        CARRY(carry, &pool->hits, &pool->misses, &pool->rounding_bytes, &pool->unaligned,
-              &pool->first_hit, &pool->last_hit);
-        CARRY_ARRAY(carry, pool->events, event)
-            carry_number(carry, "count", &pool->events[event]);
+        CARRY(carry, pool, .hits = &pool->hits, .misses = &pool->misses,
+              .rounding_bytes = &pool->rounding_bytes, .unaligned = &pool->unaligned,
+              .first_hit = &pool->first_hit, .last_hit = &pool->last_hit);
+        CARRY_ARRAY(carry, pool.events, pool->events, event)
+            CARRY(carry, sum, .value = &pool->events[event]);
         carry_bands(carry, pool, replay);
     }
-    CARRY_TABLE(carry, costs->by_site, spent) {
-        CARRY(carry, &spent->ns, &spent->driver_ns, &spent->hits);
-        CARRY_LIST(carry, "bands", band, spent->hits_by_band ? SIZE_BANDS : 0, SIZE_BANDS, NULL) {
+    CARRY_TABLE(carry, allocator_costs.by_site, costs->by_site, spent) {
+        CARRY(carry, site_costs, .ns = &spent->ns, .driver_ns = &spent->driver_ns,
+              .hits = &spent->hits);
+        CARRY_LIST(carry, site_costs.hits_by_band, band, spent->hits_by_band ? SIZE_BANDS : 0,
+                   SIZE_BANDS, NULL) {
             if (!spent->hits_by_band)
                 spent->hits_by_band = arena_alloc(carry->arena, SIZE_BANDS * sizeof(uint64_t));
-            carry_number(carry, "hits", &spent->hits_by_band[band]);
+            CARRY(carry, sum, .value = &spent->hits_by_band[band]);
         }
     }
-    CARRY_SUMS(carry, costs->by_allocation);
+    CARRY_SUMS(carry, allocator_costs.by_allocation, costs->by_allocation);
 }
 
 static void carry_standing(struct carry *carry, void *state, struct replay *replay)
@@ -188,10 +193,12 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
     struct allocator_costs *costs = state;
 
     (void)replay;
-    CARRY_ARRAY(carry, costs->pool, kind) {
+    CARRY_ARRAY(carry, standing_pools.by_kind, costs->pool, kind) {
         struct pool_totals *pool = &costs->pool[kind];
 
-        CARRY(carry, &pool->idle_bytes, &pool->peak_idle_bytes, &pool->peak_before_keep);
+        CARRY(carry, standing_pool, .idle_bytes = &pool->idle_bytes,
+              .peak_idle_bytes = &pool->peak_idle_bytes,
+              .peak_before_keep = &pool->peak_before_keep);
     }
 }
 

@@ -1,7 +1,7 @@
 /*
  * An analysis owns its state, is fed events and is asked to finish. It may read the replay and the
- * analyses that stand before it in model.c, and writes into no other. It holds no threshold for
- * what is worth reporting: those belong to the rules.
+ * analyses that stand before it in analyses.def, and writes into no other. It holds no threshold
+ * for what is worth reporting: those belong to the rules.
  */
 #pragma once
 
@@ -20,12 +20,12 @@ struct analysis {
      * How it survives --keep: `carry` describes all that `observe` and `advance` have built, caches
      * aside. Without one, the report says that the analysis covers only the latest events, no gate
      * passes, and `observe` may see the end of an allocation whose start it never saw.
-     * `carry_standing` is for what holds outside a cut too. The name is part of the trace format.
+     * `carry_standing` is for what holds outside a cut too. Each has a section in state.def,
+     * which is found by the name.
      */
     const char *name;
     void (*carry)(struct carry *carry, void *state, struct replay *replay);
     void (*carry_standing)(struct carry *carry, void *state, struct replay *replay);
-    bool may_be_absent; /* a digest that lacks it had nothing for it */
 };
 
 struct transfer {
@@ -39,11 +39,11 @@ static inline void transfer_add(struct transfer *sum, struct transfer part)
     sum->ns += part.ns;
 }
 
-#define CARRY_TRANSFER(carry, transfer) transfer_carry(carry, #transfer, &(transfer))
+#define CARRY_TRANSFER(carry, field, transfer)                                                     \
+    CARRY_PART(carry, field, transfer_carry(carry, &(transfer)))
 
-static inline void transfer_carry(struct carry *carry, const char *name, struct transfer *transfer)
+static inline void transfer_carry(struct carry *carry, struct transfer *transfer)
 {
-    carry_open(carry, name);
-    CARRY(carry, &transfer->count, &transfer->bytes, &transfer->ns);
-    carry_close(carry);
+    CARRY(carry, transfer, .count = &transfer->count, .bytes = &transfer->bytes,
+          .ns = &transfer->ns);
 }

@@ -84,19 +84,19 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct calls *calls = state;
 
-    CARRY_EACH(carry, calls->list, index) {
+    CARRY_EACH(carry, calls.list, calls->list, index) {
         struct call_totals *call =
             carry->is_loading ? &(struct call_totals){0} : calls->list.at[index];
 
-        CARRY_TEXT(carry, call->name);
-        CARRY_BELOW(carry, call->api, API_COUNT);
-        if (!CARRY_LINK(carry, stack, call->stack))
+        CARRY(carry, call, .name = &call->name);
+        CARRY_BELOW(carry, call.api, call->api, API_COUNT);
+        if (!CARRY(carry, call, .stack = &call->stack))
             continue;
         call = totals_at_line(calls, replay, call->stack, call->api, call->name);
-        CARRY_ANCHOR(carry, call_totals, call);
-        CARRY(carry, &call->count, &call->ns, &call->longest_ns);
+        carry_anchor(carry, call);
+        CARRY(carry, call, .count = &call->count, .ns = &call->ns, .longest_ns = &call->longest_ns);
     }
-    callers_carry(carry, "callers", &calls->callers);
+    callers_carry(carry, SAVED(calls.callers), &calls->callers);
 }
 
 const struct analysis calls_analysis = {ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE),

@@ -139,29 +139,30 @@ _Static_assert(DOING_UNEXPLAINED == 20, "digests hold these numbers, so a new ac
 
 static void carry_charge(struct carry *carry, struct charges *charges, struct charge *charge)
 {
-    CARRY_BELOW(carry, charge->activity, ACTIVITIES);
-    CARRY(carry, &charge->thread);
-    (void)CARRY_LINK_OR_NULL(carry, call_totals, charge->call);
-    if (!CARRY_LINK(carry, stack, charge->stack))
+    CARRY_BELOW(carry, charge.activity, charge->activity, ACTIVITIES);
+    if (!CARRY(carry, charge, .thread = &charge->thread, .call = &charge->call,
+               .stack = &charge->stack))
         return;
     charge = charges_find(charges, charge->activity, charge->stack, charge->call, charge->thread);
-    CARRY_ANCHOR(carry, charge, charge);
-    CARRY(carry, &charge->ns, &charge->brief_ns, &charge->when.first, &charge->when.last,
-          &charge->when.gaps, &charge->pending_ns, &charge->first_gap_ns);
-    CARRY_LIST(carry, "classes", i, GAP_CLASSES, GAP_CLASSES, NULL)
-        CARRY(carry, &charge->weight[i], &charge->ended_ns[i]);
+    carry_anchor(carry, charge);
+    CARRY(carry, charge, .ns = &charge->ns, .brief_ns = &charge->brief_ns,
+          .when_first = &charge->when.first, .when_last = &charge->when.last,
+          .when_gaps = &charge->when.gaps, .pending_ns = &charge->pending_ns,
+          .first_gap_ns = &charge->first_gap_ns);
+    CARRY_LIST(carry, charge.classes, i, GAP_CLASSES, GAP_CLASSES, NULL)
+        CARRY(carry, charge_class, .weight = &charge->weight[i], .ended_ns = &charge->ended_ns[i]);
 }
 
 void charges_carry(struct carry *carry, struct charges *charges)
 {
-    CARRY(carry, &charges->gap);
-    CARRY_ARRAY(carry, charges->classes, i)
-        CARRY(carry, &charges->classes[i].ns, &charges->classes[i].weight);
-    CARRY_EACH(carry, charges->list, index)
+    CARRY(carry, charges, .gap = &charges->gap);
+    CARRY_ARRAY(carry, charges.classes, charges->classes, i)
+        CARRY(carry, gap_class, .ns = &charges->classes[i].ns,
+              .weight = &charges->classes[i].weight);
+    CARRY_EACH(carry, charges.list, charges->list, index)
         carry_charge(carry, charges,
                      carry->is_loading ? &(struct charge){0} : charges->list.at[index]);
-    CARRY_VEC(carry, charges->early, part) {
-        CARRY(carry, &part->time, &part->ns, &part->size, &part->weight);
-        CARRY_LINK(carry, charge, part->charge);
-    }
+    CARRY_VEC(carry, charges.early, charges->early, part)
+        CARRY(carry, early_part, .time = &part->time, .ns = &part->ns, .size = &part->size,
+              .weight = &part->weight, .charge = &part->charge);
 }

@@ -46,14 +46,14 @@ void chart_carry(struct carry *carry, struct chart *chart)
 {
     uint64_t width_ns = chart->width_ns, level = chart->level;
 
-    CARRY(carry, &width_ns, &level);
+    CARRY(carry, chart, .width_ns = &width_ns, .level = &level);
     if (!carry_check(carry, width_ns - 1 < TRACE_MAX_AMOUNT) || !width_ns)
         return;
     chart->width_ns = width_ns;
-    CARRY_LIST(carry, "high", index, chart->count, TRACE_MAX_AMOUNT / width_ns + 1, NULL) {
+    CARRY_LIST(carry, chart.high, index, chart->count, TRACE_MAX_AMOUNT / width_ns + 1, NULL) {
         uint64_t high = carry->is_loading ? 0 : chart->high[index];
 
-        CARRY(carry, &high);
+        CARRY(carry, sum, .value = &high);
         if (carry->is_loading) {
             chart->level = 0;
             chart_set(chart, index * width_ns, high);

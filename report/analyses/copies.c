@@ -90,11 +90,12 @@ static void observe(void *state, struct replay *replay, const struct event *even
         on_call(copies, replay, &event->record->call);
 }
 
-static void carry_ways(struct carry *carry, struct transfer by[DIRECTIONS][HOST_MEMORIES])
+static void carry_ways(struct carry *carry, size_t field,
+                       struct transfer by[DIRECTIONS][HOST_MEMORIES])
 {
-    CARRY_LIST(carry, "by direction", way, DIRECTIONS, DIRECTIONS, NULL)
-        CARRY_LIST(carry, "by host", host, HOST_MEMORIES, HOST_MEMORIES, NULL)
-            transfer_carry(carry, "copies", &by[way][host]);
+    CARRY_LIST_AT(carry, field, way, DIRECTIONS, DIRECTIONS, NULL)
+        CARRY_LIST(carry, direction.by_host, host, HOST_MEMORIES, HOST_MEMORIES, NULL)
+            transfer_carry(carry, &by[way][host]);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -102,20 +103,21 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct copies *copies = state;
 
     (void)replay;
-    carry_ways(carry, copies->by);
-    CARRY_TABLE(carry, copies->by_line, line) {
-        carry_ways(carry, line->by);
-        CARRY(carry, &line->buffers, &line->buffer_bytes);
-        CARRY_ARRAY(carry, line->recent, i)
-            CARRY(carry, &line->recent[i].address, &line->recent[i].bytes);
+    carry_ways(carry, SAVED(copies.by_direction), copies->by);
+    CARRY_TABLE(carry, copies.by_line, copies->by_line, line) {
+        carry_ways(carry, SAVED(line_copies.by_direction), line->by);
+        CARRY(carry, line_copies, .buffers = &line->buffers, .buffer_bytes = &line->buffer_bytes);
+        CARRY_ARRAY(carry, line_copies.recent, line->recent, i)
+            CARRY(carry, host_buffer, .address = &line->recent[i].address,
+                  .bytes = &line->recent[i].bytes);
     }
-    CARRY_LIST(carry, "callers by direction", way, DIRECTIONS, DIRECTIONS, NULL)
-        CARRY_LIST(carry, "by host", host, HOST_MEMORIES, HOST_MEMORIES, NULL)
-            callers_carry(carry, "callers", &copies->callers[way][host]);
-    CARRY_TABLE(carry, copies->by_device, device) {
-        CARRY_TRANSFER(carry, device->all);
-        CARRY_TRANSFER(carry, device->sent);
-        CARRY_TRANSFER(carry, device->received);
+    CARRY_LIST(carry, copies.callers_by_direction, way, DIRECTIONS, DIRECTIONS, NULL)
+        CARRY_LIST(carry, direction_callers.by_host, host, HOST_MEMORIES, HOST_MEMORIES, NULL)
+            callers_carry(carry, SAVED(host_callers.callers), &copies->callers[way][host]);
+    CARRY_TABLE(carry, copies.by_device, copies->by_device, device) {
+        CARRY_TRANSFER(carry, device_copies.all, device->all);
+        CARRY_TRANSFER(carry, device_copies.sent, device->sent);
+        CARRY_TRANSFER(carry, device_copies.received, device->received);
     }
 }
 

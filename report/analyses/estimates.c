@@ -103,33 +103,20 @@ static void finish(void *state, struct replay *replay)
 }
 
 /* By its bits, so that it comes back unchanged. */
-static void carry_real(struct carry *carry, const char *name, double *value)
-{
-    uint64_t bits;
-
-    memcpy(&bits, value, sizeof bits);
-    carry_number(carry, name, &bits);
-    memcpy(value, &bits, sizeof bits);
-    carry_check(carry, isfinite(*value));
-}
-
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct estimates *estimates = state;
 
     (void)replay;
-    CARRY(carry, &estimates->timed_copies, &estimates->estimated_copies, &estimates->traced_nodes);
-    CARRY_TABLE(carry, estimates->by_shape, shape) {
-        (void)CARRY_LINK_OR_NULL(carry, kernel, shape->kernel);
-        CARRY(carry, &shape->timed, &shape->estimated, &shape->estimated_ns, &shape->unknown);
-        carry_real(carry, "mean", &shape->mean);
-        carry_real(carry, "squares", &shape->squares);
-    }
+    CARRY(carry, estimates, .timed_copies = &estimates->timed_copies,
+          .estimated_copies = &estimates->estimated_copies,
+          .traced_nodes = &estimates->traced_nodes);
+    CARRY_TABLE(carry, estimates.by_shape, estimates->by_shape, shape)
+        CARRY(carry, estimate, .kernel = &shape->kernel, .timed = &shape->timed,
+              .estimated = &shape->estimated, .estimated_ns = &shape->estimated_ns,
+              .unknown = &shape->unknown, .mean = &shape->mean, .squares = &shape->squares);
 }
 
-const struct analysis estimates_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY),
-                                            observe,
-                                            .finish = finish,
-                                            .name = "estimates",
-                                            .carry = carry_state,
-                                            .may_be_absent = true};
+const struct analysis estimates_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY), observe,
+                                            .finish = finish, .name = "estimates",
+                                            .carry = carry_state};

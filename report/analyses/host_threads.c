@@ -50,25 +50,25 @@ void host_threads_enlist(struct host_threads *threads, struct host_thread *threa
 
 static void carry_thread(struct carry *carry, struct host_thread *thread)
 {
-    CARRY_ANCHOR(carry, host_thread, thread);
-    CARRY(carry, &thread->id, &thread->place, &thread->seen, &thread->debt_ns, &thread->call_start,
-          &thread->call_end, &thread->call_idle_ns, &thread->gap);
-    (void)CARRY_LINK_OR_NULL(carry, charge, thread->call);
-    CARRY_RECORD(carry, RECORD_HOST_SAMPLE, thread->latest);
-    CARRY_VEC(carry, thread->calls, call)
-        CARRY_LINK(carry, charge, *call);
-    CARRY_VEC(carry, thread->samples, sample) {
-        CARRY(carry, &sample->time, &sample->period);
-        (void)CARRY_LINK_OR_NULL(carry, charge, sample->charge);
-    }
+    carry_anchor(carry, thread);
+    CARRY(carry, thread, .id = &thread->id, .place = &thread->place, .seen = &thread->seen,
+          .debt_ns = &thread->debt_ns, .call_start = &thread->call_start,
+          .call_end = &thread->call_end, .call_idle_ns = &thread->call_idle_ns, .gap = &thread->gap,
+          .call = &thread->call);
+    CARRY_EVENT(carry, thread.latest, thread->latest);
+    CARRY_VEC(carry, thread.calls, thread->calls, call)
+        CARRY(carry, gap_call, .charge = call);
+    CARRY_VEC(carry, thread.samples, thread->samples, sample)
+        CARRY(carry, gap_sample, .time = &sample->time, .period = &sample->period,
+              .charge = &sample->charge);
 }
 
 void host_threads_carry(struct carry *carry, struct host_threads *threads)
 {
-    CARRY(carry, &threads->sightings);
-    CARRY_TABLE(carry, threads->by_place, thread)
+    CARRY(carry, threads, .sightings = &threads->sightings);
+    CARRY_TABLE(carry, threads.by_place, threads->by_place, thread)
         carry_thread(carry, thread);
-    CARRY_VEC(carry, threads->active, thread)
-        CARRY_LINK(carry, host_thread, *thread);
-    (void)CARRY_LINK_OR_NULL(carry, host_thread, threads->last_caller);
+    CARRY_VEC(carry, threads.active, threads->active, thread)
+        CARRY(carry, active_thread, .thread = thread);
+    CARRY(carry, threads, .last_caller = &threads->last_caller);
 }

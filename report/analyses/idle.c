@@ -440,19 +440,18 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct idle *idle = state;
 
     (void)replay;
-    charges_carry(carry, &idle->charges);
-    CARRY(carry, &idle->swept, &idle->busy_ns, &idle->gap_ns, &idle->busy_until, &idle->span_end,
-          &idle->launch_call_ns, &idle->open.compiling_ns, &idle->delay_ns, &idle->open.span_ns,
-          &idle->load_time);
-    (void)CARRY_LINK_OR_NULL(carry, stack, idle->load_stack);
-    CARRY_FLAG(carry, idle->is_exiting);
-    (void)CARRY_LINK_OR_NULL(carry, stack, idle->open.compiling_stack);
-    host_threads_carry(carry, &idle->threads);
-    CARRY_LIST(carry, "spans", i, idle->span_count, smaller(idle->span_count + 1, MAX_OPEN_SPANS),
-               NULL) {
+    CARRY_PART(carry, idle_time.charges, charges_carry(carry, &idle->charges));
+    CARRY(carry, idle_time, .swept = &idle->swept, .busy_ns = &idle->busy_ns,
+          .gap_ns = &idle->gap_ns, .busy_until = &idle->busy_until, .span_end = &idle->span_end,
+          .launch_call_ns = &idle->launch_call_ns, .open_compiling_ns = &idle->open.compiling_ns,
+          .delay_ns = &idle->delay_ns, .open_span_ns = &idle->open.span_ns,
+          .load_time = &idle->load_time, .load_stack = &idle->load_stack,
+          .is_exiting = &idle->is_exiting, .open_compiling_stack = &idle->open.compiling_stack);
+    CARRY_PART(carry, idle_time.threads, host_threads_carry(carry, &idle->threads));
+    CARRY_LIST(carry, idle_time.spans, i, idle->span_count,
+               smaller(idle->span_count + 1, MAX_OPEN_SPANS), NULL) {
         idle->span_count += carry->is_loading;
-        CARRY(carry, &idle->spans[i].end);
-        CARRY_LINK(carry, charge, idle->spans[i].charge);
+        CARRY(carry, charged_span, .end = &idle->spans[i].end, .charge = &idle->spans[i].charge);
     }
 }
 

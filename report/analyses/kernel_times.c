@@ -93,17 +93,18 @@ static void carry_kernel(struct carry *carry, struct kernel_times *times, size_t
 {
     struct kernel_time *kernel = times->by_kernel.at[index];
 
-    CARRY(carry, &kernel->launches, &kernel->ns, &kernel->shortest, &kernel->longest);
-    CARRY_FLAG(carry, kernel->is_graph);
-    CARRY_EACH(carry, kernel->stacks, place) {
+    CARRY(carry, kernel_time, .launches = &kernel->launches, .ns = &kernel->ns,
+          .shortest = &kernel->shortest, .longest = &kernel->longest,
+          .is_graph = &kernel->is_graph);
+    CARRY_EACH(carry, kernel_time.stacks, kernel->stacks, place) {
         const struct stack *stack = carry->is_loading ? NULL : kernel->stacks.at[place]->stack;
 
-        if (!CARRY_LINK(carry, stack, stack))
+        if (!CARRY(carry, launch_stack, .stack = &stack))
             continue;
 
         struct launch_stack *from = launches_from(times, carry->arena, index, stack);
 
-        CARRY(carry, &from->launches, &from->ns);
+        CARRY(carry, launch_stack, .launches = &from->launches, .ns = &from->ns);
     }
 }
 
@@ -111,11 +112,13 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct kernel_times *times = state;
 
-    CARRY(carry, &times->launches, &times->ns, &times->last_launch);
-    CARRY_TABLE(carry, times->by_kernel, kernel)
+    CARRY(carry, kernel_times, .launches = &times->launches, .ns = &times->ns,
+          .last_launch = &times->last_launch);
+    CARRY_TABLE(carry, kernel_times.by_kernel, times->by_kernel, kernel)
         carry_kernel(carry, times, kernel_index);
-    CARRY_TABLE(carry, times->by_shape, shape) {
-        CARRY(carry, &shape->launches, &shape->ns, &shape->device);
+    CARRY_TABLE(carry, kernel_times.by_shape, times->by_shape, shape) {
+        CARRY(carry, shape_time, .launches = &shape->launches, .ns = &shape->ns,
+              .device = &shape->device);
         if (carry->is_loading &&
             carry_check(carry, shape_index < replay->kernels.shape_list.count)) {
             const struct shape *known = replay->kernels.shape_list.at[shape_index];
@@ -126,10 +129,9 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
             VEC_PUSH(carry->arena, kernel->shapes, shape);
         }
     }
-    CARRY_TABLE(carry, times->by_device, device) {
-        CARRY(carry, &device->launches, &device->ns, &device->running_until);
-        (void)CARRY_LINK_OR_NULL(carry, kernel, device->running);
-    }
+    CARRY_TABLE(carry, kernel_times.by_device, times->by_device, device)
+        CARRY(carry, device_kernels, .launches = &device->launches, .ns = &device->ns,
+              .running_until = &device->running_until, .running = &device->running);
 }
 
 const struct analysis kernel_times_analysis = {ON(RECORD_KERNEL), observe, .finish = finish,

@@ -32,15 +32,16 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct marks *marks = state;
 
-    CARRY_EACH(carry, marks->list, index) {
+    CARRY_EACH(carry, marks.list, marks->list, index) {
         struct mark_totals *totals =
             carry->is_loading ? &(struct mark_totals){0} : marks->list.at[index];
 
-        if (!CARRY_TEXT(carry, totals->name))
+        if (!CARRY(carry, mark, .name = &totals->name))
             continue;
         if (carry->is_loading)
             totals = totals_of(marks, &replay->arena, totals->name);
-        CARRY(carry, &totals->count, &totals->first_ns, &totals->last_ns);
+        CARRY(carry, mark, .count = &totals->count, .first_ns = &totals->first_ns,
+              .last_ns = &totals->last_ns);
     }
 }
 

@@ -283,57 +283,62 @@ static void finish(void *state, struct replay *replay)
 
 static void carry_site(struct carry *carry, struct site_memory *used)
 {
-    CARRY_LINK(carry, site, used->site);
-    CARRY_BELOW(carry, used->api, API_COUNT);
-    CARRY_LINK(carry, stack, used->stack);
-    CARRY(carry, &used->allocations, &used->frees, &used->failures, &used->bytes, &used->largest,
-          &used->lifetime_ns, &used->live_bytes, &used->live_blocks, &used->peak_bytes,
-          &used->peak_blocks, &used->leaked_bytes, &used->leaked_blocks, &used->at_peak,
-          &used->peak_epoch);
+    CARRY(carry, site_memory, .site = &used->site);
+    CARRY_BELOW(carry, site_memory.api, used->api, API_COUNT);
+    CARRY(carry, site_memory, .stack = &used->stack, .allocations = &used->allocations,
+          .frees = &used->frees, .failures = &used->failures, .bytes = &used->bytes,
+          .largest = &used->largest, .lifetime_ns = &used->lifetime_ns,
+          .live_bytes = &used->live_bytes, .live_blocks = &used->live_blocks,
+          .peak_bytes = &used->peak_bytes, .peak_blocks = &used->peak_blocks,
+          .leaked_bytes = &used->leaked_bytes, .leaked_blocks = &used->leaked_blocks,
+          .at_peak = &used->at_peak, .peak_epoch = &used->peak_epoch);
 }
 
 static void carry_device(struct carry *carry, struct device_memory *device)
 {
-    CARRY(carry, &device->program, &device->libraries, &device->stream_ordered, &device->live_bytes,
-          &device->peak_bytes, &device->ledger.time, &device->ledger.used, &device->ledger.total,
-          &device->ledger.program, &device->ledger.libraries, &device->ledger.stream_pools,
-          &device->ledger.idle);
+    CARRY(carry, device_memory, .program = &device->program, .libraries = &device->libraries,
+          .stream_ordered = &device->stream_ordered, .live_bytes = &device->live_bytes,
+          .peak_bytes = &device->peak_bytes, .ledger_time = &device->ledger.time,
+          .ledger_used = &device->ledger.used, .ledger_total = &device->ledger.total,
+          .ledger_program = &device->ledger.program, .ledger_libraries = &device->ledger.libraries,
+          .ledger_stream_pools = &device->ledger.stream_pools, .ledger_idle = &device->ledger.idle);
 }
 
 static void carry_shortage(struct carry *carry, struct shortage *shortage)
 {
-    CARRY_LINK(carry, site, shortage->site);
-    CARRY_LINK(carry, stack, shortage->stack);
-    CARRY_RECORD(carry, RECORD_ALLOC_FAILED, shortage->first);
-    CARRY(carry, &shortage->count, &shortage->held);
-    CARRY_ARRAY(carry, shortage->holders, i) {
-        (void)CARRY_LINK_OR_NULL(carry, site, shortage->holders[i].site);
-        CARRY(carry, &shortage->holders[i].bytes);
-    }
+    CARRY(carry, shortage, .site = &shortage->site, .stack = &shortage->stack);
+    CARRY_EVENT(carry, shortage.first, shortage->first);
+    CARRY(carry, shortage, .count = &shortage->count, .held = &shortage->held);
+    CARRY_ARRAY(carry, shortage.holders, shortage->holders, i)
+        CARRY(carry, holder, .site = &shortage->holders[i].site,
+              .bytes = &shortage->holders[i].bytes);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct memory *memory = state;
 
-    CARRY(carry, &memory->first_time, &memory->last_time);
-    CARRY_ARRAY(carry, memory->totals, kind) {
+    CARRY(carry, memory, .first_time = &memory->first_time, .last_time = &memory->last_time);
+    CARRY_ARRAY(carry, memory.by_kind, memory->totals, kind) {
         struct memory_totals *totals = &memory->totals[kind];
 
-        CARRY(carry, &totals->allocations, &totals->frees, &totals->failures, &totals->bytes,
-              &totals->peak_bytes, &totals->peak_time, &totals->peak_epoch, &totals->leaked_bytes,
-              &totals->ended_bytes);
+        CARRY(carry, memory_totals, .allocations = &totals->allocations, .frees = &totals->frees,
+              .failures = &totals->failures, .bytes = &totals->bytes,
+              .peak_bytes = &totals->peak_bytes, .peak_time = &totals->peak_time,
+              .peak_epoch = &totals->peak_epoch, .leaked_bytes = &totals->leaked_bytes,
+              .ended_bytes = &totals->ended_bytes);
     }
-    CARRY_TABLE(carry, memory->sites, used)
+    CARRY_TABLE(carry, memory.by_site, memory->sites, used)
         carry_site(carry, used);
     carry_check(carry, memory->sites.count == replay->allocations.sites.count);
     VEC_EACH(used, memory->sites)
         carry_check(carry, *used);
-    CARRY_TABLE(carry, memory->by_stack, stack)
-        CARRY(carry, &stack->allocations, &stack->bytes);
-    CARRY_LIST(carry, "devices", ordinal, TRACE_MAX_DEVICES, TRACE_MAX_DEVICES, memory->devices)
+    CARRY_TABLE(carry, memory.by_stack, memory->by_stack, stack)
+        CARRY(carry, stack_memory, .allocations = &stack->allocations, .bytes = &stack->bytes);
+    CARRY_LIST(carry, memory.by_device, ordinal, TRACE_MAX_DEVICES, TRACE_MAX_DEVICES,
+               memory->devices)
         carry_device(carry, device_at(memory, replay, ordinal));
-    CARRY_VEC(carry, memory->shortages, shortage)
+    CARRY_VEC(carry, memory.shortages, memory->shortages, shortage)
         carry_shortage(carry, shortage);
 }
 

@@ -2,56 +2,21 @@
 
 enum { CHART_BUCKETS = 256 };
 
-/* Each sees an event after those above it have. */
 static const struct part {
     const struct analysis *analysis;
     size_t offset;
 } parts[] = {
-    {&startup_analysis, offsetof(struct model, startup)},
-    {&kernel_times_analysis, offsetof(struct model, kernels)},
-    {&operators_analysis, offsetof(struct model, operators)},
-    {&tensors_analysis, offsetof(struct model, tensors)},
-    {&estimates_analysis, offsetof(struct model, estimates)},
-    {&copies_analysis, offsetof(struct model, copies)},
-    {&stalls_analysis, offsetof(struct model, stalls)},
-    {&memory_analysis, offsetof(struct model, memory)},
-    {&reservations_analysis, offsetof(struct model, reservations)},
-    {&unified_analysis, offsetof(struct model, unified)},
-    {&waits_analysis, offsetof(struct model, waits)},
-    {&allocator_costs_analysis, offsetof(struct model, allocator)},
-    {&regrowth_analysis, offsetof(struct model, regrowth)},
-    {&repeats_analysis, offsetof(struct model, repeats)},
-    {&range_totals_analysis, offsetof(struct model, ranges)},
-    {&marks_analysis, offsetof(struct model, marks)},
-    {&calls_analysis, offsetof(struct model, calls)},
-    {&idle_analysis, offsetof(struct model, idle)},
-    {&steps_analysis, offsetof(struct model, steps)},
-    {&account_analysis, offsetof(struct model, account)},
+#define ANALYSIS(name, state, member) {&name##_analysis, offsetof(struct model, member)},
+#define READS(pointer, target)
+#include "report/analyses/analyses.def"
 };
 
 void model_init(struct model *model, struct replay *replay, size_t chart_buckets)
 {
-    *model = (struct model){
-        .replay = replay,
-        .reservations.memory = &model->memory,
-        .tensors.kernels = &model->kernels,
-        .unified.kernels = &model->kernels,
-        .waits.unified = &model->unified,
-        .allocator.startup = &model->startup,
-        .allocator.waits = &model->waits,
-        .ranges.waits = &model->waits,
-        .idle.calls = &model->calls,
-        .idle.startup = &model->startup,
-        .idle.charges.arena = &replay->arena,
-        .idle.threads.charges = &model->idle.charges,
-        .idle.sampled.threads = &model->idle.threads,
-        .steps.kernels = &model->kernels,
-        .steps.idle = &model->idle,
-        .steps.ranges = &model->ranges,
-        .account.idle = &model->idle,
-        .account.steps = &model->steps,
-        .account.kernels = &model->kernels,
-    };
+    *model = (struct model){.replay = replay};
+#define ANALYSIS(name, state, member)
+#define READS(pointer, target) model->pointer = &model->target;
+#include "report/analyses/analyses.def"
     chart_init(&model->memory.chart, &replay->arena, chart_buckets ? chart_buckets : CHART_BUCKETS);
 }
 
@@ -94,7 +59,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
     if (analysis->carry && carry_section(carry, analysis->name)) {
         analysis->carry(carry, state_of(model, part), model->replay);
         carry_close(carry);
-    } else if (carry->is_loading && !analysis->may_be_absent &&
+    } else if (carry->is_loading &&
                (analysis->advance || (analysis->types & model->replay->types_seen))) {
         VEC_PUSH(carry->arena, model->uncarried,
                  analysis->name ? analysis->name : "an analysis with no name");

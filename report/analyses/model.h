@@ -1,43 +1,17 @@
 /* What one process did: its replay, and every analysis of it. Rules and tables only read it. */
 #pragma once
 
-#include "report/analyses/account.h"
-#include "report/analyses/allocator_costs.h"
-#include "report/analyses/estimates.h"
-#include "report/analyses/marks.h"
-#include "report/analyses/memory.h"
-#include "report/analyses/operators.h"
-#include "report/analyses/range_totals.h"
-#include "report/analyses/regrowth.h"
-#include "report/analyses/repeats.h"
-#include "report/analyses/reservations.h"
-#include "report/analyses/stalls.h"
-#include "report/analyses/tensors.h"
+#define ANALYSIS(name, state, member)
+#define READS(pointer, target)
+#include "report/analyses/analyses.def"
 
 struct model {
     struct replay *replay;
     VEC(const char *)
     uncarried; /* analyses and rules that cover only the events after the digest */
-    struct startup startup;
-    struct kernel_times kernels;
-    struct operator_times operators;
-    struct tensors tensors;
-    struct estimates estimates;
-    struct copies copies;
-    struct stalls stalls;
-    struct memory memory;
-    struct reservations reservations;
-    struct unified unified;
-    struct waits waits;
-    struct allocator_costs allocator;
-    struct regrowth regrowth;
-    struct repeats repeats;
-    struct range_totals ranges;
-    struct marks marks;
-    struct calls calls;
-    struct idle idle;
-    struct steps steps;
-    struct account account;
+#define ANALYSIS(name, state, member) struct state member;
+#define READS(pointer, target)
+#include "report/analyses/analyses.def"
 };
 
 /* `chart_buckets` is 0 for the default. */

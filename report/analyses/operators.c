@@ -73,9 +73,8 @@ static void carry_use(struct carry *carry, struct operator_times *times, size_t 
     const char *name = use ? use->whole->name : NULL;
     uint64_t launches = use ? use->launches : 0, ns = use ? use->ns : 0;
 
-    (void)CARRY_TEXT_OR_NULL(carry, name);
-    CARRY(carry, &launches, &ns);
-    if (!CARRY_LINK(carry, stack, stack))
+    if (!CARRY(carry, operator_use, .name = &name, .launches = &launches, .ns = &ns,
+               .stack = &stack))
         return;
     if (carry->is_loading) {
         use = use_at_line(times, carry->arena, stack, name);
@@ -84,7 +83,7 @@ static void carry_use(struct carry *carry, struct operator_times *times, size_t 
         use->whole->launches += launches;
         use->whole->ns += ns;
     }
-    CARRY_ANCHOR(carry, operator_use, use);
+    carry_anchor(carry, use);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -92,15 +91,12 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct operator_times *times = state;
 
     (void)replay;
-    CARRY(carry, &times->named_ns);
-    CARRY_FLAG(carry, times->is_sampled);
+    CARRY(carry, operators, .named_ns = &times->named_ns, .is_sampled = &times->is_sampled);
     /* Two may become one, if the program's binary has gone since. */
-    CARRY_LIST(carry, "uses", index, times->uses.count, CARRY_MAX_INDEX, NULL)
+    CARRY_LIST(carry, operators.uses, index, times->uses.count, CARRY_MAX_INDEX, NULL)
         carry_use(carry, times, index);
-    CARRY_TABLE(carry, times->by_shape, last) {
-        CARRY(carry, &last->stack);
-        CARRY_LINK(carry, operator_use, last->use);
-    }
+    CARRY_TABLE(carry, operators.by_shape, times->by_shape, last)
+        CARRY(carry, last_operator, .stack_id = &last->stack, .use = &last->use);
 }
 
 const struct analysis operators_analysis = {ON(RECORD_KERNEL), observe, .name = "operators",

@@ -178,17 +178,19 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct range_totals *ranges = state;
 
     (void)replay;
-    CARRY(carry, &ranges->lowest_peak);
-    CARRY_TABLE(carry, ranges->by_scope, totals) {
-        CARRY_ANCHOR(carry, scope_totals, totals);
-        CARRY(carry, &totals->count, &totals->host_ns, &totals->peak_bytes, &totals->launches,
-              &totals->kernel_ns, &totals->open, &totals->covered_ns);
-        CARRY_TRANSFER(carry, totals->copies);
-        CARRY_FLAG(carry, totals->has_ended);
-        CARRY_FLAG(carry, totals->has_domain);
+    CARRY(carry, ranges, .lowest_peak = &ranges->lowest_peak);
+    CARRY_TABLE(carry, ranges.by_scope, ranges->by_scope, totals) {
+        carry_anchor(carry, totals);
+        CARRY(carry, scope_totals, .count = &totals->count, .host_ns = &totals->host_ns,
+              .peak_bytes = &totals->peak_bytes, .launches = &totals->launches,
+              .kernel_ns = &totals->kernel_ns, .open = &totals->open,
+              .covered_ns = &totals->covered_ns);
+        CARRY_TRANSFER(carry, scope_totals.copies, totals->copies);
+        CARRY(carry, scope_totals, .has_ended = &totals->has_ended,
+              .has_domain = &totals->has_domain);
     }
-    CARRY_VEC(carry, ranges->open, totals)
-        if (CARRY_LINK(carry, scope_totals, *totals) && *totals)
+    CARRY_VEC(carry, ranges.open, ranges->open, totals)
+        if (CARRY(carry, open_scope, .totals = totals))
             (*totals)->place_among_open = totals_index;
 }
 

@@ -71,8 +71,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
 
 static void carry_regrowths(struct carry *carry, struct regrowths *sum)
 {
-    CARRY(carry, &sum->count, &sum->bytes, &sum->newest_address);
-    (void)CARRY_LINK_OR_NULL(carry, line, sum->copied_at);
+    CARRY(carry, regrowths, .count = &sum->count, .bytes = &sum->bytes,
+          .newest_address = &sum->newest_address, .copied_at = &sum->copied_at);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -80,14 +80,12 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct regrowth *regrowth = state;
 
     (void)replay;
-    CARRY_ARRAY(carry, regrowth->by_kind, kind)
+    CARRY_ARRAY(carry, regrowth.by_kind, regrowth->by_kind, kind)
         carry_regrowths(carry, &regrowth->by_kind[kind]);
-    CARRY_TABLE(carry, regrowth->by_site, sum)
+    CARRY_TABLE(carry, regrowth.by_site, regrowth->by_site, sum)
         carry_regrowths(carry, sum);
-    CARRY_TABLE(carry, regrowth->by_allocation, successor) {
-        CARRY(carry, &successor->address);
-        (void)CARRY_LINK_OR_NULL(carry, line, successor->copied_at);
-    }
+    CARRY_TABLE(carry, regrowth.by_allocation, regrowth->by_allocation, successor)
+        CARRY(carry, successor, .address = &successor->address, .copied_at = &successor->copied_at);
 }
 
 const struct analysis regrowth_analysis = {ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_CALL),

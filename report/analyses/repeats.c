@@ -120,26 +120,27 @@ static void carry_contents(struct carry *carry, struct contents *contents)
 
     for (size_t i = 0; i < CONTENTS; i++)
         present[i] = contents->by_hash[i].bytes || contents->by_hash[i].hash ? contents : NULL;
-    CARRY_LIST(carry, "by_hash", index, CONTENTS, CONTENTS, present) {
+    CARRY_LIST(carry, repeated_copies.by_hash, index, CONTENTS, CONTENTS, present) {
         struct content *content = &contents->by_hash[index];
 
-        CARRY_ANCHOR(carry, content, content);
-        CARRY(carry, &content->hash, &content->bytes, &content->device, &content->host_address);
-        (void)CARRY_LINK_OR_NULL(carry, line_repeats, content->downloaded_at);
-        CARRY_BELOW(carry, content->check, CHANGED + 1);
-        CARRY_FLAG(carry, content->was_uploaded);
-        CARRY_FLAG(carry, content->has_repeated);
+        carry_anchor(carry, content);
+        CARRY(carry, content, .hash = &content->hash, .bytes = &content->bytes,
+              .device = &content->device, .host_address = &content->host_address,
+              .downloaded_at = &content->downloaded_at);
+        CARRY_BELOW(carry, content.check, content->check, CHANGED + 1);
+        CARRY(carry, content, .was_uploaded = &content->was_uploaded,
+              .has_repeated = &content->has_repeated);
     }
     for (size_t i = 0; i < UPLOADS; i++) {
         const struct content *content = contents->by_address[i].content;
 
         present[i] = content && (content->bytes || content->hash) ? contents : NULL;
     }
-    CARRY_LIST(carry, "by_address", index, UPLOADS, UPLOADS, present) {
+    CARRY_LIST(carry, repeated_copies.by_address, index, UPLOADS, UPLOADS, present) {
         struct held_upload *upload = &contents->by_address[index];
 
-        CARRY(carry, &upload->address, &upload->hash);
-        CARRY_LINK(carry, content, upload->content);
+        CARRY(carry, upload, .address = &upload->address, .hash = &upload->hash,
+              .content = &upload->content);
     }
 }
 
@@ -149,20 +150,23 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     bool has_contents = repeats->contents;
 
     (void)replay;
-    CARRY_TABLE(carry, repeats->by_line, line) {
-        CARRY_ANCHOR(carry, line_repeats, line);
-        CARRY_TRANSFER(carry, line->repeated);
-        CARRY_TRANSFER(carry, line->known);
-        CARRY_TRANSFER(carry, line->returned);
-        CARRY(carry, &line->held, &line->changed, &line->distinct_bytes);
-        CARRY_ARRAY(carry, line->sampled, kind) {
+    CARRY_TABLE(carry, repeated_copies.by_line, repeats->by_line, line) {
+        carry_anchor(carry, line);
+        CARRY_TRANSFER(carry, line_repeats.repeated, line->repeated);
+        CARRY_TRANSFER(carry, line_repeats.known, line->known);
+        CARRY_TRANSFER(carry, line_repeats.returned, line->returned);
+        CARRY(carry, line_repeats, .held = &line->held, .changed = &line->changed,
+              .distinct_bytes = &line->distinct_bytes);
+        CARRY_ARRAY(carry, line_repeats.sampled, line->sampled, kind) {
             struct sampled_uploads *sampled = &line->sampled[kind];
 
-            CARRY(carry, &sampled->checks, &sampled->bytes, &sampled->changed_bytes);
+            CARRY(carry, sampled_uploads, .checks = &sampled->checks, .bytes = &sampled->bytes,
+                  .changed_bytes = &sampled->changed_bytes);
         }
-        (void)CARRY_LINK_OR_NULL(carry, stack, line->download);
+        CARRY(carry, line_repeats, .download = &line->download);
     }
-    if (CARRY_FLAG(carry, has_contents) && !repeats->contents)
+    CARRY(carry, repeated_copies, .has_contents = &has_contents);
+    if (has_contents && !repeats->contents)
         repeats->contents = calloc(1, sizeof *repeats->contents);
     if (repeats->contents)
         carry_contents(carry, repeats->contents);

@@ -126,9 +126,9 @@ static void observe(void *state, struct replay *replay, const struct event *even
 
 static void carry_reservation(struct carry *carry, struct reservation *reservation)
 {
-    CARRY_RECORD(carry, RECORD_LIMIT, reservation->limit);
-    CARRY_LINK(carry, stack, reservation->stack);
-    CARRY(carry, &reservation->bytes, &reservation->unexplained_before);
+    CARRY_EVENT(carry, reservation.limit, reservation->limit);
+    CARRY(carry, reservation, .stack = &reservation->stack, .bytes = &reservation->bytes,
+          .unexplained_before = &reservation->unexplained_before);
 }
 
 static void carry_standing(struct carry *carry, void *state, struct replay *replay)
@@ -136,9 +136,9 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
     struct reservations *reservations = state;
 
     (void)replay;
-    CARRY_TABLE(carry, reservations->by_device, device) {
-        CARRY(carry, &device->unexplained);
-        CARRY_VEC(carry, device->current, reservation)
+    CARRY_TABLE(carry, standing_reservations.by_device, reservations->by_device, device) {
+        CARRY(carry, device_reservations, .unexplained = &device->unexplained);
+        CARRY_VEC(carry, device_reservations.current, device->current, reservation)
             carry_reservation(carry, reservation);
     }
 }
@@ -148,10 +148,10 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct reservations *reservations = state;
 
     (void)replay;
-    CARRY_TABLE(carry, reservations->by_device, device) {
-        CARRY_VEC(carry, device->in_ledger, reservation)
+    CARRY_TABLE(carry, reservations.by_device, reservations->by_device, device) {
+        CARRY_VEC(carry, past_reservations.in_ledger, device->in_ledger, reservation)
             carry_reservation(carry, reservation);
-        CARRY_VEC(carry, device->at_failure, reservation)
+        CARRY_VEC(carry, past_reservations.at_failure, device->at_failure, reservation)
             carry_reservation(carry, reservation);
     }
 }

@@ -161,13 +161,13 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct stalls *stalls = state;
 
-    CARRY(carry, &stalls->samples, &stalls->dropped, &stalls->period);
-    CARRY_FLAG(carry, stalls->has_overflowed);
-    CARRY_EACH(carry, stalls->sums, index) {
+    CARRY(carry, stalls, .samples = &stalls->samples, .dropped = &stalls->dropped,
+          .period = &stalls->period, .has_overflowed = &stalls->has_overflowed);
+    CARRY_EACH(carry, stalls.sums, stalls->sums, index) {
         struct record_samples samples =
             carry->is_loading ? (struct record_samples){0} : *stalls->sums.at[index];
 
-        CARRY_RECORD(carry, RECORD_SAMPLES, samples);
+        CARRY_EVENT(carry, sample_sum.samples, samples);
         if (carry->is_loading)
             on_samples(stalls, replay, &samples);
     }

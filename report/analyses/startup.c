@@ -152,41 +152,36 @@ static void carry_phase(struct carry *carry, struct startup *startup, struct rep
 {
     struct phase *phase = carry->is_loading ? &(struct phase){0} : startup->phases.at[index];
 
-    CARRY_BELOW(carry, phase->kind, SPAN_KINDS);
-    if (!CARRY_TEXT(carry, phase->name))
+    CARRY_BELOW(carry, phase.kind, phase->kind, SPAN_KINDS);
+    if (!CARRY(carry, phase, .name = &phase->name))
         return;
     phase = phase_of(startup, replay, phase->kind, phase->name);
-    CARRY_ANCHOR(carry, phase, phase);
-    CARRY(carry, &phase->count, &phase->ns);
+    carry_anchor(carry, phase);
+    CARRY(carry, phase, .count = &phase->count, .ns = &phase->ns);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct startup *startup = state;
 
-    CARRY_FLAG(carry, startup->is_eager);
-    CARRY(carry, &startup->before_ns, &startup->own_start, &startup->own_end,
-          &startup->needless_jits, &startup->needless_jit_ns);
-    (void)CARRY_LINK_OR_NULL(carry, stack, startup->jit_stack);
-    CARRY_ARRAY(carry, startup->ns, kind)
-        carry_number(carry, "ns", &startup->ns[kind]);
-    CARRY_EACH(carry, startup->phases, index)
+    CARRY(carry, start_up, .is_eager = &startup->is_eager, .before_ns = &startup->before_ns,
+          .own_start = &startup->own_start, .own_end = &startup->own_end,
+          .needless_jits = &startup->needless_jits, .needless_jit_ns = &startup->needless_jit_ns,
+          .jit_stack = &startup->jit_stack);
+    CARRY_ARRAY(carry, start_up.ns, startup->ns, kind)
+        CARRY(carry, sum, .value = &startup->ns[kind]);
+    CARRY_EACH(carry, start_up.phases, startup->phases, index)
         carry_phase(carry, startup, replay, index);
-    CARRY_VEC(carry, startup->loads, load) {
-        CARRY(carry, &load->handle, &load->ns);
-        CARRY_TEXT(carry, load->name);
-        (void)CARRY_LINK_OR_NULL(carry, stack, load->stack);
-        CARRY_FLAG(carry, load->is_used);
-    }
-    CARRY_LIST(carry, "open", depth, startup->open_count,
+    CARRY_VEC(carry, start_up.loads, startup->loads, load)
+        CARRY(carry, load, .handle = &load->handle, .ns = &load->ns, .name = &load->name,
+              .stack = &load->stack, .is_used = &load->is_used);
+    CARRY_LIST(carry, start_up.open, depth, startup->open_count,
                smaller(startup->open_count + 1, MAX_OPEN_SPANS), NULL) {
         struct open_span *span = &startup->open[depth];
 
         startup->open_count += carry->is_loading;
-        CARRY(carry, &span->end);
-        CARRY_LINK(carry, phase, span->phase);
-        CARRY_FLAG(carry, span->is_source);
-        (void)CARRY_LINK_OR_NULL(carry, stack, span->stack);
+        CARRY(carry, open_span, .end = &span->end, .phase = &span->phase,
+              .is_source = &span->is_source, .stack = &span->stack);
     }
 }
 
@@ -195,7 +190,7 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
     struct startup *startup = state;
 
     (void)replay;
-    CARRY_FLAG(carry, startup->has_begun);
+    CARRY(carry, standing_start_up, .has_begun = &startup->has_begun);
 }
 
 const struct analysis startup_analysis = {

@@ -373,34 +373,33 @@ bool steps_begin_with(const struct steps *steps, struct replay *replay, const st
     return record->time >= steps->start_ns && record->time <= steps->end_ns;
 }
 
-static void carry_lap(struct carry *carry, const char *name, struct lap *lap)
+static void carry_lap(struct carry *carry, struct lap *lap)
 {
-    carry_open(carry, name);
-    CARRY(carry, &lap->start, &lap->ns, &lap->launches, &lap->busy_before, &lap->blend,
-          &lap->work_ns, &lap->delay_ns);
-    carry_close(carry);
+    CARRY(carry, lap, .start = &lap->start, .ns = &lap->ns, .launches = &lap->launches,
+          .busy_before = &lap->busy_before, .blend = &lap->blend, .work_ns = &lap->work_ns,
+          .delay_ns = &lap->delay_ns);
 }
 
 static void carry_marker(struct carry *carry, struct marker *marker)
 {
-    CARRY_TEXT(carry, marker->name);
-    CARRY(carry, &marker->count, &marker->correlation);
-    carry_lap(carry, "first", &marker->first);
-    carry_lap(carry, "latest", &marker->latest);
-    CARRY_VEC(carry, marker->opening, lap)
-        carry_lap(carry, "lap", lap);
-    CARRY_VEC(carry, marker->sample, lap)
-        carry_lap(carry, "lap", lap);
+    CARRY(carry, marker, .name = &marker->name, .count = &marker->count,
+          .correlation = &marker->correlation);
+    CARRY_PART(carry, marker.first, carry_lap(carry, &marker->first));
+    CARRY_PART(carry, marker.latest, carry_lap(carry, &marker->latest));
+    CARRY_VEC(carry, marker.opening, marker->opening, lap)
+        carry_lap(carry, lap);
+    CARRY_VEC(carry, marker.sample, marker->sample, lap)
+        carry_lap(carry, lap);
     if (marker->count < 2)
         return;
 
     struct lap_history *history = history_of(marker, carry->arena);
 
-    CARRY(carry, &history->width_ns);
-    CARRY_ARRAY(carry, history->parts, index) {
+    CARRY(carry, marker, .width_ns = &history->width_ns);
+    CARRY_ARRAY(carry, marker.history, history->parts, index) {
         struct lap_sum *sum = &history->parts[index];
 
-        CARRY(carry, &sum->laps, &sum->ns, &sum->busy_ns);
+        CARRY(carry, lap_sum, .laps = &sum->laps, .ns = &sum->ns, .busy_ns = &sum->busy_ns);
     }
     carry_check(carry,
                 history->width_ns && marker->opening.count && marker->sample.count <= SAMPLED_LAPS);
@@ -411,10 +410,11 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct steps *steps = state;
 
     (void)replay;
-    CARRY(carry, &steps->random, &steps->blend, &steps->work_ns, &steps->first_work_ns);
-    CARRY_TABLE(carry, steps->by_kernel, marker)
+    CARRY(carry, steps, .random = &steps->random, .blend = &steps->blend,
+          .work_ns = &steps->work_ns, .first_work_ns = &steps->first_work_ns);
+    CARRY_TABLE(carry, steps.by_kernel, steps->by_kernel, marker)
         carry_marker(carry, marker);
-    CARRY_TABLE(carry, steps->by_scope, marker)
+    CARRY_TABLE(carry, steps.by_scope, steps->by_scope, marker)
         carry_marker(carry, marker);
 }
 

@@ -141,12 +141,14 @@ static void carry_live(struct carry *carry, struct tensors *tensors)
 {
     struct live_tensor *next = tensors->live;
 
-    CARRY_LIST(carry, "live", index, HASH_COUNT(tensors->live), CARRY_MAX_INDEX, NULL) {
+    CARRY_LIST(carry, standing_tensors.live, index, HASH_COUNT(tensors->live), CARRY_MAX_INDEX,
+               NULL) {
         struct live_tensor *tensor = next ? next : ARENA_NEW(carry->arena, struct live_tensor);
 
         next = tensor->hh.next;
-        CARRY(carry, &tensor->address, &tensor->bytes, &tensor->device);
-        if (CARRY_LINK(carry, tensor_line, tensor->line) && carry->is_loading)
+        if (CARRY(carry, tensor, .address = &tensor->address, .bytes = &tensor->bytes,
+                  .device = &tensor->device, .line = &tensor->line) &&
+            carry->is_loading)
             HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
     }
 }
@@ -155,19 +157,21 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
 {
     struct tensors *tensors = state;
 
-    CARRY(carry, &tensors->live_bytes, &tensors->reserved_bytes);
-    CARRY_ARRAY(carry, tensors->reserved_on, device)
-        carry_number(carry, "bytes", &tensors->reserved_on[device]);
-    CARRY_EACH(carry, tensors->lines, index) {
+    CARRY(carry, standing_tensors, .live_bytes = &tensors->live_bytes,
+          .reserved_bytes = &tensors->reserved_bytes);
+    CARRY_ARRAY(carry, standing_tensors.reserved_by_device, tensors->reserved_on, device)
+        CARRY(carry, sum, .value = &tensors->reserved_on[device]);
+    CARRY_EACH(carry, standing_tensors.lines, tensors->lines, index) {
         const struct stack *stack = carry->is_loading ? NULL : tensors->lines.at[index]->stack;
 
-        if (!CARRY_LINK(carry, stack, stack))
+        if (!CARRY(carry, tensor_line, .stack = &stack))
             continue;
 
         struct tensor_line *line = line_of(tensors, replay, stack->id);
 
-        CARRY_ANCHOR(carry, tensor_line, line);
-        CARRY(carry, &line->live_bytes, &line->live_blocks);
+        carry_anchor(carry, line);
+        CARRY(carry, tensor_line, .live_bytes = &line->live_bytes,
+              .live_blocks = &line->live_blocks);
     }
     carry_live(carry, tensors);
 }
@@ -177,15 +181,19 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct tensors *tensors = state;
 
     (void)replay;
-    CARRY(carry, &tensors->peak_bytes, &tensors->peaks, &tensors->peak_reserved_bytes,
-          &tensors->first_time, &tensors->last_time, &tensors->failures);
-    CARRY_RECORD(carry, RECORD_TENSOR_FAILED, tensors->failure);
-    CARRY_LIST(carry, "lines", index, tensors->lines.count, tensors->lines.count, NULL) {
+    CARRY(carry, tensors, .peak_bytes = &tensors->peak_bytes, .peaks = &tensors->peaks,
+          .peak_reserved_bytes = &tensors->peak_reserved_bytes, .first_time = &tensors->first_time,
+          .last_time = &tensors->last_time, .failures = &tensors->failures);
+    CARRY_EVENT(carry, tensors.failure, tensors->failure);
+    CARRY_LIST(carry, tensors.lines, index, tensors->lines.count, tensors->lines.count, NULL) {
         struct tensor_line *line = tensors->lines.at[index];
 
-        CARRY(carry, &line->allocations, &line->bytes, &line->at_peak, &line->peak_seen,
-              &line->at_failure, &line->high_bytes, &line->high_blocks, &line->rises,
-              &line->first_rise, &line->last_rise, &line->launches_at_rise);
+        CARRY(carry, tensor_totals, .allocations = &line->allocations, .bytes = &line->bytes,
+              .at_peak = &line->at_peak, .peak_seen = &line->peak_seen,
+              .at_failure = &line->at_failure, .high_bytes = &line->high_bytes,
+              .high_blocks = &line->high_blocks, .rises = &line->rises,
+              .first_rise = &line->first_rise, .last_rise = &line->last_rise,
+              .launches_at_rise = &line->launches_at_rise);
     }
 }
 

@@ -331,36 +331,34 @@ static void release(void *state)
     unified->regions = NULL;
 }
 
-static void carry_totals(struct carry *carry, const char *name, struct uvm_totals *totals)
+static void carry_totals(struct carry *carry, struct uvm_totals *totals)
 {
-    carry_open(carry, name);
-    CARRY(carry, &totals->bytes[UVM_HTOD], &totals->bytes[UVM_DTOH], &totals->bytes[UVM_DTOD],
-          &totals->cpu_faults, &totals->gpu_fault_groups);
-    carry_close(carry);
+    CARRY(carry, paging, .htod_bytes = &totals->bytes[UVM_HTOD],
+          .dtoh_bytes = &totals->bytes[UVM_DTOH], .dtod_bytes = &totals->bytes[UVM_DTOD],
+          .cpu_faults = &totals->cpu_faults, .gpu_fault_groups = &totals->gpu_fault_groups);
 }
 
-static void carry_causes(struct carry *carry, const char *name, struct causes *causes)
+static void carry_causes(struct carry *carry, size_t field, struct causes *causes)
 {
-    CARRY_LIST(carry, name, i, TOP_CAUSES, TOP_CAUSES, NULL) {
-        (void)CARRY_TEXT_OR_NULL(carry, causes->top[i].name);
-        CARRY(carry, &causes->top[i].count);
-    }
+    CARRY_LIST_AT(carry, field, i, TOP_CAUSES, TOP_CAUSES, NULL)
+        CARRY(carry, cause, .name = &causes->top[i].name, .count = &causes->top[i].count);
 }
 
 static void carry_region(struct carry *carry, struct region *region)
 {
-    allocations_carry_one(carry, &region->allocation);
-    CARRY(carry, &region->freed_until, &region->stale_bytes, &region->cpu_waiting_since);
+    CARRY_PART(carry, region.allocation, allocations_carry_one(carry, &region->allocation));
+    CARRY(carry, region, .freed_until = &region->freed_until, .stale_bytes = &region->stale_bytes,
+          .cpu_waiting_since = &region->cpu_waiting_since);
     region->stride = stride_of(&region->allocation);
-    CARRY_LIST(carry, "probes", index, region->probes ? probe_count(region) : 0,
+    CARRY_LIST(carry, region.probes, index, region->probes ? probe_count(region) : 0,
                probe_count(region), NULL) {
         make_probes(region);
 
         struct probe *probe = &region->probes[index];
 
-        CARRY(carry, &probe->address);
-        CARRY_BELOW(carry, probe->crossings, UINT64_C(1) << 32);
-        CARRY_BELOW(carry, probe->last_kind, UVM_KINDS);
+        CARRY(carry, probe, .address = &probe->address);
+        CARRY_BELOW(carry, probe.crossings, probe->crossings, UINT64_C(1) << 32);
+        CARRY_BELOW(carry, probe.last_kind, probe->last_kind, UVM_KINDS);
     }
 }
 
@@ -372,7 +370,7 @@ static void carry_regions(struct carry *carry, struct unified *unified, struct r
          next =
              first_overlap(unified, next->allocation.address + next->allocation.extent, UINT64_MAX))
         VEC_PUSH(&carry->scratch, regions, next);
-    CARRY_LIST(carry, "regions", index, regions.count, CARRY_MAX_INDEX, NULL) {
+    CARRY_LIST(carry, unified_memory.regions, index, regions.count, CARRY_MAX_INDEX, NULL) {
         if (index < regions.count) {
             carry_region(carry, regions.at[index]);
             continue;
@@ -395,19 +393,21 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct unified *unified = state;
 
-    carry_totals(carry, "totals", &unified->totals);
-    carry_totals(carry, "unowned", &unified->unowned);
-    carry_totals(carry, "by_pool", &unified->by_pool);
-    CARRY(carry, &unified->gpu_stalled_until, &unified->last_host_fault);
-    CARRY_TABLE(carry, unified->by_site, paging) {
-        carry_totals(carry, "totals", &paging->totals);
-        CARRY(carry, &paging->round_trips, &paging->largest, &paging->bounced_bytes,
-              &paging->gpu_stall_ns, &paging->cpu_stall_ns);
-        CARRY_TRANSFER(carry, paging->demanded);
-        carry_causes(carry, "kernels", &paging->kernels);
-        carry_causes(carry, "host_code", &paging->host_code);
+    CARRY_PART(carry, unified_memory.totals, carry_totals(carry, &unified->totals));
+    CARRY_PART(carry, unified_memory.unowned, carry_totals(carry, &unified->unowned));
+    CARRY_PART(carry, unified_memory.by_pool, carry_totals(carry, &unified->by_pool));
+    CARRY(carry, unified_memory, .gpu_stalled_until = &unified->gpu_stalled_until,
+          .last_host_fault = &unified->last_host_fault);
+    CARRY_TABLE(carry, unified_memory.by_site, unified->by_site, paging) {
+        CARRY_PART(carry, site_paging.totals, carry_totals(carry, &paging->totals));
+        CARRY(carry, site_paging, .round_trips = &paging->round_trips, .largest = &paging->largest,
+              .bounced_bytes = &paging->bounced_bytes, .gpu_stall_ns = &paging->gpu_stall_ns,
+              .cpu_stall_ns = &paging->cpu_stall_ns);
+        CARRY_TRANSFER(carry, site_paging.demanded, paging->demanded);
+        carry_causes(carry, SAVED(site_paging.kernels), &paging->kernels);
+        carry_causes(carry, SAVED(site_paging.host_code), &paging->host_code);
     }
-    CARRY_SUMS(carry, unified->migrated_by_stack);
+    CARRY_SUMS(carry, unified_memory.migrated_by_stack, unified->migrated_by_stack);
     carry_regions(carry, unified, replay);
 }
 

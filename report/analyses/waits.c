@@ -191,15 +191,12 @@ static void finish(void *state, struct replay *replay)
 
 static void carry_open_wait(struct carry *carry, struct open_wait *wait)
 {
-    CARRY(carry, &wait->start, &wait->end, &wait->busy_before, &wait->scope, &wait->drained,
-          &wait->most_own_ns);
-    CARRY_BELOW(carry, wait->api, API_COUNT);
-    CARRY_TEXT(carry, wait->name);
-    CARRY_LINK(carry, line, wait->line);
-    if (!CARRY_LINK_OR_NULL(carry, stack, wait->stack) && wait->line)
-        wait->stack = wait->line->stack;
-    (void)CARRY_LINK_OR_NULL(carry, site, wait->site);
-    CARRY_FLAG(carry, wait->is_kept);
+    CARRY(carry, open_wait, .start = &wait->start, .end = &wait->end,
+          .busy_before = &wait->busy_before, .scope = &wait->scope, .drained = &wait->drained,
+          .most_own_ns = &wait->most_own_ns);
+    CARRY_BELOW(carry, open_wait.api, wait->api, API_COUNT);
+    CARRY(carry, open_wait, .name = &wait->name, .line = &wait->line, .stack = &wait->stack,
+          .site = &wait->site, .is_kept = &wait->is_kept);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -207,25 +204,24 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct waits *waits = state;
 
     (void)replay;
-    CARRY(carry, &waits->ns, &waits->until, &waits->finished, &waits->last_stall_end,
-          &waits->last_stall_ns);
-    CARRY_TABLE(carry, waits->by_line, line) {
-        CARRY(carry, &line->count, &line->ns, &line->stalls, &line->idle_ns);
-        CARRY_BELOW(carry, line->api, API_COUNT);
-        CARRY_TEXT(carry, line->name);
-        CARRY_FLAG(carry, line->is_mixed);
-        (void)CARRY_LINK_OR_NULL(carry, line, line->allocated_at);
+    CARRY(carry, waits, .ns = &waits->ns, .until = &waits->until, .finished = &waits->finished,
+          .last_stall_end = &waits->last_stall_end, .last_stall_ns = &waits->last_stall_ns);
+    CARRY_TABLE(carry, waits.by_line, waits->by_line, line) {
+        CARRY(carry, line_waits, .count = &line->count, .ns = &line->ns, .stalls = &line->stalls,
+              .idle_ns = &line->idle_ns);
+        CARRY_BELOW(carry, line_waits.api, line->api, API_COUNT);
+        CARRY(carry, line_waits, .name = &line->name, .is_mixed = &line->is_mixed,
+              .allocated_at = &line->allocated_at);
     }
-    callers_carry(carry, "callers", &waits->callers);
-    CARRY_SUMS(carry, waits->by_scope);
-    CARRY_SUMS(carry, waits->driver_ns_by_site);
-    CARRY_TABLE(carry, waits->by_device, wait) {
-        (void)CARRY_LINK_OR_NULL(carry, line, wait->line);
-        CARRY(carry, &wait->end, &wait->duration);
-        if (!CARRY_LINK_OR_NULL(carry, stack, wait->stack) && wait->line)
-            wait->stack = wait->line->stack;
+    callers_carry(carry, SAVED(waits.callers), &waits->callers);
+    CARRY_SUMS(carry, waits.by_scope, waits->by_scope);
+    CARRY_SUMS(carry, waits.driver_ns_by_site, waits->driver_ns_by_site);
+    CARRY_TABLE(carry, waits.by_device, waits->by_device, wait) {
+        CARRY(carry, last_wait, .line = &wait->line, .end = &wait->end, .duration = &wait->duration,
+              .stack = &wait->stack);
+        carry_check(carry, wait->stack || !wait->line);
     }
-    CARRY_VEC(carry, waits->open, wait)
+    CARRY_VEC(carry, waits.open, waits->open, wait)
         carry_open_wait(carry, wait);
 }
 

@@ -89,7 +89,8 @@ static void put_digest(FILE *out, const struct catalog *catalog, const struct st
     put(out, &(struct record){RECORD_DIGEST, .digest = {.until = rest->from_ns,
                                                         .position = rest->position,
                                                         .seen = rest->seen,
-                                                        .checksum = XXH3_64bits(state, size)}});
+                                                        .checksum = XXH3_64bits(state, size),
+                                                        .version = TRACE_VERSION}});
     for (size_t type = 0; type < RECORD_ID_TYPES; type++)
         VEC_EACH(definition, catalog->by_type[type])
             put(out, &(*definition)->record);

@@ -223,16 +223,15 @@ void allocations_clear(struct allocations *allocations)
 
 void allocations_carry_one(struct carry *carry, struct allocation *allocation)
 {
-    CARRY(carry, &allocation->address, &allocation->bytes, &allocation->extent, &allocation->time,
-          &allocation->context, &allocation->duration);
-    CARRY_LINK(carry, site, allocation->site);
-    CARRY_LINK(carry, stack, allocation->stack);
-    CARRY_BELOW(carry, allocation->api, API_COUNT);
-    CARRY_BELOW(carry, allocation->device, TRACE_MAX_DEVICES);
-    CARRY_FLAG(carry, allocation->is_counted);
-    CARRY_FLAG(carry, allocation->is_reused);
-    CARRY_FLAG(carry, allocation->is_kept);
-    CARRY_BELOW(carry, allocation->index, CARRY_MAX_INDEX);
+    CARRY(carry, allocation, .address = &allocation->address, .bytes = &allocation->bytes,
+          .extent = &allocation->extent, .time = &allocation->time, .context = &allocation->context,
+          .duration = &allocation->duration, .site = &allocation->site,
+          .stack = &allocation->stack);
+    CARRY_BELOW(carry, allocation.api, allocation->api, API_COUNT);
+    CARRY_BELOW(carry, allocation.device, allocation->device, TRACE_MAX_DEVICES);
+    CARRY(carry, allocation, .is_counted = &allocation->is_counted,
+          .is_reused = &allocation->is_reused, .is_kept = &allocation->is_kept);
+    CARRY_BELOW(carry, allocation.index, allocation->index, CARRY_MAX_INDEX);
 }
 
 static void carry_site(struct carry *carry, struct allocations *allocations, size_t index)
@@ -241,12 +240,11 @@ static void carry_site(struct carry *carry, struct allocations *allocations, siz
                                           : (struct site *)allocations->sites.at[index];
     const char *label = site->line && site->label != site->line->label ? site->label : NULL;
 
-    CARRY_ANCHOR(carry, site, site);
-    CARRY_BELOW(carry, site->memory, MEMORY_KINDS);
-    (void)CARRY_TEXT_OR_NULL(carry, site->name);
-    CARRY_BELOW(carry, site->callers, CONTAINERS_DEEPEST + 1);
-    (void)CARRY_TEXT_OR_NULL(carry, label);
-    if (!CARRY_LINK(carry, stack, site->stack) || !carry->is_loading)
+    carry_anchor(carry, site);
+    CARRY_BELOW(carry, site.memory, site->memory, MEMORY_KINDS);
+    CARRY(carry, site, .name = &site->name);
+    CARRY_BELOW(carry, site.callers, site->callers, CONTAINERS_DEEPEST + 1);
+    if (!CARRY(carry, site, .label = &label, .stack = &site->stack) || !carry->is_loading)
         return;
     site->line = site->stack->line;
     site->index = index;
@@ -264,10 +262,10 @@ void allocations_carry(struct carry *carry, struct allocations *allocations)
 {
     struct allocation *next = allocations->live;
 
-    CARRY_EACH(carry, allocations->sites, index)
+    CARRY_EACH(carry, process.sites, allocations->sites, index)
         carry_site(carry, allocations, index);
-    CARRY_BELOW(carry, allocations->indexes, CARRY_MAX_INDEX);
-    CARRY_LIST(carry, "live", index, HASH_COUNT(allocations->live), CARRY_MAX_INDEX, NULL) {
+    CARRY_BELOW(carry, process.indexes, allocations->indexes, CARRY_MAX_INDEX);
+    CARRY_LIST(carry, process.live, index, HASH_COUNT(allocations->live), CARRY_MAX_INDEX, NULL) {
         struct allocation *live = next ? next : ARENA_NEW(allocations->arena, struct allocation);
 
         allocations_carry_one(carry, live);
@@ -275,9 +273,9 @@ void allocations_carry(struct carry *carry, struct allocations *allocations)
         if (carry->is_loading && !carry->fault)
             make_live(allocations, live);
     }
-    CARRY_VEC(carry, allocations->freeing, freeing) {
+    CARRY_VEC(carry, process.freeing, allocations->freeing, freeing) {
         allocations_carry_one(carry, freeing);
-        CARRY(carry, &freeing->released_at);
+        CARRY(carry, allocation, .released_at = &freeing->released_at);
         if (carry->is_loading && !carry->fault)
             allocations->live_bytes[freeing->site->memory] += freeing->bytes;
     }

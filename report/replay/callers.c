@@ -85,14 +85,15 @@ struct heaviest callers_heaviest(const struct callers *callers, struct arena *ar
     return result;
 }
 
-void callers_carry(struct carry *carry, const char *name, struct callers *callers)
+void callers_carry(struct carry *carry, size_t field, struct callers *callers)
 {
-    CARRY_LIST(carry, name, id, callers->by_stack.count, CARRY_MAX_INDEX, callers->by_stack.at) {
+    CARRY_LIST_AT(carry, field, id, callers->by_stack.count, CARRY_MAX_INDEX,
+                  callers->by_stack.at) {
         struct weighed_stack *entry =
             carry->is_loading ? &(struct weighed_stack){0} : callers->by_stack.at[id];
 
-        CARRY(carry, &entry->weight);
-        if (CARRY_LINK(carry, stack, entry->stack) && carry->is_loading)
+        if (CARRY(carry, caller, .weight = &entry->weight, .stack = &entry->stack) &&
+            carry->is_loading)
             callers_add(callers, carry->arena, entry->stack, entry->weight);
     }
 }

@@ -33,4 +33,4 @@ void callers_add(struct callers *callers, struct arena *arena, const struct stac
 struct heaviest callers_heaviest(const struct callers *callers, struct arena *arena,
                                  const struct line *line);
 
-void callers_carry(struct carry *carry, const char *name, struct callers *callers);
+void callers_carry(struct carry *carry, size_t field, struct callers *callers);

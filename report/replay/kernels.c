@@ -94,21 +94,21 @@ const struct shape *kernels_shape(struct kernels *kernels, uint64_t id)
 
 void kernels_carry(struct carry *carry, struct kernels *kernels)
 {
-    CARRY_LIST(carry, "kernels", index, kernels->list.count, kernels->list.count + 1, NULL) {
+    CARRY_LIST(carry, totals.kernels, index, kernels->list.count, kernels->list.count + 1, NULL) {
         const char *symbol = carry->is_loading ? NULL : kernels->list.at[index]->symbol;
 
-        if (!CARRY_TEXT(carry, symbol))
+        if (!CARRY(carry, kernel, .symbol = &symbol))
             continue;
 
         struct kernel *kernel = kernel_of(kernels, symbol);
 
-        CARRY_ANCHOR(carry, kernel, kernel);
-        (void)CARRY_LINK_OR_NULL(carry, line, kernel->line);
+        carry_anchor(carry, kernel);
+        CARRY(carry, kernel, .line = &kernel->line);
     }
-    CARRY_EACH(carry, kernels->shape_list, index) {
+    CARRY_EACH(carry, totals.shapes, kernels->shape_list, index) {
         uint64_t id = carry->is_loading ? 0 : kernels->shape_list.at[index]->record->id;
 
-        CARRY(carry, &id);
+        CARRY(carry, shape, .id = &id);
         kernels_shape(kernels, id);
     }
 }

@@ -105,12 +105,12 @@ void lines_carry(struct carry *carry, struct lines *lines)
 
         used[id] = stack && stack->id == id ? stack_of(lines, id) : NULL;
     }
-    CARRY_LIST(carry, "stacks", id, ids, ids, used)
-        CARRY_ANCHOR(carry, stack, used[id] = stack_of(lines, id));
-    CARRY_LIST(carry, "lines", index, lines->list.count, lines->list.count + 1, NULL) {
+    CARRY_LIST(carry, process.stacks, id, ids, ids, used)
+        carry_anchor(carry, used[id] = stack_of(lines, id));
+    CARRY_LIST(carry, process.lines, index, lines->list.count, lines->list.count + 1, NULL) {
         const struct stack *stack = carry->is_loading ? NULL : lines->list.at[index]->stack;
 
-        if (!CARRY_LINK(carry, stack, stack))
+        if (!CARRY(carry, line, .stack = &stack))
             continue;
         if (carry->is_loading) {
             void **slot = line_slot(lines, stack, &(bool){false});
@@ -118,11 +118,11 @@ void lines_carry(struct carry *carry, struct lines *lines)
 
             *slot = *slot ? *slot : line;
         }
-        CARRY_ANCHOR(carry, line, lines->list.at[index]);
+        carry_anchor(carry, lines->list.at[index]);
     }
-    CARRY_LIST(carry, "lines of stacks", id, ids, ids, used)
+    CARRY_LIST(carry, process.stack_lines, id, ids, ids, used)
         if (carry_check(carry, used[id]))
-            CARRY_LINK(carry, line, used[id]->line);
+            CARRY(carry, stack_line, .line = &used[id]->line);
     for (size_t id = 0; id < ids; id++)
         if (used[id] && !carry_check(carry, used[id]->line))
             lines_stack(lines, id);

@@ -1,16 +1,17 @@
 #include "report/replay/resume.h"
 
+#include "report/input/migration.h"
+
 static void carry_process(struct carry *carry, struct replay *replay)
 {
-    CARRY(carry, &replay->events, &replay->now, &replay->recorded_launches,
-          &replay->stepped_aside_ns);
-    CARRY(carry, &replay->sampled_work, &replay->untimed_work);
-    CARRY_FLAG(carry, replay->has_left_cupti);
-    CARRY_FLAG(carry, replay->has_merged_streams);
-    CARRY_FLAG(carry, replay->coverage.is_recording);
-    (void)CARRY_TEXT_OR_NULL(carry, replay->gpu_fault);
-    CARRY_VEC(carry, replay->recorded_notes, note)
-        carry_record(carry, "note", RECORD_NOTE, note, sizeof *note);
+    CARRY(carry, process, .events = &replay->events, .now = &replay->now,
+          .recorded_launches = &replay->recorded_launches,
+          .stepped_aside_ns = &replay->stepped_aside_ns, .sampled_work = &replay->sampled_work,
+          .untimed_work = &replay->untimed_work, .has_left_cupti = &replay->has_left_cupti,
+          .has_merged_streams = &replay->has_merged_streams,
+          .is_recording = &replay->coverage.is_recording, .gpu_fault = &replay->gpu_fault);
+    CARRY_VEC(carry, process.notes, replay->recorded_notes, note)
+        CARRY_EVENT(carry, note.note, *note);
     lines_carry(carry, &replay->lines);
 }
 
@@ -20,13 +21,13 @@ static void carry_totals(struct carry *carry, struct replay *replay)
     uint64_t types_seen = (uint64_t)replay->types_seen;
     uint64_t higher_types_seen = (uint64_t)(replay->types_seen >> 64);
 
-    CARRY(carry, &types_seen, &higher_types_seen, &replay->late_events, &replay->late_ns,
-          &coverage->last_change, &coverage->open_ns);
+    CARRY(carry, totals, .types_seen = &types_seen, .higher_types_seen = &higher_types_seen,
+          .late_events = &replay->late_events, .late_ns = &replay->late_ns,
+          .last_change = &coverage->last_change, .open_ns = &coverage->open_ns,
+          .is_limited = &coverage->is_limited, .is_open = &coverage->is_open);
     replay->types_seen = (event_set)higher_types_seen << 64 | types_seen;
-    CARRY_FLAG(carry, coverage->is_limited);
-    CARRY_FLAG(carry, coverage->is_open);
     kernels_carry(carry, &replay->kernels);
-    (void)CARRY_LINK_OR_NULL(carry, kernel, replay->parent_kernel);
+    CARRY(carry, totals, .parent_kernel = &replay->parent_kernel);
     scopes_carry(carry, &replay->scopes);
     timelines_carry(carry, &replay->timelines);
 }
@@ -69,15 +70,20 @@ static void forget(struct replay *replay)
 
 const char *resume_load(struct replay *replay, listener_carrier *carry_listener)
 {
-    const struct catalog *catalog = &replay->catalog;
+    struct catalog *catalog = &replay->catalog;
     struct coverage *coverage = &replay->coverage;
     bool is_cut = coverage->cut.range || coverage->cut.from || coverage->cut.to != UINT64_MAX;
     struct allocations apart = {&replay->arena};
-    struct carry carry = {true, .arena = &replay->arena, .bytes = catalog->state,
-                          .size = catalog->state_size};
+    struct carry carry = {.arena = &replay->arena};
 
-    if (XXH3_64bits(carry.bytes, carry.size) != catalog->digest.checksum)
+    if (XXH3_64bits(catalog->state, catalog->state_size) != catalog->digest.checksum)
         return "its digest is incomplete";
+
+    const char *fault = migration_update(catalog);
+
+    if (fault)
+        return fault;
+    carry_load(&carry, catalog->state, catalog->state_size);
     replay->digested_ns = catalog->digest.until;
     carry_all(&carry, replay, is_cut ? &apart : &replay->allocations, carry_listener);
     carry_end(&carry);

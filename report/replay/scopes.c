@@ -105,13 +105,12 @@ bool scopes_is_end_of(const struct record_range *end, const struct record_range 
 
 void scopes_carry(struct carry *carry, struct scopes *scopes)
 {
-    CARRY_LIST(carry, "scopes", index, scopes->list.count, scopes->list.count + 1, NULL) {
+    CARRY_LIST(carry, totals.scopes, index, scopes->list.count, scopes->list.count + 1, NULL) {
         struct scope *scope = &(struct scope){0};
 
         if (!carry->is_loading)
             *scope = *scopes->list.at[index];
-        (void)CARRY_LINK_OR_NULL(carry, scope, scope->parent);
-        if (CARRY_TEXT(carry, scope->name))
-            CARRY_ANCHOR(carry, scope, scope_of(scopes, scope->parent, scope->name));
+        if (CARRY(carry, scope, .parent = &scope->parent, .name = &scope->name))
+            carry_anchor(carry, scope_of(scopes, scope->parent, scope->name));
     }
 }

@@ -43,17 +43,17 @@ uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)
 
 static void carry_timeline(struct carry *carry, struct timeline *timeline)
 {
-    CARRY(carry, &timeline->busy_ns, &timeline->busy_until, &timeline->last_duration);
-    (void)CARRY_LINK_OR_NULL(carry, kernel, timeline->last_kernel);
-    CARRY_BELOW(carry, timeline->last_direction, DIRECTIONS + 1);
+    CARRY(carry, timeline, .busy_ns = &timeline->busy_ns, .busy_until = &timeline->busy_until,
+          .last_duration = &timeline->last_duration, .last_kernel = &timeline->last_kernel);
+    CARRY_BELOW(carry, timeline.last_direction, timeline->last_direction, DIRECTIONS + 1);
 }
 
 void timelines_carry(struct carry *carry, struct timelines *timelines)
 {
-    carry_timeline(carry, &timelines->any);
-    CARRY_VEC(carry, timelines->used, device) {
+    CARRY_PART(carry, totals.any_device, carry_timeline(carry, &timelines->any));
+    CARRY_VEC(carry, totals.timelines, timelines->used, device) {
         struct timeline **own =
-            &timelines->of_device[CARRY_BELOW(carry, *device, TRACE_MAX_DEVICES)];
+            &timelines->of_device[CARRY_BELOW(carry, timeline.device, *device, TRACE_MAX_DEVICES)];
 
         if (!*own)
             *own = ARENA_NEW(carry->arena, struct timeline);

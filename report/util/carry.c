@@ -4,26 +4,22 @@
 #include "common/trace/schema.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
-enum item_kind { ITEM_NUMBER, ITEM_TEXT, ITEM_GROUP, ITEM_ELEMENT, ITEM_KINDS };
+enum item_kind { ITEM_NUMBER, ITEM_BYTES, ITEM_GROUP, ITEM_ELEMENT, ITEM_KINDS };
 
-struct item_name {
-    const char *text;
-    size_t size;
-};
-
-/* `value` is a number, or else the size of the contents. */
 struct carried_item {
     enum item_kind kind;
-    struct item_name name; /* an element has none, and `size` is its index */
-    uint64_t value;
+    uint64_t place; /* a field's in its record, from 1, or an element's index */
+    uint64_t value; /* a number, or else the size of the contents */
     size_t contents, end;
 };
 
 struct anchors {
-    VEC(void *) objects;
-    struct map numbers;
+    size_t count;
+    struct map numbers;  /* when saving */
+    VEC(void *) objects; /* when loading */
 };
 
 void carry_end(struct carry *carry)
@@ -36,21 +32,35 @@ void carry_end(struct carry *carry)
 bool carry_check(struct carry *carry, bool holds)
 {
     if (!holds && !carry->fault)
-        carry->fault = "its digest is malformed, or from a newer cuprof";
+        carry->fault = "its digest is malformed";
     return !carry->fault;
 }
 
-/* Of "&used->bytes, &used->frees", the first is "bytes". */
-static struct item_name name_in(const char *expression)
+static struct carry_group *innermost(struct carry *carry)
 {
-    const char *end = expression + strcspn(expression, ",");
-    const char *arrow = memchr(expression, '>', (size_t)(end - expression));
-    const char *start = arrow ? arrow + 1 : expression + strspn(expression, " &*");
-
-    return (struct item_name){start, (size_t)(end - start)};
+    return &carry->open[carry->depth];
 }
 
-static void put_bytes(struct carry *carry, const void *bytes, size_t size)
+static size_t place_of(struct carry *carry, size_t field)
+{
+    size_t record = innermost(carry)->record;
+
+    assert(field > record && field - record <= state_schema[record].fields);
+    return field - record;
+}
+
+static struct carry_group *push(struct carry *carry, size_t record, bool is_element)
+{
+    assert(carry->depth + 1 < CARRY_MAX_DEPTH);
+
+    struct carry_group *group = &carry->open[++carry->depth];
+
+    group->record = record;
+    group->is_element = is_element;
+    return group;
+}
+
+static void append(struct carry *carry, const void *bytes, size_t size)
 {
     if (carry->size + size > carry->capacity) {
         carry->capacity = 2 * (carry->size + size);
@@ -60,52 +70,59 @@ static void put_bytes(struct carry *carry, const void *bytes, size_t size)
     carry->size += size;
 }
 
-static void put_number(struct carry *carry, uint64_t value)
+static void append_number(struct carry *carry, uint64_t value)
 {
     uint8_t wire[CODEC_MAX_NUMBER];
 
-    put_bytes(carry, wire, (size_t)(codec_put_number(wire, value) - wire));
+    append(carry, wire, (size_t)(codec_put_number(wire, value) - wire));
 }
 
-static void put_head(struct carry *carry, enum item_kind kind, struct item_name name)
+static void put_group(struct carry *carry, enum item_kind kind, size_t place, size_t record)
 {
-    put_number(carry, name.size * ITEM_KINDS + kind);
-    if (kind != ITEM_ELEMENT)
-        put_bytes(carry, name.text, name.size);
+    struct carry_group *group = push(carry, record, kind == ITEM_ELEMENT);
+
+    group->start = carry->size;
+    append_number(carry, place * ITEM_KINDS + kind);
+    append(carry, &(uint32_t){0}, sizeof(uint32_t));
+    group->contents = carry->size;
 }
 
-static void push(struct carry *carry, struct carry_group group)
+void carry_put_element(struct carry *carry, size_t index)
 {
-    assert(carry->depth < CARRY_MAX_DEPTH);
-    carry->open[carry->depth++] = group;
+    put_group(carry, ITEM_ELEMENT, index, innermost(carry)->record);
 }
 
-static void put_group(struct carry *carry, enum item_kind kind, struct item_name name)
+void carry_put_number(struct carry *carry, size_t field, uint64_t value)
 {
-    size_t start = carry->size;
+    size_t place = place_of(carry, field);
 
-    put_head(carry, kind, name);
-    put_bytes(carry, &(uint32_t){0}, sizeof(uint32_t));
-    push(carry, (struct carry_group){start, carry->size, kind == ITEM_ELEMENT});
+    if (value) {
+        append_number(carry, place * ITEM_KINDS + ITEM_NUMBER);
+        append_number(carry, value);
+    }
 }
 
-/* Reads the head of the next item in the open group, if there is one. */
-static bool peek(struct carry *carry, struct carried_item *item)
+void carry_put_bytes(struct carry *carry, size_t field, const void *bytes, size_t size)
 {
-    size_t edge = carry->depth ? carry->open[carry->depth - 1].edge : carry->size;
+    append_number(carry, place_of(carry, field) * ITEM_KINDS + ITEM_BYTES);
+    append_number(carry, size);
+    append(carry, bytes, size);
+}
+
+/* Reads the head of an item of the open group, unless `at` is the group's end. */
+static bool read_item(struct carry *carry, size_t at, struct carried_item *item)
+{
     uint64_t head = 0;
     uint32_t size;
 
-    if (carry->fault || carry->at == edge)
+    if (carry->fault || at == innermost(carry)->end)
         return false;
 
-    const uint8_t *end = carry->bytes + edge;
-    const uint8_t *in = codec_get_number(carry->bytes + carry->at, end, &head);
+    const uint8_t *end = carry->bytes + innermost(carry)->end;
+    const uint8_t *in = codec_get_number(carry->bytes + at, end, &head);
 
-    *item = (struct carried_item){head % ITEM_KINDS, {(const char *)in, head / ITEM_KINDS}};
-    if (in && item->kind != ITEM_ELEMENT)
-        in = item->name.size <= (size_t)(end - in) ? in + item->name.size : NULL;
-    if (in && item->kind <= ITEM_TEXT) {
+    *item = (struct carried_item){head % ITEM_KINDS, head / ITEM_KINDS};
+    if (in && item->kind <= ITEM_BYTES) {
         in = codec_get_number(in, end, &item->value);
     } else if (in && (size_t)(end - in) >= sizeof size) {
         memcpy(&size, in, sizeof size);
@@ -121,60 +138,86 @@ static bool peek(struct carry *carry, struct carried_item *item)
     return true;
 }
 
-static bool take(struct carry *carry, enum item_kind kind, struct item_name name,
-                 struct carried_item *item)
+/* Those past the last that is declared are a later release's. */
+static void find_fields(struct carry *carry)
 {
-    if (!peek(carry, item) || item->kind != kind || item->name.size != name.size ||
-        memcmp(item->name.text, name.text, name.size) != 0)
-        return false;
-    carry->at = item->contents;
-    return true;
+    struct carry_group *group = innermost(carry);
+    size_t fields = state_schema[group->record].fields;
+    struct carried_item item;
+
+    memset(group->items, 0, (fields + 1) * sizeof *group->items);
+    for (; read_item(carry, group->next, &item); group->next = item.end)
+        if (item.place <= fields && carry_check(carry, !group->items[item.place]))
+            group->items[item.place] = group->next + 1;
+}
+
+static void enter(struct carry *carry, size_t record, const struct carried_item *item)
+{
+    struct carry_group *group = push(carry, record, item->kind == ITEM_ELEMENT);
+
+    group->next = item->contents;
+    group->end = item->end;
+}
+
+/* If the field is absent, the item is an empty one. */
+static bool take(struct carry *carry, size_t field, enum item_kind kind, struct carried_item *item)
+{
+    size_t at = innermost(carry)->items[place_of(carry, field)];
+
+    if (at && read_item(carry, at - 1, item) && carry_check(carry, item->kind == kind))
+        return true;
+    *item = (struct carried_item){kind};
+    return false;
+}
+
+void carry_load(struct carry *carry, uint8_t *bytes, size_t size)
+{
+    carry->is_loading = true;
+    carry->bytes = bytes;
+    carry->size = innermost(carry)->end = size;
+    find_fields(carry);
+}
+
+void carry_open(struct carry *carry, size_t field)
+{
+    const struct state_row *row = &state_schema[field];
+    struct carried_item item;
+
+    assert(row->kind == SAVED_PART || row->kind == SAVED_LIST);
+    if (!carry->is_loading) {
+        put_group(carry, ITEM_GROUP, place_of(carry, field), row->target);
+        return;
+    }
+    take(carry, field, ITEM_GROUP, &item);
+    enter(carry, row->target, &item);
+    if (row->kind == SAVED_PART)
+        find_fields(carry);
 }
 
 bool carry_section(struct carry *carry, const char *name)
 {
-    struct carried_item item;
+    size_t field = state_field_named(SAVED(state), name, strlen(name));
 
-    if (!carry->is_loading) {
-        put_group(carry, ITEM_GROUP, name_in(name));
-        return true;
-    }
-    for (carry->at = 0; peek(carry, &item); carry->at = item.end) {
-        if (take(carry, ITEM_GROUP, name_in(name), &item)) {
-            push(carry, (struct carry_group){.edge = item.end});
-            return true;
-        }
-    }
-    return false;
-}
-
-void carry_open(struct carry *carry, const char *name)
-{
-    struct carried_item item;
-
-    if (carry->is_loading)
-        push(carry, (struct carry_group){.edge = take(carry, ITEM_GROUP, name_in(name), &item)
-                                                     ? item.end
-                                                     : carry->at});
-    else
-        put_group(carry, ITEM_GROUP, name_in(name));
+    if (carry->is_loading && !take(carry, field, ITEM_GROUP, &(struct carried_item){0}))
+        return false;
+    carry_open(carry, field);
+    return true;
 }
 
 /* An empty group is left out, but that a section or an element exists says something. */
 void carry_close(struct carry *carry)
 {
-    const struct carry_group *group = &carry->open[--carry->depth];
+    const struct carry_group *group = &carry->open[carry->depth--];
 
-    if (carry->is_loading) {
-        carry_check(carry, carry->at == group->edge);
-        carry->at = group->edge;
-    } else if (carry->size == group->edge && carry->depth && !group->is_element) {
+    if (carry->is_loading)
+        return;
+    if (carry->size == group->contents && carry->depth && !group->is_element) {
         carry->size = group->start;
     } else {
-        uint32_t size = (uint32_t)(carry->size - group->edge);
+        uint32_t size = (uint32_t)(carry->size - group->contents);
 
-        carry_check(carry, size == carry->size - group->edge);
-        memcpy(carry->bytes + group->edge - sizeof size, &size, sizeof size);
+        carry_check(carry, size == carry->size - group->contents);
+        memcpy(carry->bytes + group->contents - sizeof size, &size, sizeof size);
     }
 }
 
@@ -183,20 +226,25 @@ bool carry_next(struct carry *carry, size_t *index, size_t count, size_t limit, 
     void *const *pointers = present;
     struct carried_item item;
 
-    if (carry->open[carry->depth - 1].is_element)
+    if (innermost(carry)->is_element)
         carry_close(carry);
+
+    struct carry_group *list = innermost(carry);
+
     if (!carry->is_loading) {
         while (*index < count && pointers && !pointers[*index])
             ++*index;
         if (*index < count) {
-            put_group(carry, ITEM_ELEMENT, (struct item_name){.size = *index});
+            carry_put_element(carry, *index);
             return true;
         }
-    } else if (peek(carry, &item) && item.kind == ITEM_ELEMENT && item.name.size >= *index &&
-               item.name.size < limit) {
-        *index = item.name.size;
-        carry->at = item.contents;
-        push(carry, (struct carry_group){.edge = item.end, .is_element = true});
+    } else if (read_item(carry, list->next, &item) &&
+               carry_check(carry, item.kind == ITEM_ELEMENT && item.place >= *index &&
+                                      item.place < limit)) {
+        *index = item.place;
+        list->next = item.end;
+        enter(carry, list->record, &item);
+        find_fields(carry);
         return true;
     }
     carry_close(carry);
@@ -216,87 +264,121 @@ void *carry_slot(struct carry *carry, void *items, size_t *count, size_t *capaci
     return at + index * size;
 }
 
-void carry_number(struct carry *carry, const char *name, uint64_t *value)
+static uint64_t carry_number(struct carry *carry, size_t field, uint64_t value)
 {
     struct carried_item item;
 
-    if (carry->is_loading) {
-        *value = take(carry, ITEM_NUMBER, name_in(name), &item) ? item.value : 0;
-    } else if (*value) {
-        put_head(carry, ITEM_NUMBER, name_in(name));
-        put_number(carry, *value);
-    }
+    if (carry->is_loading)
+        return take(carry, field, ITEM_NUMBER, &item) ? item.value : 0;
+    carry_put_number(carry, field, value);
+    return value;
 }
 
-void carry_numbers(struct carry *carry, const char *names, uint64_t *const *values)
+uint64_t carry_below(struct carry *carry, size_t field, uint64_t value, uint64_t limit)
 {
-    for (; names; names = strchr(names, ',')) {
-        names += *names == ',';
-        carry_number(carry, names, *values++);
-    }
-}
-
-uint64_t carry_below(struct carry *carry, const char *name, uint64_t value, uint64_t limit)
-{
-    carry_number(carry, name, &value);
+    value = carry_number(carry, field, value);
     return carry_check(carry, value < limit) ? value : 0;
 }
 
-const char *carry_text(struct carry *carry, const char *name, const char *text)
+static void carry_real(struct carry *carry, size_t field, double *value)
+{
+    uint64_t bits;
+
+    memcpy(&bits, value, sizeof bits);
+    bits = carry_number(carry, field, bits);
+    memcpy(value, &bits, sizeof bits);
+    carry_check(carry, isfinite(*value));
+}
+
+static void carry_text(struct carry *carry, size_t field, const char **text)
 {
     struct carried_item item;
 
-    if (carry->is_loading) {
-        if (!take(carry, ITEM_TEXT, name_in(name), &item))
-            return NULL;
-        carry->at = item.end;
-        return arena_text(carry->arena, (const char *)carry->bytes + item.contents, item.value);
+    if (carry->is_loading)
+        *text = take(carry, field, ITEM_BYTES, &item)
+                    ? arena_text(carry->arena, (char *)carry->bytes + item.contents, item.value)
+                    : NULL;
+    else if (*text)
+        carry_put_bytes(carry, field, *text, strlen(*text));
+    carry_check(carry, *text || state_schema[field].kind == SAVED_TEXT_OR_NONE);
+}
+
+void carry_event(struct carry *carry, size_t field, void *fields, size_t size)
+{
+    struct record record = {(uint32_t)state_schema[field].target};
+    struct carried_item item;
+
+    if (!carry->is_loading) {
+        uint8_t wire[CODEC_MAX_RECORD];
+
+        memcpy(record.field, fields, size);
+        carry_put_bytes(carry, field, wire, codec_encode(&record, wire));
+    } else if (take(carry, field, ITEM_BYTES, &item)) {
+        const uint8_t *in = carry->bytes + item.contents;
+
+        if (carry_check(carry, codec_decode(&in, in + item.value, &record) == DECODE_OK &&
+                                   record.type == state_schema[field].target &&
+                                   schema_accepts(&record)))
+            memcpy(fields, record.field, size);
     }
-    if (text) {
-        put_head(carry, ITEM_TEXT, name_in(name));
-        put_number(carry, strlen(text));
-        put_bytes(carry, text, strlen(text));
-    }
-    return text;
 }
 
-void carry_record(struct carry *carry, const char *name, enum record_type type, void *fields,
-                  size_t size)
+void carry_anchor(struct carry *carry, const void *object)
 {
-    struct record record = {type};
+    size_t record = innermost(carry)->record;
+    struct anchors *anchors = SIDE_ENTRY(&carry->scratch, carry->anchors, record);
 
-    memcpy(record.field, fields, size);
-    carry_open(carry, name);
-    for (size_t i = 0; i < size / sizeof *record.field; i++)
-        carry_number(carry, record_schemas[type].fields[i].name, &record.field[i]);
-    carry_close(carry);
-    if (carry_check(carry, schema_accepts(&record)))
-        memcpy(fields, record.field, size);
-}
-
-static struct anchors *anchors_of(struct carry *carry, const char *kind)
-{
-    void **slot = map_text_slot(&carry->kinds, &carry->scratch, kind);
-
-    return *slot ? *slot : (*slot = ARENA_NEW(&carry->scratch, struct anchors));
-}
-
-void carry_anchor(struct carry *carry, const char *kind, const void *object)
-{
-    struct anchors *anchors = anchors_of(carry, kind);
-
-    VEC_PUSH(&carry->scratch, anchors->objects, (void *)object);
-    if (!carry->is_loading)
+    anchors->count++;
+    if (carry->is_loading)
+        VEC_PUSH(&carry->scratch, anchors->objects, (void *)object);
+    else
         *map_slot(&anchors->numbers, &carry->scratch, (const void *)&object, sizeof object) =
-            (void *)(uintptr_t)anchors->objects.count;
+            (void *)(uintptr_t)anchors->count;
 }
 
-void *carry_link(struct carry *carry, const char *kind, const char *name, const void *object)
+static void carry_link(struct carry *carry, size_t field, void *pointer)
 {
-    struct anchors *anchors = anchors_of(carry, kind);
-    uint64_t number = (uintptr_t)map_find(&anchors->numbers, (const void *)&object, sizeof object);
+    const struct anchors *anchors = SIDE_READ(carry->anchors, state_schema[field].target);
+    uint64_t number = (uintptr_t)map_find(&anchors->numbers, pointer, sizeof(void *));
+    void *object;
 
-    carry_check(carry, carry->is_loading || number || !object);
-    number = carry_below(carry, name, number, anchors->objects.count + 1);
-    return number ? anchors->objects.at[number - 1] : NULL;
+    number = carry_below(carry, field, number, anchors->count + 1);
+    if (carry->is_loading)
+        memcpy(pointer, number ? &anchors->objects.at[number - 1] : &(void *){NULL}, sizeof object);
+    memcpy(&object, pointer, sizeof object);
+    carry_check(carry, number || (!object && state_schema[field].kind == SAVED_LINK_OR_NONE));
+}
+
+static void carry_field(struct carry *carry, size_t field, void *place)
+{
+    switch (state_schema[field].kind) {
+    case SAVED_NUMBER:
+        *(uint64_t *)place = carry_number(carry, field, *(uint64_t *)place);
+        break;
+    case SAVED_FLAG:
+        *(bool *)place = carry_below(carry, field, *(bool *)place, 2);
+        break;
+    case SAVED_REAL:
+        carry_real(carry, field, place);
+        break;
+    case SAVED_TEXT:
+    case SAVED_TEXT_OR_NONE:
+        carry_text(carry, field, place);
+        break;
+    default:
+        carry_link(carry, field, place);
+        break;
+    }
+}
+
+bool carry_fields(struct carry *carry, size_t record, const void *bound)
+{
+    for (size_t i = 1; i <= state_schema[record].fields; i++) {
+        void *place;
+
+        memcpy(&place, (const char *)bound + i * sizeof place, sizeof place);
+        if (place)
+            carry_field(carry, record + i, place);
+    }
+    return !carry->fault;
 }
