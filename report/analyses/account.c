@@ -139,8 +139,8 @@ static const struct frame *anchor_of(struct grouping *grouping, const struct sta
 {
     const struct frame *anchor = NULL;
 
-    for (size_t i = stack->frames.list.count; i-- > 0;) {
-        const struct frame *frame = stack->frames.list.at[i];
+    for (size_t i = stack->frames.count; i-- > 0;) {
+        const struct frame *frame = frames_at(&stack->frames, i);
 
         if (!frame_is_users(frame))
             continue;
@@ -157,7 +157,7 @@ static bool is_dispatch(const struct grouping *grouping, const struct charge *ch
     const struct line *line = charge->stack->line;
     const struct frame *frame = line->location.frame;
     bool is_below_launch = *SIDE_READ(grouping->launches_at_line, line->index) && frame &&
-                           (frame->is_script || frame != charge->stack->frames.list.at[0]);
+                           (frame->is_script || frame != frames_at(&charge->stack->frames, 0));
 
     if (charge->activity == DOING_CUDA_CALL)
         return is_below_launch && !activity_is_set_up(activity_entry_point(&charge->stack->frames));
@@ -194,7 +194,7 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     if (activity == DOING_CUDA_CALL && (!charge->call || stack->line->location.library))
         wanted.call = activity_entry_point(&stack->frames) ? activity_entry_point(&stack->frames)
                                                            : wanted.call;
-    if (!activities[activity].has_site || !stack->frames.list.count)
+    if (!activities[activity].has_site || !stack->frames.count)
         return entry_for(grouping, wanted, "");
     if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
         wanted.site = stack->line->label;
@@ -203,7 +203,8 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
 
     /* A loop in the driving function itself spreads over many lines, and is one thing to fix. */
     const struct frame *anchor = anchor_of(grouping, stack);
-    bool is_own_loop = anchor == stack->frames.list.at[0] && !anchor->is_script && anchor->function;
+    bool is_own_loop =
+        anchor == frames_at(&stack->frames, 0) && !anchor->is_script && anchor->function;
 
     wanted.site = frame_label(grouping->arena, anchor);
     return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.site);
@@ -245,9 +246,9 @@ static void add_charge(struct grouping *grouping, const struct charge *charge)
     account->dispatch_ns += is_unsampled ? 0 : dispatch;
     add(grouping, DOING_LAUNCHING, charge, dispatch);
     add(grouping,
-        is_unsampled && !charge->stack->frames.list.count ? DOING_UNEXPLAINED : charge->activity,
-        charge, rest);
-    if (!activities[charge->activity].has_site || is_unsampled || !charge->stack->frames.list.count)
+        is_unsampled && !charge->stack->frames.count ? DOING_UNEXPLAINED : charge->activity, charge,
+        rest);
+    if (!activities[charge->activity].has_site || is_unsampled || !charge->stack->frames.count)
         return;
     *SIDE_ENTRY(grouping->arena, account->by_line, charge->stack->line->index) += rest;
     if (charge->when.first < account->idle->startup->before_ns)

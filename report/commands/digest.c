@@ -157,6 +157,8 @@ int command_digest(int argc, char **argv)
 
     if (argc != 2 && !is_open)
         usage_error("this command is part of cuprof --keep; see cuprof --help");
+    /* Left alone, this threshold rises, and tables that have been outgrown then stay in memory. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 18);
     leave_program(is_open ? STDIN_FILENO : -1);
     digester.fd = is_open ? STDIN_FILENO : open(argv[1], O_RDWR | O_NOFOLLOW | O_NONBLOCK);
     /* The lock is this process's and not the open file's, which the program shares. */

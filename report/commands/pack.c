@@ -30,7 +30,7 @@ struct copy {
     struct profile *profile;
     bool has_source;
     uint64_t size, last_string, last_source_line;
-    struct map strings, frames, excerpts, source_lines;
+    struct map strings, excerpts, source_lines;
 };
 
 static void append(struct copy *copy, const struct record *record)
@@ -58,12 +58,10 @@ static uint64_t string_id(struct copy *copy, const char *words)
 static void append_symbols(struct copy *copy, struct raw_frame raw)
 {
     struct profile *profile = copy->profile;
-    void **slot = map_slot(&copy->frames, &profile->replay->arena, &raw, sizeof raw);
 
-    if (*slot || raw.module <= FRAME_MODULE_BASE ||
+    if (raw.module <= FRAME_MODULE_BASE ||
         map_find(&profile->replay->catalog.symbols, &raw, sizeof raw))
         return;
-    *slot = copy;
 
     const struct symbols *symbols = stacks_symbols(&profile->replay->lines.resolver, raw);
 
@@ -116,7 +114,7 @@ static void append_source(struct copy *copy)
 {
     struct replay *replay = copy->profile->replay;
 
-    for (uint64_t id = 1; id <= replay->catalog.by_type[RECORD_STACK].count; id++) {
+    for (uint64_t id = 1; id <= replay->catalog.stacks.count; id++) {
         const struct stack *stack = replay_stack(replay, id);
 
         FRAMES_EACH(frame, stack->frames)
@@ -133,7 +131,6 @@ static void copy_records(struct copy *copy)
 {
     struct profile *profile = copy->profile;
     struct trace_reader *reader = profile->replay->reader;
-    struct raw_frame frames[TRACE_MAX_DEPTH];
     struct record record;
     enum read_status status;
 
@@ -144,9 +141,8 @@ static void copy_records(struct copy *copy)
     if (status != READ_END)
         profile->replay->damage = "a record fails its check";
     copy->last_string = profile->replay->catalog.by_type[RECORD_STRING].count;
-    VEC_EACH(stack, profile->replay->catalog.by_type[RECORD_STACK])
-        for (size_t i = catalog_frames(&(*stack)->record, frames); i-- > 0;)
-            append_symbols(copy, frames[i]);
+    VEC_EACH(frame, profile->replay->catalog.frames)
+        append_symbols(copy, *frame);
     if (copy->has_source)
         append_source(copy);
     VEC_EACH(warning, profile->replay->lines.resolver.warnings) {

@@ -6,20 +6,48 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_MAX_DEPTH])
+size_t catalog_frames(const struct stack_definition *stack, uint64_t frames[TRACE_MAX_DEPTH])
 {
-    const uint8_t *in = stack->data, *end = in ? in + stack->size : NULL;
     size_t depth = 0;
 
-    for (; in != end; depth++) {
-        if (depth == TRACE_MAX_DEPTH)
-            return SIZE_MAX;
-        in = codec_get_number(in, end, &frames[depth].module);
-        in = in ? codec_get_number(in, end, &frames[depth].offset) : NULL;
-        if (!in)
-            return SIZE_MAX;
-    }
+    for (const uint8_t *in = stack->frames, *end = in + stack->size; in && in != end;)
+        in = codec_get_number(in, end, &frames[depth++]);
     return depth;
+}
+
+static uint64_t frame_index(struct catalog *catalog, struct raw_frame frame)
+{
+    void **slot = map_slot(&catalog->frame_numbers, catalog->arena, &frame, sizeof frame);
+
+    if (!*slot) {
+        VEC_PUSH(catalog->arena, catalog->frames, frame);
+        *slot = (void *)(uintptr_t)catalog->frames.count;
+    }
+    return (uintptr_t)*slot - 1;
+}
+
+static const char *define_stack(struct catalog *catalog, const struct record *record)
+{
+    const uint8_t *in = record->data, *end = in ? in + record->size : NULL;
+    uint8_t frames[TRACE_MAX_DEPTH * CODEC_MAX_NUMBER], *out = frames;
+
+    for (size_t depth = 0; in != end; depth++) {
+        struct raw_frame frame;
+
+        in = codec_get_number(in, end, &frame.module);
+        in = in ? codec_get_number(in, end, &frame.offset) : NULL;
+        if (!in || depth == TRACE_MAX_DEPTH)
+            return "a stack is malformed, or deeper than 256 frames";
+        out = codec_put_number(out, frame_index(catalog, frame));
+    }
+
+    size_t size = (size_t)(out - frames), index = catalog->stacks.count;
+    struct stack_definition *stack = SIDE_ENTRY_OF_SIZE(
+        catalog->arena, catalog->stacks, index, offsetof(struct stack_definition, frames) + size);
+
+    stack->size = (uint16_t)size;
+    memcpy(stack->frames, frames, size);
+    return NULL;
 }
 
 static bool is_nested_sanely(const struct catalog *catalog, const struct record_scope *path)
@@ -35,12 +63,13 @@ static bool is_nested_sanely(const struct catalog *catalog, const struct record_
 
 static const char *define(struct catalog *catalog, const struct record *record)
 {
-    struct raw_frame frames[TRACE_MAX_DEPTH];
+    bool is_stack = record->type == RECORD_STACK;
+    size_t count = is_stack ? catalog->stacks.count : catalog->by_type[record->type].count;
 
-    if (record->id != catalog->by_type[record->type].count + 1 || record->id >= TRACE_MAX_IDS)
+    if (record->id != count + 1 || record->id >= TRACE_MAX_IDS)
         return "a definition is out of order";
-    if (record->type == RECORD_STACK && catalog_frames(record, frames) > TRACE_MAX_DEPTH)
-        return "a stack is malformed, or deeper than 256 frames";
+    if (is_stack)
+        return define_stack(catalog, record);
     if (record->type == RECORD_SCOPE && !is_nested_sanely(catalog, &record->scope))
         return "ranges are nested in a loop, or deeper than 256";
     if (record->type == RECORD_QUEUE && record->queue.device >= TRACE_MAX_DEVICES)

@@ -4,6 +4,7 @@
 #include "common/trace/format.h"
 #include "common/trace/records.h"
 #include "report/util/map.h"
+#include "report/util/side_table.h"
 
 struct raw_frame {
     uint64_t module, offset;
@@ -14,13 +15,23 @@ struct definition {
     void *derived;        /* what the replay has made of it */
 };
 
+/* There may be a million stacks, which share a few thousand frames. */
+struct stack_definition {
+    void *derived;
+    uint16_t size;
+    uint8_t frames[]; /* LEB128 indexes into the catalog's `frames`, innermost first */
+};
+
 struct packed_symbols {
     VEC(struct record_symbol) frames;
 };
 
 struct catalog {
     struct arena *arena;
-    VEC(struct definition *) by_type[RECORD_ID_TYPES];
+    VEC(struct definition *) by_type[RECORD_ID_TYPES]; /* but for stacks */
+    SIDE_TABLE(struct stack_definition) stacks;
+    VEC(struct raw_frame) frames; /* of all stacks, each once */
+    struct map frame_numbers;     /* struct raw_frame to its index there, plus 1 */
     VEC(struct record_device) devices;
     struct map symbols; /* struct raw_frame to struct packed_symbols */
     VEC(const struct packed_symbols *) symbol_list;
@@ -63,7 +74,13 @@ static inline const char *catalog_string_or(const struct catalog *catalog, uint6
     return text ? text : otherwise;
 }
 
-/* Returns the depth, or more than TRACE_MAX_DEPTH if the stack is malformed or too deep. */
-size_t catalog_frames(const struct record *stack, struct raw_frame frames[TRACE_MAX_DEPTH]);
+/* NULL if the id is not defined. */
+static inline struct stack_definition *catalog_stack(const struct catalog *catalog, uint64_t id)
+{
+    return id - 1 < catalog->stacks.count ? catalog->stacks.at[id - 1] : NULL;
+}
+
+/* Gives indexes into the catalog's `frames`, and returns how many. */
+size_t catalog_frames(const struct stack_definition *stack, uint64_t frames[TRACE_MAX_DEPTH]);
 
 const struct record_device *catalog_device(const struct catalog *catalog, uint64_t ordinal);

@@ -76,24 +76,68 @@ uint8_t *digest_read(int fd, size_t *size, struct stream_part *part, const char 
     return NULL;
 }
 
-static void put(FILE *out, const struct record *record)
-{
-    uint8_t wire[CODEC_MAX_RECORD];
+/* Compresses records into a slot as they come. With no `zstd`, it only adds up their size. */
+struct slot_writer {
+    ZSTD_CCtx *zstd;
+    int fd;
+    off_t at, end;
+    uint64_t plain_size;
+    enum trace_giving_up result;
+};
 
-    fwrite_unlocked(wire, 1, codec_encode(record, wire), out);
+static void compress(struct slot_writer *out, const void *bytes, size_t size,
+                     ZSTD_EndDirective mode)
+{
+    ZSTD_inBuffer plain = {bytes, size};
+    uint8_t buffer[1 << 16];
+
+    for (size_t left = 1; !out->result && (mode == ZSTD_e_end ? left > 0 : plain.pos < size);) {
+        ZSTD_outBuffer packed = {buffer, sizeof buffer};
+
+        left = ZSTD_compressStream2(out->zstd, &packed, &plain, mode);
+        if (out->at + (off_t)packed.pos > out->end)
+            out->result = GAVE_UP_TOO_LARGE;
+        else if (ZSTD_isError(left) || (packed.pos && pwrite(out->fd, buffer, packed.pos,
+                                                             out->at) != (ssize_t)packed.pos))
+            out->result = GAVE_UP_FAILED;
+        out->at += (off_t)packed.pos;
+    }
 }
 
-static void put_digest(FILE *out, const struct catalog *catalog, const struct stream_part *rest,
-                       const uint8_t *state, size_t size)
+static void put(struct slot_writer *out, const struct record *record)
 {
-    put(out, &(struct record){RECORD_DIGEST, .digest = {.until = rest->from_ns,
-                                                        .position = rest->position,
-                                                        .seen = rest->seen,
-                                                        .checksum = XXH3_64bits(state, size),
-                                                        .version = TRACE_VERSION}});
+    uint8_t wire[CODEC_MAX_RECORD];
+    size_t size = codec_encode(record, wire);
+
+    if (out->zstd)
+        compress(out, wire, size, ZSTD_e_continue);
+    else
+        out->plain_size += size;
+}
+
+static void put_stack(struct slot_writer *out, const struct catalog *catalog, uint64_t id)
+{
+    uint8_t data[TRACE_MAX_DEPTH * 2 * CODEC_MAX_NUMBER], *end = data;
+    uint64_t frames[TRACE_MAX_DEPTH];
+    size_t depth = catalog_frames(catalog_stack(catalog, id), frames);
+
+    for (size_t i = 0; i < depth; i++) {
+        const struct raw_frame *frame = &catalog->frames.at[frames[i]];
+
+        end = codec_put_number(codec_put_number(end, frame->module), frame->offset);
+    }
+    put(out, &(struct record){RECORD_STACK, (uint32_t)(end - data), data, .id = id});
+}
+
+static void put_digest(struct slot_writer *out, const struct catalog *catalog,
+                       const struct record_digest *digest, const uint8_t *state, size_t size)
+{
+    put(out, &(struct record){RECORD_DIGEST, .digest = *digest});
     for (size_t type = 0; type < RECORD_ID_TYPES; type++)
         VEC_EACH(definition, catalog->by_type[type])
             put(out, &(*definition)->record);
+    for (uint64_t id = 1; id <= catalog->stacks.count; id++)
+        put_stack(out, catalog, id);
     VEC_EACH(device, catalog->devices)
         put(out, &(struct record){RECORD_DEVICE, .device = *device});
     VEC_EACH(packed, catalog->symbol_list)
@@ -104,32 +148,31 @@ static void put_digest(FILE *out, const struct catalog *catalog, const struct st
                                   state + at, .state.offset = at});
 }
 
+/* The frame must begin with its plain size, so the records are made twice rather than held. */
 static enum trace_giving_up write_slot(int fd, const struct trace_header *header,
-                                       const char *records, size_t size)
+                                       const struct catalog *catalog,
+                                       const struct record_digest *digest, const uint8_t *state,
+                                       size_t size)
 {
-    uint64_t packed_size;
-    size_t room = smaller(header->keeping.slot_size - sizeof packed_size, ZSTD_compressBound(size));
-    uint8_t *slot = checked_realloc(NULL, sizeof packed_size + room, 1);
-    ZSTD_CCtx *zstd = ZSTD_createCCtx();
-    enum trace_giving_up result = GAVE_UP_TOO_LARGE;
+    off_t slot = slot_offset(header, header->keeping.digests),
+          frame = slot + (off_t)sizeof(uint64_t);
+    struct slot_writer out = {NULL, fd, frame, slot + (off_t)header->keeping.slot_size};
 
-    if (zstd && size <= LARGEST) {
-        ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
-        ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
-        packed_size = ZSTD_compress2(zstd, slot + sizeof packed_size, room, records, size);
-        if (!ZSTD_isError(packed_size)) {
-            size_t whole = sizeof packed_size + packed_size;
-
-            memcpy(slot, &packed_size, sizeof packed_size);
-            result = pwrite(fd, slot, whole, slot_offset(header, header->keeping.digests)) ==
-                             (ssize_t)whole
-                         ? GAVE_UP_NOT
-                         : GAVE_UP_FAILED;
-        }
-    }
-    ZSTD_freeCCtx(zstd);
-    free(slot);
-    return result;
+    put_digest(&out, catalog, digest, state, size);
+    if (out.plain_size > LARGEST)
+        return GAVE_UP_TOO_LARGE;
+    out.zstd = ZSTD_createCCtx();
+    if (!out.zstd)
+        return GAVE_UP_FAILED;
+    ZSTD_CCtx_setParameter(out.zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(out.zstd, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(out.zstd, out.plain_size);
+    put_digest(&out, catalog, digest, state, size);
+    compress(&out, NULL, 0, ZSTD_e_end);
+    ZSTD_freeCCtx(out.zstd);
+    if (!out.result && !digest_set_word(fd, (size_t)slot, (uint64_t)(out.at - frame)))
+        return GAVE_UP_FAILED;
+    return out.result;
 }
 
 bool digest_set_word(int fd, size_t offset, uint64_t value)
@@ -142,20 +185,10 @@ enum trace_giving_up digest_write(int fd, const struct trace_header *header,
                                   const struct catalog *catalog, const struct stream_part *rest,
                                   const uint8_t *state, size_t size)
 {
-    char *records = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&records, &length);
-    enum trace_giving_up result = GAVE_UP_FAILED;
+    struct record_digest digest = {rest->from_ns, rest->position, rest->seen,
+                                   XXH3_64bits(state, size), TRACE_VERSION};
+    enum trace_giving_up result = write_slot(fd, header, catalog, &digest, state, size);
 
-    if (!out)
-        return result;
-    put_digest(out, catalog, rest, state, size);
-
-    bool is_whole = !ferror(out);
-
-    if (fclose(out) == 0 && is_whole)
-        result = write_slot(fd, header, records, length);
-    free(records);
     if (result == GAVE_UP_NOT && !(DIGEST_SET_WORD(fd, digests, header->keeping.digests + 1) &&
                                    DIGEST_SET_WORD(fd, log_start, rest->position)))
         return GAVE_UP_FAILED;
@@ -167,13 +200,14 @@ static bool copy_log(FILE *out, struct trace_reader *live, const struct stream_p
 {
     enum read_status status;
     struct record record;
+    uint8_t wire[CODEC_MAX_RECORD];
 
     trace_reader_seek(live, part->position);
     for (uint64_t at = part->position; (status = trace_reader_next(live, &record)) == READ_RECORD &&
                                        record.size <= TRACE_MAX_DATA;
          at = trace_reader_tell(live))
         if (stream_part_holds(part, &record, at))
-            put(out, &record);
+            fwrite_unlocked(wire, 1, codec_encode(&record, wire), out);
     return status == READ_END;
 }
 

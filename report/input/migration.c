@@ -80,8 +80,13 @@ static const size_t flattened[] = {
     SAVED(idle_time.threads), SAVED(late_free.of_unknown),
 };
 
+struct old_numbers {
+    VEC(uint64_t) list;
+};
+
 struct migration {
     struct carry out;
+    SIDE_TABLE(struct old_numbers) indexes; /* by record: of its elements so far */
     VEC(uint64_t) stacks_of_lines;
 };
 
@@ -175,12 +180,26 @@ static void put_event(struct carry *out, size_t field, struct old_items items)
     carry_event(out, field, record.field, sizeof record.field);
 }
 
-/* A wait had only its line. It gets the stack by which that line is known. */
+/* A link counted the elements that are there, from 1. */
+static uint64_t new_link(struct migration *migration, size_t record, uint64_t link)
+{
+    const struct old_numbers *indexes = SIDE_READ(migration->indexes, record);
+
+    return carry_check(&migration->out, link - 1 < indexes->list.count)
+               ? indexes->list.at[link - 1] + 1
+               : 0;
+}
+
 static void put_number(struct migration *migration, size_t field, uint64_t value)
 {
+    const struct state_row *row = &state_schema[field];
     struct carry *out = &migration->out;
 
+    if (row->kind == SAVED_LINK || row->kind == SAVED_LINK_OR_NONE)
+        value = new_link(migration, row->target, value);
     carry_put_number(out, field, value);
+
+    /* A wait had only its line. It gets the stack by which that line is known. */
     if (field == SAVED(line.stack))
         VEC_PUSH(&out->scratch, migration->stacks_of_lines, value);
     if ((field == SAVED(last_wait.line) || field == SAVED(open_wait.line)) &&
@@ -213,6 +232,10 @@ static void put_field(struct migration *migration, size_t field, const struct ol
         carry_open(out, field);
         for (struct old_item element; next_item(out, &elements, &element) &&
                                       carry_check(out, element.kind == OLD_ELEMENT);) {
+            struct old_numbers *indexes =
+                SIDE_ENTRY(&out->scratch, migration->indexes, row->target);
+
+            VEC_PUSH(&out->scratch, indexes->list, element.length);
             carry_put_element(out, element.length);
             put_record(migration, row->target, element.contents);
             carry_close(out);

@@ -106,10 +106,9 @@ const struct site *allocations_site(struct allocations *allocations, const struc
                                     enum memory_kind kind, const char *name)
 {
     struct arena *arena = allocations->arena;
-    const struct site **unnamed =
-        &SIDE_ENTRY(arena, allocations->by_stack, stack->id)->unnamed[kind];
+    const struct site **unnamed = SIDE_ENTRY(arena, allocations->by_stack, stack->id);
 
-    if (!name && *unnamed)
+    if (!name && *unnamed && (*unnamed)->memory == kind)
         return *unnamed;
 
     void **slot = line_slot(allocations, stack->line, kind, name);

@@ -32,14 +32,10 @@ struct allocation {
     UT_hash_handle hh;
 };
 
-struct stack_sites {
-    const struct site *unnamed[MEMORY_KINDS];
-};
-
 struct allocations {
     struct arena *arena;
     struct map sites_by_key;
-    SIDE_TABLE(struct stack_sites) by_stack;
+    SIDE_TABLE(const struct site *) by_stack; /* its latest with no name */
     VEC(const struct site *) sites;
     uint64_t live_bytes[MEMORY_KINDS];
     struct allocation *live, *spare;

@@ -43,7 +43,7 @@ static struct line *add_line(struct lines *lines, const struct stack *stack)
 static int telling(bool is_framework, const struct stack *stack)
 {
     return 2 * is_framework +
-           (stack->frames.list.count && stack->frames.list.at[0]->owner == OWNER_CUDA);
+           (stack->frames.count && frames_at(&stack->frames, 0)->owner == OWNER_CUDA);
 }
 
 static const struct line *line_of(struct lines *lines, const struct stack *stack)
@@ -62,19 +62,19 @@ static const struct line *line_of(struct lines *lines, const struct stack *stack
 /* A trace may define one stack under several ids. */
 static struct stack *stack_of(struct lines *lines, uint64_t id)
 {
-    struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
+    struct stack_definition *definition = catalog_stack(lines->resolver.catalog, id);
     struct arena *arena = lines->resolver.catalog->arena;
 
     if (!definition || definition->derived)
         return definition ? definition->derived : &lines->no_stack;
 
-    XXH128_hash_t key = XXH3_128bits(definition->record.data, definition->record.size);
+    XXH128_hash_t key = XXH3_128bits(definition->frames, definition->size);
     void **slot = map_slot(&lines->stacks, arena, &key, sizeof key);
 
     if (!*slot) {
         struct stack *stack = *slot = ARENA_NEW(arena, struct stack);
 
-        *stack = (struct stack){id, stacks_resolve(&lines->resolver, id)};
+        *stack = (struct stack){id, stacks_resolve(&lines->resolver, definition)};
     }
     return definition->derived = *slot;
 }
@@ -90,14 +90,14 @@ const struct stack *lines_stack(struct lines *lines, uint64_t id)
 
 const struct stack *lines_known_stack(const struct lines *lines, uint64_t id)
 {
-    const struct definition *definition = catalog_find(lines->resolver.catalog, RECORD_STACK, id);
+    const struct stack_definition *definition = catalog_stack(lines->resolver.catalog, id);
 
     return definition ? definition->derived : lines->no_stack.line ? &lines->no_stack : NULL;
 }
 
 void lines_carry(struct carry *carry, struct lines *lines)
 {
-    size_t ids = lines->resolver.catalog->by_type[RECORD_STACK].count + 1;
+    size_t ids = lines->resolver.catalog->stacks.count + 1;
     struct stack **used = arena_alloc(&carry->scratch, ids * sizeof(struct stack *));
 
     for (size_t id = 0; id < ids; id++) {
@@ -105,8 +105,10 @@ void lines_carry(struct carry *carry, struct lines *lines)
 
         used[id] = stack && stack->id == id ? stack_of(lines, id) : NULL;
     }
-    CARRY_LIST(carry, process.stacks, id, ids, ids, used)
-        carry_anchor(carry, used[id] = stack_of(lines, id));
+    CARRY_LIST(carry, process.stacks, id, ids, ids, used) {
+        used[id] = stack_of(lines, id);
+        carry_anchor_indexed(carry, used[id], &used[id]->id);
+    }
     CARRY_LIST(carry, process.lines, index, lines->list.count, lines->list.count + 1, NULL) {
         const struct stack *stack = carry->is_loading ? NULL : lines->list.at[index]->stack;
 

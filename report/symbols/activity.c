@@ -107,8 +107,8 @@ static size_t depth_below_user(const struct frames *frames)
 {
     size_t depth = 0;
 
-    while (depth < frames->list.count &&
-           (!frame_is_users(frames->list.at[depth]) || is_generated(frames->list.at[depth])))
+    while (depth < frames->count &&
+           (!frame_is_users(frames_at(frames, depth)) || is_generated(frames_at(frames, depth))))
         depth++;
     return depth;
 }
@@ -125,8 +125,8 @@ static bool is_inductor_compiling(const struct frame *frame)
 /* Outermost first, since a framework's compiler drives NVIDIA's. Tracing runs the user's code. */
 const char *activity_compiler(const struct frames *frames)
 {
-    for (size_t depth = frames->list.count; depth-- > 0;) {
-        const struct frame *frame = frames->list.at[depth];
+    for (size_t depth = frames->count; depth-- > 0;) {
+        const struct frame *frame = frames_at(frames, depth);
 
         if (is_inductor_compiling(frame))
             return "torch.compile";
@@ -145,7 +145,7 @@ const char *activity_compiler(const struct frames *frames)
 const char *activity_entry_point(const struct frames *frames)
 {
     for (size_t depth = depth_below_user(frames); depth-- > 0;) {
-        const struct frame *frame = frames->list.at[depth];
+        const struct frame *frame = frames_at(frames, depth);
         const char *name = frame->function;
 
         if (name && (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY) &&
@@ -200,7 +200,7 @@ enum activity activity_of(const struct frames *frames, enum host_state state)
 
     /* The outermost that says anything names the whole: an import reads files, and MPI sleeps. */
     for (size_t depth = depth_below_user(frames); activity == DOING_HOST_CODE && depth-- > 0;)
-        activity = told_by(frames->list.at[depth]);
+        activity = told_by(frames_at(frames, depth));
     if (activity != DOING_IMPORTS && activity_compiler(frames))
         return DOING_COMPILING;
     if (activity == DOING_HOST_CODE || (activity == DOING_FILE_IO && state == THREAD_ON_PEER))

@@ -212,7 +212,7 @@ struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resol
 {
     const char *file = catalog_string(resolver->catalog, instruction->file);
     struct arena *arena = resolver->catalog->arena;
-    VEC(const struct frame *) frames = {0};
+    size_t indexes[TRACE_MAX_DEPTH], count = 0;
 
     if (!file)
         return (struct frames){0};
@@ -222,8 +222,7 @@ struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resol
     struct source_row own = {instruction->offset, file_of(calls, arena, file),
                              (uint32_t)instruction->line, found ? found->caller : NULL};
 
-    for (const struct source_row *row = &own; row && frames.count < TRACE_MAX_DEPTH;
-         row = row->caller) {
+    for (const struct source_row *row = &own; row && count < TRACE_MAX_DEPTH; row = row->caller) {
         struct frame *frame = ARENA_NEW(arena, struct frame);
 
         *frame = (struct frame){.file = row->file->path,
@@ -231,15 +230,16 @@ struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resol
                                 .line = row->line,
                                 .is_inlined = row->caller != NULL,
                                 .owner = row->file->owner};
-        VEC_PUSH(arena, frames, frame);
+        indexes[count++] = resolver->table.list.count;
+        VEC_PUSH(arena, resolver->table.list, frame);
     }
-    return (struct frames){{frames.at, frames.count}};
+    return stacks_frames(resolver, indexes, count);
 }
 
 const struct frame *inlined_caller(const struct frames *frames)
 {
-    for (size_t i = 1; i < frames->list.count; i++)
-        if (frames->list.at[i]->owner == OWNER_USER && frames->list.at[i]->line)
-            return frames->list.at[i];
+    for (size_t i = 1; i < frames->count; i++)
+        if (frames_at(frames, i)->owner == OWNER_USER && frames_at(frames, i)->line)
+            return frames_at(frames, i);
     return NULL;
 }

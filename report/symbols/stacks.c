@@ -67,31 +67,30 @@ const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame
 struct frame_form {
     struct frame frame;
     struct frame_form *next;
+    size_t number; /* its index in the resolver's table, plus 1; 0 until a stack has it */
 };
 
 /* The frames at one address, inlined ones first. */
 struct code_place {
     size_t count;
     bool is_interpreter;
-    struct frame_form forms[];
+    struct frame_form *forms;
 };
 
-static struct code_place *new_place(struct arena *arena, size_t count)
+static void make_forms(struct code_place *place, struct arena *arena, size_t count)
 {
-    struct code_place *place = arena_alloc(arena, sizeof *place + count * sizeof *place->forms);
-
+    place->forms = arena_alloc(arena, count * sizeof *place->forms);
     place->count = count;
-    return place;
 }
 
-static struct code_place *native_place(struct resolver *resolver, struct raw_frame raw)
+static void fill_native(struct code_place *place, struct resolver *resolver, struct raw_frame raw)
 {
     struct catalog *catalog = resolver->catalog;
     const struct record *module =
         catalog_get(catalog, RECORD_MODULE, raw.module - FRAME_MODULE_BASE);
     const struct symbols *symbols = stacks_symbols(resolver, raw);
-    struct code_place *place = new_place(catalog->arena, symbols->frames.count);
 
+    make_forms(place, catalog->arena, symbols->frames.count);
     for (size_t i = 0; i < place->count; i++) {
         const struct symbol *symbol = &symbols->frames.at[i];
 
@@ -100,39 +99,40 @@ static struct code_place *native_place(struct resolver *resolver, struct raw_fra
             raw.offset,       symbol->line, symbol->is_inlined};
     }
     place->is_interpreter = owners_is_interpreter(&place->forms[place->count - 1].frame);
-    return place;
 }
 
-static struct code_place *script_place(struct catalog *catalog, uint64_t id)
+static void fill_script(struct code_place *place, struct catalog *catalog, uint64_t id)
 {
     const struct record_script_frame *script =
         &catalog_get(catalog, RECORD_SCRIPT_FRAME, id)->script_frame;
-    struct code_place *place = new_place(catalog->arena, 1);
 
+    make_forms(place, catalog->arena, 1);
     place->forms[0].frame = (struct frame){catalog_string(catalog, script->function),
                                            catalog_string(catalog, script->file),
                                            .line = (uint32_t)script->line, .is_script = true};
+}
+
+static struct code_place *place_of(struct resolver *resolver, uint64_t index)
+{
+    struct code_place *place = SIDE_ENTRY(resolver->catalog->arena, resolver->places, index);
+    struct raw_frame raw = resolver->catalog->frames.at[index];
+
+    if (place->forms)
+        return place;
+    if (raw.module == FRAME_SCRIPT)
+        fill_script(place, resolver->catalog, raw.offset);
+    else
+        fill_native(place, resolver, raw);
+    for (size_t i = 0; i < place->count; i++)
+        owners_identify(&place->forms[i].frame);
     return place;
 }
 
-static struct code_place *place_of(struct resolver *resolver, struct raw_frame raw)
+/* Returns the frame's index in the table. */
+static size_t share(struct resolver *resolver, struct frame_form *form, const struct frame *frame)
 {
-    void **slot = map_slot(&resolver->places, resolver->catalog->arena, &raw, sizeof raw);
+    struct arena *arena = resolver->catalog->arena;
 
-    if (!*slot) {
-        struct code_place *place = *slot = raw.module == FRAME_SCRIPT
-                                               ? script_place(resolver->catalog, raw.offset)
-                                               : native_place(resolver, raw);
-
-        for (size_t i = 0; i < place->count; i++)
-            owners_identify(&place->forms[i].frame);
-    }
-    return *slot;
-}
-
-static const struct frame *share(struct arena *arena, struct frame_form *form,
-                                 const struct frame *frame)
-{
     for (; form->frame.owner != frame->owner || form->frame.owner_name != frame->owner_name ||
            form->frame.function != frame->function;
          form = form->next) {
@@ -141,25 +141,46 @@ static const struct frame *share(struct arena *arena, struct frame_form *form,
             form->next->frame = *frame;
         }
     }
-    return &form->frame;
+    if (!form->number) {
+        VEC_PUSH(arena, resolver->table.list, &form->frame);
+        form->number = resolver->table.list.count;
+    }
+    return form->number - 1;
 }
 
-struct frames stacks_resolve(struct resolver *resolver, uint64_t stack)
+struct frames stacks_frames(struct resolver *resolver, const size_t *indexes, size_t count)
 {
-    struct arena *arena = resolver->catalog->arena;
-    struct raw_frame raw[TRACE_MAX_DEPTH];
+    uint32_t width = 1;
+
+    for (size_t i = 0; i < count; i++)
+        while (indexes[i] >> 8 * width)
+            width++;
+
+    uint8_t *bytes = arena_alloc(resolver->catalog->arena, count * width), *out = bytes;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < width; k++)
+            *out++ = (uint8_t)(indexes[i] >> 8 * k);
+    return (struct frames){&resolver->table, bytes, (uint32_t)count, width};
+}
+
+struct frames stacks_resolve(struct resolver *resolver, const struct stack_definition *stack)
+{
+    const struct raw_frame *raw = resolver->catalog->frames.at;
+    uint64_t places[TRACE_MAX_DEPTH];
     struct frame_form *forms[MAX_FRAMES];
     struct frame frames[MAX_FRAMES];
-    size_t depth = catalog_frames(catalog_get(resolver->catalog, RECORD_STACK, stack), raw);
-    bool has_script = depth && raw[depth - 1].module == FRAME_SCRIPT, in_interpreter = false;
-    size_t count = 0;
+    size_t depth = catalog_frames(stack, places);
+    bool has_script = depth && raw[places[depth - 1]].module == FRAME_SCRIPT,
+         in_interpreter = false;
+    size_t shared[MAX_FRAMES], count = 0;
 
     for (size_t i = 0; i < depth; i++) {
         /* From the interpreter outwards, the Python frames tell it better. */
-        if (in_interpreter && raw[i].module != FRAME_SCRIPT)
+        if (in_interpreter && raw[places[i]].module != FRAME_SCRIPT)
             continue;
 
-        struct code_place *place = place_of(resolver, raw[i]);
+        struct code_place *place = place_of(resolver, places[i]);
         bool enters_interpreter = has_script && place->is_interpreter;
 
         for (size_t k = 0; k + enters_interpreter < place->count && count < MAX_FRAMES; k++) {
@@ -169,12 +190,9 @@ struct frames stacks_resolve(struct resolver *resolver, uint64_t stack)
         in_interpreter |= enters_interpreter;
     }
     owners_assign(frames, count);
-
-    const struct frame **shared = count ? arena_alloc(arena, count * sizeof(struct frame *)) : NULL;
-
     for (size_t i = 0; i < count; i++)
-        shared[i] = share(arena, forms[i], &frames[i]);
-    return (struct frames){{shared, count}};
+        shared[i] = share(resolver, forms[i], &frames[i]);
+    return stacks_frames(resolver, shared, count);
 }
 
 bool frame_is_entry_point(const struct frame *frame)

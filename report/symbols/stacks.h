@@ -4,19 +4,34 @@
 #include "report/input/catalog.h"
 #include "report/symbols/binary.h"
 #include "report/symbols/owners.h"
+#include "report/util/side_table.h"
 
-/* Stacks share their frames, so that one costs a pointer for each. */
-struct frames {
-    struct {
-        const struct frame *const *at; /* innermost first */
-        size_t count;
-    } list;
+struct frame_table {
+    VEC(const struct frame *) list;
 };
 
+/* Stacks share their frames, so that one costs a byte or two for each. Innermost first. */
+struct frames {
+    const struct frame_table *table;
+    const uint8_t *indexes; /* little-endian, of `width` bytes each */
+    uint32_t count, width;
+};
+
+static inline const struct frame *frames_at(const struct frames *frames, size_t depth)
+{
+    const uint8_t *bytes = frames->indexes + depth * frames->width;
+    size_t index = 0;
+
+    for (size_t i = frames->width; i-- > 0;)
+        index = index << 8 | bytes[i];
+    return frames->table->list.at[index];
+}
+
 #define FRAMES_EACH(item, frames)                                                                  \
-    for (const struct frame *const *item##_at = (frames).list.at, *(item);                         \
-         item##_at && item##_at < (frames).list.at + (frames).list.count && ((item) = *item##_at); \
-         item##_at++)
+    for (size_t item##_depth = 0, item##_once = 1; item##_once; item##_once = 0)                   \
+        for (const struct frame *(item);                                                           \
+             item##_depth < (frames).count && ((item) = frames_at(&(frames), item##_depth));       \
+             item##_depth++)
 
 struct location {
     const struct frame *frame; /* the user's, or the best there is; NULL with no stack */
@@ -28,11 +43,15 @@ struct location {
 
 struct resolver {
     struct catalog *catalog;
-    struct map places; /* struct raw_frame to its frames */
+    SIDE_TABLE(struct code_place) places; /* by the index of a frame in the catalog */
+    struct frame_table table;
     VEC(const char *) warnings;
 };
 
-struct frames stacks_resolve(struct resolver *resolver, uint64_t stack);
+struct frames stacks_resolve(struct resolver *resolver, const struct stack_definition *stack);
+
+/* Of these indexes into the resolver's table. */
+struct frames stacks_frames(struct resolver *resolver, const size_t *indexes, size_t count);
 struct location stacks_locate(struct arena *arena, const struct frames *frames);
 
 /* What one native frame resolves to. */

@@ -9,16 +9,15 @@
 #define ARENA_CHUNK_SIZE (1 << 14)
 #endif
 
-enum { CHUNK_SIZE = ARENA_CHUNK_SIZE, ALIGNMENT = 16 };
+enum { CHUNK_SIZE = ARENA_CHUNK_SIZE, ALIGNMENT = 8, LARGE = 1 << 16 };
 
 struct arena_chunk {
     struct arena_chunk *next;
     _Alignas(ALIGNMENT) char bytes[];
 };
 
-void *checked_realloc(void *memory, size_t count, size_t size)
+static void *checked(void *memory)
 {
-    memory = reallocarray(memory, count ? count : 1, size);
     if (!memory) {
         fputs("cuprof: out of memory\n", stderr);
         exit(2);
@@ -26,22 +25,28 @@ void *checked_realloc(void *memory, size_t count, size_t size)
     return memory;
 }
 
+void *checked_realloc(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ? count : 1, size));
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || size > (size_t)(arena->end - arena->next)) {
         size_t capacity = size > CHUNK_SIZE / 4 ? size : CHUNK_SIZE;
-        struct arena_chunk *chunk = checked_realloc(NULL, 1, sizeof *chunk + capacity);
+        /* The pages of a large piece cost nothing until they are used. */
+        struct arena_chunk *chunk = checked(calloc(1, sizeof *chunk + capacity));
 
         chunk->next = arena->chunks;
         arena->chunks = chunk;
         if (capacity == size)
-            return memset(chunk->bytes, 0, size);
+            return chunk->bytes;
         arena->next = chunk->bytes;
         arena->end = chunk->bytes + capacity;
     }
     arena->next += size;
-    return memset(arena->next - size, 0, size);
+    return arena->next - size;
 }
 
 char *arena_text(struct arena *arena, const char *text, size_t length)
@@ -74,6 +79,20 @@ char *arena_format(struct arena *arena, const char *format, ...)
 
     va_end(arguments);
     return text;
+}
+
+void arena_give_back(struct arena *arena, void *memory, size_t size)
+{
+    for (struct arena_chunk **link = &arena->chunks; size >= LARGE && *link;
+         link = &(*link)->next) {
+        struct arena_chunk *chunk = *link;
+
+        if (chunk->bytes == memory) {
+            *link = chunk->next;
+            free(chunk);
+            return;
+        }
+    }
 }
 
 void arena_free(struct arena *arena)

@@ -9,13 +9,16 @@ struct arena {
     char *next, *end;
 };
 
-/* Zeroed. */
+/* Zeroed, and aligned for a pointer or a 64-bit number. */
 void *arena_alloc(struct arena *arena, size_t size);
 char *arena_text(struct arena *arena, const char *text, size_t length);
 __attribute__((format(printf, 2, 3))) char *arena_format(struct arena *arena, const char *format,
                                                          ...);
 __attribute__((format(printf, 2, 0))) char *arena_vformat(struct arena *arena, const char *format,
                                                           va_list arguments);
+
+/* For an array that has been outgrown. A large one is freed at once. */
+void arena_give_back(struct arena *arena, void *memory, size_t size);
 void arena_free(struct arena *arena);
 
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

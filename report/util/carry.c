@@ -16,10 +16,12 @@ struct carried_item {
     size_t contents, end;
 };
 
+/* A link is the index of an element, plus 1. */
 struct anchors {
-    size_t count;
-    struct map numbers;  /* when saving */
-    VEC(void *) objects; /* when loading */
+    struct map links; /* when saving: by an object's address, unless it is indexed */
+    bool are_indexed;
+    size_t index_offset;
+    SIDE_TABLE(const void *) objects; /* when loading */
 };
 
 void carry_end(struct carry *carry)
@@ -90,6 +92,7 @@ static void put_group(struct carry *carry, enum item_kind kind, size_t place, si
 void carry_put_element(struct carry *carry, size_t index)
 {
     put_group(carry, ITEM_ELEMENT, index, innermost(carry)->record);
+    innermost(carry)->index = index;
 }
 
 void carry_put_number(struct carry *carry, size_t field, uint64_t value)
@@ -155,6 +158,7 @@ static void enter(struct carry *carry, size_t record, const struct carried_item 
 {
     struct carry_group *group = push(carry, record, item->kind == ITEM_ELEMENT);
 
+    group->index = item->place;
     group->next = item->contents;
     group->end = item->end;
 }
@@ -323,30 +327,57 @@ void carry_event(struct carry *carry, size_t field, void *fields, size_t size)
     }
 }
 
+static struct anchors *anchors_of(struct carry *carry, size_t record)
+{
+    return SIDE_ENTRY(&carry->scratch, carry->anchors, record);
+}
+
 void carry_anchor(struct carry *carry, const void *object)
 {
-    size_t record = innermost(carry)->record;
-    struct anchors *anchors = SIDE_ENTRY(&carry->scratch, carry->anchors, record);
+    struct anchors *anchors = anchors_of(carry, innermost(carry)->record);
+    size_t index = innermost(carry)->index;
 
-    anchors->count++;
     if (carry->is_loading)
-        VEC_PUSH(&carry->scratch, anchors->objects, (void *)object);
-    else
-        *map_slot(&anchors->numbers, &carry->scratch, (const void *)&object, sizeof object) =
-            (void *)(uintptr_t)anchors->count;
+        *SIDE_ENTRY(&carry->scratch, anchors->objects, index) = object;
+    else if (!anchors->are_indexed)
+        *map_slot(&anchors->links, &carry->scratch, (const void *)&object, sizeof object) =
+            (void *)(uintptr_t)(index + 1);
+}
+
+void carry_anchor_indexed(struct carry *carry, const void *object, const uint64_t *index)
+{
+    struct anchors *anchors = anchors_of(carry, innermost(carry)->record);
+
+    anchors->are_indexed = true;
+    anchors->index_offset = (size_t)((const char *)index - (const char *)object);
+    carry_anchor(carry, object);
+}
+
+static uint64_t link_to(const struct anchors *anchors, const void *object)
+{
+    uint64_t index;
+
+    if (!object || !anchors->are_indexed)
+        return (uintptr_t)map_find(&anchors->links, (const void *)&object, sizeof object);
+    memcpy(&index, (const char *)object + anchors->index_offset, sizeof index);
+    return index + 1;
 }
 
 static void carry_link(struct carry *carry, size_t field, void *pointer)
 {
-    const struct anchors *anchors = SIDE_READ(carry->anchors, state_schema[field].target);
-    uint64_t number = (uintptr_t)map_find(&anchors->numbers, pointer, sizeof(void *));
-    void *object;
+    const struct anchors *anchors = anchors_of(carry, state_schema[field].target);
+    const void *object;
 
-    number = carry_below(carry, field, number, anchors->count + 1);
-    if (carry->is_loading)
-        memcpy(pointer, number ? &anchors->objects.at[number - 1] : &(void *){NULL}, sizeof object);
-    memcpy(&object, pointer, sizeof object);
-    carry_check(carry, number || (!object && state_schema[field].kind == SAVED_LINK_OR_NONE));
+    memcpy((void *)&object, pointer, sizeof object);
+
+    uint64_t link = carry_number(carry, field, link_to(anchors, carry->is_loading ? NULL : object));
+
+    if (carry->is_loading) {
+        object = *SIDE_READ(anchors->objects, link - 1);
+        memcpy(pointer, (const void *)&object, sizeof object);
+    }
+    carry_check(carry,
+                link ? object != NULL : !object && state_schema[field].kind == SAVED_LINK_OR_NONE);
 }
 
 static void carry_field(struct carry *carry, size_t field, void *place)

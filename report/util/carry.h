@@ -27,6 +27,7 @@ struct carry {
     struct carry_group {
         size_t record; /* its own, or that of a list's elements */
         bool is_element;
+        size_t index;                       /* of an element */
         size_t start, contents;             /* when saving */
         size_t next, end;                   /* when loading */
         size_t items[STATE_MAX_FIELDS + 1]; /* where each field is, plus 1; 0 if it is absent */
@@ -67,8 +68,11 @@ void carry_close(struct carry *carry);
 /* `call` carries the part's fields. */
 #define CARRY_PART(carry, field, call) (carry_open(carry, SAVED(field)), (call), carry_close(carry))
 
-/* Links to the open record will point to this object. Call it once for each element of its list. */
+/* Links to the open record will point to this object. The record is an element of a list. */
 void carry_anchor(struct carry *carry, const void *object);
+
+/* The same, for objects that all hold their element's index in this member: it spares a map. */
+void carry_anchor_indexed(struct carry *carry, const void *object, const uint64_t *index);
 
 /* The loops run their body for each element that is saved or loaded. Do not leave one early. */
 #define CARRY_LIST_AT(carry, number, index, count, limit, present)                                 \

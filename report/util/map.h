@@ -4,7 +4,8 @@
 #include "report/util/arena.h"
 
 struct map {
-    struct map_entry *entries;
+    struct map_entry **slots;
+    size_t count, capacity;
 };
 
 /* The place for this key's value, which is NULL at first. The key is copied. */

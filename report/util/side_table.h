@@ -9,11 +9,12 @@
 #define SIDE_TABLE(type) VEC(type *)
 
 /* The entry at `index`, which starts as zeros. It never moves. */
-#define SIDE_ENTRY(arena, table, index)                                                            \
+#define SIDE_ENTRY(arena, table, index) SIDE_ENTRY_OF_SIZE(arena, table, index, sizeof **(table).at)
+#define SIDE_ENTRY_OF_SIZE(arena, table, index, size)                                              \
     (*((index) < (table).count && (table).at[index]                                                \
            ? &(table).at[index]                                                                    \
            : ((table).at = side_table_fill(arena, (table).at, &(table).count, &(table).capacity,   \
-                                           index, sizeof **(table).at),                            \
+                                           index, size),                                           \
               &(table).at[index])))
 
 /* The entry at `index`, or one of zeros if there is none. */

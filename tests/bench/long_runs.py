@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from reader import best, check, report
+from reader import best, check, peak_mib, report
 
-KEEP_MIB, STACKS = 64, 100_000
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reading"))
+
+from kept import DIGESTS, ENDING, FINISHED, HEAD, KEEPING, TAIL
+from tracefile import frame
+
+KEEP_MIB, STACKS = 64, 1_000_000
 
 
 def start(build: Path, folder: Path, *flags: str, scenario: str) -> subprocess.Popen[bytes]:
@@ -80,16 +86,50 @@ def kept_run(build: Path, folder: Path, launches: int) -> list[bool]:
     ]
 
 
+def fill_log(trace: Path) -> None:
+    """Makes a whole trace the older half of a full log, all of which one digest must take."""
+    filler = frame(29, [], bytes(30_000))
+    with trace.open("r+b") as file:
+        header = bytearray(file.read(4096))
+        tail, log_offset = struct.unpack_from("<2Q", header, TAIL)
+        file.seek(log_offset + tail)
+        file.writelines([filler] * (tail // len(filler) + 1))
+        size = file.tell() - log_offset
+        for offset, value in (HEAD, size), (TAIL, size), (FINISHED, 0), (ENDING, 0):
+            struct.pack_into("<Q", header, offset, value)
+        struct.pack_into("<2Q", header, KEEPING, size, size // 2)
+        file.seek(0)
+        file.write(header)
+
+
+def digest_mib(build: Path, trace: Path) -> float:
+    with (
+        subprocess.Popen([build / "cuprof-report", "digest", trace]) as digester,
+        trace.open("rb") as file,
+    ):
+        while not any(os.pread(file.fileno(), 8, DIGESTS)):
+            if digester.poll() is not None:
+                sys.exit("the digester gave up")
+            time.sleep(0.05)
+        peak = peak_mib(digester.pid)
+        digester.kill()
+    return peak
+
+
 def many_stacks(build: Path, folder: Path) -> list[bool]:
-    start(build, folder, scenario=f"many_stacks {STACKS}").wait()
-    cost = best([report(build / "cuprof-report", folder, True) for _ in range(3)])
+    start(build, folder, "--max-size=4G", scenario=f"many_stacks {STACKS}").wait()
+    (trace,) = folder.glob("*.cuprof")
+    fill_log(trace)
+    digest = digest_mib(build, trace)
+    cost = report(build / "cuprof-report", folder, True)
     words = [str(build / "cuprof"), "report", "--format=csv", "--section=call-paths", str(folder)]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as listing:
         rows = sum(1 for _ in listing.stdout or []) - 1
-    print(f"{rows:,} distinct stacks, reported in {cost}")
+    print(f"{rows:,} distinct stacks, reported from their digest in {cost}")
     return [
         check("Distinct stacks", rows, least=STACKS),
-        check("MiB to report them", cost.peak_mib, most=150),
+        check("MiB to digest them", digest, most=400),
+        check("MiB to report them", cost.peak_mib, most=400),
     ]
 
 
