@@ -6,7 +6,7 @@ enum { FEWEST_GAPS_TO_RECUR = 6, GAPS_OF_A_LOOP = 32 };
 
 static const struct {
     const char *kind, *words;
-    bool has_site;
+    bool has_line;
 } activities[ACTIVITIES] = {
     [DOING_GPU_WORK] = {"gpu", "GPU"},
     [DOING_HOST_CODE] = {"host", "host code", true},
@@ -194,7 +194,7 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     if (activity == DOING_CUDA_CALL && (!charge->call || stack->line->location.library))
         wanted.call = activity_entry_point(&stack->frames) ? activity_entry_point(&stack->frames)
                                                            : wanted.call;
-    if (!activities[activity].has_site || !stack->frames.count)
+    if (!activities[activity].has_line || !stack->frames.count)
         return entry_for(grouping, wanted, "");
     if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
         wanted.site = stack->line->label;
@@ -248,7 +248,7 @@ static void add_charge(struct grouping *grouping, const struct charge *charge)
     add(grouping,
         is_unsampled && !charge->stack->frames.count ? DOING_UNEXPLAINED : charge->activity, charge,
         rest);
-    if (!activities[charge->activity].has_site || is_unsampled || !charge->stack->frames.count)
+    if (!activities[charge->activity].has_line || is_unsampled || !charge->stack->frames.count)
         return;
     *SIDE_ENTRY(grouping->arena, account->by_line, charge->stack->line->index) += rest;
     if (charge->when.first < account->idle->startup->before_ns)
@@ -288,7 +288,7 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
         if (!best || spot->ns > best->ns)
             best = spot;
     }
-    if (!best || !activities[entry->activity].has_site)
+    if (!best || !activities[entry->activity].has_line)
         return;
     entry->stack = best->heaviest->stack;
     if (best->heaviest->call)

@@ -13,7 +13,7 @@ struct binary_identity {
 
 struct binary;
 
-/* `with_lines` is false for libraries that no site is ever shown in. */
+/* `with_lines` is false for libraries whose lines are never shown. */
 struct binary *binary_open(const struct binary_identity *identity, bool with_lines);
 
 /* NULL, or why it gives no lines: it is missing, or it or its debug file is of another build. */

@@ -1,8 +1,10 @@
 /* Mends checksums and positions, since otherwise almost every mutation would stop at the first. */
 #include "tests/fuzz/input.h"
 
+#include "common/trace/codec.h"
 #include "report/input/pack.h"
 #include "report/util/figures.h"
+#include "report/util/hashing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +23,55 @@ static void mend_records(uint8_t *records, size_t size)
             sum = (uint8_t)(sum + records[i]);
         records[length - 1] = sum;
     }
+}
+
+static uint64_t checksum_of_state(const uint8_t *records, size_t size)
+{
+    uint8_t *state = checked_realloc(NULL, size, 1);
+    size_t length = 0;
+    struct record record;
+
+    for (const uint8_t *in = records; codec_decode(&in, records + size, &record) == DECODE_OK;) {
+        if (record.type == RECORD_STATE) {
+            memcpy(state + length, record.data, record.size);
+            length += record.size;
+        }
+    }
+
+    uint64_t checksum = XXH3_64bits(state, length);
+
+    free(state);
+    return checksum;
+}
+
+/* Frees the records, and returns a copy in which a digest fits its state. */
+static uint8_t *mend_digest(uint8_t *records, size_t *size)
+{
+    static uint8_t wire[CODEC_MAX_RECORD];
+    const uint8_t *in = records, *start = in, *end = in + *size;
+    uint64_t checksum = checksum_of_state(records, *size), offset = 0;
+    char *mended = NULL;
+    FILE *out = open_memstream(&mended, size);
+
+    if (!out)
+        abort();
+    for (struct record record; codec_decode(&in, end, &record) == DECODE_OK; start = in) {
+        if (record.type == RECORD_DIGEST) {
+            record.digest.checksum = checksum;
+        } else if (record.type == RECORD_STATE) {
+            record.state.offset = offset;
+            offset += record.size;
+        }
+        if ((record.type == RECORD_DIGEST || record.type == RECORD_STATE) &&
+            record.size <= TRACE_MAX_DATA)
+            fwrite(wire, 1, codec_encode(&record, wire), out);
+        else
+            fwrite(start, 1, (size_t)(in - start), out);
+    }
+    fwrite(start, 1, (size_t)(end - start), out);
+    fclose(out);
+    free(records);
+    return (uint8_t *)mended;
 }
 
 static void mend_identity(struct trace_identity *identity)
@@ -42,6 +93,7 @@ static void write_trace(FILE *out, const uint8_t *input, size_t size, enum input
     memcpy(&header, input + INPUT_BODY, sizeof header);
     memcpy(records, input + INPUT_RECORDS, size);
     mend_records(records, size);
+    records = mend_digest(records, &size);
     mend_identity(&header.identity);
     header.progress.head = size + (form == FORM_CUT);
     header.progress.tail =

@@ -40,8 +40,16 @@ class KeptFile:
         struct.pack_into("<2Q", header, KEEPING, log_size, slot_size)
         os.pwrite(self.fd, header, 0)
         self.end = {offset: self.word(offset) for offset in (FINISHED, ENDING)}
-        for offset in HEAD, FINISHED, ENDING:
+        self.set(HEAD, 0)
+        self.set_running()
+
+    def set_running(self) -> None:
+        for offset in self.end:
             self.set(offset, 0)
+
+    def finish(self) -> None:
+        for offset, value in self.end.items():
+            self.set(offset, value)
 
     def word(self, offset: int) -> int:
         return int.from_bytes(os.pread(self.fd, 8, offset), "little")
@@ -79,6 +87,5 @@ class KeptFile:
                 assert self.make_room()
             self.append(record)
         self.publish()
-        for offset, value in self.end.items():
-            self.set(offset, value)
+        self.finish()
         return self.path

@@ -1,4 +1,7 @@
-"""Usage: kept_fixture.py BUILD FILE. Packs the imaginary programs as --keep leaves them."""
+"""Usage: kept_fixture.py BUILD VERSION FILE [PROGRAM...]
+
+Packs the imaginary programs, by default all, as that build's --keep leaves them.
+"""
 
 import sys
 import tempfile
@@ -9,14 +12,15 @@ from test_keep import PROGRAMS, keep, padded
 
 
 def main() -> None:
+    build, version, output, *names = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
-        tool, paths = ReportTool(Path(sys.argv[1]).resolve(), Path(folder)), []
-        for order, program in enumerate(PROGRAMS.values()):
-            trace = padded(program())
-            trace.header.version = 2
+        tool, paths = ReportTool(Path(build).resolve(), Path(folder)), []
+        for order, name in enumerate(names or PROGRAMS):
+            trace = padded(PROGRAMS[name]())
+            trace.header.version = int(version)
             trace.header.started_unix_ns += order
             paths.append(keep(tool, trace).path)
-        tool.run("pack", "-o", Path(sys.argv[2]).resolve(), *paths)
+        tool.run("pack", "-o", Path(output).resolve(), *paths)
 
 
 if __name__ == "__main__":

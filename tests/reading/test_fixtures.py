@@ -47,3 +47,30 @@ def test_format_2_from_pytorch_on_a_real_gpu_opens_whole(cuprof):
     assert (process["complete"], process["simulated"], process["records"]) == (True, False, 10650)
     assert sum(row["launches"] for row in process["operators"]) == 2286
     assert sum(row["held_at_peak_bytes"] for row in process["tensors"]) == 221_686_272
+
+
+def test_format_3_opens_whole(cuprof):
+    process = process_of(cuprof, "format-3.cuprof")
+    assert (process["complete"], process["simulated"], process["records"]) == (True, True, 525)
+    device = process["memory"]["device"]
+    assert (device["allocations"], device["frees"], device["leaked_bytes"]) == (51, 50, 3 * MIB)
+    assert [(each["launches"], each["total_ns"]) for each in process["kernels"]] == [(200, 212097)]
+    assert (process["copies"]["dtoh"]["count"], process["ranges"][0]["count"]) == (50, 50)
+
+
+@pytest.mark.parametrize("name", ["format-2-kept-rest.cuprofz", "format-3-kept.cuprofz"])
+def test_rare_totals_come_out_of_a_digest(cuprof, name):
+    process = cuprof.json(FIXTURES / name)["processes"][0]
+    assert (process["complete"], process["records"]) == (True, 1197)
+    device = process["memory"]["device"]
+    assert (device["allocations"], device["ended_with_context_bytes"]) == (5, MIB)
+    assert (process["uvm"]["htod_bytes"], process["uvm"]["dtod_bytes"]) == (2 * MIB, 2048)
+    assert [each["total_ns"] for each in process["kernels"]] == [4_100_000, *[100_000] * 3]
+
+
+def test_digests_of_format_3_open_whole(cuprof):
+    _, tensors, layers = cuprof.json(FIXTURES / "format-3-kept.cuprofz")["processes"]
+    assert {finding["rule"] for finding in tensors["findings"]} >= {"out-of-memory", "growth"}
+    assert tensors["tensors"][0]["held_at_failure_bytes"] == 21 * MIB
+    assert [each["launches"] for each in layers["kernels"]] == [360, 360, 180, 30]
+    assert layers["steps"]["median_ns"] > 0

@@ -11,7 +11,21 @@ import scenarios
 from kept import DIGESTS, GAVE_UP, RING, KeptFile
 from synthetic import GIB, KIB, MIB, MS, US, S, Trace
 from test_account import layered_model, random_program
-from tracefile import HEADER_SIZE, Api, frame
+from tracefile import (
+    HEADER_SIZE,
+    Api,
+    Block,
+    Direction,
+    Hash,
+    Memory,
+    Note,
+    PoolEvent,
+    Span,
+    SpanFlag,
+    Uvm,
+    Work,
+    frame,
+)
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -51,9 +65,72 @@ def helper():
     return trace
 
 
+def rarities():
+    """One of each thing that the other programs never do, and much that is still unfinished."""
+    trace = sampled.SampledTrace(gpus=(0, 1), deep=True)
+    stack, blas = trace.at(10), trace.inside("cublasSgemm", "/lib/libcublas.so.12")
+    compiler = trace.inside("nvrtcCompileProgram", "/lib/libnvrtc.so.12")
+    for kind in Note.STEPPED_ASIDE, Note.GPU_FAULT, Note.STREAMS_MERGED:
+        trace.event("note", kind=kind, text=trace.string("why"))
+    for is_open in 0, 1:
+        trace.event("window", is_open=is_open)
+    trace.alloc(MIB, trace.at(11), context=2)
+    trace.event("context_end", context=2)
+    trace.alloc(MIB, blas, device=1)
+    trace.alloc(MIB, trace.at(15), device=1)
+    trace.alloc(MIB, trace.at(12), api=Api.MALLOC_ASYNC, device=1)
+    trace.event("memory_info", device=1, used=4 * GIB, total=80 * GIB, idle=MIB, stream_pools=MIB)
+    trace.event("limit", value=8 * KIB, former=KIB, device=1, context=1, stack=stack)
+    trace.event("tensor", address=MIB, bytes=KIB, stack=stack, reserved=MIB, device=1)
+    hot = trace.define("instruction", function=trace.string("relax"), offset=16)
+    trace.event("samples", instruction=hot, reason=trace.string("long_scoreboard"), count=8)
+    trace.event("pool", event=PoolEvent.RENEWED, bytes=MIB, duration=US, cold_duration=MS)
+    trace.event("sample_totals", total=9, dropped=1, period=32, overflowed=1)
+    trace.event("range", path=trace.define("path", name=trace.string("x"), has_domain=1), token=1)
+    for flags in Block.POOLED, Block.POOLED | Block.HIT:
+        block = trace.alloc(MIB, trace.at(13), Memory.MANAGED, flags=flags, address=GIB)
+        trace.migrate(Uvm.HTOD, block, MIB)
+        trace.migrate(Uvm.DTOD, block, KIB)
+        trace.free(block, US, flags=Block.KEPT, stack=stack)
+    for kind, value in (
+        (Hash.UPLOAD, 1),
+        (Hash.DEVICE_CHECK, 2),
+        (Hash.UPLOAD, 1),
+        (Hash.DOWNLOAD, 3),
+    ):
+        trace.event(
+            "hash", kind=kind, hash=value, bytes=MIB, device_address=GIB, stack=stack, device=1
+        )
+    estimated, timed = 64, 128
+    trace.event("launch_cost", duration=5 * US, own=US, thread=trace.thread)
+    for ns, flags in (MS, timed), (2 * MS, timed), (MS, estimated), (0, estimated):
+        trace.kernel(ns=ns, flags=flags, stack=blas)
+        trace.gpu_copy(Direction.HTOD, KIB, stack, ns, flags=flags)
+        trace.host(900 * US, stack)
+    for flags in Work.IN_GRAPH, Work.IN_GRAPH | Work.WHOLE_GRAPH, Work.HAS_CHILDREN:
+        trace.kernel(f"kernel {flags}", flags=flags)
+    trace.host(300 * MS, compiler)
+    trace.kernel(stack=compiler)
+    trace.timed(
+        "span",
+        MS,
+        kind=Span.LOAD,
+        stack=stack,
+        flags=SpanFlag.EAGER | SpanFlag.SOURCE | SpanFlag.AT_EXIT,
+    )
+    block = trace.alloc(MIB, trace.at(14))
+    trace.free(block, S, time=trace.now, flags=Block.KEPT, stack=stack, path=1)
+    for _ in range(1000):
+        trace.now += US
+        trace.event("module_use", handle=1)
+    trace.now += S
+    return trace
+
+
 PROGRAMS: dict[str, Any] = {
     "tensors": tensors,
     "helper": helper,
+    "rarities": rarities,
     "annotated": annotated,
     **scenarios.WASTEFUL,
     **sampled.WASTEFUL,
@@ -103,7 +180,6 @@ def test_so_they_are_for_a_recorded_run(cuprof, name):
 
 
 def test_digests_of_format_2_open_whole(cuprof):
-    """A value that is renamed, moved or dropped makes these unreadable."""
     processes = cuprof.json(FIXTURES / "format-2-kept.cuprofz")["processes"]
     found = {finding["rule"] for process in processes for finding in process["findings"]}
     assert found >= {"allocation-in-loop", "host-bound", "ping-pong", "serialized-streams"}

@@ -3,81 +3,77 @@
 #include "report/rules/rules.h"
 #include "tests/unit/support.h"
 
-struct basket {
-    uint64_t weight, price;
-    const char *label;
-    const struct basket *inside;
+/* Its names are not those of the records that it is saved as. */
+struct tour {
+    SIDE_TABLE(struct stop) stops;
 };
 
-struct shop {
-    SIDE_TABLE(struct basket) baskets;
+struct stop {
+    const struct stop *before;
+    const char *title;
 };
 
-static void carry_shop(struct carry *carry, struct shop *shop, bool with_price)
+static void carry_tour(struct carry *carry, struct tour *tour)
 {
-    if (!carry_section(carry, "shop"))
+    if (!carry_section(carry, "totals"))
         return;
-    CARRY_TABLE(carry, shop->baskets, basket) {
-        CARRY_ANCHOR(carry, basket, basket);
-        CARRY(carry, &basket->weight);
-        if (with_price)
-            CARRY(carry, &basket->price);
-        (void)CARRY_TEXT_OR_NULL(carry, basket->label);
-        (void)CARRY_LINK_OR_NULL(carry, basket, basket->inside);
+    CARRY_TABLE(carry, totals.scopes, tour->stops, stop) {
+        CARRY(carry, scope, .name = &stop->title);
+        CARRY(carry, scope, .parent = &stop->before);
+        carry_anchor(carry, stop);
     }
     carry_close(carry);
 }
 
-static struct carry save(struct arena *arena, bool with_price)
+static struct carry save(struct arena *arena, const struct stop *stranger)
 {
     struct carry carry = {.arena = arena};
-    struct shop shop = {0};
+    struct tour tour = {0};
+    struct stop *first = SIDE_ENTRY(arena, tour.stops, 2);
 
-    *SIDE_ENTRY(arena, shop.baskets, 2) = (struct basket){UINT64_MAX, 7, "fruit"};
-    *SIDE_ENTRY(arena, shop.baskets, 9) = (struct basket){.inside = shop.baskets.at[2]};
-    carry_shop(&carry, &shop, with_price);
-    assert_null(carry.fault);
+    *first = (struct stop){stranger, "first"};
+    *SIDE_ENTRY(arena, tour.stops, 9) = (struct stop){first, "last"};
+    carry_tour(&carry, &tour);
     return carry;
 }
 
-static const char *load(const struct carry *saved, size_t size, struct shop *shop, bool with_price)
+static const char *load(const struct carry *saved, size_t size, struct tour *tour)
 {
-    struct carry carry = {true, .arena = saved->arena, .bytes = saved->bytes, .size = size};
+    struct carry carry = {.arena = saved->arena};
 
-    *shop = (struct shop){0};
-    carry_shop(&carry, shop, with_price);
+    *tour = (struct tour){0};
+    carry_load(&carry, saved->bytes, size);
+    carry_tour(&carry, tour);
     carry_end(&carry);
     return carry.fault;
 }
 
-static void a_value_that_an_older_release_lacked_reads_as_zero(void **unused)
+static void a_list_keeps_its_gaps_and_links_and_a_cut_is_a_fault(void **unused)
 {
     struct arena arena = {0};
-    struct carry saved = save(&arena, false);
-    struct shop shop;
+    struct carry saved = save(&arena, NULL);
+    struct tour tour;
 
     (void)unused;
-    assert_null(load(&saved, saved.size, &shop, true));
-    assert_int_equal(shop.baskets.count, 10);
-    assert_null(shop.baskets.at[3]);
-    assert_true(shop.baskets.at[2]->weight == UINT64_MAX && shop.baskets.at[2]->price == 0);
-    assert_string_equal(shop.baskets.at[2]->label, "fruit");
-    assert_ptr_equal(shop.baskets.at[9]->inside, shop.baskets.at[2]);
+    assert_null(saved.fault);
+    assert_null(load(&saved, saved.size, &tour));
+    assert_int_equal(tour.stops.count, 10);
+    assert_null(tour.stops.at[3]);
+    assert_string_equal(tour.stops.at[2]->title, "first");
+    assert_ptr_equal(tour.stops.at[9]->before, tour.stops.at[2]);
+    for (size_t size = 1; size < saved.size; size++)
+        assert_non_null(load(&saved, size, &tour));
     carry_end(&saved);
     arena_free(&arena);
 }
 
-static void an_unknown_value_or_a_cut_is_a_fault(void **unused)
+static void a_link_to_what_is_not_saved_is_a_fault(void **unused)
 {
     struct arena arena = {0};
-    struct carry saved = save(&arena, true);
-    struct shop shop;
+    struct carry saved = save(&arena, &(struct stop){0});
 
     (void)unused;
-    assert_null(load(&saved, saved.size, &shop, true));
-    assert_non_null(load(&saved, saved.size, &shop, false));
-    for (size_t size = 1; size < saved.size; size++)
-        assert_non_null(load(&saved, size, &shop, true));
+    assert_non_null(saved.fault);
     carry_end(&saved);
     arena_free(&arena);
 }
@@ -108,8 +104,8 @@ static void an_analysis_that_a_digest_lacks_is_named_and_blinds_the_rules(void *
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_value_that_an_older_release_lacked_reads_as_zero),
-        cmocka_unit_test(an_unknown_value_or_a_cut_is_a_fault),
+        cmocka_unit_test(a_list_keeps_its_gaps_and_links_and_a_cut_is_a_fault),
+        cmocka_unit_test(a_link_to_what_is_not_saved_is_a_fault),
         cmocka_unit_test(an_analysis_that_a_digest_lacks_is_named_and_blinds_the_rules),
     };
 
