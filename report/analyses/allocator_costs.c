@@ -21,7 +21,7 @@ static void charge_site(struct allocator_costs *costs, struct replay *replay,
                         const struct site *site, const struct allocation *allocation, uint64_t sign)
 {
     struct site_costs *spent = SIDE_ENTRY(&replay->arena, costs->by_site, site->index);
-    uint64_t ns = *costs->by_allocation.at[allocation->index];
+    uint64_t ns = *SIDE_READ(costs->by_allocation, allocation->index);
 
     spent->ns += sign * ns;
     if (!allocation->is_reused) {
@@ -292,7 +292,7 @@ uint64_t allocator_native_ns(const struct allocator_costs *costs, const struct s
     const struct site_costs *spent = SIDE_READ(costs->by_site, site->index);
     uint64_t cost = spent->driver_ns;
 
-    for (size_t i = 0; spent->hits_by_band && i < SIZE_BANDS; i++)
+    for (size_t i = 0; bands && spent->hits_by_band && i < SIZE_BANDS; i++)
         cost += spent->hits_by_band[i] * pair_cost(&costs->pool[site->memory], &bands[i]);
     return cost;
 }

@@ -55,6 +55,7 @@ static void carry_thread(struct carry *carry, struct host_thread *thread)
           .debt_ns = &thread->debt_ns, .call_start = &thread->call_start,
           .call_end = &thread->call_end, .call_idle_ns = &thread->call_idle_ns, .gap = &thread->gap,
           .call = &thread->call);
+    carry_check(carry, thread->call || !thread->call_end);
     CARRY_EVENT(carry, thread.latest, thread->latest);
     CARRY_VEC(carry, thread.calls, thread->calls, call)
         CARRY(carry, gap_call, .charge = call);

@@ -129,6 +129,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
             VEC_PUSH(carry->arena, kernel->shapes, shape);
         }
     }
+    VEC_EACH(kernel, times->by_kernel)
+        carry_check(carry, !*kernel || !(*kernel)->launches || (*kernel)->shapes.count);
     CARRY_TABLE(carry, kernel_times.by_device, times->by_device, device)
         CARRY(carry, device_kernels, .launches = &device->launches, .ns = &device->ns,
               .running_until = &device->running_until, .running = &device->running);

@@ -330,7 +330,6 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
     CARRY_TABLE(carry, memory.by_site, memory->sites, used)
         carry_site(carry, used);
-    carry_check(carry, memory->sites.count == replay->allocations.sites.count);
     VEC_EACH(used, memory->sites)
         carry_check(carry, *used);
     CARRY_TABLE(carry, memory.by_stack, memory->by_stack, stack)

@@ -70,6 +70,8 @@ void model_carry(struct model *model, struct carry *carry, bool has_totals)
 {
     for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         carry_part(model, part, carry, has_totals);
+    /* Any other analysis may begin afresh, but many count on this one for every site. */
+    carry_check(carry, model->memory.sites.count == model->replay->allocations.sites.count);
 }
 
 void model_finish(struct model *model)

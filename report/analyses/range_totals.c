@@ -173,6 +173,20 @@ static void finish(void *state, struct replay *replay)
     }
 }
 
+/* Whether `open` has each scope with an open range, and no other. */
+static bool lists_the_open(const struct range_totals *ranges)
+{
+    size_t count = 0;
+
+    VEC_EACH(each, ranges->by_scope) {
+        if (!*each || !(*each)->open)
+            continue;
+        if (++count > ranges->open.count || ranges->open.at[(*each)->place_among_open] != *each)
+            return false;
+    }
+    return count == ranges->open.count;
+}
+
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct range_totals *ranges = state;
@@ -192,6 +206,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY_VEC(carry, ranges.open, ranges->open, totals)
         if (CARRY(carry, open_scope, .totals = totals))
             (*totals)->place_among_open = totals_index;
+    carry_check(carry, !carry->fault && lists_the_open(ranges));
 }
 
 const struct analysis range_totals_analysis = {

@@ -22,7 +22,8 @@ static void on_alloc(struct regrowth *regrowth, struct replay *replay,
         allocations_find(&replay->allocations, at_site->newest_address);
 
     if (could_grow_into(previous, added) && previous->site == site)
-        regrowth->by_allocation.at[previous->index]->address = added->address;
+        SIDE_ENTRY(&replay->arena, regrowth->by_allocation, previous->index)->address =
+            added->address;
     at_site->newest_address = added->address;
 }
 
@@ -34,7 +35,7 @@ static void on_copy(struct regrowth *regrowth, struct replay *replay,
         old ? allocations_find(&replay->allocations, call->target) : NULL;
 
     if (could_grow_into(old, grown))
-        *regrowth->by_allocation.at[old->index] =
+        *SIDE_ENTRY(&replay->arena, regrowth->by_allocation, old->index) =
             (struct successor){grown->address, replay_stack(replay, call->stack)->line};
 }
 
@@ -47,7 +48,7 @@ static void add(struct regrowths *sum, const struct allocation *old, const struc
 
 static void on_free(struct regrowth *regrowth, struct replay *replay, const struct allocation *old)
 {
-    const struct successor *successor = regrowth->by_allocation.at[old->index];
+    const struct successor *successor = SIDE_READ(regrowth->by_allocation, old->index);
     const struct allocation *grown =
         successor->address ? allocations_find(&replay->allocations, successor->address) : NULL;
 

@@ -409,13 +409,14 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 {
     struct steps *steps = state;
 
-    (void)replay;
     CARRY(carry, steps, .random = &steps->random, .blend = &steps->blend,
           .work_ns = &steps->work_ns, .first_work_ns = &steps->first_work_ns);
     CARRY_TABLE(carry, steps.by_kernel, steps->by_kernel, marker)
         carry_marker(carry, marker);
     CARRY_TABLE(carry, steps.by_scope, steps->by_scope, marker)
         carry_marker(carry, marker);
+    carry_check(carry, steps->by_kernel.count <= replay->kernels.list.count &&
+                           steps->by_scope.count <= replay->scopes.list.count);
 }
 
 const struct analysis steps_analysis = {ON(RECORD_KERNEL) | ON(RECORD_RANGE),

@@ -119,7 +119,7 @@ static void on_work(struct waits *waits, struct replay *replay, const struct gpu
     if (!work->gap || !wait->line || wait->end < work->before.busy_until)
         return;
     if (waits->unified->last_host_fault < work->before.busy_until) {
-        struct line_waits *line = waits->by_line.at[wait->line->index];
+        struct line_waits *line = SIDE_ENTRY(&replay->arena, waits->by_line, wait->line->index);
         uint64_t charged = waits->last_stall_end == wait->end ? waits->last_stall_ns : 0;
 
         waits->stall_ns = since(charged, work->gap);

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -115,6 +116,14 @@ static void put(struct slot_writer *out, const struct record *record)
         out->plain_size += size;
 }
 
+/* An initializer that names one member of the record's union need not clear the longer ones. */
+static void put_fields(struct slot_writer *out, struct record record, const void *fields,
+                       size_t size)
+{
+    memcpy(record.field, fields, size);
+    put(out, &record);
+}
+
 static void put_stack(struct slot_writer *out, const struct catalog *catalog, uint64_t id)
 {
     uint8_t data[TRACE_MAX_DEPTH * 2 * CODEC_MAX_NUMBER], *end = data;
@@ -126,26 +135,28 @@ static void put_stack(struct slot_writer *out, const struct catalog *catalog, ui
 
         end = codec_put_number(codec_put_number(end, frame->module), frame->offset);
     }
-    put(out, &(struct record){RECORD_STACK, (uint32_t)(end - data), data, .id = id});
+    put_fields(out, (struct record){RECORD_STACK, (uint32_t)(end - data), data}, &id, sizeof id);
 }
 
 static void put_digest(struct slot_writer *out, const struct catalog *catalog,
                        const struct record_digest *digest, const uint8_t *state, size_t size)
 {
-    put(out, &(struct record){RECORD_DIGEST, .digest = *digest});
+    put_fields(out, (struct record){RECORD_DIGEST}, digest, sizeof *digest);
     for (size_t type = 0; type < RECORD_ID_TYPES; type++)
         VEC_EACH(definition, catalog->by_type[type])
             put(out, &(*definition)->record);
     for (uint64_t id = 1; id <= catalog->stacks.count; id++)
         put_stack(out, catalog, id);
     VEC_EACH(device, catalog->devices)
-        put(out, &(struct record){RECORD_DEVICE, .device = *device});
+        put_fields(out, (struct record){RECORD_DEVICE}, device, sizeof *device);
     VEC_EACH(packed, catalog->symbol_list)
         VEC_EACH(symbol, (*packed)->frames)
-            put(out, &(struct record){RECORD_SYMBOL, .symbol = *symbol});
-    for (size_t at = 0; at < size; at += TRACE_MAX_DATA)
-        put(out, &(struct record){RECORD_STATE, (uint32_t)smaller(size - at, TRACE_MAX_DATA),
-                                  state + at, .state.offset = at});
+            put_fields(out, (struct record){RECORD_SYMBOL}, symbol, sizeof *symbol);
+    for (uint64_t at = 0; at < size; at += TRACE_MAX_DATA)
+        put_fields(
+            out,
+            (struct record){RECORD_STATE, (uint32_t)smaller(size - at, TRACE_MAX_DATA), state + at},
+            &at, sizeof at);
 }
 
 /* The frame must begin with its plain size, so the records are made twice rather than held. */
@@ -186,7 +197,7 @@ enum trace_giving_up digest_write(int fd, const struct trace_header *header,
                                   const uint8_t *state, size_t size)
 {
     struct record_digest digest = {rest->from_ns, rest->position, rest->seen,
-                                   XXH3_64bits(state, size), TRACE_VERSION};
+                                   XXH3_64bits(state, size)};
     enum trace_giving_up result = write_slot(fd, header, catalog, &digest, state, size);
 
     if (result == GAVE_UP_NOT && !(DIGEST_SET_WORD(fd, digests, header->keeping.digests + 1) &&

@@ -90,6 +90,12 @@ struct migration {
     VEC(uint64_t) stacks_of_lines;
 };
 
+static bool refuse(struct carry *out)
+{
+    carry_check(out, false);
+    return false;
+}
+
 static bool next_item(struct carry *out, struct old_items *items, struct old_item *item)
 {
     uint64_t head = 0;
@@ -100,8 +106,10 @@ static bool next_item(struct carry *out, struct old_items *items, struct old_ite
 
     const uint8_t *end = items->end, *in = codec_get_number(items->at, end, &head);
 
+    if (!in)
+        return refuse(out);
     *item = (struct old_item){head % OLD_KINDS, (const char *)in, head / OLD_KINDS};
-    if (in && item->kind != OLD_ELEMENT)
+    if (item->kind != OLD_ELEMENT)
         in = item->length <= (size_t)(end - in) ? in + item->length : NULL;
     if (in && item->kind <= OLD_TEXT) {
         in = codec_get_number(in, end, &item->value);
@@ -113,7 +121,7 @@ static bool next_item(struct carry *out, struct old_items *items, struct old_ite
         in = NULL;
     }
     if (!in || (item->kind != OLD_NUMBER && item->value > (size_t)(end - in)))
-        return carry_check(out, false);
+        return refuse(out);
     items->at = in + (item->kind == OLD_NUMBER ? 0 : item->value);
     item->contents = (struct old_items){in, items->at};
     return true;
@@ -281,16 +289,21 @@ static void put_sections(struct migration *migration, struct old_items items)
         has_estimates |= section == SAVED(state.estimates);
     }
     /* A digest from before --light had nothing to estimate. */
-    if (!has_estimates)
-        put_field(migration, SAVED(state.estimates), &(struct old_item){OLD_GROUP});
+    if (!has_estimates) {
+        carry_open(&migration->out, SAVED(state.estimates));
+        carry_close(&migration->out);
+    }
 }
 
 const char *migration_update(struct catalog *catalog)
 {
+    /* The trace's version does not tell: a later release may have digested it further. */
+    static const char old_start[] = "process";
     struct migration migration = {0};
 
-    if (catalog->digest.version)
-        return catalog->digest.version > TRACE_VERSION ? "its digest is from a newer cuprof" : NULL;
+    if (catalog->state_size < strlen(old_start) ||
+        memcmp(catalog->state, old_start, strlen(old_start)) != 0)
+        return NULL;
     put_sections(&migration,
                  (struct old_items){catalog->state, catalog->state + catalog->state_size});
     free(catalog->state);

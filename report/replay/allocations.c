@@ -274,7 +274,7 @@ void allocations_carry(struct carry *carry, struct allocations *allocations)
     }
     CARRY_VEC(carry, process.freeing, allocations->freeing, freeing) {
         allocations_carry_one(carry, freeing);
-        CARRY(carry, allocation, .released_at = &freeing->released_at);
+        CARRY_BELOW(carry, allocation.released_at, freeing->released_at, 2 * TRACE_MAX_AMOUNT);
         if (carry->is_loading && !carry->fault)
             allocations->live_bytes[freeing->site->memory] += freeing->bytes;
     }

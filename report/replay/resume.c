@@ -4,12 +4,13 @@
 
 static void carry_process(struct carry *carry, struct replay *replay)
 {
-    CARRY(carry, process, .events = &replay->events, .now = &replay->now,
+    CARRY(carry, process, .events = &replay->events,
           .recorded_launches = &replay->recorded_launches,
           .stepped_aside_ns = &replay->stepped_aside_ns, .sampled_work = &replay->sampled_work,
           .untimed_work = &replay->untimed_work, .has_left_cupti = &replay->has_left_cupti,
           .has_merged_streams = &replay->has_merged_streams,
           .is_recording = &replay->coverage.is_recording, .gpu_fault = &replay->gpu_fault);
+    CARRY_BELOW(carry, process.now, replay->now, 2 * TRACE_MAX_AMOUNT);
     CARRY_VEC(carry, process.notes, replay->recorded_notes, note)
         CARRY_EVENT(carry, note.note, *note);
     lines_carry(carry, &replay->lines);

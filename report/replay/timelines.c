@@ -43,8 +43,9 @@ uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)
 
 static void carry_timeline(struct carry *carry, struct timeline *timeline)
 {
-    CARRY(carry, timeline, .busy_ns = &timeline->busy_ns, .busy_until = &timeline->busy_until,
-          .last_duration = &timeline->last_duration, .last_kernel = &timeline->last_kernel);
+    CARRY(carry, timeline, .busy_ns = &timeline->busy_ns, .last_duration = &timeline->last_duration,
+          .last_kernel = &timeline->last_kernel);
+    CARRY_BELOW(carry, timeline.busy_until, timeline->busy_until, 2 * TRACE_MAX_AMOUNT);
     CARRY_BELOW(carry, timeline.last_direction, timeline->last_direction, DIRECTIONS + 1);
 }
 

@@ -9,7 +9,8 @@
 #define SIDE_TABLE(type) VEC(type *)
 
 /* The entry at `index`, which starts as zeros. It never moves. */
-#define SIDE_ENTRY(arena, table, index) SIDE_ENTRY_OF_SIZE(arena, table, index, sizeof **(table).at)
+#define SIDE_ENTRY(arena, table, index)                                                            \
+    SIDE_ENTRY_OF_SIZE(arena, table, index, sizeof(__typeof__(**(table).at)))
 #define SIDE_ENTRY_OF_SIZE(arena, table, index, size)                                              \
     (*((index) < (table).count && (table).at[index]                                                \
            ? &(table).at[index]                                                                    \

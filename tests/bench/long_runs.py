@@ -19,12 +19,10 @@ from typing import Any
 
 from reader import best, check, peak_mib, report
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "reading"))
-
-from kept import DIGESTS, ENDING, FINISHED, HEAD, KEEPING, TAIL
-from tracefile import frame
-
 KEEP_MIB, STACKS = 64, 1_000_000
+
+# Offsets in a trace's header.
+HEAD, TAIL, FINISHED, ENDING, KEEPING, DIGESTS = 1024, 1088, 1112, 1120, 1280, 1296
 
 
 def start(build: Path, folder: Path, *flags: str, scenario: str) -> subprocess.Popen[bytes]:
@@ -88,7 +86,8 @@ def kept_run(build: Path, folder: Path, launches: int) -> list[bool]:
 
 def fill_log(trace: Path) -> None:
     """Makes a whole trace the older half of a full log, all of which one digest must take."""
-    filler = frame(29, [], bytes(30_000))
+    unknown = struct.pack("<BBH", 29, 0, 30_005) + bytes(30_000)
+    filler = unknown + bytes([(0x5A + sum(unknown)) % 256])
     with trace.open("r+b") as file:
         header = bytearray(file.read(4096))
         tail, log_offset = struct.unpack_from("<2Q", header, TAIL)

@@ -105,7 +105,7 @@ def item(kind: int, place: int, value: Any) -> bytes:
 
 def decode(data: bytes, record: str = "state") -> dict[str, Any]:
     """The fields that are there, in declared order. A list is a dict by index."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for _, place, value in sorted(items(data), key=lambda found: found[1]):
         kind, name, target = RECORDS[record][place - 1]
         if kind == "PART":
@@ -124,7 +124,7 @@ class Digest:
         first, *rest = split(records)
         end = 1 + max(i for i, record in enumerate(rest) if record[0] == STATE)
         assert first[0] == DIGEST
-        self.until, _, _, _, self.version = [*unframe(first)[0], 0][:5]
+        self.until = unframe(first)[0][0]
         self.definitions = b"".join(record for record in rest[:end] if record[0] != STATE)
         self.state = b"".join(unframe(record)[1] for record in rest[:end] if record[0] == STATE)
         self.later = b"".join(rest[end:])
@@ -133,7 +133,7 @@ class Digest:
         checksum = XXHASH.XXH3_64bits(self.state, ctypes.c_size_t(len(self.state)))
         starts = range(0, len(self.state), piece)
         return (
-            frame(DIGEST, [self.until, 0, 0, checksum, self.version])
+            frame(DIGEST, [self.until, 0, 0, checksum])
             + self.definitions
             + b"".join(frame(STATE, [at], self.state[at : at + piece]) for at in starts)
         )

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import state
 from kept import DIGESTS, RING, KeptFile
 from state import ELEMENT, GROUP, NUMBER, RECORDS, Digest, decode, item, items, with_records
 from test_keep import comparable, keep, steady
-from tracefile import HEADER_SIZE, frame
+from tracefile import HEADER_SIZE, fnv1a, frame
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FORMAT_2 = ["format-2-kept.cuprofz", "format-2-kept-rest.cuprofz"]
@@ -82,7 +83,6 @@ def test_a_reader_written_from_the_declaration_finds_the_totals(cuprof):
     saved = decode(digest.state)
     before = cuprof.process(f"--to={digest.until - 1}ns", trace)
     (kernel,) = saved["kernel_times"]["by_kernel"].values()
-    assert digest.version == 3
     assert kernel["launches"] == before["kernels"][0]["launches"] > 200
     assert saved["memory"]["by_kind"][0]["bytes"] == before["memory"]["device"]["bytes"]
     table = saved["process"]["sites"][saved["process"]["live"][0]["site"] - 1]
@@ -128,6 +128,31 @@ def test_a_malformed_state_gives_no_totals(cuprof, packed):
         assert not process["kernels"], name
 
 
+def without(data, path, record="state"):
+    """With no field at this path of parts."""
+    kept = []
+    for kind, place, value in items(data):
+        field = RECORDS[record][place - 1]
+        if field.name != path[0]:
+            kept.append(item(kind, place, value))
+        elif path[1:]:
+            kept.append(item(kind, place, without(value, path[1:], field.target)))
+    return b"".join(kept)
+
+
+def test_a_state_that_lacks_a_section_or_a_list_crashes_nothing(cuprof, packed):
+    saved = decode(Digest(packed[HEADER_SIZE:]).state)
+    paths = [[section] for section in saved]
+    paths += [[s, name] for s in saved for name, value in saved[s].items() if type(value) is dict]
+    for pid, path in enumerate(paths, 1):
+        trace = bytearray(with_state(packed, partial(without, path=path)))
+        struct.pack_into("<I", trace, 16, pid)
+        struct.pack_into("<Q", trace, 1016, fnv1a(bytes(trace[:1016])))
+        (cuprof.folder / f"{pid}.cuprof").write_bytes(trace)
+    report = cuprof.json(*(f"{pid + 1}.cuprof" for pid in range(len(paths))), status=2)
+    assert len(report["processes"]) == len(paths) > 60
+
+
 def old_values(data):
     for kind, _, value in items(data, has_names=True):
         yield from old_values(value) if kind >= GROUP else [value]
@@ -156,7 +181,6 @@ def test_every_value_of_format_2_is_in_the_next_digest(cuprof, name):
     for plain in state.members(FIXTURES / name):
         old, indexes = Digest(plain[HEADER_SIZE:]), {}
         new = decode(digest_again(live_trace(cuprof, plain, old, b"")).state)
-        assert old.version == 0
         for _, title, data in items(old.state, has_names=True):
             section = title.replace(" ", "_").replace("-", "_")
             values = [
