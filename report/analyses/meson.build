@@ -1,6 +1,8 @@
 report_sources += files(
-  'account.c', 'allocator_costs.c', 'calls.c', 'charges.c', 'chart.c', 'copies.c', 'estimates.c',
-  'host_threads.c', 'idle.c', 'kernel_times.c', 'marks.c', 'memory.c', 'model.c', 'occupancy.c',
-  'operators.c', 'range_totals.c', 'regrowth.c', 'repeats.c', 'reservations.c', 'sample_charges.c',
-  'stalls.c', 'startup.c', 'steps.c', 'tensors.c', 'unified.c', 'waits.c',
+  'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'sample_charges.c',
 )
+foreach row : fs.read('analyses.def').split('\n')
+  if row.startswith('ANALYSIS(')
+    report_sources += files(row.substring(9).split(',')[0] + '.c')
+  endif
+endforeach

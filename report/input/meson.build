@@ -1,3 +1,3 @@
 report_sources += files(
-  'catalog.c', 'digest.c', 'pack.c', 'sources.c', 'stream.c',
+  'catalog.c', 'digest.c', 'migration.c', 'pack.c', 'sources.c', 'stream.c',
 )

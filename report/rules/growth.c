@@ -144,9 +144,10 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct growth_tally *tally = state;
 
-    CARRY_TABLE(carry, tally->by_site, climb)
-        CARRY(carry, &climb->high_bytes, &climb->rises, &climb->first_rise, &climb->last_rise,
-              &climb->launches_at_rise);
+    CARRY_TABLE(carry, growth.by_site, tally->by_site, climb)
+        CARRY(carry, climb, .high_bytes = &climb->high_bytes, .rises = &climb->rises,
+              .first_rise = &climb->first_rise, .last_rise = &climb->last_rise,
+              .launches_at_rise = &climb->launches_at_rise);
 }
 
 const struct rule growth_rule = {apply, .types = ON(RECORD_ALLOC) | ON(RECORD_NAME),

@@ -134,10 +134,10 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct host_wait_tally *tally = state;
 
-    CARRY(carry, &tally->downloaded_until);
-    CARRY_TABLE(carry, tally->by_line, line)
-        CARRY(carry, &line->avoidable_ns, &line->needed);
-    callers_carry(carry, "callers", &tally->callers);
+    CARRY(carry, host_wait, .downloaded_until = &tally->downloaded_until);
+    CARRY_TABLE(carry, host_wait.by_line, tally->by_line, line)
+        CARRY(carry, avoidable_waits, .avoidable_ns = &line->avoidable_ns, .needed = &line->needed);
+    callers_carry(carry, SAVED(host_wait.callers), &tally->callers);
 }
 
 const struct rule host_wait_rule = {

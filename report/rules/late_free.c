@@ -25,7 +25,7 @@ static void on_free(struct late_free_tally *tally, const struct model *model,
                     const struct event *event)
 {
     const struct allocation *freed = event->allocation;
-    const struct last_use *own = tally->by_allocation.at[freed->index];
+    const struct last_use *own = SIDE_READ(tally->by_allocation, freed->index);
     const struct last_use *last = own->time > tally->of_unknown.time ? own : &tally->of_unknown;
     uint64_t now = event->record->time, idle = since(last->time, now);
     bool asked_since = model->memory.totals[MEMORY_DEVICE].bytes > last->allocated_by_then;
@@ -59,7 +59,7 @@ static void observe(void *state, const struct model *model, const struct event *
     } else if (!event->record->use.address) {
         tally->of_unknown = now;
     } else if (allocation) {
-        *tally->by_allocation.at[allocation->index] = now;
+        *SIDE_ENTRY(&model->replay->arena, tally->by_allocation, allocation->index) = now;
     }
 }
 
@@ -94,17 +94,21 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 }
 
+static void carry_use(struct carry *carry, struct last_use *use)
+{
+    CARRY(carry, last_use, .time = &use->time, .allocated_by_then = &use->allocated_by_then);
+}
+
 static void carry_tally(struct carry *carry, void *state)
 {
     struct late_free_tally *tally = state;
 
-    CARRY(carry, &tally->of_unknown.time, &tally->of_unknown.allocated_by_then);
-    CARRY_TABLE(carry, tally->by_allocation, use)
-        CARRY(carry, &use->time, &use->allocated_by_then);
-    CARRY_TABLE(carry, tally->by_site, late) {
-        CARRY(carry, &late->blocks, &late->bytes, &late->ns);
-        (void)CARRY_LINK_OR_NULL(carry, line, late->freed_at);
-    }
+    CARRY_PART(carry, late_free.of_unknown, carry_use(carry, &tally->of_unknown));
+    CARRY_TABLE(carry, late_free.by_allocation, tally->by_allocation, use)
+        carry_use(carry, use);
+    CARRY_TABLE(carry, late_free.by_site, tally->by_site, late)
+        CARRY(carry, late_blocks, .blocks = &late->blocks, .bytes = &late->bytes, .ns = &late->ns,
+              .freed_at = &late->freed_at);
 }
 
 const struct rule late_free_rule = {

@@ -106,10 +106,11 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct launch_bound_tally *tally = state;
 
-    CARRY(carry, &tally->driver_allocations);
-    CARRY_TABLE(carry, tally->by_kernel, starved)
-        CARRY(carry, &starved->count, &starved->ns, &starved->host_ns);
-    CARRY_SUMS(carry, tally->interruptions_by_device);
+    CARRY(carry, launch_bound, .driver_allocations = &tally->driver_allocations);
+    CARRY_TABLE(carry, launch_bound.by_kernel, tally->by_kernel, starved)
+        CARRY(carry, starved, .count = &starved->count, .ns = &starved->ns,
+              .host_ns = &starved->host_ns);
+    CARRY_SUMS(carry, launch_bound.interruptions_by_device, tally->interruptions_by_device);
 }
 
 const struct rule launch_bound_rule = {

@@ -84,7 +84,7 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct pageable_copy_tally *tally = state;
 
-    CARRY_TRANSFER(carry, tally->large_pinned);
+    CARRY_TRANSFER(carry, pageable_copy.large_pinned, tally->large_pinned);
 }
 
 const struct rule pageable_copy_rule = {apply, .types = ON(RECORD_COPY), .observe = observe,

@@ -127,13 +127,13 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct recompile_tally *tally = state;
 
-    CARRY(carry, &tally->first_work, &tally->compiling_thread, &tally->unfinished_ns,
-          &tally->longest_gap_ns);
-    (void)CARRY_LINK_OR_NULL(carry, stack, tally->unfinished_stack);
-    CARRY_TABLE(carry, tally->by_line, rounds) {
-        CARRY(carry, &rounds->count, &rounds->ns, &rounds->first_ns, &rounds->first, &rounds->last);
-        CARRY_LINK(carry, stack, rounds->stack);
-    }
+    CARRY(carry, recompile, .first_work = &tally->first_work,
+          .compiling_thread = &tally->compiling_thread, .unfinished_ns = &tally->unfinished_ns,
+          .longest_gap_ns = &tally->longest_gap_ns, .unfinished_stack = &tally->unfinished_stack);
+    CARRY_TABLE(carry, recompile.by_line, tally->by_line, rounds)
+        CARRY(carry, compilations, .count = &rounds->count, .ns = &rounds->ns,
+              .first_ns = &rounds->first_ns, .first = &rounds->first, .last = &rounds->last,
+              .stack = &rounds->stack);
 }
 
 const struct rule recompile_rule = {

@@ -133,8 +133,8 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct repeated_upload_tally *tally = state;
 
-    CARRY_TABLE(carry, tally->resent_by_line, resent)
-        CARRY_TRANSFER(carry, *resent);
+    CARRY_TABLE(carry, repeated_upload.resent_by_line, tally->resent_by_line, resent)
+        transfer_carry(carry, resent);
 }
 
 const struct rule repeated_upload_rule = {apply,

@@ -78,7 +78,7 @@ static void blame(struct serialized_streams_tally *tally, const struct model *mo
     const struct line *line = replay_stack(model->replay, stack)->line;
     uint64_t chains = ++*SIDE_ENTRY(&model->replay->arena, tally->chains_by_line, line->index);
 
-    if (!tally->worst || chains > *tally->chains_by_line.at[tally->worst->index])
+    if (!tally->worst || chains > *SIDE_READ(tally->chains_by_line, tally->worst->index))
         tally->worst = line;
 }
 
@@ -149,25 +149,26 @@ static void apply(struct verdict *verdict, const struct model *model, const void
 
 static void carry_batch(struct carry *carry, struct batch *batch)
 {
-    CARRY(carry, &batch->waits, &batch->stream_waits, &batch->busy_ns, &batch->packed_ns,
-          &batch->chains, &batch->last_stream);
-    CARRY_FLAG(carry, batch->was_legacy);
-    CARRY_FLAG(carry, batch->was_held);
-    CARRY_BELOW(carry, batch->count, MAX_STREAMS + 1);
-    CARRY_LIST(carry, "streams", i, batch->count, batch->count, NULL)
-        CARRY(carry, &batch->streams[i].id, &batch->streams[i].ns);
+    CARRY(carry, batch, .waits = &batch->waits, .stream_waits = &batch->stream_waits,
+          .busy_ns = &batch->busy_ns, .packed_ns = &batch->packed_ns, .chains = &batch->chains,
+          .last_stream = &batch->last_stream, .was_legacy = &batch->was_legacy,
+          .was_held = &batch->was_held);
+    CARRY_BELOW(carry, batch.count, batch->count, MAX_STREAMS + 1);
+    CARRY_LIST(carry, batch.streams, i, batch->count, batch->count, NULL)
+        CARRY(carry, stream_time, .id = &batch->streams[i].id, .ns = &batch->streams[i].ns);
 }
 
 static void carry_tally(struct carry *carry, void *state)
 {
     struct serialized_streams_tally *tally = state;
 
-    CARRY(carry, &tally->stream_waits, &tally->total.saving_ns, &tally->total.chains,
-          &tally->total.streams);
-    CARRY_TABLE(carry, tally->by_device, batch)
+    CARRY(carry, serialized_streams, .stream_waits = &tally->stream_waits,
+          .total_saving_ns = &tally->total.saving_ns, .total_chains = &tally->total.chains,
+          .total_streams = &tally->total.streams);
+    CARRY_TABLE(carry, serialized_streams.by_device, tally->by_device, batch)
         carry_batch(carry, batch);
-    CARRY_SUMS(carry, tally->chains_by_line);
-    (void)CARRY_LINK_OR_NULL(carry, line, tally->worst);
+    CARRY_SUMS(carry, serialized_streams.chains_by_line, tally->chains_by_line);
+    CARRY(carry, serialized_streams, .worst = &tally->worst);
 }
 
 const struct rule serialized_streams_rule = {

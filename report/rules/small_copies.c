@@ -76,9 +76,9 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct small_copies_tally *tally = state;
 
-    CARRY_TABLE(carry, tally->mergeable_by_line, mergeable)
-        CARRY_TRANSFER(carry, *mergeable);
-    callers_carry(carry, "callers", &tally->callers);
+    CARRY_TABLE(carry, small_copies.mergeable_by_line, tally->mergeable_by_line, mergeable)
+        transfer_carry(carry, mergeable);
+    callers_carry(carry, SAVED(small_copies.callers), &tally->callers);
 }
 
 const struct rule small_copies_rule = {apply, .types = ON(RECORD_COPY), .observe = observe,

@@ -65,7 +65,7 @@ void verdict_add(struct verdict *verdict, struct finding finding)
 
     finding.rule = verdict->applying->name;
     finding.id = verdict->applying->id;
-    finding.line = finding.stack && finding.stack->frames.list.count ? finding.stack->line : NULL;
+    finding.line = finding.stack && finding.stack->frames.count ? finding.stack->line : NULL;
 
     struct finding *earlier = find(verdict, finding.id, finding.line);
 

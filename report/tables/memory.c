@@ -116,7 +116,7 @@ void table_call_paths(struct table *table, const struct model *model)
     TABLE_COLUMNS(table, {"site", "Allocations by whole stack"}, {"allocations", "count", AS_COUNT},
                   {"bytes", "bytes", AS_BYTES}, {"stack", NULL, AS_STACK});
     table->is_incomplete = replay_lacks(model->replay, LOSS_MEMORY);
-    for (uint64_t id = 0; id <= model->replay->catalog.by_type[RECORD_STACK].count; id++) {
+    for (uint64_t id = 0; id <= model->replay->catalog.stacks.count; id++) {
         const struct stack *stack = lines_known_stack(&model->replay->lines, id);
         const struct stack_memory *used = SIDE_READ(model->memory.by_stack, id);
 

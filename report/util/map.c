@@ -1,9 +1,10 @@
-/* Open addressing: there may be a few entries for each of a million stacks, so they are small. */
+/* libiberty's table, since uthash's entries are too large to have a few for each of a million
+ * stacks. */
 #include "report/util/map.h"
 
 #include "report/util/hashing.h"
 
-enum { FIRST_CAPACITY = 8 };
+#include <libiberty/hashtab.h>
 
 struct map_entry {
     void *value;
@@ -11,49 +12,64 @@ struct map_entry {
     char key[];
 };
 
-/* The slot that holds the key, or the empty one where it belongs. */
-static struct map_entry **probe(const struct map *map, const void *key, size_t size, uint32_t hash)
-{
-    for (size_t i = hash;; i++) {
-        struct map_entry **slot = &map->slots[i & (map->capacity - 1)], *entry = *slot;
+struct map_query {
+    const void *key;
+    uint32_t hash, size;
+};
 
-        if (!entry ||
-            (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0))
-            return slot;
-    }
+static hashval_t hash_of(const void *entry)
+{
+    return ((const struct map_entry *)entry)->hash;
 }
 
-static void grow(struct map *map, struct arena *arena)
+static int matches(const void *stored, const void *wanted)
 {
-    struct map old = *map;
+    const struct map_entry *entry = stored;
+    const struct map_query *query = wanted;
 
-    map->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
-    map->slots = arena_alloc(arena, map->capacity * sizeof(struct map_entry *));
-    for (size_t i = 0; i < old.capacity; i++) {
-        struct map_entry *entry = old.slots[i];
+    return entry->hash == query->hash && entry->size == query->size &&
+           memcmp(entry->key, query->key, query->size) == 0;
+}
 
-        if (entry)
-            *probe(map, entry->key, entry->size, entry->hash) = entry;
-    }
-    arena_give_back(arena, old.slots, old.capacity * sizeof(struct map_entry *));
+/* The table does not say how large a piece was when it returns it, so the size goes first. */
+static void *take(void *arena, size_t count, size_t size)
+{
+    size_t bytes = sizeof(size_t) + count * size, *piece = arena_alloc(arena, bytes);
+
+    *piece = bytes;
+    return piece + 1;
+}
+
+static void give_back(void *arena, void *memory)
+{
+    size_t *piece = (size_t *)memory - 1;
+
+    arena_give_back(arena, piece, *piece);
+}
+
+static struct map_query query_for(const void *key, size_t size)
+{
+    return (struct map_query){key, (uint32_t)XXH3_64bits(key, size), (uint32_t)size};
 }
 
 void **map_slot(struct map *map, struct arena *arena, const void *key, size_t size)
 {
-    uint32_t hash = (uint32_t)XXH3_64bits(key, size);
+    struct map_query query = query_for(key, size);
 
-    if (map->count >= map->capacity / 4 * 3)
-        grow(map, arena);
+    if (!map->table)
+        map->table = htab_create_alloc_ex(0, hash_of, matches, NULL, arena, take, give_back);
+    /* An arena may have moved since the last call. */
+    map->table->alloc_arg = arena;
 
-    struct map_entry **slot = probe(map, key, size, hash);
+    void **slot = htab_find_slot_with_hash(map->table, &query, query.hash, INSERT);
+    struct map_entry *entry = *slot;
 
-    if (!*slot) {
-        *slot = arena_alloc(arena, sizeof **slot + size);
-        **slot = (struct map_entry){NULL, hash, (uint32_t)size};
-        memcpy((*slot)->key, key, size);
-        map->count++;
+    if (!entry) {
+        entry = *slot = arena_alloc(arena, sizeof *entry + size);
+        *entry = (struct map_entry){NULL, query.hash, query.size};
+        memcpy(entry->key, key, size);
     }
-    return &(*slot)->value;
+    return &entry->value;
 }
 
 void **map_text_slot(struct map *map, struct arena *arena, const char *key)
@@ -63,8 +79,9 @@ void **map_text_slot(struct map *map, struct arena *arena, const char *key)
 
 void *map_find(const struct map *map, const void *key, size_t size)
 {
+    struct map_query query = query_for(key, size);
     const struct map_entry *entry =
-        map->count ? *probe(map, key, size, (uint32_t)XXH3_64bits(key, size)) : NULL;
+        map->table ? htab_find_with_hash(map->table, &query, query.hash) : NULL;
 
     return entry ? entry->value : NULL;
 }

@@ -4,8 +4,7 @@
 #include "report/util/arena.h"
 
 struct map {
-    struct map_entry **slots;
-    size_t count, capacity;
+    struct htab *table;
 };
 
 /* The place for this key's value, which is NULL at first. The key is copied. */

@@ -19,10 +19,10 @@ const char *flames_activity_leaf(const struct stack *stack, enum activity activi
 {
     const char *call = activity == DOING_CUDA_CALL ? activity_entry_point(&stack->frames) : NULL;
 
-    if (activity == DOING_HOST_CODE && stack->frames.list.count)
+    if (activity == DOING_HOST_CODE && stack->frames.count)
         return NULL;
     if (activity == DOING_UNSAMPLED)
-        return stack->frames.list.count ? "host, before this call" : "host, not sampled";
+        return stack->frames.count ? "host, before this call" : "host, not sampled";
     return call ? call : account_words(activity);
 }
 
@@ -35,8 +35,8 @@ static void emit_as(const struct visit *visit, const struct stack *stack, const 
 
     if (!weight)
         return;
-    for (size_t i = stack ? stack->frames.list.count : 0; i-- > 0;) {
-        const struct frame *frame = stack->frames.list.at[i];
+    for (size_t i = stack ? stack->frames.count : 0; i-- > 0;) {
+        const struct frame *frame = frames_at(&stack->frames, i);
 
         if (flames_keep(stack, frame))
             VEC_PUSH(&arena, frames,
@@ -108,7 +108,7 @@ void flames_each(const struct model *model, enum weight weight, flame_visitor *f
             emit_kernel(&visit, *kernel, kernel_times_of(&model->kernels, *kernel));
         return;
     }
-    for (uint64_t id = 0; id <= model->replay->catalog.by_type[RECORD_STACK].count; id++) {
+    for (uint64_t id = 0; id <= model->replay->catalog.stacks.count; id++) {
         const struct stack *stack = lines_known_stack(&model->replay->lines, id);
 
         if (stack)

@@ -7,8 +7,8 @@ enum { JSON_FORMAT = 1, INDENTED_DEPTH = 4 };
 static void write_stack(struct json *json, const char *key, const struct stack *stack)
 {
     json_open(json, key, '[');
-    for (size_t i = 0; stack && i < stack->frames.list.count; i++) {
-        const struct frame *frame = stack->frames.list.at[i];
+    for (size_t i = 0; stack && i < stack->frames.count; i++) {
+        const struct frame *frame = frames_at(&stack->frames, i);
 
         json_open(json, NULL, '{');
         json_text(json, "function", frame->function);

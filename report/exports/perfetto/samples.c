@@ -38,9 +38,9 @@ static const struct charted_stack *chart_of(struct perfetto_samples *samples, st
     const char *leaf =
         flames_activity_leaf(stack, activity_of(&stack->frames, (enum host_state)sample->state));
 
-    for (size_t i = stack->frames.list.count; i-- > 0;)
-        if (flames_keep(stack, stack->frames.list.at[i]))
-            VEC_PUSH(arena, chart->names, name_of(arena, stack->frames.list.at[i]));
+    for (size_t i = stack->frames.count; i-- > 0;)
+        if (flames_keep(stack, frames_at(&stack->frames, i)))
+            VEC_PUSH(arena, chart->names, name_of(arena, frames_at(&stack->frames, i)));
     if (leaf)
         VEC_PUSH(arena, chart->names, leaf);
     return chart;

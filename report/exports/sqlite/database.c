@@ -108,8 +108,8 @@ void database_insert_stack(struct database *database, uint64_t id, const struct 
     struct arena arena = {0};
     const struct frame *own = stacks_locate(&arena, &stack->frames).frame;
 
-    for (uint64_t depth = 0; depth < stack->frames.list.count; depth++) {
-        const struct frame *frame = stack->frames.list.at[depth];
+    for (uint64_t depth = 0; depth < stack->frames.count; depth++) {
+        const struct frame *frame = frames_at(&stack->frames, depth);
 
         database_insert(database, database->insert_frame, "iittnti", id, depth, frame->function,
                         frame->file, (uint64_t)frame->line, frame->module,

@@ -70,7 +70,7 @@ static sqlite3_stmt *create(struct database *database, const char *name, const s
 static struct cell stack_id(struct database *database, const struct profile *profile,
                             const struct stack *stack)
 {
-    if (!stack || !stack->frames.list.count)
+    if (!stack || !stack->frames.count)
         return maybe(false, 0);
     if (profile && stack->id)
         return number(stack->id);

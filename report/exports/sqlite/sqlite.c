@@ -156,7 +156,7 @@ static void end_process(struct export *export, struct profile *profile)
 {
     struct sql_export *sql = export->state;
 
-    for (uint64_t id = 1; id <= profile->replay->catalog.by_type[RECORD_STACK].count; id++) {
+    for (uint64_t id = 1; id <= profile->replay->catalog.stacks.count; id++) {
         const struct stack *stack = lines_known_stack(&profile->replay->lines, id);
 
         if (stack)

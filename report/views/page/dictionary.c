@@ -41,7 +41,7 @@ uint64_t page_word(struct page *page, const char *words)
 
 uint64_t page_stack(struct page *page, const struct stack *stack)
 {
-    if (!stack || !stack->frames.list.count)
+    if (!stack || !stack->frames.count)
         return 0;
 
     uintptr_t key = (uintptr_t)stack;
@@ -73,12 +73,12 @@ static uint64_t frame_number(struct page *page, const struct frame *frame)
 /* The number of frames left out, and then the others, innermost first. */
 static void write_stack(struct page *page, struct json *json, const struct stack *stack)
 {
-    size_t shown = smaller(stack->frames.list.count, page->limits.frames);
+    size_t shown = smaller(stack->frames.count, page->limits.frames);
 
     json_open(json, NULL, '[');
-    json_number(json, NULL, stack->frames.list.count - shown);
+    json_number(json, NULL, stack->frames.count - shown);
     for (size_t i = 0; i < shown; i++)
-        json_number(json, NULL, frame_number(page, stack->frames.list.at[i]));
+        json_number(json, NULL, frame_number(page, frames_at(&stack->frames, i)));
     json_close(json, ']');
 }
 
