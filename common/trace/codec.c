@@ -15,16 +15,19 @@ static uint8_t add_bytes(uint8_t sum, const uint8_t *bytes, size_t size)
     return sum;
 }
 
-/* Up to the last that is not 0. Most records have few, so it goes by fours at first. */
+/* An initializer that names one member of the record's union need not clear what lies past it. */
+static const uint8_t declared_fields[UINT8_MAX + 1] = {
+#define RECORD(type, name, number, ...) [number] = sizeof(struct record_##name) / sizeof(uint64_t),
+#include "common/trace/records.def"
+};
+
+/* Up to the last that is not 0. */
 static size_t count_fields(const struct record *record)
 {
-    const uint64_t *field = record->field;
-    size_t count = RECORD_MAX_FIELDS;
+    size_t declared = declared_fields[(uint8_t)record->type];
+    size_t count = declared ? declared : RECORD_MAX_FIELDS;
 
-    while (count >= 4 &&
-           !(field[count - 1] | field[count - 2] | field[count - 3] | field[count - 4]))
-        count -= 4;
-    while (count > 0 && field[count - 1] == 0)
+    while (count > 0 && record->field[count - 1] == 0)
         count--;
     return count;
 }

@@ -197,8 +197,8 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     if (!activities[activity].has_line || !stack->frames.count)
         return entry_for(grouping, wanted, "");
     if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
-        wanted.site = stack->line->label;
-        return entry_for(grouping, wanted, wanted.site);
+        wanted.label = stack->line->label;
+        return entry_for(grouping, wanted, wanted.label);
     }
 
     /* A loop in the driving function itself spreads over many lines, and is one thing to fix. */
@@ -206,8 +206,8 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     bool is_own_loop =
         anchor == frames_at(&stack->frames, 0) && !anchor->is_script && anchor->function;
 
-    wanted.site = frame_label(grouping->arena, anchor);
-    return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.site);
+    wanted.label = frame_label(grouping->arena, anchor);
+    return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.label);
 }
 
 static void add(struct grouping *grouping, enum activity activity, const struct charge *charge,
@@ -304,7 +304,7 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
     const char *outer = frame_label(grouping->arena, anchor),
                *inner = frame_label(grouping->arena, hottest);
 
-    entry->site = strcmp(outer, inner) == 0 ? entry->stack->line->label : outer;
+    entry->label = strcmp(outer, inner) == 0 ? entry->stack->line->label : outer;
     if (strcmp(outer, inner) != 0) {
         entry->hottest = inner;
         entry->hottest_ns = smaller(best->ns, entry->ns);

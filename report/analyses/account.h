@@ -12,9 +12,9 @@ struct entry {
     enum activity activity;
     const char *call;          /* of CUDA or a library, or the compiler's name; may be NULL */
     enum api api;              /* of a recorded call */
-    const char *site;          /* NULL if it has none */
+    const char *label;         /* NULL if it has none */
     const struct stack *stack; /* the heaviest */
-    const char *hottest;       /* the user's line or function below the site that took most... */
+    const char *hottest;       /* the user's line or function below the label that took most... */
     uint64_t hottest_ns;       /* ...and how much */
     uint64_t ns;
     uint64_t recurring_ns;   /* of that, step after step and not just in set-up */

@@ -116,14 +116,6 @@ static void put(struct slot_writer *out, const struct record *record)
         out->plain_size += size;
 }
 
-/* An initializer that names one member of the record's union need not clear the longer ones. */
-static void put_fields(struct slot_writer *out, struct record record, const void *fields,
-                       size_t size)
-{
-    memcpy(record.field, fields, size);
-    put(out, &record);
-}
-
 static void put_stack(struct slot_writer *out, const struct catalog *catalog, uint64_t id)
 {
     uint8_t data[TRACE_MAX_DEPTH * 2 * CODEC_MAX_NUMBER], *end = data;
@@ -135,28 +127,26 @@ static void put_stack(struct slot_writer *out, const struct catalog *catalog, ui
 
         end = codec_put_number(codec_put_number(end, frame->module), frame->offset);
     }
-    put_fields(out, (struct record){RECORD_STACK, (uint32_t)(end - data), data}, &id, sizeof id);
+    put(out, &(struct record){RECORD_STACK, (uint32_t)(end - data), data, .id = id});
 }
 
 static void put_digest(struct slot_writer *out, const struct catalog *catalog,
                        const struct record_digest *digest, const uint8_t *state, size_t size)
 {
-    put_fields(out, (struct record){RECORD_DIGEST}, digest, sizeof *digest);
+    put(out, &(struct record){RECORD_DIGEST, .digest = *digest});
     for (size_t type = 0; type < RECORD_ID_TYPES; type++)
         VEC_EACH(definition, catalog->by_type[type])
             put(out, &(*definition)->record);
     for (uint64_t id = 1; id <= catalog->stacks.count; id++)
         put_stack(out, catalog, id);
     VEC_EACH(device, catalog->devices)
-        put_fields(out, (struct record){RECORD_DEVICE}, device, sizeof *device);
+        put(out, &(struct record){RECORD_DEVICE, .device = *device});
     VEC_EACH(packed, catalog->symbol_list)
         VEC_EACH(symbol, (*packed)->frames)
-            put_fields(out, (struct record){RECORD_SYMBOL}, symbol, sizeof *symbol);
+            put(out, &(struct record){RECORD_SYMBOL, .symbol = *symbol});
     for (uint64_t at = 0; at < size; at += TRACE_MAX_DATA)
-        put_fields(
-            out,
-            (struct record){RECORD_STATE, (uint32_t)smaller(size - at, TRACE_MAX_DATA), state + at},
-            &at, sizeof at);
+        put(out, &(struct record){RECORD_STATE, (uint32_t)smaller(size - at, TRACE_MAX_DATA),
+                                  state + at, .state.offset = at});
 }
 
 /* The frame must begin with its plain size, so the records are made twice rather than held. */

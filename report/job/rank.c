@@ -57,7 +57,7 @@ static void add_host_time(struct rank *rank, const struct account *account)
         case DOING_PEER_WAIT:
             rank->recurring.host_ns += entry->recurring_ns;
             keep_longer(&rank->recurring.host_work,
-                        (struct rank_place){entry->site, entry->stack, entry->recurring_ns});
+                        (struct rank_place){entry->label, entry->stack, entry->recurring_ns});
             break;
         default:
             break;

@@ -78,7 +78,7 @@ static const char *evidence_for(const struct model *model, const struct host_gro
 {
     const struct entry *first = group->top[0].entry;
     const char *text =
-        SAY("%s %s", first->activity == DOING_UNSAMPLED ? "before" : "in", first->site);
+        SAY("%s %s", first->activity == DOING_UNSAMPLED ? "before" : "in", first->label);
 
     if (group->top[0].ns < group->ns / 10 * 9)
         text = SAY("%s %s", TIME(group->top[0].ns), text);
@@ -86,7 +86,7 @@ static const char *evidence_for(const struct model *model, const struct host_gro
         text = SAY("%s, %s of it in %s", text, SHARE(first->hottest_ns, first->ns), first->hottest);
     for (size_t i = 1;
          i < smaller(group->count, NAMED_ENTRIES) && group->top[i].ns >= group->ns / 10; i++)
-        text = SAY("%s; %s in %s", text, TIME(group->top[i].ns), group->top[i].entry->site);
+        text = SAY("%s; %s in %s", text, TIME(group->top[i].ns), group->top[i].entry->label);
     return text;
 }
 

@@ -26,8 +26,8 @@ void table_time_spent(struct table *table, const struct model *model)
                         ? arena_format(table->arena, "%s (%s)", words, entry->call)
                         : entry->call;
         TABLE_ROW(table, entry->ns, text(account_kind(entry->activity)), text(words),
-                  text(entry->site), number(entry->ns), real(true, ratio(entry->ns, wall)),
-                  maybe(entry->site, entry->recurring_ns), stack_cell(entry->stack));
+                  text(entry->label), number(entry->ns), real(true, ratio(entry->ns, wall)),
+                  maybe(entry->label, entry->recurring_ns), stack_cell(entry->stack));
     }
 }
 

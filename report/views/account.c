@@ -124,12 +124,12 @@ static const char *entry_words(struct arena *arena, const struct model *model,
     case DOING_UNEXPLAINED:
         return "neither a call nor a sample says what the host did";
     case DOING_UNSAMPLED:
-        return SAY("not sampled; before %s", entry->site);
+        return SAY("not sampled; before %s", entry->label);
     default:
         break;
     }
 
-    const char *place = entry->site ? entry->site : "(no stack)";
+    const char *place = entry->label ? entry->label : "(no stack)";
 
     if (entry->call && strncmp(place, entry->call, strlen(entry->call)) == 0)
         return place;
@@ -183,11 +183,11 @@ static void add_spread_lines(struct arena *arena, const struct model *model,
     uint64_t large = scaled(replay_wall_ns(model->replay), SPREAD_PERCENT, 100);
 
     for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
-        if (!first[activity] || !first[activity]->site || rest[activity] <= large)
+        if (!first[activity] || !first[activity]->label || rest[activity] <= large)
             continue;
 
         const char *call = first[activity]->call,
-                   *place = names_fit(arena, first[activity]->site, LONGEST_PLACE);
+                   *place = names_fit(arena, first[activity]->label, LONGEST_PLACE);
 
         VEC_PUSH(arena, lines->list,
                  (struct account_line){rest[activity], account_words(activity),

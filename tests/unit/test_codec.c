@@ -1,5 +1,6 @@
 #include "common/trace/codec.h"
 
+#include "common/trace/schema.h"
 #include "tests/unit/support.h"
 
 #include <string.h>
@@ -52,6 +53,11 @@ static void random_records_round_trip(void **state)
         assert_int_equal(decode(encode(&in), &out), DECODE_OK);
         assert_int_equal(out.type, in.type);
         assert_int_equal(out.size, in.size);
+        /* What lies past a known record's own fields may never have been set, and is not written.
+         */
+        for (size_t i = 0; in.type < RECORD_TYPES && i < RECORD_MAX_FIELDS; i++)
+            if (record_schemas[in.type].name && !record_schemas[in.type].fields[i].name)
+                in.field[i] = 0;
         assert_memory_equal(out.field, in.field, sizeof in.field);
         assert_memory_equal(out.data, data, in.size);
     }
