@@ -63,7 +63,8 @@ struct record numbered_record(uint64_t writer, uint64_t index)
     struct record record = {RECORD_KERNEL, .field = {index, writer}};
     uint64_t random = index * MAX_WRITERS + writer;
 
-    for (uint64_t i = 2, count = random_below(&random, RECORD_MAX_FIELDS); i <= count; i++)
+    for (uint64_t i = 2, count = random_below(&random, sizeof record.kernel / sizeof i); i <= count;
+         i++)
         record.field[i] = random_next(&random) >> i * 4;
     return record;
 }
