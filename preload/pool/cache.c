@@ -211,7 +211,7 @@ static bool finish_filling(struct pool_block *block, enum pool_offer offer,
             pool_filling(cache_pool, batch, fill_start(&block->key, batch));
         if (offer != POOL_NOT_READY || is_last)
             return offer == POOL_TAKEN;
-        is_last = !fill_await(context) || recorder_now() >= give_up_at;
+        is_last = !fill_await(context) || ticks_now() >= give_up_at;
         batch->count = 0;
         offer = pool_take(cache_pool, block, fill_done(context), is_last ? NULL : batch);
     }
@@ -231,12 +231,12 @@ static bool take_from_gpu_fill(struct pool_block *block, uint64_t *filled_from)
     *filled_from = recorder_now();
     if (interlock_enter_wait()) {
         is_taken = finish_filling(block, offer, &batch,
-                                  *filled_from + fill_patience_ns(block->key.capacity));
+                                  ticks_now() + fill_patience_ns(block->key.capacity));
         interlock_leave_wait();
     } else if (batch.count) {
         pool_filling(cache_pool, &batch, POOL_UNFILLED);
     }
-    pool_note_wait(cache_pool, &block->key, recorder_now() - *filled_from);
+    pool_note_wait(cache_pool, &block->key, since(*filled_from, recorder_now()));
     return is_taken;
 }
 

@@ -20,7 +20,8 @@ static struct filler {
     _Atomic uint64_t context; /* 0 while the place is free */
     _Atomic CUstream stream;  /* NULL until it has been made */
     _Atomic uint64_t issued, done;
-    _Atomic uint64_t overdue_at; /* when all that was issued should have ended */
+    _Atomic uint64_t
+        overdue_at; /* when all should have ended; the trace's clock restarts at a fork */
 } fillers[MAX_CONTEXTS];
 
 static _Atomic uint64_t streams;
@@ -89,7 +90,7 @@ bool fill_await(uint64_t context)
     /* A query can ruin a capture. Another thread's wait may have covered these fills meanwhile. */
     for (bool is_overdue = false; result == CUDA_ERROR_NOT_READY && !is_overdue &&
                                   filler->done < issued && !interlock_capture_is_open();) {
-        is_overdue = recorder_now() >= overdue_at;
+        is_overdue = ticks_now() >= overdue_at;
         result = driver.stream_query(filler->stream);
     }
     if (result == CUDA_SUCCESS)
@@ -131,7 +132,7 @@ static bool issue(const struct filler *filler, uint64_t address, uint64_t bytes)
 /* Fills that are stuck hold up the later ones, so those are not waited for either. */
 static bool is_behind(const struct filler *filler)
 {
-    return filler->done < filler->issued && recorder_now() >= filler->overdue_at &&
+    return filler->done < filler->issued && ticks_now() >= filler->overdue_at &&
            driver.stream_query(filler->stream) != CUDA_SUCCESS;
 }
 
@@ -151,8 +152,7 @@ uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch)
                    skips_padding ? batch->blocks[i].bytes : batch->blocks[i].extent))
             return POOL_UNFILLED;
     if (!is_stuck)
-        raise_to(&filler->overdue_at,
-                 recorder_now() + fill_patience_ns(batch->count * key->capacity));
+        raise_to(&filler->overdue_at, ticks_now() + fill_patience_ns(batch->count * key->capacity));
     /* Counted after the calls, so that whoever reads the count and then waits has covered them. */
     return ++filler->issued;
 }
