@@ -2,7 +2,7 @@
 
 enum { NOTABLE_PERCENT = 5 };
 
-/* About what CUPTI adds to each node of a graph. docs/benchmarks.md has the measurement. */
+/* What CUPTI adds to each node of a graph on an H100. An H200 pays more than twice that. */
 enum { NODE_COST_NS = 400 };
 
 #define LEAST_NOTABLE_NS (10 * NS_PER_MS)

@@ -123,12 +123,15 @@ SCENARIO(counts_from_zero)
 
 SCENARIO(hot_loop)
 {
+    CUstream stream = support_stream();
+
     for (int round = 0; round < 1000; round++) {
         CUdeviceptr block = allocate(4 * KIB);
 
-        if (support_read(block))
+        support_launch(bump, block, 4 * KIB, MS / 20, stream);
+        MUST(cuStreamSynchronize(stream));
+        if (support_read(block) != 1)
             puts("stale");
-        MUST(cuMemsetD8(block, 1, 4 * KIB));
         MUST(cuMemFree(block));
     }
 }
