@@ -207,9 +207,11 @@ static bool finish_filling(struct pool_block *block, enum pool_offer offer,
     uint64_t context = block->key.context;
 
     for (bool is_last = false;;) {
+        uint64_t ticket = batch->count ? fill_start(&block->key, batch) : 0;
+
         if (batch->count)
-            pool_filling(cache_pool, batch, fill_start(&block->key, batch));
-        if (offer != POOL_NOT_READY || is_last)
+            pool_filling(cache_pool, batch, ticket);
+        if (offer != POOL_NOT_READY || is_last || ticket == POOL_UNFILLED)
             return offer == POOL_TAKEN;
         is_last = !fill_await(context) || ticks_now() >= give_up_at;
         batch->count = 0;

@@ -64,7 +64,7 @@ static noreturn void be_witness(int ask, int answer)
     _exit(0);
 }
 
-static struct witness witness_start(int gate)
+static struct witness witness_start(int go_ahead)
 {
     int ask[2], answer[2];
 
@@ -74,7 +74,7 @@ static struct witness witness_start(int gate)
     pid_t pid = fork();
 
     if (pid == 0) {
-        close(gate);
+        close(go_ahead);
         close(ask[1]);
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             if (fd != ask[0] && fd != answer[1])
@@ -106,14 +106,15 @@ static void pass_on(const siginfo_t *info, pid_t child)
         kill(target, info->si_signo);
 }
 
-/* The program starts once `gate` is closed: a signal that the witness missed would come twice. */
-static int supervise(pid_t child, const sigset_t *watched, int gate)
+/* The program starts once `go_ahead` is closed: a signal that the witness missed would come twice.
+ */
+static int supervise(pid_t child, const sigset_t *watched, int go_ahead)
 {
-    struct witness witness = witness_start(gate);
+    struct witness witness = witness_start(go_ahead);
     siginfo_t info;
     int status = 0;
 
-    close(gate);
+    close(go_ahead);
     for (;;) {
         pid_t changed = waitpid(child, &status, WNOHANG);
 
@@ -141,7 +142,7 @@ int child_run(const struct wrapped_run *run, pid_t *program)
     struct sigaction inherited;
     sigset_t watched, saved;
     pid_t wrapper = getpid();
-    int gate[2];
+    int go_ahead[2];
 
     /* The stop signals keep their usual effect, so that job control sees us stop too. */
     sigfillset(&watched);
@@ -151,24 +152,24 @@ int child_run(const struct wrapped_run *run, pid_t *program)
     sigprocmask(SIG_BLOCK, &watched, &saved);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
 
-    pid_t pid = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t pid = pipe2(go_ahead, O_CLOEXEC) == 0 ? fork() : -1;
 
     if (pid < 0)
         fail(EXIT_OWN_FAILURE, "cannot start a process: %s", strerror(errno));
     if (pid == 0) {
         char none;
 
-        close(gate[1]);
-        while (read(gate[0], &none, 1) < 0 && errno == EINTR)
+        close(go_ahead[1]);
+        while (read(go_ahead[0], &none, 1) < 0 && errno == EINTR)
             continue;
         sigaction(SIGCHLD, &inherited, NULL);
         sigprocmask(SIG_SETMASK, &saved, NULL);
         become_program(run, library, wrapper);
     }
     free(library);
-    close(gate[0]);
+    close(go_ahead[0]);
     *program = pid;
-    return supervise(pid, &watched, gate[1]);
+    return supervise(pid, &watched, go_ahead[1]);
 }
 
 void child_end_like(int status)

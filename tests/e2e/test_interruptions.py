@@ -44,7 +44,8 @@ def test_exit_from_a_handler_ends_with_a_whole_trace(shell, wrapped, seed):
 
 @pytest.mark.parametrize("attempt", range(4))
 def test_recording_goes_on_after_a_jump_out_of_a_hook(shell, attempt):
-    process = shell.measure("jump_from_handler")
+    # During a fill the driver calls back into cuprof, and a jump from there would keep its lock.
+    process = shell.measure("jump_from_handler", "--pool-fill", "none")
     assert LEFT in notes(process) and "pool was switched off" in notes(process)
     assert "damaged" not in notes(process)
     assert allocations_of_size(process, 3000) == 20

@@ -2,7 +2,7 @@
 
 import pytest
 from compiling import SHARED, compile_c
-from harness import CUPROF, PROGRAMS
+from harness import CUPROF, PROGRAMS, RUNTIME_FIRST
 
 REGIONS_TOOL = """
 int puts(const char *);
@@ -59,5 +59,6 @@ def test_a_loaded_tool_that_hears_only_regions_keeps_its_fences(shell):
 
 def test_a_program_that_registers_with_a_shared_kokkos_is_given_no_tool(shell):
     core = compile_c(shell, "libkokkoscore.so", SHARED_CORE, *SHARED)
-    shell.run(CUPROF, compile_c(shell, "plain", USER_OF_CORE, core), status=1)
-    shell.run(CUPROF, compile_c(shell, "with-tool", USER_OF_CORE, "-DREGISTERS", core), status=0)
+    for name, flags, status in ("plain", [], 1), ("with-tool", ["-DREGISTERS"], 0):
+        program = compile_c(shell, name, USER_OF_CORE, *flags, core)
+        shell.run(CUPROF, program, status=status, env={"LD_PRELOAD": "".join(RUNTIME_FIRST)})

@@ -42,7 +42,6 @@ static void finish(struct work *work)
         observer->finished(work);
     work->stream->pending--;
     queued--;
-    DL_DELETE(queue, work);
     events_stamp(work->end);
     free(work);
     pthread_cond_broadcast(&progressed);
@@ -78,6 +77,7 @@ static uint64_t advance(uint64_t pass)
         if (work->start && work->end < simulated_now() + SHORTEST_SLEEP_NS) {
             while (simulated_now() < work->end)
                 continue;
+            DL_DELETE(queue, work);
             finish(work);
             continue;
         }
@@ -130,7 +130,6 @@ void engine_queue(CUstream stream, const struct work *work)
     copy->ticket = observer ? observer->queued(copy) : 0;
     stream->pending++;
     queued++;
-    DL_APPEND(queue, copy);
     /* As quick as on a GPU, however long this machine takes to wake a thread. */
     if (stream->pending == 1 && copy->kind == WORK_FILL && !copy->ns && !stream->is_blocking &&
         copy->target.memory == DEVICE) {
@@ -140,6 +139,7 @@ void engine_queue(CUstream stream, const struct work *work)
         finish(copy);
         return;
     }
+    DL_APPEND(queue, copy);
     pthread_cond_signal(&arrived);
 }
 
