@@ -39,14 +39,13 @@ def figures(build: Path, folder: Path) -> Any:
 
 
 def users_of(trace: Path) -> dict[str, tuple[float, float]]:
-    """Private MiB and CPU seconds of the processes that map the trace, by name."""
+    """Private MiB and CPU seconds of the processes that write the trace, by name."""
     found = {}
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             name = (entry / "comm").read_text().strip()
-            if (
-                name in ("scenarios", "cuprof-digest")
-                and str(trace) in (entry / "maps").read_text()
+            if name in ("scenarios", "cuprof-digest") and any(
+                descriptor.readlink() == trace for descriptor in (entry / "fd").iterdir()
             ):
                 kib = (entry / "status").read_text().split("RssAnon:")[1].split()[0]
                 ticks = sum(map(int, (entry / "stat").read_text().split()[13:15]))
