@@ -1,4 +1,4 @@
-pool_sources = files('pool/pool.c', 'pool/pool_index.c')
+pool_sources = files('pool/pool.c', 'pool/pool_index.c', 'pool/pool_spares.c')
 interlock_sources = files('driver/interlock.c')
 inbox_sources = files('light/inbox.c')
 placing_sources = files('light/placing.c', 'light/durations.c')

@@ -20,8 +20,8 @@ static struct filler {
     _Atomic uint64_t context; /* 0 while the place is free */
     _Atomic CUstream stream;  /* NULL until it has been made */
     _Atomic uint64_t issued, done;
-    _Atomic uint64_t
-        overdue_at; /* when all should have ended; the trace's clock restarts at a fork */
+    /* When all should have ended. By ticks_now, since the trace's clock restarts at a fork. */
+    _Atomic uint64_t overdue_at;
 } fillers[MAX_CONTEXTS];
 
 static _Atomic uint64_t streams;
@@ -32,7 +32,7 @@ static unsigned char fill_value(void)
     return process.settings.pool_fill == FILL_POISON ? POISON : 0;
 }
 
-/* A context's id picks its place. One whose place is taken gets no filler, and keeps no blocks. */
+/* A context's id picks its place. One whose place is taken gets no filler, and so no hits. */
 static struct filler *find(uint64_t context)
 {
     struct filler *filler = &fillers[context % MAX_CONTEXTS];

@@ -4,17 +4,12 @@
 #include "common/util/invariant.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
-#include "preload/pool/pool_index.h"
+#include "preload/pool/pool_spares.h"
 
-enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21, NEWEST_LOOKED_AT = 32 };
+enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
 
 /* A release is one free in the driver, which is slow only while it waits for a kernel. */
 #define RELEASE_PATIENCE_NS (5 * NS_PER_S)
-
-/* Spare blocks cost memory, so they are for loops: one long wait does not count for much. */
-#define SPARES_AFTER_NS (8 * NS_PER_MS)
-#define LONGEST_COUNTED_WAIT_NS NS_PER_MS
-#define BATCH_BYTES (UINT64_C(64) << 20)
 
 struct pool {
     struct lock lock;
@@ -100,41 +95,9 @@ static bool add(struct pool *pool, const struct pool_block *block, enum pool_nod
     return true;
 }
 
-static size_t batch_size(const struct pool_bin *bin)
-{
-    uint64_t fitting = BATCH_BYTES / bin->key.capacity;
-
-    return fitting > POOL_BATCH ? POOL_BATCH : fitting ? fitting : 1;
-}
-
-static bool may_have_spares(const struct pool_bin *bin)
-{
-    return bin->history.waited_ns >= SPARES_AFTER_NS && bin->key.memory == MEMORY_DEVICE;
-}
-
-/* With a batch of blocks in turn, all but one allocation find theirs filled already. */
-static bool wants_spare(const struct pool *pool, const struct pool_bin *bin)
-{
-    size_t count = 0, wanted = batch_size(bin);
-
-    if (!may_have_spares(bin) ||
-        pool->index.idle[MEMORY_DEVICE] + bin->key.capacity > pool->limits.idle_bytes / 2)
-        return false;
-    for (const struct pool_node *node = bin->unfilled; node && count < wanted; node = node->next)
-        count++;
-    return count < wanted;
-}
-
 static void gather(struct pool *pool, struct pool_bin *bin, struct pool_batch *batch)
 {
-    for (size_t most = batch_size(bin); bin->unfilled && batch->count < most; batch->count++) {
-        const struct pool_block *block = &bin->unfilled->block;
-
-        batch->blocks[batch->count].address = block->address;
-        batch->blocks[batch->count].bytes = block->bytes;
-        batch->blocks[batch->count].extent = block->extent;
-        pool_index_set_ticket(bin->unfilled, POOL_BEING_FILLED);
-    }
+    spares_gather(bin, batch);
     pool->batches++;
 }
 
@@ -155,7 +118,8 @@ enum pool_offer pool_take(struct pool *pool, struct pool_block *block, uint64_t 
             node->block.bytes = block->bytes;
         *block = node->block;
     }
-    if (batch && bin && !bin->idle && bin->unfilled && !wants_spare(pool, bin))
+    if (batch && bin && !bin->idle && bin->unfilled &&
+        !spares_want_another(&pool->index, bin, pool->limits.idle_bytes))
         gather(pool, bin, batch);
 
     enum pool_offer offer = node ? POOL_TAKEN : bin && bin->idle ? POOL_NOT_READY : POOL_HAS_NONE;
@@ -174,16 +138,11 @@ bool pool_gather_spares(struct pool *pool, struct pool_key *key, struct pool_bat
     if (!enter(pool))
         return false;
 
-    struct pool_node *oldest = pool->index.by_age[MEMORY_DEVICE];
-    struct pool_node *node = oldest ? oldest->older : NULL;
+    struct pool_bin *bin = spares_find_unfilled(&pool->index, key->context);
 
-    for (int i = 0; node && i < NEWEST_LOOKED_AT && !batch->count; i++) {
-        if (node->bin->unfilled && may_have_spares(node->bin) &&
-            node->bin->key.context == key->context) {
-            *key = node->bin->key;
-            gather(pool, node->bin, batch);
-        }
-        node = node == oldest ? NULL : node->older;
+    if (bin) {
+        *key = bin->key;
+        gather(pool, bin, batch);
     }
     pool->has_spares_to_fill = batch->count;
     leave(pool);
@@ -212,7 +171,7 @@ void pool_note_wait(struct pool *pool, const struct pool_key *key, uint64_t ns)
     struct pool_bin *bin = pool_index_bin(&pool->index, key);
 
     if (bin)
-        bin->history.waited_ns += ns < LONGEST_COUNTED_WAIT_NS ? ns : LONGEST_COUNTED_WAIT_NS;
+        spares_note_wait(bin, ns);
     leave(pool);
 }
 
@@ -292,14 +251,13 @@ static struct pool_node *choose_victim(const struct pool *pool, uint64_t now, en
     return oldest && since(oldest->idle_since, now) > pool->limits.idle_ns ? oldest : NULL;
 }
 
-/* Another thread is about to start its fill, which must not come after its release. */
-static bool await_batches(struct pool *pool)
+/* In an abandoned pool, the count may include a thread that will never finish. */
+static bool await_none(const struct pool *pool, const atomic_uint *in_progress,
+                       struct patience *patience)
 {
-    struct patience patience = {RELEASE_PATIENCE_NS};
-
-    while (pool->batches && !pool->is_abandoned && patience_nap(&patience))
+    while (*in_progress && !pool->is_abandoned && patience_nap(patience))
         continue;
-    return !pool->batches;
+    return !*in_progress;
 }
 
 static bool release_victim(struct pool *pool, uint64_t now)
@@ -315,7 +273,9 @@ static bool release_victim(struct pool *pool, uint64_t now)
     if (node)
         pool_index_remove(&pool->index, node, &removed);
     leave(pool);
-    if (node && (node->block.ticket != POOL_BEING_FILLED || await_batches(pool)))
+    /* Another thread may be about to start its fill, which must not come after its release. */
+    if (node && (node->block.ticket != POOL_BEING_FILLED ||
+                 await_none(pool, &pool->batches, &(struct patience){RELEASE_PATIENCE_NS})))
         pool->backend.release(&node->block, why);
     pool_index_free_removed(&removed);
     return node;
@@ -363,7 +323,7 @@ bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now)
         node->block.ticket = block->ticket;
         pool_index_make_idle(&pool->index, node, now);
         atomic_store_explicit(&pool->has_kept, true, memory_order_relaxed);
-        if (may_have_spares(node->bin))
+        if (spares_are_allowed(node->bin))
             atomic_store_explicit(&pool->has_spares_to_fill, true, memory_order_relaxed);
     }
 
@@ -475,13 +435,6 @@ void pool_forbid_reuse(struct pool *pool, uint64_t address)
     leave(pool);
 }
 
-/* In an abandoned pool, the count may include a thread that will never finish. */
-static void await_releases(struct pool *pool, struct patience *patience)
-{
-    while (pool->releases && !pool->is_abandoned && patience_nap(patience))
-        continue;
-}
-
 bool pool_trim(struct pool *pool)
 {
     struct patience patience = {RELEASE_PATIENCE_NS};
@@ -489,7 +442,7 @@ bool pool_trim(struct pool *pool)
     while (!release_victims(pool, UINT64_MAX) && !pool->is_abandoned && patience_nap(&patience))
         continue;
     /* The caller wants the memory of the blocks that other threads are releasing, too. */
-    await_releases(pool, &patience);
+    await_none(pool, &pool->releases, &patience);
     return pool->has_kept;
 }
 
@@ -532,7 +485,7 @@ void pool_end_release(struct pool *pool)
 void pool_pause_releases(struct pool *pool)
 {
     pool->ending_contexts++;
-    await_releases(pool, &(struct patience){RELEASE_PATIENCE_NS});
+    await_none(pool, &pool->releases, &(struct patience){RELEASE_PATIENCE_NS});
 }
 
 void pool_resume_releases(struct pool *pool)

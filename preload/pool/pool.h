@@ -6,8 +6,6 @@
 
 #include "preload/pool/pool_block.h"
 
-#include <stddef.h>
-
 enum { POOL_OK = 0, POOL_NO_MEMORY = 2 };
 
 /* The pool's lock is never held while one of these runs. */
@@ -46,15 +44,6 @@ void pool_abandon(struct pool *pool);
 bool pool_is_abandoned(const struct pool *pool);
 
 enum pool_offer { POOL_HAS_NONE, POOL_TAKEN, POOL_NOT_READY };
-
-enum { POOL_BATCH = 16 };
-
-struct pool_batch {
-    size_t count;
-    struct {
-        uint64_t address, bytes, extent;
-    } blocks[POOL_BATCH];
-};
 
 /*
  * Hands out an idle block with `block->key` whose ticket is at most `ready`, to be shown as

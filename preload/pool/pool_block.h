@@ -3,6 +3,8 @@
 
 #include "common/trace/records.h"
 
+#include <stddef.h>
+
 /* Blocks are interchangeable when their keys are equal. */
 struct pool_key {
     uint64_t context;
@@ -26,4 +28,14 @@ struct pool_block {
     void *owner;
     int device;
     bool is_reusable;
+};
+
+enum { POOL_BATCH = 16 };
+
+/* Blocks of one key that are filled together. */
+struct pool_batch {
+    size_t count;
+    struct {
+        uint64_t address, bytes, extent;
+    } blocks[POOL_BATCH];
 };
