@@ -1,8 +1,8 @@
 #include "collector/host/signal_stack.h"
 
+#include "collector/recording/thread.h"
 #include "common/util/filters.h"
 
-#include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -72,22 +72,6 @@ int signal_stack_change(const stack_t *stack, stack_t *former, sigaltstack_funct
     return result;
 }
 
-static void find_ends(struct signal_stack *room)
-{
-    pthread_attr_t attributes;
-    void *base = NULL;
-    size_t size = 0;
-
-    /* It asks for the thread's processors too. */
-    if (filters_allow(SYS_sched_getaffinity) &&
-        pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &base, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    room->low = (uintptr_t)base;
-    room->high = (uintptr_t)base + size;
-}
-
 /* sigaltstack is cuprof's own here, so asking it for no stack installs the lent one. */
 static bool make_room(struct signal_stack *room)
 {
@@ -99,7 +83,7 @@ static bool make_room(struct signal_stack *room)
         room->memory = map_stack();
     if (!own.lent)
         own.lent = room->memory;
-    find_ends(room);
+    thread_find_stack(&room->low, &room->high);
     return is_removal(&programs) ? own.lent && sigaltstack(&programs, NULL) == 0
                                  : is_roomy(&programs);
 }

@@ -1,5 +1,6 @@
 #include "collector/recording/thread.h"
 
+#include "common/util/filters.h"
 #include "common/util/heat.h"
 #include "common/util/invariant.h"
 
@@ -62,4 +63,20 @@ bool thread_sample(uint32_t period)
 {
     this_thread.random = this_thread.random * 1664525U + 1013904223U;
     return (uint64_t)this_thread.random * period >> 32 == 0;
+}
+
+void thread_find_stack(uintptr_t *low, uintptr_t *high)
+{
+    pthread_attr_t attributes;
+    void *base = NULL;
+    size_t size = 0;
+
+    /* It asks for the thread's processors too. */
+    if (filters_allow(SYS_sched_getaffinity) &&
+        pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &base, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    *low = (uintptr_t)base;
+    *high = (uintptr_t)base + size;
 }

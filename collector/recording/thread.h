@@ -71,3 +71,6 @@ void thread_at_end(void (*cleanup)(void));
 
 /* True once in about `period` calls, at random so that a loop's rhythm cannot hide a line. */
 bool thread_sample(uint32_t period);
+
+/* The ends of the calling thread's usual stack. Both are 0 if they cannot be learned. */
+void thread_find_stack(uintptr_t *low, uintptr_t *high);

@@ -49,18 +49,14 @@ COLD void escapes_watch_thread(void)
 /* Frames on a signal handler's own stack or on a coroutine's say nothing about the hook's. */
 static bool are_on_thread_stack(uintptr_t low, uintptr_t high)
 {
-    pthread_attr_t attributes;
     stack_t alternate;
-    void *base = NULL;
-    size_t size = 0;
+    uintptr_t bottom, top;
 
-    if (!filters_allow(SYS_sigaltstack) || !filters_allow(SYS_sched_getaffinity) ||
-        sigaltstack(NULL, &alternate) != 0 || (alternate.ss_flags & SS_ONSTACK) ||
-        pthread_getattr_np(pthread_self(), &attributes) != 0)
+    if (!filters_allow(SYS_sigaltstack) || sigaltstack(NULL, &alternate) != 0 ||
+        (alternate.ss_flags & SS_ONSTACK))
         return false;
-    pthread_attr_getstack(&attributes, &base, &size);
-    pthread_attr_destroy(&attributes);
-    return low >= (uintptr_t)base && high < (uintptr_t)base + size;
+    thread_find_stack(&bottom, &top);
+    return low >= bottom && high < top;
 }
 
 /* Stacks grow down, so a nested call has a lower frame than the hook that it is nested in. */
