@@ -377,6 +377,31 @@ static bool wait_and_keep(struct pool_block *block, uint64_t frees, uint64_t *wa
     return result == CUDA_SUCCESS;
 }
 
+/*
+ * The block cannot be cleared beforehand where nothing may wait, or another process may read it.
+ * Its granule is vacated instead, which waits for the GPU, as a stream-ordered free must not.
+ */
+static CUresult give_back(struct hooked_call *call, const struct pool_block *block)
+{
+    bool could_show = fill_could_show_again(block) && !has_failed && !is_closed;
+    bool is_ordered = call->entry->api == API_FREE_ASYNC;
+
+    pool_forget(cache_pool, block->address);
+    if (could_show && is_ordered && block->is_reusable && fill_is_possible())
+        fill_departing_in(call_stream(call), block);
+
+    CUresult result = call_forward(call);
+
+    if (result != CUDA_SUCCESS) {
+        pool_adopt(cache_pool, block);
+        return result;
+    }
+    managed_released(block);
+    if (could_show && !is_ordered)
+        pool_vacate(cache_pool, block);
+    return result;
+}
+
 CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_until)
 {
     enum api api = call->entry->api;
@@ -394,17 +419,11 @@ CUresult cache_free(struct hooked_call *call, uint64_t *flags, uint64_t *waited_
         *flags = BLOCK_KEPT;
         return CUDA_SUCCESS;
     }
-    if (state == POOL_LIVE)
-        pool_forget(cache_pool, address);
 
-    CUresult result = call_forward(call);
+    CUresult result = state == POOL_LIVE ? give_back(call, &block) : call_forward(call);
 
     *flags = 0;
     *waited_until = recorder_now();
-    if (state == POOL_LIVE && result == CUDA_SUCCESS)
-        managed_released(&block);
-    else if (state == POOL_LIVE)
-        pool_adopt(cache_pool, &block);
     return result;
 }
 

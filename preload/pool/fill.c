@@ -119,11 +119,11 @@ bool fill_is_possible(void)
     return !must_leave_gpu_alone;
 }
 
-static bool issue(const struct filler *filler, uint64_t address, uint64_t bytes)
+static bool issue(CUstream stream, uint64_t address, uint64_t bytes)
 {
     origins_hide_begin();
 
-    CUresult result = driver.fill(address, fill_value(), bytes, filler->stream);
+    CUresult result = driver.fill(address, fill_value(), bytes, stream);
 
     origins_hide_end();
     return result == CUDA_SUCCESS;
@@ -148,7 +148,7 @@ uint64_t fill_start(const struct pool_key *key, const struct pool_batch *batch)
     bool is_stuck = is_behind(filler);
 
     for (size_t i = 0; i < batch->count; i++)
-        if (!issue(filler, batch->blocks[i].address,
+        if (!issue(filler->stream, batch->blocks[i].address,
                    skips_padding ? batch->blocks[i].bytes : batch->blocks[i].extent))
             return POOL_UNFILLED;
     if (!is_stuck)
@@ -161,7 +161,7 @@ static void fill_and_wait(const struct pool_block *block)
 {
     const struct filler *filler = fill_is_possible() ? find_or_make(block->key.context) : NULL;
 
-    if (filler && issue(filler, block->address, block->extent))
+    if (filler && issue(filler->stream, block->address, block->extent))
         driver.stream_wait(filler->stream);
 }
 
@@ -169,12 +169,22 @@ static void fill_and_wait(const struct pool_block *block)
  * The driver clears a granule only when all of it is free. Idle blocks may prevent that where the
  * program alone would not, and the next new block there would then hold this one's bytes.
  */
+bool fill_could_show_again(const struct pool_block *block)
+{
+    return process.settings.pool_fill == FILL_ZERO && block->key.memory == MEMORY_DEVICE &&
+           size_is_packed(block->extent);
+}
+
+void fill_departing_in(CUstream stream, const struct pool_block *block)
+{
+    issue(stream, block->address, block->extent);
+}
+
 void fill_departing(const struct pool_block *block)
 {
     CUcontext owner = block->owner;
 
-    if (process.settings.pool_fill != FILL_ZERO || block->key.memory != MEMORY_DEVICE ||
-        block->ticket != POOL_UNFILLED || !size_is_packed(block->extent) ||
+    if (!fill_could_show_again(block) || block->ticket != POOL_UNFILLED ||
         driver.context_push(owner) != CUDA_SUCCESS)
         return;
     fill_and_wait(block);

@@ -33,8 +33,13 @@ uint64_t fill_patience_ns(uint64_t bytes);
 /* Waits for all the work of the current context, as a free does. Inside the interlock. */
 CUresult fill_drain(uint64_t context);
 
-/* Before a block goes back to the driver. */
+/* Whether a later block could hold this one's bytes, were the driver to get it back as it is. */
+bool fill_could_show_again(const struct pool_block *block);
+
+/* Before a block goes back to the driver: at once, or after the work in a stream of the program's.
+ */
 void fill_departing(const struct pool_block *block);
+void fill_departing_in(CUstream stream, const struct pool_block *block);
 
 /* Just before the program gets the block. */
 void fill_for_program(const struct pool_block *block, bool is_reused);

@@ -5,6 +5,7 @@
 #include "common/util/lock.h"
 #include "common/util/patience.h"
 #include "preload/pool/pool_spares.h"
+#include "preload/pool/size_class.h"
 
 enum { FULL_CHECK_PERIOD = 1024, SPANS = 128, SPAN_SHIFT = 21 };
 
@@ -74,6 +75,21 @@ static void leave_and_free(struct pool *pool, const struct pool_removed *removed
     pool_index_free_removed(removed);
 }
 
+static uint64_t granule_of(uint64_t address)
+{
+    return address & ~(uint64_t)(DRIVER_GRANULE - 1);
+}
+
+static struct pool_node *if_in_granule(struct pool_node *node, uint64_t granule)
+{
+    return node && granule_of(node->block.address) == granule ? node : NULL;
+}
+
+static struct pool_node *first_in_granule(struct pool *pool, uint64_t granule)
+{
+    return if_in_granule(address_tree_first_from(&pool->index.by_address, granule), granule);
+}
+
 /* A block that cannot be added stays unknown to the pool, and its free goes to the driver. */
 static bool add(struct pool *pool, const struct pool_block *block, enum pool_node_state state,
                 struct pool_history history)
@@ -87,7 +103,12 @@ static bool add(struct pool *pool, const struct pool_block *block, enum pool_nod
         free(spare);
         return false;
     }
+
+    const struct pool_node *neighbour = first_in_granule(pool, granule_of(block->address));
+
     node->block = *block;
+    node->block.is_beside_stale =
+        size_is_packed(block->extent) && neighbour && neighbour->block.is_beside_stale;
     node->state = state;
     spare->history = history;
     pool_index_add(&pool->index, node, spare, &removed);
@@ -217,7 +238,7 @@ enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
         *block = node->block;
         *frees = ++node->bin->history.frees;
         block->is_reusable &=
-            block->extent <= pool->limits.idle_bytes &&
+            !block->is_beside_stale && block->extent <= pool->limits.idle_bytes &&
             (block->key.memory == MEMORY_DEVICE || block->extent <= pool->limits.idle_host_bytes);
     }
     leave(pool);
@@ -260,6 +281,14 @@ static bool await_none(const struct pool *pool, const atomic_uint *in_progress,
     return !*in_progress;
 }
 
+/* Another thread may be about to start the block's fill, which must not come after its release. */
+static void release_idle(struct pool *pool, const struct pool_block *block, enum pool_event why)
+{
+    if (block->ticket != POOL_BEING_FILLED ||
+        await_none(pool, &pool->batches, &(struct patience){RELEASE_PATIENCE_NS}))
+        pool->backend.release(block, why);
+}
+
 static bool release_victim(struct pool *pool, uint64_t now)
 {
     struct pool_removed removed = {0};
@@ -273,10 +302,8 @@ static bool release_victim(struct pool *pool, uint64_t now)
     if (node)
         pool_index_remove(&pool->index, node, &removed);
     leave(pool);
-    /* Another thread may be about to start its fill, which must not come after its release. */
-    if (node && (node->block.ticket != POOL_BEING_FILLED ||
-                 await_none(pool, &pool->batches, &(struct patience){RELEASE_PATIENCE_NS})))
-        pool->backend.release(&node->block, why);
+    if (node)
+        release_idle(pool, &node->block, why);
     pool_index_free_removed(&removed);
     return node;
 }
@@ -319,6 +346,11 @@ bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now)
 
     struct pool_node *node = pool_index_at(&pool->index, block->address);
 
+    if (SELDOM(node && node->block.is_beside_stale)) {
+        leave(pool);
+        pool_forget(pool, block->address);
+        return false;
+    }
     if (node && node->state == NODE_CLAIMED) {
         node->block.ticket = block->ticket;
         pool_index_make_idle(&pool->index, node, now);
@@ -347,6 +379,28 @@ void pool_forget(struct pool *pool, uint64_t address)
     if (node)
         pool_index_remove(&pool->index, node, &removed);
     leave_and_free(pool, &removed);
+}
+
+void pool_vacate(struct pool *pool, const struct pool_block *stale)
+{
+    struct pool_removed removed = {0};
+    uint64_t granule = granule_of(stale->address);
+
+    if (stale->is_beside_stale || !pool_begin_release(pool))
+        return;
+    if (enter(pool)) {
+        for (struct pool_node *node = first_in_granule(pool, granule), *next; node; node = next) {
+            next = if_in_granule(address_tree_next(&node->range), granule);
+            node->block.is_beside_stale = true;
+            if (node->state == NODE_IDLE)
+                pool_index_remove(&pool->index, node, &removed);
+        }
+        leave(pool);
+    }
+    for (const struct address_range *range = removed.nodes; range; range = range->next_removed)
+        release_idle(pool, &((const struct pool_node *)range)->block, POOL_EVICTED);
+    pool_index_free_removed(&removed);
+    pool_end_release(pool);
 }
 
 uint64_t pool_renew(struct pool *pool, uint64_t address)

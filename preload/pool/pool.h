@@ -74,10 +74,16 @@ enum pool_state pool_claim(struct pool *pool, uint64_t address, unsigned kinds,
 
 /*
  * Makes the claimed block at that address idle, with that ticket. Returns false if the pool is
- * abandoned. The caller must then release the block.
+ * abandoned, or the granule was vacated meanwhile. The caller must then release the block.
  */
 bool pool_keep(struct pool *pool, const struct pool_block *block, uint64_t now);
 void pool_forget(struct pool *pool, uint64_t address);
+
+/*
+ * The driver has got back a packed block with its bytes in it, and clears them only once its whole
+ * granule is free. So the pool keeps no block there from now on, until the granule has emptied.
+ */
+void pool_vacate(struct pool *pool, const struct pool_block *stale);
 
 /* Makes a forgotten block live again, after the driver has refused to free it. */
 void pool_adopt(struct pool *pool, const struct pool_block *block);

@@ -28,6 +28,7 @@ struct pool_block {
     void *owner;
     int device;
     bool is_reusable;
+    bool is_beside_stale; /* see pool_vacate */
 };
 
 enum { POOL_BATCH = 16 };

@@ -113,6 +113,19 @@ def test_a_reused_block_reads_as_zero_in_any_stream(shell, kind):
     assert process["pool"]["hits"] > 0 and process["copies"]["memset"]["count"] == 0
 
 
+@pytest.mark.parametrize("way", ["captured", "exported", "ordered"])
+def test_a_block_freed_past_the_pool_leaves_no_bytes_for_a_new_one(shell, way):
+    scenario, packed = f"new_block_beside_kept_ones {way}", {"SIM_PACKED": 1}
+    assert shell.profile(scenario, env=packed).stdout == "0\n"
+    assert shell.process()["pool"]["hits"] == 1
+
+
+@simulation_only
+def test_unfilled_that_new_block_does_hold_them(shell):
+    scenario, packed = "new_block_beside_kept_ones captured", {"SIM_PACKED": 1}
+    assert shell.profile(scenario, "--pool-fill", "none", env=packed).stdout == "1\n"
+
+
 def test_that_program_does_show_old_bytes(shell):
     assert shell.profile("counts_from_zero", "--pool-fill", "none").stdout != "0 wrong\n"
 

@@ -121,6 +121,42 @@ SCENARIO(counts_from_zero)
     printf("%d wrong\n", wrong);
 }
 
+static void free_past_the_pool(CUdeviceptr block, CUstream stream)
+{
+    CUgraph graph;
+
+    if (support_is("captured"))
+        MUST(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    if (support_is("exported"))
+        MUST(cuIpcGetMemHandle(&(CUipcMemHandle){{0}}, block));
+    MUST(support_is("ordered") ? cuMemFreeAsync(block, stream) : cuMemFree(block));
+    if (support_is("captured"))
+        MUST(cuStreamEndCapture(stream, &graph));
+    MUST(cuCtxSynchronize());
+}
+
+/* Every block is freed, so the driver alone would have cleared their granule. */
+SCENARIO(new_block_beside_kept_ones)
+{
+    CUstream stream = support_stream();
+    CUdeviceptr used = allocate(8 * KIB), early = allocate(KIB), late = allocate(2 * KIB);
+
+    support_launch(bump, used, 8 * KIB, 0, NULL);
+    MUST(cuMemFree(early));
+    free_past_the_pool(used, stream);
+
+    CUdeviceptr newcomer = allocate(16 * KIB);
+
+    MUST(cuMemFree(late));
+    MUST(cuMemFree(newcomer));
+
+    CUdeviceptr fresh = allocate(4 * KIB);
+
+    printf("%u\n", support_read(fresh));
+    MUST(cuMemFree(fresh));
+    MUST(cuMemFree(allocate(4 * KIB)));
+}
+
 SCENARIO(hot_loop)
 {
     CUstream stream = support_stream();

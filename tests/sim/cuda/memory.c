@@ -88,6 +88,33 @@ void memory_unreserve(int device, uint64_t bytes)
     used[device] -= footprint(bytes);
 }
 
+/* Under SIM_PACKED, small device blocks share this granule, which is cleared when all are free. */
+static char *granule;
+
+static bool is_in_granule(uint64_t address)
+{
+    return granule && address - (uintptr_t)granule < GRANULE;
+}
+
+static bool is_vacant(uint64_t address, uint64_t bytes)
+{
+    return !tfind(&(struct block){.address = address, .bytes = bytes}, &by_address, compare);
+}
+
+static void *pack(const struct block *block)
+{
+    if (!switch_number("SIM_PACKED", 0) || block->memory != DEVICE || block->is_async)
+        return NULL;
+    if (!granule && !(granule = aligned_alloc(GRANULE, GRANULE)))
+        abort();
+    if (is_vacant((uintptr_t)granule, GRANULE))
+        memset(granule, 0, GRANULE);
+    for (size_t at = 0; block->bytes < GRANULE - at; at += ALIGNMENT)
+        if (is_vacant((uintptr_t)granule + at, block->bytes))
+            return granule + at;
+    return NULL;
+}
+
 static void release(struct block *block)
 {
     if (block->is_of_graph)
@@ -96,7 +123,8 @@ static void release(struct block *block)
         memory_unreserve(block->device, block->bytes);
     if (block->is_async && block->memory == DEVICE)
         stream_pools[block->device].reserved -= block->bytes;
-    munmap((void *)block->address, block->bytes);
+    if (!is_in_granule(block->address))
+        munmap((void *)block->address, block->bytes);
     memory_remove(block);
 }
 
@@ -153,7 +181,7 @@ static CUresult allocate(CUdeviceptr *address, struct block block)
     if (block.memory == DEVICE && !memory_reserve(block.device, block.bytes))
         return driver_leave(CUDA_ERROR_OUT_OF_MEMORY);
 
-    void *pages = map_pages(block.bytes);
+    void *packed = pack(&block), *pages = packed ? packed : map_pages(block.bytes);
 
     if (pages == MAP_FAILED) {
         memory_unreserve(block.device, block.memory == DEVICE ? block.bytes : 0);
