@@ -20,6 +20,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define START_PATIENCE_NS (10 * NS_PER_S)
 #define EXIT_PATIENCE_NS (10 * NS_PER_S)
@@ -38,15 +39,24 @@ static uint64_t attribute(CUdevice device, CUdevice_attribute which)
     return driver.device_attribute(&value, which, device) == CUDA_SUCCESS ? (uint64_t)value : 0;
 }
 
+/* The driver gives the memory's clock in kHz, as that of a bus with two transfers a cycle. */
+static uint64_t bandwidth_of(CUdevice device)
+{
+    return 2000 * attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+           attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+}
+
 /* Returns the memory of the smallest GPU. */
 static uint64_t describe_devices(void)
 {
+    char last_name[256] = "";
+    uint64_t clock_khz = 0, bandwidth = 0;
     size_t smallest = 0;
     int count = 0;
 
     driver.device_count(&count);
     for (CUdevice device = 0; device < count && device < TRACE_MAX_DEVICES; device++) {
-        char name[256] = "";
+        char name[sizeof last_name] = "";
         CUuuid uuid = {0};
         size_t memory = 0;
 
@@ -55,6 +65,12 @@ static uint64_t describe_devices(void)
         driver.device_memory(&memory, device);
         if (!smallest || memory < smallest)
             smallest = memory;
+        /* The driver can take a millisecond to give a clock, and GPUs of one model share theirs. */
+        if (!clock_khz || strcmp(name, last_name) != 0) {
+            clock_khz = attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+            bandwidth = bandwidth_of(device);
+            memcpy(last_name, name, sizeof name);
+        }
         devices_describe(
             &(struct record_device){
                 .ordinal = (uint64_t)device,
@@ -71,6 +87,8 @@ static uint64_t describe_devices(void)
                     attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
                 .reserved_shared =
                     attribute(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+                .clock_khz = clock_khz,
+                .bandwidth = bandwidth,
             },
             name, (const unsigned char *)uuid.bytes);
     }
