@@ -1,5 +1,6 @@
 report_sources += files(
-  'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'sample_charges.c',
+  'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'peaks.c',
+  'sample_charges.c',
 )
 foreach row : fs.read('analyses.def').split('\n')
   if row.startswith('ANALYSIS(')

@@ -26,7 +26,7 @@ RECORDS = {
     "device": (
         24,
         "ordinal name uuid memory major minor multiprocessors"
-        " max_threads max_blocks registers shared reserved_shared",
+        " max_threads max_blocks registers shared reserved_shared clock_khz bandwidth",
     ),
     "symbol": (25, "module offset function file line is_inlined"),
     "alloc": (
