@@ -15,8 +15,7 @@ static const char help[] =
     "Usage: cuprof pack [OPTIONS] [TRACE|DIR...]\n"
     "Writes one compressed file, with source lines resolved, that every command reads anywhere.\n\n"
     "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n"
-    "      --source             also pack the source around each of your lines, for the "
-    "page\n" RUN_HELP "\n"
+    "      --source             also pack the source around each of your lines\n" RUN_HELP "\n"
     "Example:\n"
     "  cuprof pack -o run" PACK_SUFFIX " && scp run" PACK_SUFFIX " laptop:\n";
 
@@ -109,19 +108,25 @@ static void append_excerpt(struct copy *copy, const struct frame *frame)
     arena_free(&arena);
 }
 
+static void append_excerpts(struct copy *copy, struct frames frames)
+{
+    FRAMES_EACH(frame, frames)
+        if (frame->file && frame->line && frame_is_users(frame) &&
+            is_first(copy, &copy->excerpts, frame->file, frame->line))
+            append_excerpt(copy, frame);
+}
+
 /* Which lines a report will name depends on its cut, so all of the user's are taken. */
 static void append_source(struct copy *copy)
 {
     struct replay *replay = copy->profile->replay;
+    struct inlined_calls inlined = {0};
 
-    for (uint64_t id = 1; id <= replay->catalog.stacks.count; id++) {
-        const struct stack *stack = replay_stack(replay, id);
-
-        FRAMES_EACH(frame, stack->frames)
-            if (frame->file && frame->line && frame_is_users(frame) &&
-                is_first(copy, &copy->excerpts, frame->file, frame->line))
-                append_excerpt(copy, frame);
-    }
+    for (uint64_t id = 1; id <= replay->catalog.stacks.count; id++)
+        append_excerpts(copy, replay_stack(replay, id)->frames);
+    VEC_EACH(definition, replay->catalog.by_type[RECORD_INSTRUCTION])
+        append_excerpts(copy, inlined_frames(&inlined, &replay->lines.resolver,
+                                             &(*definition)->record.instruction));
     if (!copy->last_source_line)
         complain("%s: no source file is at hand, so none is packed", replay_process_name(replay));
 }

@@ -88,6 +88,15 @@ const struct stack *lines_stack(struct lines *lines, uint64_t id)
     return stack;
 }
 
+const struct stack *lines_made_stack(struct lines *lines, struct frames frames)
+{
+    struct stack *stack = ARENA_NEW(lines->resolver.catalog->arena, struct stack);
+
+    stack->frames = frames;
+    stack->line = line_of(lines, stack);
+    return stack;
+}
+
 const struct stack *lines_known_stack(const struct lines *lines, uint64_t id)
 {
     const struct stack_definition *definition = catalog_stack(lines->resolver.catalog, id);

@@ -27,6 +27,9 @@ struct lines {
 /* Never NULL: id 0 and unknown ids give a stack with no frames. */
 const struct stack *lines_stack(struct lines *lines, uint64_t id);
 
+/* One that the trace does not hold, and so has id 0. Only once the replay is over. */
+const struct stack *lines_made_stack(struct lines *lines, struct frames frames);
+
 /* NULL unless some event has used this stack. */
 const struct stack *lines_known_stack(const struct lines *lines, uint64_t id);
 

@@ -202,7 +202,7 @@ bool frame_is_entry_point(const struct frame *frame)
 
 bool frame_is_users(const struct frame *frame)
 {
-    return frame->owner == OWNER_USER && (frame->module || frame->is_script) &&
+    return frame->owner == OWNER_USER && (frame->module || frame->file || frame->is_script) &&
            !frame_is_entry_point(frame);
 }
 

@@ -8,6 +8,13 @@
 
 enum { LARGEST_FILE = 16 << 20, LONGEST_LINE = 400 };
 
+static const char *suffix_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot ? dot + 1 : "";
+}
+
 /* A trace may come from anyone, and must not be able to put just any file on a page. */
 static bool is_source(const char *path)
 {
@@ -15,27 +22,31 @@ static bool is_source(const char *path)
         "c",   "cc", "cpp", "cxx", "c++", "cu",  "cuh", "h",   "hh",  "hpp", "hxx", "inl", "ipp",
         "tpp", "f",  "for", "f77", "f90", "f95", "f03", "f08", "cuf", "py",  "pyx", "rs",  "jl",
     };
-    const char *dot = strrchr(path, '.');
 
-    for (size_t i = 0; dot && i < COUNT_OF(suffixes); i++)
-        if (strcasecmp(dot + 1, suffixes[i]) == 0)
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (strcasecmp(suffix_of(path), suffixes[i]) == 0)
             return path[0] == '/';
     return false;
 }
 
-/* When the frame's code was fixed: at the build of its binary, or else at the start of the run. */
+/*
+ * When the frame's code was fixed: at the build of its binary, or else at the start of the run. A
+ * line inside a kernel names no binary, so the newest of the user's stands for it.
+ */
 static uint64_t fixed_at(const struct replay *replay, const struct frame *frame)
 {
-    uint64_t started = replay->header.identity.started_unix_ns;
+    bool is_in_kernel =
+        !frame->module && !frame->is_script && strcmp(suffix_of(frame->file), "py") != 0;
+    uint64_t built = 0;
 
     VEC_EACH(definition, replay->catalog.by_type[RECORD_MODULE]) {
         const struct record_module *module = &(*definition)->record.module;
+        const char *path = catalog_string_or(&replay->catalog, module->path, "?"), *name;
 
-        if (frame->module && module->modified &&
-            frame->module == catalog_string(&replay->catalog, module->path))
-            return module->modified;
+        if (is_in_kernel ? owners_of_module(path, &name) == OWNER_USER : frame->module == path)
+            built = larger(built, module->modified);
     }
-    return started;
+    return built ? built : replay->header.identity.started_unix_ns;
 }
 
 static struct excerpt empty_around(const struct frame *frame)
@@ -117,4 +128,20 @@ struct excerpt excerpt_of(struct arena *arena, const struct replay *replay,
         has_lines(frame) ? excerpt_of_pack(arena, &replay->catalog, frame) : (struct excerpt){0};
 
     return packed.lines.count ? packed : excerpt_of_file(arena, replay, frame);
+}
+
+const char *excerpt_line(struct arena *arena, const struct replay *replay,
+                         const struct frame *frame)
+{
+    struct excerpt excerpt = excerpt_of(arena, replay, frame);
+
+    if (!excerpt.lines.count)
+        return NULL;
+
+    const char *line = excerpt.lines.at[frame->line - excerpt.first];
+    char *words = arena_format(arena, "%s", line + strspn(line, " \t"));
+
+    for (char *tab = words; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return *words ? words : NULL;
 }

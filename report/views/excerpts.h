@@ -14,3 +14,7 @@ struct excerpt {
 /* Only the user's own frames have one, and only files named as source code are opened. */
 struct excerpt excerpt_of(struct arena *arena, const struct replay *replay,
                           const struct frame *frame);
+
+/* The frame's own line without its indent, or NULL if it is not at hand. */
+const char *excerpt_line(struct arena *arena, const struct replay *replay,
+                         const struct frame *frame);

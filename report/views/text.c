@@ -1,7 +1,10 @@
 /* The report for a terminal. */
 #include "report/util/escape.h"
 #include "report/views/account.h"
+#include "report/views/excerpts.h"
 #include "report/views/views.h"
+
+#include <inttypes.h>
 
 enum { CHART_ROWS = 5, FINDING_INDENT = 5, SAVING_WIDTH = 10, MAX_JOB_NOTES = 12 };
 
@@ -94,8 +97,25 @@ static void draw_footnotes(const struct view *view, const struct finding *first,
     arena_free(&arena);
 }
 
+static void draw_source(const struct view *view, size_t indent, const struct replay *replay,
+                        const struct frame *frame)
+{
+    struct arena arena = {0};
+    const char *words = excerpt_line(&arena, replay, frame);
+
+    if (words) {
+        fprintf(view->out, "%*s", (int)indent, "");
+        text_style(view, DIM);
+        escape_fit(view->out, arena_format(&arena, "%" PRIu32 " | %s", frame->line, words),
+                   view->width - indent);
+        text_style(view, PLAIN);
+        fputc('\n', view->out);
+    }
+    arena_free(&arena);
+}
+
 static void draw_finding(const struct view *view, size_t place, const struct finding *finding,
-                         const char *whose)
+                         const struct replay *replay, const char *whose)
 {
     struct arena arena = {0};
     size_t room = view->width - FINDING_INDENT - SAVING_WIDTH;
@@ -112,6 +132,8 @@ static void draw_finding(const struct view *view, size_t place, const struct fin
     fprintf(view->out, "\n%*s", FINDING_INDENT, "");
     text_paragraph(view, FINDING_INDENT,
                    arena_format(&arena, "%s%s  [%s]", finding->evidence, whose, finding->rule));
+    if (finding->line)
+        draw_source(view, FINDING_INDENT, replay, finding->line->location.frame);
     fprintf(view->out, "%*s", FINDING_INDENT, "");
     text_paragraph(view, FINDING_INDENT, finding->advice);
     if (view->shows_stacks)
@@ -213,7 +235,7 @@ static void draw_process(const struct view *view, struct profile *profile)
             view, count ? NULL : account_all_clear(&profile->replay->arena, &profile->model),
             verdict->suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
-            draw_finding(view, i + 1, &verdict->findings.at[i], "");
+            draw_finding(view, i + 1, &verdict->findings.at[i], profile->replay, "");
         draw_more(view, count);
         if (count < verdict->findings.count)
             draw_footnotes(view, &verdict->findings.at[count], verdict->findings.count - count);
@@ -243,6 +265,7 @@ static void draw_job(const struct view *view, struct job *job)
                             suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
             draw_finding(view, i + 1, job->findings.at[i]->finding,
+                         job->findings.at[i]->rank->profile->replay,
                          account_finding_whose(&job->arena, job->findings.at[i]));
         draw_more(view, count);
         if (count < job->findings.count)
