@@ -9,8 +9,9 @@ struct finding {
     enum rule_id id;         /* ...the row, both of which verdict_add fills in */
     const struct line *line; /* NULL if it is about no one line */
     const struct stack *stack;
-    const struct site *site; /* if it is about one, which may say more than the line */
-    const struct rank *rank; /* of a job's finding that is about one process */
+    const struct site *site;     /* if it is about one, which may say more than the line */
+    const struct rank *rank;     /* of a job's finding that is about one process */
+    const struct kernel *kernel; /* if it is about the inside of one, or its launch's shape */
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
