@@ -41,7 +41,8 @@ struct sample_buffer {
 
 struct pc_sampler {
     CUcontext context;
-    uint32_t reason_name[MAX_REASON_INDEX]; /* 0 for counters that repeat others */
+    uint32_t reason_name[MAX_REASON_INDEX]; /* 0 for counters that are no reason */
+    bool is_not_issued[MAX_REASON_INDEX];   /* it counts some of its reason's samples again */
     /* CUPTI fills the first by itself, and moves from there to the second when asked. */
     struct sample_buffer *configured, *drained;
 };
@@ -81,7 +82,6 @@ static struct sample_buffer *samples_new(size_t reasons)
     return samples;
 }
 
-/* Keeps the plain stall reasons. The "_not_issued" ones count the same samples a second time. */
 static CUptiResult choose_reasons(struct pc_sampler *sampler, uint32_t *chosen, size_t *count)
 {
     size_t all = 0;
@@ -104,10 +104,13 @@ static CUptiResult choose_reasons(struct pc_sampler *sampler, uint32_t *chosen, 
             list->name});
     *count = 0;
     for (size_t i = 0; result == CUPTI_SUCCESS && i < all && *count < MAX_REASONS; i++) {
-        const char *name = list->text[i];
+        char *name = list->text[i], *suffix = strstr(name, "_not_issued");
 
-        if (list->index[i] >= MAX_REASON_INDEX || strstr(name, "_not_issued"))
+        if (list->index[i] >= MAX_REASON_INDEX)
             continue;
+        if (suffix)
+            *suffix = '\0';
+        sampler->is_not_issued[list->index[i]] = suffix != NULL;
         chosen[(*count)++] = list->index[i];
         if (strncmp(name, REASON_PREFIX, strlen(REASON_PREFIX)) == 0)
             sampler->reason_name[list->index[i]] = intern_string(name + strlen(REASON_PREFIX));
@@ -148,6 +151,18 @@ static CUptiResult configure(struct pc_sampler *sampler)
         sizeof attributes / sizeof *attributes, attributes});
 }
 
+static uint32_t not_issued_at(const struct pc_sampler *sampler, const CUpti_PCSamplingPCData *pc,
+                              uint32_t name)
+{
+    for (size_t i = 0; i < pc->stallReasonCount && i < MAX_REASONS; i++) {
+        uint32_t index = pc->stallReason[i].pcSamplingStallReasonIndex % MAX_REASON_INDEX;
+
+        if (sampler->is_not_issued[index] && sampler->reason_name[index] == name)
+            return pc->stallReason[i].samples;
+    }
+    return 0;
+}
+
 static void record_samples(const struct pc_sampler *sampler, CUpti_PCSamplingData *data)
 {
     uint64_t now = recorder_now(), total = 0;
@@ -158,16 +173,18 @@ static void record_samples(const struct pc_sampler *sampler, CUpti_PCSamplingDat
 
         for (size_t j = 0; j < pc->stallReasonCount && j < MAX_REASONS; j++) {
             CUpti_PCSamplingStallReason stall = pc->stallReason[j];
-            uint32_t name =
-                sampler->reason_name[stall.pcSamplingStallReasonIndex % MAX_REASON_INDEX];
+            uint32_t index = stall.pcSamplingStallReasonIndex % MAX_REASON_INDEX;
+            uint32_t name = sampler->reason_name[index];
 
-            if (!name || !stall.samples)
+            if (!name || !stall.samples || sampler->is_not_issued[index])
                 continue;
             total += stall.samples;
-            recorder_write(&(struct record){RECORD_SAMPLES, .samples = {.time = now,
-                                                                        .instruction = instruction,
-                                                                        .reason = name,
-                                                                        .count = stall.samples}});
+            recorder_write(&(struct record){
+                RECORD_SAMPLES, .samples = {.time = now,
+                                            .instruction = instruction,
+                                            .reason = name,
+                                            .count = stall.samples,
+                                            .not_issued = not_issued_at(sampler, pc, name)}});
         }
     }
     if (total || data->droppedSamples)

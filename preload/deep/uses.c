@@ -4,7 +4,7 @@
 #include "common/util/address_tree.h"
 #include "common/util/heat.h"
 #include "common/util/lock.h"
-#include "preload/driver/driver.h"
+#include "preload/driver/functions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -84,51 +84,20 @@ void deep_use_unknown(void)
 }
 
 /* Structures are scanned too: Thrust, Kokkos and PyTorch pass their pointers inside functors. */
-static void scan(const char *bytes, size_t size)
+static void scan(void *unused, size_t offset, const void *bytes, size_t size)
 {
+    (void)unused;
+    (void)offset;
     for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
         uint64_t value;
 
-        memcpy(&value, bytes + at, sizeof value);
+        memcpy(&value, (const char *)bytes + at, sizeof value);
         deep_use(value);
     }
 }
 
-static void scan_packed(void **extra)
-{
-    const char *buffer = NULL;
-    const size_t *size = NULL;
-
-    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            size = extra[1];
-    }
-    if (buffer && size)
-        scan(buffer, *size);
-}
-
 COLD void deep_use_arguments(void *function, void **parameters, void **extra)
 {
-    size_t offset, size;
-
-    if (!parameters) {
-        if (extra)
-            scan_packed(extra);
-        return;
-    }
-    if (!driver.function_parameter || !driver.kernel_parameter) {
+    if (!functions_visit_arguments(function, parameters, extra, scan, NULL))
         deep_use_unknown();
-        return;
-    }
-
-    /* A launch takes a function or a context-free kernel, and each query refuses the other. */
-    __typeof__(driver.function_parameter) describe =
-        driver.function_parameter(function, 0, &offset, &size) == CUDA_SUCCESS
-            ? driver.function_parameter
-            : driver.kernel_parameter;
-
-    for (size_t i = 0; describe(function, i, &offset, &size) == CUDA_SUCCESS; i++)
-        scan(parameters[i], size);
 }

@@ -9,6 +9,7 @@
 #include "common/util/heat.h"
 #include "preload/deep/uses.h"
 #include "preload/frameworks/kokkos.h"
+#include "preload/hooks/arguments.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/submit.h"
 #include "preload/light/light.h"
@@ -136,6 +137,9 @@ HOT CUresult hook_launch(struct hooked_call *call)
     if (SELDOM(process.settings.deep) && result == CUDA_SUCCESS)
         deep_use_arguments(kernel.launch.handle, call_pointer(call, call->entry->source),
                            call_pointer(call, call->entry->options));
+    if (SELDOM(process.settings.level >= 3) && result == CUDA_SUCCESS && submit_is_recorded())
+        arguments_sample(&kernel.launch, call_pointer(call, call->entry->source),
+                         call_pointer(call, call->entry->options));
     return result;
 }
 

@@ -22,6 +22,7 @@ RECORDS = {
     "path": (7, "id parent name has_domain"),
     "instruction": (8, "id function offset file line line_table"),
     "line_table": (9, "id previous code_size"),
+    "arguments": (13, "id name gx gy gz bx by bz"),
     "source_line": (16, "id file line"),
     "device": (
         24,
@@ -58,7 +59,7 @@ RECORDS = {
     "window": (48, "time is_open"),
     "note": (49, "time kind text"),
     "loss": (50, "time count"),
-    "samples": (51, "time instruction reason count"),
+    "samples": (51, "time instruction reason count not_issued"),
     "sample_totals": (52, "time total dropped period overflowed"),
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
