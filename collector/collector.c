@@ -10,6 +10,7 @@
 #include "collector/recording/prelude.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/recording/variables.h"
 #include "collector/recording/window.h"
 #include "collector/sample_sources.h"
 #include "collector/stacks/python_attach.h"
@@ -69,6 +70,7 @@ bool collector_open(bool simulated)
     }
     ticks_start();
     window_update();
+    variables_record();
     unwind_load();
     python_attach();
     if (process.settings.level >= 2) {

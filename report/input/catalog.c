@@ -133,6 +133,8 @@ const char *catalog_add(struct catalog *catalog, const struct record *record)
         return define(catalog, record);
     if (record->type == RECORD_SYMBOL)
         return add_symbol(catalog, &record->symbol);
+    if (record->type == RECORD_VARIABLE)
+        VEC_PUSH(catalog->arena, catalog->variables, record->variable);
     if (record->type == RECORD_DIGEST)
         return add_digest(catalog, &record->digest);
     if (record->type == RECORD_STATE)
@@ -151,4 +153,12 @@ const struct record_device *catalog_device(const struct catalog *catalog, uint64
         if (device->ordinal == ordinal)
             return device;
     return &catalog->nothing.record.device;
+}
+
+const char *catalog_variable(const struct catalog *catalog, const char *name)
+{
+    VEC_EACH(variable, catalog->variables)
+        if (strcmp(catalog_string_or(catalog, variable->name, ""), name) == 0)
+            return catalog_string(catalog, variable->value);
+    return NULL;
 }

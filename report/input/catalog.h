@@ -33,6 +33,7 @@ struct catalog {
     VEC(struct raw_frame) frames; /* of all stacks, each once */
     struct map frame_numbers;     /* struct raw_frame to its index there, plus 1 */
     VEC(struct record_device) devices;
+    VEC(struct record_variable) variables;
     struct map symbols; /* struct raw_frame to struct packed_symbols */
     VEC(const struct packed_symbols *) symbol_list;
     struct definition nothing;
@@ -84,3 +85,6 @@ static inline struct stack_definition *catalog_stack(const struct catalog *catal
 size_t catalog_frames(const struct stack_definition *stack, uint64_t frames[TRACE_MAX_DEPTH]);
 
 const struct record_device *catalog_device(const struct catalog *catalog, uint64_t ordinal);
+
+/* The value that an environment variable had at cuInit. NULL if it had none, or is not recorded. */
+const char *catalog_variable(const struct catalog *catalog, const char *name);

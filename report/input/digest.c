@@ -141,6 +141,8 @@ static void put_digest(struct slot_writer *out, const struct catalog *catalog,
         put_stack(out, catalog, id);
     VEC_EACH(device, catalog->devices)
         put(out, &(struct record){RECORD_DEVICE, .device = *device});
+    VEC_EACH(variable, catalog->variables)
+        put(out, &(struct record){RECORD_VARIABLE, .variable = *variable});
     VEC_EACH(packed, catalog->symbol_list)
         VEC_EACH(symbol, (*packed)->frames)
             put(out, &(struct record){RECORD_SYMBOL, .symbol = *symbol});
