@@ -1,5 +1,6 @@
 #include "collector/cupti/activity.h"
 
+#include "collector/code/leading_kernels.h"
 #include "collector/cupti/graph_launches.h"
 #include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
@@ -304,9 +305,13 @@ static void convert_work(const CUpti_Activity *activity, struct activity_work *w
     if (!place(work, offset, &at))
         return;
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        write_kernel(work, &at, intern_shape(kernel, at.origin.label),
+        uint32_t shape = intern_shape(kernel, at.origin.label);
+
+        write_kernel(work, &at, shape,
                      (kernel->graphId ? WORK_IN_GRAPH : 0) |
                          (parents_include(kernel->name) ? WORK_HAS_CHILDREN : 0));
+        leading_kernels_describe(shape, kernel->name, kernel->registersPerThread);
+        leading_kernels_count(shape, at.duration);
     } else if (activity->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
         const graph_activity *graph = (const void *)activity;
         char name[32];

@@ -1,6 +1,6 @@
 #include "collector/cupti/locals.h"
 
-#include "collector/cupti/cubin_file.h"
+#include "collector/code/cubin_file.h"
 #include "collector/recording/hash.h"
 
 #include <stdatomic.h>
@@ -8,30 +8,17 @@
 
 enum { SLOTS = 1 << 17, PROBES = 32 };
 
-/* A kernel's stack size takes in its callees' frames, and is -1 if they recurse. */
-enum { FRAME_SIZE = 0x11, STACK_SIZE = 0x12, REGISTER_COUNT = 0x2f };
+enum { ANY_REGISTERS = 0 };
 
-/* A thread can have 512 KiB. */
-#define BYTES_MASK ((UINT64_C(1) << 20) - 1)
-
-/* The driver gives a kernel at least 16 registers, and more if it calls printf or the like. */
-enum { FEWEST_REGISTERS = 16, ANY_REGISTERS = 0 };
-
-struct kernel_needs {
-    uint32_t registers, bytes;
-};
+#define BYTES_MASK ((uint64_t)CUBIN_MOST_LOCAL_BYTES)
 
 /* A key's high bits and the bytes in one word. */
 static _Atomic uint64_t known[SLOTS];
 static atomic_bool any_has_some;
 
-/* The linker puts a prefix before the mangled name of a static kernel. */
-static uint64_t key_of(const char *name, uint32_t registers)
+static uint64_t key_of(uint64_t name, uint32_t registers)
 {
-    const char *mangled = strncmp(name, "__nv_", strlen("__nv_")) == 0 ? strstr(name, "__Z") : NULL;
-
-    name = mangled ? mangled + 1 : name;
-    return hash_bytes(name, strlen(name), registers) | UINT64_C(1) << 63;
+    return hash_pair(name, registers) | UINT64_C(1) << 63;
 }
 
 /* The key's slot, or else a free one, or else one that says no more than its absence would. */
@@ -64,54 +51,21 @@ static void note(uint64_t key, uint64_t bytes)
         any_has_some = true;
 }
 
-static struct byte_run attributes_of_all(const struct cubin_view *cubin)
-{
-    Elf64_Shdr section;
-
-    for (uint64_t i = 0; cubin_read_section(cubin, i, &section); i++)
-        if (strcmp(cubin_string_at(cubin->section_names, section.sh_name), ".nv.info") == 0)
-            return cubin_contents_of(cubin, i);
-    return (struct byte_run){0};
-}
-
-static void read_needs(struct byte_run attributes, struct kernel_needs *needs, size_t count)
-{
-    struct cubin_attribute attribute;
-    struct {
-        uint32_t symbol, value;
-    } entry;
-
-    while (cubin_next_attribute(&attributes, &attribute)) {
-        if (!read_at(attribute.data, 0, &entry, sizeof entry) || entry.symbol >= count)
-            continue;
-        if (attribute.kind == REGISTER_COUNT)
-            needs[entry.symbol].registers =
-                entry.value > FEWEST_REGISTERS ? entry.value : FEWEST_REGISTERS;
-        else if ((attribute.kind == FRAME_SIZE || attribute.kind == STACK_SIZE) &&
-                 entry.value <= BYTES_MASK && entry.value > needs[entry.symbol].bytes)
-            needs[entry.symbol].bytes = entry.value;
-    }
-}
-
 void locals_find_in(const void *bytes, size_t size)
 {
     struct cubin_view cubin = {.whole = {bytes, bytes ? size : 0}};
+    size_t count;
+    struct function_needs *needs = cubin_open(&cubin) ? cubin_read_needs(&cubin, &count) : NULL;
     Elf64_Sym symbol;
-    size_t count = cubin_open(&cubin) ? cubin.symbols.size / sizeof symbol : 0;
-    struct kernel_needs *needs = count ? calloc(count, sizeof *needs) : NULL;
 
-    if (!needs)
-        return;
-    read_needs(attributes_of_all(&cubin), needs, count);
-    for (size_t i = 0; i < count; i++) {
-        if (!needs[i].registers ||
-            !read_at(cubin.symbols, i * sizeof symbol, &symbol, sizeof symbol))
+    for (size_t i = 0; needs && cubin_read_symbol(&cubin, i, &symbol); i++) {
+        if (!needs[i].registers)
             continue;
 
-        const char *name = cubin_string_at(cubin.symbol_names, symbol.st_name);
+        uint64_t name = cubin_name_hash(cubin_string_at(cubin.symbol_names, symbol.st_name));
 
-        note(key_of(name, needs[i].registers), needs[i].bytes);
-        note(key_of(name, ANY_REGISTERS), needs[i].bytes);
+        note(key_of(name, needs[i].registers), needs[i].local_bytes);
+        note(key_of(name, ANY_REGISTERS), needs[i].local_bytes);
     }
     free(needs);
 }
@@ -130,7 +84,7 @@ uint32_t locals_of(const char *kernel, uint32_t registers)
     if (!any_has_some || !kernel)
         return 0;
 
-    uint64_t word = recall(key_of(kernel, registers));
+    uint64_t name = cubin_name_hash(kernel), word = recall(key_of(name, registers));
 
-    return (uint32_t)((word ? word : recall(key_of(kernel, ANY_REGISTERS))) & BYTES_MASK);
+    return (uint32_t)((word ? word : recall(key_of(name, ANY_REGISTERS))) & BYTES_MASK);
 }

@@ -1,18 +1,14 @@
 #include "collector/cupti/parents.h"
 
-#include "collector/cupti/cubin_file.h"
+#include "collector/code/cubin_file.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/*
- * Each function has a section of attributes, named after it. One attribute lists the symbols
- * outside the cubin that the function reaches, through its callees too.
- */
+/* Each function has a section of attributes, named after it. */
 #define ATTRIBUTES_OF ".nv.info."
-enum { EXTERNAL_SYMBOLS = 0x0f };
 
 struct parent {
     struct parent *next;
@@ -27,8 +23,7 @@ static bool is_launcher(const struct cubin_view *cubin, uint64_t index)
 {
     Elf64_Sym symbol;
 
-    if (!read_at(cubin->symbols, index * sizeof symbol, &symbol, sizeof symbol) ||
-        symbol.st_shndx != SHN_UNDEF)
+    if (!cubin_read_symbol(cubin, index, &symbol) || symbol.st_shndx != SHN_UNDEF)
         return false;
 
     const char *name = cubin_string_at(cubin->symbol_names, symbol.st_name);
@@ -42,7 +37,7 @@ static bool reaches_launcher(const struct cubin_view *cubin, struct byte_run att
     uint32_t symbol;
 
     while (cubin_next_attribute(&attributes, &attribute))
-        for (uint64_t i = 0; attribute.kind == EXTERNAL_SYMBOLS &&
+        for (uint64_t i = 0; attribute.kind == ATTRIBUTE_EXTERNAL_SYMBOLS &&
                              read_at(attribute.data, i * sizeof symbol, &symbol, sizeof symbol);
              i++)
             if (is_launcher(cubin, symbol))

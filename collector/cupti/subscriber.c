@@ -1,6 +1,7 @@
 #include "collector/cupti/subscriber.h"
 
 #include "collector/annotations/ranges.h"
+#include "collector/code/cubins.h"
 #include "collector/cupti/buffers.h"
 #include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
@@ -61,6 +62,7 @@ COLD static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         parents_find_in(module->pCubin, module->cubinSize);
         locals_find_in(module->pCubin, module->cubinSize);
+        cubins_keep(module->pCubin, module->cubinSize);
     }
     if (listener)
         listener(id, resource);

@@ -1,5 +1,6 @@
 #include "report/symbols/inlined.h"
 
+#include "report/input/parts.h"
 #include "report/symbols/device_owners.h"
 #include "report/symbols/names.h"
 
@@ -22,6 +23,7 @@ struct source_row {
 struct source_rows {
     struct source_row *at;
     size_t count;
+    size_t sure_count; /* later rows have their line, and no caller */
 };
 
 #define SECTION_NAMES "\0.debug_line"
@@ -34,27 +36,9 @@ struct table_image {
     uint8_t table[];
 };
 
-/* 0 if the parts are not a table, or are more than a process writes. */
-static size_t table_size(struct inlined_calls *calls, const struct catalog *catalog, uint64_t id)
+static struct table_image *image_of(struct byte_run table)
 {
-    size_t size = 0;
-
-    while (id) {
-        const struct record *part = catalog_get(catalog, RECORD_LINE_TABLE, id);
-
-        size += part->size;
-        calls->table_bytes += part->size;
-        if (!part->size || part->line_table.previous >= id || size > TRACE_MAX_LINE_TABLE ||
-            calls->table_bytes > TRACE_MAX_LINE_TABLES)
-            return 0;
-        id = part->line_table.previous;
-    }
-    return size;
-}
-
-static struct table_image *image_of(const struct catalog *catalog, uint64_t id, size_t size)
-{
-    struct table_image *image = checked_realloc(NULL, 1, sizeof *image + size);
+    struct table_image *image = checked_realloc(NULL, 1, sizeof *image + table.size);
 
     *image = (struct table_image){
         .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
@@ -72,16 +56,10 @@ static struct table_image *image_of(const struct catalog *catalog, uint64_t id, 
         .sections[2] = {.sh_name = 1,
                         .sh_type = SHT_PROGBITS,
                         .sh_offset = offsetof(struct table_image, table),
-                        .sh_size = size},
+                        .sh_size = table.size},
         .names = SECTION_NAMES,
     };
-    while (id) {
-        const struct record *part = catalog_get(catalog, RECORD_LINE_TABLE, id);
-
-        size -= part->size;
-        memcpy(image->table + size, part->data, part->size);
-        id = part->line_table.previous;
-    }
+    memcpy(image->table, table.at, table.size);
     return image;
 }
 
@@ -112,6 +90,7 @@ static bool copy_rows(struct inlined_calls *calls, struct arena *arena, Dwarf_Li
     struct map copies = {0};
     bool is_sound = true;
 
+    rows->sure_count = rows->count;
     rows->at = arena_alloc(arena, rows->count * sizeof *rows->at);
     for (size_t i = 0; is_sound && i < rows->count; i++) {
         Dwarf_Line *line = dwarf_onesrcline(lines, i), *context = dwarf_linecontext(lines, line);
@@ -125,12 +104,14 @@ static bool copy_rows(struct inlined_calls *calls, struct arena *arena, Dwarf_Li
         dwarf_lineendsequence(line, &is_end);
         row->file = file && !is_end ? file_of(calls, arena, file) : NULL;
         row->line = (uint32_t)number;
-        row->caller = map_find(&copies, &context, sizeof(Dwarf_Line *));
-        is_sound = file && (!context || (row->caller && row->caller->file));
+        row->caller =
+            i < rows->sure_count ? map_find(&copies, &context, sizeof(Dwarf_Line *)) : NULL;
+        is_sound =
+            file && (!context || i >= rows->sure_count || (row->caller && row->caller->file));
         /* ptxas does not count a row that it repeats, so later ones name the wrong callers. */
-        if (i > 0 && is_repeat(row, row - 1)) {
-            row->file = NULL;
-            rows->count = i + 1;
+        if (i > 0 && i < rows->sure_count && is_repeat(row, row - 1)) {
+            row->caller = NULL;
+            rows->sure_count = i;
         }
         *map_slot(&copies, &scratch, &line, sizeof(Dwarf_Line *)) = row;
     }
@@ -140,17 +121,17 @@ static bool copy_rows(struct inlined_calls *calls, struct arena *arena, Dwarf_Li
 
 /* No rows if the table is damaged. */
 static struct source_rows *read_rows(struct inlined_calls *calls, const struct catalog *catalog,
-                                     uint64_t id)
+                                     struct byte_run table)
 {
     struct source_rows *rows = ARENA_NEW(catalog->arena, struct source_rows);
-    size_t size = table_size(calls, catalog, id);
 
-    if (!size)
+    calls->table_bytes += table.size;
+    if (!table.size || calls->table_bytes > TRACE_MAX_CODE)
         return rows;
     elf_version(EV_CURRENT);
 
-    struct table_image *image = image_of(catalog, id, size);
-    Elf *elf = elf_memory((char *)image, sizeof *image + size);
+    struct table_image *image = image_of(table);
+    Elf *elf = elf_memory((char *)image, sizeof *image + table.size);
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *unit = NULL;
     Dwarf_Lines *lines;
@@ -181,22 +162,37 @@ static const struct source_row *row_at(const struct source_rows *rows, uint64_t 
     return low && rows->at[low - 1].file ? &rows->at[low - 1] : NULL;
 }
 
+static const struct source_rows *rows_of(struct inlined_calls *calls, const struct catalog *catalog,
+                                         uint64_t id)
+{
+    struct joined_parts *table = parts_join(catalog, RECORD_LINE_TABLE, id);
+
+    if (!table->derived)
+        table->derived = read_rows(calls, catalog, table->bytes);
+    return table->derived;
+}
+
+static bool is_past_kernel(const struct catalog *catalog, uint64_t id, uint64_t offset)
+{
+    const struct definition *table = catalog_find(catalog, RECORD_LINE_TABLE, id);
+
+    return table && offset >= table->record.line_table.code_size;
+}
+
 /* NULL unless the table puts the instruction on the line that CUPTI gave it. */
 static const struct source_row *find_row(struct inlined_calls *calls, struct resolver *resolver,
                                          const struct record_instruction *instruction,
                                          const char *file)
 {
     const struct catalog *catalog = resolver->catalog;
-    struct definition *table = catalog_find(catalog, RECORD_LINE_TABLE, instruction->line_table);
 
-    if (table && instruction->offset >= table->record.line_table.code_size)
+    if (is_past_kernel(catalog, instruction->line_table, instruction->offset))
         return NULL;
-    if (table && !table->derived)
-        table->derived = read_rows(calls, catalog, instruction->line_table);
 
-    const struct source_row *row = table ? row_at(table->derived, instruction->offset) : NULL;
+    const struct source_rows *rows = rows_of(calls, catalog, instruction->line_table);
+    const struct source_row *row = row_at(rows, instruction->offset);
 
-    if (row && row->line == instruction->line &&
+    if (row && row < rows->at + rows->sure_count && row->line == instruction->line &&
         strcmp(names_basename(row->file->path), names_basename(file)) == 0)
         return row;
     if (!calls->has_warned)
@@ -207,26 +203,17 @@ static const struct source_row *find_row(struct inlined_calls *calls, struct res
     return NULL;
 }
 
-struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resolver,
-                             const struct record_instruction *instruction)
+static struct frames frames_from(struct resolver *resolver, const struct source_row *row,
+                                 uint64_t offset)
 {
-    const char *file = catalog_string(resolver->catalog, instruction->file);
     struct arena *arena = resolver->catalog->arena;
     size_t indexes[TRACE_MAX_DEPTH], count = 0;
 
-    if (!file)
-        return (struct frames){0};
-
-    const struct source_row *found =
-        instruction->line_table ? find_row(calls, resolver, instruction, file) : NULL;
-    struct source_row own = {instruction->offset, file_of(calls, arena, file),
-                             (uint32_t)instruction->line, found ? found->caller : NULL};
-
-    for (const struct source_row *row = &own; row && count < TRACE_MAX_DEPTH; row = row->caller) {
+    for (; row && count < TRACE_MAX_DEPTH; row = row->caller) {
         struct frame *frame = ARENA_NEW(arena, struct frame);
 
         *frame = (struct frame){.file = row->file->path,
-                                .offset = instruction->offset,
+                                .offset = offset,
                                 .line = row->line,
                                 .is_inlined = row->caller != NULL,
                                 .owner = row->file->owner};
@@ -234,6 +221,33 @@ struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resol
         VEC_PUSH(arena, resolver->table.list, frame);
     }
     return stacks_frames(resolver, indexes, count);
+}
+
+struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resolver,
+                             const struct record_instruction *instruction)
+{
+    const char *file = catalog_string(resolver->catalog, instruction->file);
+
+    if (!file)
+        return (struct frames){0};
+
+    const struct source_row *found =
+        instruction->line_table ? find_row(calls, resolver, instruction, file) : NULL;
+    struct source_row own = {instruction->offset, file_of(calls, resolver->catalog->arena, file),
+                             (uint32_t)instruction->line, found ? found->caller : NULL};
+
+    return frames_from(resolver, &own, instruction->offset);
+}
+
+struct frames inlined_frames_at(struct inlined_calls *calls, struct resolver *resolver,
+                                uint64_t line_table, uint64_t offset)
+{
+    const struct catalog *catalog = resolver->catalog;
+    const struct source_row *row = !line_table || is_past_kernel(catalog, line_table, offset)
+                                       ? NULL
+                                       : row_at(rows_of(calls, catalog, line_table), offset);
+
+    return row && row->line ? frames_from(resolver, row, offset) : (struct frames){0};
 }
 
 const struct frame *inlined_caller(const struct frames *frames)

@@ -19,5 +19,9 @@ struct inlined_calls {
 struct frames inlined_frames(struct inlined_calls *calls, struct resolver *resolver,
                              const struct record_instruction *instruction);
 
+/* The same for any offset in a kernel, sampled or not. */
+struct frames inlined_frames_at(struct inlined_calls *calls, struct resolver *resolver,
+                                uint64_t line_table, uint64_t offset);
+
 /* The first frame of the user's above the instruction's own, or NULL. */
 const struct frame *inlined_caller(const struct frames *frames);

@@ -1,15 +1,12 @@
-#include "collector/cupti/line_table.h"
+#include "collector/code/line_table.h"
 
-#include "collector/cupti/byte_run.h"
 #include "common/trace/codec.h"
 
-#include <elf.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { EXTENDED = 0, FIXED_ADVANCE = 9 };
-enum { END_SEQUENCE = 1, SET_ADDRESS = 2, INLINED_CALL = 0x90 };
+enum { END_SEQUENCE = 1, SET_ADDRESS = 2 };
 enum { IS_KERNEL = 0x10 }; /* in a symbol's st_other */
 
 /* A sequence of rows opens with these bytes, and then its function's address. */
@@ -23,12 +20,6 @@ struct __attribute__((packed)) line_header {
     uint8_t instruction_length, default_is_statement, line_base, line_range, opcode_base;
 };
 
-struct kernel_relocation {
-    struct byte_run lines, symbols;
-    Elf64_Sym kernel;
-    uint64_t place; /* in `lines` */
-};
-
 static bool holds_at(struct byte_run whole, uint64_t offset, const void *bytes, size_t size)
 {
     struct byte_run part = part_of(whole, offset, size);
@@ -36,70 +27,27 @@ static bool holds_at(struct byte_run whole, uint64_t offset, const void *bytes, 
     return part.at && memcmp(part.at, bytes, size) == 0;
 }
 
-/* All zeros if there is no such section. */
-static Elf64_Shdr section_header(struct byte_run cubin, const Elf64_Ehdr *elf, uint64_t index)
+/* Finds the one place in .debug_line that is to get the symbol's address. */
+static bool find_place(const struct cubin_view *cubin, struct byte_run lines, uint32_t symbol,
+                       uint64_t *place)
 {
-    Elf64_Shdr header = {0};
+    Elf64_Shdr section;
+    size_t found = 0;
 
-    if (index < elf->e_shnum)
-        read_at(cubin, elf->e_shoff + index * sizeof header, &header, sizeof header);
-    return header;
-}
-
-/* Not by the relocations' sh_link, which is wrong in cubins from CUDA 12.0. */
-static Elf64_Shdr symbol_table(struct byte_run cubin, const Elf64_Ehdr *elf)
-{
-    size_t index = 0;
-
-    while (index < elf->e_shnum && section_header(cubin, elf, index).sh_type != SHT_SYMTAB)
-        index++;
-    return section_header(cubin, elf, index);
-}
-
-static struct byte_run contents(struct byte_run cubin, Elf64_Shdr header)
-{
-    return part_of(cubin, header.sh_offset, header.sh_size);
-}
-
-/* Finds the one place in .debug_line that is to get the function's address. */
-static bool find_relocation(struct byte_run cubin, const char *function,
-                            struct kernel_relocation *out)
-{
-    static const char wanted[] = ".debug_line";
-    size_t found = 0, name_size = strlen(function) + 1;
-    Elf64_Ehdr elf;
-
-    if (!read_at(cubin, 0, &elf, sizeof elf) || memcmp(elf.e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf.e_ident[EI_CLASS] != ELFCLASS64)
-        return false;
-
-    struct byte_run section_names = contents(cubin, section_header(cubin, &elf, elf.e_shstrndx));
-
-    for (size_t i = 0; i < elf.e_shnum; i++) {
-        Elf64_Shdr header = section_header(cubin, &elf, i);
-        Elf64_Shdr target = section_header(cubin, &elf, header.sh_info);
-
-        if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
-            !holds_at(section_names, target.sh_name, wanted, sizeof wanted))
+    for (uint64_t i = 0; cubin_read_section(cubin, i, &section); i++) {
+        if (cubin_relocated_by(cubin, &section).at != lines.at)
             continue;
 
-        Elf64_Shdr symbols = symbol_table(cubin, &elf);
-        struct byte_run names = contents(cubin, section_header(cubin, &elf, symbols.sh_link));
-        size_t step = header.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
-        Elf64_Rela relocation = {0};
-        Elf64_Sym symbol;
+        Elf64_Rela relocation;
 
-        for (size_t at = 0; read_at(contents(cubin, header), at, &relocation, step); at += step) {
-            if (read_at(contents(cubin, symbols), ELF64_R_SYM(relocation.r_info) * sizeof symbol,
-                        &symbol, sizeof symbol) &&
-                holds_at(names, symbol.st_name, function, name_size) && !relocation.r_addend) {
-                *out = (struct kernel_relocation){contents(cubin, target), contents(cubin, symbols),
-                                                  symbol, relocation.r_offset};
+        for (size_t j = 0; cubin_read_relocation(cubin, &section, j, &relocation); j++) {
+            if (ELF64_R_SYM(relocation.r_info) == symbol && !relocation.r_addend) {
+                *place = relocation.r_offset;
                 found++;
             }
         }
     }
-    return found == 1 && (out->kernel.st_other & IS_KERNEL);
+    return found == 1;
 }
 
 /* A kernel's symbol also spans its copies of the functions that it calls. */
@@ -131,13 +79,12 @@ static struct byte_run find_unit(struct byte_run lines, uint64_t *place)
 }
 
 /*
- * The end of the sequence that `in` is in, or NULL if it inlines nothing. The next relocation does
+ * The end of the sequence that `in` is in, or NULL. The next relocation does
  * not tell: the linker leaves the sequences of discarded functions behind, with none.
  */
 static const uint8_t *end_of_sequence(const uint8_t *in, const uint8_t *end,
                                       const uint8_t *operand_counts, uint8_t opcode_base)
 {
-    bool has_inlined = false;
     uint64_t operand;
 
     while (in && in < end) {
@@ -148,8 +95,7 @@ static const uint8_t *end_of_sequence(const uint8_t *in, const uint8_t *end,
             if (!in || !operand || operand > (size_t)(end - in) || *in == SET_ADDRESS)
                 return NULL;
             if (*in == END_SEQUENCE)
-                return has_inlined ? in + operand : NULL;
-            has_inlined |= *in == INLINED_CALL;
+                return in + operand;
             in += operand;
         } else if (opcode == FIXED_ADVANCE && opcode < opcode_base) {
             in = end - in < 2 ? NULL : in + 2;
@@ -201,14 +147,17 @@ static uint8_t *copy_sequence(struct byte_run lines, uint64_t place, size_t *siz
     return table;
 }
 
-struct kernel_line_table line_table_cut(const void *cubin, size_t size, const char *function)
+struct kernel_line_table line_table_cut(const struct cubin_view *cubin, uint32_t symbol)
 {
+    struct byte_run lines = cubin_section_named(cubin, ".debug_line", "");
     struct kernel_line_table table = {0};
-    struct kernel_relocation found = {0};
+    Elf64_Sym kernel;
+    uint64_t place = 0;
 
-    if (find_relocation((struct byte_run){cubin, size}, function, &found))
-        table.bytes = copy_sequence(found.lines, found.place, &table.size);
+    if (lines.at && cubin_read_symbol(cubin, symbol, &kernel) && (kernel.st_other & IS_KERNEL) &&
+        find_place(cubin, lines, symbol, &place))
+        table.bytes = copy_sequence(lines, place, &table.size);
     if (table.bytes)
-        table.code_size = own_code_size(found.symbols, found.kernel);
+        table.code_size = own_code_size(cubin->symbols, kernel);
     return table;
 }

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "collector/code/cubin_file.h"
 
 struct kernel_line_table {
     uint8_t *bytes; /* the caller frees them */
@@ -16,5 +15,5 @@ struct kernel_line_table {
     uint64_t code_size; /* functions that the kernel calls may follow its own code */
 };
 
-/* No bytes if this is no kernel, if it inlines nothing, or if the cubin is laid out otherwise. */
-struct kernel_line_table line_table_cut(const void *cubin, size_t size, const char *function);
+/* No bytes if the symbol is no kernel, has no lines, or if the cubin is laid out otherwise. */
+struct kernel_line_table line_table_cut(const struct cubin_view *cubin, uint32_t symbol);
