@@ -9,5 +9,8 @@
 /* Says whose shape this is. It is cheap to repeat. Any thread. */
 void leading_kernels_describe(uint32_t shape, const char *symbol, uint32_t registers);
 
-/* May take milliseconds, so not on a thread of the program's. */
+/* For a kernel that was compiled with -G, and whose code cannot be had. Any thread. */
+void leading_kernels_mark_debug(const char *symbol);
+
+/* May take milliseconds, once for each kernel that matters. Any thread. */
 void leading_kernels_count(uint32_t shape, uint64_t duration);

@@ -1,5 +1,6 @@
 /* Loading and linking GPU code: what it cost, and whether the code was ever asked for. */
 #include "collector/collector.h"
+#include "collector/cupti/subscriber.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
@@ -9,6 +10,7 @@
 #include "preload/driver/interlock.h"
 #include "preload/hooks/calls.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/images.h"
 #include "preload/pool/cache.h"
 
 #include <string.h>
@@ -52,6 +54,11 @@ CUresult hook_load(struct hooked_call *call)
 
     if (result != CUDA_SUCCESS)
         return result;
+
+    uintptr_t handle = *(const uintptr_t *)call_pointer(call, 1);
+
+    if (subscriber_wants_events())
+        images_note_load(handle, call->entry->flags & FROM_FILE ? NULL : code);
     if (call->entry->flags & FROM_FILE) {
         span->name = intern_string(code);
         span->flags = strstr(code, ".ptx") ? SPAN_SOURCE : 0;
@@ -63,11 +70,7 @@ CUresult hook_load(struct hooked_call *call)
         span->flags = is_ptx_text(code) ? SPAN_SOURCE : 0;
     }
     span->stack = stack_capture();
-    if (span->duration >= COSTLY_NS) {
-        uintptr_t handle = *(const uintptr_t *)call_pointer(call, 1);
-
-        span->handle = watch(handle) ? handle : 0;
-    }
+    span->handle = span->duration >= COSTLY_NS && watch(handle) ? handle : 0;
     recorder_write(&record);
     return result;
 }
@@ -118,6 +121,24 @@ CUresult hook_module_use(struct hooked_call *call)
         }
     }
     return hook_lazy_load(call);
+}
+
+CUresult hook_get_kernel(struct hooked_call *call)
+{
+    CUresult result = hook_module_use(call);
+
+    if (result == CUDA_SUCCESS)
+        images_note_kernel(call_word(call, 2), call_pointer(call, 3));
+    return result;
+}
+
+CUresult hook_get_module(struct hooked_call *call)
+{
+    CUresult result = hook_module_use(call);
+
+    if (result == CUDA_SUCCESS)
+        images_note_module(call_word(call, 2), *(const uintptr_t *)call_pointer(call, 1));
+    return result;
 }
 
 /* The runtime asks for the address of each __managed__ variable before the program can use it. */

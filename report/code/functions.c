@@ -4,7 +4,8 @@
 #include "common/util/cubin_attribute.h"
 #include "report/input/parts.h"
 
-enum { FIRST_TOOLKIT_THAT_MARKS_SPILLS = 126, ANNOTATION_SPILL = 1 };
+/* CUDA 12.6 marks spills, and 12.0 does not. */
+enum { FIRST_TOOLKIT_THAT_MARKS_SPILLS = 126, ANNOTATION_SPILL = 1, REGISTER_STEP = 8 };
 
 static void decode(const struct catalog *catalog, struct gpu_function *function)
 {
@@ -47,6 +48,24 @@ static void mark_spills(struct byte_run annotations, bool *is_spill, uint32_t co
             is_spill[entry.offset / SASS_SIZE] = true;
 }
 
+/*
+ * Without marks, a kernel with registers to spare has no spills, and one that never computes a local
+ * address has nothing else there. Returns false if it is neither.
+ */
+static bool infer_spills(const struct gpu_function *function, bool *is_spill)
+{
+    if (function->record->registers + REGISTER_STEP <= function->most_registers)
+        return true;
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *each = &function->instructions[i];
+
+        is_spill[i] = each->space == SPACE_LOCAL;
+        if (is_spill[i] && each->reads[0].first != SASS_STACK_POINTER)
+            return false;
+    }
+    return true;
+}
+
 static void read_attributes(const struct catalog *catalog, struct gpu_function *function)
 {
     struct byte_run rest = parts_join(catalog, RECORD_BYTES, function->record->attributes)->bytes;
@@ -77,7 +96,7 @@ static void read_attributes(const struct catalog *catalog, struct gpu_function *
             break;
         }
     }
-    function->is_spill = marks_spills && function->count ? is_spill : NULL;
+    function->is_spill = function->count && (marks_spills || infer_spills(function, is_spill)) ? is_spill : NULL;
     if (function->most_registers < SASS_ZERO)
         function->cap = has_bounds ? CAP_OF_LAUNCH_BOUNDS : CAP_OF_OPTION;
 }

@@ -16,7 +16,7 @@ struct gpu_function {
     uint32_t count;
     struct code_loops loops;
 
-    const bool *is_spill; /* for each instruction; NULL if the compiler does not mark them */
+    const bool *is_spill; /* for each instruction; NULL if they cannot be told from arrays */
     uint32_t most_registers;
     enum register_cap cap;
 };

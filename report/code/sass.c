@@ -11,8 +11,10 @@ enum {
     AT_A = 24,
     AT_B = 32,
     AT_C = 64,
+    AT_SPECIAL_REGISTER = 72,
     AT_SIZE = 73,
     AT_RESULT_TYPE = 75,
+    AT_ORDER = 77,
     AT_P = 81,
     AT_Q = 84,
     AT_SOURCE_TYPE = 84,
@@ -194,6 +196,28 @@ static enum sass_class conversion_kind(const struct sass_instruction *in)
     return from == TYPE_64_BITS && to == TYPE_32_BITS ? SASS_NARROW : SASS_CONVERSION;
 }
 
+/* What nvdisasm calls STRONG.GPU and STRONG.SYS. */
+static bool is_volatile(const struct sass_instruction *in, uint64_t architecture)
+{
+    enum { OLD_GPU = 10, OLD_SYSTEM = 11, GPU = 7, SYSTEM = 10 };
+    uint64_t order = sass_bits(in, AT_ORDER, 4);
+
+    if (in->kind != SASS_LOAD || (in->space != SPACE_GLOBAL && in->space != SPACE_GENERIC))
+        return false;
+    return architecture < 80 ? order == OLD_GPU || order == OLD_SYSTEM
+                             : order == GPU || order == SYSTEM;
+}
+
+static bool minds_time(const struct sass_instruction *in)
+{
+    enum { CLOCK_LOW = 0x50, GLOBAL_TIMER_HIGH = 0x53 };
+    uint64_t special = sass_bits(in, AT_SPECIAL_REGISTER, 8);
+
+    if (strstr(in->name, "S2R") || strstr(in->name, "S2UR"))
+        return special >= CLOCK_LOW && special <= GLOBAL_TIMER_HIGH;
+    return strcmp(in->name, "NANOSLEEP") == 0;
+}
+
 static uint8_t scoreboard_at(const struct sass_instruction *in, unsigned at)
 {
     return 1U << sass_bits(in, at, 3) & ((1U << SCOREBOARDS) - 1);
@@ -221,9 +245,11 @@ struct sass_instruction sass_decode(uint64_t architecture, const uint8_t *code, 
     in.kind = strcmp(in.name, "F2F") == 0 ? conversion_kind(&in) : opcode->kind;
     in.space = opcode->space;
     in.bytes = access_bytes(&in, architecture, opcode->sizing);
+    in.is_volatile = is_volatile(&in, architecture);
+    in.minds_time = minds_time(&in);
     for (const char *operand = opcode->operands; *operand; operand++)
         read_operand(&in, architecture, opcode, *operand);
-    if (in.kind >= SASS_BRANCH && in.kind <= SASS_EXIT)
+    if (sass_is_jump(&in))
         read_flow(&in, architecture, index, count);
     return in;
 }

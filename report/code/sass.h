@@ -20,6 +20,8 @@ struct sass_instruction {
     enum sass_class kind;
     enum sass_space space; /* of a load, store, atomic or reduction */
     uint8_t bytes;         /* that each thread moves; 0 if unknown */
+    bool is_volatile;      /* a load that sees what other blocks have written */
+    bool minds_time;       /* it reads a clock, or sleeps */
 
     uint8_t predicate; /* that guards it, or SASS_TRUE */
     bool is_negated;
@@ -41,6 +43,11 @@ struct sass_instruction {
     bool has_target; /* not if it is in a register, or left to the linker */
     uint32_t target; /* of a branch or call: an index among the function's instructions */
 };
+
+static inline bool sass_is_jump(const struct sass_instruction *instruction)
+{
+    return instruction->kind >= SASS_BRANCH && instruction->kind <= SASS_EXIT;
+}
 
 /* `architecture` is 90 for sm_90. */
 bool sass_knows(uint64_t architecture);

@@ -73,6 +73,8 @@ def differences(text, decoded):
         "space": space,
         "bytes": size_of(name, modifiers) if space else 0,
         "guard": negated + guard.replace("T", "7") if guard else "7",
+        "is_volatile": kind == "load" and bool(re.search(r"\.STRONG\.(GPU|SYS)\b", opcode)),
+        "minds_time": bool(re.search("SR_CLOCK|SR_GLOBALTIMER|NANOSLEEP", text)),
     }
     found = dict(decoded)
     if kind in ("branch", "call", "exit", "return"):

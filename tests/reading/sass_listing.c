@@ -38,6 +38,7 @@ int main(int argc, char **argv)
 
         printf("{\"name\": \"%s\", \"kind\": \"%s\", \"space\": \"%s\", \"bytes\": %d, ",
                in.name ? in.name : "", kinds[in.kind], spaces[in.space], in.bytes);
+        printf("\"is_volatile\": %d, \"minds_time\": %d, ", in.is_volatile, in.minds_time);
         print_registers("writes", &in.writes, 1);
         print_registers("reads", in.reads, 3);
         print_registers("writes_uniform", &in.writes_uniform, 1);
