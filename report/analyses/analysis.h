@@ -26,6 +26,7 @@ struct analysis {
     const char *name;
     void (*carry)(struct carry *carry, void *state, struct replay *replay);
     void (*carry_standing)(struct carry *carry, void *state, struct replay *replay);
+    event_set own_types; /* if not 0, a digest that saw none of these may lack its section */
 };
 
 struct transfer {

@@ -48,6 +48,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
                        bool has_totals)
 {
     const struct analysis *analysis = part->analysis;
+    event_set missed = analysis->own_types ? analysis->own_types : analysis->types;
 
     if (analysis->carry_standing &&
         carry_section(carry, arena_format(&carry->scratch, "standing %s", analysis->name))) {
@@ -60,7 +61,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
         analysis->carry(carry, state_of(model, part), model->replay);
         carry_close(carry);
     } else if (carry->is_loading &&
-               (analysis->advance || (analysis->types & model->replay->types_seen))) {
+               (analysis->advance || (missed & model->replay->types_seen))) {
         VEC_PUSH(carry->arena, model->uncarried,
                  analysis->name ? analysis->name : "an analysis with no name");
     }

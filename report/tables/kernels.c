@@ -38,6 +38,8 @@ void table_kernels(struct table *table, const struct model *model)
         {"total_ns", "total", AS_TIME}, {"error_ns", NULL, AS_TIME}, {"share", "share", AS_SHARE},
         {"mean_ns", "mean", AS_TIME}, {"min_ns", "min", AS_TIME}, {"max_ns", "max", AS_TIME},
         {"grid", "grid"}, {"block", "block"}, {"registers", "regs", AS_COUNT},
+        {"bound_by", "bound by"}, {"bound_share", "at", AS_SHARE}, {"bound_error", NULL, AS_SHARE},
+        {"bound_unit"}, {"bound_basis"}, {"mix_bound_by"}, {"mix_bound_share", NULL, AS_SHARE},
         {"shapes", NULL, AS_COUNT}, {"timed_launches", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
     if (replay_has_estimates(model->replay))
@@ -51,16 +53,24 @@ void table_kernels(struct table *table, const struct model *model)
 
         const struct record_shape *shape = timed->main_shape->record;
         const struct kernel_sample *sample = estimates_of(&model->estimates, kernel);
+        const struct judgement *judgement = bounds_of(&model->bounds, kernel);
+        bool is_own = judgement_is_own(judgement), is_mix = judgement->basis == BASIS_MIX;
 
-        TABLE_ROW(table, timed->ns, text(kernel->short_name), text(kernel->name),
-                  text(kernel->symbol), number(timed->launches), number(timed->ns),
-                  maybe(sample->error_ns, sample->error_ns),
-                  real(true, ratio(timed->ns, model->kernels.ns)),
-                  number(timed->ns / timed->launches), number(timed->shortest),
-                  number(timed->longest), text(dimensions(table->arena, shape->grid)),
-                  text(dimensions(table->arena, shape->block)),
-                  maybe(!timed->is_graph, shape->registers), number(timed->shapes.count),
-                  number(timed->launches - sample->estimated), stack_cell(timed->main_stack));
+        TABLE_ROW(
+            table, timed->ns, text(kernel->short_name), text(kernel->name), text(kernel->symbol),
+            number(timed->launches), number(timed->ns), maybe(sample->error_ns, sample->error_ns),
+            real(true, ratio(timed->ns, model->kernels.ns)), number(timed->ns / timed->launches),
+            number(timed->shortest), number(timed->longest),
+            text(dimensions(table->arena, shape->grid)),
+            text(dimensions(table->arena, shape->block)), maybe(!timed->is_graph, shape->registers),
+            text(is_own ? bounds_name(judgement->bound) : NULL),
+            real(is_own, judgement_share(judgement)),
+            real(judgement->basis == BASIS_KERNEL, judgement->error[judgement->busiest]),
+            text(is_own ? bounds_gauge_name(judgement->busiest) : NULL),
+            text(bounds_basis_name(judgement->basis)),
+            text(is_mix ? bounds_name(judgement->bound) : NULL),
+            real(is_mix, judgement_share(judgement)), number(timed->shapes.count),
+            number(timed->launches - sample->estimated), stack_cell(timed->main_stack));
         if (timed->shapes.count > 1)
             table->footnote =
                 "A kernel launched in several shapes shows the one that took longest in all.";

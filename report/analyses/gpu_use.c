@@ -1,0 +1,282 @@
+#include "report/analyses/gpu_use.h"
+
+enum throttle_reason gpu_use_main_throttle(const struct device_use *device)
+{
+    enum throttle_reason most = 0;
+
+    for (enum throttle_reason reason = 0; reason < THROTTLE_REASONS; reason++)
+        most = device->throttled_by[reason] > device->throttled_by[most] ? reason : most;
+    return most;
+}
+
+const char *gpu_use_throttle_name(const struct device_use *device)
+{
+    static const char *const names[THROTTLE_REASONS] = {"power", "heat", "hardware", "setting"};
+
+    return device->throttled_ns ? names[gpu_use_main_throttle(device)] : NULL;
+}
+
+static void share_out(struct gpu_use *use, struct arena *arena, struct device_use *device,
+                      uint64_t ns)
+{
+    size_t count = device->running_count;
+
+    device->open_busy_ns += ns;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = device->running[i].kernel->index;
+        struct kernel_use *kernel = SIDE_ENTRY(arena, use->by_kernel, index);
+        uint64_t part = count > 1 ? (ns + i) / count : ns;
+
+        kernel->ns += part;
+        kernel->beside_ns += count > 1 ? part : 0;
+        *SIDE_ENTRY(arena, device->open_by_kernel, index) += part;
+    }
+}
+
+static void sweep(struct gpu_use *use, struct arena *arena, struct device_use *device,
+                  uint64_t until)
+{
+    while (device->running_count && device->swept < until) {
+        uint64_t next = until;
+
+        for (size_t i = 0; i < device->running_count; i++)
+            next = smaller(next, device->running[i].end);
+        share_out(use, arena, device, since(device->swept, next));
+        device->swept = larger(device->swept, next);
+        for (size_t i = device->running_count; i-- > 0;)
+            if (device->running[i].end <= next)
+                device->running[i] = device->running[--device->running_count];
+    }
+    device->open_busy_ns += since(device->swept, smaller(until, device->copying_until));
+    device->swept = larger(device->swept, until);
+}
+
+static void on_work(struct gpu_use *use, struct replay *replay, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
+    struct device_use *device = SIDE_ENTRY(&replay->arena, use->by_device, work->device);
+    uint64_t end = smaller(work->start + work->duration, replay->coverage.cut.to);
+    size_t at = 0;
+
+    sweep(use, &replay->arena, device, larger(work->start, replay->coverage.cut.from));
+    if (!work->shape) {
+        if (event->record->copy.direction == COPY_DTOD || event->record->copy.direction == COPY_SET)
+            device->copying_until = larger(device->copying_until, end);
+        return;
+    }
+    while (at < device->running_count && device->running[at].kernel != work->shape->kernel)
+        at++;
+    if (at < device->running_count)
+        device->running[at].end = larger(device->running[at].end, end);
+    else if (at < MOST_RUNNING)
+        device->running[device->running_count++] =
+            (struct running_kernel){work->shape->kernel, end};
+}
+
+static void add_part(struct mix *mix, struct mix_part part)
+{
+    struct mix_part *shortest = mix->parts;
+
+    if (mix->count < MIX_PARTS) {
+        mix->parts[mix->count++] = part;
+        return;
+    }
+    for (size_t i = 1; i < MIX_PARTS; i++)
+        shortest = mix->parts[i].ns < shortest->ns ? &mix->parts[i] : shortest;
+    if (part.ns > shortest->ns)
+        *shortest = part;
+}
+
+/* A hash stands in for chance, so that a digest and a whole trace keep the same ones. */
+static void keep(struct gpu_use *use, struct arena *arena, const struct mix *mix)
+{
+    uint64_t place = XXH3_64bits(&use->mix_count, sizeof use->mix_count) % (use->mix_count + 1);
+
+    use->mix_count = smaller(use->mix_count + 1, TRACE_MAX_AMOUNT);
+    if (use->mixes.count < KEPT_MIXES)
+        VEC_PUSH(arena, use->mixes, *mix);
+    else if (place < KEPT_MIXES)
+        use->mixes.at[place] = *mix;
+}
+
+static void add_mix(struct gpu_use *use, struct replay *replay, struct device_use *device,
+                    const struct record_gpu_use *read)
+{
+    const uint64_t shares[GAUGES] = {
+        read->memory,  read->tensor,          read->fp64,     read->fp32, read->fp16,
+        read->integer, read->multiprocessors, read->occupancy};
+    struct mix mix = {read->duration, device->open_busy_ns};
+
+    device->busy_ns += mix.busy_ns;
+    for (enum gauge gauge = 0; gauge < GAUGES; gauge++) {
+        mix.peak_ns[gauge] = scaled(mix.ns, shares[gauge], WHOLE_GAUGE);
+        device->peak_ns[gauge] += mix.peak_ns[gauge];
+    }
+    VEC_EACH(kernel, replay->kernels.list) {
+        uint64_t ns = *SIDE_READ(device->open_by_kernel, (*kernel)->index);
+
+        if (!ns)
+            continue;
+        SIDE_ENTRY(&replay->arena, use->by_kernel, (*kernel)->index)->measured_ns += ns;
+        add_part(&mix, (struct mix_part){*kernel, ns});
+    }
+    keep(use, &replay->arena, &mix);
+}
+
+/* Whether the report knows all of this process's work in the interval. */
+static bool is_covered(const struct gpu_use *use, const struct replay *replay, struct interval time)
+{
+    const struct coverage *coverage = &replay->coverage;
+
+    return coverage->is_recording && use->resumed <= time.start && !replay->stepped_aside_ns &&
+           coverage->cut.from <= time.start && time.end <= coverage->cut.to &&
+           replay->timelines.uncounted_until <= time.start;
+}
+
+/* A container may hide other processes, but not the time for which they hold multiprocessors. */
+static bool has_strangers(const struct device_use *device, const struct record_gpu_use *read)
+{
+    const double slack = 0.25;
+
+    return read->is_shared || ratio(read->multiprocessors, WHOLE_GAUGE) >
+                                  ratio(device->open_busy_ns, read->duration) + slack;
+}
+
+static void on_use(struct gpu_use *use, struct replay *replay, const struct record_gpu_use *read)
+{
+    /* With less work than this part of the interval, the rounding of a reading would show. */
+    enum { LEAST_BUSY = 100 };
+    struct device_use *device = SIDE_ENTRY(&replay->arena, use->by_device, read->device);
+    struct interval time = {device->opened, read->time};
+
+    sweep(use, &replay->arena, device, read->time);
+    if (read->duration && time.start + read->duration == time.end &&
+        is_covered(use, replay, time)) {
+        if (has_strangers(device, read))
+            device->shared_ns += device->open_busy_ns;
+        else if (device->open_busy_ns > read->duration / LEAST_BUSY)
+            add_mix(use, replay, device, read);
+    }
+    device->opened = read->time;
+    device->open_busy_ns = 0;
+    VEC_EACH(ns, device->open_by_kernel)
+        if (*ns)
+            **ns = 0;
+}
+
+/* The clock at one moment stands for the work since the reading before. */
+static void add_clock(struct device_use *device, const struct record_gpu_power *read, uint64_t ns)
+{
+    device->clocked_ns += ns;
+    device->top_megahertz = read->top_megahertz;
+    if (!read->reasons || read->megahertz >= read->top_megahertz)
+        return;
+    device->throttled_ns += ns;
+    device->throttled_cycles += (double)ns * (double)read->megahertz / 1e3;
+    for (enum throttle_reason reason = 0; reason < THROTTLE_REASONS; reason++)
+        device->throttled_by[reason] += read->reasons >> reason & 1 ? ns : 0;
+}
+
+static void on_power(struct gpu_use *use, struct replay *replay,
+                     const struct record_gpu_power *read)
+{
+    struct device_use *device = SIDE_ENTRY(&replay->arena, use->by_device, read->device);
+    const struct timeline *timeline = replay->timelines.of_device[read->device];
+    uint64_t busy = timeline ? timeline_busy_by(timeline, read->time) : 0,
+             covered = coverage_until(&replay->coverage, read->time);
+    uint64_t busy_ns = smaller(since(device->busy_at_power, busy), read->duration),
+             covered_ns = smaller(since(device->covered_at_power, covered), read->duration);
+
+    device->busy_at_power = busy;
+    device->covered_at_power = covered;
+    if (read->megahertz)
+        add_clock(device, read, busy_ns);
+    if (read->has_energy && !read->is_shared) {
+        device->energy_ns += covered_ns;
+        device->millijoules += scaled(read->millijoules, covered_ns, read->duration);
+    }
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    struct gpu_use *use = state;
+
+    if (event->type == RECORD_GPU_USE)
+        on_use(use, replay, &event->record->gpu_use);
+    else if (event->type == RECORD_GPU_POWER)
+        on_power(use, replay, &event->record->gpu_power);
+    else if (event->type == RECORD_WINDOW)
+        use->resumed = event->record->time;
+    else if (event->counts || event->enters)
+        on_work(use, replay, event);
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct gpu_use *use = state;
+
+    VEC_EACH(device, use->by_device)
+        if (*device)
+            sweep(use, &replay->arena, *device, replay->timelines.any.busy_until);
+}
+
+static void carry_gauges(struct carry *carry, size_t field, uint64_t peak_ns[GAUGES])
+{
+    CARRY_LIST_AT(carry, field, i, GAUGES, GAUGES, NULL)
+        CARRY(carry, sum, .value = &peak_ns[i]);
+}
+
+static void carry_device(struct carry *carry, struct device_use *device)
+{
+    CARRY(carry, device_use, .busy_ns = &device->busy_ns, .shared_ns = &device->shared_ns,
+          .energy_ns = &device->energy_ns, .millijoules = &device->millijoules,
+          .clocked_ns = &device->clocked_ns, .throttled_ns = &device->throttled_ns,
+          .throttled_cycles = &device->throttled_cycles, .top_megahertz = &device->top_megahertz,
+          .swept = &device->swept, .copying_until = &device->copying_until,
+          .opened = &device->opened, .open_busy_ns = &device->open_busy_ns,
+          .busy_at_power = &device->busy_at_power, .covered_at_power = &device->covered_at_power);
+    carry_gauges(carry, SAVED(device_use.peak_ns), device->peak_ns);
+    CARRY_ARRAY(carry, device_use.throttled_by, device->throttled_by, i)
+        CARRY(carry, sum, .value = &device->throttled_by[i]);
+    CARRY_LIST(carry, device_use.running, i, device->running_count,
+               smaller(device->running_count + 1, MOST_RUNNING), NULL) {
+        CARRY(carry, running_kernel, .kernel = &device->running[i].kernel,
+              .end = &device->running[i].end);
+        device->running_count = larger(device->running_count, i + 1);
+    }
+    CARRY_SUMS(carry, device_use.open_by_kernel, device->open_by_kernel);
+}
+
+static void carry_mix(struct carry *carry, struct mix *mix)
+{
+    CARRY(carry, mix, .ns = &mix->ns, .busy_ns = &mix->busy_ns);
+    carry_gauges(carry, SAVED(mix.peak_ns), mix->peak_ns);
+    CARRY_LIST(carry, mix.parts, i, mix->count, smaller(mix->count + 1, MIX_PARTS), NULL) {
+        CARRY(carry, mix_part, .kernel = &mix->parts[i].kernel, .ns = &mix->parts[i].ns);
+        mix->count = larger(mix->count, i + 1);
+    }
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct gpu_use *use = state;
+
+    (void)replay;
+    CARRY(carry, gpu_use, .resumed = &use->resumed);
+    CARRY_BELOW(carry, gpu_use.mix_count, use->mix_count, TRACE_MAX_AMOUNT + 1);
+    CARRY_TABLE(carry, gpu_use.by_device, use->by_device, device)
+        carry_device(carry, device);
+    CARRY_TABLE(carry, gpu_use.by_kernel, use->by_kernel, kernel)
+        CARRY(carry, kernel_use, .ns = &kernel->ns, .beside_ns = &kernel->beside_ns,
+              .measured_ns = &kernel->measured_ns);
+    CARRY_VEC(carry, gpu_use.mixes, use->mixes, mix)
+        carry_mix(carry, mix);
+}
+
+const struct analysis gpu_use_analysis = {ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_WINDOW) |
+                                              ON(RECORD_GPU_USE) | ON(RECORD_GPU_POWER),
+                                          observe,
+                                          .finish = finish,
+                                          .name = "gpu use",
+                                          .carry = carry_state,
+                                          .own_types = ON(RECORD_GPU_USE) | ON(RECORD_GPU_POWER)};
