@@ -30,6 +30,7 @@ RECORDS = {
         " max_threads max_blocks registers shared reserved_shared clock_khz bandwidth",
     ),
     "symbol": (25, "module offset function file line is_inlined"),
+    "variable": (29, "name value"),
     "alloc": (
         32,
         "time duration address bytes stack thread api memory flags context padding device path",
