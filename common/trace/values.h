@@ -123,6 +123,17 @@ enum host_state {
     THREAD_STATES,
 };
 
+enum { WHOLE_GAUGE = 10000 };
+
+/* Why a GPU's clock is lowered. */
+enum throttle_reason {
+    THROTTLE_POWER,
+    THROTTLE_HEAT,
+    THROTTLE_HARDWARE, /* its own protection, or the power supply's */
+    THROTTLE_SETTING,
+    THROTTLE_REASONS,
+};
+
 /* What the process managed to switch on. A figure whose bit is clear was not measured. */
 enum trace_measured {
     MEASURED_STACKS = 1 << 0,
@@ -132,6 +143,7 @@ enum trace_measured {
     MEASURED_SAMPLES = 1 << 4,
     MEASURED_HOST = 1 << 5,       /* samples of host threads */
     MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
+    MEASURED_GAUGES = 1 << 7,     /* how hard the units of some GPU worked */
     MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 
@@ -146,5 +158,6 @@ enum note_kind {
     NOTE_GPU_FAULT,
     NOTE_NO_HOST_SAMPLES,
     NOTE_STREAMS_MERGED,
+    NOTE_NO_GAUGES,
     NOTE_KINDS,
 };
