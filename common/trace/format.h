@@ -18,8 +18,8 @@ enum {
     TRACE_MAX_DEVICES = 256,
     TRACE_MAX_IDS = 1 << 24,
     TRACE_MAX_RANKS = 1 << 20,
-    TRACE_MAX_LINE_TABLE = 1 << 20,  /* bytes for one kernel... */
-    TRACE_MAX_LINE_TABLES = 1 << 24, /* ...and for all */
+    TRACE_MAX_SECTION = 1 << 20, /* bytes of one function's code, attributes or line table... */
+    TRACE_MAX_CODE = 1 << 24,    /* ...and of all of them */
 };
 
 /* No time or size reaches this, so sums of a few cannot overflow. */

@@ -84,6 +84,7 @@ enum work_flag {
     WORK_ESTIMATED = 1 << 6,    /* not timed; its duration is 0 if nothing like it was, either */
     WORK_TIMED_BY_EVENTS = 1 << 7,
 };
+enum code_flag { CODE_IS_DEBUG = 1 << 0 /* compiled with -G */ };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };
 enum uvm_kind { UVM_HTOD, UVM_DTOH, UVM_DTOD, UVM_CPU_FAULT, UVM_GPU_FAULT, UVM_KINDS };

@@ -20,9 +20,15 @@ RECORDS = {
     ),
     "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name has_domain"),
-    "instruction": (8, "id function offset file line line_table"),
+    "instruction": (8, "id function offset file line line_table code"),
     "line_table": (9, "id previous code_size"),
     "arguments": (13, "id name gx gy gz bx by bz"),
+    "bytes": (10, "id previous"),
+    "code": (
+        11,
+        "id name cubin architecture flags registers local_bytes text attributes line_table",
+    ),
+    "kernel_code": (12, "id name registers code"),
     "source_line": (16, "id file line"),
     "device": (
         24,

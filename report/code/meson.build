@@ -1,0 +1,1 @@
+report_sources += files('functions.c', 'loops.c', 'opcodes.c', 'sass.c')
