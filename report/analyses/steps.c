@@ -297,6 +297,23 @@ static const struct marker *choose_range(const struct choice *choice, bool has_k
     return NULL;
 }
 
+static bool is_in_steps(const struct steps *steps, uint64_t time)
+{
+    return time >= steps->start_ns && time < steps->end_ns;
+}
+
+/* The latest launch has no lap, so the sample leaves it out. */
+static double share_in_steps(const struct steps *steps, const struct marker *marker)
+{
+    uint64_t inside = 0;
+
+    VEC_EACH(lap, marker->sample)
+        inside += is_in_steps(steps, lap->start);
+    return (ratio(inside, marker->sample.count) * (double)(marker->count - 1) +
+            is_in_steps(steps, marker->latest.start)) /
+           (double)marker->count;
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct steps *steps = state;
@@ -328,18 +345,27 @@ static void finish(void *state, struct replay *replay)
     steps->count = marker->count - steps->warm_up;
     steps->launches = scaled(reach(marker), steps->count, marker->count - 1);
     steps->delay_ns = marker->latest.delay_ns - marker->first.delay_ns;
-    for (const struct lap *lap = marker->opening.at; lap < steady; lap++)
+    steps->kernel_ns = marker->latest.work_ns - marker->first.work_ns;
+    for (const struct lap *lap = marker->opening.at; lap < steady; lap++) {
         steps->delay_ns = since(lap->delay_ns, steps->delay_ns);
+        steps->kernel_ns = since(lap->work_ns, steps->kernel_ns);
+    }
     steps->start_ns = steady->start;
     steps->median_ns = median(marker, DURATION, steady->start);
     steps->end_ns = larger(marker->latest.start, smaller(marker->latest.start + steps->median_ns,
                                                          replay->timelines.any.busy_until));
-    steps->gpu_busy_share = ratio(since(steady->busy_before, marker->latest.busy_before),
-                                  marker->latest.start - steady->start);
+    steps->whole = (struct lap_sum){steps->count - 1, marker->latest.start - steady->start,
+                                    since(steady->busy_before, marker->latest.busy_before)};
+    steps->gpu_busy_share = ratio(steps->whole.busy_ns, steps->whole.ns);
     steps->marked_by = marker->name;
-    for (size_t i = 0; i < steps->by_kernel.count; i++)
-        if (steps->by_kernel.at[i] == marker)
+    for (size_t i = 0; i < steps->by_kernel.count; i++) {
+        const struct marker *each = steps->by_kernel.at[i];
+
+        if (each == marker)
             steps->kernel = replay->kernels.list.at[i];
+        if (each && each->count)
+            *SIDE_ENTRY(&replay->arena, steps->kernel_shares, i) = share_in_steps(steps, each);
+    }
     for (size_t i = 0; i < steps->by_scope.count; i++)
         if (steps->by_scope.at[i] == marker)
             steps->scope = replay->scopes.list.at[i];

@@ -52,6 +52,9 @@ struct steps {
     uint64_t launches, delay_ns; /* in all of them */
     uint64_t warm_up;            /* steps before those */
     double gpu_busy_share;
+    struct lap_sum whole; /* all but the last, whose end is a guess */
+    uint64_t kernel_ns;   /* in those */
+    SIDE_TABLE(double) kernel_shares;
     const char *marked_by;
     const struct kernel *kernel; /* the marker is one of these two */
     const struct scope *scope;
@@ -63,6 +66,17 @@ static inline void lap_sum_add(struct lap_sum *sum, struct lap_sum more)
     sum->laps += more.laps;
     sum->ns += more.ns;
     sum->busy_ns += more.busy_ns;
+}
+
+static inline bool steps_meet(const struct steps *steps, const struct occurrences *when)
+{
+    return when->last > steps->start_ns && when->first < steps->end_ns;
+}
+
+/* The share of a kernel's launches that fall in the steps, by its index. From a sample of them. */
+static inline double steps_kernel_share(const struct steps *steps, size_t index)
+{
+    return *SIDE_READ(steps->kernel_shares, index);
 }
 
 /*

@@ -45,6 +45,8 @@ static bool take_shared(struct run_options *run, int option)
         run->cut.to = larger(1, parse_time("--to"));
     else if (option == OPTION_RANGE)
         run->cut.range = optarg;
+    else if (option == OPTION_STEPS)
+        run->cut.is_steps = true;
     else if (option == OPTION_RUN)
         run->id = optarg;
     else

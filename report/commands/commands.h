@@ -30,6 +30,7 @@ enum {
     OPTION_FROM,
     OPTION_TO,
     OPTION_RANGE,
+    OPTION_STEPS,
     OPTION_RUN,
     OPTION_FIRST_FREE
 };
@@ -48,6 +49,10 @@ enum {
     {                                                                                              \
         "range", required_argument, NULL, OPTION_RANGE                                             \
     }
+#define STEPS_OPTION                                                                               \
+    {                                                                                              \
+        "steps", no_argument, NULL, OPTION_STEPS                                                   \
+    }
 #define LAST_OPTIONS                                                                               \
     {"help", no_argument, NULL, 'h'},                                                              \
     {                                                                                              \
@@ -60,6 +65,7 @@ enum {
 #define CUT_HELP                                                                                   \
     "      --from T, --to T     only this stretch, such as --from 2s --to 2.5s\n"                  \
     "      --range NAME         only while this NVTX range is open\n"
+#define STEPS_HELP "      --steps              only the steady steps of the main loop\n"
 
 struct command_line {
     int argc;

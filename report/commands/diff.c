@@ -17,7 +17,8 @@ static const char help[] =
     "if it cannot check one.\n\n"
     "      --fail-if LIMIT      may be repeated; without it the limit is '" DEFAULT_LIMIT "'\n"
     "  -f, --format F           text (default) or json\n"
-    "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP "\n"
+    "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP
+        STEPS_HELP "\n"
     "A limit is a metric, > or <, and an amount: +5% or +64M from before, or a fixed 2G.\n"
     "\nExample:\n"
     "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n\n"
@@ -33,6 +34,7 @@ static const struct option options[] = {
     {"top", required_argument, NULL, OPTION_TOP},
     PROCESS_OPTIONS,
     CUT_OPTIONS,
+    STEPS_OPTION,
     LAST_OPTIONS,
 };
 

@@ -25,10 +25,10 @@ static const char help[] =
     "  -f, --format F           text (default), json, csv or html\n"
     "  -o, --output FILE        write there, not to standard output\n"
     "      --top N              rows in each text table (default 10), or all\n"
-    "      --section LIST       only these tables; csv takes one (default kernels)\n"
+    "      --section LIST       only these tables, or all; csv takes one (default kernels)\n"
     "      --stacks             show full stacks\n"
     "      --each               after a job's report, every process's own\n" PROCESS_HELP CUT_HELP
-    "      --suppress FILE      silence the findings that this file lists\n"
+        STEPS_HELP "      --suppress FILE      silence the findings that this file lists\n"
     "      --fail-on LIST       exit 1 if one of these rules fires, or any\n\n"
     "Examples:\n"
     "  cuprof report --section sites,leaks --stacks\n"
@@ -46,6 +46,7 @@ static const struct option options[] = {
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     PROCESS_OPTIONS,
     CUT_OPTIONS,
+    STEPS_OPTION,
     LAST_OPTIONS,
 };
 
@@ -90,8 +91,12 @@ static void add_sections(struct report_request *request, char *list)
     for (char *name = strtok(list, ", "); name; name = strtok(NULL, ", ")) {
         const struct section *section = section_find(name);
 
-        VEC_PUSH(&request->arena, request->view.sections,
-                 section ? section : &section_table[command_parse_word("--section", name, names)]);
+        if (strcasecmp(name, "all") == 0)
+            request->view.shows_all = true;
+        else
+            VEC_PUSH(&request->arena, request->view.sections,
+                     section ? section
+                             : &section_table[command_parse_word("--section", name, names)]);
     }
 }
 
@@ -118,8 +123,11 @@ static bool parse(struct command_line *line, struct report_request *request)
         else
             gate_parse_rules(&request->fatal_rules, optarg);
     }
-    if (request->format == FORMAT_CSV && request->view.sections.count > 1)
+    if (request->format == FORMAT_CSV &&
+        (request->view.sections.count > 1 || request->view.shows_all))
         usage_error("--format csv holds one table; give --section one name");
+    if (request->view.shows_all && request->view.sections.count)
+        usage_error("--section all stands alone");
     request->view.is_selective = line->run.rank >= 0 || line->run.pid >= 0;
     return ok;
 }

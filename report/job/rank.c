@@ -23,6 +23,7 @@ static struct rank figures_of(const struct model *model)
         .started_unix_ns = identity->started_unix_ns,
         .ended_unix_ns = identity->started_unix_ns + replay->end_ns,
         .wall_ns = replay_wall_ns(replay),
+        .recurring.steps = model->step_account.ns ? model->steps.count + model->steps.warm_up : 0,
         .active_ns = model_active_ns(model),
         .unrecorded_end_ns = replay_unrecorded_end_ns(replay),
         .busy_ns = replay->timelines.any.busy_ns,

@@ -29,6 +29,7 @@ struct rank {
 
     /* Step after step, and not just in set-up. */
     struct {
+        uint64_t steps; /* with those that warm up; 0 if there is no account of a step */
         uint64_t exchange_ns;
         uint64_t host_ns;            /* the program's own work while its GPU idled... */
         struct rank_place host_work; /* ...and the longest of it */

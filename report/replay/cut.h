@@ -6,6 +6,7 @@
 struct cut {
     uint64_t from, to; /* `to` is 0 for the end */
     const char *range;
+    bool is_steps; /* of that, only the steady steps, which a first reading has to find */
 };
 
 struct interval {

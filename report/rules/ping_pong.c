@@ -27,6 +27,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             (struct finding){
                 .stack = used->stack,
                 .count = paging->round_trips,
+                .rounds = paging->round_trips,
                 .bytes = moved,
                 .has_saving = true,
                 .saving_ns = saving,

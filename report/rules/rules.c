@@ -82,6 +82,7 @@ void rules_apply(const struct rule_tallies *tallies, const struct model *model,
     /* A run without the pool would also have taken the time that the pool saved. */
     verdict_close(verdict, replay_wall_ns(model->replay) +
                                allocator_pool_summary(&model->allocator).saved_ns);
+    verdict_lead_with_steps(verdict, model);
 }
 
 /* What a rule finds in part of a trace stands, but the rest could have held more. */

@@ -87,7 +87,8 @@ static uint64_t worth(const struct finding *finding)
 {
     enum { RECURRING_WEIGHT = 10 };
 
-    return finding->happens_once ? finding->saving_ns / RECURRING_WEIGHT : finding->saving_ns;
+    return finding->happens_once && !finding->dominates ? finding->saving_ns / RECURRING_WEIGHT
+                                                        : finding->saving_ns;
 }
 
 int verdict_compare(const void *left, const void *right)
@@ -98,6 +99,8 @@ int verdict_compare(const void *left, const void *right)
         return b->urgency - a->urgency;
     if (a->is_footnote != b->is_footnote)
         return a->is_footnote - b->is_footnote;
+    if (a->is_deferred != b->is_deferred)
+        return a->is_deferred - b->is_deferred;
     return worth(a) != worth(b) ? descending(worth(a), worth(b)) : descending(a->bytes, b->bytes);
 }
 
@@ -165,6 +168,48 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
         finding->advice = advice_in_framework(finding->id, finding->line, finding->advice);
         if (finding->others)
             finding->evidence = with_others(verdict->arena, finding);
+    }
+    put_in_order(verdict);
+}
+
+/* Of a finding's saving. One that names no line is about all GPU work, which is mostly the steps'.
+ */
+static double share_in_steps(const struct finding *finding, const struct model *model)
+{
+    if (finding->happens_once || !finding->has_saving)
+        return 0;
+    if (finding->kernel)
+        return steps_kernel_share(&model->steps, finding->kernel->index);
+    if (finding->rounds)
+        return finding->rounds >= model->steps.count / 2;
+    return finding->line ? step_account_line_share(&model->step_account, finding->line) : 1;
+}
+
+/* A short run is taken for a trial of a longer one, whose set-up would be no longer. */
+static bool dominates_real_run(const struct finding *finding, const struct model *model)
+{
+    enum { REAL_SECONDS = 30 };
+    uint64_t wall = replay_wall_ns(model->replay);
+
+    return wall >= REAL_SECONDS * NS_PER_S && finding->saving_ns >= wall / 3;
+}
+
+void verdict_lead_with_steps(struct verdict *verdict, const struct model *model)
+{
+    const struct steps *steps = &model->steps;
+
+    if (!model->step_account.ns)
+        return;
+    VEC_EACH(finding, verdict->findings) {
+        double share = share_in_steps(finding, model);
+
+        /* The steps that warm up pay too. */
+        if (share >= 0.5)
+            finding->step_ns =
+                smaller((uint64_t)(share * (double)finding->saving_ns) / steps->count,
+                        finding->saving_ns / (steps->count + steps->warm_up));
+        finding->dominates = dominates_real_run(finding, model);
+        finding->is_deferred = !finding->step_ns && !finding->dominates;
     }
     put_in_order(verdict);
 }

@@ -17,6 +17,10 @@ struct finding {
     uint64_t saving_ns;
     uint64_t least_ns; /* it is dropped if it saves less, together with the others of its pattern */
     bool happens_once; /* in set-up, and so no more often in a longer run */
+    uint64_t rounds;   /* how often it recurs, where that is not at its own line */
+    uint64_t step_ns;  /* the saving in one steady step; 0 unless it is in the steps */
+    bool dominates;    /* a run of real length, even if it is in set-up */
+    bool is_deferred;  /* there are steps, and it comes after their findings */
     bool is_footnote;
     int urgency; /* above 0 comes before every saving, below 0 after */
     enum { NOT_APPLICABLE, REMOVABLE, NOT_REMOVABLE, MAYBE_REMOVABLE } removable;
@@ -60,6 +64,10 @@ static inline bool verdict_explains(const struct verdict *verdict, const struct 
 
 /* Caps each saving at `available_ns`, and puts the findings in order. */
 void verdict_close(struct verdict *verdict, uint64_t available_ns);
+
+/* For a process's closed verdict: prices the findings of its steps for a step, and puts them first.
+ */
+void verdict_lead_with_steps(struct verdict *verdict, const struct model *model);
 __attribute__((format(printf, 2, 3))) void verdict_note(struct verdict *verdict, const char *format,
                                                         ...);
 

@@ -37,18 +37,36 @@ bool run_find(struct run *run, char *const *paths, size_t count, const struct ru
     return sources->list.count;
 }
 
+/* Reads the trace once to find its steps, and opens it again. With none, the cut is empty. */
+static struct profile *open_at_steps(struct profile *first, const struct source *source,
+                                     const struct run_options *options)
+{
+    const struct steps *steps = &first->model.steps;
+    struct cut cut = options->cut;
+
+    profile_update(first);
+    model_finish(&first->model);
+    cut.from = steps->count ? steps->start_ns : 1;
+    cut.to = steps->count ? smaller(steps->end_ns, first->replay->coverage.cut.to) : 1;
+    profile_free(first);
+    return profile_open(source, &cut, options->chart_buckets);
+}
+
 struct profile *run_open(struct run *run, const struct source *source,
                          const struct run_options *options)
 {
     struct profile *profile = profile_open(source, &options->cut, options->chart_buckets);
 
-    if (!profile) {
-        run->sources.had_errors = true;
-    } else if ((options->rank >= 0 && options->rank != profile->replay->header.identity.rank) ||
-               (options->pid >= 0 && options->pid != profile->replay->header.identity.pid)) {
+    if (profile &&
+        ((options->rank >= 0 && options->rank != profile->replay->header.identity.rank) ||
+         (options->pid >= 0 && options->pid != profile->replay->header.identity.pid))) {
         profile_free(profile);
         return NULL;
     }
+    if (profile && options->cut.is_steps)
+        profile = open_at_steps(profile, source, options);
+    if (!profile)
+        run->sources.had_errors = true;
     return profile;
 }
 
@@ -124,7 +142,7 @@ bool run_read(struct run *run, const struct run_options *options)
 
     VEC_EACH(source, sources->list)
         bytes += source->size;
-    progress_begin(bytes);
+    progress_begin(options->cut.is_steps ? 2 * bytes : bytes);
     read_in_parallel(&work);
     progress_end();
     for (size_t i = 0; i < sources->list.count; i++)
@@ -143,10 +161,43 @@ void run_suppress(struct run *run, struct suppressions *suppressions)
         suppressions_apply(&run->suppressions, &(*profile)->verdict);
 }
 
+static const char *why_no_steps(const struct replay *replay)
+{
+    if (!replay_measured(replay, MEASURED_GPU))
+        return "they are found from GPU work, which takes level 2";
+    return replay->coverage.cut.to > 1
+               ? "they ended before the latest events, which are all that --keep holds"
+               : "no kernel or NVTX range comes back regularly, 5 times or more, through most of "
+                 "the GPU's work";
+}
+
+/* A launcher has no steps and needs none, but each rank must have some. */
+static bool check_steps(struct run *run)
+{
+    bool any = false, in_rank = false;
+
+    for (size_t i = 0; i < run->profiles.count; i++) {
+        struct replay *replay = run->profiles.at[i]->replay;
+        int32_t rank = replay->header.identity.rank;
+        bool is_last = i + 1 == run->profiles.count;
+
+        in_rank |= replay_wall_ns(replay) > 0;
+        any |= in_rank;
+        if (!is_last && run->profiles.at[i + 1]->replay->header.identity.rank == rank)
+            continue;
+        if (!in_rank && (rank >= 0 || is_last)) {
+            complain("--steps: %s has no steady steps: %s", replay->path, why_no_steps(replay));
+            run->sources.had_errors = true;
+        }
+        in_rank = false;
+    }
+    return any;
+}
+
 bool run_check_any(struct run *run, const struct run_options *options)
 {
     if (run->profiles.count)
-        return true;
+        return !options->cut.is_steps || check_steps(run);
     if (!run->sources.had_errors)
         complain("no process has that %s", options->rank >= 0 ? "rank" : "pid");
     run->sources.had_errors = true;

@@ -38,7 +38,8 @@ bool run_read(struct run *run, const struct run_options *options);
 /* Silences findings of the processes, and of any job built from them. Takes over the list. */
 void run_suppress(struct run *run, struct suppressions *suppressions);
 
-/* Whether any profile was opened. If not, complains unless that has been done. */
+/* Whether any profile was opened, with steps if those were asked for. If not, complains unless that
+ * has been done. */
 bool run_check_any(struct run *run, const struct run_options *options);
 
 /* Returns the exit status: 2 if any input was bad, else `status`. */

@@ -4,9 +4,9 @@ static void add_findings(struct table *table, const struct verdict *verdict)
 {
     TABLE_COLUMNS(table, {"rule", "Rule"}, {"count", NULL, AS_COUNT}, {"bytes", NULL, AS_BYTES},
                   {"title", "finding"}, {"evidence"}, {"advice"}, {"site"},
-                  {"saving_ns", "could save", AS_TIME}, {"removable", NULL, AS_FLAG},
-                  {"recurs", NULL, AS_FLAG}, {"footnote", NULL, AS_FLAG}, {"stack", NULL, AS_STACK},
-                  {"rank", NULL, AS_ID});
+                  {"saving_ns", "could save", AS_TIME}, {"step_saving_ns", NULL, AS_TIME},
+                  {"removable", NULL, AS_FLAG}, {"recurs", NULL, AS_FLAG},
+                  {"footnote", NULL, AS_FLAG}, {"stack", NULL, AS_STACK}, {"rank", NULL, AS_ID});
     VEC_EACH(finding, verdict->findings)
         TABLE_ROW(table, 0, text(finding->rule), number(finding->count), number(finding->bytes),
                   text(finding->title), text(finding->evidence), text(finding->advice),
@@ -14,6 +14,7 @@ static void add_findings(struct table *table, const struct verdict *verdict)
                        : finding->line                       ? finding->line->label
                                                              : NULL),
                   maybe(finding->has_saving, finding->saving_ns),
+                  maybe(finding->step_ns, finding->step_ns),
                   maybe(finding->removable == REMOVABLE || finding->removable == NOT_REMOVABLE,
                         finding->removable == REMOVABLE),
                   maybe(finding->has_saving, !finding->happens_once), number(finding->is_footnote),

@@ -1,126 +1,48 @@
 #include "report/views/account.h"
 
 #include "report/symbols/names.h"
+#include "report/views/gpu_account.h"
 
 #include <stdlib.h>
 
-enum { MOST_LINES = 6, NAMED_KERNELS = 3, SMALLEST_PERCENT = 2, DOMINANT_PERCENT = 20 };
+enum { MOST_LINES = 6, SMALLEST_PERCENT = 2 };
 enum { SPREAD_PERCENT = 10, LONGEST_PLACE = 54 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
-static const char *listed(struct arena *arena, const char *list, const char *item)
+const char *account_listed(struct arena *arena, const char *list, const char *item)
 {
     return *list ? SAY("%s, %s", list, item) : item;
 }
 
-/* The longest-running kernel that comes after `after` in that order. */
-static const struct kernel *next_kernel(const struct model *model, const struct kernel *after)
-{
-    const struct kernel *best = NULL;
-    uint64_t most = 0, limit = after ? kernel_times_of(&model->kernels, after)->ns : UINT64_MAX;
+/* An entry's time in what is being accounted for. */
+struct entry_part {
+    const struct entry *entry;
+    uint64_t ns;
+};
 
-    VEC_EACH(kernel, model->replay->kernels.list) {
-        uint64_t ns = kernel_times_of(&model->kernels, *kernel)->ns;
-
-        if (ns > most &&
-            (ns < limit || (after && ns == limit && (*kernel)->index > after->index))) {
-            best = *kernel;
-            most = ns;
-        }
-    }
-    return best;
-}
-
-static const struct operator_time *next_operator(const struct model *model,
-                                                 const struct operator_time *after)
-{
-    const struct operator_time *best = NULL;
-
-    VEC_EACH(each, model->operators.names)
-        if ((*each)->name && (*each)->ns > (best ? best->ns : 0) &&
-            (!after || (*each)->ns < after->ns))
-            best = *each;
-    return best;
-}
-
-static const char *named_share(struct arena *arena, const char *name, uint64_t ns, uint64_t all)
-{
-    enum { LONGEST_NAME = 36 };
-
-    return SAY("%s %s", names_fit(arena, name, LONGEST_NAME), SHARE(ns, all));
-}
-
-static const char *gpu_words(struct arena *arena, const struct model *model)
-{
-    const struct operator_time *named = NULL;
-    const struct kernel *kernel = NULL;
-    uint64_t copying = 0;
-    const char *words = "";
-
-    for (enum direction direction = 0; direction < DIRECTIONS; direction++)
-        copying += copies_total(&model->copies, direction).ns;
-
-    uint64_t all = model->kernels.ns + copying;
-    const char *copies =
-        copying && copying >= all / 10 ? SAY("copies %s", SHARE(copying, all)) : NULL;
-    bool by_operator = model->operators.named_ns > model->kernels.ns / 2;
-
-    for (int count = copies != NULL; count < NAMED_KERNELS; count++) {
-        if (by_operator ? !(named = next_operator(model, named))
-                        : !(kernel = next_kernel(model, kernel)))
-            break;
-
-        uint64_t ns = by_operator ? named->ns : kernel_times_of(&model->kernels, kernel)->ns;
-
-        if (count && ns < all / 100)
-            break;
-        if (copies && copying >= ns) {
-            words = listed(arena, words, copies);
-            copies = NULL;
-        }
-        words = listed(arena, words,
-                       named_share(arena, by_operator ? named->name : kernel->short_name, ns, all));
-    }
-    return copies ? listed(arena, words, copies) : words;
-}
-
-static const char *kernel_hint(struct arena *arena, const struct model *model)
-{
-    const struct replay *replay = model->replay;
-    const struct kernel *kernel = next_kernel(model, NULL);
-    const struct kernel_time *timed = kernel ? kernel_times_of(&model->kernels, kernel) : NULL;
-
-    if (!timed || timed->is_graph ||
-        timed->ns < scaled(model_active_ns(model), DOMINANT_PERCENT, 100))
-        return NULL;
-
-    const struct record_shape *shape = timed->main_shape->record;
-    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
-    uint64_t multiprocessors =
-        catalog_device(&replay->catalog, timed->main_shape->device)->multiprocessors;
-
-    if (blocks && blocks < multiprocessors / 2)
-        return SAY("The grid of %s is too small for this GPU: %s block%s for %s multiprocessors.",
-                   kernel->short_name, COUNT(blocks), PLURAL(blocks), COUNT(multiprocessors));
-    return replay->header.identity.level < 3
-               ? SAY("--level 3 shows why %s takes its time, line by line.", kernel->short_name)
-               : NULL;
-}
+struct account_parts {
+    VEC(struct entry_part) list; /* largest first */
+};
 
 static const char *entry_words(struct arena *arena, const struct model *model,
                                const struct entry *entry)
 {
+    const struct steps *steps = &model->steps;
+    bool is_step = model->step_account.ns;
+    uint64_t launches =
+        is_step ? (steps->launches + steps->count / 2) / steps->count : model->kernels.launches;
+
     switch (entry->activity) {
-    case DOING_GPU_WORK:
-        return gpu_words(arena, model);
     case DOING_LAUNCHING:
-        return SAY("the host getting from one to the next of %s launches",
-                   COUNT(model->kernels.launches));
+        return launches > 1
+                   ? SAY("the host getting from one to the next of %s launches", COUNT(launches))
+                   : "the host getting to its next launch or copy";
     case DOING_QUEUED:
         return "handed over in time, and not yet begun by the GPU";
     case DOING_CUPROF:
-        return "its start-up, and an estimate of its cost on each call";
+        return is_step ? "an estimate of its cost on each call"
+                       : "its start-up, and an estimate of its cost on each call";
     case DOING_UNEXPLAINED:
         return "neither a call nor a sample says what the host did";
     case DOING_UNSAMPLED:
@@ -138,18 +60,18 @@ static const char *entry_words(struct arena *arena, const struct model *model,
     return entry->hottest ? SAY("%s, from %s", entry->hottest, place) : place;
 }
 
-static struct account_line set_up_line(struct arena *arena, const struct account *account)
+static struct account_line set_up_line(struct arena *arena, const struct account_parts *parts)
 {
-    struct account_line line = {0, "set-up", ""};
+    struct account_line line = {0, account_kind(DOING_IMPORTS), "set-up", ""};
 
-    VEC_EACH(entry, account->entries) {
-        if (!account_is_set_up((*entry)->activity))
+    VEC_EACH(part, parts->list) {
+        if (!account_is_set_up(part->entry->activity))
             continue;
-        if ((*entry)->ns >= line.ns / 20)
+        if (part->ns >= line.ns / 20)
             line.words =
-                listed(arena, line.words,
-                       SAY("%s %s", account_words((*entry)->activity), TIME((*entry)->ns)));
-        line.ns += (*entry)->ns;
+                account_listed(arena, line.words,
+                               SAY("%s %s", account_words(part->entry->activity), TIME(part->ns)));
+        line.ns += part->ns;
     }
     return line;
 }
@@ -158,7 +80,7 @@ static struct account_line set_up_line(struct arena *arena, const struct account
 static struct account_line rest_line(struct arena *arena, uint64_t by_activity[ACTIVITIES])
 {
     enum { NAMED = 3 };
-    struct account_line line = {0, "the rest", ""};
+    struct account_line line = {0, account_kind(DOING_UNEXPLAINED), "the rest", ""};
 
     for (int i = 0; i < ACTIVITIES; i++)
         line.ns += by_activity[i];
@@ -167,20 +89,19 @@ static struct account_line rest_line(struct arena *arena, uint64_t by_activity[A
 
         for (enum activity activity = 0; activity < ACTIVITIES; activity++)
             most = by_activity[activity] > by_activity[most] ? activity : most;
-        if (by_activity[most])
-            line.words = listed(arena, line.words,
-                                SAY("%s %s", account_words(most), TIME(by_activity[most])));
+        if (by_activity[most] > line.ns / 20)
+            line.words = account_listed(arena, line.words,
+                                        SAY("%s %s", account_words(most), TIME(by_activity[most])));
         by_activity[most] = 0;
     }
     return line;
 }
 
 /* Many small entries of one activity may be large together. */
-static void add_spread_lines(struct arena *arena, const struct model *model,
-                             struct account_lines *lines, uint64_t rest[ACTIVITIES],
-                             const struct entry *const first[ACTIVITIES])
+static void add_spread_lines(struct arena *arena, struct account_lines *lines,
+                             uint64_t rest[ACTIVITIES], const struct entry *const first[ACTIVITIES])
 {
-    uint64_t large = scaled(replay_wall_ns(model->replay), SPREAD_PERCENT, 100);
+    uint64_t large = scaled(lines->whole_ns, SPREAD_PERCENT, 100);
 
     for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
         if (!first[activity] || !first[activity]->label || rest[activity] <= large)
@@ -190,7 +111,8 @@ static void add_spread_lines(struct arena *arena, const struct model *model,
                    *place = names_fit(arena, first[activity]->label, LONGEST_PLACE);
 
         VEC_PUSH(arena, lines->list,
-                 (struct account_line){rest[activity], account_words(activity),
+                 (struct account_line){rest[activity], account_kind(activity),
+                                       account_words(activity),
                                        call ? SAY("at other lines, most in %s at %s", call, place)
                                             : SAY("at other lines, most at %s", place),
                                        first[activity]->stack});
@@ -204,44 +126,95 @@ static int by_size(const void *left, const void *right)
                       ((const struct account_line *)right)->ns);
 }
 
-struct account_lines account_lines_of(struct arena *arena, const struct model *model)
+static struct account_parts parts_of(struct arena *arena, const struct model *model)
 {
-    uint64_t smallest = scaled(replay_wall_ns(model->replay), SMALLEST_PERCENT, 100),
-             rest[ACTIVITIES] = {0};
-    struct account_line set_up = set_up_line(arena, &model->account);
+    struct account_parts parts = {0};
+
+    VEC_EACH(each, model->step_account.entries)
+        if (each->ns)
+            VEC_PUSH(arena, parts.list, (struct entry_part){each->entry, each->ns});
+    if (!model->step_account.ns)
+        VEC_EACH(entry, model->account.entries)
+            VEC_PUSH(arena, parts.list, (struct entry_part){*entry, (*entry)->ns});
+    return parts;
+}
+
+static const char *title_of(struct arena *arena, const struct model *model, const char *whose)
+{
+    uint64_t mean = model->step_account.ns, median = model->steps.median_ns;
+    const char *star = replay_lacks(model->replay, LOSS_GPU) ? "*" : "";
+
+    if (!mean)
+        return SAY("Where the time went%s%s", whose, star);
+    return SAY("Where a step goes%s%s%s", whose, star,
+               since(mean, median) + since(median, mean) > median / 20
+                   ? SAY(" (%s on average)", TIME(mean))
+                   : "");
+}
+
+/* Set-up and the end, in a line. The user's own line is named where it took most of that. */
+static const char *outside_words(struct arena *arena, const struct step_account *step)
+{
+    uint64_t by_activity[ACTIVITIES] = {0};
+    const struct step_entry *most = NULL;
+
+    VEC_EACH(each, step->entries) {
+        by_activity[each->entry->activity] += each->outside_ns;
+        most = !most || each->outside_ns > most->outside_ns ? each : most;
+    }
+    if (most && most->entry->label && most->outside_ns > step->outside_ns / 2)
+        return SAY("%s %s in %s", account_words(most->entry->activity), TIME(most->outside_ns),
+                   names_fit(arena, most->entry->label, LONGEST_PLACE));
+    return rest_line(arena, by_activity).words;
+}
+
+struct account_lines account_lines_of(struct arena *arena, const struct profile *profile,
+                                      const char *whose)
+{
+    const struct model *model = &profile->model;
+    const struct step_account *step = &model->step_account;
+    struct account_parts parts = parts_of(arena, model);
+    struct account_lines lines = {title_of(arena, model, whose),
+                                  step->ns ? step->ns : replay_wall_ns(model->replay)};
+    uint64_t smallest = scaled(lines.whole_ns, SMALLEST_PERCENT, 100), rest[ACTIVITIES] = {0};
+    struct account_line set_up = set_up_line(arena, &parts);
     const struct entry *first[ACTIVITIES] = {NULL};
-    struct account_lines lines = {0};
     bool shows_set_up = set_up.ns && set_up.ns >= smallest;
 
-    if (!model->account.entries.count)
+    if (!parts.list.count)
         return lines;
     if (shows_set_up)
         VEC_PUSH(arena, lines.list, set_up);
-    VEC_EACH(each, model->account.entries) {
-        const struct entry *entry = *each;
+    VEC_EACH(part, parts.list) {
+        const struct entry *entry = part->entry;
 
         if (shows_set_up && account_is_set_up(entry->activity))
             continue;
-        if (entry->activity == DOING_GPU_WORK ||
-            (entry->ns >= smallest && lines.list.count < MOST_LINES)) {
+        if (entry->activity == DOING_GPU_WORK) {
+            gpu_account_add_lines(arena, model, part->ns, &lines);
+        } else if (part->ns >= smallest && lines.list.count < MOST_LINES) {
             VEC_PUSH(arena, lines.list,
-                     (struct account_line){entry->ns, account_words(entry->activity),
+                     (struct account_line){part->ns, account_kind(entry->activity),
+                                           account_words(entry->activity),
                                            entry_words(arena, model, entry), entry->stack});
-            continue;
+        } else {
+            first[entry->activity] = rest[entry->activity] ? first[entry->activity] : entry;
+            rest[entry->activity] += part->ns;
         }
-        if (!rest[entry->activity])
-            first[entry->activity] = entry;
-        rest[entry->activity] += entry->ns;
     }
-    add_spread_lines(arena, model, &lines, rest, first);
+    add_spread_lines(arena, &lines, rest, first);
     if (lines.list.count)
         qsort(lines.list.at, lines.list.count, sizeof *lines.list.at, by_size);
 
     struct account_line others = rest_line(arena, rest);
 
-    if (others.ns)
+    if (others.ns > lines.whole_ns / 1000)
         VEC_PUSH(arena, lines.list, others);
-    lines.kernel_hint = kernel_hint(arena, model);
+    if (step->outside_ns > step->ns)
+        VEC_PUSH(
+            arena, lines.asides,
+            SAY("Outside the steps, %s: %s.", TIME(step->outside_ns), outside_words(arena, step)));
+    gpu_account_add_asides(arena, profile, &lines);
     return lines;
 }
 
@@ -267,6 +240,11 @@ const char *account_all_clear(struct arena *arena, const struct model *model)
         return SAY("No rule fired, but the GPU is busy for only %s of a step.",
                    figure_share(model->steps.gpu_busy_share).text);
     return "Found nothing to fix.";
+}
+
+bool account_is_clean_bill(const char *all_clear)
+{
+    return strcmp(all_clear, "Found nothing to fix.") == 0;
 }
 
 const char *account_job_all_clear(struct arena *arena, const struct job *job)

@@ -5,20 +5,30 @@
 
 struct account_line {
     uint64_t ns;
+    const char *kind; /* as account_kind gives it */
     const char *label, *words;
     const struct stack *stack; /* may be NULL */
 };
 
+/* Of one step if there are steady ones, and else of the run. */
 struct account_lines {
+    const char *title;
+    uint64_t whole_ns;
     VEC(struct account_line) list; /* largest first, and then the rest; empty with no GPU times */
-    const char *kernel_hint;       /* may be NULL */
+    VEC(const char *) asides;
 };
 
-struct account_lines account_lines_of(struct arena *arena, const struct model *model);
+/* `whose` is added to the title. */
+struct account_lines account_lines_of(struct arena *arena, const struct profile *profile,
+                                      const char *whose);
+
+/* Adds an item to a list with commas, which starts as "". */
+const char *account_listed(struct arena *arena, const char *list, const char *item);
 
 /* What to say when there is no finding. */
 const char *account_all_clear(struct arena *arena, const struct model *model);
 const char *account_job_all_clear(struct arena *arena, const struct job *job);
+bool account_is_clean_bill(const char *all_clear);
 
 /* What a job's report adds to the account's title, and to a finding's evidence. */
 const char *account_whose(struct arena *arena, const struct job *job);

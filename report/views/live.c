@@ -158,6 +158,7 @@ void live_draw(const struct view *given, struct run *run, struct live_history *h
     draw_line(&view, arena_format(&arena, "  Pool    %s hits, %s misses, %s idle", COUNT(hits),
                                   COUNT(misses), BYTES(idle)));
     *history = now;
+    view.shows_all = true;
     view.top = since(FIXED_ROWS, rows) / 2;
     draw_sites(&view, &arena, run);
     draw_kernels(&view, &arena, run, history, span);

@@ -52,9 +52,11 @@ static void add_time(struct arena *arena, const struct profile *profile, uint64_
         LINE("Time", "GPU busy %s (%s)%s", STARRED(time, "gpu_busy_ns"),
              WORDS(time, "gpu_busy_share"), waiting);
     else
-        LINE("Steps", "%s of %s, GPU busy %s; %s of set-up came first", STARRED(steps, "count"),
+        LINE("Steps", "%s of %s, GPU busy %s%s", STARRED(steps, "count"),
              step_words(arena, VALUE(steps, "mean_ns"), VALUE(steps, "median_ns")),
-             STARRED(steps, "gpu_busy_share"), WORDS(steps, "setup_ns"));
+             STARRED(steps, "gpu_busy_share"),
+             VALUE(steps, "setup_ns") ? SAY("; %s of set-up came first", WORDS(steps, "setup_ns"))
+                                      : "");
 }
 
 static void add_memory(struct arena *arena, const struct profile *profile, bool is_complete,

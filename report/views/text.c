@@ -2,11 +2,12 @@
 #include "report/util/escape.h"
 #include "report/views/account.h"
 #include "report/views/excerpts.h"
+#include "report/views/selection.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
 
-enum { CHART_ROWS = 5, FINDING_INDENT = 5, SAVING_WIDTH = 10, MAX_JOB_NOTES = 12 };
+enum { CHART_ROWS = 5, FINDING_INDENT = 5, MAX_JOB_NOTES = 12 };
 
 static void draw_summary(const struct view *view, const struct summary *summary)
 {
@@ -33,46 +34,56 @@ static void draw_notes(const struct view *view, const char *const *notes, size_t
     text_style(view, PLAIN);
 }
 
-static void draw_account(const struct view *view, const struct model *model, const char *whose)
+static void draw_aside(const struct view *view, const char *words)
 {
-    enum { BAR = 12, LABEL = 14, BEFORE_WORDS = 2 + 7 + 6 + 2 + BAR + 2 + LABEL + 1 };
-    struct arena arena = {0};
-    struct account_lines lines = account_lines_of(&arena, model);
-    uint64_t wall = replay_wall_ns(model->replay), largest = 0;
+    fputs("  ", view->out);
+    text_paragraph(view, 2, words);
+}
 
-    VEC_EACH(line, lines.list)
+static void draw_account(const struct view *view, const struct profile *profile, const char *whose)
+{
+    enum { BAR = 12, SHORTEST_LABEL = 14 };
+    struct arena arena = {0};
+    struct account_lines lines = account_lines_of(&arena, profile, whose);
+    uint64_t largest = 0;
+    size_t label = SHORTEST_LABEL;
+
+    VEC_EACH(line, lines.list) {
         largest = larger(largest, line->ns);
+        label = larger(label, strlen(line->label) + 1);
+    }
     if (lines.list.count) {
         text_style(view, BOLD);
-        fprintf(view->out, "\nWhere the time went%s%s\n", whose,
-                replay_lacks(model->replay, LOSS_GPU) ? "*" : "");
+        fprintf(view->out, "\n%s\n", lines.title);
         text_style(view, PLAIN);
     }
     VEC_EACH(line, lines.list) {
-        fprintf(view->out, "  %7s%6s  %-*.*s  %-*s ", TIME(line->ns), SHARE(line->ns, wall), BAR,
-                (int)scaled(BAR, line->ns + largest / BAR / 2, largest), "############", LABEL,
-                line->label);
-        text_paragraph(view, BEFORE_WORDS, line->words);
+        int used = fprintf(view->out, "  %7s%6s  %-*.*s  %-*s ", TIME(line->ns),
+                           SHARE(line->ns, lines.whole_ns), BAR,
+                           (int)scaled(BAR, line->ns + largest / BAR / 2, largest), "############",
+                           (int)label, line->label);
+
+        text_paragraph(view, used > 0 ? (size_t)used : 0, line->words);
         if (view->shows_stacks)
             text_stack(view, line->stack);
     }
-    if (lines.kernel_hint) {
-        fputs("  ", view->out);
-        text_paragraph(view, 2, lines.kernel_hint);
-    }
+    VEC_EACH(aside, lines.asides)
+        draw_aside(view, *aside);
     arena_free(&arena);
 }
 
 /* `all_clear` is NULL if there are findings. */
-static void draw_findings_title(const struct view *view, const char *all_clear, uint64_t suppressed)
+static void draw_findings_title(const struct view *view, const char *all_clear, bool is_by_step,
+                                uint64_t suppressed)
 {
+    const char *saving = is_by_step ? "could save, a step" : "could save";
+
     fputc('\n', view->out);
-    text_style(view, all_clear ? GOOD : BOLD);
+    text_style(view, all_clear && account_is_clean_bill(all_clear) ? GOOD : BOLD);
     if (all_clear)
         text_paragraph(view, 0, all_clear);
     else
-        fprintf(view->out, "%-*s%s\n", (int)(view->width - strlen("could save")), "What to fix",
-                "could save");
+        fprintf(view->out, "%-*s%s\n", (int)(view->width - strlen(saving)), "What to fix", saving);
     text_style(view, PLAIN);
     if (suppressed)
         fprintf(view->out, "  (%s suppressed)\n", COUNT(suppressed));
@@ -114,21 +125,32 @@ static void draw_source(const struct view *view, size_t indent, const struct rep
     arena_free(&arena);
 }
 
+static const char *saving_words(struct arena *arena, const struct finding *finding, bool is_by_step)
+{
+    if (!finding->has_saving)
+        return "";
+    if (!is_by_step || finding->step_ns)
+        return arena_format(arena, "  %s",
+                            TIME(is_by_step ? finding->step_ns : finding->saving_ns));
+    return arena_format(arena, "  %s %s", TIME(finding->saving_ns),
+                        finding->happens_once ? "once" : "in all");
+}
+
 static void draw_finding(const struct view *view, size_t place, const struct finding *finding,
-                         const struct replay *replay, const char *whose)
+                         const struct replay *replay, const char *whose, bool is_by_step)
 {
     struct arena arena = {0};
-    size_t room = view->width - FINDING_INDENT - SAVING_WIDTH;
+    const char *saving = saving_words(&arena, finding, is_by_step);
+    size_t room = view->width - FINDING_INDENT;
 
     fprintf(view->out, "%3zu  ", place);
     text_style(view, BOLD);
 
-    size_t used =
-        escape_fit(view->out, finding->title, room + (finding->has_saving ? 0 : SAVING_WIDTH));
+    size_t used = escape_fit(view->out, finding->title, room - strlen(saving));
 
     text_style(view, PLAIN);
-    if (finding->has_saving)
-        fprintf(view->out, "%*s", (int)(room - used + SAVING_WIDTH), TIME(finding->saving_ns));
+    if (*saving)
+        fprintf(view->out, "%*s", (int)(room - used), saving);
     fprintf(view->out, "\n%*s", FINDING_INDENT, "");
     text_paragraph(view, FINDING_INDENT,
                    arena_format(&arena, "%s%s  [%s]", finding->evidence, whose, finding->rule));
@@ -189,8 +211,19 @@ static bool is_shown(const struct view *view, const struct section *section)
            (view->shows_stacks && (section->flags & WITH_STACKS));
 }
 
+static bool has_telling_rows(const struct table *table)
+{
+    VEC_EACH(row, table->rows)
+        if (!row->is_dull && !table->is_dull)
+            return true;
+    return false;
+}
+
 static void draw_tables(const struct view *view, struct profile *profile, struct job *job)
 {
+    struct arena names = {0};
+    const char *left_out = "";
+
     for (const struct section *section = section_table; section->name; section++) {
         struct arena arena = {0};
 
@@ -200,12 +233,23 @@ static void draw_tables(const struct view *view, struct profile *profile, struct
         struct table table = table_build(&arena, section, profile, job);
 
         table = table_upright(&table);
-        if (section->flags & CHART)
+        if (profile && view_is_brief(view) && !selection_has(section, profile))
+            left_out = has_telling_rows(&table)
+                           ? arena_format(&names, "%s%s, ", left_out, section->name)
+                           : left_out;
+        else if (section->flags & CHART)
             draw_chart(view, &table, profile);
         else
             text_table(view, &table);
         arena_free(&arena);
     }
+    if (*left_out) {
+        fputc('\n', view->out);
+        text_style(view, DIM);
+        text_paragraph(view, 0, arena_format(&names, "More with --section: %sor all.", left_out));
+        text_style(view, PLAIN);
+    }
+    arena_free(&names);
 }
 
 static bool shows_findings(const struct view *view)
@@ -224,18 +268,21 @@ static void draw_process(const struct view *view, struct profile *profile)
     draw_summary(view, &summary);
     draw_notes(view, profile->verdict.notes.at, profile->verdict.notes.count, SIZE_MAX);
     if (!view->sections.count)
-        draw_account(view, &profile->model, "");
+        draw_account(view, profile, "");
     if (shows_findings(view)) {
         const struct verdict *verdict = &profile->verdict;
         size_t count = verdict->findings.count;
+        bool is_by_step = false;
 
         while (count && verdict->findings.at[count - 1].is_footnote && !view->sections.count)
             count--;
+        for (size_t i = 0; i < smaller(count, view->top); i++)
+            is_by_step |= verdict->findings.at[i].step_ns > 0;
         draw_findings_title(
             view, count ? NULL : account_all_clear(&profile->replay->arena, &profile->model),
-            verdict->suppressed);
+            is_by_step, verdict->suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
-            draw_finding(view, i + 1, &verdict->findings.at[i], profile->replay, "");
+            draw_finding(view, i + 1, &verdict->findings.at[i], profile->replay, "", is_by_step);
         draw_more(view, count);
         if (count < verdict->findings.count)
             draw_footnotes(view, &verdict->findings.at[count], verdict->findings.count - count);
@@ -255,18 +302,21 @@ static void draw_job(const struct view *view, struct job *job)
     VEC_EACH(profile, job->run->profiles)
         suppressed += (*profile)->verdict.suppressed;
     if (job->typical && !view->sections.count)
-        draw_account(view, &job->typical->model, account_whose(&job->arena, job));
+        draw_account(view, job->typical, account_whose(&job->arena, job));
     if (shows_findings(view)) {
         size_t count = job->findings.count;
+        bool is_by_step = false;
 
         while (count && job->findings.at[count - 1]->finding->is_footnote && !view->sections.count)
             count--;
+        for (size_t i = 0; i < smaller(count, view->top); i++)
+            is_by_step |= job->findings.at[i]->finding->step_ns > 0;
         draw_findings_title(view, count ? NULL : account_job_all_clear(&job->arena, job),
-                            suppressed);
+                            is_by_step, suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
             draw_finding(view, i + 1, job->findings.at[i]->finding,
                          job->findings.at[i]->rank->profile->replay,
-                         account_finding_whose(&job->arena, job->findings.at[i]));
+                         account_finding_whose(&job->arena, job->findings.at[i]), is_by_step);
         draw_more(view, count);
         if (count < job->findings.count)
             draw_footnotes(view, job->findings.at[count]->finding, job->findings.count - count);

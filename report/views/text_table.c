@@ -1,6 +1,7 @@
 /* Drawing on a terminal: styles, wrapped text, tables and stacks. */
 #include "report/symbols/names.h"
 #include "report/util/escape.h"
+#include "report/views/selection.h"
 #include "report/views/views.h"
 
 #include <inttypes.h>
@@ -217,16 +218,28 @@ static void draw_footnote(const struct view *view, const char *words)
     text_style(view, PLAIN);
 }
 
+/* Rows that weigh less are left to --top all. */
+static uint64_t least_weight(const struct view *view, const struct table *table)
+{
+    enum { LIGHTEST_PART = 50 };
+
+    return view_is_brief(view) && view->top != SIZE_MAX && table->rows.count &&
+                   selection_trims(table->section)
+               ? table->rows.at[0].weight / LIGHTEST_PART
+               : 0;
+}
+
 void text_table(const struct view *view, const struct table *table)
 {
     bool is_asked = view_asked_for(view, table->section);
     size_t top = table->section->flags & (ALL_ROWS | FACTS) ? SIZE_MAX : view->top, hidden = 0;
+    uint64_t least = least_weight(view, table);
     VEC(struct row *) rows = {0};
 
     VEC_EACH(row, table->rows) {
         if ((row->is_dull || table->is_dull) && !is_asked)
             continue;
-        if (rows.count < top)
+        if (rows.count < top && row->weight >= least)
             VEC_PUSH(table->arena, rows, row);
         else
             hidden++;

@@ -10,8 +10,9 @@ struct view {
     size_t top; /* rows in each table of the text */
     size_t width;
     bool has_colour, shows_stacks;
-    bool shows_each;                      /* every process in full, after the job */
-    bool is_selective;                    /* --rank or --pid: the others are not missing */
+    bool shows_all;    /* every table that has rows, whether or not it says much */
+    bool shows_each;   /* every process in full, after the job */
+    bool is_selective; /* --rank or --pid: the others are not missing */
     VEC(const struct section *) sections; /* empty for the usual ones */
 };
 
@@ -26,6 +27,12 @@ static inline bool view_asked_for(const struct view *view, const struct section 
         if (*asked == section)
             return true;
     return false;
+}
+
+/* Whether the text keeps to what says something about the run. */
+static inline bool view_is_brief(const struct view *view)
+{
+    return !view->sections.count && !view->shows_all && !view->shows_stacks;
 }
 
 /* Whether a section of the job was asked for. */

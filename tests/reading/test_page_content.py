@@ -19,9 +19,9 @@ MOST_BYTES = 5_000_000
 
 def missing_words(cuprof, *arguments) -> set:
     """The text's words that the page lacks, other than those of its chart and its hints."""
-    text = cuprof.run("report", "--top=all", *arguments).stdout
+    text = cuprof.run("report", "--top=all", "--section=all", *arguments).stdout
     text = re.sub(r"\nLive device and managed memory.*?\n +0 s .*?\n", "", text, flags=re.DOTALL)
-    text = re.sub(r"\nFor one process in full.*|\S*\.\.\.\S*|#+|could save", "", text)
+    text = re.sub(r"\nFor one process in full.*|\S*\.\.\.\S*|#+|could save|(?<=s) (once|in all)\n", " ", text)
     return set(re.findall(r"\w+", text)) - set(re.findall(r"\w+", Page(cuprof, *arguments).words))
 
 
@@ -44,7 +44,7 @@ def test_a_job_and_its_cut_read_as_in_the_text(cuprof, cut):
 
 def test_the_page_opens_with_the_account_and_the_findings(cuprof):
     headings = re.findall("<h2>(.*?)</h2>", Page(cuprof, sampled.host_bound()).body)
-    assert headings[:2] == ["Where the time went", "What to fix"]
+    assert headings[:2] == ["Where a step goes", "What to fix"]
 
 
 def test_a_finding_of_a_job_names_the_count_and_the_worst(cuprof):

@@ -102,6 +102,7 @@ void straggler_rule(struct verdict *verdict, const struct job *job)
             .count = field.late,
             .has_saving = true,
             .saving_ns = saving,
+            .step_ns = last->recurring.steps ? saving / last->recurring.steps : 0,
             .title = SAY("The other ranks wait for %s%s", last->name,
                          field.late > 1 ? SAY(" and %s more", COUNT(field.late - 1)) : ""),
             .evidence = evidence_for(verdict, &field, place, is_on_host),

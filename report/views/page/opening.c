@@ -57,14 +57,6 @@ static void write_notes(struct page *page, const char *const *notes, size_t coun
     write_more(page, count, page->limits.notes);
 }
 
-static const char *kind_of(const struct account_line *line)
-{
-    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
-        if (strcmp(line->label, account_words(activity)) == 0)
-            return account_kind(activity);
-    return strcmp(line->label, "set-up") == 0 ? "startup" : "unexplained";
-}
-
 static void write_stack_button(struct page *page, const struct stack *stack)
 {
     uint64_t number = page_stack(page, stack);
@@ -73,22 +65,20 @@ static void write_stack_button(struct page *page, const struct stack *stack)
         fprintf(page->out, "<button data-stack=%" PRIu64 ">Stack</button>", number);
 }
 
-static void write_account(struct page *page, const struct model *model, const char *whose)
+static void write_account(struct page *page, const struct profile *profile, const char *whose)
 {
-    struct account_lines lines = account_lines_of(&page->arena, model);
-    uint64_t wall = replay_wall_ns(model->replay);
+    struct account_lines lines = account_lines_of(&page->arena, profile, whose);
 
     if (!lines.list.count || page->view->sections.count)
         return;
-    page_element(page, "h2", "",
-                 PAGE_SAY("Where the time went%s%s", whose,
-                          replay_lacks(model->replay, LOSS_GPU) ? "*" : ""));
+    page_element(page, "h2", "", lines.title);
     fputs("<ul class=account>\n", page->out);
     VEC_EACH(line, lines.list) {
         fprintf(page->out,
                 "<li><b class=figure>%s</b> <span class=figure>%s</span> <span class=bar>"
                 "<i data-kind=%s style=width:%.1f%%></i></span> ",
-                TIME(line->ns), SHARE(line->ns, wall), kind_of(line), 100 * ratio(line->ns, wall));
+                TIME(line->ns), SHARE(line->ns, lines.whole_ns), line->kind,
+                100 * ratio(line->ns, lines.whole_ns));
         page_element(page, "b", "class=cause data-title", line->label);
         fputc(' ', page->out);
         page_element(page, "span", "class=words data-title", line->words);
@@ -96,9 +86,9 @@ static void write_account(struct page *page, const struct model *model, const ch
         fputs("</li>\n", page->out);
     }
     fputs("</ul>\n", page->out);
-    if (lines.kernel_hint)
-        page_element(page, "p", "class=aside", lines.kernel_hint);
-    if (replay_measured(model->replay, MEASURED_HOST))
+    VEC_EACH(aside, lines.asides)
+        page_element(page, "p", "class=aside", *aside);
+    if (replay_measured(profile->replay, MEASURED_HOST))
         page_element(page, "p", "class=aside",
                      "A gap's length is measured, and samples divide it among lines.");
 }
@@ -154,7 +144,10 @@ static void write_finding(struct page *page, size_t place, const struct shown_fi
 
     fputs("<li><header>", page->out);
     page_element(page, "h3", PAGE_SAY("data-title data-place=%zu", place), finding->title);
-    if (finding->has_saving)
+    if (finding->step_ns)
+        fprintf(page->out, " <span class=saving>could save <b>%s</b> a step</span>",
+                TIME(finding->step_ns));
+    else if (finding->has_saving)
         fprintf(page->out, " <span class=saving>could save <b>%s</b></span>",
                 TIME(finding->saving_ns));
     fputs("</header>", page->out);
@@ -226,7 +219,7 @@ void page_write_process_opening(struct page *page, struct profile *profile)
     summary_of_process(&page->arena, profile, &summary);
     write_summary(page, &summary);
     write_notes(page, profile->verdict.notes.at, profile->verdict.notes.count);
-    write_account(page, &profile->model, "");
+    write_account(page, profile, "");
     VEC_EACH(finding, profile->verdict.findings)
         VEC_PUSH(&page->arena, findings.list, (struct shown_finding){finding, profile->replay, ""});
     write_findings(page, &findings);
@@ -242,7 +235,7 @@ void page_write_job_opening(struct page *page, struct job *job)
     write_notes(page, job->remarks.at, job->remarks.count);
     write_notes(page, job->notes.at, job->notes.count);
     if (job->typical)
-        write_account(page, &job->typical->model, account_whose(&page->arena, job));
+        write_account(page, job->typical, account_whose(&page->arena, job));
     findings.suppressed = job->verdict.suppressed;
     VEC_EACH(profile, job->run->profiles)
         findings.suppressed += (*profile)->verdict.suppressed;

@@ -1,0 +1,153 @@
+"""With steady steps, the first screen accounts for one of them, and the text keeps to the point."""
+
+import pytest
+from page_text import Page
+from sampled import CULPRIT, SampledTrace, host_bound
+from synthetic import GIB, MIB, MS, US, S
+from tracefile import Direction, Host, State
+
+STEPS = 50
+
+
+def solver(set_up=2 * S, host=6 * MS, steps=STEPS, **header) -> SampledTrace:
+    """Long host work and a kernel of its own come first, and output last."""
+    t = SampledTrace(**header)
+    t.host(set_up, t.at(20, "read_mesh"))
+    t.kernel("initialise", 30 * MS, stack=t.at(21))
+    for _ in range(steps):
+        t.kernel("relax", 4 * MS, stack=t.at(50))
+        t.host(host, t.at(CULPRIT))
+    t.host(300 * MS, t.at(70, "write_out"), State.ON_FILE)
+    return t
+
+
+def part(cuprof, trace, title, *options) -> list[str]:
+    """The lines of the text's part that begins so, each with single spaces."""
+    parts = cuprof.run("report", *options, trace).stdout.split("\n\n")
+    (found,) = [each for each in parts if each.startswith(title)]
+    return [" ".join(line.replace("#", "").split()) for line in found.splitlines()]
+
+
+def test_a_step_leads_and_set_up_takes_one_line(cuprof):
+    lines = part(cuprof, solver(), "Where a step goes")
+    assert lines[1] == "6.0 ms 60% host code step, solver.cu:42"
+    assert lines[2].startswith("4.0 ms 40% GPU") and lines[2].endswith("relax 100%")
+    assert lines[3] == "Outside the steps, 2.44 s: host code 2.00 s in read_mesh, solver.cu:20."
+    assert not any("initialise" in line for line in lines)
+
+
+def test_a_steps_rows_add_up_and_agree_with_a_cut_to_the_steps(cuprof):
+    run = cuprof.save(solver())
+    rows = cuprof.process(run)["step_time"]
+    assert sum(row["mean_ns"] for row in rows) == pytest.approx(10 * MS, rel=0.001)
+    cut = {(r["kind"], r["site"]): r["share"] for r in cuprof.process(run, "--steps")["time_spent"]}
+    for row in rows:
+        assert row["share"] == pytest.approx(cut[row["kind"], row["site"]], abs=0.02)
+
+
+def test_a_pause_amid_the_steps_counts_towards_their_mean(cuprof):
+    t = SampledTrace()
+    for step in range(101):
+        t.kernel("relax", 10 * MS, stack=t.at(50))
+        if step == 60:
+            t.host(500 * MS, t.at(80, "checkpoint"), State.ON_FILE)
+    lines = part(cuprof, t, "Where a step goes")
+    assert lines[0] == "Where a step goes (15 ms on average)"
+    assert lines[2] == "5.0 ms 33% file I/O checkpoint, solver.cu:80"
+
+
+def test_without_steps_the_run_is_accounted_for(cuprof):
+    run = cuprof.save(solver(steps=3))
+    assert "read_mesh" in part(cuprof, run, "Where the time went")[1]
+    assert part(cuprof, run, "What to fix")[0] == "What to fix could save"
+    process = cuprof.process(run)
+    assert process["step_time"] == []
+    assert [row["step_saving_ns"] for row in process["findings"]] == [None]
+
+
+def test_the_steps_findings_come_first_priced_for_a_step(cuprof):
+    run = cuprof.save(solver(set_up=9 * S))
+    lines = part(cuprof, run, "What to fix")
+    assert lines[0] == "What to fix could save, a step"
+    assert lines[1].startswith("1 The GPU waits 6.0 ms of each step") and lines[1].endswith("6.0 ms")
+    assert lines[4].endswith("outside the main loop 9.00 s once")
+    inside, before = cuprof.process(run)["findings"]
+    assert inside["saving_ns"] == pytest.approx(STEPS * 6 * MS, rel=0.02)
+    assert inside["step_saving_ns"] == pytest.approx(6 * MS, rel=0.02)
+    assert (before["recurs"], before["step_saving_ns"]) == (False, None)
+    assert "could save 6.0 ms a step" in Page(cuprof, run).words
+
+
+def test_set_up_that_dominates_a_run_of_real_length_comes_first(cuprof):
+    findings = cuprof.process(solver(set_up=40 * S, steps=1000))["findings"]
+    assert [row["recurs"] for row in findings] == [False, True]
+
+
+def test_a_loop_in_the_set_up_is_not_priced_for_a_step(cuprof):
+    t = SampledTrace()
+    for _ in range(200):
+        t.kernel("fill", 10 * US, stack=t.at(21))
+        t.host(4 * MS, t.at(20, "read_mesh"), State.ON_FILE)
+    for _ in range(STEPS):
+        t.kernel("relax", 14 * MS, stack=t.at(50))
+        t.host(6 * MS, t.at(CULPRIT))
+    inside, before = cuprof.process(t)["findings"]
+    assert "solver.cu:42" in inside["site"] and inside["saving_ns"] < before["saving_ns"]
+    assert before["step_saving_ns"] is None and "0.80 s in all" in cuprof.text(t)
+
+
+def test_a_finding_shows_the_text_of_its_line(cuprof):
+    source = cuprof.folder / "solver.cu"
+    source.write_text("int main() {\n\tassemble(mesh,\t\x1b[2J);\n}\n")
+    t = SampledTrace(started_unix_ns=2**62)
+    for _ in range(STEPS):
+        t.kernel("relax", 4 * MS, stack=t.at(50))
+        t.host(6 * MS, t.at(2, file=str(source)))
+    run, pack = cuprof.save(t), cuprof.folder / "run.cuprofz"
+    line = part(cuprof, run, "What to fix")[3]
+    assert line.startswith("2 | assemble(mesh, ") and "\x1b" not in line
+    cuprof.run("pack", "--source", "-o", pack, run)
+    source.unlink()
+    assert part(cuprof, pack, "What to fix")[3] == line
+    assert " | " not in cuprof.text(run)
+
+
+def with_trifles(held=MIB) -> SampledTrace:
+    t = SampledTrace()
+    block = t.alloc(held, t.at(7))
+    t.copy(Direction.HTOD, MIB, t.at(8), 100 * US, host=Host.PAGEABLE)
+    t.kernel("warm_up", 2 * US, stack=t.at(10))
+    for _ in range(STEPS):
+        t.kernel("relax", 4 * MS, stack=t.at(50))
+    t.free(block)
+    return t
+
+
+def test_the_default_text_leaves_out_what_says_nothing(cuprof):
+    run = cuprof.save(with_trifles())
+    text = cuprof.run("report", run).stdout
+    assert len(text.splitlines()) <= 30 and max(map(len, text.splitlines())) <= 100
+    for words in "warm_up", "Occupancy", "grid is too small", "Copied at", "Allocation sites":
+        assert words not in text
+        assert words in cuprof.text(run, "--section=all") and words in cuprof.text(run, "--stacks")
+    assert "warm_up" in cuprof.text(run, "--top=all")
+    assert "warm_up" in cuprof.text(run, "--section=kernels")
+
+
+def test_it_names_the_tables_that_it_left_out(cuprof):
+    run = cuprof.save(with_trifles())
+    names = cuprof.text(run).partition("More with --section: ")[2].split(", ")
+    assert {"occupancy", "copies", "sites"} <= {*names} and names.pop() == "or all."
+    for name in names:
+        assert f"{name}: none" not in cuprof.text(run, "--section", name)
+
+
+def test_memory_is_shown_where_it_is_scarce(cuprof):
+    assert "Held at the peak" in cuprof.text(with_trifles(held=60 * GIB))
+    assert "Held at the peak" not in cuprof.text(with_trifles())
+
+
+def test_all_sections_is_no_name_in_a_list_or_for_one_table(cuprof):
+    run = cuprof.save(host_bound())
+    assert "stands alone" in cuprof.run("report", "--section=all,sites", run, status=2).stderr
+    assert "one table" in cuprof.run("report", "--section=all", "-fcsv", run, status=2).stderr
