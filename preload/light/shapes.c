@@ -6,6 +6,7 @@
 #include "common/trace/format.h"
 #include "common/util/heat.h"
 #include "preload/driver/driver.h"
+#include "preload/driver/functions.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -65,18 +66,6 @@ uint64_t shapes_classify(struct light_work *work, const struct light_launch *lau
     return key;
 }
 
-/* A launch takes a function or a context-free kernel, and the driver refuses one for the other. */
-static const char *symbol_of(void *handle, bool *is_function)
-{
-    const char *symbol = NULL;
-
-    *is_function = !driver.kernel_name || driver.kernel_name(&symbol, handle) != CUDA_SUCCESS;
-    if (*is_function &&
-        (!driver.function_name || driver.function_name(&symbol, handle) != CUDA_SUCCESS))
-        return NULL;
-    return symbol;
-}
-
 static uint64_t attribute(void *handle, bool is_function, CUdevice device,
                           CUfunction_attribute which)
 {
@@ -92,7 +81,7 @@ static uint64_t attribute(void *handle, bool is_function, CUdevice device,
 COLD static uint32_t define_name(const struct light_work *work, void *handle)
 {
     bool is_function;
-    const char *symbol = work->kind == LIGHT_KERNEL ? symbol_of(handle, &is_function) : NULL;
+    const char *symbol = work->kind == LIGHT_KERNEL ? functions_symbol(handle, &is_function) : NULL;
     char made[32];
 
     if (symbol)
@@ -116,7 +105,7 @@ COLD static uint32_t define_shape(const struct light_work *work, const struct li
     bool is_function;
 
     if (work->kind == LIGHT_KERNEL) {
-        symbol_of(handle, &is_function);
+        functions_symbol(handle, &is_function);
         record.shape.static_shared =
             attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
         record.shape.registers =
