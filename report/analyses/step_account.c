@@ -17,6 +17,15 @@ static bool lies_within(const struct steps *steps, const struct occurrences *whe
     return when->first > steps->start_ns && when->last <= steps->end_ns;
 }
 
+/* Whether it has time from short gaps, which the samples of the whole run divide. */
+static bool is_pooled(const struct charge *charge)
+{
+    for (size_t size = 0; size < GAP_CLASSES; size++)
+        if (charge->weight[size] || charge->ended_ns[size])
+            return true;
+    return false;
+}
+
 static struct step_claim claim_of(const struct account *account, const struct entry *entry)
 {
     const struct steps *steps = account->steps;
@@ -39,13 +48,10 @@ static struct step_claim claim_of(const struct account *account, const struct en
     }
     VEC_EACH(charge, entry->charges) {
         charged += (*charge)->ns;
-        if (lies_within(steps, &(*charge)->when)) {
-            /* Brief gaps are divided by the samples of the whole run. */
-            claim.sure_ns += since((*charge)->brief_ns, (*charge)->ns);
-            claim.likely_ns += (*charge)->brief_ns;
-        } else if (steps_meet(steps, &(*charge)->when)) {
+        if (lies_within(steps, &(*charge)->when))
+            *(is_pooled(*charge) ? &claim.likely_ns : &claim.sure_ns) += (*charge)->ns;
+        else if (steps_meet(steps, &(*charge)->when))
             claim.likely_ns += account_recurring_ns(account, *charge);
-        }
     }
     /* A part of a charge may have gone to launching. */
     return (struct step_claim){scaled(claim.sure_ns, entry->ns, charged),

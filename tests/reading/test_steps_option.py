@@ -64,7 +64,7 @@ def test_a_launcher_needs_none(cuprof):
 
 
 def test_under_keep_it_covers_the_latest_steps_and_passes_no_gate(cuprof):
-    kept = keep(cuprof, solver(steps=2000))
+    kept = keep(cuprof, solver(steps=2000)).path
     process = cuprof.process(kept, "--steps")
     assert 0 < launches(process)["relax"] < 2000
     assert any("so the cut starts there" in note for note in process["notes"])
