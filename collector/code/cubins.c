@@ -7,7 +7,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { MOST_CUBINS = 1 << 13, LARGEST_COPY = 256 << 10, MOST_COPIED = 32 << 20 };
+enum { MOST_CUBINS = 1 << 13 };
+
+/* A copy may take only a part of the room that is left, so that small ones always find some. */
+enum { MOST_COPIED = 32 << 20, PART_OF_ROOM = 16 };
 
 /* CUPTI finds a sampled instruction's line in the whole cubin, so level 3 copies any with lines. */
 enum { MOST_COPIED_FOR_LINES = 256 << 20 };
@@ -26,7 +29,7 @@ static void copy_if_small(struct cubin *cubin)
         process.settings.level >= 3 && memmem(cubin->bytes.at, size, section, sizeof section);
 
     bool fits = cubin->has_lines ? copied_bytes + size <= MOST_COPIED_FOR_LINES
-                                 : copied_bytes + size <= MOST_COPIED && size <= LARGEST_COPY;
+                                 : copied_bytes + size * PART_OF_ROOM <= MOST_COPIED;
     void *copy = fits ? malloc(size) : NULL;
 
     if (!copy)

@@ -66,7 +66,8 @@ static void store(struct counted_kernel *kernel, uint64_t key, enum code_portion
     if (slot_in(debug_names, kernel->name_hash, false) &&
         (!function || function->needs.registers != link.registers))
         link.code = intern_record(&(struct record){
-            RECORD_CODE, .code = {.name = link.name, .flags = CODE_IS_DEBUG, .registers = link.registers}});
+            RECORD_CODE,
+            .code = {.name = link.name, .flags = CODE_IS_DEBUG, .registers = link.registers}});
     else if (function)
         link.code = function_code_store(cubin, function, portion).code;
     if (link.code)

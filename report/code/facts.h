@@ -1,4 +1,5 @@
-/* What a kernel's code shows before it runs, with the functions that it calls. One thread at a time. */
+/* What a kernel's code shows before it runs, with the functions that it calls. One thread at a
+ * time. */
 #pragma once
 
 #include "report/code/functions.h"

@@ -49,8 +49,8 @@ static void mark_spills(struct byte_run annotations, bool *is_spill, uint32_t co
 }
 
 /*
- * Without marks, a kernel with registers to spare has no spills, and one that never computes a local
- * address has nothing else there. Returns false if it is neither.
+ * Without marks, a kernel with registers to spare has no spills, and one that never computes a
+ * local address has nothing else there. Returns false if it is neither.
  */
 static bool infer_spills(const struct gpu_function *function, bool *is_spill)
 {
@@ -96,7 +96,8 @@ static void read_attributes(const struct catalog *catalog, struct gpu_function *
             break;
         }
     }
-    function->is_spill = function->count && (marks_spills || infer_spills(function, is_spill)) ? is_spill : NULL;
+    function->is_spill =
+        function->count && (marks_spills || infer_spills(function, is_spill)) ? is_spill : NULL;
     if (function->most_registers < SASS_ZERO)
         function->cap = has_bounds ? CAP_OF_LAUNCH_BOUNDS : CAP_OF_OPTION;
 }
