@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_LINES = 6, SMALLEST_PERCENT = 2 };
+enum { MOST_LINES = 5, SMALLEST_PERCENT = 2 };
 enum { SPREAD_PERCENT = 10, LONGEST_PLACE = 54 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
@@ -164,14 +164,32 @@ static const char *outside_words(struct arena *arena, const struct step_account 
     }
     if (most && most->entry->label && most->outside_ns > step->outside_ns / 2)
         return SAY("%s %s in %s", account_words(most->entry->activity), TIME(most->outside_ns),
-                   names_fit(arena, most->entry->label, LONGEST_PLACE));
+                   names_fit(arena,
+                             most->entry->hottest ? most->entry->hottest : most->entry->label,
+                             LONGEST_PLACE));
     return rest_line(arena, by_activity).words;
 }
 
-struct account_lines account_lines_of(struct arena *arena, const struct profile *profile,
+/* The longest verdict is always shown. Returns the time of those that are not. */
+static uint64_t add_gpu_lines(struct arena *arena, const struct model *model, uint64_t smallest,
+                              struct account_lines *lines)
+{
+    struct gpu_times times = gpu_account_times(arena, model);
+    uint64_t rest = 0;
+
+    for (size_t i = 0; i < times.list.count; i++) {
+        if (i && (i >= MOST_LINES || times.list.at[i].ns < smallest))
+            rest += times.list.at[i].ns;
+        else
+            VEC_PUSH(arena, lines->list,
+                     gpu_account_line(arena, model, &times.list.at[i], lines->whole_ns));
+    }
+    return rest;
+}
+
+struct account_lines account_lines_of(struct arena *arena, const struct model *model,
                                       const char *whose)
 {
-    const struct model *model = &profile->model;
     const struct step_account *step = &model->step_account;
     struct account_parts parts = parts_of(arena, model);
     struct account_lines lines = {title_of(arena, model, whose),
@@ -179,8 +197,11 @@ struct account_lines account_lines_of(struct arena *arena, const struct profile 
     uint64_t smallest = scaled(lines.whole_ns, SMALLEST_PERCENT, 100), rest[ACTIVITIES] = {0};
     struct account_line set_up = set_up_line(arena, &parts);
     const struct entry *first[ACTIVITIES] = {NULL};
+    size_t others = 0;
     bool shows_set_up = set_up.ns && set_up.ns >= smallest;
 
+    if (step->ns)
+        set_up.label = "set-up again";
     if (!parts.list.count)
         return lines;
     if (shows_set_up)
@@ -191,8 +212,8 @@ struct account_lines account_lines_of(struct arena *arena, const struct profile 
         if (shows_set_up && account_is_set_up(entry->activity))
             continue;
         if (entry->activity == DOING_GPU_WORK) {
-            gpu_account_add_lines(arena, model, part->ns, &lines);
-        } else if (part->ns >= smallest && lines.list.count < MOST_LINES) {
+            rest[DOING_GPU_WORK] = add_gpu_lines(arena, model, smallest, &lines);
+        } else if (part->ns >= smallest && others++ < MOST_LINES) {
             VEC_PUSH(arena, lines.list,
                      (struct account_line){part->ns, account_kind(entry->activity),
                                            account_words(entry->activity),
@@ -206,51 +227,14 @@ struct account_lines account_lines_of(struct arena *arena, const struct profile 
     if (lines.list.count)
         qsort(lines.list.at, lines.list.count, sizeof *lines.list.at, by_size);
 
-    struct account_line others = rest_line(arena, rest);
+    struct account_line small = rest_line(arena, rest);
 
-    if (others.ns > lines.whole_ns / 1000)
-        VEC_PUSH(arena, lines.list, others);
+    if (small.ns > lines.whole_ns / 1000)
+        VEC_PUSH(arena, lines.list, small);
     if (step->outside_ns > step->ns)
-        VEC_PUSH(
-            arena, lines.asides,
-            SAY("Outside the steps, %s: %s.", TIME(step->outside_ns), outside_words(arena, step)));
-    gpu_account_add_asides(arena, profile, &lines);
+        lines.outside =
+            SAY("Outside the steps, %s: %s.", TIME(step->outside_ns), outside_words(arena, step));
     return lines;
-}
-
-const char *account_all_clear(struct arena *arena, const struct model *model)
-{
-    const struct replay *replay = model->replay;
-    const uint64_t *spent = model->account.by_activity;
-    uint64_t wall = replay_wall_ns(replay),
-             unknown = spent[DOING_UNEXPLAINED] + spent[DOING_UNSAMPLED];
-    uint64_t sound =
-        spent[DOING_GPU_WORK] + spent[DOING_CUPROF] + account_set_up_ns(&model->account);
-
-    if (!replay_saw_gpu(replay) || !replay_is_complete(replay) || replay_lacks(replay, LOSS_GPU))
-        return "Found nothing to fix in what was measured.";
-    if (unknown > wall / 10)
-        return SAY("No rule fired, but %s of the run is unexplained or was not sampled.",
-                   SHARE(unknown, wall));
-    if (sound < wall / 4 * 3)
-        return SAY(
-            "No rule fired, but the GPU waits for the host for %s of the run, at the lines above.",
-            SHARE(wall - sound, wall));
-    if (model->steps.count && model->steps.gpu_busy_share < 0.5)
-        return SAY("No rule fired, but the GPU is busy for only %s of a step.",
-                   figure_share(model->steps.gpu_busy_share).text);
-    return "Found nothing to fix.";
-}
-
-bool account_is_clean_bill(const char *all_clear)
-{
-    return strcmp(all_clear, "Found nothing to fix.") == 0;
-}
-
-const char *account_job_all_clear(struct arena *arena, const struct job *job)
-{
-    return job->has_gpu_times && job->typical ? account_all_clear(arena, &job->typical->model)
-                                              : "Found nothing to fix in what was measured.";
 }
 
 const char *account_whose(struct arena *arena, const struct job *job)

@@ -15,20 +15,15 @@ struct account_lines {
     const char *title;
     uint64_t whole_ns;
     VEC(struct account_line) list; /* largest first, and then the rest; empty with no GPU times */
-    VEC(const char *) asides;
+    const char *outside;           /* what came before and after the steps; may be NULL */
 };
 
 /* `whose` is added to the title. */
-struct account_lines account_lines_of(struct arena *arena, const struct profile *profile,
+struct account_lines account_lines_of(struct arena *arena, const struct model *model,
                                       const char *whose);
 
 /* Adds an item to a list with commas, which starts as "". */
 const char *account_listed(struct arena *arena, const char *list, const char *item);
-
-/* What to say when there is no finding. */
-const char *account_all_clear(struct arena *arena, const struct model *model);
-const char *account_job_all_clear(struct arena *arena, const struct job *job);
-bool account_is_clean_bill(const char *all_clear);
 
 /* What a job's report adds to the account's title, and to a finding's evidence. */
 const char *account_whose(struct arena *arena, const struct job *job);

@@ -2,118 +2,232 @@
 
 #include "report/symbols/names.h"
 
-enum { NAMED_KERNELS = 3, DOMINANT_PERCENT = 20 };
+#include <stdlib.h>
+
+enum { MOST_NAMES = 3, LONGEST_NAME = 36 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
-/* The longest-running kernel that comes after `after` in that order. */
-static const struct kernel *next_kernel(const struct model *model, const struct kernel *after)
+int gpu_account_by_kernel_time(const void *left, const void *right)
 {
-    const struct kernel *best = NULL;
-    uint64_t most = 0, limit = after ? kernel_times_of(&model->kernels, after)->ns : UINT64_MAX;
+    const struct judged_kernel *a = left, *b = right;
 
-    VEC_EACH(kernel, model->replay->kernels.list) {
-        uint64_t ns = kernel_times_of(&model->kernels, *kernel)->ns;
+    return a->ns != b->ns ? descending(a->ns, b->ns)
+                          : descending(b->kernel->index, a->kernel->index);
+}
 
-        if (ns > most &&
-            (ns < limit || (after && ns == limit && (*kernel)->index > after->index))) {
-            best = *kernel;
-            most = ns;
+static int by_time(const void *left, const void *right)
+{
+    return descending(((const struct judged_time *)left)->ns,
+                      ((const struct judged_time *)right)->ns);
+}
+
+static uint64_t in_steps(const struct model *model, const struct judged_kernel *each)
+{
+    return (uint64_t)((double)each->ns * steps_kernel_share(&model->steps, each->kernel->index));
+}
+
+/* The step's busy time is measured. Kernels divide it by their time and their launches in steps. */
+static struct gpu_times times_of_a_step(struct arena *arena, const struct model *model)
+{
+    const struct steps *steps = &model->steps;
+    uint64_t busy = smaller(steps->whole.busy_ns, steps->whole.ns), all = 0;
+    uint64_t copying = smaller(model->bounds.copying_ns, since(steps->kernel_ns, busy));
+    struct gpu_times times = {0};
+
+    VEC_EACH(time, model->bounds.times)
+        VEC_EACH(each, time->kernels)
+            all += in_steps(model, each);
+    VEC_EACH(time, model->bounds.times) {
+        struct judged_time part = {time->judgement, time->is_copying,
+                                   time->is_copying ? copying / steps->whole.laps : 0};
+
+        VEC_EACH(each, time->kernels) {
+            uint64_t ns = scaled(busy - copying, in_steps(model, each), all) / steps->whole.laps;
+
+            if (ns)
+                VEC_PUSH(arena, part.kernels, (struct judged_kernel){each->kernel, ns});
+            part.ns += ns;
+        }
+        if (part.kernels.count)
+            qsort(part.kernels.at, part.kernels.count, sizeof *part.kernels.at,
+                  gpu_account_by_kernel_time);
+        if (part.ns)
+            VEC_PUSH(arena, times.list, part);
+    }
+    if (times.list.count)
+        qsort(times.list.at, times.list.count, sizeof *times.list.at, by_time);
+    return times;
+}
+
+struct gpu_times gpu_account_times(struct arena *arena, const struct model *model)
+{
+    struct gpu_times times = {0};
+
+    if (model->step_account.ns) {
+        times = times_of_a_step(arena, model);
+    } else {
+        /* Under --range, earlier work that still runs is the GPU's time too. */
+        VEC_EACH(time, model->bounds.times) {
+            VEC_PUSH(arena, times.list, *time);
+            times.list.at[times.list.count - 1].ns =
+                scaled(time->ns, model->account.by_activity[DOING_GPU_WORK],
+                       model->replay->timelines.any.busy_ns);
         }
     }
-    return best;
+    VEC_EACH(time, times.list)
+        times.ns += time->ns;
+    return times;
 }
 
-static const struct operator_time *next_operator(const struct model *model,
-                                                 const struct operator_time *after)
-{
-    const struct operator_time *best = NULL;
+struct named_time {
+    const char *name;
+    uint64_t ns;
+};
 
-    VEC_EACH(each, model->operators.names)
-        if ((*each)->name && (*each)->ns > (best ? best->ns : 0) &&
-            (!after || (*each)->ns < after->ns))
-            best = *each;
-    return best;
+struct named_times {
+    VEC(struct named_time) list;
+    bool is_rough; /* good for an order, but not for figures */
+};
+
+static void add_name(struct arena *arena, struct named_times *names, const char *name, uint64_t ns)
+{
+    VEC_EACH(known, names->list) {
+        if (known->name == name) {
+            known->ns += ns;
+            return;
+        }
+    }
+    VEC_PUSH(arena, names->list, (struct named_time){name, ns});
 }
 
-static const char *named_share(struct arena *arena, const char *name, uint64_t ns, uint64_t all)
+static int by_named_time(const void *left, const void *right)
 {
-    enum { LONGEST_NAME = 36 };
+    const struct named_time *a = left, *b = right;
 
-    return SAY("%s %s", names_fit(arena, name, LONGEST_NAME), SHARE(ns, all));
+    return a->ns != b->ns ? descending(a->ns, b->ns) : strcmp(a->name, b->name);
 }
 
-static const char *gpu_words(struct arena *arena, const struct model *model)
+/* Several operators may launch a kernel in one shape, and only the last of them is known. */
+static void add_operators_of(struct arena *arena, const struct model *model,
+                             const struct judged_kernel *each, struct named_times *names)
 {
-    const struct operator_time *named = NULL;
-    const struct kernel *kernel = NULL;
-    uint64_t copying = 0;
-    const char *words = "";
+    const struct kernel_time *timed = kernel_times_of(&model->kernels, each->kernel);
 
-    for (enum direction direction = 0; direction < DIRECTIONS; direction++)
-        copying += copies_total(&model->copies, direction).ns;
+    VEC_EACH(shape, model->replay->kernels.shape_list) {
+        const struct operator_use *use = SIDE_READ(model->operators.by_shape, (*shape)->index)->use;
 
-    uint64_t all = model->kernels.ns + copying;
-    const char *copies =
-        copying && copying >= all / 10 ? SAY("copies %s", SHARE(copying, all)) : NULL;
+        if ((*shape)->kernel == each->kernel)
+            add_name(arena, names,
+                     use && use->whole->name ? use->whole->name : each->kernel->short_name,
+                     scaled(each->ns, SIDE_READ(model->kernels.by_shape, (*shape)->index)->ns,
+                            timed->ns));
+    }
+}
+
+/* Whether these kernels, in the steps if there are any, are nearly all that the run launched. */
+static bool stands_for_all(const struct model *model, const struct judged_time *time)
+{
+    double ns = 0;
+
+    VEC_EACH(each, time->kernels)
+        ns +=
+            (double)kernel_times_of(&model->kernels, each->kernel)->ns *
+            (model->step_account.ns && steps_kernel_share(&model->steps, each->kernel->index) < 0.5
+                 ? 0
+                 : 1);
+    return ns > 0.98 * (double)model->kernels.ns;
+}
+
+/* A framework's user knows its operators, and not its kernels. */
+static struct named_times names_of(struct arena *arena, const struct model *model,
+                                   const struct judged_time *time)
+{
+    enum { MOST_KERNELS = 64 };
     bool by_operator = model->operators.named_ns > model->kernels.ns / 2;
+    struct named_times names = {.is_rough = by_operator && !stands_for_all(model, time)};
 
-    for (int count = copies != NULL; count < NAMED_KERNELS; count++) {
-        if (by_operator ? !(named = next_operator(model, named))
-                        : !(kernel = next_kernel(model, kernel)))
-            break;
+    if (by_operator && !names.is_rough) {
+        VEC_EACH(each, model->operators.names)
+            if ((*each)->name)
+                VEC_PUSH(arena, names.list,
+                         (struct named_time){(*each)->name,
+                                             scaled(time->ns, (*each)->ns, model->kernels.ns)});
+    } else {
+        for (size_t i = 0; i < smaller(time->kernels.count, MOST_KERNELS); i++) {
+            const struct judged_kernel *each = &time->kernels.at[i];
 
-        uint64_t ns = by_operator ? named->ns : kernel_times_of(&model->kernels, kernel)->ns;
-
-        if (count && ns < all / 100)
-            break;
-        if (copies && copying >= ns) {
-            words = account_listed(arena, words, copies);
-            copies = NULL;
+            if (by_operator)
+                add_operators_of(arena, model, each, &names);
+            else
+                add_name(arena, &names, each->kernel->short_name, each->ns);
         }
-        words = account_listed(
-            arena, words,
-            named_share(arena, by_operator ? named->name : kernel->short_name, ns, all));
     }
-    return copies ? account_listed(arena, words, copies) : words;
+    if (names.list.count)
+        qsort(names.list.at, names.list.count, sizeof *names.list.at, by_named_time);
+    return names;
 }
 
-static const char *kernel_hint(struct arena *arena, const struct model *model)
+static const char *kernel_words(struct arena *arena, const struct model *model,
+                                const struct judged_time *time, uint64_t whole_ns)
 {
-    const struct replay *replay = model->replay;
-    const struct kernel *kernel = next_kernel(model, NULL);
-    const struct kernel_time *timed = kernel ? kernel_times_of(&model->kernels, kernel) : NULL;
+    struct named_times names = names_of(arena, model, time);
+    const char *words = "";
+    size_t count = 0;
 
-    if (!timed || timed->is_graph ||
-        timed->ns < scaled(model_active_ns(model), DOMINANT_PERCENT, 100))
-        return NULL;
+    while (count < smaller(names.list.count, MOST_NAMES) &&
+           names.list.at[count].ns >= time->ns / 50)
+        count++;
+    count = larger(count, names.list.count > 0);
+    for (size_t i = 0; i < count; i++) {
+        const struct named_time *each = &names.list.at[i];
+        const char *name = names_fit(arena, each->name, LONGEST_NAME);
 
-    const struct record_shape *shape = timed->main_shape->record;
-    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
-    uint64_t multiprocessors =
-        catalog_device(&replay->catalog, timed->main_shape->device)->multiprocessors;
-
-    if (blocks && blocks < multiprocessors / 2)
-        return SAY("The grid of %s is too small for this GPU: %s block%s for %s multiprocessors.",
-                   kernel->short_name, COUNT(blocks), PLURAL(blocks), COUNT(multiprocessors));
-    return replay->header.identity.level < 3
-               ? SAY("--level 3 shows why %s takes its time, line by line.", kernel->short_name)
-               : NULL;
+        words = account_listed(arena, words,
+                               names.is_rough || names.list.count == 1
+                                   ? name
+                                   : SAY("%s %s", name, SHARE(each->ns, whole_ns)));
+    }
+    return time->judgement.basis == BASIS_MIX ? SAY("judged together: %s", words) : words;
 }
 
-void gpu_account_add_lines(struct arena *arena, const struct model *model, uint64_t busy_ns,
-                           struct account_lines *lines)
+/* The line that copies for longest, in the steps if there are any. */
+static struct account_line copy_line(struct arena *arena, const struct model *model,
+                                     struct account_line line)
 {
-    VEC_PUSH(arena, lines->list,
-             (struct account_line){busy_ns, account_kind(DOING_GPU_WORK),
-                                   account_words(DOING_GPU_WORK), gpu_words(arena, model)});
+    double most = 0;
+
+    line.words = "";
+    VEC_EACH(each, model->replay->lines.list) {
+        for (enum direction direction = 0; direction < DIRECTIONS; direction++) {
+            struct transfer copies = copies_at(&model->copies, *each, direction);
+            double ns = (double)copies.ns;
+
+            /* A line that the steps repeat has as many copies as there are steps. */
+            if (model->step_account.ns && ns > most)
+                ns *= copies.count < model->steps.whole.laps
+                          ? 0
+                          : 0.01 + step_account_line_share(&model->step_account, *each);
+            if (ns <= most)
+                continue;
+            most = ns;
+            line.words = SAY("most at %s: %s, %s", (*each)->label, direction_names[direction],
+                             figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text);
+            line.stack = (*each)->stack;
+        }
+    }
+    return line;
 }
 
-void gpu_account_add_asides(struct arena *arena, const struct profile *profile,
-                            struct account_lines *lines)
+struct account_line gpu_account_line(struct arena *arena, const struct model *model,
+                                     const struct judged_time *time, uint64_t whole_ns)
 {
-    const char *hint = kernel_hint(arena, &profile->model);
+    struct account_line line = {
+        time->ns, account_kind(DOING_GPU_WORK),
+        SAY("%s, %s", account_words(DOING_GPU_WORK), bounds_words(arena, time))};
 
-    if (hint)
-        VEC_PUSH(arena, lines->asides, hint);
+    if (time->is_copying)
+        return copy_line(arena, model, line);
+    line.words = kernel_words(arena, model, time, whole_ns);
+    return line;
 }

@@ -1,10 +1,18 @@
-/* The part of the account's lines that is about the GPU's own time. */
+/* The GPU's own time by verdict, in a step if there are steady ones, and else in the run. */
 #pragma once
 
 #include "report/views/account.h"
 
-/* Divides `busy_ns`, which is a step's if there are steady ones. */
-void gpu_account_add_lines(struct arena *arena, const struct model *model, uint64_t busy_ns,
-                           struct account_lines *lines);
-void gpu_account_add_asides(struct arena *arena, const struct profile *profile,
-                            struct account_lines *lines);
+struct gpu_times {
+    uint64_t ns;
+    VEC(struct judged_time) list; /* longest first */
+};
+
+struct gpu_times gpu_account_times(struct arena *arena, const struct model *model);
+
+/* Kernels are given with their shares of `whole_ns`. */
+struct account_line gpu_account_line(struct arena *arena, const struct model *model,
+                                     const struct judged_time *time, uint64_t whole_ns);
+
+/* For qsort over judged kernels: longest first. */
+int gpu_account_by_kernel_time(const void *left, const void *right);

@@ -1,7 +1,9 @@
 /* The report for a terminal. */
 #include "report/util/escape.h"
 #include "report/views/account.h"
+#include "report/views/all_clear.h"
 #include "report/views/excerpts.h"
+#include "report/views/kernel_hints.h"
 #include "report/views/selection.h"
 #include "report/views/views.h"
 
@@ -40,11 +42,44 @@ static void draw_aside(const struct view *view, const char *words)
     text_paragraph(view, 2, words);
 }
 
+static void draw_source(const struct view *view, size_t indent, const struct replay *replay,
+                        const struct frame *frame)
+{
+    struct arena arena = {0};
+    const char *words = excerpt_line(&arena, replay, frame);
+
+    if (words) {
+        fprintf(view->out, "%*s", (int)indent, "");
+        text_style(view, DIM);
+        escape_fit(view->out, arena_format(&arena, "%" PRIu32 " | %s", frame->line, words),
+                   view->width - indent);
+        text_style(view, PLAIN);
+        fputc('\n', view->out);
+    }
+    arena_free(&arena);
+}
+
+static void draw_hint(const struct view *view, const struct replay *replay,
+                      const struct kernel_hint *hint)
+{
+    enum { HOT_INDENT = 9 };
+    struct arena arena = {0};
+
+    draw_aside(view, hint->words);
+    VEC_EACH(line, hint->lines) {
+        fprintf(view->out, "%*s  ", HOT_INDENT - 2, figure_share(line->share).text);
+        text_paragraph(view, HOT_INDENT, arena_format(&arena, "%s: %s", line->place, line->words));
+        draw_source(view, HOT_INDENT, replay, line->frame);
+    }
+    arena_free(&arena);
+}
+
 static void draw_account(const struct view *view, const struct profile *profile, const char *whose)
 {
     enum { BAR = 12, SHORTEST_LABEL = 14 };
     struct arena arena = {0};
-    struct account_lines lines = account_lines_of(&arena, profile, whose);
+    struct account_lines lines = account_lines_of(&arena, &profile->model, whose);
+    struct kernel_hints hints = kernel_hints_of(&arena, profile);
     uint64_t largest = 0;
     size_t label = SHORTEST_LABEL;
 
@@ -67,21 +102,23 @@ static void draw_account(const struct view *view, const struct profile *profile,
         if (view->shows_stacks)
             text_stack(view, line->stack);
     }
-    VEC_EACH(aside, lines.asides)
-        draw_aside(view, *aside);
+    if (lines.outside)
+        draw_aside(view, lines.outside);
+    VEC_EACH(hint, hints.list)
+        draw_hint(view, profile->replay, hint);
     arena_free(&arena);
 }
 
-/* `all_clear` is NULL if there are findings. */
-static void draw_findings_title(const struct view *view, const char *all_clear, bool is_by_step,
-                                uint64_t suppressed)
+/* `all_clear` has no words if there are findings. */
+static void draw_findings_title(const struct view *view, struct all_clear all_clear,
+                                bool is_by_step, uint64_t suppressed)
 {
     const char *saving = is_by_step ? "could save, a step" : "could save";
 
     fputc('\n', view->out);
-    text_style(view, all_clear && account_is_clean_bill(all_clear) ? GOOD : BOLD);
-    if (all_clear)
-        text_paragraph(view, 0, all_clear);
+    text_style(view, all_clear.is_clean ? GOOD : BOLD);
+    if (all_clear.words)
+        text_paragraph(view, 0, all_clear.words);
     else
         fprintf(view->out, "%-*s%s\n", (int)(view->width - strlen(saving)), "What to fix", saving);
     text_style(view, PLAIN);
@@ -105,23 +142,6 @@ static void draw_footnotes(const struct view *view, const struct finding *first,
                      first->rule));
     if (view->shows_stacks)
         text_stack(view, first->stack);
-    arena_free(&arena);
-}
-
-static void draw_source(const struct view *view, size_t indent, const struct replay *replay,
-                        const struct frame *frame)
-{
-    struct arena arena = {0};
-    const char *words = excerpt_line(&arena, replay, frame);
-
-    if (words) {
-        fprintf(view->out, "%*s", (int)indent, "");
-        text_style(view, DIM);
-        escape_fit(view->out, arena_format(&arena, "%" PRIu32 " | %s", frame->line, words),
-                   view->width - indent);
-        text_style(view, PLAIN);
-        fputc('\n', view->out);
-    }
     arena_free(&arena);
 }
 
@@ -278,9 +298,10 @@ static void draw_process(const struct view *view, struct profile *profile)
             count--;
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= verdict->findings.at[i].step_ns > 0;
-        draw_findings_title(
-            view, count ? NULL : account_all_clear(&profile->replay->arena, &profile->model),
-            is_by_step, verdict->suppressed);
+        draw_findings_title(view,
+                            count ? (struct all_clear){0}
+                                  : all_clear_of_process(&profile->replay->arena, &profile->model),
+                            is_by_step, verdict->suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
             draw_finding(view, i + 1, &verdict->findings.at[i], profile->replay, "", is_by_step);
         draw_more(view, count);
@@ -311,7 +332,8 @@ static void draw_job(const struct view *view, struct job *job)
             count--;
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= job->findings.at[i]->finding->step_ns > 0;
-        draw_findings_title(view, count ? NULL : account_job_all_clear(&job->arena, job),
+        draw_findings_title(view,
+                            count ? (struct all_clear){0} : all_clear_of_job(&job->arena, job),
                             is_by_step, suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
             draw_finding(view, i + 1, job->findings.at[i]->finding,

@@ -31,7 +31,7 @@ def part(cuprof, trace, title, *options) -> list[str]:
 def test_a_step_leads_and_set_up_takes_one_line(cuprof):
     lines = part(cuprof, solver(), "Where a step goes")
     assert lines[1] == "6.0 ms 60% host code step, solver.cu:42"
-    assert lines[2].startswith("4.0 ms 40% GPU")
+    assert lines[2] == "4.0 ms 40% GPU, not judged relax"
     assert lines[3] == "Outside the steps, 2.44 s: host code 2.00 s in read_mesh, solver.cu:20."
 
 

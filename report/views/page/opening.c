@@ -1,7 +1,9 @@
 /* What the page opens with. It says what the text's first screen says. */
 #include "report/util/escape.h"
 #include "report/views/account.h"
+#include "report/views/all_clear.h"
 #include "report/views/excerpts.h"
+#include "report/views/kernel_hints.h"
 #include "report/views/page/parts.h"
 
 #include <inttypes.h>
@@ -15,7 +17,7 @@ struct shown_finding {
 struct shown_findings {
     VEC(struct shown_finding) list; /* footnotes last */
     uint64_t suppressed;
-    const char *all_clear;
+    struct all_clear all_clear;
 };
 
 /* Wide spaces part the phrases of a line, so it should break there first. */
@@ -65,9 +67,25 @@ static void write_stack_button(struct page *page, const struct stack *stack)
         fprintf(page->out, "<button data-stack=%" PRIu64 ">Stack</button>", number);
 }
 
+static void write_hint(struct page *page, const struct replay *replay,
+                       const struct kernel_hint *hint)
+{
+    page_element(page, "p", "", hint->words);
+    VEC_EACH(line, hint->lines) {
+        const char *source = excerpt_line(&page->arena, replay, line->frame);
+
+        fprintf(page->out, "<p class=aside><b>%s</b> ", figure_share(line->share).text);
+        page_text(page, PAGE_SAY("%s: %s ", line->place, line->words));
+        if (source)
+            page_element(page, "code", "", source);
+        fputs("</p>\n", page->out);
+    }
+}
+
 static void write_account(struct page *page, const struct profile *profile, const char *whose)
 {
-    struct account_lines lines = account_lines_of(&page->arena, profile, whose);
+    struct account_lines lines = account_lines_of(&page->arena, &profile->model, whose);
+    struct kernel_hints hints = kernel_hints_of(&page->arena, profile);
 
     if (!lines.list.count || page->view->sections.count)
         return;
@@ -86,8 +104,10 @@ static void write_account(struct page *page, const struct profile *profile, cons
         fputs("</li>\n", page->out);
     }
     fputs("</ul>\n", page->out);
-    VEC_EACH(aside, lines.asides)
-        page_element(page, "p", "class=aside", *aside);
+    if (lines.outside)
+        page_element(page, "p", "class=aside", lines.outside);
+    VEC_EACH(hint, hints.list)
+        write_hint(page, profile->replay, hint);
     if (replay_measured(profile->replay, MEASURED_HOST))
         page_element(page, "p", "class=aside",
                      "A gap's length is measured, and samples divide it among lines.");
@@ -194,7 +214,8 @@ static void write_findings(struct page *page, const struct shown_findings *findi
     if (count)
         write_list(page, findings->list.at, count);
     else
-        page_element(page, "p", "class=all-clear", findings->all_clear);
+        page_element(page, "p", findings->all_clear.is_clean ? "class=all-clear" : "",
+                     findings->all_clear.words);
     if (findings->suppressed)
         fprintf(page->out, "<p class=aside>%s suppressed</p>\n", COUNT(findings->suppressed));
     if (count == all)
@@ -213,7 +234,7 @@ static void write_findings(struct page *page, const struct shown_findings *findi
 void page_write_process_opening(struct page *page, struct profile *profile)
 {
     struct shown_findings findings = {.suppressed = profile->verdict.suppressed,
-                                      account_all_clear(&page->arena, &profile->model)};
+                                      all_clear_of_process(&page->arena, &profile->model)};
     struct summary summary;
 
     summary_of_process(&page->arena, profile, &summary);
@@ -227,7 +248,7 @@ void page_write_process_opening(struct page *page, struct profile *profile)
 
 void page_write_job_opening(struct page *page, struct job *job)
 {
-    struct shown_findings findings = {.all_clear = account_job_all_clear(&page->arena, job)};
+    struct shown_findings findings = {.all_clear = all_clear_of_job(&page->arena, job)};
     struct summary summary;
 
     summary_of_job(&page->arena, job, &summary);

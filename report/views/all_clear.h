@@ -1,0 +1,12 @@
+/* What to say when there is no finding. Only time that is explained, judged and sound is clean. */
+#pragma once
+
+#include "report/runs/job.h"
+
+struct all_clear {
+    const char *words;
+    bool is_clean;
+};
+
+struct all_clear all_clear_of_process(struct arena *arena, const struct model *model);
+struct all_clear all_clear_of_job(struct arena *arena, const struct job *job);

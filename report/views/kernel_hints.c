@@ -1,0 +1,152 @@
+#include "report/views/kernel_hints.h"
+
+#include "report/rules/kernel_stacks.h"
+#include "report/symbols/names.h"
+#include "report/views/gpu_account.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_HINTS = 2,
+    LEADING_PERCENT = 15,
+    LONGEST_NAME = 40,
+    MOST_HOT_LINES = 3,
+    HOT_PERCENT = 5
+};
+
+#define SAY(...) arena_format(arena, __VA_ARGS__)
+
+const char *kernel_hints_suspicion(const struct model *model, const struct kernel *kernel)
+{
+    (void)model;
+    (void)kernel;
+    return NULL;
+}
+
+static bool is_explained(const struct verdict *verdict, const struct kernel *kernel)
+{
+    VEC_EACH(finding, verdict->findings)
+        if (finding->kernel == kernel)
+            return true;
+    return false;
+}
+
+static bool has_findings(const struct verdict *verdict)
+{
+    return verdict->findings.count && !verdict->findings.at[0].is_footnote;
+}
+
+static int by_share(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+
+    return a->share != b->share ? (a->share < b->share) - (a->share > b->share)
+                                : strcmp(a->place, b->place);
+}
+
+static void add_hot_lines(struct arena *arena, const struct model *model,
+                          const struct kernel *kernel, struct kernel_hint *hint)
+{
+    const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
+
+    VEC_EACH(each, stalled->places) {
+        const struct tally *place = *each;
+        const struct frame *frame = frames_users(&place->stack->frames, 0);
+
+        if (place->samples > scaled(stalled->samples, HOT_PERCENT, 100))
+            VEC_PUSH(arena, hint->lines,
+                     (struct hot_line){ratio(place->samples, stalled->samples),
+                                       frame ? frame_label(arena, frame) : place->name,
+                                       stalls_explain(place->reason), frame});
+    }
+    if (hint->lines.count)
+        qsort(hint->lines.at, hint->lines.count, sizeof *hint->lines.at, by_share);
+    hint->lines.count = smaller(hint->lines.count, MOST_HOT_LINES);
+}
+
+/* What is known of the kernel itself, as a sentence, or "". */
+static const char *standing_of(struct arena *arena, const struct model *model,
+                               const struct kernel *kernel, const char *name)
+{
+    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
+    const char *suspicion = kernel_hints_suspicion(model, kernel);
+    const char *unit = bounds_gauge_words(judgement->busiest);
+    struct figure share = figure_share(judgement_share(judgement));
+
+    if (!judgement_is_own(judgement))
+        return suspicion ? SAY("%s %s.", name, suspicion) : "";
+    if (!judgement_is_near_limit(judgement))
+        return SAY("%s is below every limit%s%s, so there may be room.", name,
+                   judgement_share(judgement) >= 0.1 ? SAY(" (%s at %s)", unit, share.text) : "",
+                   suspicion ? SAY(" and %s", suspicion) : "");
+
+    bool is_memory = judgement->bound == BOUND_MEMORY;
+    const char *speed =
+        SAY("%s runs at %s of the %s%s speed", name, share.text, unit, is_memory ? "'s" : "'");
+
+    return suspicion ? SAY("%s, but it %s.", speed, suspicion)
+                     : SAY("%s: leave it, unless it can %s.", speed,
+                           is_memory ? "move less data" : "compute less");
+}
+
+static const char *joined(struct arena *arena, const char *first, const char *second)
+{
+    return SAY("%s%s%s", first, *first ? " " : "", second);
+}
+
+static struct kernel_hint hint_of(struct arena *arena, const struct profile *profile,
+                                  const struct kernel *kernel)
+{
+    const struct model *model = &profile->model;
+    const char *name = names_fit(arena, kernel->short_name, LONGEST_NAME);
+    const char *standing = standing_of(arena, model, kernel, name);
+    const struct location *launch = &kernel_launch_stack(model, kernel)->line->location;
+    struct kernel_hint hint = {standing};
+
+    add_hot_lines(arena, model, kernel, &hint);
+    if (hint.lines.count) {
+        hint.words =
+            joined(arena, standing,
+                   *standing ? "Its hottest lines:" : SAY("The hottest lines of %s:", name));
+        return hint;
+    }
+
+    bool is_settled = judgement_is_near_limit(bounds_of(&model->bounds, kernel)) &&
+                      !kernel_hints_suspicion(model, kernel);
+
+    /* With no finding, the line that stands for them gives the command. */
+    if (is_settled || model->replay->header.identity.level >= 3 || launch->library ||
+        !has_findings(&profile->verdict))
+        return hint;
+    hint.words =
+        joined(arena, standing,
+               *standing ? "--level 3 names the line."
+                         : SAY("--level 3 shows why %s takes its time, line by line.", name));
+    return hint;
+}
+
+struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *profile)
+{
+    const struct model *model = &profile->model;
+    struct gpu_times times = gpu_account_times(arena, model);
+    uint64_t least =
+        scaled(model->step_account.ns ? model->step_account.ns : model_active_ns(model),
+               LEADING_PERCENT, 100);
+    VEC(struct judged_kernel) leaders = {0};
+    struct kernel_hints hints = {0};
+
+    VEC_EACH(time, times.list)
+        VEC_EACH(each, time->kernels)
+            if (each->ns > least && !is_explained(&profile->verdict, each->kernel) &&
+                !kernel_times_of(&model->kernels, each->kernel)->is_graph)
+                VEC_PUSH(arena, leaders, *each);
+    if (leaders.count)
+        qsort(leaders.at, leaders.count, sizeof *leaders.at, gpu_account_by_kernel_time);
+    for (size_t i = 0; i < leaders.count && hints.list.count < MOST_HINTS; i++) {
+        struct kernel_hint hint = hint_of(arena, profile, leaders.at[i].kernel);
+
+        if (*hint.words)
+            VEC_PUSH(arena, hints.list, hint);
+    }
+    return hints;
+}
