@@ -1,6 +1,7 @@
 report_sources += files(
   'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'peaks.c',
   'sample_charges.c',
+  'unmixing.c',
 )
 foreach row : fs.read('analyses.def').split('\n')
   if row.startswith('ANALYSIS(')

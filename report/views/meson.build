@@ -1,5 +1,5 @@
 report_sources += files(
   'account.c', 'csv.c', 'events.c', 'excerpts.c', 'flames.c', 'json.c', 'live.c', 'revisit.c',
-  'summary.c', 'text.c', 'text_table.c',
+  'summary.c', 'text.c', 'text_table.c', 'gpu_account.c', 'selection.c',
 )
 subdir('page')
