@@ -39,7 +39,8 @@ static const char *doubt_of_idle_time(struct arena *arena, const struct model *m
     if (unknown > wall / 10)
         return SAY("%s of the run is unexplained or was not sampled.", SHARE(unknown, wall));
     if (waiting > scaled(step->ns, WAITING_PERCENT, 100))
-        return SAY("the GPU idles for %s of a step, as above.", SHARE(waiting, step->ns));
+        return SAY("the GPU is busy for only %s of a step.",
+                   figure_share(model->steps.gpu_busy_share).text);
     if (since(sound, wall) > scaled(wall, WAITING_PERCENT, 100))
         return SAY("the GPU waits for the host for %s of the run. --section time-spent says where.",
                    SHARE(wall - sound, wall));

@@ -172,21 +172,17 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
                                 const struct judged_time *time, uint64_t whole_ns)
 {
     struct named_times names = names_of(arena, model, time);
+    bool has_shares = !names.is_rough && names.list.count > 1 && time->ns > whole_ns / 10;
     const char *words = "";
-    size_t count = 0;
 
-    while (count < smaller(names.list.count, MOST_NAMES) &&
-           names.list.at[count].ns >= time->ns / 50)
-        count++;
-    count = larger(count, names.list.count > 0);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < smaller(names.list.count, MOST_NAMES); i++) {
         const struct named_time *each = &names.list.at[i];
         const char *name = names_fit(arena, each->name, LONGEST_NAME);
 
+        if (i && (each->ns < time->ns / 50 || strlen(words) > LONGEST_NAME))
+            break;
         words = account_listed(arena, words,
-                               names.is_rough || names.list.count == 1
-                                   ? name
-                                   : SAY("%s %s", name, SHARE(each->ns, whole_ns)));
+                               has_shares ? SAY("%s %s", name, SHARE(each->ns, whole_ns)) : name);
     }
     return time->judgement.basis == BASIS_MIX ? SAY("judged together: %s", words) : words;
 }

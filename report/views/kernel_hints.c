@@ -129,12 +129,17 @@ struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *p
 {
     const struct model *model = &profile->model;
     struct gpu_times times = gpu_account_times(arena, model);
-    uint64_t least =
-        scaled(model->step_account.ns ? model->step_account.ns : model_active_ns(model),
-               LEADING_PERCENT, 100);
+    uint64_t whole = model->step_account.ns ? model->step_account.ns : model_active_ns(model);
+    uint64_t least = scaled(whole, LEADING_PERCENT, 100);
     VEC(struct judged_kernel) leaders = {0};
     struct kernel_hints hints = {0};
 
+    /* A GPU that mostly waits is not where the time goes, unless the user asked about its kernels.
+     */
+    if (model->stalls.samples)
+        least = scaled(times.ns, LEADING_PERCENT, 100);
+    else if (times.ns < whole / 2)
+        return hints;
     VEC_EACH(time, times.list)
         VEC_EACH(each, time->kernels)
             if (each->ns > least && !is_explained(&profile->verdict, each->kernel) &&

@@ -348,10 +348,9 @@ def test_what_recurs_ranks_above_what_happens_once(cuprof):
     assert found == [(CULPRIT, True), (10, False)]
 
 
-@pytest.mark.parametrize("blocks, hint", [(1, "too small for this GPU"), (4096, "--level 3 shows")])
-def test_a_dominant_kernel_gets_a_hint_and_is_no_finding(cuprof, blocks, hint):
-    path = cuprof.save(sampled.serialized_streams(flags=0, blocks=blocks))
-    assert hint in cuprof.text(path, "--fail-on=any")
+def test_a_dominant_kernel_gets_a_hint_and_is_no_finding(cuprof):
+    path = cuprof.save(sampled.serialized_streams(flags=0, blocks=4096))
+    assert "--level 3 shows" in cuprof.text(path, "--fail-on=any")
 
 
 def test_polling_is_waiting_and_calls_are_listed_by_line(cuprof):

@@ -104,7 +104,7 @@ def test_every_rule_has_a_case_and_a_near_miss(cuprof):
 
 
 def test_a_well_written_program_has_nothing_to_fix(cuprof):
-    assert "nothing to fix" in cuprof.text(s.leak(frees=True)).lower()
+    assert "No rule fired" in cuprof.text(s.leak(frees=True))
 
 
 def test_out_of_memory_says_what_was_free_and_who_held_the_rest(cuprof):

@@ -214,8 +214,7 @@ static void write_findings(struct page *page, const struct shown_findings *findi
     if (count)
         write_list(page, findings->list.at, count);
     else
-        page_element(page, "p", findings->all_clear.is_clean ? "class=all-clear" : "",
-                     findings->all_clear.words);
+        page_element(page, "p", "class=all-clear", findings->all_clear.words);
     if (findings->suppressed)
         fprintf(page->out, "<p class=aside>%s suppressed</p>\n", COUNT(findings->suppressed));
     if (count == all)
