@@ -344,6 +344,19 @@ static void add_limits(struct diff *diff, char *list)
     VEC_PUSH(&diff->arena, diff->limits, limit_parse(list));
 }
 
+/* A slow early step counts as warm-up, so two runs of one program may differ by a few. */
+static void compare_step_counts(const struct run runs[2])
+{
+    uint64_t counts[2] = {0};
+
+    for (int side = BEFORE; side <= AFTER; side++)
+        VEC_EACH(profile, runs[side].profiles)
+            counts[side] += (*profile)->model.steps.count;
+    if (counts[BEFORE] != counts[AFTER])
+        complain("the totals are of %s steps before and %s after; step_ns compares one of each",
+                 COUNT(counts[BEFORE]), COUNT(counts[AFTER]));
+}
+
 int command_diff(int argc, char **argv)
 {
     static const char *const formats[] = {"text", "json", NULL};
@@ -369,6 +382,8 @@ int command_diff(int argc, char **argv)
     for (int side = BEFORE; side <= AFTER; side++)
         ok = ok && run_find(&runs[side], argv + optind + side, 1, &line.run) &&
              run_read(&runs[side], &line.run);
+    if (ok && line.run.cut.is_steps)
+        compare_step_counts(runs);
     if (ok) {
         comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
         find_gaps(&diff, runs, BEFORE, &line.run);

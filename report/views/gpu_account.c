@@ -1,5 +1,6 @@
 #include "report/views/gpu_account.h"
 
+#include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
 
 #include <stdlib.h>
@@ -225,5 +226,7 @@ struct account_line gpu_account_line(struct arena *arena, const struct model *mo
     if (time->is_copying)
         return copy_line(arena, model, line);
     line.words = kernel_words(arena, model, time, whole_ns);
+    if (time->kernels.count)
+        line.stack = kernel_launch_stack(model, time->kernels.at[0].kernel);
     return line;
 }

@@ -91,7 +91,7 @@ def test_the_header_does_nothing_without_cuprof(shell):
 
 
 def test_the_header_names_trims_and_flushes(shell):
-    run = shell.profile("header killed", status=-signal.SIGKILL)
+    run = shell.profile("header killed", "--stacks", status=-signal.SIGKILL)
     process = shell.process()
     assert [site["bytes"] for site in process["sites"] if site["name"] == "pressure"] == [3 * MIB]
     assert "pressure" in run.stderr

@@ -33,6 +33,11 @@ def test_a_diff_ignores_the_set_up(cuprof):
     cuprof.run("diff", "--steps", limit, before, solver(host=7 * MS), status=1)
 
 
+def test_a_diff_says_when_its_totals_are_of_unlike_counts(cuprof):
+    assert "50 steps before and 51 after" in cuprof.run("diff", "--steps", solver(), solver(steps=51)).stderr
+    assert not cuprof.run("diff", "--steps", solver(), solver()).stderr
+
+
 def test_an_export_has_only_the_steps(cuprof):
     folded = cuprof.run("export", "-ffolded", "--weight=gpu-time", "--steps", solver()).stdout
     assert "relax" in folded and "initialise" not in folded
