@@ -72,4 +72,6 @@ CUresult hook_load(struct hooked_call *call);
 CUresult hook_link(struct hooked_call *call);
 CUresult hook_lazy_load(struct hooked_call *call);
 CUresult hook_module_use(struct hooked_call *call);
+CUresult hook_get_kernel(struct hooked_call *call);
+CUresult hook_get_module(struct hooked_call *call);
 CUresult hook_variable(struct hooked_call *call);

@@ -1,5 +1,6 @@
 #include "preload/light/placing.h"
 
+#include "collector/code/leading_kernels.h"
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "common/util/heat.h"
@@ -90,6 +91,8 @@ static void write_work(const struct light_work *work, uint32_t queue, uint64_t s
                                                    .stack = is_likely ? 0 : work->stack,
                                                    .flags = flags,
                                                    .likely_stack = is_likely ? work->stack : 0}});
+    if (work->kind == LIGHT_KERNEL)
+        leading_kernels_count(work->shape, duration);
 }
 
 static uint64_t estimate_of(const struct light_work *work)

@@ -1,5 +1,6 @@
 #include "preload/light/shapes.h"
 
+#include "collector/code/leading_kernels.h"
 #include "collector/recording/bounded.h"
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
@@ -104,16 +105,22 @@ COLD static uint32_t define_shape(const struct light_work *work, const struct li
     void *handle = launch->handle;
     bool is_function;
 
-    if (work->kind == LIGHT_KERNEL) {
-        functions_symbol(handle, &is_function);
-        record.shape.static_shared =
-            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-        record.shape.registers =
-            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_NUM_REGS);
-        record.shape.local_bytes =
-            attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
-    }
-    return work->kind == LIGHT_KERNEL ? bounded_shape(&record) : intern_record(&record);
+    if (work->kind != LIGHT_KERNEL)
+        return intern_record(&record);
+
+    const char *symbol = functions_symbol(handle, &is_function);
+
+    record.shape.static_shared =
+        attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    record.shape.registers =
+        attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    record.shape.local_bytes =
+        attribute(handle, is_function, work->device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+
+    uint32_t registers = (uint32_t)record.shape.registers, shape = bounded_shape(&record);
+
+    leading_kernels_describe(shape, symbol, registers);
+    return shape;
 }
 
 bool shapes_define(struct light_work *work, const struct light_launch *launch, uint64_t key)

@@ -1,6 +1,7 @@
 /* The sample and its estimates, against a model of a stream whose true times are known. */
 #include "preload/light/placing.h"
 
+#include "collector/code/leading_kernels.h"
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
 #include "preload/light/durations.h"
@@ -39,6 +40,12 @@ uint32_t bounded_queue(struct record *queue)
 struct trace_progress *recorder_progress(void)
 {
     return &progress;
+}
+
+void leading_kernels_count(uint32_t shape, uint64_t duration)
+{
+    (void)shape;
+    (void)duration;
 }
 
 bool recorder_write(const struct record *record)

@@ -78,7 +78,9 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
         driver_spend(LOADING_NS);
         function->is_loaded = true;
     }
-    *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? REGISTERS : 0;
+    *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS
+                 ? (int)switch_number("SIM_REGISTERS", REGISTERS)
+                 : 0;
     return function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
