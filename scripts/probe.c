@@ -49,7 +49,8 @@ int main(void)
     enum { ATTACH_GLOBAL = 1 };
     void *context, *module, *kernel;
     uint32_t *data;
-    uint64_t bytes = sizeof *data, ns = 50000000;
+    /* Long enough for cuprof to open NVML, which it spares short programs. */
+    uint64_t bytes = sizeof *data, ns = 400000000;
 
     driver = dlopen("libcuda.so.1", RTLD_NOW);
     if (!driver) {

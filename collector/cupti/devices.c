@@ -16,6 +16,7 @@ enum sampling_claim { UNCLAIMED, BEING_CLAIMED, CLAIMED };
 
 static char uuids[TRACE_MAX_DEVICES][2 * DEVICE_UUID_SIZE + 1];
 static _Atomic enum sampling_claim claims[TRACE_MAX_DEVICES];
+static atomic_bool is_used[TRACE_MAX_DEVICES];
 
 void devices_describe(struct record_device *device, const char *name,
                       const unsigned char uuid[DEVICE_UUID_SIZE])
@@ -25,6 +26,22 @@ void devices_describe(struct record_device *device, const char *name,
     device->name = intern_string(name);
     device->uuid = intern_string(uuids[device->ordinal]);
     recorder_write(&(struct record){RECORD_DEVICE, .device = *device});
+}
+
+const char *devices_uuid(uint32_t ordinal)
+{
+    return uuids[ordinal];
+}
+
+void devices_note_use(uint32_t ordinal)
+{
+    if (ordinal < TRACE_MAX_DEVICES)
+        is_used[ordinal] = true;
+}
+
+bool devices_is_used(uint32_t ordinal)
+{
+    return is_used[ordinal];
 }
 
 /* Not TMPDIR, which ranks on one host may not share. With no lock to be had, CUPTI decides. */

@@ -180,6 +180,12 @@ static bool parse_libunwind(struct settings *settings, const char *text)
     return *text;
 }
 
+static bool parse_nvml(struct settings *settings, const char *text)
+{
+    settings->nvml = text;
+    return *text;
+}
+
 /* The next three only matter to the report, which reads their variables itself. */
 static bool check_top(struct settings *settings, const char *text)
 {
@@ -253,6 +259,8 @@ const struct setting setting_table[] = {
      "a library", parse_cupti, .names_library = true},
     {"libunwind", 0, "CUPROF_LIBUNWIND", "FILE", "the libunwind library to load", "a library",
      parse_libunwind, .names_library = true},
+    {"nvml", 0, "CUPROF_NVML", "FILE", "the NVML library to load, or none", "a library, or none",
+     parse_nvml, .names_library = true},
     {0},
 };
 

@@ -36,6 +36,7 @@ struct settings {
     unsigned sample_period_log2;
     const char *cupti;
     const char *libunwind;
+    const char *nvml;
 };
 
 struct setting {

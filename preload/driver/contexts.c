@@ -1,5 +1,6 @@
 #include "preload/driver/contexts.h"
 
+#include "collector/cupti/devices.h"
 #include "common/util/heat.h"
 #include "common/util/lock.h"
 #include "common/util/patience.h"
@@ -98,6 +99,8 @@ static bool add(const struct known_context *context)
     else if (is_new || !contexts[i].handle)
         contexts[i] = *context;
     lock_release(&lock);
+    if (is_new)
+        devices_note_use((uint32_t)context->device);
     return is_new;
 }
 

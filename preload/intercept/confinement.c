@@ -3,6 +3,7 @@
  * cuprof must act before they take effect.
  */
 #include "collector/host/sampler.h"
+#include "collector/nvml/gauges.h"
 #include "collector/recording/recorder.h"
 #include "common/util/filter_rules.h"
 #include "common/util/filters.h"
@@ -51,8 +52,12 @@ static bool before_filter(bool is_strict, const struct sock_fprog *filter)
         is_strict || (is_readable(filter, sizeof *filter) &&
                       is_readable(filter->filter, filter->len * sizeof *filter->filter));
 
-    if (is_valid)
-        sampler_before_filter(is_strict ? ALL_FILTER_CALLS : filter_rules_fatal(filter));
+    if (is_valid) {
+        syscall_set fatal = is_strict ? ALL_FILTER_CALLS : filter_rules_fatal(filter);
+
+        gauges_before_filter(fatal);
+        sampler_before_filter(fatal);
+    }
     errno = saved;
     return is_valid;
 }

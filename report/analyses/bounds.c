@@ -73,9 +73,10 @@ const char *bounds_why_unjudged(const struct bounds *bounds, const struct replay
     VEC_EACH(note, replay->recorded_notes)
         if (note->kind == NOTE_NO_GAUGES)
             return catalog_string_or(&replay->catalog, note->text, "NVML gave no readings");
-    return replay->coverage.is_limited && replay_measured(replay, MEASURED_GAUGES)
-               ? "too little of it is in whole tenths of a second that the report covers"
-               : "it was over too soon for the GPU's activity to be read";
+    /* In this time NVML would have given a reading, so the trace is from before cuprof asked. */
+    if (!replay_measured(replay, MEASURED_GAUGES) && replay->timelines.any.busy_ns > NS_PER_S)
+        return "the trace has no readings of its activity";
+    return "it was over too soon for NVML's readings";
 }
 
 /* A unit that is near its limit comes before any that is not. */

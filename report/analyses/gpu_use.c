@@ -21,7 +21,7 @@ static void share_out(struct gpu_use *use, struct arena *arena, struct device_us
 {
     size_t count = device->running_count;
 
-    device->open_busy_ns += ns;
+    device->all.unread_ns += ns;
     for (size_t i = 0; i < count; i++) {
         size_t index = device->running[i].kernel->index;
         struct kernel_use *kernel = SIDE_ENTRY(arena, use->by_kernel, index);
@@ -29,7 +29,7 @@ static void share_out(struct gpu_use *use, struct arena *arena, struct device_us
 
         kernel->ns += part;
         kernel->beside_ns += count > 1 ? part : 0;
-        *SIDE_ENTRY(arena, device->open_by_kernel, index) += part;
+        SIDE_ENTRY(arena, device->by_kernel, index)->unread_ns += part;
     }
 }
 
@@ -47,7 +47,7 @@ static void sweep(struct gpu_use *use, struct arena *arena, struct device_use *d
             if (device->running[i].end <= next)
                 device->running[i] = device->running[--device->running_count];
     }
-    device->open_busy_ns += since(device->swept, smaller(until, device->copying_until));
+    device->all.unread_ns += since(device->swept, smaller(until, device->copying_until));
     device->swept = larger(device->swept, until);
 }
 
@@ -99,21 +99,17 @@ static void keep(struct gpu_use *use, struct arena *arena, const struct mix *mix
         use->mixes.at[place] = *mix;
 }
 
-static void add_mix(struct gpu_use *use, struct replay *replay, struct device_use *device,
-                    const struct record_gpu_use *read)
+static void add_mix(struct gpu_use *use, struct replay *replay, struct device_use *device)
 {
-    const uint64_t shares[GAUGES] = {
-        read->memory,  read->tensor,          read->fp64,     read->fp32, read->fp16,
-        read->integer, read->multiprocessors, read->occupancy};
-    struct mix mix = {read->duration, device->open_busy_ns};
+    struct mix mix = {device->all.ns};
 
     device->busy_ns += mix.busy_ns;
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++) {
-        mix.peak_ns[gauge] = scaled(mix.ns, shares[gauge], WHOLE_GAUGE);
+        mix.peak_ns[gauge] = device->stretch_peak_ns[gauge];
         device->peak_ns[gauge] += mix.peak_ns[gauge];
     }
     VEC_EACH(kernel, replay->kernels.list) {
-        uint64_t ns = *SIDE_READ(device->open_by_kernel, (*kernel)->index);
+        uint64_t ns = SIDE_READ(device->by_kernel, (*kernel)->index)->ns;
 
         if (!ns)
             continue;
@@ -121,6 +117,78 @@ static void add_mix(struct gpu_use *use, struct replay *replay, struct device_us
         add_part(&mix, (struct mix_part){*kernel, ns});
     }
     keep(use, &replay->arena, &mix);
+}
+
+/* Of the work in the `ns` before a reading, what it misses if it is half a period late. */
+static uint64_t next_tail_ns(const struct unsettled *time, uint64_t ns)
+{
+    return scaled(time->unread_ns, smaller(ns, GAUGE_PERIOD_NS / 2), ns);
+}
+
+/* These three are for one kernel or for all work. `ns` is the time since the last reading. */
+static uint64_t begin_stretch(struct unsettled *time, uint64_t ns)
+{
+    (void)ns;
+    time->head_ns = time->tail_ns;
+    return time->ns = 0;
+}
+
+static uint64_t change_in_tail(struct unsettled *time, uint64_t ns)
+{
+    return distance(time->tail_ns, next_tail_ns(time, ns));
+}
+
+/* Returns the difference between the stretch's ends. */
+static uint64_t extend_stretch(struct unsettled *time, uint64_t ns)
+{
+    uint64_t tail_ns = next_tail_ns(time, ns);
+
+    time->ns += time->tail_ns + time->unread_ns - tail_ns;
+    time->tail_ns = tail_ns;
+    time->unread_ns = 0;
+    return distance(time->head_ns, tail_ns);
+}
+
+/* Half the sum of the results: time that one kernel loses shows again in another, or in all work.
+ */
+static uint64_t for_all(struct device_use *device, uint64_t (*step)(struct unsettled *, uint64_t),
+                        uint64_t ns)
+{
+    uint64_t sum = step(&device->all, ns);
+
+    VEC_EACH(time, device->by_kernel)
+        sum += *time ? step(*time, ns) : 0;
+    return sum / 2;
+}
+
+static void begin_anew(struct device_use *device)
+{
+    for_all(device, begin_stretch, 0);
+    memset(device->stretch_peak_ns, 0, sizeof device->stretch_peak_ns);
+}
+
+static void add_reading(struct gpu_use *use, struct replay *replay, struct device_use *device,
+                        const struct record_gpu_use *read)
+{
+    /* The delay may move a 20th of a mix's time. In under a 100th of a period, rounding shows. */
+    enum { DOUBT = 20, LEAST_BUSY_NS = GAUGE_PERIOD_NS / 100 };
+    /* The tensor cores' gauge also counts the arithmetic on halves that passes through their pipe.
+     */
+    const uint64_t shares[GAUGES] = {
+        read->memory,  since(read->fp16, read->tensor), read->fp64,     read->fp32, read->fp16,
+        read->integer, read->multiprocessors,           read->occupancy};
+
+    /* Steady work is worth more by itself than as the end of a change. */
+    if (for_all(device, change_in_tail, read->duration) <= device->all.unread_ns / DOUBT)
+        begin_anew(device);
+    for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
+        device->stretch_peak_ns[gauge] += scaled(read->duration, shares[gauge], WHOLE_GAUGE);
+    if (for_all(device, extend_stretch, read->duration) > device->all.ns / DOUBT)
+        return;
+    /* Counters that saw no multiprocessor at work are out of order. */
+    if (device->all.ns >= LEAST_BUSY_NS && device->stretch_peak_ns[GAUGE_MULTIPROCESSORS])
+        add_mix(use, replay, device);
+    begin_anew(device);
 }
 
 /* Whether the report knows all of this process's work in the interval. */
@@ -136,41 +204,42 @@ static bool is_covered(const struct gpu_use *use, const struct replay *replay, s
 /* A container may hide other processes, but not the time for which they hold multiprocessors. */
 static bool has_strangers(const struct device_use *device, const struct record_gpu_use *read)
 {
-    const double slack = 0.25;
+    uint64_t own_ns = device->last_busy_ns + device->all.unread_ns, slack_ns = read->duration / 4;
 
-    return read->is_shared || ratio(read->multiprocessors, WHOLE_GAUGE) >
-                                  ratio(device->open_busy_ns, read->duration) + slack;
+    return read->is_shared ||
+           scaled(read->duration, read->multiprocessors, WHOLE_GAUGE) > own_ns + slack_ns;
 }
 
 static void on_use(struct gpu_use *use, struct replay *replay, const struct record_gpu_use *read)
 {
-    /* With less work than this part of the interval, the rounding of a reading would show. */
-    enum { LEAST_BUSY = 100 };
     struct device_use *device = SIDE_ENTRY(&replay->arena, use->by_device, read->device);
-    struct interval time = {device->opened, read->time};
+    uint64_t ns = since(device->last_reading, read->time);
+    bool is_known = is_covered(use, replay, (struct interval){device->last_reading, read->time}),
+         follows = is_known && device->is_tail_known && ns && read->duration == ns;
 
     sweep(use, &replay->arena, device, read->time);
-    if (read->duration && time.start + read->duration == time.end &&
-        is_covered(use, replay, time)) {
-        if (has_strangers(device, read))
-            device->shared_ns += device->open_busy_ns;
-        else if (device->open_busy_ns > read->duration / LEAST_BUSY)
-            add_mix(use, replay, device, read);
+
+    uint64_t busy_ns = device->all.unread_ns;
+
+    if (follows && !has_strangers(device, read)) {
+        add_reading(use, replay, device, read);
+    } else {
+        device->shared_ns += follows ? busy_ns : 0;
+        for_all(device, extend_stretch, larger(ns, 1));
+        begin_anew(device);
     }
-    device->opened = read->time;
-    device->open_busy_ns = 0;
-    VEC_EACH(ns, device->open_by_kernel)
-        if (*ns)
-            **ns = 0;
+    device->is_tail_known = is_known && ns <= 3 * (uint64_t)GAUGE_PERIOD_NS;
+    device->last_busy_ns = busy_ns;
+    device->last_reading = read->time;
 }
 
 /* The clock at one moment stands for the work since the reading before. */
 static void add_clock(struct device_use *device, const struct record_gpu_power *read, uint64_t ns)
 {
     device->clocked_ns += ns;
-    device->top_megahertz = read->top_megahertz;
-    if (!read->reasons || read->megahertz >= read->top_megahertz)
+    if (!read->reasons || !read->megahertz || read->megahertz >= read->top_megahertz)
         return;
+    device->top_megahertz = read->top_megahertz;
     device->throttled_ns += ns;
     device->throttled_cycles += (double)ns * (double)read->megahertz / 1e3;
     for (enum throttle_reason reason = 0; reason < THROTTLE_REASONS; reason++)
@@ -189,10 +258,11 @@ static void on_power(struct gpu_use *use, struct replay *replay,
 
     device->busy_at_power = busy;
     device->covered_at_power = covered;
-    if (read->megahertz)
+    if (read->has_reasons)
         add_clock(device, read, busy_ns);
     if (read->has_energy && !read->is_shared) {
         device->energy_ns += covered_ns;
+        device->metered_busy_ns += busy_ns;
         device->millijoules += scaled(read->millijoules, covered_ns, read->duration);
     }
 }
@@ -226,14 +296,21 @@ static void carry_gauges(struct carry *carry, size_t field, uint64_t peak_ns[GAU
         CARRY(carry, sum, .value = &peak_ns[i]);
 }
 
+static void carry_unsettled(struct carry *carry, struct unsettled *time)
+{
+    CARRY(carry, unsettled, .unread_ns = &time->unread_ns, .tail_ns = &time->tail_ns,
+          .head_ns = &time->head_ns, .ns = &time->ns);
+}
+
 static void carry_device(struct carry *carry, struct device_use *device)
 {
     CARRY(carry, device_use, .busy_ns = &device->busy_ns, .shared_ns = &device->shared_ns,
           .energy_ns = &device->energy_ns, .millijoules = &device->millijoules,
           .clocked_ns = &device->clocked_ns, .throttled_ns = &device->throttled_ns,
           .throttled_cycles = &device->throttled_cycles, .top_megahertz = &device->top_megahertz,
-          .swept = &device->swept, .copying_until = &device->copying_until,
-          .opened = &device->opened, .open_busy_ns = &device->open_busy_ns,
+          .metered_busy_ns = &device->metered_busy_ns, .swept = &device->swept,
+          .copying_until = &device->copying_until, .last_reading = &device->last_reading,
+          .last_busy_ns = &device->last_busy_ns, .is_tail_known = &device->is_tail_known,
           .busy_at_power = &device->busy_at_power, .covered_at_power = &device->covered_at_power);
     carry_gauges(carry, SAVED(device_use.peak_ns), device->peak_ns);
     CARRY_ARRAY(carry, device_use.throttled_by, device->throttled_by, i)
@@ -244,12 +321,15 @@ static void carry_device(struct carry *carry, struct device_use *device)
               .end = &device->running[i].end);
         device->running_count = larger(device->running_count, i + 1);
     }
-    CARRY_SUMS(carry, device_use.open_by_kernel, device->open_by_kernel);
+    carry_gauges(carry, SAVED(device_use.stretch_peak_ns), device->stretch_peak_ns);
+    CARRY_PART(carry, device_use.all, carry_unsettled(carry, &device->all));
+    CARRY_TABLE(carry, device_use.by_kernel, device->by_kernel, time)
+        carry_unsettled(carry, time);
 }
 
 static void carry_mix(struct carry *carry, struct mix *mix)
 {
-    CARRY(carry, mix, .ns = &mix->ns, .busy_ns = &mix->busy_ns);
+    CARRY(carry, mix, .busy_ns = &mix->busy_ns);
     carry_gauges(carry, SAVED(mix.peak_ns), mix->peak_ns);
     CARRY_LIST(carry, mix.parts, i, mix->count, smaller(mix->count + 1, MIX_PARTS), NULL) {
         CARRY(carry, mix_part, .kernel = &mix->parts[i].kernel, .ns = &mix->parts[i].ns);

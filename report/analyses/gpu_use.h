@@ -1,6 +1,9 @@
 /*
- * What NVML read of each GPU, set beside the work that ran meanwhile. A reading is of the whole GPU
- * over an interval. bounds.h says what follows for each kernel.
+ * What NVML read of each GPU, set beside the work that ran meanwhile. bounds.h says what follows
+ * for each kernel.
+ *
+ * A reading is of the whole GPU, and is late by an unknown part of a period. So readings are added
+ * up until the work at both ends of their stretch is alike, when that delay makes no difference.
  */
 #pragma once
 
@@ -21,9 +24,9 @@ enum gauge {
 
 enum { MOST_RUNNING = 16, MIX_PARTS = 24, KEPT_MIXES = 256 };
 
-/* One interval of one GPU. */
+/* One such stretch of one GPU. */
 struct mix {
-    uint64_t ns, busy_ns;
+    uint64_t busy_ns;
     uint64_t peak_ns[GAUGES]; /* how long the unit's work would have taken at its peak */
     size_t count;
     struct mix_part {
@@ -36,15 +39,24 @@ struct mix {
 struct kernel_use {
     uint64_t ns;
     uint64_t beside_ns;   /* of that, while another kernel ran */
-    uint64_t measured_ns; /* of that, in intervals that count */
+    uint64_t measured_ns; /* of that, in stretches that count */
+};
+
+/* The time of one kernel, or of all work, that is not yet in a mix. */
+struct unsettled {
+    uint64_t unread_ns; /* since the last reading */
+    uint64_t tail_ns;   /* before it, and taken to have come too late for it */
+    uint64_t head_ns;   /* the same, of the reading before the stretch */
+    uint64_t ns;        /* in the stretch */
 };
 
 struct device_use {
-    /* Of the intervals that count. Copies to and from the GPU occupy no unit, and are not busy. */
+    /* Of the stretches that count. Copies to and from the GPU occupy no unit, and are not busy. */
     uint64_t busy_ns, peak_ns[GAUGES];
     uint64_t shared_ns; /* busy time whose readings do not count, for another process's sake */
 
     uint64_t energy_ns, millijoules;
+    uint64_t metered_busy_ns; /* of `energy_ns` */
 
     /* In busy time: all whose clock was read, that with a lowered clock, and that by reason. */
     uint64_t clocked_ns, throttled_ns, throttled_by[THROTTLE_REASONS];
@@ -58,8 +70,11 @@ struct device_use {
         const struct kernel *kernel;
         uint64_t end;
     } running[MOST_RUNNING];
-    uint64_t opened, open_busy_ns; /* of the interval that the next reading will end */
-    SIDE_TABLE(uint64_t) open_by_kernel;
+    uint64_t last_reading, stretch_peak_ns[GAUGES];
+    uint64_t last_busy_ns; /* between the last two readings */
+    bool is_tail_known;
+    struct unsettled all;
+    SIDE_TABLE(struct unsettled) by_kernel;
     uint64_t busy_at_power, covered_at_power;
 };
 

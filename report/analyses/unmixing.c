@@ -15,7 +15,7 @@
 typedef double column_vector[UNMIXED_COLUMNS];
 typedef column_vector column_matrix[UNMIXED_COLUMNS];
 
-/* An interval, in shares of its busy time. It weighs by how busy it was. */
+/* A mix, in shares of its busy time. It weighs as many periods as that is. */
 struct equation {
     double weight, read[GAUGES];
     column_vector time;
@@ -61,7 +61,7 @@ static void offer_column(struct unmixing *unmixing, const struct gpu_use *use,
 
 static void add_equation(struct unmixing *unmixing, struct arena *arena, const struct mix *mix)
 {
-    struct equation equation = {ratio(mix->busy_ns, mix->ns), .time = {1}};
+    struct equation equation = {ratio(mix->busy_ns, GAUGE_PERIOD_NS), .time = {1}};
 
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
         equation.read[gauge] = ratio(mix->peak_ns[gauge], mix->busy_ns);
@@ -140,7 +140,7 @@ const struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *us
         for (size_t i = 0; i < mix->count; i++)
             offer_column(unmixing, use, mix->parts[i].kernel);
     VEC_EACH(mix, use->mixes)
-        if (mix->busy_ns && mix->ns)
+        if (mix->busy_ns)
             add_equation(unmixing, arena, mix);
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
         regress(unmixing, gauge, least + regress(unmixing, gauge, least));
@@ -176,11 +176,14 @@ static struct share_range confined(const struct unmixing *unmixing, size_t colum
         double own = equation->time[column], read = equation->read[gauge];
 
         time += equation->weight * own;
-        low += equation->weight * within(read - (1 - own), 0, own);
-        high += equation->weight * fmin(read, own);
+        /* A reading above 1 has work of the one beside it, and their sum is still right. */
+        double most = own * fmax(read, 1);
+
+        low += equation->weight * within(read - (1 - own), 0, most);
+        high += equation->weight * fmin(read, most);
     }
-    low /= time;
-    high /= time;
+    low = fmin(low / time, 1);
+    high = fmin(high / time, 1);
     return (struct share_range){within(range.likely, low, high), within(range.low, low, high),
                                 within(range.high, low, high)};
 }

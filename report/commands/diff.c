@@ -55,11 +55,6 @@ struct diff {
     bool is_json, has_own_limits;
 };
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-    return since(a, b) + since(b, a);
-}
-
 static int by_importance(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
@@ -94,7 +89,9 @@ static void rank_changes(struct diff *diff)
 
 static const char *amount(struct arena *arena, enum metric metric, uint64_t value)
 {
-    return cell_words(arena, &(struct cell){true, .number = value}, metric_table[metric].unit);
+    struct cell cell = comparison_cell(metric, value);
+
+    return cell_words(arena, &cell, metric_table[metric].unit);
 }
 
 static const char *delta(struct arena *arena, enum metric metric, uint64_t before, uint64_t after)
@@ -289,6 +286,15 @@ static void print_text(struct diff *diff, bool is_simulated)
             PLURAL(diff->limits.count), diff->unchecked.count ? "; not all could be checked" : "");
 }
 
+static void put_value(struct json *json, const char *key, enum metric metric, bool is_known,
+                      uint64_t value)
+{
+    if (is_known && unit_is_real(metric_table[metric].unit))
+        json_real(json, key, comparison_cell(metric, value).real);
+    else
+        json_maybe(json, key, is_known, value);
+}
+
 static void print_json(struct diff *diff, bool is_simulated)
 {
     const struct comparison *comparison = &diff->comparison;
@@ -300,8 +306,9 @@ static void print_json(struct diff *diff, bool is_simulated)
     json_open(&json, "totals", '{');
     for (int i = 0; i < METRICS; i++) {
         json_open(&json, metric_table[i].name, '{');
-        json_maybe(&json, "before", !comparison->unknown[BEFORE][i], comparison->total[BEFORE][i]);
-        json_maybe(&json, "after", !comparison->unknown[AFTER][i], comparison->total[AFTER][i]);
+        for (int side = BEFORE; side <= AFTER; side++)
+            put_value(&json, side == BEFORE ? "before" : "after", (enum metric)i,
+                      !comparison->unknown[side][i], comparison->total[side][i]);
         json_close(&json, '}');
     }
     json_close(&json, '}');
@@ -311,10 +318,9 @@ static void print_json(struct diff *diff, bool is_simulated)
         json_text(&json, "kind", each->change->is_kernel ? "kernel" : "site");
         json_text(&json, "name", each->change->label);
         json_text(&json, "metric", metric_table[each->metric].name);
-        json_maybe(&json, "before", each->change->exists[BEFORE],
-                   each->change->value[BEFORE][each->metric]);
-        json_maybe(&json, "after", each->change->exists[AFTER],
-                   each->change->value[AFTER][each->metric]);
+        for (int side = BEFORE; side <= AFTER; side++)
+            put_value(&json, side == BEFORE ? "before" : "after", each->metric,
+                      each->change->exists[side], each->change->value[side][each->metric]);
         json_close(&json, '}');
     }
     json_close(&json, ']');

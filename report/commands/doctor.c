@@ -22,9 +22,9 @@ static const struct source_check {
     bool needs_cupti;
     enum note_kind note;
     enum record_type proof;
-    const char *what, *if_good, *remedy;
+    const char *opening, *what, *if_good, *remedy;
 } source_checks[] = {
-#define SAMPLE_SOURCE(name, needs_cupti, note, record, opening, ...)                               \
+#define SAMPLE_SOURCE(name, needs_cupti, note, record, ...)                                        \
     {needs_cupti, note, record, __VA_ARGS__},
 #include "common/trace/sample_sources.def"
 };
@@ -115,10 +115,15 @@ static const char *reason(const struct profile *profile, enum note_kind kind, co
 static void examine_source(struct doctor *doctor, const struct profile *profile,
                            const struct source_check *source, bool has_cupti)
 {
-    const char *problem = reason(profile, source->note, source->proof ? "no sample arrived" : NULL);
+    const char *noted = reason(profile, source->note, NULL),
+               *problem = noted || !source->proof ? noted : "no sample arrived";
 
+    /* What the hardware does not offer cannot be mended, and is no failure. */
     if (source->proof && (profile->replay->types_seen & ON(source->proof)))
-        verdict(doctor, source->what, true, source->if_good, NULL);
+        verdict(doctor, source->what, true,
+                noted ? arena_format(&doctor->arena, "%s: %s", source->opening, noted)
+                      : source->if_good,
+                NULL);
     else if (source->needs_cupti && !has_cupti)
         verdict(doctor, source->what, false, "needs CUPTI", NULL);
     else if (problem)

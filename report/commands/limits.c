@@ -3,6 +3,8 @@
 #include "common/settings/units.h"
 #include "report/commands/commands.h"
 
+#include <stdlib.h>
+
 static enum metric parse_metric(const char *text, size_t length)
 {
     const char *names[METRICS + 1] = {0};
@@ -16,13 +18,31 @@ static enum metric parse_metric(const char *text, size_t length)
     return (enum metric)command_parse_word("--fail-if", name, names);
 }
 
+static bool parse_real(const char *text, double *value)
+{
+    char *end;
+
+    *value = strtod(text, &end);
+    return end != text && !*end && *value >= 0 && *value < 1e12;
+}
+
 static bool parse_amount(struct limit *limit, const char *text)
 {
     enum unit unit = metric_table[limit->metric].unit;
 
     limit->is_share = units_parse_percent(text, &limit->share);
-    if (limit->is_share)
+    /* With no sign, 70% of a metric that is a share is 0.7. */
+    if (limit->is_share && (limit->sign || unit != AS_SHARE))
         return true;
+    if (unit_is_real(unit)) {
+        double value = limit->share;
+        bool is_good =
+            (limit->is_share || parse_real(text, &value)) && (unit != AS_SHARE || value <= 1);
+
+        limit->is_share = false;
+        limit->amount = is_good ? (uint64_t)(value * METRIC_SCALE + 0.5) : 0;
+        return is_good;
+    }
     if (unit == AS_TIME)
         return units_parse_nanoseconds(text, &limit->amount);
     return (unit == AS_BYTES ? units_parse_size : units_parse_count)(text, &limit->amount);
@@ -44,7 +64,9 @@ struct limit limit_parse(const char *text)
     rest += strspn(rest, " ");
     limit.sign = *rest == '+' ? 1 : *rest == '-' ? -1 : 0;
     if (!parse_amount(&limit, rest + (limit.sign != 0)))
-        usage_error("--fail-if %s: expected an amount such as +5%%, +64M, +20ms or 1000", text);
+        usage_error("--fail-if %s: expected an amount such as %s", text,
+                    metric_table[limit.metric].unit == AS_SHARE ? "-5%, -0.1 or 0.7"
+                                                                : "+5%, +64M, +20ms or 1000");
     if (limit.is_share && !limit.sign)
         usage_error("--fail-if %s: say +%s for a rise or -%s for a fall", text, rest, rest);
     return limit;

@@ -2,6 +2,7 @@
 
 #include "report/symbols/names.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define NO_LOOP "was not measured, since no main loop was found"
@@ -33,11 +34,28 @@ struct builder {
     VEC(struct family *) all;
 };
 
+struct cell comparison_cell(enum metric metric, uint64_t value)
+{
+    return unit_is_real(metric_table[metric].unit) ? real(true, ratio(value, METRIC_SCALE))
+                                                   : number(value);
+}
+
+/* Never 0, which stands for no figure. */
+static uint64_t in_millionths(double value)
+{
+    return (uint64_t)fmin(fmax(value * METRIC_SCALE + 0.5, 1), (double)INT64_MAX);
+}
+
 static void combine(uint64_t sum[METRICS], const uint64_t part[METRICS])
 {
-    for (int i = 0; i < METRICS; i++)
-        sum[i] =
-            metric_table[i].over_processes == WORST ? larger(sum[i], part[i]) : sum[i] + part[i];
+    for (int i = 0; i < METRICS; i++) {
+        if (metric_table[i].over_processes == WORST)
+            sum[i] = larger(sum[i], part[i]);
+        else if (metric_table[i].over_processes == LEAST && sum[i] && part[i])
+            sum[i] = smaller(sum[i], part[i]);
+        else
+            sum[i] += part[i];
+    }
 }
 
 static void add_item(struct builder *builder, enum diff_side side, const char *key,
@@ -116,10 +134,28 @@ static struct cell measure(const struct metric_info *metric, const struct profil
             continue;
         sum.is_known &= cell->is_known;
         sum.is_incomplete |= cell->is_incomplete;
-        sum.number += cell->is_known ? cell->number : 0;
+        if (cell->is_known)
+            sum.number += unit_is_real(metric->unit) ? in_millionths(cell->real) : cell->number;
     }
     arena_free(&arena);
     return sum;
+}
+
+/* NVML's readings miss a run's first and last moments, and any time on a shared GPU. */
+static void doubt_readings(const char *unknown[METRICS], const struct model *model)
+{
+    const struct bounds *bounds = &model->bounds;
+    uint64_t busy_ns = 0, metered_ns = 0;
+
+    VEC_EACH(device, model->replay->timelines.used) {
+        busy_ns += model->replay->timelines.of_device[*device]->busy_ns;
+        metered_ns += SIDE_READ(model->gpu_use.by_device, *device)->metered_busy_ns;
+    }
+    if (!unknown[M_JOULES] && metered_ns < busy_ns - busy_ns / 10)
+        unknown[M_JOULES] = "leaves out over a tenth of the GPU's work";
+    if (!unknown[M_BOUND_SHARE] &&
+        bounds->unjudged_ns > (bounds->near_limit_ns + bounds->below_limits_ns) / 9)
+        unknown[M_BOUND_SHARE] = "leaves out over a tenth of the kernels' time";
 }
 
 static void add_totals(struct comparison *comparison, enum diff_side side,
@@ -132,6 +168,8 @@ static void add_totals(struct comparison *comparison, enum diff_side side,
         struct cell figure = measure(&metric_table[i], profile);
 
         value[i] = figure.number;
+        if (i == M_BOUND_SHARE && !profile->model.kernels.launches)
+            continue;
         if (!figure.is_known)
             unknown[i] = "was not measured";
         else if (!replay_is_complete(profile->replay))
@@ -141,6 +179,7 @@ static void add_totals(struct comparison *comparison, enum diff_side side,
     }
     if (value[M_LAUNCHES] && !value[M_STEP_NS] && !unknown[M_STEP_NS])
         unknown[M_STEP_NS] = unknown[M_STEP_IDLE_NS] = NO_LOOP;
+    doubt_readings(unknown, &profile->model);
     combine(comparison->total[side], value);
 }
 
@@ -151,13 +190,16 @@ static void add_profile(struct builder *builder, enum diff_side side, const stru
         add_site(builder, side, &profile->model, *site);
     VEC_EACH(kernel, profile->replay->kernels.list) {
         const struct kernel_time *timed = kernel_times_of(&profile->model.kernels, *kernel);
+        const struct judgement *judgement = bounds_of(&profile->model.bounds, *kernel);
+        uint64_t share =
+            judgement_is_own(judgement) ? in_millionths(judgement_share(judgement)) : 0;
 
         if (timed->launches)
-            add_item(
-                builder, side, (*kernel)->name,
-                (struct item){(*kernel)->short_name,
-                              .value = {[M_LAUNCHES] = timed->launches, [M_KERNEL_NS] = timed->ns}},
-                true);
+            add_item(builder, side, (*kernel)->name,
+                     (struct item){(*kernel)->short_name, .value = {[M_LAUNCHES] = timed->launches,
+                                                                    [M_KERNEL_NS] = timed->ns,
+                                                                    [M_BOUND_SHARE] = share}},
+                     true);
     }
 }
 
@@ -175,6 +217,9 @@ static void add_change(struct comparison *comparison, bool is_kernel, struct ite
         change->label = items[side]->label;
         memcpy(change->value[side], items[side]->value, sizeof change->value[side]);
     }
+    /* A share has changed only if both runs have it. */
+    if (!change->value[BEFORE][M_BOUND_SHARE] || !change->value[AFTER][M_BOUND_SHARE])
+        change->value[BEFORE][M_BOUND_SHARE] = change->value[AFTER][M_BOUND_SHARE] = 0;
     VEC_PUSH(&comparison->arena, comparison->changes, change);
 }
 
@@ -278,10 +323,15 @@ void comparison_build(struct comparison *comparison, struct run *before, struct 
         add_profile(&builder, BEFORE, *profile);
     VEC_EACH(profile, after->profiles)
         add_profile(&builder, AFTER, *profile);
-    for (int side = BEFORE; side <= AFTER; side++)
-        if (!comparison->total[side][M_STEP_NS] && !comparison->unknown[side][M_STEP_NS])
-            comparison->unknown[side][M_STEP_NS] = comparison->unknown[side][M_STEP_IDLE_NS] =
-                NO_LOOP;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const char **unknown = comparison->unknown[side];
+
+        if (!comparison->total[side][M_STEP_NS] && !unknown[M_STEP_NS])
+            unknown[M_STEP_NS] = unknown[M_STEP_IDLE_NS] = NO_LOOP;
+        for (int i = M_BOUND_SHARE; i <= M_JOULES; i++)
+            if (!comparison->total[side][i])
+                unknown[i] = "was not measured";
+    }
     note_unlike(comparison, BEFORE, method_of(before), method_of(after));
     note_unlike(comparison, AFTER, method_of(after), method_of(before));
     VEC_EACH(family, builder.all)

@@ -13,12 +13,18 @@ enum metric {
 struct metric_info {
     const char *name;
     enum unit unit;
-    enum { SUM, WORST } over_processes;
+    enum { SUM, WORST, LEAST } over_processes;
     const char *section, *column;
     const char *const *rows; /* ends with NULL */
 };
 
 extern const struct metric_info metric_table[METRICS];
+
+/* A share or another real figure is held in millionths. */
+enum { METRIC_SCALE = 1000000 };
+
+/* A metric's value as a figure of its unit. */
+struct cell comparison_cell(enum metric metric, uint64_t value);
 
 enum diff_side { BEFORE, AFTER };
 

@@ -1,4 +1,4 @@
-/* How hard each GPU's units worked while it was busy, its energy and its clock. */
+/* How hard each GPU's units worked while it was busy, its energy and clock, and the verdicts. */
 #include "report/tables/table.h"
 
 #include <math.h>
@@ -54,4 +54,24 @@ void table_gpu_use(struct table *table, const struct model *model)
                   text(gpu_use_throttle_name(device)))
             ->is_dull = !device->busy_ns && !device->energy_ns;
     }
+}
+
+void table_gpu_time(struct table *table, const struct model *model)
+{
+    const struct bounds *bounds = &model->bounds;
+    uint64_t judged_ns = bounds->near_limit_ns + bounds->below_limits_ns;
+    bool is_known = table->is_measured = replay_saw_gpu(model->replay);
+    double share = 0;
+
+    table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
+    VEC_EACH(time, bounds->times)
+        VEC_EACH(each, time->kernels)
+            share += judgement_share(bounds_of(bounds, each->kernel)) * ratio(each->ns, judged_ns);
+    table_put(table, "near_limit_ns", AS_TIME, maybe(is_known, bounds->near_limit_ns));
+    table_put(table, "below_limits_ns", AS_TIME, maybe(is_known, bounds->below_limits_ns));
+    table_put(table, "unjudged_ns", AS_TIME, maybe(is_known, bounds->unjudged_ns));
+    table_put(table, "copying_ns", AS_TIME, maybe(is_known, bounds->copying_ns));
+    table_put(table, "bound_share", AS_SHARE, real(judged_ns, share));
+    table_put(table, "why_unjudged", AS_TEXT,
+              text(bounds->unjudged_ns ? bounds_why_unjudged(bounds, model->replay) : NULL));
 }

@@ -57,6 +57,11 @@ static inline uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+static inline uint64_t distance(uint64_t a, uint64_t b)
+{
+    return larger(a, b) - smaller(a, b);
+}
+
 /* For qsort: puts larger numbers first. */
 static inline int descending(uint64_t a, uint64_t b)
 {

@@ -12,7 +12,7 @@ from harness import (
     simulation_only,
 )
 
-CHECKS = ["driver", "unwinding", "CUPTI", "unified memory", "sampling"]
+CHECKS = ["driver", "unwinding", "CUPTI", "unified memory", "sampling", "NVML"]
 
 
 @simulation_only
@@ -86,7 +86,7 @@ def test_doctor_finds_everything_working(shell):
     [
         ({"SIM_DEVICES": 0}, ["driver"], "nvidia-smi"),
         ({"CUPROF_LIBUNWIND": "/no/libunwind.so.8"}, ["unwinding"], "libunwind8"),
-        ({"CUPROF_CUPTI": "/no/libcupti.so"}, CHECKS[2:], "CUPROF_CUPTI"),
+        ({"CUPROF_CUPTI": "/no/libcupti.so"}, CHECKS[2:-1], "CUPROF_CUPTI"),
         ({"SIM_REFUSE": "uvm"}, ["unified memory"], "nvidia-uvm"),
         ({"SIM_REFUSE": "sampling"}, ["sampling"], "NVreg_RestrictProfilingToAdminUsers"),
     ],

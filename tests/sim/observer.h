@@ -1,4 +1,4 @@
-/* What the simulated driver tells the simulated CUPTI. */
+/* What the simulated driver tells the simulated CUPTI and NVML. */
 #pragma once
 
 #include <cuda.h>
@@ -52,11 +52,17 @@ struct observer {
     void (*paged)(const struct paging *paging);
 };
 
+/* A GPU's time so far in kernels that only read their data, and in those that add to it. */
+struct worked {
+    uint64_t reading_ns, adding_ns;
+};
+
 /* cuprof labels a run as simulated when it finds this symbol. */
 extern struct simulated_driver {
     const struct observer *_Atomic observer;
     void (*describe)(CUcontext context, uint32_t *device, uint32_t *id);
     uint32_t (*graph_id)(CUgraphExec executable);
+    struct worked (*worked)(uint32_t device);
 } simulated_driver;
 
 /* Wall time, as CUPTI's own clock is, so that cuprof has an offset to correct. */

@@ -3,7 +3,8 @@
 
 #include <stdatomic.h>
 
-struct simulated_driver simulated_driver = {.describe = contexts_describe, graphs_id};
+struct simulated_driver simulated_driver = {
+    .describe = contexts_describe, graphs_id, engine_worked};
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 int driver_devices;
 

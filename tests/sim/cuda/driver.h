@@ -77,6 +77,7 @@ CUresult graphs_check_wait(CUcontext context, CUstream stream);
 /* engine.c. A NULL stream means the whole context. */
 void engine_queue(CUstream stream, const struct work *work);
 uint64_t engine_last_serial(void);
+struct worked engine_worked(uint32_t device); /* takes the lock */
 bool engine_is_done(CUcontext context, CUstream stream, uint64_t serial);
 CUresult engine_wait(CUcontext context, CUstream stream, uint64_t serial);
 

@@ -10,6 +10,27 @@ static pthread_cond_t arrived = PTHREAD_COND_INITIALIZER, progressed = PTHREAD_C
 static struct work *queue;
 static size_t queued;
 static uint64_t last_serial;
+static struct worked worked[MAX_DEVICES];
+
+static void add_worked(struct worked *sum, const struct work *work, uint64_t until)
+{
+    if (work->kind == WORK_KERNEL && work->start)
+        *(strstr(work->name, "bump") ? &sum->adding_ns : &sum->reading_ns) +=
+            (until < work->end ? until : work->end) - work->start;
+}
+
+struct worked engine_worked(uint32_t device)
+{
+    pthread_mutex_lock(&driver_lock);
+
+    struct worked sum = worked[device];
+
+    for (const struct work *work = queue; work; work = work->next)
+        if (work->device == device)
+            add_worked(&sum, work, simulated_now());
+    pthread_mutex_unlock(&driver_lock);
+    return sum;
+}
 
 static void start(struct work *work)
 {
@@ -40,6 +61,7 @@ static void finish(struct work *work)
 
     if (observer)
         observer->finished(work);
+    add_worked(&worked[work->device], work, work->end);
     work->stream->pending--;
     queued--;
     events_stamp(work->end);
