@@ -2,6 +2,7 @@ debug_args = cuda_args + ['-g']
 e2e_programs = [
   executable('scenarios', 'programs/annotations.c', 'programs/other_memory.c',
              'programs/indirect_work.c', 'programs/kernel_code.c', 'programs/sampled.c',
+             'programs/gauged.c',
              'programs/controls.c', 'programs/endings.c', 'programs/hosts.c',
              'programs/interruptions.c', 'programs/lifetimes.c', 'programs/long_runs.c',
              'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',
@@ -51,4 +52,4 @@ if add_languages('cpp', required: false, native: false)
 endif
 
 # All that is built against CUDA's headers, and the wrapper.
-alias_target('in-process', libcuprof, probe, wrapper, tour, sim_cupti, e2e_programs)
+alias_target('in-process', libcuprof, probe, wrapper, tour, sim_cupti, sim_nvml, e2e_programs)
