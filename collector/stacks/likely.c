@@ -2,6 +2,7 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/forward_places.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/shared_frames.h"
 #include "common/util/heat.h"
@@ -85,16 +86,16 @@ COLD void likely_keep(struct likely_call call)
     STORE(entry->check, call.key ^ value);
 }
 
-/* Both signatures are hashes, so a sum keeps the three apart. */
-static uint64_t place_with(const void *frame, uint64_t script)
+/* All of a place but the thread's own Python frames. The rest are hashes, so a sum will do. */
+static uint64_t surroundings(const void *frame)
 {
-    return (uintptr_t)frame + script +
+    return (uintptr_t)frame + forward_places_running() * UINT64_C(0xc2b2ae3d27d4eb4f) +
            (this_thread.shared_frames ? this_thread.shared_frames->signature : 0);
 }
 
 uint64_t likely_place(const void *frame)
 {
-    return place_with(frame, python_signature());
+    return surroundings(frame) + python_signature();
 }
 
 /* The key's index if it has lately come right after the thread's last call, or else 0. */
@@ -124,12 +125,13 @@ HOT static uint16_t find_and_link(uint64_t key)
  */
 static struct likely_call follow(const void *frame, const void *kernel, bool may_guess)
 {
-    uint64_t key = hash_pair(place_with(frame, last.script), (uintptr_t)kernel);
+    uint64_t around = surroundings(frame);
+    uint64_t key = hash_pair(around + last.script, (uintptr_t)kernel);
     uint16_t index = may_guess ? expect(key) : 0;
 
     if (!index) {
         last.script = python_signature();
-        key = hash_pair(place_with(frame, last.script), (uintptr_t)kernel);
+        key = hash_pair(around + last.script, (uintptr_t)kernel);
         index = expect(key);
         if (SELDOM(!index))
             index = find_and_link(key);

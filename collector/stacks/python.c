@@ -3,18 +3,17 @@
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
 #include "collector/stacks/python_cells.h"
+#include "collector/stacks/python_dicts.h"
 #include "collector/stacks/python_lines.h"
-#include "common/util/heat.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_TABLE = 1 << 20, MAX_THREADS = 1024, FIRST_SHIM_OWNER = 3 };
+enum { MAX_TABLE = 1 << 20, MAX_THREADS = 1024 };
 
-enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15, HINTS = 128 };
+enum { MAX_FRAMES = 1024, OUTER_FRAMES = 15 };
 
 /* The first `inner` frames, and after them a ring of the latest. */
 struct frame_list {
@@ -25,6 +24,7 @@ struct frame_list {
     } at[PYTHON_MOST_FRAMES];
     size_t count, inner;
     uintptr_t root;
+    const char *until; /* if not NULL, the list ends before a frame of this function */
 };
 
 static uint32_t intern_text(const struct frame_reader *reader, uintptr_t object)
@@ -131,41 +131,6 @@ static uint32_t intern_frame(struct frame_reader *reader, const struct listed_fr
                                                         .line = line_of(reader, code, position)}});
 }
 
-static uintptr_t first_frame(const struct frame_reader *reader, uintptr_t thread)
-{
-    uintptr_t frame = pointer_at(reader, thread, reader->layout->thread_frame);
-
-    return reader->layout->cframe_frame == NONE
-               ? frame
-               : pointer_at(reader, frame, reader->layout->cframe_frame);
-}
-
-/* The interpreter puts one between C code and the Python function that it calls. */
-static bool is_shim(const struct frame_reader *reader, uintptr_t frame)
-{
-    return reader->layout->owner != NONE &&
-           field_at(reader, frame, reader->layout->owner, 1) >= FIRST_SHIM_OWNER;
-}
-
-/* From 3.14 the low bits say how the reference is counted. */
-static uintptr_t code_in(const struct frame_reader *reader, uintptr_t frame)
-{
-    return pointer_at(reader, frame, reader->layout->code) & ~(uintptr_t)7;
-}
-
-static bool is_code(const struct frame_reader *reader, uintptr_t object)
-{
-    return pointer_at(reader, object, OBJECT_TYPE) == (uintptr_t)cpython.code_type;
-}
-
-/* 0 for a frame that runs no Python code. */
-static uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
-{
-    uintptr_t code = is_shim(reader, frame) ? 0 : code_in(reader, frame);
-
-    return is_code(reader, code) ? code : 0;
-}
-
 static struct listed_frame *listed_frame(struct frame_list *list, size_t i)
 {
     return &list->at[i < list->inner ? i : list->inner + (i - list->inner) % (OUTER_FRAMES + 1)];
@@ -198,6 +163,9 @@ static void list_frames(const struct frame_reader *reader, uintptr_t thread, siz
 
         uintptr_t code = code_in(reader, frame);
 
+        if (list->until && is_code(reader, code) &&
+            python_text_is(reader, pointer_at(reader, code, reader->layout->name), list->until))
+            break;
         *listed_frame(list, list->count++) =
             (struct listed_frame){code, position_of(reader, frame, code),
                                   pointer_at(reader, frame, reader->layout->locals)};
@@ -235,11 +203,11 @@ const void *python_this_thread(void)
     return cpython.layout && cpython.is_initialized() ? cpython.this_thread_state() : NULL;
 }
 
-size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
+size_t python_frames_until(const char *function, uint32_t *ids, size_t capacity, bool *is_fleeting)
 {
     struct frame_reader reader = {cpython.layout};
     const void *thread = python_this_thread();
-    struct frame_list list;
+    struct frame_list list = {.until = function};
 
     list_frames(&reader, (uintptr_t)thread, capacity, &list);
 
@@ -249,97 +217,41 @@ size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
     return depth;
 }
 
-/* Such code is freed once it has run, and the next one's often takes the very same addresses. */
-COLD static uint64_t hash_module(const struct python_layout *layout, uintptr_t frame,
-                                 uintptr_t caller, uint64_t seed)
+size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting)
 {
-    const struct frame_reader reader = {layout};
-    uintptr_t code = code_of(&reader, frame), table = pointer_at(&reader, code, layout->line_table);
-    char file[PYTHON_TEXT_SIZE];
-
-    if (!table)
-        return seed;
-
-    size_t length = python_read_text(&reader, pointer_at(&reader, code, layout->file), file);
-
-    seed =
-        hash_bytes(file, length, seed + field_at(&reader, code, layout->first_line, sizeof(int)));
-    if (python_cells_may_share(file, length) ||
-        python_cells_is_from_exec(&reader, code, code_of(&reader, caller)))
-        return seed + python_cells_fingerprint(&reader, code);
-    return hash_bytes((const void *)(table + BYTES_DATA), pointer_at(&reader, table, OBJECT_LENGTH),
-                      seed);
+    return python_frames_until(NULL, ids, capacity, is_fleeting);
 }
 
-/* Each frame is found through the one before, so the last walk's are fetched all at once. */
-static struct {
-    _Atomic uintptr_t frames[HINTS];
-    atomic_size_t count;
-} hints;
-
-static void fetch_hinted(const struct python_layout *layout)
-{
-    size_t count = atomic_load_explicit(&hints.count, memory_order_relaxed);
-
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t frame = atomic_load_explicit(&hints.frames[i], memory_order_relaxed);
-
-        __builtin_prefetch((const void *)(frame + (uintptr_t)layout->back));
-        __builtin_prefetch((const void *)(frame + (uintptr_t)layout->owner));
-    }
-}
-
-/*
- * It runs at every launch and tensor, so it reads the frames alone: their code objects have left
- * the cache. A frame with a dictionary of locals runs a module, or code from exec. The outermost is
- * the main script, which stays.
- */
-HOT uint64_t python_signature(void)
-{
-    uintptr_t thread = (uintptr_t)python_this_thread(), module = 0;
-    uint64_t hash = 0;
-    size_t seen = 0;
-
-    if (!thread)
-        return 0;
-
-    const struct python_layout layout = *cpython.layout;
-    const struct frame_reader reader = {&layout};
-    uintptr_t frame = first_frame(&reader, thread);
-
-    if (!frame)
-        return 0;
-    fetch_hinted(&layout);
-    for (; frame; frame = pointer_at(&reader, frame, layout.back)) {
-        atomic_store_explicit(&hints.frames[seen++ % HINTS], frame, memory_order_relaxed);
-        if (is_shim(&reader, frame))
-            continue;
-        if (module)
-            hash = hash_module(cpython.layout, module, frame, hash);
-        hash = (hash ^ hash >> 29 ^ pointer_at(&reader, frame, layout.code) ^
-                field_at(&reader, frame, layout.position, sizeof(int)) << 32) *
-               UINT64_C(0x9e3779b97f4a7c15);
-        module = pointer_at(&reader, frame, layout.locals) ? frame : 0;
-    }
-    atomic_store_explicit(&hints.count, seen < HINTS ? seen : HINTS, memory_order_relaxed);
-    return hash;
-}
-
-bool python_is_in_file(const char *ending)
+bool python_find_file(bool (*match)(const char *file, void *argument), void *argument)
 {
     const struct frame_reader reader = {cpython.layout};
     uintptr_t thread = (uintptr_t)python_this_thread();
     char file[PYTHON_TEXT_SIZE];
 
     for (uintptr_t frame = thread ? first_frame(&reader, thread) : 0; frame;
-         frame = pointer_at(&reader, frame, reader.layout->back)) {
-        size_t length = python_read_text(
-            &reader, pointer_at(&reader, code_of(&reader, frame), reader.layout->file), file);
-
-        if (length >= strlen(ending) && strcmp(file + length - strlen(ending), ending) == 0)
+         frame = pointer_at(&reader, frame, reader.layout->back))
+        if (python_read_text(
+                &reader, pointer_at(&reader, code_of(&reader, frame), reader.layout->file), file) &&
+            match(file, argument))
             return true;
-    }
     return false;
+}
+
+bool python_file_ends_with(const char *file, const char *ending)
+{
+    size_t length = strlen(file);
+
+    return length >= strlen(ending) && strcmp(file + length - strlen(ending), ending) == 0;
+}
+
+static bool has_ending(const char *file, void *ending)
+{
+    return python_file_ends_with(file, *(const char **)ending);
+}
+
+bool python_is_in_file(const char *ending)
+{
+    return python_find_file(has_ending, (void *)&ending);
 }
 
 /* The interpreter lists its threads newest first. */
@@ -360,7 +272,7 @@ size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size
 {
     enum { TRIES = 3 };
     struct frame_reader reader = {cpython.layout, true};
-    struct frame_list list;
+    struct frame_list list = {0};
     int tries = 0;
 
     if (!thread || !reader.layout || !cpython.is_initialized())

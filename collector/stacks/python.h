@@ -26,8 +26,18 @@ const void *python_this_thread(void);
  */
 size_t python_frames(uint32_t *ids, size_t capacity, bool *is_fleeting);
 
-/* Differs between any two places in the calling thread's Python code. 0 if it runs none. */
+/* Only those inside the innermost call of a function with this name, if there is one. */
+size_t python_frames_until(const char *function, uint32_t *ids, size_t capacity, bool *is_fleeting);
+
+/* Differs between any two places, or layers, in the calling thread's code. 0 if it runs none. */
 uint64_t python_signature(void);
+
+/* The id of the innermost layer of a model that the calling thread is in, or 0. */
+uint32_t python_layer(void);
+
+/* Whether `match` accepts the file of one of the calling thread's frames, innermost first. */
+bool python_find_file(bool (*match)(const char *file, void *argument), void *argument);
+bool python_file_ends_with(const char *file, const char *ending);
 
 /* Whether one of the calling thread's frames is in a file whose name ends like this. */
 bool python_is_in_file(const char *ending);

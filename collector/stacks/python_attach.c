@@ -8,13 +8,13 @@
 #include <stdatomic.h>
 
 static const struct python_layout layouts[] = {
-    {8, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24},
-    {9, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24},
-    {10, 24, NONE, 24, 32, 56, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24},
-    {11, 56, 8, 48, 32, 24, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72, 24, 32, 24},
-    {12, 56, 0, 8, 0, 40, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56, 24, 32, 24},
-    {13, 72, NONE, 8, 0, 40, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56, 24, 32, 24},
-    {14, 72, NONE, 8, 0, 40, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56, 24, 32, 32},
+    {8, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24, 360},
+    {9, 24, NONE, 24, 32, 56, 104, NONE, 1, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24, 360},
+    {10, 24, NONE, 24, 32, 56, 96, NONE, 2, NONE, 104, 112, 40, 120, 48, 72, 56, 64, 24, 352},
+    {11, 56, 8, 48, 32, 24, 56, NONE, 0, 184, 112, 120, 72, 136, 48, 72, 24, 32, 24, 72},
+    {12, 56, 0, 8, 0, 40, 56, 70, 0, 192, 112, 120, 68, 136, 40, 56, 24, 32, 24, 72},
+    {13, 72, NONE, 8, 0, 40, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56, 24, 32, 24, 72},
+    {14, 72, NONE, 8, 0, 40, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56, 24, 32, 32, 80},
 };
 
 static bool find(void *function, const char *name)
@@ -44,13 +44,8 @@ static int minor_version(void)
     return has("Py_NewRef") ? 10 : has("PyFrame_GetCode") ? 9 : has("Py_BytesMain") ? 8 : 0;
 }
 
-void python_attach(void)
+bool python_attach_quietly(void)
 {
-    static atomic_bool has_told;
-
-    if (cpython.layout || has_told || !has("Py_GetVersion"))
-        return;
-
     int minor = minor_version();
 
     /* Free-threaded and debug builds lay their objects out differently. */
@@ -68,8 +63,19 @@ void python_attach(void)
     for (size_t i = 0; is_usual && i < sizeof layouts / sizeof *layouts; i++)
         if (layouts[i].minor == minor)
             cpython.layout = &layouts[i];
-    if (cpython.layout || atomic_exchange(&has_told, true))
+    return cpython.layout;
+}
+
+void python_attach(void)
+{
+    static atomic_bool has_told;
+
+    if (cpython.layout || has_told || !has("Py_GetVersion") || python_attach_quietly() ||
+        atomic_exchange(&has_told, true))
         return;
+
+    int minor = minor_version();
+
     if (minor)
         note_write(NOTE_OTHER,
                    "this build of Python 3.%d is not one that cuprof knows, so stacks show "

@@ -1,8 +1,24 @@
 #include "collector/stacks/python_objects.h"
 
 #include "common/util/heat.h"
+#include "common/util/readable.h"
 
 HOT_DATA struct python_interpreter cpython;
+
+bool python_check_pages(struct checked_pages *pages, uintptr_t address, size_t size)
+{
+    enum { SMALLEST_PAGE = 4096 };
+    uintptr_t first = address / SMALLEST_PAGE, last = (address + size - (size > 0)) / SMALLEST_PAGE;
+
+    for (uintptr_t page = first; page <= last; page++) {
+        uintptr_t *known = &pages->numbers[page % (sizeof pages->numbers / sizeof *known)];
+
+        if (*known != page && !readable_at(page * SMALLEST_PAGE))
+            return false;
+        *known = page;
+    }
+    return first && first <= last;
+}
 
 size_t python_read_text(const struct frame_reader *reader, uintptr_t object,
                         char text[PYTHON_TEXT_SIZE])

@@ -15,6 +15,9 @@ enum {
 /* Byte offsets in CPython's structures on 64-bit Linux, for builds that have a GIL. */
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, TEXT_STATE = 32, BYTES_DATA = 32, THREAD_NEXT = 8 };
 
+/* From 3.14 the low bits of a frame's references say how they are counted. */
+enum { REFERENCE_BITS = 7, FIRST_SHIM_OWNER = 3 };
+
 struct python_layout {
     int minor;
     int thread_frame, cframe_frame; /* 3.11 and 3.12 reach the frame through a second structure */
@@ -23,6 +26,7 @@ struct python_layout {
     int bytecode, file, name, first_line, line_table;
     int ascii_text, wide_text;
     int constants, names, tuple_items;
+    int variables;
 };
 
 struct python_interpreter {
@@ -37,6 +41,13 @@ struct python_interpreter {
 
 extern struct python_interpreter cpython;
 
+/* Pages that were lately found readable. */
+struct checked_pages {
+    uintptr_t numbers[61];
+};
+
+bool python_check_pages(struct checked_pages *pages, uintptr_t address, size_t size);
+
 /* One pass over a thread's frames. */
 struct frame_reader {
     const struct python_layout *layout;
@@ -44,6 +55,7 @@ struct frame_reader {
     uintptr_t last_file; /* neighbouring frames often share one */
     uint64_t file_hash;
     bool is_cell, has_met_generated;
+    struct checked_pages *checked; /* if not NULL, it follows pointers that may be stale */
 };
 
 static inline bool read_bytes(const struct frame_reader *reader, void *out, uintptr_t address,
@@ -51,6 +63,8 @@ static inline bool read_bytes(const struct frame_reader *reader, void *out, uint
 {
     if (reader->is_foreign)
         return foreign_read(out, address, size);
+    if (reader->checked && !python_check_pages(reader->checked, address, size))
+        return false;
     memcpy(out, (const void *)address, size);
     return true;
 }
@@ -72,3 +86,37 @@ static inline uintptr_t pointer_at(const struct frame_reader *reader, uintptr_t 
 /* Returns the length of the text, which is empty if it cannot be read. */
 size_t python_read_text(const struct frame_reader *reader, uintptr_t object,
                         char text[PYTHON_TEXT_SIZE]);
+
+static inline uintptr_t first_frame(const struct frame_reader *reader, uintptr_t thread)
+{
+    uintptr_t frame = pointer_at(reader, thread, reader->layout->thread_frame);
+
+    return reader->layout->cframe_frame == NONE
+               ? frame
+               : pointer_at(reader, frame, reader->layout->cframe_frame);
+}
+
+/* The interpreter puts one between C code and the Python function that it calls. */
+static inline bool is_shim(const struct frame_reader *reader, uintptr_t frame)
+{
+    return reader->layout->owner != NONE &&
+           field_at(reader, frame, reader->layout->owner, 1) >= FIRST_SHIM_OWNER;
+}
+
+static inline uintptr_t code_in(const struct frame_reader *reader, uintptr_t frame)
+{
+    return pointer_at(reader, frame, reader->layout->code) & ~(uintptr_t)REFERENCE_BITS;
+}
+
+static inline bool is_code(const struct frame_reader *reader, uintptr_t object)
+{
+    return pointer_at(reader, object, OBJECT_TYPE) == (uintptr_t)cpython.code_type;
+}
+
+/* 0 for a frame that runs no Python code. */
+static inline uintptr_t code_of(const struct frame_reader *reader, uintptr_t frame)
+{
+    uintptr_t code = is_shim(reader, frame) ? 0 : code_in(reader, frame);
+
+    return is_code(reader, code) ? code : 0;
+}

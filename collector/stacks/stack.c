@@ -4,6 +4,7 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/forward_places.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/python.h"
@@ -135,16 +136,50 @@ static uint32_t define_without_own_frames(struct stack_parts *parts)
     return stack_define(parts);
 }
 
+/* Its own frames, and then those of the thread that it works for. */
+static size_t own_script(uint32_t *ids, size_t capacity, bool *is_fleeting)
+{
+    size_t depth = python_frames(ids, capacity, is_fleeting);
+
+    if (this_thread.shared_frames)
+        depth += shared_frames_copy(this_thread.shared_frames, ids + depth, capacity - depth);
+    return depth;
+}
+
+/* The forward operator's frames take the place of those that started the backward pass. */
+static size_t backward_script(uint32_t forward, uint32_t *ids, size_t capacity, bool *is_fleeting)
+{
+    size_t depth = python_frames_until("_engine_run_backward", ids, capacity / 2, is_fleeting);
+
+    return depth + forward_places_copy(forward, ids + depth, capacity - depth);
+}
+
+/* Returns whether the frames are fleeting. In a model's work, the last is a tag. */
+static bool take_script(struct stack_parts *parts)
+{
+    uint32_t forward = forward_places_running(), layer = python_layer();
+    enum model_phase phase = forward                                ? PHASE_BACKWARD
+                             : layer || forward_places_is_at_last() ? PHASE_FORWARD
+                                                                    : PHASE_OTHER;
+    size_t capacity = STACK_SCRIPT_DEPTH - (phase != PHASE_OTHER);
+    bool is_fleeting;
+
+    parts->script_depth = forward > FORWARD_UNKNOWN
+                              ? backward_script(forward, parts->script, capacity, &is_fleeting)
+                              : own_script(parts->script, capacity, &is_fleeting);
+    if (phase != PHASE_OTHER && parts->script_depth)
+        parts->script[parts->script_depth++] = intern_record(&(struct record){
+            RECORD_SCRIPT_FRAME,
+            .script_frame = {.layer = layer ? layer : forward_places_layer(forward),
+                             .phase = phase}});
+    return is_fleeting;
+}
+
 COLD static uint32_t unwind_own(const void *frame, uint64_t place)
 {
     struct stack_parts parts;
-    bool is_fleeting;
+    bool is_fleeting = take_script(&parts);
 
-    parts.script_depth = python_frames(parts.script, STACK_SCRIPT_DEPTH, &is_fleeting);
-    if (this_thread.shared_frames)
-        parts.script_depth +=
-            shared_frames_copy(this_thread.shared_frames, parts.script + parts.script_depth,
-                               STACK_SCRIPT_DEPTH - parts.script_depth);
     if (!stack_begin_unwinding())
         return 0;
 

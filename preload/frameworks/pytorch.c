@@ -3,6 +3,7 @@
  * receives those calls. Their mangled names fix their parameters, so a version that changes them
  * passes cuprof by.
  */
+#include "preload/frameworks/pytorch.h"
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -11,10 +12,9 @@
 #include "collector/stacks/shared_frames.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
-#include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/originals.h"
 #include "preload/frameworks/tensor_queue.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 #define USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -39,27 +39,10 @@ union torch_function {
     __typeof__(pytorch_shortage) *shortage;
 };
 
-/* Python loads libc10 privately, so it is found through the library that called. */
-COLD static void *find_original(const char *name, const void *caller)
-{
-    int saved = errno;
-    Dl_info library;
-    void *next = real_dlsym(RTLD_NEXT, name);
-    void *handle = !next && dladdr(caller, &library)
-                       ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                       : NULL;
-
-    if (handle)
-        next = real_dlsym(handle, name);
-    dlerror();
-    errno = saved;
-    return next;
-}
-
 static union torch_function original(void *_Atomic *found, const char *name, const void *caller)
 {
     if (!*found)
-        *found = find_original(name, caller);
+        *found = originals_find(name, caller);
     return (union torch_function){*found};
 }
 
@@ -128,6 +111,8 @@ HOT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t re
         struct record_tensor tensor = {.address = (uintptr_t)address,
                                        .device = (uint8_t)device.index};
 
+        pytorch_disclose();
+        pytorch_autograd_before_tensor();
         if (bytes > 0) {
             tensor.bytes = (uint64_t)bytes;
             tensor.reserved = reserved;

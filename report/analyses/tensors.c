@@ -5,6 +5,7 @@
 struct live_tensor {
     uint64_t address, bytes, device;
     struct tensor_line *line;
+    struct tensor_role role;
     struct live_tensor *next_spare;
     UT_hash_handle hh;
 };
@@ -22,12 +23,14 @@ static void note_peak(struct tensors *tensors)
     if (tensors->live_bytes > tensors->peak_bytes) {
         tensors->peak_bytes = tensors->live_bytes;
         tensors->peaks++;
+        tensor_kinds_on_peak(&tensors->kinds);
     }
     tensors->peak_reserved_bytes = larger(tensors->peak_reserved_bytes, tensors->reserved_bytes);
 }
 
-static void drop(struct tensors *tensors, struct live_tensor *tensor)
+static void drop(struct tensors *tensors, struct arena *arena, struct live_tensor *tensor)
 {
+    tensor_kinds_drop(&tensors->kinds, arena, &tensor->role);
     settle(tensors, tensor->line);
     tensor->line->live_bytes -= tensor->bytes;
     tensor->line->live_blocks--;
@@ -72,6 +75,8 @@ static void add(struct tensors *tensors, struct replay *replay, const struct eve
     else
         tensor = ARENA_NEW(&replay->arena, struct live_tensor);
     *tensor = (struct live_tensor){record->address, record->bytes, record->device, line};
+    tensor->role = tensor_kinds_add(&tensors->kinds, &replay->arena,
+                                    replay_stack(replay, record->stack), record->bytes);
     HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
     settle(tensors, line);
     line->live_bytes += record->bytes;
@@ -95,41 +100,66 @@ static void on_failure(struct tensors *tensors, const struct record_tensor_faile
     tensors->failure = *failure;
     VEC_EACH(line, tensors->lines)
         (*line)->at_failure = 0;
-    for (const struct live_tensor *tensor = tensors->live; tensor; tensor = tensor->hh.next)
-        tensor->line->at_failure += tensor->device == failure->device ? tensor->bytes : 0;
+    tensor_kinds_on_failure(&tensors->kinds);
+    for (const struct live_tensor *tensor = tensors->live; tensor; tensor = tensor->hh.next) {
+        if (tensor->device != failure->device)
+            continue;
+        tensor->line->at_failure += tensor->bytes;
+        tensor_kinds_count_at_failure(&tensors->kinds, &tensor->role);
+    }
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static void on_weight(struct tensors *tensors, struct replay *replay,
+                      const struct record_weight *weight)
+{
+    struct live_tensor *tensor;
+
+    HASH_FIND(hh, tensors->live, &weight->address, sizeof weight->address, tensor);
+    if (tensor)
+        tensor_kinds_on_weight(&tensors->kinds, &replay->arena, &tensor->role,
+                               lines_layer(&replay->lines, weight->layer));
+}
+
+static void on_tensor(struct tensors *tensors, struct replay *replay, const struct event *event)
 {
     const struct record_tensor *record = &event->record->tensor;
-    struct tensors *tensors = state;
     struct live_tensor *earlier;
 
-    if (event->type == RECORD_TENSOR_FAILED) {
-        if (event->counts) {
-            replay_stack(replay, event->record->tensor_failed.stack);
-            on_failure(tensors, &event->record->tensor_failed);
-        }
-        return;
-    }
     if (event->counts)
         note_peak(tensors);
     HASH_FIND(hh, tensors->live, &record->address, sizeof record->address, earlier);
     if (earlier)
-        drop(tensors, earlier);
+        drop(tensors, &replay->arena, earlier);
     if (record->bytes)
         add(tensors, replay, event);
     if (event->counts)
         note_peak(tensors);
 }
 
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    const struct record *record = event->record;
+    struct tensors *tensors = state;
+
+    if (event->type == RECORD_TENSOR) {
+        on_tensor(tensors, replay, event);
+    } else if (event->type == RECORD_WEIGHT) {
+        on_weight(tensors, replay, &record->weight);
+    } else if (event->type == RECORD_PHASE_END) {
+        tensor_kinds_on_end(&tensors->kinds, (enum model_phase)record->phase_end.phase);
+    } else if (event->counts) {
+        replay_stack(replay, record->tensor_failed.stack);
+        on_failure(tensors, &record->tensor_failed);
+    }
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct tensors *tensors = state;
 
-    (void)replay;
     VEC_EACH(line, tensors->lines)
         settle(tensors, *line);
+    tensor_kinds_finish(&tensors->kinds, replay);
 }
 
 static void release(void *state)
@@ -137,7 +167,7 @@ static void release(void *state)
     HASH_CLEAR(hh, ((struct tensors *)state)->live);
 }
 
-static void carry_live(struct carry *carry, struct tensors *tensors)
+static void carry_live(struct carry *carry, struct tensors *tensors, struct replay *replay)
 {
     struct live_tensor *next = tensors->live;
 
@@ -150,6 +180,8 @@ static void carry_live(struct carry *carry, struct tensors *tensors)
                   .device = &tensor->device, .line = &tensor->line) &&
             carry->is_loading)
             HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
+        tensor->role.bytes = tensor->bytes;
+        tensor_kinds_carry_role(carry, &tensors->kinds, replay, &tensor->role);
     }
 }
 
@@ -173,7 +205,8 @@ static void carry_standing(struct carry *carry, void *state, struct replay *repl
         CARRY(carry, tensor_line, .live_bytes = &line->live_bytes,
               .live_blocks = &line->live_blocks);
     }
-    carry_live(carry, tensors);
+    carry_live(carry, tensors, replay);
+    tensor_kinds_carry_standing(carry, &tensors->kinds);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)
@@ -185,6 +218,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
           .peak_reserved_bytes = &tensors->peak_reserved_bytes, .first_time = &tensors->first_time,
           .last_time = &tensors->last_time, .failures = &tensors->failures);
     CARRY_EVENT(carry, tensors.failure, tensors->failure);
+    tensor_kinds_carry(carry, &tensors->kinds);
     CARRY_LIST(carry, tensors.lines, index, tensors->lines.count, tensors->lines.count, NULL) {
         struct tensor_line *line = tensors->lines.at[index];
 
@@ -197,7 +231,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
 }
 
-const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED),
+const struct analysis tensors_analysis = {ON(RECORD_TENSOR) | ON(RECORD_TENSOR_FAILED) |
+                                              ON(RECORD_WEIGHT) | ON(RECORD_PHASE_END),
                                           observe,
                                           .finish = finish,
                                           .release = release,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/analyses/kernel_times.h"
+#include "report/analyses/tensor_kinds.h"
 
 struct tensor_line {
     const struct stack *stack;
@@ -21,6 +22,7 @@ struct tensors {
     uint64_t first_time, last_time;
     uint64_t failures;
     struct record_tensor_failed failure; /* the last */
+    struct tensor_kinds kinds;
 
     uint64_t reserved_on[TRACE_MAX_DEVICES];
     SIDE_TABLE(struct tensor_line) by_line;

@@ -73,8 +73,11 @@ static struct stack *stack_of(struct lines *lines, uint64_t id)
 
     if (!*slot) {
         struct stack *stack = *slot = ARENA_NEW(arena, struct stack);
+        const struct record_script_frame *tag = layers_tag(lines->resolver.catalog, definition);
 
-        *stack = (struct stack){id, stacks_resolve(&lines->resolver, definition)};
+        *stack = (struct stack){id, stacks_resolve(&lines->resolver, definition),
+                                .layer = lines_layer(lines, tag->layer)};
+        stack->phase = layers_phase_of(&stack->frames, (enum model_phase)tag->phase);
     }
     return definition->derived = *slot;
 }

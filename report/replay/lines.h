@@ -1,7 +1,7 @@
 /* Stacks, and the source lines that they lead back to. Everything is charged to a line. */
 #pragma once
 
-#include "report/symbols/stacks.h"
+#include "report/symbols/layers.h"
 #include "report/util/carry.h"
 
 struct line {
@@ -15,10 +15,13 @@ struct stack {
     uint64_t id; /* the first that was used, if the trace has several for it */
     struct frames frames;
     const struct line *line;
+    const struct layer *layer; /* the innermost of a model, or NULL */
+    enum model_phase phase;
 };
 
 struct lines {
     struct resolver resolver;
+    struct layers layers;
     struct map by_key, stacks;
     VEC(const struct line *) list;
     struct stack no_stack;
@@ -26,6 +29,11 @@ struct lines {
 
 /* Never NULL: id 0 and unknown ids give a stack with no frames. */
 const struct stack *lines_stack(struct lines *lines, uint64_t id);
+
+static inline const struct layer *lines_layer(struct lines *lines, uint64_t id)
+{
+    return layers_find(&lines->layers, lines->resolver.catalog, id);
+}
 
 /* One that the trace does not hold, and so has id 0. Only once the replay is over. */
 const struct stack *lines_made_stack(struct lines *lines, struct frames frames);

@@ -37,6 +37,17 @@ struct figure figure_bytes(uint64_t bytes)
     return with_unit(value, unit > 0 && value < 9.95, units[unit]);
 }
 
+struct figure figure_part_of_bytes(uint64_t part, uint64_t whole)
+{
+    double value = (double)part, rest = (double)whole;
+
+    while (rest >= 1023.5) {
+        rest /= 1024;
+        value /= 1024;
+    }
+    return with_unit(value, value < 0.995 ? 2 : value < 9.95, "");
+}
+
 struct figure figure_time(uint64_t ns)
 {
     double value = (double)ns;

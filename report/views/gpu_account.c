@@ -2,6 +2,7 @@
 
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
+#include "report/views/layer_words.h"
 
 #include <stdlib.h>
 
@@ -174,9 +175,10 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
 {
     struct named_times names = names_of(arena, model, time);
     bool has_shares = !names.is_rough && names.list.count > 1 && time->ns > whole_ns / 10;
-    const char *words = "";
+    const char *by_layer = layer_words(arena, model, time, whole_ns),
+               *words = by_layer ? by_layer : "";
 
-    for (size_t i = 0; i < smaller(names.list.count, MOST_NAMES); i++) {
+    for (size_t i = 0; !by_layer && i < smaller(names.list.count, MOST_NAMES); i++) {
         const struct named_time *each = &names.list.at[i];
         const char *name = names_fit(arena, each->name, LONGEST_NAME);
 

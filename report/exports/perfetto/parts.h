@@ -35,5 +35,17 @@ struct perfetto_launches {
 uint64_t perfetto_on_work(struct perfetto_launches *launches, struct tracks *tracks,
                           struct profile *profile, const struct record *work);
 
+/* layers.c: the phase, layers and operator of each stream's work. */
+
+struct perfetto_layers {
+    struct map by_stream, by_stack;
+    VEC(struct charted_stream *) streams;
+};
+
+/* For a kernel or a copy. */
+void perfetto_on_layer_work(struct perfetto_layers *layers, struct tracks *tracks,
+                            struct replay *replay, const struct record *work);
+void perfetto_end_layers(struct perfetto_layers *layers, struct tracks *tracks);
+
 /* steps.c: reads the trace again, since steps are only known at its end. */
 void perfetto_write_steps(struct tracks *tracks, struct profile *profile);

@@ -13,6 +13,7 @@ struct perfetto {
         struct perfetto_ranges ranges;
         struct perfetto_samples samples;
         struct perfetto_launches launches;
+        struct perfetto_layers layers;
     } process;
 };
 
@@ -98,6 +99,7 @@ static bool open_any(struct perfetto *perfetto, struct profile *profile, const s
     switch (event->type) {
     case RECORD_KERNEL:
     case RECORD_COPY:
+        perfetto_on_layer_work(&perfetto->process.layers, tracks, profile->replay, event);
         open_gpu_slice(perfetto, profile, event, time);
         return true;
     case RECORD_ALLOC:
@@ -194,6 +196,7 @@ static void end_process(struct export *export, struct profile *profile)
 
     perfetto_end_ranges(&perfetto->process.ranges, &perfetto->tracks, profile->replay);
     perfetto_end_samples(&perfetto->process.samples, &perfetto->tracks);
+    perfetto_end_layers(&perfetto->process.layers, &perfetto->tracks);
     perfetto_write_steps(&perfetto->tracks, profile);
     tracks_end_process(&perfetto->tracks);
 }

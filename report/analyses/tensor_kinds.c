@@ -1,0 +1,210 @@
+#include "report/analyses/tensor_kinds.h"
+
+const char *const tensor_kind_names[TENSOR_KINDS] = {"other",     "weights",     "gradients",
+                                                     "optimizer", "activations", "temporaries"};
+
+/* cuBLAS gets its workspace from the allocator at a thread's first product, and keeps it. */
+static bool is_for_workspace(const struct frame *frame)
+{
+    static const char prefix[] = "at::cuda::";
+
+    return strncmp(frame->function, prefix, strlen(prefix)) == 0 &&
+           (strstr(frame->function, "CUDABlasHandle") || strstr(frame->function, "Workspace"));
+}
+
+/* So that weights are known in a model that has not been called, or is moved afterwards. */
+static bool is_for_weights(const struct frame *frame)
+{
+    return frame->is_script && frame->file && strstr(frame->file, "/torch/nn/modules/") &&
+           (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
+}
+
+static enum tensor_kind kind_of(const struct stack *stack)
+{
+    static const enum tensor_kind by_phase[PHASES] = {TENSOR_OTHER, TENSOR_ACTIVATIONS,
+                                                      TENSOR_GRADIENTS, TENSOR_OPTIMIZER};
+
+    FRAMES_EACH(frame, stack->frames) {
+        if (frame->function && is_for_workspace(frame))
+            return TENSOR_OTHER;
+        if (frame->function && is_for_weights(frame))
+            return TENSOR_WEIGHTS;
+    }
+    return by_phase[stack->phase];
+}
+
+/* A layer that has not changed since the last peak still holds what it held then. */
+static struct layer_memory *settled(struct tensor_kinds *kinds, struct arena *arena, uint64_t layer)
+{
+    struct layer_memory *memory = SIDE_ENTRY(arena, kinds->by_layer, layer);
+
+    if (memory->peak_seen != kinds->peaks)
+        memory->at_peak = memory->live;
+    memory->peak_seen = kinds->peaks;
+    return memory;
+}
+
+struct tensor_role tensor_kinds_add(struct tensor_kinds *kinds, struct arena *arena,
+                                    const struct stack *stack, uint64_t bytes)
+{
+    enum tensor_kind *known = SIDE_ENTRY(arena, kinds->by_stack, stack->id);
+
+    if (!*known)
+        *known = kind_of(stack) + 1;
+
+    enum tensor_kind kind = *known - 1;
+    struct tensor_role role = {
+        bytes, ++kinds->made, stack->layer && kind != TENSOR_OTHER ? stack->layer->index : 0, kind};
+
+    settled(kinds, arena, role.layer)->live.of[kind] += bytes;
+    return role;
+}
+
+static void recast(struct tensor_kinds *kinds, struct arena *arena, struct tensor_role *role,
+                   uint64_t layer, enum tensor_kind kind)
+{
+    struct layer_memory *from = settled(kinds, arena, role->layer),
+                        *to = settled(kinds, arena, layer);
+    uint64_t at_peak = role->serial <= kinds->made_by_peak
+                           ? smaller(role->bytes, from->at_peak.of[role->kind])
+                           : 0;
+
+    from->live.of[role->kind] -= role->bytes;
+    from->at_peak.of[role->kind] -= at_peak;
+    to->live.of[kind] += role->bytes;
+    to->at_peak.of[kind] += at_peak;
+    role->layer = layer;
+    role->kind = kind;
+}
+
+/* A gradient outlives the pass that made it, and an optimizer's state the step. */
+void tensor_kinds_drop(struct tensor_kinds *kinds, struct arena *arena, struct tensor_role *role)
+{
+    if ((role->kind == TENSOR_GRADIENTS && role->serial > kinds->made_by_end[PHASE_BACKWARD]) ||
+        (role->kind == TENSOR_OPTIMIZER && role->serial > kinds->made_by_end[PHASE_OPTIMIZER]))
+        recast(kinds, arena, role, role->layer, TENSOR_TEMPORARIES);
+    settled(kinds, arena, role->layer)->live.of[role->kind] -= role->bytes;
+}
+
+/* Of layers that share a weight, the first has it. */
+void tensor_kinds_on_weight(struct tensor_kinds *kinds, struct arena *arena,
+                            struct tensor_role *role, const struct layer *layer)
+{
+    if (role->kind != TENSOR_WEIGHTS || !role->layer)
+        recast(kinds, arena, role, layer ? layer->index : 0, TENSOR_WEIGHTS);
+}
+
+void tensor_kinds_on_peak(struct tensor_kinds *kinds)
+{
+    kinds->peaks++;
+    kinds->made_by_peak = kinds->made;
+}
+
+void tensor_kinds_on_end(struct tensor_kinds *kinds, enum model_phase phase)
+{
+    kinds->made_by_end[phase] = kinds->made;
+}
+
+/* The exception ends the phase, with no record of that. */
+void tensor_kinds_on_failure(struct tensor_kinds *kinds)
+{
+    tensor_kinds_on_end(kinds, PHASE_BACKWARD);
+    tensor_kinds_on_end(kinds, PHASE_OPTIMIZER);
+    VEC_EACH(memory, kinds->by_layer)
+        if (*memory)
+            (*memory)->at_failure = (struct kind_bytes){{0}};
+}
+
+void tensor_kinds_count_at_failure(struct tensor_kinds *kinds, const struct tensor_role *role)
+{
+    kinds->by_layer.at[role->layer]->at_failure.of[role->kind] += role->bytes;
+}
+
+static void add_memory(struct layer_memory *sum, const struct layer_memory *part)
+{
+    for (int kind = 0; kind < TENSOR_KINDS; kind++) {
+        sum->at_peak.of[kind] += part->at_peak.of[kind];
+        sum->at_failure.of[kind] += part->at_failure.of[kind];
+    }
+}
+
+void tensor_kinds_finish(struct tensor_kinds *kinds, struct replay *replay)
+{
+    struct arena *arena = &replay->arena;
+
+    kinds->totals = (__typeof__(kinds->totals)){0};
+    for (size_t index = 0; index < kinds->by_layer.count; index++) {
+        if (!kinds->by_layer.at[index])
+            continue;
+
+        const struct layer_memory *own = settled(kinds, arena, index);
+
+        add_memory(SIDE_ENTRY(arena, kinds->totals, 0), own);
+        for (const struct layer *layer = lines_layer(&replay->lines, index); layer;
+             layer = layer->parent)
+            add_memory(SIDE_ENTRY(arena, kinds->totals, layer->index), own);
+    }
+}
+
+void tensor_kinds_carry_role(struct carry *carry, struct tensor_kinds *kinds, struct replay *replay,
+                             struct tensor_role *role)
+{
+    CARRY(carry, tensor, .serial = &role->serial);
+    CARRY_BELOW(carry, tensor.layer, role->layer, replay->catalog.by_type[RECORD_LAYER].count + 1);
+    CARRY_BELOW(carry, tensor.kind, role->kind, TENSOR_KINDS);
+    if (carry->is_loading)
+        SIDE_ENTRY(carry->arena, kinds->by_layer, role->layer)->live.of[role->kind] += role->bytes;
+}
+
+void tensor_kinds_carry_standing(struct carry *carry, struct tensor_kinds *kinds)
+{
+    CARRY(carry, standing_tensors, .made = &kinds->made,
+          .made_by_backward_end = &kinds->made_by_end[PHASE_BACKWARD],
+          .made_by_optimizer_end = &kinds->made_by_end[PHASE_OPTIMIZER]);
+}
+
+void tensor_kinds_carry(struct carry *carry, struct tensor_kinds *kinds)
+{
+    CARRY(carry, tensors, .kind_peaks = &kinds->peaks, .made_by_peak = &kinds->made_by_peak);
+    CARRY_TABLE(carry, tensors.by_layer, kinds->by_layer, memory) {
+        CARRY(carry, layer_memory, .peak_seen = &memory->peak_seen);
+        CARRY_ARRAY(carry, layer_memory.at_peak, memory->at_peak.of, kind)
+            CARRY(carry, sum, .value = &memory->at_peak.of[kind]);
+        CARRY_ARRAY(carry, layer_memory.at_failure, memory->at_failure.of, kind)
+            CARRY(carry, sum, .value = &memory->at_failure.of[kind]);
+    }
+}
+
+uint64_t kind_bytes_total(const struct kind_bytes *bytes)
+{
+    uint64_t total = 0;
+
+    for (int kind = 0; kind < TENSOR_KINDS; kind++)
+        total += bytes->of[kind];
+    return total;
+}
+
+const char *kind_bytes_words(struct arena *arena, const struct replay *replay,
+                             const struct kind_bytes *bytes)
+{
+    enum { MOST_NAMED = 4, NOTABLE_DIVISOR = 50 };
+    uint64_t total = kind_bytes_total(bytes);
+    struct kind_bytes left = *bytes;
+    const char *words = "";
+
+    if (!replay_measured(replay, MEASURED_LAYERS) || bytes->of[TENSOR_OTHER] > total / 10 * 9)
+        return words;
+    for (size_t named = 0; named < MOST_NAMED; named++) {
+        int most = 0;
+
+        for (int kind = 1; kind < TENSOR_KINDS; kind++)
+            most = left.of[kind] > left.of[most] ? kind : most;
+        if (left.of[most] <= total / NOTABLE_DIVISOR)
+            break;
+        words =
+            arena_format(arena, "%s%s%s %s", words, named ? ", " : "",
+                         figure_part_of_bytes(left.of[most], total).text, tensor_kind_names[most]);
+        left.of[most] = 0;
+    }
+    return words;
+}
