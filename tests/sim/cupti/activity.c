@@ -87,17 +87,13 @@ static copy_record describe_copy(const struct work *work)
 
 static kernel_record describe_kernel(const struct work *work)
 {
-    kernel_record record = {KIND(CONCURRENT_KERNEL),
-                            PLACE(work),
-                            .registersPerThread = REGISTERS,
-                            .gridX = (int32_t)work->grid[0],
-                            .gridY = (int32_t)work->grid[1],
-                            .gridZ = (int32_t)work->grid[2],
-                            .blockX = (int32_t)work->block[0],
-                            .blockY = (int32_t)work->block[1],
-                            .blockZ = (int32_t)work->block[2],
-                            .dynamicSharedMemory = (int32_t)work->shared,
-                            .name = work->name};
+    kernel_record record = {
+        KIND(CONCURRENT_KERNEL),           PLACE(work),
+        .registersPerThread = REGISTERS,   .gridX = (int32_t)work->grid[0],
+        .gridY = (int32_t)work->grid[1],   .gridZ = (int32_t)work->grid[2],
+        .blockX = (int32_t)work->block[0], .blockY = (int32_t)work->block[1],
+        .blockZ = (int32_t)work->block[2], .dynamicSharedMemory = (int32_t)work->shared,
+        .graphNodeId = work->node,         .name = work->name};
 
     return record;
 }
