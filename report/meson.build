@@ -13,8 +13,8 @@ endif
 
 report_main = files('main.c')
 report_sources = []
-foreach folder : ['util', 'input', 'symbols', 'replay', 'analyses', 'rules', 'job', 'runs', 'tables',
-                  'views', 'exports', 'commands']
+foreach folder : ['util', 'input', 'symbols', 'code', 'replay', 'analyses', 'rules', 'job', 'runs',
+                  'tables', 'views', 'exports', 'commands']
   subdir(folder)
 endforeach
 report = static_library('report', report_sources, c_args: report_tuning, link_with: common,

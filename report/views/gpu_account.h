@@ -1,0 +1,18 @@
+/* The GPU's own time by verdict, in a step if there are steady ones, and else in the run. */
+#pragma once
+
+#include "report/views/account.h"
+
+struct gpu_times {
+    uint64_t ns;
+    VEC(struct judged_time) list; /* longest first */
+};
+
+struct gpu_times gpu_account_times(struct arena *arena, const struct model *model);
+
+/* Kernels are given with their shares of `whole_ns`. */
+struct account_line gpu_account_line(struct arena *arena, const struct model *model,
+                                     const struct judged_time *time, uint64_t whole_ns);
+
+/* For qsort over judged kernels: longest first. */
+int gpu_account_by_kernel_time(const void *left, const void *right);
