@@ -2,6 +2,7 @@
 
 #include "collector/code/leading_kernels.h"
 #include "collector/cupti/graph_launches.h"
+#include "collector/cupti/graph_products.h"
 #include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
@@ -191,7 +192,8 @@ static uint32_t intern_shape(const kernel_activity *kernel, uint32_t label)
 
 static uint64_t flags_of(const struct origin *origin)
 {
-    return origin->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0;
+    return (origin->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0U) |
+           (origin->product & PRODUCT_IS_NEW ? WORK_OPENS_PRODUCT : 0U);
 }
 
 static void write_kernel(const struct activity_work *work, const struct placed_work *at,
@@ -209,7 +211,8 @@ static void write_kernel(const struct activity_work *work, const struct placed_w
                                                .scope = at->origin.scope,
                                                .stack = is_likely ? 0 : at->origin.stack,
                                                .flags = flags | flags_of(&at->origin),
-                                               .likely_stack = is_likely ? at->origin.stack : 0}});
+                                               .likely_stack = is_likely ? at->origin.stack : 0,
+                                               .product = at->origin.product & ~PRODUCT_IS_NEW}});
 }
 
 static enum direction direction_of(uint8_t kind)
@@ -307,6 +310,9 @@ static void convert_work(const CUpti_Activity *activity, struct activity_work *w
     if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         uint32_t shape = intern_shape(kernel, at.origin.label);
 
+        if (kernel->graphId)
+            at.origin.product =
+                graph_products_find(kernel->graphId, kernel->graphNodeId, at.origin.time);
         write_kernel(work, &at, shape,
                      (kernel->graphId ? WORK_IN_GRAPH : 0) |
                          (parents_include(kernel->name) ? WORK_HAS_CHILDREN : 0));

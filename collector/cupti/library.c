@@ -205,6 +205,7 @@ bool cupti_load(int driver_version, char *why, size_t size)
     CUPTI_SAMPLING(X)
 #undef X
     cupti.can_sample = !missing;
+    find((void *)&cupti.GetGraphNodeId, "cuptiGetGraphNodeId", &missing);
     find((void *)&cupti.GetGraphExecId, "cuptiGetGraphExecId", &missing);
     if (cupti.GetVersion(&cupti.version) != CUPTI_SUCCESS || cupti.version < OLDEST_VERSION ||
         cupti.version > NEWEST_VERSION) {

@@ -38,6 +38,7 @@ struct cupti {
     uint32_t version;
     bool can_sample;
     CUptiResult (*GetGraphExecId)(CUgraphExec executable, uint32_t *id); /* NULL in an older one */
+    CUptiResult (*GetGraphNodeId)(CUgraphNode node, uint64_t *id);
 #define X(name) __typeof__(cupti##name) *(name);
     CUPTI_REQUIRED(X)
     CUPTI_SAMPLING(X)

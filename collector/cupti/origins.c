@@ -11,14 +11,15 @@ enum { SLOTS = 1 << 18, FUNCTION_BITS = 12, FIRST_LAUNCHES = 8, FETCH_AHEAD = 6 
 /* Far more than the driver queues, and few enough that their origins are still remembered. */
 enum { MOST_DUE = SLOTS / 4 };
 
-enum { HIDDEN = 1, LIKELY = 2, LEGACY = 4, FLAG_BITS = 3 };
+enum { HIDDEN = 1, LIKELY = 2, LEGACY = 4, HAS_PRODUCT = 8, FLAG_BITS = 4 };
 
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
 static struct origin_slot {
     _Alignas(32) _Atomic uint32_t correlation; /* 0 while the rest is being written */
-    _Atomic uint32_t stack, scope, name, label, thread_and_flags;
+    _Atomic uint32_t stack, scope, name, thread_and_flags;
+    _Atomic uint32_t purpose; /* a product or a label, so that a slot stays half a cache line */
     _Atomic uint64_t time;
 } slots[SLOTS];
 
@@ -43,9 +44,10 @@ void origins_store(uint32_t correlation, const struct origin *origin)
     STORE(slot->scope, origin->scope);
     STORE(slot->thread_and_flags, origin->thread << FLAG_BITS | (origin->is_hidden ? HIDDEN : 0) |
                                       (origin->is_stack_likely ? LIKELY : 0) |
-                                      (origin->is_on_legacy_stream ? LEGACY : 0));
+                                      (origin->is_on_legacy_stream ? LEGACY : 0) |
+                                      (origin->product ? HAS_PRODUCT : 0));
     STORE(slot->name, origin->name);
-    STORE(slot->label, origin->label);
+    STORE(slot->purpose, origin->product ? origin->product : origin->label);
     STORE(slot->time, origin->time);
     STORE(slot->correlation, correlation);
     STORE(newest.correlation, correlation);
@@ -70,12 +72,13 @@ bool origins_find(uint32_t correlation, struct origin *origin)
     if (!correlation || LOAD(slot->correlation) != correlation)
         return false;
 
-    uint32_t flags = LOAD(slot->thread_and_flags);
+    uint32_t flags = LOAD(slot->thread_and_flags), purpose = LOAD(slot->purpose);
     struct origin found = {.time = LOAD(slot->time),
                            .stack = LOAD(slot->stack),
                            .scope = LOAD(slot->scope),
                            .name = LOAD(slot->name),
-                           .label = LOAD(slot->label),
+                           .label = flags & HAS_PRODUCT ? 0 : purpose,
+                           .product = flags & HAS_PRODUCT ? purpose : 0,
                            .thread = flags >> FLAG_BITS,
                            .is_stack_likely = flags & LIKELY,
                            .is_on_legacy_stream = flags & LEGACY,

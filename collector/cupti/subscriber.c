@@ -3,6 +3,7 @@
 #include "collector/annotations/ranges.h"
 #include "collector/code/cubins.h"
 #include "collector/cupti/buffers.h"
+#include "collector/cupti/graph_products.h"
 #include "collector/cupti/locals.h"
 #include "collector/cupti/managed_access.h"
 #include "collector/cupti/origins.h"
@@ -32,13 +33,15 @@ static uint64_t last_flush;
 static _Atomic resource_listener listener;
 
 /* NVIDIA's libraries reach some entry points by routes that have no hook. */
-COLD static void note_unhooked(uint32_t correlation)
+COLD static void note_unhooked(const CUpti_CallbackData *call)
 {
     struct origin origin = {
         .time = recorder_now(), .scope = ranges_current_scope(), .thread = thread_id()};
 
     origin.is_hidden = !window_is_open(origin.time);
-    origins_store(correlation, &origin);
+    if (strncmp(call->functionName, "cuLaunch", strlen("cuLaunch")) == 0)
+        origin.product = thread_take_product();
+    origins_store(call->correlationId, &origin);
 }
 
 static void note_origin(const CUpti_CallbackData *call)
@@ -47,7 +50,7 @@ static void note_origin(const CUpti_CallbackData *call)
 
     thread->correlation = call->correlationId;
     if (!thread->has_origin) {
-        note_unhooked(call->correlationId);
+        note_unhooked(call);
         return;
     }
     if (thread->function && !thread->origin.is_hidden && !thread->origin.name)
@@ -64,7 +67,9 @@ COLD static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *reso
         locals_find_in(module->pCubin, module->cubinSize);
         cubins_keep(module->pCubin, module->cubinSize);
     }
-    if (listener)
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        graph_products_on_node(id, resource->resourceDescriptor);
+    else if (listener)
         listener(id, resource);
 }
 
@@ -161,6 +166,10 @@ static void enable_work(void)
     enable_callbacks();
     cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                          CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
     recorder_progress()->measured |= MEASURED_GPU;
     is_tracing = has_traced = true;
 }

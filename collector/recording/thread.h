@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Beside a product's id, for the first kernel of a library's call. */
+#define PRODUCT_IS_NEW (UINT32_C(1) << 31)
+
 /* Who asked for a piece of GPU work. */
 struct origin {
     uint64_t time;
@@ -12,6 +15,7 @@ struct origin {
     uint32_t name; /* of the kernel, while its record is still due */
     uint32_t thread;
     uint32_t label;       /* that a framework gave the work */
+    uint32_t product;     /* of the library's call that launched a kernel */
     bool is_stack_likely; /* it was not taken, but remembered from a call like this one */
     bool is_on_legacy_stream;
     bool is_hidden; /* cuprof's own work, or outside the recording window */
@@ -47,7 +51,9 @@ struct thread_state {
     uint32_t id;
     uint32_t correlation; /* CUPTI's id for the driver call in progress */
     uint32_t random;
-    uint32_t label; /* of the framework's operation in progress */
+    uint32_t label;            /* of the framework's operation in progress */
+    uint32_t product;          /* of the library's call in progress */
+    const void *library_frame; /* that call's stack frame, or NULL */
     struct origin origin;
     const void *function; /* the kernel being launched */
     struct pushed_ranges *ranges;
@@ -65,6 +71,15 @@ struct thread_state {
 extern _Thread_local struct thread_state this_thread __attribute__((tls_model("initial-exec")));
 
 uint32_t thread_id(void);
+
+/* For a kernel that is being launched. */
+static inline uint32_t thread_take_product(void)
+{
+    uint32_t product = this_thread.product;
+
+    this_thread.product = product & ~PRODUCT_IS_NEW;
+    return product;
+}
 
 /* Has `cleanup` run once when the calling thread ends, by cancellation too, but not at exit. */
 void thread_at_end(void (*cleanup)(void));

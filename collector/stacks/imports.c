@@ -50,10 +50,36 @@ void imports_visit(const struct dl_phdr_info *module,
 
             if (symbol->st_shndx == SHN_UNDEF && symbol->st_name && !relocation->r_addend)
                 visit(&(struct import){module, names + symbol->st_name,
-                                       (uintptr_t *)(module->dlpi_addr + relocation->r_offset)},
+                                       (uintptr_t *)(module->dlpi_addr + relocation->r_offset),
+                                       ELF64_R_SYM(relocation->r_info)},
                       argument);
         }
     }
+}
+
+static const void *advance(const void *entry, size_t bytes)
+{
+    return bytes ? (const char *)entry + bytes : NULL;
+}
+
+const char *imports_source(const struct import *import)
+{
+    enum { INDEX_BITS = 0x7fff };
+    const ElfW(Versym) *versions = dynamic_table(import->module, DT_VERSYM);
+
+    for (const ElfW(Verneed) *library = dynamic_table(import->module, DT_VERNEED);
+         versions && library; library = advance(library, library->vn_next))
+        for (const ElfW(Vernaux) *version = advance(library, library->vn_aux); version;
+             version = advance(version, version->vna_next))
+            if (((version->vna_other ^ versions[import->symbol]) & INDEX_BITS) == 0)
+                return (const char *)dynamic_table(import->module, DT_STRTAB) + library->vn_file;
+    return NULL;
+}
+
+/* A table of strings begins with an empty one. */
+const char *imports_soname(const struct dl_phdr_info *module)
+{
+    return (const char *)dynamic_table(module, DT_STRTAB) + dynamic_entry(module, DT_SONAME);
 }
 
 struct gnu_hash_table {

@@ -9,6 +9,7 @@ struct import {
     const struct dl_phdr_info *module;
     const char *name;
     uintptr_t *slot; /* where the module keeps the function's address */
+    size_t symbol;   /* its index among the module's */
 };
 
 void imports_visit(const struct dl_phdr_info *module,
@@ -16,6 +17,12 @@ void imports_visit(const struct dl_phdr_info *module,
 
 /* Whether the loader will look for it only at its first call. */
 bool imports_is_lazy(const struct import *import);
+
+/* The library that it was linked against, if it asks for a version of that. Otherwise NULL. */
+const char *imports_source(const struct import *import);
+
+/* The name by which others link to a module, or "". */
+const char *imports_soname(const struct dl_phdr_info *module);
 
 /* What a module offers to others under this name, or 0. It needs a GNU hash table to be seen. */
 uintptr_t imports_offered_by(const struct dl_phdr_info *module, const char *name);

@@ -1,6 +1,7 @@
 #include "preload/hooks/graph_memory.h"
 
 #include "collector/annotations/ranges.h"
+#include "collector/cupti/graph_products.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/stack.h"
@@ -358,6 +359,8 @@ CUresult hook_update_graph(struct hooked_call *call)
     CUresult result = hook_timed(call);
     const struct memory_plan *plan = find(&executables, call_word(call, 1));
 
+    if (result == CUDA_SUCCESS)
+        graph_products_on_update(call_pointer(call, 1));
     if (result == CUDA_SUCCESS && plan)
         copy_plan(call_word(call, 1), call_word(call, 2), plan->frees_on_launch,
                   plan->was_launched);

@@ -82,6 +82,7 @@ static CUresult launch(struct hooked_call *call, struct submitted *kernel)
     struct origin *origin = &this_thread.origin;
 
     submit_origin(origin, kernel->stream);
+    submit_take_product(origin, kernel->stream);
     if (SELDOM(origin->is_hidden))
         return submit(call, origin, NULL);
     kernel->launch.label = origin->label;

@@ -195,6 +195,8 @@ HOT CUresult sampled_work_submit(struct hooked_call *call, const struct origin *
                                         .stack = origin->stack,
                                         .scope = origin->scope,
                                         .thread = origin->thread,
+                                        .product = origin->product & ~PRODUCT_IS_NEW,
+                                        .opens_product = origin->product & PRODUCT_IS_NEW,
                                         .is_stack_likely = origin->is_stack_likely,
                                         .is_on_legacy_stream = origin->is_on_legacy_stream},
                                .stream = call_stream(call)};

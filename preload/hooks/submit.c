@@ -1,6 +1,7 @@
 #include "preload/hooks/submit.h"
 
 #include "collector/annotations/ranges.h"
+#include "collector/cupti/graph_products.h"
 #include "collector/cupti/origins.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/host/sampler.h"
@@ -37,6 +38,14 @@ void submit_origin(struct origin *origin, CUstream stream)
                               .is_on_legacy_stream = !stream || stream == CU_STREAM_LEGACY,
                               .scope = scope,
                               .is_hidden = is_hidden};
+}
+
+void submit_take_product(struct origin *origin, CUstream stream)
+{
+    origin->product = thread_take_product();
+    if (SELDOM(origin->is_hidden) && origin->product &&
+        (light_is_on() || process.settings.whole_graphs) && interlock_is_capturing(stream))
+        graph_products_note_unseen();
 }
 
 HOT CUresult submit(struct hooked_call *call, const struct origin *origin,

@@ -6,6 +6,7 @@
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/intercept/entries.h"
+#include "preload/intercept/library_routes.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -58,7 +59,9 @@ static uintptr_t for_cuda_call(const struct import *import)
                          entry->flags & IN_CUPTI ? "libcupti.so" : "libcuda.so")
                    ? (uintptr_t)entry->stub
                    : 0;
-    return cupti_shares(name) && *import->slot ? (uintptr_t)real_dlsym(cupti.handle, name) : 0;
+    if (cupti_shares(name))
+        return *import->slot ? (uintptr_t)real_dlsym(cupti.handle, name) : 0;
+    return library_routes_for_import(import);
 }
 
 struct rival_search {

@@ -12,6 +12,7 @@
 #include "preload/driver/driver.h"
 #include "preload/frameworks/framework.h"
 #include "preload/intercept/epilogue.h"
+#include "preload/intercept/library_routes.h"
 #include "preload/light/light.h"
 #include "preload/pool/cache.h"
 #include "preload/pool/reaper.h"
@@ -179,6 +180,8 @@ static CUresult start(struct hooked_call *call)
 
     uint64_t memory = describe_devices();
 
+    if (library_routes_are_open())
+        recorder_progress()->measured |= MEASURED_PRODUCTS;
     collector_start(version);
     cache_open(memory);
     reaper_start();
@@ -237,6 +240,7 @@ __attribute__((constructor)) static void on_load(void)
 
     collector_prepare();
     frameworks_prepare();
+    library_routes_prepare();
     pthread_atfork(collector_before_fork, stack_after_fork_in_parent, in_child);
     if ((process.settings.level >= 2 || process.settings.range) && !(injected && *injected)) {
         char *path = recorder_installed_path("libcuprof.so");

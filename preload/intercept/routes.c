@@ -11,6 +11,7 @@
 #include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
 #include "preload/intercept/late_modules.h"
+#include "preload/intercept/library_routes.h"
 #include "preload/intercept/other_namespaces.h"
 
 #include <dlfcn.h>
@@ -70,6 +71,8 @@ RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
             return lookup;
         if (cupti_shares(name))
             return lookup_in_shared_cupti;
+        if (library_routes_answer(handle, name))
+            return library_routes_look_up;
     }
 
     const struct framework *framework = handle != RTLD_DEFAULT ? frameworks_find(name) : NULL;

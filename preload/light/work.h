@@ -14,16 +14,16 @@ struct light_work {
     struct timer *timer; /* NULL unless it is one of the sample */
 
     /*
-     * A variant is a kernel with one shape and stack, or a kind of copy with one size and stack.
-     * Its work is taken to last alike. Until it is timed, its family stands in: all work of that
-     * kernel or kind and size.
+     * A variant is a kernel with one shape, stack and product, or a kind of copy with one size and
+     * stack. Its work is taken to last alike. Until it is timed, its family stands in: all work of
+     * that kernel or kind and size.
      */
     uint32_t variant, family;
-    uint32_t shape, name, stack, scope, thread, serial;
+    uint32_t shape, name, stack, scope, thread, serial, product;
     uint32_t count; /* of the copies in a batch */
     uint8_t kind, direction, host;
     uint8_t device, source_device, target_device;
-    bool is_stack_likely, is_on_legacy_stream;
+    bool is_stack_likely, is_on_legacy_stream, opens_product;
     bool blocks;     /* the call returns only when the work is done */
     bool is_carried; /* its time is in that of the first part of its batch */
 };

@@ -27,6 +27,7 @@ struct analysis {
     void (*carry)(struct carry *carry, void *state, struct replay *replay);
     void (*carry_standing)(struct carry *carry, void *state, struct replay *replay);
     event_set own_types; /* if not 0, a digest that saw none of these may lack its section */
+    unsigned measured;   /* if not 0, so may that of a run which did not measure this */
 };
 
 struct transfer {

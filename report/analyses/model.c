@@ -61,6 +61,7 @@ static void carry_part(struct model *model, const struct part *part, struct carr
         analysis->carry(carry, state_of(model, part), model->replay);
         carry_close(carry);
     } else if (carry->is_loading &&
+               (!analysis->measured || replay_measured(model->replay, analysis->measured)) &&
                (analysis->advance || (missed & model->replay->types_seen))) {
         VEC_PUSH(carry->arena, model->uncarried,
                  analysis->name ? analysis->name : "an analysis with no name");

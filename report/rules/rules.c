@@ -49,7 +49,9 @@ void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry
             carry_section(carry, arena_format(&carry->scratch, "rule %s", rule_rows[i].name))) {
             rule->carry(carry, tallies->of_rule[i]);
             carry_close(carry);
-        } else if (carry->is_loading && (rule->types & model->replay->types_seen)) {
+        } else if (carry->is_loading &&
+                   (!rule->measured || replay_measured(model->replay, rule->measured)) &&
+                   (rule->types & model->replay->types_seen)) {
             VEC_PUSH(carry->arena, model->uncarried, rule_rows[i].name);
         }
     }

@@ -3,6 +3,7 @@
 #include "report/runs/cost_notes.h"
 #include "report/runs/debug_info.h"
 #include "report/runs/gpu_notes.h"
+#include "report/runs/product_notes.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -166,6 +167,8 @@ static const char *opening_of(uint64_t note_kind)
     case note:                                                                                     \
         return opening;
 #include "common/trace/sample_sources.def"
+    case NOTE_PRODUCTS_MISSING:
+        return "Not all products are listed";
     default:
         return "Note";
     }
@@ -272,6 +275,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
         note_recorded(verdict, model, note);
     gpu_notes_write(verdict, model);
     cost_notes_write(verdict, model);
+    product_notes_write(verdict, model);
     note_samples(verdict, model);
     note_failure(verdict, model);
     note_missing_lines(verdict, model);

@@ -22,6 +22,7 @@ static const struct table_use {
     bool trims;
 } uses[] = {
     {"operators", WHEN_ANY, true},
+    {"products", WHEN_ANY, true},
     {"tensors", WHEN_FULL | WHEN_LEAKING, true},
     {"kernels", WHEN_ANY, true},
     {"stalls", WHEN_ANY, true},

@@ -3,15 +3,11 @@
 CUPROF_TEST_TOOLKIT names a toolkit whose headers to read in place of the build's.
 """
 
-import json
-import os
 import re
-import shlex
-import subprocess
-from pathlib import Path
 
 import pytest
-from harness import BUILD, SOURCES
+from compiling import include_flags, preprocess
+from harness import SOURCES
 
 ENTRIES = SOURCES.parents[2] / "preload/intercept/entries.def"
 MATTERS = re.compile(
@@ -20,20 +16,6 @@ MATTERS = re.compile(
 )
 # Between them, these show every version and stream variant that the driver exports.
 MODES = [[], ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"], ["-D__CUDA_API_VERSION_INTERNAL"]]
-
-
-def preprocess(text, *flags):
-    words = ["cc", "-E", "-P", *flags, "-x", "c", "-"]
-    return subprocess.run(words, input=text, capture_output=True, text=True, check=True).stdout
-
-
-def include_flags():
-    if toolkit := os.environ.get("CUPROF_TEST_TOOLKIT"):
-        header, *_ = Path(toolkit).glob("**/include/cuda.h")
-        return [f"-I{header.parent}"]
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    (command,) = (each["command"] for each in commands if each["file"].endswith("/entries.c"))
-    return [word for word in shlex.split(command) if word.startswith("-isystem")]
 
 
 def hooked():

@@ -39,10 +39,15 @@ static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GL
 
 static void append(struct work **nodes, const struct work *work)
 {
+    static _Atomic uint64_t last_node;
+    const struct observer *observer = simulated_driver.observer;
     struct work *node = driver_new(sizeof *node);
 
     *node = *work;
+    node->node = ++last_node;
     DL_APPEND(*nodes, node);
+    if (observer)
+        observer->node_made(node->node, work->node);
 }
 
 static void free_nodes(struct work *nodes)
@@ -288,6 +293,22 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
         append(&(*executable)->nodes, node);
     }
     return CUDA_SUCCESS;
+}
+
+/* Only the kernels' arguments change. */
+CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info)
+{
+    struct work *node = executable->nodes;
+    const struct work *model = graph->nodes;
+
+    for (; node && model; node = node->next, model = model->next) {
+        node->target = model->target;
+        node->bytes = model->bytes;
+        node->ns = model->ns;
+    }
+    info->result =
+        node || model ? CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED : CU_GRAPH_EXEC_UPDATE_SUCCESS;
+    return info->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)

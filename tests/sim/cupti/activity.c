@@ -98,6 +98,7 @@ static kernel_record describe_kernel(const struct work *work)
                             .blockY = (int32_t)work->block[1],
                             .blockZ = (int32_t)work->block[2],
                             .dynamicSharedMemory = (int32_t)work->shared,
+                            .graphNodeId = work->node,
                             .name = work->name};
 
     return record;

@@ -59,14 +59,21 @@ static void module_loaded(CUcontext context)
     tell_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, context, &module);
 }
 
+static void node_made(uint64_t node, uint64_t original)
+{
+    tell_resource(
+        original ? CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED : CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        NULL, &(CUpti_GraphData){.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original});
+}
+
 static void finished(const struct work *work)
 {
     activity_finished(work);
     sampling_finished(work);
 }
 
-static const struct observer observer = {called,          context_changed, module_loaded,
-                                         activity_queued, finished,        activity_paged};
+static const struct observer observer = {called,   context_changed, module_loaded, activity_queued,
+                                         finished, activity_paged,  node_made};
 
 void callbacks_require(bool condition, const char *rule)
 {
@@ -154,6 +161,12 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
     if (!context)
         return CUPTI_ERROR_INVALID_CONTEXT;
     simulated_driver.describe(context, device, &id);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)
+{
+    *id = (uintptr_t)node;
     return CUPTI_SUCCESS;
 }
 
