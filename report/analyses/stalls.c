@@ -88,7 +88,7 @@ static struct sampled_instruction *first_sampled(struct stalls *stalls, struct r
     return sampled;
 }
 
-static void add_to_sums(struct stalls *stalls, struct replay *replay,
+static void add_to_sums(struct stalls *stalls, struct replay *replay, struct kernel_stalls *kernel,
                         const struct record_samples *event)
 {
     const uint64_t key[] = {event->instruction, event->reason};
@@ -97,11 +97,13 @@ static void add_to_sums(struct stalls *stalls, struct replay *replay,
     if (!*slot) {
         *slot = ARENA_NEW(&replay->arena, struct record_samples);
         VEC_PUSH(&replay->arena, stalls->sums, *slot);
+        VEC_PUSH(&replay->arena, kernel->sums, *slot);
     }
 
     struct record_samples *sum = *slot;
 
-    *sum = (struct record_samples){0, event->instruction, event->reason, sum->count + event->count};
+    *sum = (struct record_samples){0, event->instruction, event->reason, sum->count + event->count,
+                                   sum->not_issued + event->not_issued};
 }
 
 static void on_samples(struct stalls *stalls, struct replay *replay,
@@ -125,7 +127,7 @@ static void on_samples(struct stalls *stalls, struct replay *replay,
         reason->name = catalog_string_or(catalog, event->reason, "unknown");
         VEC_PUSH(&replay->arena, kernel->reasons, reason);
     }
-    add_to_sums(stalls, replay, event);
+    add_to_sums(stalls, replay, kernel, event);
     kernel->samples += event->count;
     reason->samples += event->count;
     place->samples += event->count;

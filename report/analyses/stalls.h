@@ -21,6 +21,7 @@ struct kernel_stalls {
     uint64_t samples;
     VEC(struct tally *) reasons;
     VEC(struct tally *) places;
+    VEC(const struct record_samples *) sums; /* its own of those below */
 };
 
 struct stalls {

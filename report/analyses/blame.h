@@ -1,0 +1,77 @@
+/*
+ * Moves each PC sample from the instruction at which a warp stalled to the one that it waited for,
+ * and works out how often each instruction ran. docs/slow-kernels.md says how.
+ *
+ * All figures are shares and rates. Samples have no exact time, so they cover the whole run even
+ * under a cut, and only such figures still hold for a part of it.
+ */
+#pragma once
+
+#include "report/analyses/kernel_times.h"
+#include "report/analyses/stalls.h"
+#include "report/code/warp_walk.h"
+
+/* What a line's warps spend their time on. */
+enum expense {
+    EXPENSE_OTHER,
+    EXPENSE_LOADS,
+    EXPENSE_STORES,
+    EXPENSE_ATOMICS,
+    EXPENSE_SHARED,
+    EXPENSE_LOCAL,
+    EXPENSE_CONSTANTS,
+    EXPENSE_TEXTURES,
+    EXPENSE_BARRIER,
+    EXPENSE_FENCE,
+    EXPENSE_SHUFFLES,
+    EXPENSE_DOUBLES,
+    EXPENSE_SPECIAL,
+    EXPENSE_TENSOR,
+    EXPENSE_ARITHMETIC,
+    EXPENSE_CHAINS, /* of arithmetic that needs its own last result */
+    EXPENSE_BRANCHES,
+    EXPENSE_FETCHING,
+    EXPENSES,
+};
+
+/* The user's innermost line, or with no line information one instruction. */
+struct blamed_line {
+    const struct frame *frame; /* NULL with no line information */
+    struct frames frames;      /* of `hottest` */
+    uint32_t hottest;          /* the index of the instruction with most blame */
+    double share, by_expense[EXPENSES];
+    double rate, lane_rate; /* of the instructions that a walk reached; and times their lanes */
+};
+
+struct blamed_instruction {
+    double share; /* of the kernel's samples */
+    double rate;  /* how often a warp runs it, for each cycle of a multiprocessor */
+    struct blamed_line *line;
+};
+
+struct kernel_blame {
+    const struct kernel *kernel;
+    const struct gpu_function *function;
+    const struct record_shape *shape; /* the kernel's main one */
+    const struct record_device *device;
+    uint64_t samples;
+    double issue_share; /* of a multiprocessor's issue slots. 0 if unknown, and then so are rates */
+    struct blamed_instruction *instructions; /* as many as the function has */
+    struct warp_walks walks;
+    VEC(struct blamed_line *) lines; /* by falling share */
+};
+
+struct blame {
+    const struct stalls *stalls;
+    const struct kernel_times *times;
+    struct inlined_calls inlined;
+    VEC(const struct kernel_blame *) kernels;
+};
+
+/* NULL if the kernel has few of the samples, or the trace lacks its code. */
+const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel);
+
+/* The mean number of a warp's threads that run an instruction, at most; 0 if unknown. */
+double blame_active_lanes(const struct kernel_blame *blame);
+
+extern const struct analysis blame_analysis;

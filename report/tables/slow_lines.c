@@ -1,0 +1,171 @@
+#include "report/tables/slow_lines.h"
+
+#include "report/rules/kernel_stacks.h"
+#include "report/symbols/names.h"
+#include "report/tables/table.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_PER_KERNEL = 3, FEW_LANES = 24 };
+
+#define LEAST_LISTED 0.005
+#define LEAST_SHOWN 0.05
+#define MANY_IDLE 0.25
+
+static const struct {
+    const char *key, *words;
+} expenses[EXPENSES] = {
+    [EXPENSE_OTHER] = {"other", "asleep, or held up for other reasons"},
+    [EXPENSE_LOADS] = {"loads", "waiting for loads"},
+    [EXPENSE_STORES] = {"stores", "waiting for stores"},
+    [EXPENSE_ATOMICS] = {"atomics", "waiting for atomics"},
+    [EXPENSE_SHARED] = {"shared", "waiting for shared memory"},
+    [EXPENSE_LOCAL] = {"local", "waiting for local arrays or spilled registers"},
+    [EXPENSE_CONSTANTS] = {"constants", "waiting for constant memory"},
+    [EXPENSE_TEXTURES] = {"textures", "waiting for textures"},
+    [EXPENSE_BARRIER] = {"barrier", "waiting at a barrier for slower warps"},
+    [EXPENSE_FENCE] = {"fence", "waiting at a memory fence"},
+    [EXPENSE_SHUFFLES] = {"shuffles", "passing values within a warp"},
+    [EXPENSE_DOUBLES] = {"doubles", "arithmetic on doubles"},
+    [EXPENSE_SPECIAL] = {"special", "divisions, roots, exponentials or conversions"},
+    [EXPENSE_TENSOR] = {"tensor", "work on tensor cores"},
+    [EXPENSE_ARITHMETIC] = {"arithmetic", "arithmetic"},
+    [EXPENSE_CHAINS] = {"chains", "arithmetic in which each step waits for the last"},
+    [EXPENSE_BRANCHES] = {"branches", "branches"},
+    [EXPENSE_FETCHING] = {"fetching", "fetching instructions"},
+};
+
+static enum expense main_expense(const struct blamed_line *line)
+{
+    enum expense most = EXPENSE_OTHER;
+
+    for (enum expense each = EXPENSE_OTHER; each < EXPENSES; each++)
+        most = line->by_expense[each] > line->by_expense[most] ? each : most;
+    return most;
+}
+
+/* What the walks saw of the line's costliest access. */
+static const char *pattern_words(struct arena *arena, const struct kernel_blame *blame,
+                                 const struct blamed_line *line)
+{
+    const struct requests *requests = &blame->walks.instructions[line->hottest].requests;
+    enum sass_space space = blame->function->instructions[line->hottest].space;
+
+    if (space != SPACE_GLOBAL && space != SPACE_SHARED)
+        return "";
+    if (!requests_are_known(requests))
+        return requests->unknown ? ", at addresses that vary with data" : "";
+    if (space == SPACE_SHARED)
+        return requests->passes >= 2 * requests->least_passes
+                   ? arena_format(arena, ", with %.0f-way bank conflicts",
+                                  ratio(requests->passes, requests->least_passes))
+                   : "";
+    return requests->sectors >= 2 * requests->least_sectors
+               ? arena_format(arena, ", %s apart from thread to thread", BYTES(requests->stride))
+               : ", which are coalesced";
+}
+
+static const char *words_of(struct arena *arena, const struct kernel_blame *blame,
+                            const struct blamed_line *line)
+{
+    enum expense expense = main_expense(line);
+    bool is_access =
+        expense == EXPENSE_LOADS || expense == EXPENSE_STORES || expense == EXPENSE_SHARED;
+    bool diverges = line->rate > 0 && line->lane_rate < FEW_LANES * line->rate;
+
+    return arena_format(
+        arena, "%s%s%s", expenses[expense].words, is_access ? pattern_words(arena, blame, line) : "",
+        diverges ? arena_format(arena, "; %.0f of 32 threads", line->lane_rate / line->rate) : "");
+}
+
+static struct slow_line describe(struct arena *arena, const struct model *model,
+                                 const struct kernel_blame *blame, const struct blamed_line *line)
+{
+    const struct frame *frame = line->frame;
+
+    return (struct slow_line){
+        frame ? arena_format(arena, "%s:%" PRIu32, names_basename(frame->file), frame->line)
+              : arena_format(arena, "+0x%" PRIx64, (uint64_t)line->hottest * SASS_SIZE),
+        frame, kernel_line_stack(model, blame->kernel, &line->frames), line->share,
+        words_of(arena, blame, line)};
+}
+
+size_t slow_lines_of(struct arena *arena, const struct model *model, const struct kernel *kernel,
+                     struct slow_line *lines, size_t most)
+{
+    const struct kernel_blame *blame = blame_of(&model->blame, kernel);
+    size_t count = 0;
+
+    for (; blame && count < smaller(most, blame->lines.count); count++) {
+        if (count && blame->lines.at[count]->share < LEAST_SHOWN)
+            break;
+        lines[count] = describe(arena, model, blame, blame->lines.at[count]);
+    }
+    return count;
+}
+
+const char *slow_lines_threads(struct arena *arena, const struct model *model,
+                               const struct kernel *kernel)
+{
+    const struct kernel_blame *blame = blame_of(&model->blame, kernel);
+
+    if (!blame)
+        return NULL;
+
+    double lanes = blame_active_lanes(blame);
+
+    if (ratio(blame->walks.idle_threads, blame->walks.threads) >= MANY_IDLE)
+        return arena_format(arena, "About %s of its threads exit before they do any work.",
+                            SHARE(blame->walks.idle_threads, blame->walks.threads));
+    if (lanes > 0 && lanes < FEW_LANES)
+        return arena_format(arena, "An instruction runs in only %.0f of a warp's 32 threads.",
+                            lanes);
+    return NULL;
+}
+
+void table_slow_lines(struct table *table, const struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Lines that kernels wait for"}, {"place", "line"}, {"file"},
+                  {"line", NULL, AS_ID}, {"share", "share", AS_SHARE}, {"expense"},
+                  {"meaning", "spent on"}, {"active_threads", NULL, AS_REAL},
+                  {"stack", NULL, AS_STACK});
+    table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
+    table->is_incomplete = model->stalls.has_overflowed;
+    table->is_estimated = true;
+    VEC_EACH(blame, model->blame.kernels) {
+        for (size_t i = 0; i < (*blame)->lines.count; i++) {
+            const struct blamed_line *line = (*blame)->lines.at[i];
+
+            if (line->share < LEAST_LISTED)
+                break;
+
+            struct slow_line slow = describe(table->arena, model, *blame, line);
+
+            TABLE_ROW(table, (*blame)->samples, text((*blame)->kernel->short_name),
+                      text(slow.place), text(line->frame ? line->frame->file : NULL),
+                      maybe(line->frame, line->frame ? line->frame->line : 0),
+                      real(true, line->share), text(expenses[main_expense(line)].key),
+                      text(slow.words), real(line->rate > 0, line->lane_rate / line->rate),
+                      stack_cell(slow.stack))
+                ->is_dull = i >= SHOWN_PER_KERNEL || line->share < LEAST_SHOWN;
+        }
+    }
+}
+
+void table_kernel_threads(struct table *table, const struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Threads in kernels"}, {"exit_share", "exit at once", AS_SHARE},
+                  {"active_threads", "of 32 at work", AS_REAL},
+                  {"issue_share", "issue slots used", AS_SHARE});
+    table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
+    table->is_estimated = true;
+    table->footnote = "Where data decides a branch, all threads count as taking it together.";
+    VEC_EACH(each, model->blame.kernels) {
+        const struct kernel_blame *blame = *each;
+        double lanes = blame_active_lanes(blame);
+
+        TABLE_ROW(table, blame->samples, text(blame->kernel->short_name),
+                  real(blame->walks.threads, ratio(blame->walks.idle_threads, blame->walks.threads)),
+                  real(lanes > 0, lanes), real(blame->issue_share > 0, blame->issue_share));
+    }
+}
