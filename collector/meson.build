@@ -1,7 +1,8 @@
 ticks_sources = files('recording/thread.c', 'recording/ticks.c')
 recording_sources = ticks_sources + files(
   'recording/bounded.c', 'recording/digester.c', 'recording/hash.c', 'recording/intern.c',
-  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/window.c',
+  'recording/note.c', 'recording/prelude.c', 'recording/recorder.c', 'recording/variables.c',
+  'recording/window.c',
 )
 stack_sources = files(
   'stacks/foreign_memory.c', 'stacks/imports.c', 'stacks/likely.c', 'stacks/modules.c',
@@ -10,11 +11,15 @@ stack_sources = files(
   'stacks/stack.c', 'stacks/stack_memo.c', 'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
 origins_sources = files('cupti/origins.c')
-collector_sources = recording_sources + stack_sources + origins_sources + files(
+code_sources = files(
+  'code/cubin_file.c', 'code/cubins.c', 'code/function_code.c', 'code/leading_kernels.c',
+  'code/line_table.c',
+)
+collector_sources = recording_sources + code_sources + stack_sources + origins_sources + files(
   'annotations/labels.c', 'annotations/named_range.c', 'annotations/nvtx.c',
   'annotations/nvtx_payload.c', 'annotations/ranges.c', 'annotations/started_ranges.c',
-  'collector.c', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/cubin_file.c', 'cupti/cubins.c',
-  'cupti/devices.c', 'cupti/graph_launches.c', 'cupti/library.c', 'cupti/line_table.c',
+  'collector.c', 'cupti/activity.c', 'cupti/buffers.c', 'cupti/sampled_code.c',
+  'cupti/devices.c', 'cupti/graph_launches.c', 'cupti/library.c',
   'cupti/locals.c', 'cupti/managed_access.c', 'cupti/overlaps.c', 'cupti/parents.c',
   'cupti/sampling.c', 'cupti/subscriber.c', 'flusher.c', 'host/blocked.c', 'host/candidate.c',
   'host/kernel_version.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c', 'host/sampler.c',

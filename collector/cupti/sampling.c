@@ -1,7 +1,7 @@
 /* PC sampling of every context, at level 3. */
-#include "collector/cupti/cubins.h"
 #include "collector/cupti/devices.h"
 #include "collector/cupti/library.h"
+#include "collector/cupti/sampled_code.h"
 #include "collector/cupti/subscriber.h"
 #include "collector/recording/intern.h"
 #include "collector/recording/note.h"
@@ -169,7 +169,7 @@ static void record_samples(const struct pc_sampler *sampler, CUpti_PCSamplingDat
 
     for (size_t i = 0; i < data->totalNumPcs && i < BUFFER_PCS; i++) {
         const CUpti_PCSamplingPCData *pc = pc_at(data, i);
-        uint32_t instruction = cubins_instruction(pc->cubinCrc, pc->functionName, pc->pcOffset);
+        uint32_t instruction = sampled_code_define(pc->cubinCrc, pc->functionName, pc->pcOffset);
 
         for (size_t j = 0; j < pc->stallReasonCount && j < MAX_REASONS; j++) {
             CUpti_PCSamplingStallReason stall = pc->stallReason[j];
@@ -353,7 +353,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         end(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
-        cubins_keep(module->pCubin, module->cubinSize);
+        sampled_code_keep(module->pCubin, module->cubinSize);
 }
 
 static bool start_listening(void)
