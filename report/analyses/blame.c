@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* A kernel is looked into from this part of the samples on. */
-enum { SMALLEST_PART = 200, SCHEDULERS = 4, LAUNCHES_WALKED = 4 };
+enum { SMALLEST_PART = 1000, SCHEDULERS = 4, LAUNCHES_WALKED = 4 };
 
 struct stall {
     uint32_t index;
@@ -45,7 +45,8 @@ static void walk_warps(struct inquiry *inquiry)
 
     memcpy(bare.arguments.grid, result->shape->grid, sizeof bare.arguments.grid);
     memcpy(bare.arguments.block, result->shape->block, sizeof bare.arguments.block);
-    for (size_t id = catalog->by_type[RECORD_ARGUMENTS].count; id && count < LAUNCHES_WALKED; id--) {
+    for (size_t id = catalog->by_type[RECORD_ARGUMENTS].count; id && count < LAUNCHES_WALKED;
+         id--) {
         const struct record *launch = catalog_get(catalog, RECORD_ARGUMENTS, id);
         const struct record_arguments *shape = &launch->arguments;
 
@@ -68,7 +69,8 @@ static double busy_schedulers(const struct kernel_blame *blame)
     double blocks = ratio(grid[0] * grid[1] * grid[2], blame->device->multiprocessors);
     struct occupancy occupancy = occupancy_of(blame->shape, blame->device);
 
-    blocks = occupancy.is_known && blocks > (double)occupancy.blocks ? (double)occupancy.blocks : blocks;
+    blocks =
+        occupancy.is_known && blocks > (double)occupancy.blocks ? (double)occupancy.blocks : blocks;
     return fmin(SCHEDULERS, (double)warps * fmax(blocks, 1));
 }
 
@@ -105,7 +107,8 @@ static void estimate_rates(struct inquiry *inquiry)
         if (!ends_block(inquiry, last))
             continue;
         for (uint32_t i = first; i <= last; i++)
-            result->instructions[i].rate = issued * ratio(in_block, all_selected) / (last - first + 1);
+            result->instructions[i].rate =
+                issued * ratio(in_block, all_selected) / (last - first + 1);
         first = last + 1;
         in_block = 0;
     }
@@ -181,12 +184,12 @@ static void find_lines(struct inquiry *inquiry)
 static enum expense expense_of(const struct sass_instruction *instruction)
 {
     static const enum expense by_kind[SASS_CLASSES] = {
-        [SASS_LOAD] = EXPENSE_LOADS,        [SASS_COPY] = EXPENSE_LOADS,
-        [SASS_STORE] = EXPENSE_STORES,      [SASS_TEXTURE] = EXPENSE_TEXTURES,
-        [SASS_FP64] = EXPENSE_DOUBLES,      [SASS_WIDEN] = EXPENSE_DOUBLES,
-        [SASS_NARROW] = EXPENSE_DOUBLES,    [SASS_SPECIAL] = EXPENSE_SPECIAL,
+        [SASS_LOAD] = EXPENSE_LOADS,         [SASS_COPY] = EXPENSE_LOADS,
+        [SASS_STORE] = EXPENSE_STORES,       [SASS_TEXTURE] = EXPENSE_TEXTURES,
+        [SASS_FP64] = EXPENSE_DOUBLES,       [SASS_WIDEN] = EXPENSE_DOUBLES,
+        [SASS_NARROW] = EXPENSE_DOUBLES,     [SASS_SPECIAL] = EXPENSE_SPECIAL,
         [SASS_CONVERSION] = EXPENSE_SPECIAL, [SASS_TENSOR] = EXPENSE_TENSOR,
-        [SASS_SHUFFLE] = EXPENSE_SHUFFLES,  [SASS_BARRIER] = EXPENSE_BARRIER,
+        [SASS_SHUFFLE] = EXPENSE_SHUFFLES,   [SASS_BARRIER] = EXPENSE_BARRIER,
         [SASS_FENCE] = EXPENSE_FENCE};
     static const enum expense by_space[SPACE_GENERIC + 1] = {[SPACE_LOCAL] = EXPENSE_LOCAL,
                                                              [SPACE_SHARED] = EXPENSE_SHARED,
@@ -206,11 +209,16 @@ static enum expense expense_in_place(const struct stall *stall,
     static const struct {
         const char *reason;
         enum expense expense;
-    } fixed[] = {{"long_scoreboard", EXPENSE_LOADS},   {"barrier", EXPENSE_BARRIER},
-                 {"membar", EXPENSE_FENCE},            {"imc_miss", EXPENSE_CONSTANTS},
-                 {"branch_resolving", EXPENSE_BRANCHES}, {"no_instructions", EXPENSE_FETCHING},
-                 {"gmma", EXPENSE_TENSOR},             {"warpgroup_arrive", EXPENSE_TENSOR},
-                 {"sleeping", EXPENSE_OTHER},          {"misc", EXPENSE_OTHER},
+    } fixed[] = {{"long_scoreboard", EXPENSE_LOADS},
+                 {"barrier", EXPENSE_BARRIER},
+                 {"membar", EXPENSE_FENCE},
+                 {"imc_miss", EXPENSE_CONSTANTS},
+                 {"branch_resolving", EXPENSE_BRANCHES},
+                 {"no_instructions", EXPENSE_FETCHING},
+                 {"gmma", EXPENSE_TENSOR},
+                 {"warpgroup_arrive", EXPENSE_TENSOR},
+                 {"sleeping", EXPENSE_OTHER},
+                 {"misc", EXPENSE_OTHER},
                  {"drain", EXPENSE_STORES}};
     enum expense own = expense_of(instruction);
 
@@ -290,7 +298,8 @@ static bool follow_back(struct inquiry *inquiry, const struct stall *stall)
     return spread(inquiry, is_short ? is_not_far : is_far, stall->count);
 }
 
-/* All of a multiprocessor's warps share a queue, so whatever any of them runs may have filled it. */
+/* All of a multiprocessor's warps share a queue, so whatever any of them runs may have filled it.
+ */
 static void blame_stalls(struct inquiry *inquiry)
 {
     uint64_t far_queue = 0, near_queue = 0;
@@ -350,7 +359,8 @@ static void inquire(struct inquiry *inquiry)
 
     inquiry->code = result->function->instructions;
     inquiry->count = result->function->count;
-    inquiry->samples_at = arena_alloc(inquiry->scratch, inquiry->count * sizeof *inquiry->samples_at);
+    inquiry->samples_at =
+        arena_alloc(inquiry->scratch, inquiry->count * sizeof *inquiry->samples_at);
     inquiry->search = causes_prepare(inquiry->scratch, result->function);
     result->instructions = arena_alloc(arena, inquiry->count * sizeof *result->instructions);
     VEC_EACH(stall, inquiry->stalls)
@@ -405,8 +415,9 @@ static void finish(void *state, struct replay *replay)
         struct inquiry inquiry = {ARENA_NEW(&replay->arena, struct kernel_blame), .blame = blame,
                                   .replay = replay, .scratch = &scratch};
 
-        *inquiry.result = (struct kernel_blame){*kernel, .shape = shape->record,
-                                                .device = catalog_device(&replay->catalog, shape->device)};
+        *inquiry.result =
+            (struct kernel_blame){*kernel, .shape = shape->record,
+                                  .device = catalog_device(&replay->catalog, shape->device)};
         gather_stalls(&inquiry, stalled);
         if (inquiry.samples) {
             inquire(&inquiry);

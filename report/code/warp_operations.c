@@ -94,7 +94,8 @@ static void read_sources(struct step *step, bool is_c_wide)
     if (is_immediate)
         *flexible = warp_same_in_all(extend(BITS(32, 32), 32, is_wide), false);
     else if (form == 3 || form == 5)
-        *flexible = warp_constant(step->warp, BITS(54, 5) | BITS(91, 1), BITS(38, 16), 4 << is_wide);
+        *flexible =
+            warp_constant(step->warp, BITS(54, 5) | BITS(91, 1), BITS(38, 16), 4 << is_wide);
     else
         *flexible = warp_read(step->warp, step->is_uniform || form != 1, BITS(32, 8), is_wide);
     *(is_swapped ? &step->negates_c : &step->negates_b) = !is_immediate && BIT(63);
@@ -130,7 +131,8 @@ static void add(struct step *step, struct term first, struct term second, struct
     step->result.known &= in[0].known & in[1].known;
     for (size_t i = 0; i < 3 && terms[i].values; i++)
         depend(step, terms[i].values, true);
-    EACH_LANE(lane, step->result.known) {
+    EACH_LANE(lane, step->result.known)
+    {
         sum_type sum = (in[0].holds >> lane & 1) + (in[1].holds >> lane & 1);
 
         for (size_t i = 0; i < 3 && terms[i].values; i++)
@@ -150,22 +152,23 @@ static void add(struct step *step, struct term first, struct term second, struct
 static void multiply_and_add(struct step *step)
 {
     bool is_wide = step->operation != IMAD, is_signed = BIT(73);
-    bool a_agrees = warp_agrees(&step->a, step->lanes), b_agrees = warp_agrees(&step->b, step->lanes);
+    bool a_agrees = warp_agrees(&step->a, step->lanes),
+         b_agrees = warp_agrees(&step->b, step->lanes);
     struct lane_values product = {.known = ALL_LANES};
 
     /* A shared term stays shared only if all lanes multiply it by the same. */
     depend(step, &step->a, b_agrees);
     depend(step, &step->b, a_agrees);
     EACH_LANE(lane, step->result.known)
-        product.at[lane] =
-            extend(step->a.at[lane], 32, is_signed) * extend(step->b.at[lane], 32, is_signed);
+    product.at[lane] =
+        extend(step->a.at[lane], 32, is_signed) * extend(step->b.at[lane], 32, is_signed);
     add(step, (struct term){&product}, (struct term){&step->c, step->negates_c}, (struct term){0},
         is_wide);
     if (step->operation != IMAD_HI)
         return;
     step->result.known &= ~step->result.relative;
     EACH_LANE(lane, step->result.known)
-        step->result.at[lane] >>= 32;
+    step->result.at[lane] >>= 32;
 }
 
 static void shift_and_add(struct step *step)
@@ -177,7 +180,8 @@ static void shift_and_add(struct step *step)
     depend(step, &step->a, !is_high || BIT(74));
     if (is_high && !is_extended)
         depend(step, &step->c, true);
-    EACH_LANE(lane, step->result.known) {
+    EACH_LANE(lane, step->result.known)
+    {
         uint64_t whole = is_extended ? extend(step->a.at[lane], 32, true)
                                      : step->c.at[lane] << 32 | step->a.at[lane];
 
@@ -198,11 +202,14 @@ static void shift(struct step *step)
     depend(step, &step->a, is_linear);
     depend(step, &step->b, false);
     depend(step, &step->c, is_linear);
-    EACH_LANE(lane, step->result.known) {
+    EACH_LANE(lane, step->result.known)
+    {
         uint64_t whole = step->c.at[lane] << 32 | step->a.at[lane], by = step->b.at[lane];
 
         by = BIT(75) ? by % width : by < width ? by : width == 32 ? 32 : 63;
-        whole = !is_right ? whole << by : is_signed ? (uint64_t)((int64_t)whole >> by) : whole >> by;
+        whole = !is_right   ? whole << by
+                : is_signed ? (uint64_t)((int64_t)whole >> by)
+                            : whole >> by;
         step->result.at[lane] = whole >> (BIT(80) ? 32 : 0);
     }
 }
@@ -224,9 +231,9 @@ static struct lane_truths combine(uint64_t table, struct lane_truths a, struct l
     uint32_t ever = 0, always = ALL_LANES;
 
     for (unsigned row = 0; row < 8; row++) {
-        uint32_t holds = look_up(table, a.holds ^ (row & 4 ? ~a.known : 0),
-                                 b.holds ^ (row & 2 ? ~b.known : 0),
-                                 c.holds ^ (row & 1 ? ~c.known : 0));
+        uint32_t holds =
+            look_up(table, a.holds ^ (row & 4 ? ~a.known : 0), b.holds ^ (row & 2 ? ~b.known : 0),
+                    c.holds ^ (row & 1 ? ~c.known : 0));
 
         ever |= holds;
         always &= holds;
@@ -245,7 +252,8 @@ static void logic(struct step *step)
     depend(step, &step->b, false);
     depend(step, &step->c, false);
     is_set.known = step->result.known;
-    EACH_LANE(lane, step->result.known) {
+    EACH_LANE(lane, step->result.known)
+    {
         step->result.at[lane] = look_up(BITS(72, 8), (uint32_t)step->a.at[lane],
                                         (uint32_t)step->b.at[lane], (uint32_t)step->c.at[lane]);
         is_set.holds |= (uint32_t)(step->result.at[lane] != 0) << lane;
@@ -281,7 +289,8 @@ static void compare(struct step *step)
     struct lane_truths truths = {0, exact(&step->a) & exact(&step->b) &
                                         (is_upper ? lower.known : ALL_LANES)};
 
-    EACH_LANE(lane, truths.known) {
+    EACH_LANE(lane, truths.known)
+    {
         uint64_t a = step->a.at[lane], b = step->b.at[lane];
         bool holds = a != b     ? BIT(is_less(step, a, b, BIT(73)) ? IF_LESS : IF_GREATER)
                      : is_upper ? lower.holds >> lane & 1
@@ -303,7 +312,7 @@ static void choose(struct step *step, const struct lane_values *first,
         .relative = (first->relative & holds) | (second->relative & ~holds)};
 
     EACH_LANE(lane, chosen.known)
-        chosen.at[lane] = (holds >> lane & 1 ? first : second)->at[lane];
+    chosen.at[lane] = (holds >> lane & 1 ? first : second)->at[lane];
     step->result = chosen;
 }
 
@@ -315,8 +324,8 @@ static void least_or_most(struct step *step, const struct lane_values *first,
     struct lane_truths takes_first = {~least.holds, least.known & exact(first) & exact(second)};
 
     EACH_LANE(lane, takes_first.known)
-        takes_first.holds ^= (uint32_t)is_less(step, first->at[lane], second->at[lane], is_signed)
-                             << lane;
+    takes_first.holds ^= (uint32_t)is_less(step, first->at[lane], second->at[lane], is_signed)
+                         << lane;
     choose(step, first, second, takes_first);
 }
 
@@ -326,7 +335,8 @@ static void permute(struct step *step)
     depend(step, &step->b, false);
     depend(step, &step->c, false);
     step->result.known &= BITS(72, 3) ? 0 : ALL_LANES;
-    EACH_LANE(lane, step->result.known) {
+    EACH_LANE(lane, step->result.known)
+    {
         for (unsigned i = 0; i < 4; i++) {
             uint64_t pick = step->b.at[lane] >> 4 * i;
             uint64_t byte = (step->c.at[lane] << 32 | step->a.at[lane]) >> 8 * (pick & 7) & 0xff;
@@ -378,8 +388,8 @@ static void load_constant(struct step *step)
                                    : warp_read(step->warp, is_newer, BITS(24, 8), false);
     struct sass_registers to =
         step->is_uniform ? step->instruction->writes_uniform : step->instruction->writes;
-    uint32_t offset = (uint32_t)(BITS(38 - is_newer, 16 + is_newer) +
-                                 index.at[__builtin_ctz(step->lanes)]);
+    uint32_t offset =
+        (uint32_t)(BITS(38 - is_newer, 16 + is_newer) + index.at[__builtin_ctz(step->lanes)]);
 
     for (unsigned i = 0; i < to.count; i += 2) {
         struct lane_values value = warp_constant(
@@ -400,7 +410,7 @@ static void unpack_predicates(struct step *step)
         struct lane_truths truths = {0, exact(&step->a)};
 
         EACH_LANE(lane, truths.known)
-            truths.holds |= (uint32_t)(step->a.at[lane] >> (8 * BITS(76, 2) + i) & 1) << lane;
+        truths.holds |= (uint32_t)(step->a.at[lane] >> (8 * BITS(76, 2) + i) & 1) << lane;
         if (step->b.at[0] >> i & 1)
             warp_set(step->warp, false, i, truths, step->lanes);
     }
@@ -466,6 +476,9 @@ static bool compute(struct step *step)
         compare(step);
         return true;
     case SEL:
+        /* For 64 bits, two forms have other meanings. */
+        if (BITS(9, 3) == 2 || BITS(9, 3) == 3)
+            step->b = BIT(9) ? warp_read(step->warp, false, BITS(32, 8), true) : step->c;
         choose(step, &step->a, &step->b, test(step, 87));
         return true;
     case IMNMX:
@@ -482,7 +495,7 @@ static bool compute(struct step *step)
     case IABS:
         depend(step, &step->b, false);
         EACH_LANE(lane, step->result.known)
-            step->result.at[lane] = step->b.at[lane] >> 31 ? -step->b.at[lane] : step->b.at[lane];
+        step->result.at[lane] = step->b.at[lane] >> 31 ? -step->b.at[lane] : step->b.at[lane];
         return true;
     case I2F:
     case I2FP:
@@ -493,8 +506,8 @@ static bool compute(struct step *step)
     case F2I_WIDE:
         depend(step, &step->b, false);
         EACH_LANE(lane, step->result.known)
-            if (!divide(step, step->b.at[lane], &step->result.at[lane]))
-                return false;
+        if (!divide(step, step->b.at[lane], &step->result.at[lane]))
+            return false;
         return true;
     default:
         return false;
@@ -572,18 +585,22 @@ struct lane_values warp_addresses(const struct warp *warp,
         instruction->kind == SASS_COPY ? 0 : extend(sass_bits(instruction, 40, 24), 24, true);
 
     EACH_LANE(lane, addresses.known)
-        addresses.at[lane] = extend((addresses.at[lane] << (scale ? scale + 1 : 0)) + offset,
-                                    is_wide ? 64 : 32, false);
+    addresses.at[lane] =
+        extend((addresses.at[lane] << (scale ? scale + 1 : 0)) + offset, is_wide ? 64 : 32, false);
     return addresses;
 }
 
 void warp_execute(struct warp *warp, const struct sass_instruction *instruction, uint32_t lanes)
 {
     struct lane_truths guard = warp_guard(warp, instruction);
-    struct step step = {warp, instruction, operation_of(warp, instruction),
-                        is_done_once(instruction), .lanes = lanes & (guard.holds | ~guard.known),
+    struct step step = {warp,
+                        instruction,
+                        operation_of(warp, instruction),
+                        is_done_once(instruction),
+                        .lanes = lanes & (guard.holds | ~guard.known),
                         .result.known = ALL_LANES};
-    struct sass_registers writes = step.is_uniform ? instruction->writes_uniform : instruction->writes;
+    struct sass_registers writes =
+        step.is_uniform ? instruction->writes_uniform : instruction->writes;
     const struct lane_values unknown = {0};
 
     if (!step.lanes)
@@ -592,7 +609,8 @@ void warp_execute(struct warp *warp, const struct sass_instruction *instruction,
     if (step.operation == LDC || step.operation == ULDC || step.operation == LDCU) {
         load_constant(&step);
     } else {
-        read_sources(&step, step.is_wide || step.operation == IMAD_WIDE || step.operation == IMAD_HI);
+        read_sources(&step,
+                     step.is_wide || step.operation == IMAD_WIDE || step.operation == IMAD_HI);
         if (!compute(&step))
             forget(&step);
         warp_write(warp, step.is_uniform, writes, &step.result, step.lanes);

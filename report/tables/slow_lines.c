@@ -74,20 +74,23 @@ static const char *words_of(struct arena *arena, const struct kernel_blame *blam
     bool diverges = line->rate > 0 && line->lane_rate < FEW_LANES * line->rate;
 
     return arena_format(
-        arena, "%s%s%s", expenses[expense].words, is_access ? pattern_words(arena, blame, line) : "",
+        arena, "%s%s%s", expenses[expense].words,
+        is_access ? pattern_words(arena, blame, line) : "",
         diverges ? arena_format(arena, "; %.0f of 32 threads", line->lane_rate / line->rate) : "");
+}
+
+static const char *place_of(struct arena *arena, const struct frame *frame, uint64_t index)
+{
+    return frame ? arena_format(arena, "%s:%" PRIu32, names_basename(frame->file), frame->line)
+                 : arena_format(arena, "+0x%" PRIx64, index * SASS_SIZE);
 }
 
 static struct slow_line describe(struct arena *arena, const struct model *model,
                                  const struct kernel_blame *blame, const struct blamed_line *line)
 {
-    const struct frame *frame = line->frame;
-
-    return (struct slow_line){
-        frame ? arena_format(arena, "%s:%" PRIu32, names_basename(frame->file), frame->line)
-              : arena_format(arena, "+0x%" PRIx64, (uint64_t)line->hottest * SASS_SIZE),
-        frame, kernel_line_stack(model, blame->kernel, &line->frames), line->share,
-        words_of(arena, blame, line)};
+    return (struct slow_line){place_of(arena, line->frame, line->hottest), line->frame,
+                              kernel_line_stack(model, blame->kernel, &line->frames), line->share,
+                              words_of(arena, blame, line)};
 }
 
 size_t slow_lines_of(struct arena *arena, const struct model *model, const struct kernel *kernel,
@@ -164,8 +167,47 @@ void table_kernel_threads(struct table *table, const struct model *model)
         const struct kernel_blame *blame = *each;
         double lanes = blame_active_lanes(blame);
 
-        TABLE_ROW(table, blame->samples, text(blame->kernel->short_name),
-                  real(blame->walks.threads, ratio(blame->walks.idle_threads, blame->walks.threads)),
-                  real(lanes > 0, lanes), real(blame->issue_share > 0, blame->issue_share));
+        TABLE_ROW(
+            table, blame->samples, text(blame->kernel->short_name),
+            real(blame->walks.threads, ratio(blame->walks.idle_threads, blame->walks.threads)),
+            real(lanes > 0, lanes), real(blame->issue_share > 0, blame->issue_share));
     }
+}
+
+static void add_access(struct table *table, const struct kernel_blame *blame, uint32_t index)
+{
+    const struct sass_instruction *instruction = &blame->function->instructions[index];
+    const struct blamed_instruction *blamed = &blame->instructions[index];
+    const struct requests *requests = &blame->walks.instructions[index].requests;
+    const struct frame *frame = blamed->line->frame;
+    bool is_known = requests_are_known(requests), is_global = instruction->space == SPACE_GLOBAL;
+
+    if (!requests->count && !requests->unknown)
+        return;
+    TABLE_ROW(table, (uint64_t)(blamed->share * (double)blame->samples),
+              text(blame->kernel->short_name), text(place_of(table->arena, frame, index)),
+              text(frame ? frame->file : NULL), maybe(frame, frame ? frame->line : 0),
+              number((uint64_t)index * SASS_SIZE), text(instruction->name),
+              number(instruction->bytes), real(true, blamed->share),
+              real(blame->issue_share > 0, blamed->rate), maybe(is_known, requests->stride),
+              real(is_known, ratio(requests->passes, requests->count)),
+              real(is_known, ratio(requests->least_passes, requests->count)),
+              real(is_known && is_global, ratio(requests->sectors, requests->count)),
+              real(is_known && is_global, ratio(requests->least_sectors, requests->count)));
+}
+
+void table_accesses(struct table *table, const struct model *model)
+{
+    TABLE_COLUMNS(table, {"kernel", "Accesses to memory in kernels"}, {"place", "line"}, {"file"},
+                  {"line", NULL, AS_ID}, {"offset", NULL, AS_ID}, {"instruction", "instruction"},
+                  {"bytes", NULL, AS_BYTES}, {"share", "share", AS_SHARE},
+                  {"per_cycle", NULL, AS_REAL}, {"stride", "stride", AS_BYTES},
+                  {"passes", "passes", AS_REAL}, {"least_passes", "at best", AS_REAL},
+                  {"sectors", "sectors", AS_REAL}, {"least_sectors", "at best", AS_REAL});
+    table->is_measured = replay_measured(model->replay, MEASURED_SAMPLES);
+    table->is_estimated = true;
+    table->footnote = "Figures are for one warp's request, and blank where data decides them.";
+    VEC_EACH(blame, model->blame.kernels)
+        for (uint32_t i = 0; i < (*blame)->function->count; i++)
+            add_access(table, *blame, i);
 }
