@@ -1,1 +1,1 @@
-report_sources += files('functions.c', 'loops.c', 'opcodes.c', 'sass.c')
+report_sources += files('facts.c', 'functions.c', 'loops.c', 'opcodes.c', 'sass.c')

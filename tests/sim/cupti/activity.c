@@ -89,7 +89,8 @@ static kernel_record describe_kernel(const struct work *work)
 {
     kernel_record record = {KIND(CONCURRENT_KERNEL),
                             PLACE(work),
-                            .registersPerThread = REGISTERS,
+                            .registersPerThread =
+                                (uint16_t)switch_number("SIM_REGISTERS", REGISTERS),
                             .gridX = (int32_t)work->grid[0],
                             .gridY = (int32_t)work->grid[1],
                             .gridZ = (int32_t)work->grid[2],
