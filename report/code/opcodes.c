@@ -264,6 +264,7 @@ static const struct {
     {0x58d, 0xfff, 100, 121, {"ATOMS", SASS_ATOMIC, "parc", SIZED_AS_ATOMIC, SPACE_SHARED}},
     {0x5ab, 0xfff, 90, 121, {"CGAERRBAR", SASS_FENCE, ""}},
     {0x607, 0xfff, 100, 121, {"SEL", SASS_MOVE, "DAR"}},
+    {0xc87, 0xfff, 100, 121, {"USEL", SASS_UNIFORM, "U"}},
     {0xdc7, 0xfff, 90, 121, {"UCGABAR_WAIT", SASS_BARRIER, ""}},
     {0xf8c, 0xfff, 80, 121, {"ATOMS", SASS_ATOMIC, "da", SIZED_AS_ATOMIC, SPACE_SHARED}},
 };

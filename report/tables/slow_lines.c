@@ -118,10 +118,10 @@ const char *slow_lines_threads(struct arena *arena, const struct model *model,
     double lanes = blame_active_lanes(blame);
 
     if (ratio(blame->walks.idle_threads, blame->walks.threads) >= MANY_IDLE)
-        return arena_format(arena, "About %s of its threads exit before they do any work.",
+        return arena_format(arena, "about %s of the threads exit before they do any work",
                             SHARE(blame->walks.idle_threads, blame->walks.threads));
     if (lanes > 0 && lanes < FEW_LANES)
-        return arena_format(arena, "An instruction runs in only %.0f of a warp's 32 threads.",
+        return arena_format(arena, "only %.0f of a warp's 32 threads run the average instruction",
                             lanes);
     return NULL;
 }

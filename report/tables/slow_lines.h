@@ -15,6 +15,6 @@ struct slow_line {
 size_t slow_lines_of(struct arena *arena, const struct model *model, const struct kernel *kernel,
                      struct slow_line *lines, size_t most);
 
-/* A sentence on the kernel's threads that exit at once or diverge, or NULL if few are seen to. */
+/* A clause on the kernel's threads that exit at once or diverge, or NULL if few are seen to. */
 const char *slow_lines_threads(struct arena *arena, const struct model *model,
                                const struct kernel *kernel);

@@ -2,6 +2,7 @@
 
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
+#include "report/tables/slow_lines.h"
 #include "report/views/gpu_account.h"
 
 #include <stdlib.h>
@@ -44,8 +45,9 @@ static int by_share(const void *left, const void *right)
                                 : strcmp(a->place, b->place);
 }
 
-static void add_hot_lines(struct arena *arena, const struct model *model,
-                          const struct kernel *kernel, struct kernel_hint *hint)
+/* Without the kernel's code, a stall can only be shown where it happened. */
+static void add_stalled_lines(struct arena *arena, const struct model *model,
+                              const struct kernel *kernel, struct kernel_hint *hint)
 {
     const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
 
@@ -62,6 +64,19 @@ static void add_hot_lines(struct arena *arena, const struct model *model,
     if (hint->lines.count)
         qsort(hint->lines.at, hint->lines.count, sizeof *hint->lines.at, by_share);
     hint->lines.count = smaller(hint->lines.count, MOST_HOT_LINES);
+}
+
+static void add_hot_lines(struct arena *arena, const struct model *model,
+                          const struct kernel *kernel, struct kernel_hint *hint)
+{
+    struct slow_line lines[MOST_HOT_LINES];
+    size_t count = slow_lines_of(arena, model, kernel, lines, MOST_HOT_LINES);
+
+    for (const struct slow_line *line = lines; line < lines + count; line++)
+        VEC_PUSH(arena, hint->lines,
+                 (struct hot_line){line->share, line->place, line->words, line->frame});
+    if (!count)
+        add_stalled_lines(arena, model, kernel, hint);
 }
 
 /* What is known of the kernel itself, as a sentence, or "". */
@@ -105,6 +120,10 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
 
     add_hot_lines(arena, model, kernel, &hint);
     if (hint.lines.count) {
+        const char *threads = slow_lines_threads(arena, model, kernel);
+
+        if (threads)
+            standing = joined(arena, standing, SAY("In %s, %s.", *standing ? "it" : name, threads));
         hint.words =
             joined(arena, standing,
                    *standing ? "Its hottest lines:" : SAY("The hottest lines of %s:", name));

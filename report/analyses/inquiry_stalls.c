@@ -1,0 +1,146 @@
+/* The instruction that each of a kernel's stalls is blamed on. */
+#include "report/analyses/inquiry.h"
+
+#include <math.h>
+
+static enum expense expense_of(const struct sass_instruction *instruction)
+{
+    static const enum expense by_kind[SASS_CLASSES] = {
+        [SASS_LOAD] = EXPENSE_LOADS,         [SASS_COPY] = EXPENSE_LOADS,
+        [SASS_STORE] = EXPENSE_STORES,       [SASS_TEXTURE] = EXPENSE_TEXTURES,
+        [SASS_FP64] = EXPENSE_DOUBLES,       [SASS_WIDEN] = EXPENSE_DOUBLES,
+        [SASS_NARROW] = EXPENSE_DOUBLES,     [SASS_SPECIAL] = EXPENSE_SPECIAL,
+        [SASS_CONVERSION] = EXPENSE_SPECIAL, [SASS_TENSOR] = EXPENSE_TENSOR,
+        [SASS_SHUFFLE] = EXPENSE_SHUFFLES,   [SASS_BARRIER] = EXPENSE_BARRIER,
+        [SASS_FENCE] = EXPENSE_FENCE};
+    static const enum expense by_space[SPACE_GENERIC + 1] = {[SPACE_LOCAL] = EXPENSE_LOCAL,
+                                                             [SPACE_SHARED] = EXPENSE_SHARED,
+                                                             [SPACE_CONSTANT] = EXPENSE_CONSTANTS};
+
+    if (instruction->kind == SASS_ATOMIC || instruction->kind == SASS_REDUCTION)
+        return EXPENSE_ATOMICS;
+    if (by_space[instruction->space])
+        return by_space[instruction->space];
+    return by_kind[instruction->kind] ? by_kind[instruction->kind] : EXPENSE_ARITHMETIC;
+}
+
+/* For a stall that stays where it is. */
+static enum expense expense_in_place(const struct stall *stall,
+                                     const struct sass_instruction *instruction)
+{
+    static const struct {
+        const char *reason;
+        enum expense expense;
+    } fixed[] = {{"long_scoreboard", EXPENSE_LOADS},
+                 {"barrier", EXPENSE_BARRIER},
+                 {"membar", EXPENSE_FENCE},
+                 {"imc_miss", EXPENSE_CONSTANTS},
+                 {"branch_resolving", EXPENSE_BRANCHES},
+                 {"no_instructions", EXPENSE_FETCHING},
+                 {"gmma", EXPENSE_TENSOR},
+                 {"warpgroup_arrive", EXPENSE_TENSOR},
+                 {"sleeping", EXPENSE_OTHER},
+                 {"misc", EXPENSE_OTHER},
+                 {"drain", EXPENSE_STORES}};
+    enum expense own = expense_of(instruction);
+
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (is_reason(stall, fixed[i].reason))
+            return fixed[i].expense;
+    return is_reason(stall, "wait") && own == EXPENSE_ARITHMETIC ? EXPENSE_CHAINS : own;
+}
+
+/* Whether it goes through the queue for global and local memory, and has a "long" scoreboard. */
+static bool is_far(const struct sass_instruction *instruction)
+{
+    return instruction->kind == SASS_TEXTURE || instruction->space == SPACE_GLOBAL ||
+           instruction->space == SPACE_LOCAL || instruction->space == SPACE_GENERIC;
+}
+
+/* Whether it goes through the other queue. */
+static bool is_near(const struct sass_instruction *instruction)
+{
+    return instruction->space == SPACE_SHARED || instruction->kind == SASS_SPECIAL ||
+           instruction->kind == SASS_SHUFFLE || instruction->kind == SASS_CONVERSION ||
+           instruction->kind == SASS_WIDEN || instruction->kind == SASS_NARROW;
+}
+
+static bool is_not_far(const struct sass_instruction *instruction)
+{
+    return !is_far(instruction);
+}
+
+/* How much of its unit's time an instruction takes. An atomic takes a turn for each thread. */
+static double weight_of(const struct inquiry *inquiry, uint32_t index)
+{
+    const struct walked_instruction *walked = &inquiry->result->walks.instructions[index];
+    const struct requests *requests = &walked->requests;
+    double turns = expense_of(&inquiry->code[index]) == EXPENSE_ATOMICS
+                       ? ratio(walked->lanes, walked->visits)
+                       : ratio(requests->passes, requests->count);
+
+    /* What ran too seldom to be seen issuing is still to blame if nothing else is. */
+    return (inquiry->result->instructions[index].rate + 1e-9) * fmax(turns, 1);
+}
+
+static void charge(struct inquiry *inquiry, uint32_t index, enum expense expense, double share)
+{
+    struct blamed_instruction *blamed = &inquiry->result->instructions[index];
+
+    blamed->share += share;
+    blamed->line->share += share;
+    blamed->line->by_expense[expense] += share;
+}
+
+/* Among what the latest search found. Returns false if none of that fits. */
+static bool spread(struct inquiry *inquiry, bool (*fits)(const struct sass_instruction *),
+                   uint64_t samples)
+{
+    double weight = 0;
+
+    VEC_EACH(index, inquiry->search.found)
+        weight += fits(&inquiry->code[*index]) ? weight_of(inquiry, *index) : 0;
+    VEC_EACH(index, inquiry->search.found)
+        if (fits(&inquiry->code[*index]))
+            charge(inquiry, *index, expense_of(&inquiry->code[*index]),
+                   ratio(samples, inquiry->samples) * weight_of(inquiry, *index) / weight);
+    return weight > 0;
+}
+
+static bool follow_back(struct inquiry *inquiry, const struct stall *stall)
+{
+    bool is_short = is_reason(stall, "short_scoreboard");
+
+    if (is_short || is_reason(stall, "long_scoreboard"))
+        causes_of_wait(&inquiry->search, stall->index);
+    else if (is_reason(stall, "drain"))
+        causes_of_drain(&inquiry->search, stall->index);
+    else
+        return false;
+    return spread(inquiry, is_short ? is_not_far : is_far, stall->count);
+}
+
+/* All of a multiprocessor's warps share a queue, so whatever any of them runs may have filled it.
+ */
+void inquiry_blame_stalls(struct inquiry *inquiry)
+{
+    uint64_t far_queue = 0, near_queue = 0;
+
+    VEC_EACH(stall, inquiry->stalls) {
+        const struct sass_instruction *at = &inquiry->code[stall->index];
+        bool is_queued = is_reason(stall, "lg_throttle") || is_reason(stall, "mio_throttle");
+
+        if (is_queued && is_far(at))
+            far_queue += stall->count;
+        else if (is_queued && is_near(at))
+            near_queue += stall->count;
+        else if (!follow_back(inquiry, stall))
+            charge(inquiry, stall->index, expense_in_place(stall, at),
+                   ratio(stall->count, inquiry->samples));
+    }
+    inquiry->search.found.count = 0;
+    for (uint32_t i = 0; i < inquiry->count; i++)
+        VEC_PUSH(inquiry->scratch, inquiry->search.found, i);
+    spread(inquiry, is_far, far_queue);
+    spread(inquiry, is_near, near_queue);
+}

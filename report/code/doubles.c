@@ -1,0 +1,139 @@
+#include "report/code/doubles.h"
+
+#include <string.h>
+
+/* Where a register's value may have come from. */
+enum {
+    LOADED = 1,     /* 8 bytes or more of memory */
+    COMPUTED = 2,   /* arithmetic on doubles, or a float that was widened */
+    OF_A_TABLE = 4, /* the address of a module's variable, which the driver puts in bank 4 */
+};
+
+enum { REGISTERS = SASS_ZERO + 1, TABLE_BANK = 4, MOST_PASSES = 8 };
+
+struct origins {
+    uint8_t of[2][REGISTERS]; /* the second is the uniform file */
+};
+
+static uint8_t origin_of(const struct origins *origins, struct sass_registers registers)
+{
+    uint8_t origin = 0;
+
+    for (unsigned i = 0; i < registers.count; i++)
+        origin |= origins->of[0][registers.first + i];
+    return origin;
+}
+
+/* Of the operand that is no ordinary register. Bits 9 to 11 say what it is. */
+static uint8_t other_origin(const struct origins *origins, const struct sass_instruction *in)
+{
+    uint64_t form = sass_bits(in, 9, 3);
+
+    if (in->space == SPACE_CONSTANT || (!in->space && (form == 3 || form == 5)))
+        return sass_bits(in, 54, 5) == TABLE_BANK ? OF_A_TABLE : 0;
+    return !in->space && form >= 6 ? origins->of[1][sass_bits(in, 32, 8)] : 0;
+}
+
+static uint8_t sources_origin(const struct origins *origins, const struct sass_instruction *in)
+{
+    uint8_t origin = other_origin(origins, in);
+
+    for (size_t i = 0; i < COUNT_OF(in->reads); i++)
+        origin |= origin_of(origins, in->reads[i]);
+    return origin;
+}
+
+static bool moves_doubles(const struct sass_instruction *in)
+{
+    return in->bytes >= sizeof(double) && in->space != SPACE_LOCAL && in->space != SPACE_CONSTANT;
+}
+
+static uint8_t result_origin(const struct sass_instruction *in, uint8_t sources)
+{
+    switch (in->kind) {
+    case SASS_FP64:
+    case SASS_WIDEN:
+        return COMPUTED;
+    case SASS_LOAD:
+    case SASS_ATOMIC:
+        if (in->space == SPACE_CONSTANT)
+            return sources & OF_A_TABLE;
+        return moves_doubles(in) && !(sources & OF_A_TABLE) ? LOADED : 0;
+    case SASS_MOVE:
+    case SASS_SHUFFLE:
+    case SASS_UNIFORM:
+        return sources;
+    case SASS_INTEGER:
+        /* The compiler also moves a register by multiplying zeros and adding it. */
+        return in->reads[0].count || in->reads[1].count ? sources & OF_A_TABLE : sources;
+    default:
+        return 0;
+    }
+}
+
+static void write_origin(uint8_t *file, struct sass_registers registers, uint8_t origin,
+                         bool may_keep)
+{
+    for (unsigned i = 0; i < registers.count; i++)
+        file[registers.first + i] = origin | (may_keep ? file[registers.first + i] : 0);
+}
+
+/* Returns whether the instruction is to be marked. */
+static bool follow(struct origins *origins, const struct sass_instruction *in)
+{
+    uint8_t sources = sources_origin(origins, in), result = result_origin(in, sources);
+    bool stores = in->kind >= SASS_STORE && in->kind <= SASS_REDUCTION && moves_doubles(in) &&
+                  origin_of(origins, in->reads[1]) & COMPUTED;
+
+    write_origin(origins->of[0], in->writes, result, in->is_conditional);
+    write_origin(origins->of[1], in->writes_uniform, result, in->is_conditional);
+    return stores || ((in->kind == SASS_FP64 || in->kind == SASS_NARROW) && sources & LOADED);
+}
+
+/* Returns whether that was news. */
+static bool merge(struct origins *into, const struct origins *from)
+{
+    struct origins before = *into;
+
+    for (size_t file = 0; file < 2; file++)
+        for (size_t i = 0; i < REGISTERS; i++)
+            into->of[file][i] |= from->of[file][i];
+    return memcmp(&before, into, sizeof before) != 0;
+}
+
+/* `arriving` holds what jumps bring to each target. Returns whether a backward one brought news. */
+static bool pass_over(const struct gpu_function *function, struct origins *const *arriving,
+                      bool *marks)
+{
+    struct origins origins = {0};
+    bool has_news = false;
+
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *in = &function->instructions[i];
+
+        if (arriving[i])
+            merge(&origins, arriving[i]);
+        marks[i] |= follow(&origins, in);
+        if (in->has_target)
+            has_news |= merge(arriving[in->target], &origins) && in->target <= i;
+        if (sass_is_jump(in) && in->kind != SASS_CALL && !in->is_conditional)
+            origins = (struct origins){0};
+    }
+    return has_news;
+}
+
+void doubles_mark_data(const struct gpu_function *function, bool *marks)
+{
+    struct arena scratch = {0};
+    struct origins **arriving = arena_alloc(&scratch, function->count * sizeof *arriving);
+
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *in = &function->instructions[i];
+
+        if (in->has_target && !arriving[in->target])
+            arriving[in->target] = ARENA_NEW(&scratch, struct origins);
+    }
+    for (int pass = 0; pass < MOST_PASSES && pass_over(function, arriving, marks); pass++)
+        continue;
+    arena_free(&scratch);
+}

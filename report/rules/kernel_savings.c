@@ -1,0 +1,57 @@
+#include "report/rules/kernel_savings.h"
+
+#include "report/rules/kernel_stacks.h"
+#include "report/symbols/kernel_owners.h"
+
+#include <math.h>
+
+/* An empty kernel takes this long. */
+#define START_AND_END_NS (2 * NS_PER_US)
+
+/* These launch the user's own loops. Any other library launches kernels of its own. */
+static bool launches_users_code(const char *through)
+{
+    static const char *const models[] = {"Kokkos::", "RAJA::", "OpenACC", "OpenMP", "Triton"};
+
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        if (strncmp(through, models[i], strlen(models[i])) == 0)
+            return true;
+    return false;
+}
+
+bool kernel_savings_is_users(const struct model *model, const struct kernel *kernel,
+                             const struct frame *line)
+{
+    const struct location *launch = &kernel_launch_stack(model, kernel)->line->location;
+
+    if (launch->library || kernel_owners_communicates(kernel->name))
+        return false;
+    if (line)
+        return frame_is_users(line);
+    return !launch->through || launches_users_code(launch->through);
+}
+
+/* A faster GPU gains only the time for which the host had nothing to do but wait for it. */
+static uint64_t awaited_ns(const struct model *model)
+{
+    enum { BUSY_PERCENT = 80 };
+    uint64_t busy = model->account.by_activity[DOING_GPU_WORK], in_calls = 0;
+
+    /* Launches then wait for room in the queue, which leaves no record. */
+    if (busy >= scaled(model_active_ns(model), BUSY_PERCENT, 100))
+        return busy;
+    VEC_EACH(call, model->calls.list)
+        in_calls += (*call)->ns;
+    return smaller(busy, larger(in_calls, model->waits.ns));
+}
+
+uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kernel, double remaining)
+{
+    const struct kernel_time *time = kernel_times_of(&model->kernels, kernel);
+    uint64_t working = since(time->launches * START_AND_END_NS, time->ns);
+
+    /* Kernels that run side by side share the GPU's time. */
+    double alone = fmin(ratio(model->account.by_activity[DOING_GPU_WORK], model->kernels.ns), 1);
+
+    return smaller((uint64_t)((double)working * alone * fmax(1 - remaining, 0)), awaited_ns(model));
+}
