@@ -124,7 +124,8 @@ enum host_state {
     THREAD_STATES,
 };
 
-enum { WHOLE_GAUGE = 10000 };
+/* A sample of the gauges comes once a period, and up to a period after the time that it covers. */
+enum { WHOLE_GAUGE = 10000, GAUGE_PERIOD_NS = 100000000 };
 
 /* Why a GPU's clock is lowered. */
 enum throttle_reason {

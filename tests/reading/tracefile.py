@@ -84,7 +84,8 @@ RECORDS = {
     ),
     "gpu_power": (
         63,
-        "time duration device is_shared has_energy millijoules megahertz top_megahertz reasons",
+        "time duration device is_shared has_energy millijoules megahertz top_megahertz reasons"
+        " has_reasons",
     ),
 }
 
