@@ -8,32 +8,33 @@ from tracefile import Measured
 LARGEST_PART = 32000
 INSTRUCTION_SIZE = 16
 
+# The index of an instruction, the reason, the samples, and those in which nothing was issued.
+Stall = tuple[int, str, int, int]
 
-class SampledKernels(Trace):
-    def __init__(self, **header):
-        super().__init__(**{"version": 3, **header})
-        self.header.measured |= Measured.SAMPLES
-        self._codes: dict[str, int] = {}
 
-    def launch(self, name, text, architecture, arguments=b"", grid=1, block=(32, 1, 1)) -> None:
-        part = 0
-        for start in range(0, len(text), LARGEST_PART):
-            part = self.define("bytes", text[start : start + LARGEST_PART], previous=part)
-        named = {"name": self.string(name)}
-        self._codes[name] = self.define("code", **named, architecture=architecture, text=part)
-        size = {"gx": grid, "gy": 1, "gz": 1, **dict(zip(("bx", "by", "bz"), block))}
-        if arguments is not None:
-            self.define("arguments", arguments, **named, **size)
-        self.header.launches += 1
-        self._work("kernel", 100 * MS, 0, 7, shape=self.define("shape", **named, **size))
+def even_stalls(text: bytes) -> list[Stall]:
+    issuing = [(index, "selected", 1, 0) for index in range(len(text) // INSTRUCTION_SIZE)]
+    return [*issuing, (0, "wait", 1000, 1000)]
 
-    def sample(self, name, offset, reason, count, not_issued=0) -> None:
-        place = {"function": self.string(name), "offset": offset, "code": self._codes[name]}
-        fields = {"reason": self.string(reason), "count": count, "not_issued": not_issued}
-        self.event("samples", instruction=self.define("instruction", **place), **fields)
-        self.event("sample_totals", total=count, period=65536)
 
-    def sample_evenly(self, name, text) -> None:
-        for offset in range(0, len(text), INSTRUCTION_SIZE):
-            self.sample(name, offset, "selected", 1)
-        self.sample(name, 0, "wait", 1000, 1000)
+def sample_code(t: Trace, name: str, text: bytes, architecture=90, stalls=None) -> None:
+    t.header.measured |= Measured.SAMPLES
+    part = 0
+    for start in range(0, len(text), LARGEST_PART):
+        part = t.define("bytes", text[start : start + LARGEST_PART], previous=part)
+    code = t.define("code", name=t.string(name), architecture=architecture, text=part)
+    t.define("kernel_code", name=t.string(name), registers=32, code=code)
+    for index, reason, count, not_issued in stalls or even_stalls(text):
+        place = {"function": t.string(name), "offset": index * INSTRUCTION_SIZE, "code": code}
+        fields = {"reason": t.string(reason), "count": count, "not_issued": not_issued}
+        t.event("samples", instruction=t.define("instruction", **place), **fields)
+        t.event("sample_totals", total=count, period=65536)
+
+
+def launch(t: Trace, name: str, arguments: bytes | None, grid=1, block=(32, 1, 1)) -> None:
+    shape = {"name": t.string(name), "gx": grid, "gy": 1, "gz": 1}
+    shape.update(zip(("bx", "by", "bz"), block))
+    if arguments is not None:
+        t.define("arguments", arguments, **shape)
+    t.header.launches += 1
+    t._work("kernel", 100 * MS, 0, 7, shape=t.define("shape", **shape))

@@ -4,7 +4,8 @@ import struct
 from collections import Counter
 
 import pytest
-from sampled_kernels import SampledKernels
+from sampled_kernels import launch, sample_code
+from synthetic import Trace
 from toolkit import NVCC, architectures, needs_toolkit, output_of, sections
 
 pytestmark = needs_toolkit
@@ -78,10 +79,10 @@ def compiled(request, tmp_path_factory):
 
 def report_on(cuprof, compiled, arguments=ARGUMENTS):
     architecture, parts = compiled
-    trace, names = SampledKernels(), [f"k{number}" for number, _ in enumerate(bodies())]
+    trace, names = Trace(version=3, level=3), [f"k{number}" for number, _ in enumerate(bodies())]
     for name in names:
-        trace.launch(name, parts[f".text.{name}"], architecture, arguments, block=BLOCK)
-        trace.sample_evenly(name, parts[f".text.{name}"])
+        launch(trace, name, arguments, block=BLOCK)
+        sample_code(trace, name, parts[f".text.{name}"], architecture)
     process = cuprof.process(trace)
     rows = sorted(process["accesses"], key=lambda row: row["offset"])
     return process, [[row for row in rows if row["kernel"] == name] for name in names]

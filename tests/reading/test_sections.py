@@ -10,22 +10,28 @@ from pathlib import Path
 import pytest
 import scenarios
 from page_text import Page
+from sampled_kernels import sample_code
 from synthetic import MS, Trace
+from toolkit import sections
 
 ROWS = (Path(__file__).parents[2] / "report/tables/sections.def").read_text()
 SECTIONS = re.findall(r'^SECTION\("(.+?)", "(.*?)", (\w+), \w+, (.+)\)$', ROWS, re.MULTILINE)
+CUBIN = Path(__file__).parents[1] / "fixtures/code/plain.cubin"
 EVENT_TABLES = {"kernels", "copies", "calls", "uvm", "ranges"}
 
 
 @pytest.fixture
 def job(cuprof):
     """It has something to show in every section."""
-    ranks = [scenarios.everything(steps=1, rank=i, ranks=3, host=b"n%d" % i) for i in range(2)]
+    common = {"steps": 1, "ranks": 3, "version": 3}
+    ranks = [scenarios.everything(rank=i, host=b"n%d" % i, **common) for i in range(2)]
     for t, work_ms in zip(ranks, (5, 20)):
         t.event("tensor", address=512, bytes=512, stack=t.at(12), reserved=1024)
         for _ in range(12):
             t.kernel("work", work_ms * MS, stack=t.at(50))
             t.kernel("ncclDevKernel_AllReduce", (22 - work_ms) * MS, stack=t.at(60))
+        t.kernel("roomy", MS, stack=t.at(70))
+        sample_code(t, "roomy", sections(CUBIN.read_bytes())[".text.roomy"])
     return cuprof.save(ranks)
 
 
