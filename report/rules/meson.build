@@ -6,3 +6,4 @@ foreach row : fs.read('rules.def').split('\n')
     report_sources += files('../job/rules' / row.substring(9).split(',')[0] + '.c')
   endif
 endforeach
+report_sources += files('kernel_savings.c')
