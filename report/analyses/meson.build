@@ -8,3 +8,4 @@ foreach row : fs.read('analyses.def').split('\n')
     report_sources += files(row.substring(9).split(',')[0] + '.c')
   endif
 endforeach
+report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
