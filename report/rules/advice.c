@@ -5,6 +5,12 @@
 #define ACC_REGION "Put an acc data region around the loop, "
 #define OMP_REGION "Put an omp target data region around the loop, "
 
+#define COARSER " Results round more coarsely."
+#define PAD_SIZES                                                                                  \
+    "Pad the sizes (features, vocabulary, sequence) to multiples of 8, or better of 64."
+#define JAX_PRECISION                                                                              \
+    "Drop precision=\"highest\" or jax_default_matmul_precision: the default uses TF32." COARSER
+
 #define OWN_BLOCKS " Blocks of a few hundred bytes hold a region's own arguments: merge regions."
 
 /* `through` is the start of what the line called. */
@@ -12,6 +18,7 @@ static const struct {
     const char *through;
     enum rule_id rule;
     const char *advice;
+    const char *kind; /* NULL if the rule's findings are all of one */
 } table[] = {
     {"PyTorch", pageable_copy_rule_id,
      "Use pin_memory=True in the DataLoader, or tensor.pin_memory(), and .to(device, "
@@ -26,6 +33,19 @@ static const struct {
      "Call .item(), .cpu(), print or synchronize() less often, and upload with non_blocking=True."},
     {"PyTorch", allocation_in_loop_rule_id,
      "Let PyTorch keep its cache: do not call torch.cuda.empty_cache() in the loop."},
+    {"PyTorch", slow_matmul_rule_id,
+     "Call torch.set_float32_matmul_precision(\"high\"), or use autocast. Both round more "
+     "coarsely.",
+     "floats"},
+    {"PyTorch", slow_matmul_rule_id,
+     "Set torch.backends.cudnn.allow_tf32 = True, or use autocast. Both round more coarsely.",
+     "convolution"},
+    {"PyTorch", slow_matmul_rule_id, PAD_SIZES, "alignment"},
+    {"CuPy", slow_matmul_rule_id, "Run with CUPY_TF32=1, or use float16 arrays." COARSER, "floats"},
+    {"CuPy", slow_matmul_rule_id, "Pad the arrays' sizes to multiples of 8.", "alignment"},
+    {"JAX", slow_matmul_rule_id, JAX_PRECISION, "floats"},
+    {"JAX", slow_matmul_rule_id, JAX_PRECISION, "convolution"},
+    {"JAX", slow_matmul_rule_id, PAD_SIZES, "alignment"},
     {"CuPy", pageable_copy_rule_id, "Keep the host array in pinned memory (cupyx.empty_pinned)."},
     {"JAX", repeated_upload_rule_id,
      "Call jax.device_put once, before the loop, and pass the result."},
@@ -70,13 +90,19 @@ static const struct {
     {"Kokkos::", pageable_copy_rule_id, "Keep the host View in Kokkos::SharedHostPinnedSpace."},
 };
 
-const char *advice_in_framework(enum rule_id rule, const struct line *line, const char *otherwise)
+const char *advice_for_kind(enum rule_id rule, const char *kind, const struct line *line,
+                            const char *otherwise)
 {
     const char *through = line ? line->location.through : NULL;
 
     for (size_t i = 0; through && i < COUNT_OF(table); i++)
-        if (rule == table[i].rule &&
+        if (rule == table[i].rule && strcmp(kind, table[i].kind ? table[i].kind : "") == 0 &&
             strncmp(through, table[i].through, strlen(table[i].through)) == 0)
             return table[i].advice;
     return otherwise;
+}
+
+const char *advice_in_framework(enum rule_id rule, const struct line *line, const char *otherwise)
+{
+    return advice_for_kind(rule, "", line, otherwise);
 }

@@ -7,3 +7,4 @@ foreach row : fs.read('rules.def').split('\n')
   endif
 endforeach
 report_sources += files('kernel_savings.c')
+report_sources += files('gpu_pace.c', 'matmul_gain.c')
