@@ -28,8 +28,7 @@ static void wind_up(void *unused);
 
 static struct worker worker = {.tick = tick, .at_stop = wind_up, .period_ns = DELAY_NS};
 
-/* The last call is an uncommon one, and so is not allowed under a filter of which nothing is known.
- */
+/* uname is an uncommon call, and so is not allowed under a filter of which nothing is known. */
 static bool is_allowed(void)
 {
     return !is_barred && filters_allow(SYS_ioctl) && filters_allow(SYS_openat) &&

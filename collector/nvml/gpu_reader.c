@@ -273,8 +273,7 @@ uint64_t gpu_reader_read(uint32_t ordinal)
     return reader->has_gauges && reader->sample_due < power_due ? reader->sample_due : power_due;
 }
 
-/* The counter moves no more often than the gauges do. By now the GPU is idle, and its clock free.
- */
+/* The counter moves no more often than the gauges do. An idle GPU's clock says nothing. */
 void gpu_reader_finish(uint32_t ordinal)
 {
     struct gpu_reader *reader = &readers[ordinal];

@@ -13,8 +13,7 @@
 
 struct nvml nvml;
 
-/* A search by name may find the toolkit's stub, which prints a warning amid the program's output.
- */
+/* A search by name may find the toolkit's stub, which prints amid the program's output. */
 static void *open_beside_driver(void)
 {
     char *driver = modules_find_loaded("libcuda.so", NULL), *path;

@@ -149,8 +149,7 @@ static uint64_t extend_stretch(struct unsettled *time, uint64_t ns)
     return distance(time->head_ns, tail_ns);
 }
 
-/* Half the sum of the results: time that one kernel loses shows again in another, or in all work.
- */
+/* Half the results' sum: what one kernel loses shows again in another, or in all work. */
 static uint64_t for_all(struct device_use *device, uint64_t (*step)(struct unsettled *, uint64_t),
                         uint64_t ns)
 {
@@ -172,8 +171,7 @@ static void add_reading(struct gpu_use *use, struct replay *replay, struct devic
 {
     /* The delay may move a 20th of a mix's time. In under a 100th of a period, rounding shows. */
     enum { DOUBT = 20, LEAST_BUSY_NS = GAUGE_PERIOD_NS / 100 };
-    /* The tensor cores' gauge also counts the arithmetic on halves that passes through their pipe.
-     */
+    /* The tensor cores' gauge also counts arithmetic on halves, which shares their pipe. */
     const uint64_t shares[GAUGES] = {
         read->memory,  since(read->fp16, read->tensor), read->fp64,     read->fp32, read->fp16,
         read->integer, read->multiprocessors,           read->occupancy};
@@ -225,6 +223,7 @@ static void on_use(struct gpu_use *use, struct replay *replay, const struct reco
         add_reading(use, replay, device, read);
     } else {
         device->shared_ns += follows ? busy_ns : 0;
+        device->had_strangers |= follows;
         for_all(device, extend_stretch, larger(ns, 1));
         begin_anew(device);
     }
@@ -260,11 +259,12 @@ static void on_power(struct gpu_use *use, struct replay *replay,
     device->covered_at_power = covered;
     if (read->has_reasons)
         add_clock(device, read, busy_ns);
-    if (read->has_energy && !read->is_shared) {
+    if (read->has_energy && !read->is_shared && !device->had_strangers) {
         device->energy_ns += covered_ns;
         device->metered_busy_ns += busy_ns;
         device->millijoules += scaled(read->millijoules, covered_ns, read->duration);
     }
+    device->had_strangers = false;
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -311,7 +311,8 @@ static void carry_device(struct carry *carry, struct device_use *device)
           .metered_busy_ns = &device->metered_busy_ns, .swept = &device->swept,
           .copying_until = &device->copying_until, .last_reading = &device->last_reading,
           .last_busy_ns = &device->last_busy_ns, .is_tail_known = &device->is_tail_known,
-          .busy_at_power = &device->busy_at_power, .covered_at_power = &device->covered_at_power);
+          .had_strangers = &device->had_strangers, .busy_at_power = &device->busy_at_power,
+          .covered_at_power = &device->covered_at_power);
     carry_gauges(carry, SAVED(device_use.peak_ns), device->peak_ns);
     CARRY_ARRAY(carry, device_use.throttled_by, device->throttled_by, i)
         CARRY(carry, sum, .value = &device->throttled_by[i]);

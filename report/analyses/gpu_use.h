@@ -76,6 +76,7 @@ struct device_use {
     struct unsettled all;
     SIDE_TABLE(struct unsettled) by_kernel;
     uint64_t busy_at_power, covered_at_power;
+    bool had_strangers; /* since the last reading of power */
 };
 
 struct gpu_use {
