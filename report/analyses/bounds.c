@@ -8,6 +8,9 @@
 /* A share speaks for a kernel if it is known to within this. */
 #define WIDEST_ERROR 0.10
 
+/* The readings themselves are no better than this. */
+#define LEAST_ERROR 0.02
+
 /*
  * A unit is near its limit from two thirds of what the best code gets out of it, so that no tuning
  * could gain more than half. Copies and tensor products reach over 90% of the peak. Arithmetic
@@ -107,7 +110,7 @@ static struct judgement judge(enum basis basis, const struct share_range shares[
         if (range.high - range.low <= 2 * WIDEST_ERROR)
             share = fmin(fmax(share, range.high - WIDEST_ERROR), range.low + WIDEST_ERROR);
         judgement.share[gauge] = share;
-        judgement.error[gauge] = fmax(share - range.low, range.high - share);
+        judgement.error[gauge] = fmax(fmax(share - range.low, range.high - share), LEAST_ERROR);
     }
     find_busiest(&judgement);
     return judgement;

@@ -17,11 +17,11 @@ const char *gpu_use_throttle_name(const struct device_use *device)
 }
 
 static void share_out(struct gpu_use *use, struct arena *arena, struct device_use *device,
-                      uint64_t ns)
+                      size_t slice, uint64_t ns)
 {
     size_t count = device->running_count;
 
-    device->all.unread_ns += ns;
+    device->all.unread_ns[slice] += ns;
     for (size_t i = 0; i < count; i++) {
         size_t index = device->running[i].kernel->index;
         struct kernel_use *kernel = SIDE_ENTRY(arena, use->by_kernel, index);
@@ -29,25 +29,29 @@ static void share_out(struct gpu_use *use, struct arena *arena, struct device_us
 
         kernel->ns += part;
         kernel->beside_ns += count > 1 ? part : 0;
-        SIDE_ENTRY(arena, device->by_kernel, index)->unread_ns += part;
+        SIDE_ENTRY(arena, device->by_kernel, index)->unread_ns[slice] += part;
     }
 }
 
 static void sweep(struct gpu_use *use, struct arena *arena, struct device_use *device,
                   uint64_t until)
 {
-    while (device->running_count && device->swept < until) {
-        uint64_t next = until;
+    while (device->swept < until &&
+           (device->running_count || device->swept < device->copying_until)) {
+        uint64_t slice = smaller(since(device->last_reading, device->swept) / PERIOD_SLICE_NS,
+                                 PERIOD_SLICES - 1);
+        uint64_t next = device->running_count ? until : smaller(until, device->copying_until);
 
+        if (slice < PERIOD_SLICES - 1)
+            next = smaller(next, device->last_reading + (slice + 1) * PERIOD_SLICE_NS);
         for (size_t i = 0; i < device->running_count; i++)
             next = smaller(next, device->running[i].end);
-        share_out(use, arena, device, since(device->swept, next));
+        share_out(use, arena, device, slice, since(device->swept, next));
         device->swept = larger(device->swept, next);
         for (size_t i = device->running_count; i-- > 0;)
             if (device->running[i].end <= next)
                 device->running[i] = device->running[--device->running_count];
     }
-    device->all.unread_ns += since(device->swept, smaller(until, device->copying_until));
     device->swept = larger(device->swept, until);
 }
 
@@ -119,39 +123,8 @@ static void add_mix(struct gpu_use *use, struct replay *replay, struct device_us
     keep(use, &replay->arena, &mix);
 }
 
-/* Of the work in the `ns` before a reading, what it misses if it is half a period late. */
-static uint64_t next_tail_ns(const struct unsettled *time, uint64_t ns)
-{
-    return scaled(time->unread_ns, smaller(ns, GAUGE_PERIOD_NS / 2), ns);
-}
-
-/* These three are for one kernel or for all work. `ns` is the time since the last reading. */
-static uint64_t begin_stretch(struct unsettled *time, uint64_t ns)
-{
-    (void)ns;
-    time->head_ns = time->tail_ns;
-    return time->ns = 0;
-}
-
-static uint64_t change_in_tail(struct unsettled *time, uint64_t ns)
-{
-    return distance(time->tail_ns, next_tail_ns(time, ns));
-}
-
-/* Returns the difference between the stretch's ends. */
-static uint64_t extend_stretch(struct unsettled *time, uint64_t ns)
-{
-    uint64_t tail_ns = next_tail_ns(time, ns);
-
-    time->ns += time->tail_ns + time->unread_ns - tail_ns;
-    time->tail_ns = tail_ns;
-    time->unread_ns = 0;
-    return distance(time->head_ns, tail_ns);
-}
-
 /* Half the results' sum: what one kernel loses shows again in another, or in all work. */
-static uint64_t for_all(struct device_use *device, uint64_t (*step)(struct unsettled *, uint64_t),
-                        uint64_t ns)
+static uint64_t for_all(struct device_use *device, unsettled_step *step, uint64_t ns)
 {
     uint64_t sum = step(&device->all, ns);
 
@@ -162,7 +135,7 @@ static uint64_t for_all(struct device_use *device, uint64_t (*step)(struct unset
 
 static void begin_anew(struct device_use *device)
 {
-    for_all(device, begin_stretch, 0);
+    for_all(device, unsettled_begin, 0);
     memset(device->stretch_peak_ns, 0, sizeof device->stretch_peak_ns);
 }
 
@@ -177,11 +150,12 @@ static void add_reading(struct gpu_use *use, struct replay *replay, struct devic
         read->integer, read->multiprocessors,           read->occupancy};
 
     /* Steady work is worth more by itself than as the end of a change. */
-    if (for_all(device, change_in_tail, read->duration) <= device->all.unread_ns / DOUBT)
+    if (for_all(device, unsettled_doubt_alone, read->duration) <=
+        unsettled_unread_ns(&device->all) / DOUBT)
         begin_anew(device);
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
         device->stretch_peak_ns[gauge] += scaled(read->duration, shares[gauge], WHOLE_GAUGE);
-    if (for_all(device, extend_stretch, read->duration) > device->all.ns / DOUBT)
+    if (for_all(device, unsettled_extend, read->duration) > device->all.ns / DOUBT)
         return;
     /* Counters that saw no multiprocessor at work are out of order. */
     if (device->all.ns >= LEAST_BUSY_NS && device->stretch_peak_ns[GAUGE_MULTIPROCESSORS])
@@ -202,7 +176,8 @@ static bool is_covered(const struct gpu_use *use, const struct replay *replay, s
 /* A container may hide other processes, but not the time for which they hold multiprocessors. */
 static bool has_strangers(const struct device_use *device, const struct record_gpu_use *read)
 {
-    uint64_t own_ns = device->last_busy_ns + device->all.unread_ns, slack_ns = read->duration / 4;
+    uint64_t own_ns = device->last_busy_ns + unsettled_unread_ns(&device->all),
+             slack_ns = read->duration / 4;
 
     return read->is_shared ||
            scaled(read->duration, read->multiprocessors, WHOLE_GAUGE) > own_ns + slack_ns;
@@ -217,14 +192,14 @@ static void on_use(struct gpu_use *use, struct replay *replay, const struct reco
 
     sweep(use, &replay->arena, device, read->time);
 
-    uint64_t busy_ns = device->all.unread_ns;
+    uint64_t busy_ns = unsettled_unread_ns(&device->all);
 
     if (follows && !has_strangers(device, read)) {
         add_reading(use, replay, device, read);
     } else {
         device->shared_ns += follows ? busy_ns : 0;
         device->had_strangers |= follows;
-        for_all(device, extend_stretch, larger(ns, 1));
+        for_all(device, unsettled_extend, larger(ns, 1));
         begin_anew(device);
     }
     device->is_tail_known = is_known && ns <= 3 * (uint64_t)GAUGE_PERIOD_NS;
@@ -296,12 +271,6 @@ static void carry_gauges(struct carry *carry, size_t field, uint64_t peak_ns[GAU
         CARRY(carry, sum, .value = &peak_ns[i]);
 }
 
-static void carry_unsettled(struct carry *carry, struct unsettled *time)
-{
-    CARRY(carry, unsettled, .unread_ns = &time->unread_ns, .tail_ns = &time->tail_ns,
-          .head_ns = &time->head_ns, .ns = &time->ns);
-}
-
 static void carry_device(struct carry *carry, struct device_use *device)
 {
     CARRY(carry, device_use, .busy_ns = &device->busy_ns, .shared_ns = &device->shared_ns,
@@ -323,9 +292,9 @@ static void carry_device(struct carry *carry, struct device_use *device)
         device->running_count = larger(device->running_count, i + 1);
     }
     carry_gauges(carry, SAVED(device_use.stretch_peak_ns), device->stretch_peak_ns);
-    CARRY_PART(carry, device_use.all, carry_unsettled(carry, &device->all));
+    CARRY_PART(carry, device_use.all, unsettled_carry(carry, &device->all));
     CARRY_TABLE(carry, device_use.by_kernel, device->by_kernel, time)
-        carry_unsettled(carry, time);
+        unsettled_carry(carry, time);
 }
 
 static void carry_mix(struct carry *carry, struct mix *mix)

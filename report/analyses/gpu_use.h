@@ -8,6 +8,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/analyses/unsettled.h"
 
 /* Each is a share of its peak. Digests hold these numbers: append, never reorder. */
 enum gauge {
@@ -40,14 +41,6 @@ struct kernel_use {
     uint64_t ns;
     uint64_t beside_ns;   /* of that, while another kernel ran */
     uint64_t measured_ns; /* of that, in stretches that count */
-};
-
-/* The time of one kernel, or of all work, that is not yet in a mix. */
-struct unsettled {
-    uint64_t unread_ns; /* since the last reading */
-    uint64_t tail_ns;   /* before it, and taken to have come too late for it */
-    uint64_t head_ns;   /* the same, of the reading before the stretch */
-    uint64_t ns;        /* in the stretch */
 };
 
 struct device_use {

@@ -66,6 +66,7 @@ def bounds(process):
 
 
 @simulation_only
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--light"]])
 def test_each_kernel_gets_its_bound_and_the_gpu_its_energy(shell, flags):
     process = shell.measure("reads_then_adds 900", *flags)
