@@ -132,12 +132,17 @@ static void on_work(struct waits *waits, struct replay *replay, const struct gpu
     wait->line = NULL;
 }
 
+bool waits_follows_call(const struct record_call *call)
+{
+    return api_can_wait(call->api) &&
+           (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS);
+}
+
 static void on_call(struct waits *waits, struct replay *replay, const struct record_call *call)
 {
     const struct stack *stack = replay_stack(replay, call->stack);
 
-    if (api_can_wait(call->api) &&
-        (call->api != API_MEMCPY_ASYNC || call->duration > LONGEST_QUEUING_NS))
+    if (waits_follows_call(call))
         open_wait(waits, replay,
                   (struct open_wait){.start = call->time,
                                      .end = call->time + call->duration,

@@ -49,6 +49,9 @@ struct waits {
     uint64_t stall_ns; /* less what another GPU has already charged to the same wait */
 };
 
+/* Whether the call may have waited. */
+bool waits_follows_call(const struct record_call *call);
+
 /* Whether the free may have waited. If not, all of its time is the allocator's. */
 static inline bool waits_follows_free(const struct record_free *record)
 {

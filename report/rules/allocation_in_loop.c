@@ -31,7 +31,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         if (repeats < FEWEST_ROUNDS || used->frees < used->peak_blocks * ROUNDS_PER_BLOCK ||
             used->api == API_MALLOC_ASYNC ||
             !rule_matters(model, saving, site->line->location.through ? 0 : 1) ||
-            verdict_gives_way(verdict, site->line) ||
+            verdict_gives_way(verdict, site->line) || verdict_explains(verdict, site->line) ||
             (site->line->location.is_framework && !frame_is_users(site->line->location.frame)))
             continue;
         verdict_add(

@@ -80,7 +80,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         }
     }
 
-    if (!worst || launches < FEWEST || idle < work / 2 || !rule_idle_matters(model, idle, 5))
+    if (!worst || launches < FEWEST || idle < work / 2 || !rule_idle_matters(model, idle, 5) ||
+        verdict_largest_saving(verdict, verdict->applying->gives_way_to) >= idle / 2)
         return;
 
     const struct stack *stack = kernel_times_of(&model->kernels, worst)->main_stack;

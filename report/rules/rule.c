@@ -34,3 +34,25 @@ uint64_t rule_copy_cost(const struct model *model, const struct line *line,
     return scaled(copies.ns, bytes, copies.bytes) +
            scaled(*SIDE_READ(model->account.by_line, line->index), bytes, both_ways);
 }
+
+/* A copy takes one direction of the bus, so copies can only overlap kernels and each other. */
+uint64_t rule_packed_ns(const struct model *model, const struct gpu_work *work)
+{
+    if (!work->shape)
+        return work->duration / 2;
+
+    const struct record_shape *shape = work->shape->record;
+    const struct record_device *device = catalog_device(&model->replay->catalog, work->device);
+    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
+
+    return blocks && blocks < device->multiprocessors
+               ? scaled(work->duration, blocks, device->multiprocessors)
+               : work->duration;
+}
+
+bool rule_variable_is(const struct model *model, const char *name, const char *value)
+{
+    const char *recorded = catalog_variable(&model->replay->catalog, name);
+
+    return recorded && strcmp(recorded, value) == 0;
+}

@@ -45,21 +45,6 @@ static void close_batch(struct chaining *total, const struct batch *batch, uint6
     total->streams = larger(total->streams, batch->count - 1);
 }
 
-/* A copy takes one direction of the bus, so copies can only overlap kernels and each other. */
-static uint64_t packed_ns(const struct model *model, const struct gpu_work *work)
-{
-    if (!work->shape)
-        return work->duration / 2;
-
-    const struct record_shape *shape = work->shape->record;
-    const struct record_device *device = catalog_device(&model->replay->catalog, work->device);
-    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
-
-    return blocks && blocks < device->multiprocessors
-               ? scaled(work->duration, blocks, device->multiprocessors)
-               : work->duration;
-}
-
 static void add_to_stream(struct batch *batch, const struct gpu_work *work)
 {
     size_t i = 0;
@@ -97,7 +82,7 @@ static void on_work(struct serialized_streams_tally *tally, const struct model *
         batch->stream_waits = tally->stream_waits;
     }
     batch->busy_ns += since(larger(free_at, work->start), work->start + work->duration);
-    batch->packed_ns += packed_ns(model, work);
+    batch->packed_ns += rule_packed_ns(model, work);
     add_to_stream(batch, work);
     if (is_legacy && !batch->was_legacy) {
         batch->was_held = was_held && batch->count > 1;

@@ -13,7 +13,10 @@ static void find_jit(struct verdict *verdict, const struct model *model,
     const struct record_device *device = catalog_device(&model->replay->catalog, 0);
     unsigned architecture = (unsigned)(device->major * 10 + device->minor);
 
-    if (!matters(model, startup->needless_jit_ns))
+    /* With either of these, it is debug-setting's. */
+    if (!matters(model, startup->needless_jit_ns) ||
+        rule_variable_is(model, "CUDA_FORCE_PTX_JIT", "1") ||
+        rule_variable_is(model, "CUDA_CACHE_DISABLE", "1"))
         return;
     verdict_add(
         verdict,

@@ -58,6 +58,10 @@ class Trace:
     def string(self, text: str | bytes) -> int:
         return self.define("string", text.encode() if isinstance(text, str) else text)
 
+    def variable(self, name: str, value: str) -> None:
+        fields = {"name": self.string(name), "value": self.string(value)}
+        self.definitions.append(record("variable", **fields))
+
     def frame(self, function, line: int, file="/src/solver.cu", module="/opt/solver") -> bytes:
         symbol = {
             "module": 1 + self.define("module", path=self.string(module)),
@@ -101,7 +105,8 @@ class Trace:
         self.timed(what, ns, queue=queue, correlation=len(self.events), path=self.path, **fields)
 
     def kernel(self, name="relax", ns=100 * US, device=0, stream=7, label="", **fields) -> None:
-        size = {"gx": 4096, "gy": 1, "gz": 1, "bx": 256, "by": 1, "bz": 1, "registers": 32}
+        blocks = fields.pop("grid", 4096)
+        size = {"gx": blocks, "gy": 1, "gz": 1, "bx": 256, "by": 1, "bz": 1, "registers": 32}
         size |= {"label": self.string(label)} if label else {}
         size |= {"local": fields.pop("local_bytes")} if "local_bytes" in fields else {}
         shape = self.define("shape", name=self.string(name), **size)

@@ -174,7 +174,7 @@ def test_so_they_are_for_a_recorded_run(cuprof, name):
     size = len(plain) - HEADER_SIZE
     kept = KeptFile(cuprof, plain, size + 200)
     # Records of an unknown type fill the log, once it has all those that came late.
-    kept.records += [frame(29, [], bytes(95))] * 5
+    kept.records += [frame(23, [], bytes(95))] * 5
     assert comparable(cuprof, kept.write()) == comparable(cuprof, FIXTURES / name)
     assert kept.word(DIGESTS)
 

@@ -46,7 +46,7 @@ def newest_digest(kept):
 
 def live_trace(cuprof, plain, digest, later):
     """A trace under --keep that has this digest, and room for as much again as `later`."""
-    filler = frame(29, [], bytes(995)) * (len(later) // 1000 + 2)
+    filler = frame(23, [], bytes(995)) * (len(later) // 1000 + 2)
     kept = KeptFile(cuprof, with_records(plain, later + filler), len(later + filler))
     packed = state.compress(digest.records())
     os.pwrite(kept.fd, struct.pack("<Q", len(packed)) + packed, slot_of(kept, 0))

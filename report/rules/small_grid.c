@@ -1,0 +1,204 @@
+#include "report/rules/kernel_stacks.h"
+#include "report/rules/rule.h"
+#include "report/symbols/kernel_owners.h"
+
+#include <string.h>
+
+enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
+
+/* A shorter kernel is mostly its own start and end, which more blocks would not shorten. */
+#define SHORTEST_NS (40 * NS_PER_US)
+#define SPREAD_FLOOR_NS (4 * NS_PER_US)
+/* A kernel that runs once may be there to warm the GPU up. */
+#define SHORTEST_ONCE_NS (200 * NS_PER_MS)
+/* Work that is launched this soon after a kernel's end was waiting for it. */
+#define TURNAROUND_NS (30 * NS_PER_US)
+
+/* A kernel's long launches with few blocks. */
+struct small_launches {
+    uint64_t shared_ns; /* of those beside which other work ran, which count for nothing else */
+    uint64_t count, ns;
+    uint64_t spread_ns;  /* what they would take on every multiprocessor, at the same pace on each */
+    uint64_t awaited_ns; /* the part of their time for which later work was held up */
+
+    /* Of the longest. */
+    uint64_t longest_ns, blocks, threads, device;
+    const struct stack *stack;
+};
+
+/* Whether a launch ran alone, and was waited for, shows only at its GPU's next work. */
+struct latest_launch {
+    const struct kernel *kernel; /* NULL if the latest work was no such launch */
+    const struct stack *stack;
+    uint64_t duration, end, blocks, threads;
+};
+
+struct small_grid_tally {
+    SIDE_TABLE(struct small_launches) by_kernel;
+    SIDE_TABLE(struct latest_launch) by_device;
+};
+
+static uint64_t multiprocessors_of(const struct model *model, uint64_t device)
+{
+    return catalog_device(&model->replay->catalog, device)->multiprocessors;
+}
+
+static void add_alone(struct small_launches *small, const struct model *model,
+                      const struct latest_launch *launch, uint64_t device, uint64_t awaited_ns)
+{
+    uint64_t spread_ns = SPREAD_FLOOR_NS +
+                         scaled(launch->duration, launch->blocks, multiprocessors_of(model, device));
+
+    small->count++;
+    small->ns += launch->duration;
+    small->spread_ns += spread_ns;
+    small->awaited_ns += smaller(awaited_ns, since(spread_ns, launch->duration));
+    if (launch->duration <= small->longest_ns)
+        return;
+    small->longest_ns = launch->duration;
+    small->blocks = launch->blocks;
+    small->threads = launch->threads;
+    small->device = device;
+    small->stack = launch->stack;
+}
+
+/* A kernel that ends while the host is busy with other things has held nothing up. */
+static uint64_t awaited_by(const struct model *model, const struct gpu_work *next, uint64_t end)
+{
+    const struct finished_wait *wait = &model->waits.preceding;
+
+    if (next->launched < end)
+        return end - next->launched;
+    if (wait->line && wait->end >= end)
+        return since(since(wait->duration, wait->end), end);
+    return next->gap <= TURNAROUND_NS ? UINT64_MAX : 0;
+}
+
+static void observe(void *state, const struct model *model, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
+    struct arena *arena = &model->replay->arena;
+    struct small_grid_tally *tally = state;
+
+    if (!event->counts)
+        return;
+
+    struct latest_launch *latest = SIDE_ENTRY(arena, tally->by_device, work->device);
+
+    if (latest->kernel) {
+        struct small_launches *small = SIDE_ENTRY(arena, tally->by_kernel, latest->kernel->index);
+
+        if (work->start + latest->duration / 10 < latest->end)
+            small->shared_ns += latest->duration;
+        else
+            add_alone(small, model, latest, work->device, awaited_by(model, work, latest->end));
+        latest->kernel = NULL;
+    }
+    if (!work->shape || work->duration < SHORTEST_NS || (work->flags & WORK_HAS_CHILDREN))
+        return;
+
+    const struct record_shape *shape = work->shape->record;
+    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
+
+    if (!blocks || blocks >= multiprocessors_of(model, work->device) / 2)
+        return;
+    if (work->start + work->duration / 10 < work->before.busy_until)
+        SIDE_ENTRY(arena, tally->by_kernel, work->shape->kernel->index)->shared_ns += work->duration;
+    else
+        *latest = (struct latest_launch){work->shape->kernel,
+                                         replay_stack(model->replay, work->stack),
+                                         work->duration,
+                                         work->start + work->duration,
+                                         blocks,
+                                         shape->block[0] * shape->block[1] * shape->block[2]};
+}
+
+/* A library or framework chooses its own grids, but these leave the choice to their user. */
+static bool user_chooses_grid(const struct location *location)
+{
+    static const char *const models[] = {"Kokkos::", "OpenACC", "OpenMP", "Triton"};
+    const char *through = location->through;
+
+    for (size_t i = 0; through && i < COUNT_OF(models); i++)
+        if (strncmp(through, models[i], strlen(models[i])) == 0)
+            through = NULL;
+    return location->frame && !location->library && !through;
+}
+
+static void judge(struct verdict *verdict, const struct model *model, const struct kernel *kernel,
+                  const struct small_launches *small)
+{
+    const struct stack *stack = small->stack;
+    uint64_t multiprocessors = multiprocessors_of(model, small->device);
+    uint64_t saving = small->awaited_ns;
+    bool is_once = small->count < FEWEST;
+
+    if (!small->count || small->shared_ns > small->ns / 3)
+        return;
+    if (!stack->frames.count)
+        stack = kernel_launch_stack(model, kernel);
+    if (!user_chooses_grid(&stack->line->location) || kernel_owners_communicates(kernel->name) ||
+        !rule_matters(model, saving, is_once ? ONCE_PERCENT : PERCENT) ||
+        (is_once && saving < SHORTEST_ONCE_NS) ||
+        verdict_largest_saving(verdict, verdict->applying->gives_way_to) >= saving / 2)
+        return;
+    verdict_add(
+        verdict,
+        (struct finding){
+            .stack = stack,
+            .count = small->count,
+            .has_saving = true,
+            .saving_ns = saving,
+            .title = SAY("%s leaves %s of %s multiprocessors empty, for %s a launch",
+                         kernel->short_name, COUNT(since(small->blocks, multiprocessors)),
+                         COUNT(multiprocessors), TIME(small->ns / small->count)),
+            .evidence = SAY("%s block%s of %s thread%s, with nothing beside %s, launched in %s",
+                            COUNT(small->blocks), PLURAL(small->blocks), COUNT(small->threads),
+                            PLURAL(small->threads), small->blocks == 1 ? "it" : "them",
+                            stack->line->label),
+            .advice = SAY("Divide the work among %s blocks or more, splitting each thread's loop "
+                          "if need be, or run independent launches side by side on streams. A sum "
+                          "that is split rounds differently.",
+                          COUNT(2 * multiprocessors)),
+        });
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *state)
+{
+    const struct small_grid_tally *tally = state;
+
+    VEC_EACH(each, model->replay->kernels.list) {
+        struct small_launches small = *SIDE_READ(tally->by_kernel, (*each)->index);
+
+        for (size_t device = 0; device < tally->by_device.count; device++) {
+            const struct latest_launch *last = SIDE_READ(tally->by_device, device);
+
+            if (last->kernel == *each)
+                add_alone(&small, model, last, device, UINT64_MAX);
+        }
+        judge(verdict, model, *each, &small);
+    }
+}
+
+static void carry_tally(struct carry *carry, void *state)
+{
+    struct small_grid_tally *tally = state;
+
+    CARRY_TABLE(carry, small_grid.by_kernel, tally->by_kernel, small) {
+        CARRY(carry, small_launches, .shared_ns = &small->shared_ns, .count = &small->count,
+              .ns = &small->ns, .spread_ns = &small->spread_ns, .awaited_ns = &small->awaited_ns,
+              .longest_ns = &small->longest_ns, .blocks = &small->blocks,
+              .threads = &small->threads, .device = &small->device, .stack = &small->stack);
+        carry_check(carry, small->stack || !small->count);
+    }
+    CARRY_TABLE(carry, small_grid.by_device, tally->by_device, latest) {
+        CARRY(carry, latest_launch, .kernel = &latest->kernel, .stack = &latest->stack,
+              .duration = &latest->duration, .end = &latest->end, .blocks = &latest->blocks,
+              .threads = &latest->threads);
+        carry_check(carry, !latest->kernel || (latest->stack && latest->duration));
+    }
+}
+
+const struct rule small_grid_rule = {
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY), .observe = observe,
+    .tally_size = sizeof(struct small_grid_tally), .carry = carry_tally};
