@@ -2,6 +2,7 @@
 
 #include "report/runs/cost_notes.h"
 #include "report/runs/debug_info.h"
+#include "report/runs/gpu_notes.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -269,6 +270,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
     note_abandoned(verdict, model);
     VEC_EACH(note, model->replay->recorded_notes)
         note_recorded(verdict, model, note);
+    gpu_notes_write(verdict, model);
     cost_notes_write(verdict, model);
     note_samples(verdict, model);
     note_failure(verdict, model);

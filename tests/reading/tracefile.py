@@ -20,9 +20,15 @@ RECORDS = {
     ),
     "queue": (6, "id device context stream thread"),
     "path": (7, "id parent name has_domain"),
-    "instruction": (8, "id function offset file line line_table"),
+    "instruction": (8, "id function offset file line line_table code"),
     "line_table": (9, "id previous code_size"),
     "arguments": (13, "id name gx gy gz bx by bz"),
+    "bytes": (10, "id previous"),
+    "code": (
+        11,
+        "id name cubin architecture flags registers local_bytes text attributes line_table",
+    ),
+    "kernel_code": (12, "id name registers code"),
     "source_line": (16, "id file line"),
     "device": (
         24,
@@ -71,6 +77,15 @@ RECORDS = {
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
     "limit": (61, "time kind value former device context stack is_automatic"),
+    "gpu_use": (
+        62,
+        "time duration device is_shared memory tensor fp64 fp32 fp16 integer multiprocessors"
+        " occupancy",
+    ),
+    "gpu_power": (
+        63,
+        "time duration device is_shared has_energy millijoules megahertz top_megahertz reasons",
+    ),
 }
 
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
@@ -92,14 +107,14 @@ State = IntEnum("State", "RUNNING SLEEPING ON_LOCK ON_FILE ON_PEER BLOCKED", sta
 Note = IntEnum(
     "Note",
     "OTHER NO_GPU_ACTIVITY NO_UVM STEPPED_ASIDE NO_SAMPLING SLOW_STACKS GRAPH_MEMORY GPU_FAULT"
-    " NO_HOST_SAMPLES STREAMS_MERGED",
+    " NO_HOST_SAMPLES STREAMS_MERGED NO_GAUGES",
     start=0,
 )
 Limit = IntEnum("Limit", "STACK PRINTF HEAP", start=0)
 PoolEvent = IntEnum("PoolEvent", "EVICTED EXPIRED TRIMMED DROPPED RETRIED RENEWED", start=0)
 Ending = IntEnum("Ending", "UNKNOWN EXIT SIGNAL", start=0)
 Option = IntFlag("Option", "DEEP SIMULATED WHOLE_GRAPHS STARTS_PAUSED")
-Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES HOST ALL_CALLS")
+Measured = IntFlag("Measured", "STACKS UVM GPU CALLS SAMPLES HOST ALL_CALLS GAUGES")
 Block = IntFlag("Block", "POOLED HIT KEPT OUTSIDE IN_GRAPH")
 Work = IntFlag("Work", "IN_GRAPH WHOLE_GRAPH ON_LEGACY_STREAM HAS_CHILDREN")
 SpanFlag = IntFlag("SpanFlag", "EAGER SOURCE AT_EXIT")
