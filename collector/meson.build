@@ -24,5 +24,6 @@ collector_sources = recording_sources + code_sources + stack_sources + origins_s
   'cupti/sampling.c', 'cupti/subscriber.c', 'flusher.c', 'host/blocked.c', 'host/candidate.c',
   'host/kernel_version.c', 'host/last_thread.c', 'host/pace.c', 'host/perf.c', 'host/sampler.c',
   'host/signal_stack.c', 'host/spare.c', 'host/timer.c', 'host/walk.c', 'host/watched.c',
+  'nvml/gauges.c', 'nvml/gpu_reader.c', 'nvml/library.c',
   'sample_sources.c',
 )

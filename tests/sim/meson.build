@@ -12,6 +12,9 @@ sim_cupti = shared_library(
   'cupti/sampling.c',
   soversion: cuda_major.to_string(), include_directories: root, c_args: cuda_args,
   dependencies: threads, link_with: sim_cuda, link_args: '-Wl,-Bsymbolic')
+sim_nvml = shared_library(
+  'nvidia-ml', 'nvml/nvml.c', soversion: '1', include_directories: root, c_args: cuda_args,
+  dependencies: [threads, cc.find_library('m')], link_with: sim_cuda)
 
 # Not link_with, which would add a run path: these programs must find the real driver by default.
 link_driver = ['-L' + meson.current_build_dir(), '-l:libcuda.so.1']
