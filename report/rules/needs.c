@@ -24,6 +24,14 @@ static bool has_managed_memory(const struct model *model)
     return false;
 }
 
+static bool has_unknown_gpu(const struct replay *replay)
+{
+    VEC_EACH(device, replay->timelines.used)
+        if (peaks_of_gpu(&replay->catalog, *device).memory_bytes <= 0)
+            return true;
+    return false;
+}
+
 static const char *unless(bool is_met, const char *why)
 {
     return is_met ? NULL : why;
@@ -66,6 +74,12 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         if (!replay_is_complete(replay))
             return PARTIAL;
         return unless(!replay->header.progress.ending_code, "failed before it had done its work");
+    case NEED_PRODUCTS:
+        if (!replay_measured(replay, MEASURED_PRODUCTS))
+            return NOT_RECORDED;
+        return unless(!has_unknown_gpu(replay), "ran on a GPU whose peaks are not known");
+    case NEED_ALL_PRODUCTS:
+        return unless(!has_note(replay, NOTE_PRODUCTS_MISSING), "has unseen products in graphs");
     default:
         return NULL;
     }
@@ -89,7 +103,7 @@ static const char *why_not_offered(const struct model *model, enum need need)
 {
     enum {
         SINCE_FORMAT_2 = NEED_COPY_CONTENTS | NEED_HOST_SAMPLES | NEED_ALL_CALLS,
-        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING,
+        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING | NEED_PRODUCTS,
     };
     const struct replay *replay = model->replay;
 
@@ -101,6 +115,11 @@ static const char *why_not_offered(const struct model *model, enum need need)
         return "needs level 2";
     if ((need & SINCE_FORMAT_2) && replay->header.identity.version < 2)
         return "not in this trace's format";
+    if (need == NEED_PRODUCTS)
+        return replay_measured(replay, MEASURED_PRODUCTS) ? "this GPU's peaks are not known"
+                                                          : "not in this trace's format";
+    if (need == NEED_ALL_PRODUCTS)
+        return "not inside these graphs";
     if (need == NEED_HOST_SAMPLES && has_option(replay, TRACE_NO_HOST))
         return "not with --no-host";
     if (need == NEED_COMPILING && replay_measured(replay, MEASURED_BY_EVENTS))

@@ -25,6 +25,7 @@ struct rule {
 
     /* Describes the tally for --keep. Without it, the rule cannot judge a run that has a digest. */
     void (*carry)(struct carry *carry, void *tally);
+    unsigned measured; /* if not 0, a run which did not measure this has nothing to carry */
 };
 
 #define SAY(...) arena_format(&model->replay->arena, __VA_ARGS__)

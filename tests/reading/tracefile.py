@@ -29,6 +29,7 @@ RECORDS = {
         "id name cubin architecture flags registers local_bytes text attributes line_table",
     ),
     "kernel_code": (12, "id name registers code"),
+    "product": (14, "id call shape kind input output math m n k batch alignment operations bytes"),
     "source_line": (16, "id file line"),
     "device": (
         24,
@@ -50,7 +51,10 @@ RECORDS = {
     "pool": (36, "time event memory bytes duration device cold_duration"),
     "name": (37, "time address name"),
     "memory_info": (38, "time device used total idle stream_pools"),
-    "kernel": (39, "time duration shape queue correlation lead path stack flags likely_stack"),
+    "kernel": (
+        39,
+        "time duration shape queue correlation lead path stack flags likely_stack product",
+    ),
     "copy": (
         40,
         "time duration bytes queue correlation lead direction host stack path count flags"

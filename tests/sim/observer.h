@@ -23,6 +23,7 @@ struct work {
     CUstream stream;
     uint64_t serial, ticket, start, end;
     uint32_t device, context, stream_id, correlation, graph;
+    uint64_t node; /* its id in a graph, which serves as its handle too */
     bool begins_graph, is_conditional;
 
     struct side target, source;
@@ -50,6 +51,7 @@ struct observer {
     uint64_t (*queued)(const struct work *work);
     void (*finished)(const struct work *work);
     void (*paged)(const struct paging *paging);
+    void (*node_made)(uint64_t node, uint64_t original); /* 0 unless it is a copy */
 };
 
 /* A GPU's time so far in kernels that only read their data, and in those that add to it. */
