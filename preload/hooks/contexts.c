@@ -6,6 +6,7 @@
 
 #include "collector/collector.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/variables.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/interlock.h"
 #include "preload/hooks/hooks.h"
@@ -25,6 +26,7 @@ static CUresult create(struct hooked_call *call, bool is_primary)
     if (result == CUDA_SUCCESS &&
         contexts_add(*(CUcontext *)call_pointer(call, 1),
                      (CUdevice)call_word(call, call->entry->options), is_primary)) {
+        variables_record_late();
         driver.loading_mode(&mode);
         collector_span(SPAN_CONTEXT, start, "context",
                        mode == CU_MODULE_EAGER_LOADING ? SPAN_EAGER : 0);

@@ -157,8 +157,10 @@ const struct record_device *catalog_device(const struct catalog *catalog, uint64
 
 const char *catalog_variable(const struct catalog *catalog, const char *name)
 {
+    const char *value = NULL;
+
     VEC_EACH(variable, catalog->variables)
         if (strcmp(catalog_string_or(catalog, variable->name, ""), name) == 0)
-            return catalog_string(catalog, variable->value);
-    return NULL;
+            value = catalog_string(catalog, variable->value);
+    return value;
 }

@@ -86,5 +86,6 @@ size_t catalog_frames(const struct stack_definition *stack, uint64_t frames[TRAC
 
 const struct record_device *catalog_device(const struct catalog *catalog, uint64_t ordinal);
 
-/* The value that an environment variable had at cuInit. NULL if it had none, or is not recorded. */
+/* The value that an environment variable had as CUDA started. NULL if it had none, or is not
+ * recorded. */
 const char *catalog_variable(const struct catalog *catalog, const char *name);

@@ -6,7 +6,7 @@
 struct debug_setting_tally {
     struct free_run run;
 
-    /* From the catalog, which has them before the first event. */
+    /* From the catalog, which has them before the first kernel. */
     bool has_looked, launches_block, has_one_connection;
 };
 
@@ -17,7 +17,7 @@ static void observe(void *state, const struct model *model, const struct event *
     if (!tally->has_looked) {
         tally->launches_block = rule_variable_is(model, "CUDA_LAUNCH_BLOCKING", "1");
         tally->has_one_connection = rule_variable_is(model, "CUDA_DEVICE_MAX_CONNECTIONS", "1");
-        tally->has_looked = true;
+        tally->has_looked = event->type == RECORD_KERNEL;
     }
     if (tally->launches_block || tally->has_one_connection)
         free_run_observe(&tally->run, model, event, tally->launches_block);
@@ -67,8 +67,9 @@ static void find_compiling(struct verdict *verdict, const struct model *model)
                     .happens_once = true,
                     .has_saving = true,
                     .saving_ns = saving,
-                    .title = is_forced ? "CUDA_FORCE_PTX_JIT=1 makes the driver compile every kernel"
-                                       : "CUDA_CACHE_DISABLE=1 makes every run compile its PTX again",
+                    .title = is_forced
+                                 ? "CUDA_FORCE_PTX_JIT=1 makes the driver compile every kernel"
+                                 : "CUDA_CACHE_DISABLE=1 makes every run compile its PTX again",
                     .evidence = SAY("the driver compiled for %s", TIME(saving)),
                     .advice = is_forced ? "Unset CUDA_FORCE_PTX_JIT, so that the driver uses the "
                                           "machine code in the binary."
@@ -100,17 +101,17 @@ static void find_no_cache(struct verdict *verdict, const struct model *model, co
         return;
     VEC_EACH(line, lines)
         verdict_explain(verdict, *line);
-    verdict_add(verdict,
-                (struct finding){
-                    .count = frees,
-                    .has_saving = true,
-                    .saving_ns = saving,
-                    .title = SAY("%s=%s turns off %s's cache of GPU memory", variable,
-                                 catalog_variable(&model->replay->catalog, variable), framework),
-                    .evidence = SAY("%s blocks were taken from the driver and given back",
-                                    COUNT(frees)),
-                    .advice = SAY("Unset %s: it only helps to find memory errors.", variable),
-                });
+    verdict_add(
+        verdict,
+        (struct finding){
+            .count = frees,
+            .has_saving = true,
+            .saving_ns = saving,
+            .title = SAY("%s=%s turns off %s's cache of GPU memory", variable,
+                         catalog_variable(&model->replay->catalog, variable), framework),
+            .evidence = SAY("%s blocks were taken from the driver and given back", COUNT(frees)),
+            .advice = SAY("Unset %s: it only helps to find memory errors.", variable),
+        });
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
@@ -135,5 +136,5 @@ static void carry_tally(struct carry *carry, void *state)
 }
 
 const struct rule debug_setting_rule = {
-    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) | ON(RECORD_FREE), .observe = observe,
-    .tally_size = sizeof(struct debug_setting_tally), .carry = carry_tally};
+    apply, .types = ON(RECORD_KERNEL) | ON(RECORD_COPY) | ON(RECORD_CALL) | ON(RECORD_FREE),
+    .observe = observe, .tally_size = sizeof(struct debug_setting_tally), .carry = carry_tally};

@@ -13,13 +13,14 @@ enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
 #define SHORTEST_ONCE_NS (200 * NS_PER_MS)
 /* Work that is launched this soon after a kernel's end was waiting for it. */
 #define TURNAROUND_NS (30 * NS_PER_US)
+/* What a kernel that only streams data reaches of the memory's peak. */
+#define BEST_MEMORY_SHARE 0.9
 
 /* A kernel's long launches with few blocks. */
 struct small_launches {
     uint64_t shared_ns; /* of those beside which other work ran, which count for nothing else */
     uint64_t count, ns;
-    uint64_t spread_ns;  /* what they would take on every multiprocessor, at the same pace on each */
-    uint64_t awaited_ns; /* the part of their time for which later work was held up */
+    uint64_t awaited_ns; /* what spreading them would save of the time that later work waited */
 
     /* Of the longest. */
     uint64_t longest_ns, blocks, threads, device;
@@ -46,12 +47,12 @@ static uint64_t multiprocessors_of(const struct model *model, uint64_t device)
 static void add_alone(struct small_launches *small, const struct model *model,
                       const struct latest_launch *launch, uint64_t device, uint64_t awaited_ns)
 {
-    uint64_t spread_ns = SPREAD_FLOOR_NS +
-                         scaled(launch->duration, launch->blocks, multiprocessors_of(model, device));
+    /* On every multiprocessor, at the same pace on each. */
+    uint64_t spread_ns = SPREAD_FLOOR_NS + scaled(launch->duration, launch->blocks,
+                                                  multiprocessors_of(model, device));
 
     small->count++;
     small->ns += launch->duration;
-    small->spread_ns += spread_ns;
     small->awaited_ns += smaller(awaited_ns, since(spread_ns, launch->duration));
     if (launch->duration <= small->longest_ns)
         return;
@@ -103,7 +104,8 @@ static void observe(void *state, const struct model *model, const struct event *
     if (!blocks || blocks >= multiprocessors_of(model, work->device) / 2)
         return;
     if (work->start + work->duration / 10 < work->before.busy_until)
-        SIDE_ENTRY(arena, tally->by_kernel, work->shape->kernel->index)->shared_ns += work->duration;
+        SIDE_ENTRY(arena, tally->by_kernel, work->shape->kernel->index)->shared_ns +=
+            work->duration;
     else
         *latest = (struct latest_launch){work->shape->kernel,
                                          replay_stack(model->replay, work->stack),
@@ -125,12 +127,22 @@ static bool user_chooses_grid(const struct location *location)
     return location->frame && !location->library && !through;
 }
 
+/* All multiprocessors share the memory, and a few can take much of its speed. */
+static uint64_t room_in_memory_ns(const struct model *model, const struct kernel *kernel,
+                                  uint64_t ns)
+{
+    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
+    double share = judgement->basis == BASIS_KERNEL ? judgement->share[GAUGE_MEMORY] : 0;
+
+    return since((uint64_t)((double)ns * share / BEST_MEMORY_SHARE), ns);
+}
+
 static void judge(struct verdict *verdict, const struct model *model, const struct kernel *kernel,
                   const struct small_launches *small)
 {
     const struct stack *stack = small->stack;
     uint64_t multiprocessors = multiprocessors_of(model, small->device);
-    uint64_t saving = small->awaited_ns;
+    uint64_t saving = smaller(small->awaited_ns, room_in_memory_ns(model, kernel, small->ns));
     bool is_once = small->count < FEWEST;
 
     if (!small->count || small->shared_ns > small->ns / 3)
@@ -146,16 +158,17 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
         verdict,
         (struct finding){
             .stack = stack,
+            .kernel = kernel,
             .count = small->count,
             .has_saving = true,
             .saving_ns = saving,
             .title = SAY("%s leaves %s of %s multiprocessors empty, for %s a launch",
                          kernel->short_name, COUNT(since(small->blocks, multiprocessors)),
                          COUNT(multiprocessors), TIME(small->ns / small->count)),
-            .evidence = SAY("%s block%s of %s thread%s, with nothing beside %s, launched in %s",
-                            COUNT(small->blocks), PLURAL(small->blocks), COUNT(small->threads),
-                            PLURAL(small->threads), small->blocks == 1 ? "it" : "them",
-                            stack->line->label),
+            .evidence =
+                SAY("%s block%s of %s thread%s, with nothing beside %s, launched in %s",
+                    COUNT(small->blocks), PLURAL(small->blocks), COUNT(small->threads),
+                    PLURAL(small->threads), small->blocks == 1 ? "it" : "them", stack->line->label),
             .advice = SAY("Divide the work among %s blocks or more, splitting each thread's loop "
                           "if need be, or run independent launches side by side on streams. A sum "
                           "that is split rounds differently.",
@@ -186,9 +199,9 @@ static void carry_tally(struct carry *carry, void *state)
 
     CARRY_TABLE(carry, small_grid.by_kernel, tally->by_kernel, small) {
         CARRY(carry, small_launches, .shared_ns = &small->shared_ns, .count = &small->count,
-              .ns = &small->ns, .spread_ns = &small->spread_ns, .awaited_ns = &small->awaited_ns,
-              .longest_ns = &small->longest_ns, .blocks = &small->blocks,
-              .threads = &small->threads, .device = &small->device, .stack = &small->stack);
+              .ns = &small->ns, .awaited_ns = &small->awaited_ns, .longest_ns = &small->longest_ns,
+              .blocks = &small->blocks, .threads = &small->threads, .device = &small->device,
+              .stack = &small->stack);
         carry_check(carry, small->stack || !small->count);
     }
     CARRY_TABLE(carry, small_grid.by_device, tally->by_device, latest) {

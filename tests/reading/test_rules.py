@@ -30,6 +30,7 @@ CASES = {
 }
 
 JOB_RULES = ["straggler"]  # in test_job_findings.py
+IN_FILES_OF_THEIR_OWN = ["debug-setting", "small-grid"]
 
 NEAR_MISSES = {
     "out-of-memory-another-error": lambda: s.out_of_memory(error=1),
@@ -99,7 +100,7 @@ def test_a_near_miss_does_not_fire(cuprof, name):
 def test_every_rule_has_a_case_and_a_near_miss(cuprof):
     refusal = cuprof.run("report", "--fail-on=?", status=2).stderr
     rules = refusal.partition("expected any, ")[2].replace(" or ", ", ").strip().split(", ")
-    assert sorted(rules) == sorted([*CASES, *JOB_RULES])
+    assert sorted(rules) == sorted([*CASES, *JOB_RULES, *IN_FILES_OF_THEIR_OWN])
     assert all(any(name.startswith(rule) for name in NEAR_MISSES) for rule in CASES)
 
 
