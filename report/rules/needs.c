@@ -53,6 +53,8 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         return unless(replay_measured(replay, MEASURED_CALLS), NOT_RECORDED);
     case NEED_ALL_CALLS:
         return unless(replay_measured(replay, MEASURED_ALL_CALLS), NOT_RECORDED);
+    case NEED_FORMAT_3:
+        return unless(replay->header.identity.version >= 3, NOT_RECORDED);
     case NEED_UVM:
         return unless(replay_measured(replay, MEASURED_UVM), NOT_RECORDED);
     case NEED_GPU:
@@ -113,7 +115,7 @@ static const char *why_not_offered(const struct model *model, enum need need)
         return why_no_uvm(model);
     if ((need & FROM_LEVEL_2) && replay->header.identity.level < 2)
         return "needs level 2";
-    if ((need & SINCE_FORMAT_2) && replay->header.identity.version < 2)
+    if (need == NEED_FORMAT_3 || ((need & SINCE_FORMAT_2) && replay->header.identity.version < 2))
         return "not in this trace's format";
     if (need == NEED_PRODUCTS)
         return replay_measured(replay, MEASURED_PRODUCTS) ? "this GPU's peaks are not known"
