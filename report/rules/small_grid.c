@@ -1,8 +1,6 @@
+#include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/rules/rule.h"
-#include "report/symbols/kernel_owners.h"
-
-#include <string.h>
 
 enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
 
@@ -115,18 +113,6 @@ static void observe(void *state, const struct model *model, const struct event *
                                          shape->block[0] * shape->block[1] * shape->block[2]};
 }
 
-/* A library or framework chooses its own grids, but these leave the choice to their user. */
-static bool user_chooses_grid(const struct location *location)
-{
-    static const char *const models[] = {"Kokkos::", "OpenACC", "OpenMP", "Triton"};
-    const char *through = location->through;
-
-    for (size_t i = 0; through && i < COUNT_OF(models); i++)
-        if (strncmp(through, models[i], strlen(models[i])) == 0)
-            through = NULL;
-    return location->frame && !location->library && !through;
-}
-
 /* All multiprocessors share the memory, and a few can take much of its speed. */
 static uint64_t room_in_memory_ns(const struct model *model, const struct kernel *kernel,
                                   uint64_t ns)
@@ -149,7 +135,7 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
         return;
     if (!stack->frames.count)
         stack = kernel_launch_stack(model, kernel);
-    if (!user_chooses_grid(&stack->line->location) || kernel_owners_communicates(kernel->name) ||
+    if (!kernel_savings_is_users(model, kernel, NULL) ||
         !rule_matters(model, saving, is_once ? ONCE_PERCENT : PERCENT) ||
         (is_once && saving < SHORTEST_ONCE_NS) ||
         verdict_largest_saving(verdict, verdict->applying->gives_way_to) >= saving / 2)
