@@ -50,6 +50,21 @@ long abi_confining_syscall(long number, word w0, word w1, word w2, word w3, word
 extern long (*abi_next_syscall)(long number, ...);
 #pragma GCC visibility pop
 
+/*
+ * Stand-ins for C++ functions that return an object, whatever their parameters, so long as at most
+ * 32 words of those are on the stack. Each asks the first function below what to call, and shows it
+ * the integer and pointer arguments. The second is told when that call returns, and the third is
+ * the frame's personality routine, which hears of an exception that passes.
+ */
+enum { ABI_WRAPPERS = 4, ABI_WRAPPER_BYTES = 16 };
+
+#pragma GCC visibility push(hidden)
+extern const char abi_wrappers[ABI_WRAPPERS][ABI_WRAPPER_BYTES];
+uintptr_t abi_before_wrapped(unsigned number, const word *arguments);
+void abi_after_wrapped(void);
+int abi_unwind_wrapped(int version, int actions);
+#pragma GCC visibility pop
+
 static inline long abi_result_of_kernel(long result)
 {
     enum { LAST_ERROR = 4095 };

@@ -98,11 +98,9 @@ static void bind_import(const struct import *import, void *has_failed)
     const char *name = import->name;
 
     /* Most imports of a large library are C++'s long names, and the C library has none of those. */
-    if (name[0] == '_' && name[1] == 'Z')
-        return;
-
-    uintptr_t function =
-        name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import) : for_libc_call(import);
+    uintptr_t function = name[0] == '_' && name[1] == 'Z'   ? library_routes_for_import(import)
+                         : name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import)
+                                                            : for_libc_call(import);
 
     if (function && function != *import->slot && !imports_rebind(import, function))
         *(bool *)has_failed = true;

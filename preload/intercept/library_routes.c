@@ -4,6 +4,7 @@
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/libraries/stand_ins.h"
+#include "preload/libraries/torch_attention.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -97,6 +98,10 @@ static uintptr_t foresee(const struct import *import)
 /* These libraries call each other for their own ends, as when cuDNN tries out algorithms. */
 uintptr_t library_routes_for_import(const struct import *import)
 {
+    if (is_wanted && torch_attention_is_imported(import))
+        return torch_attention_bind(
+            import, imports_is_lazy(import) ? only_provider(import->name, NULL) : *import->slot);
+
     const struct library_function *function = is_wanted ? stand_ins_function(import->name) : NULL;
 
     if (!function || is_nvidias(import->module) || is_part_of_cudnn(import->module))

@@ -1,9 +1,10 @@
 /*
- * cuDNN's convolutions. The older interface's descriptors can be asked at each call. A backend's
- * plan does not tell what it was made from, so what is known of each descriptor is handed on as the
- * program builds one from another: tensors, operation, graph, engine, its configuration, plan.
+ * cuDNN's convolutions and attention. The older interface's descriptors can be asked at each call.
+ * A backend's plan does not tell what it was made from, so what is known of each descriptor is
+ * handed on as the program builds one from another: tensors, operation, graph, engine, its
+ * configuration, plan.
  */
-#include "common/util/heat.h"
+#include "common/trace/numbers.h"
 #include "preload/libraries/nvidia_values.h"
 #include "preload/libraries/plans.h"
 
@@ -104,6 +105,12 @@ static void set_own(word descriptor, int attribute, size_t count, const void *va
     plans_keep(key_of(descriptor), &own);
 }
 
+/*
+ * Kinds that only a single operation has. A product's first factor is kept as X and its result as
+ * Y. Attention keeps its queries as X, its values as Y, and any table of their pages as W.
+ */
+enum { OPERATION_PRODUCT = PRODUCT_KINDS, OPERATION_ATTENTION, OPERATION_ATTENTION_GRADIENT };
+
 /* A role of TENSOR_ROLES stands for the convolution's own descriptor. */
 static const struct operand {
     int attribute;
@@ -121,6 +128,13 @@ static const struct operand {
     {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, PRODUCT_FILTER_GRADIENT, TENSOR_W},
     {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, PRODUCT_FILTER_GRADIENT, TENSOR_X},
     {CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, PRODUCT_FILTER_GRADIENT, TENSOR_Y},
+    {CUDNN_ATTR_OPERATION_MATMUL_ADESC, OPERATION_PRODUCT, TENSOR_X},
+    {CUDNN_ATTR_OPERATION_MATMUL_CDESC, OPERATION_PRODUCT, TENSOR_Y},
+    {CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, OPERATION_ATTENTION, TENSOR_X},
+    {CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC, OPERATION_ATTENTION, TENSOR_Y},
+    {CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC, OPERATION_ATTENTION, TENSOR_W},
+    {CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, OPERATION_ATTENTION_GRADIENT, TENSOR_X},
+    {CUDNN_ATTR_OPERATION_SDPA_BWD_VDESC, OPERATION_ATTENTION_GRADIENT, TENSOR_Y},
 };
 
 static void set_operand(word descriptor, const struct operand *operand, word source)
@@ -135,28 +149,68 @@ static void set_operand(word descriptor, const struct operand *operand, word sou
         operation.rank = part.rank;
     else
         memcpy(operation.tensors[operand->role], part.tensors[TENSOR_X], sizeof *part.tensors);
-    if (operand->role == TENSOR_W)
+    if (operand->role == (operand->kind < PRODUCT_KINDS ? TENSOR_W : TENSOR_X))
         operation.input = part.input;
     if (operand->role == TENSOR_Y)
         operation.output = part.input;
     plans_keep(key_of(descriptor), &operation);
 }
 
-/* A graph is known by its convolution if it has just one. Any others of its operations are small.
- */
+/* A tensor is a batch of matrices, whose sizes come last. All zero if the sizes are not known. */
+static struct fused_products products_of(const struct product_arguments *operation)
+{
+    const uint64_t *x = operation->tensors[TENSOR_X], *y = operation->tensors[TENSOR_Y];
+    size_t rank = 0;
+    uint64_t batch = 1;
+
+    while (rank < PRODUCT_MAX_RANK && x[rank] && y[rank])
+        rank++;
+    if (rank < 2 || operation->tensors[TENSOR_W][0])
+        return (struct fused_products){0};
+    for (size_t i = 0; i < rank - 2; i++)
+        batch *= operation->kind == OPERATION_PRODUCT ? y[i] : x[i];
+    x += rank - 2;
+    y += rank - 2;
+    if (operation->kind == OPERATION_PRODUCT)
+        return (struct fused_products){y[0], y[1], x[1], batch, 1, 2 * batch * y[0] * y[1] * x[1]};
+    return product_of_attention((struct attention){
+        batch, x[0], y[0], x[1], y[1], operation->kind == OPERATION_ATTENTION_GRADIENT});
+}
+
+static bool fuse(struct product_arguments *graph, const struct product_arguments *operation)
+{
+    struct fused_products before = graph->fused, added = products_of(operation);
+
+    if (added.m * added.n > before.m * before.n)
+        graph->fused = added;
+    if (!graph->input || number_bits(operation->input) < number_bits(graph->input))
+        graph->input = graph->output = operation->input; /* a wider factor is converted to it */
+    graph->fused.count = before.count + added.count;
+    graph->fused.operations = before.operations + added.operations;
+    return added.count;
+}
+
+/* A graph is known by its one convolution, or its matrix products. Its other work is small. */
 static void set_operations(word graph, const word *operations, size_t count)
 {
-    struct product_arguments product, last;
-    size_t found = 0;
+    struct product_arguments operation, convolution, fused = {PRODUCT_FUSED};
+    size_t convolutions = 0;
+    bool is_known = true;
 
     for (size_t i = 0; i < count; i++) {
-        if (plans_find(key_of(operations[i]), &product)) {
-            last = product;
-            found++;
+        if (!plans_find(key_of(operations[i]), &operation))
+            continue;
+        if (operation.kind >= PRODUCT_KINDS) {
+            is_known &= fuse(&fused, &operation);
+        } else {
+            convolution = operation;
+            convolutions++;
         }
     }
-    if (found == 1 && is_convolution(&last))
-        plans_keep(key_of(graph), &last);
+    if (is_known && convolutions == 1 && !fused.fused.count && is_convolution(&convolution))
+        plans_keep(key_of(graph), &convolution);
+    else if (is_known && !convolutions && fused.fused.count)
+        plans_keep(key_of(graph), &fused);
     else
         plans_forget(key_of(graph));
 }
@@ -197,8 +251,8 @@ static void set_configuration(const struct library_call *call, word plan, word c
 {
     struct product_arguments product;
 
-    if (!plans_find(key_of(configuration), &product)) {
-        plans_forget(key_of(plan));
+    if (!plans_find(key_of(configuration), &product) || product.kind == PRODUCT_FUSED) {
+        hand_on(configuration, plan);
         return;
     }
 
@@ -214,7 +268,7 @@ static void set_configuration(const struct library_call *call, word plan, word c
     plans_keep(key_of(plan), &product);
 }
 
-COLD static void note_attribute(const struct library_call *call, int attribute)
+static void note_attribute(const struct library_call *call, int attribute)
 {
     word descriptor = library_word(call, 1), count = library_word(call, 4);
     const word *values = library_pointer(call, 5);
@@ -246,14 +300,12 @@ COLD static void note_attribute(const struct library_call *call, int attribute)
     }
 }
 
-/* Each execution sets a few attributes that hold its addresses. */
 int cudnn_set_attribute(struct library_call *call)
 {
-    int result = library_forward(call), attribute = library_int(call, 2);
+    int result = library_forward(call);
 
-    if (result == 0 && (attribute <= CUDNN_ATTR_TENSOR_VECTOR_COUNT ||
-                        attribute == CUDNN_ATTR_ENGINE_OPERATION_GRAPH))
-        note_attribute(call, attribute);
+    if (result == 0)
+        note_attribute(call, library_int(call, 2));
     return result;
 }
 
@@ -283,7 +335,8 @@ int cudnn_execute(struct library_call *call)
 {
     struct product_arguments product;
 
-    return plans_find(key_of(library_word(call, 2)), &product) && is_convolution(&product)
+    return plans_find(key_of(library_word(call, 2)), &product) &&
+                   (product.kind == PRODUCT_FUSED || is_convolution(&product))
                ? product_run(call, &product)
                : library_forward(call);
 }

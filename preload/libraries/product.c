@@ -78,6 +78,34 @@ static void describe_matrices(const struct product_arguments *product, struct re
     append_sizes(shape, ", batch ", &batch, batch > 1);
 }
 
+/* The gradient computes the scores again, and then one product for each operand of the two. */
+struct fused_products product_of_attention(struct attention attention)
+{
+    uint64_t by_keys = attention.is_gradient ? 3 : 1, by_values = attention.is_gradient ? 2 : 1;
+
+    return (struct fused_products){
+        attention.queries,
+        attention.keys,
+        attention.depth,
+        attention.heads,
+        by_keys + by_values,
+        2 * attention.heads * attention.queries * attention.keys *
+            (by_keys * attention.depth + by_values * attention.value_depth)};
+}
+
+static void describe_fused(const struct fused_products *fused, struct record_product *out,
+                           char shape[SHAPE_SIZE])
+{
+    out->m = fused->m;
+    out->n = fused->n;
+    out->k = fused->k;
+    out->batch = fused->batch;
+    out->operations = fused->operations;
+    append_sizes(shape, "", (uint64_t[]){fused->m, fused->n, fused->k}, 3);
+    append_sizes(shape, ", batch ", &fused->batch, fused->batch > 1);
+    append_sizes(shape, ", fused ", &fused->count, fused->count > 1);
+}
+
 /* As the matrix products that it equals: one for each group and each pixel of the filter. */
 static void describe_convolution(const struct product_arguments *product,
                                  struct record_product *out, char shape[SHAPE_SIZE])
@@ -154,6 +182,8 @@ COLD static uint32_t define(uint64_t key, const char *call, const struct product
         describe_matrices(product, &record.product, shape);
     else if (product->kind == PRODUCT_TRANSFORM)
         describe_transform(product, &record.product, shape);
+    else if (product->kind == PRODUCT_FUSED)
+        describe_fused(&product->fused, &record.product, shape);
     else
         describe_convolution(product, &record.product, shape);
     record.product.alignment = product->alignment;
@@ -161,21 +191,25 @@ COLD static uint32_t define(uint64_t key, const char *call, const struct product
     return intern_add(key, &record);
 }
 
-int product_run(const struct library_call *call, const struct product_arguments *product)
+void product_begin(const char *call, const struct product_arguments *product)
 {
-    const char *name = call->binding->function->name;
     size_t used = product->kind == PRODUCT_MATRICES
                       ? offsetof(struct product_arguments, matrices) + sizeof product->matrices
                       : sizeof *product;
-    uint64_t key = hash_bytes(product, used, (uintptr_t)name);
+    uint64_t key = hash_bytes(product, used, (uintptr_t)call);
     uint32_t id = intern_find(key);
 
     if (SELDOM(!id) && recorder_is_open()) {
         int saved = errno;
 
-        id = define(key, name, product);
+        id = define(key, call, product);
         errno = saved;
     }
     this_thread.product = id ? id | PRODUCT_IS_NEW : 0;
+}
+
+int product_run(const struct library_call *call, const struct product_arguments *product)
+{
+    product_begin(call->binding->function->name, product);
     return library_forward(call);
 }

@@ -20,10 +20,25 @@ struct product_arguments {
         struct {
             uint64_t sizes[3], batch;
         } transform;
+        struct fused_products {
+            uint64_t m, n, k, batch; /* of the one with the largest result */
+            uint64_t count, operations;
+        } fused;
     };
 };
 
 enum number_type product_number_type(int cuda_type);
+
+struct attention {
+    uint64_t heads; /* in the whole batch */
+    uint64_t queries, keys, depth, value_depth;
+    bool is_gradient;
+};
+
+struct fused_products product_of_attention(struct attention attention);
+
+/* The thread's kernels are this product's from now on. `call` must outlive the process's calls. */
+void product_begin(const char *call, const struct product_arguments *product);
 
 /* Makes the call. The kernels that it launches meanwhile are recorded as this product's. */
 int product_run(const struct library_call *call, const struct product_arguments *product);

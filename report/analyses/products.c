@@ -155,7 +155,10 @@ static void gather(struct products *products, struct replay *replay)
     }
 }
 
-/* A rate past the peak shows that another unit did the work, or a method with fewer operations. */
+/*
+ * A rate past the peak shows that another unit did the work, or a method with fewer operations.
+ * Fused attention skips what a mask hides, so its rate says nothing of the unit's load.
+ */
 static void measure(struct product_calls *calls, const struct catalog *catalog)
 {
     struct peaks peaks = peaks_of_gpu(catalog, calls->device);
@@ -164,8 +167,10 @@ static void measure(struct product_calls *calls, const struct catalog *catalog)
     double rate = per_second * (double)calls->product->operations;
 
     calls->operations = (double)calls->count * (double)calls->product->operations;
-    calls->unit =
-        unit != PEAK_UNITS && rate > 0 && rate <= peaks.operations[unit] ? unit : PEAK_UNITS;
+    calls->unit = unit != PEAK_UNITS && calls->product->kind != PRODUCT_FUSED && rate > 0 &&
+                          rate <= peaks.operations[unit]
+                      ? unit
+                      : PEAK_UNITS;
     if (calls->unit != PEAK_UNITS)
         calls->unit_share = rate / peaks.operations[unit];
     if (peaks.memory_bytes > 0)

@@ -35,8 +35,8 @@ static enum matmul_fault fault_of(const struct record_product *product, enum pea
 {
     enum number_type type = number_part((enum number_type)product->input);
 
-    if (product->kind == PRODUCT_TRANSFORM || !fills_tiles(product) || unit == PEAK_UNITS ||
-        type == NUMBER_DOUBLE)
+    if (product->kind == PRODUCT_TRANSFORM || product->kind == PRODUCT_FUSED ||
+        !fills_tiles(product) || unit == PEAK_UNITS || type == NUMBER_DOUBLE)
         return MATMUL_SOUND;
     if (product->math == MATH_PEDANTIC)
         return MATMUL_PEDANTIC;

@@ -1,6 +1,7 @@
 """Calls of cuBLAS, cuDNN and cuFFT, on simulated copies of those libraries."""
 
 import math
+import shutil
 import subprocess
 
 import pytest
@@ -111,6 +112,19 @@ def test_convolutions_are_known_by_either_interface(shell, folder):
     ]
 
 
+ATTENDING = "100x300x64, batch 16, fused 2", 2 * 16 * 100 * 300 * (64 + 32)
+ITS_GRADIENT = "100x300x64, batch 16, fused 5", 2 * 16 * 100 * 300 * (3 * 64 + 2 * 32)
+
+
+def test_attention_is_the_same_as_one_operation_or_as_two_products(shell, folder):
+    process = measure(shell, folder / "products", "fused")
+    assert rows(process) == [
+        ("cudnnBackendExecute", ATTENDING[0], "float16", 3, 3 * ATTENDING[1]),
+        ("cudnnBackendExecute", ITS_GRADIENT[0], "float16", 1, ITS_GRADIENT[1]),
+    ]
+    assert {row["peak_share"] for row in process["products"]} == {None}
+
+
 def test_a_transform_is_that_of_its_latest_plan(shell, folder):
     assert rows(measure(shell, folder / "products", "transforms")) == [
         ("cufftXtExec", "1000, batch 30", "complex64", 1, 30 * round(5000 * math.log2(1000))),
@@ -205,6 +219,30 @@ def test_each_plugin_keeps_its_own_version_of_a_library(shell, folder):
     for mode in LAZY, NOW, LAZY | GLOBAL, LAZY | DEEP:
         found = [row[1:4] for row in rows(measure(shell, host, mode, *both))]
         assert found == [("12x8x8 NN", "float32", 1), ("13x8x8 NN", "float32", 1)], mode
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+def test_pytorchs_own_attention_is_counted_and_keeps_its_arguments(shell, folder):
+    halves = []
+    for name, flags in ("libtorch_cpu.so", []), ("libtorch_cuda.so", ["-DCUDA"]):
+        link = f"-Wl,-soname,{name},-rpath,{shell.folder},-z,lazy"
+        inputs = SIMULATED / "torch.cpp", folder / "launch.o", *halves, *DRIVER
+        halves.append(shell.folder / name)
+        subprocess.run(
+            ["c++", "-std=c++17", *SHARED, *flags, link, *inputs, "-o", halves[-1]], check=True
+        )
+    host = program(shell, "host", HOST)
+    for mode, flags in (NOW, []), (LAZY, ["--light"]):
+        process = measure(shell, host, mode, halves[-1], flags=flags)
+        assert rows(process) == [
+            ("_efficient_attention_backward", ITS_GRADIENT[0], "bfloat16", 1, ITS_GRADIENT[1]),
+            ("_flash_attention_forward", ATTENDING[0], "bfloat16", 1, ATTENDING[1]),
+        ]
+        if not flags:
+            (attend,) = (row for row in process["kernels"] if row["name"] == "attend")
+            theirs = sum(row["total_ns"] for row in process["products"])
+            assert theirs == pytest.approx(attend["total_ns"] / 2, rel=0.1)
 
 
 def test_a_function_that_is_looked_up_is_measured(shell, folder):

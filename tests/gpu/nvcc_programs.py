@@ -21,6 +21,7 @@ def build(folder: Path, source: str, *flags: str) -> Path:
             [] if any(flag.startswith("-arch") for flag in flags) else [f"-arch={architecture()}"]
         )
         options = ["-O2", "-g", "-lineinfo", *target, f"-I{ROOT}/preload/include"]
+        options += ["-lcublas"] * ("<cublas_v2.h>" in path.read_text())
         subprocess.run(["nvcc", *options, str(path), "-o", str(draft), *flags], check=True)
         draft.rename(program)
     return program

@@ -126,6 +126,39 @@ SCENARIO(convolutions)
     MUST(cuCtxSynchronize());
 }
 
+static void *with_matrices(void *operation, int attribute, int64_t rows, int64_t columns)
+{
+    void *made = with(descriptor(), CUDNN_ATTR_TENSOR_DATA_TYPE, 1, &(int){CUDNN_DATA_HALF});
+
+    with(made, CUDNN_ATTR_TENSOR_DIMENSIONS, 4, (int64_t[]){2, 8, rows, columns});
+    return with_part(operation, attribute, made);
+}
+
+static void *matmul(int64_t m, int64_t n, int64_t k)
+{
+    return with_matrices(with_matrices(descriptor(), CUDNN_ATTR_OPERATION_MATMUL_ADESC, m, k),
+                         CUDNN_ATTR_OPERATION_MATMUL_CDESC, m, n);
+}
+
+static void *attention(int queries_attribute, int values_attribute)
+{
+    return with_matrices(with_matrices(descriptor(), queries_attribute, 100, 64), values_attribute,
+                         300, 32);
+}
+
+SCENARIO(fused)
+{
+    enum { Q = CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, V = CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC };
+
+    execute(matmul(100, 32, 300), matmul(100, 300, 64), 0, 1);
+    execute(attention(Q, V), descriptor(), 0, 2);
+    execute(attention(CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC, CUDNN_ATTR_OPERATION_SDPA_BWD_VDESC),
+            descriptor(), 0, 1);
+    execute(with_matrices(attention(Q, V), CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC, 4, 1),
+            descriptor(), 0, 1);
+    MUST(cuCtxSynchronize());
+}
+
 SCENARIO(transforms)
 {
     uint64_t size;
