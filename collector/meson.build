@@ -27,3 +27,4 @@ collector_sources = recording_sources + code_sources + stack_sources + origins_s
   'nvml/gauges.c', 'nvml/gpu_reader.c', 'nvml/library.c',
   'sample_sources.c',
 )
+collector_sources += files('cupti/graph_products.c')

@@ -1,10 +1,11 @@
 report_sources += files(
   'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'peaks.c',
   'sample_charges.c',
-  'unmixing.c',
+  'unmixing.c', 'unsettled.c',
 )
 foreach row : fs.read('analyses.def').split('\n')
   if row.startswith('ANALYSIS(')
     report_sources += files(row.substring(9).split(',')[0] + '.c')
   endif
 endforeach
+report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
