@@ -8,6 +8,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
+import modelled
 import pytest
 import sampled
 import scenarios
@@ -29,6 +30,7 @@ def hostile(cuprof):
     ranks = [scenarios.everything(HOSTILE, steps=12, rank=i, **names) for i in range(2)]
     for t in ranks:
         t.event("tensor", address=512, bytes=512, stack=t.at(12, HOSTILE, HOSTILE), reserved=1024)
+        modelled.add_a_step(t, HOSTILE)
     return cuprof.save(ranks)
 
 
