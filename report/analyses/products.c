@@ -33,6 +33,16 @@ static void observe(void *state, struct replay *replay, const struct event *even
     part->ns += work->duration;
 }
 
+uint64_t products_begun_by(const struct catalog *catalog, const struct event *kernel)
+{
+    const struct definition *product =
+        kernel->work.flags & WORK_OPENS_PRODUCT
+            ? catalog_find(catalog, RECORD_PRODUCT, kernel->record->kernel.product)
+            : NULL;
+
+    return product ? product->record.product.operations : 0;
+}
+
 static enum peak_unit tensor_unit(const struct record_product *product)
 {
     switch (number_part((enum number_type)product->input)) {

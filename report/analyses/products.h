@@ -45,6 +45,9 @@ struct products {
     uint64_t ns;
 };
 
+/* The operations of the call that this kernel is the first of, or else 0. */
+uint64_t products_begun_by(const struct catalog *catalog, const struct event *kernel);
+
 /* Whether a variable keeps NVIDIA's libraries from using TF32, whatever they are asked for. */
 bool products_bar_tf32(const struct catalog *catalog);
 

@@ -1,6 +1,7 @@
 #include "report/analyses/steps.h"
 
 #include "common/trace/numbered.h"
+#include "report/analyses/products.h"
 #include "report/util/hashing.h"
 
 #include <stdlib.h>
@@ -48,7 +49,8 @@ static void mark(struct steps *steps, struct marker *marker, struct lap now)
                       marker->latest.busy_before,
                       now.blend - marker->latest.blend,
                       now.work_ns - marker->latest.work_ns,
-                      now.delay_ns - marker->latest.delay_ns};
+                      now.delay_ns - marker->latest.delay_ns,
+                      now.operations - marker->latest.operations};
 
     marker->latest = now;
     if (!marker->count++) {
@@ -108,6 +110,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
         if (!steps->work_ns)
             steps->first_work_ns = event->work.start;
         steps->work_ns += event->work.duration;
+        steps->operations += products_begun_by(&replay->catalog, event);
         steps->blend += XXH3_64bits(&index, sizeof index);
         marker = SIDE_ENTRY(&steps->working, steps->by_kernel, index);
         marker->name = event->work.shape->kernel->short_name;
@@ -127,7 +130,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
         mark(steps, marker,
              (struct lap){event->record->time, 0, steps->kernels->launches,
                           timeline_busy_by(&replay->timelines.any, event->record->time),
-                          steps->blend, steps->work_ns, steps->idle->delay_ns});
+                          steps->blend, steps->work_ns, steps->idle->delay_ns, steps->operations});
 }
 
 static uint64_t median(const struct marker *marker, enum lap_figure figure, uint64_t from)
@@ -314,6 +317,19 @@ static double share_in_steps(const struct steps *steps, const struct marker *mar
            (double)marker->count;
 }
 
+static double mean_operations(const struct steps *steps, const struct marker *marker)
+{
+    double sum = 0, count = 0;
+
+    VEC_EACH(lap, marker->sample) {
+        if (is_in_steps(steps, lap->start)) {
+            sum += (double)lap->operations;
+            count++;
+        }
+    }
+    return count > 0 ? sum / count : 0;
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct steps *steps = state;
@@ -357,6 +373,7 @@ static void finish(void *state, struct replay *replay)
     steps->whole = (struct lap_sum){steps->count - 1, marker->latest.start - steady->start,
                                     since(steady->busy_before, marker->latest.busy_before)};
     steps->gpu_busy_share = ratio(steps->whole.busy_ns, steps->whole.ns);
+    steps->mean_operations = mean_operations(steps, marker);
     steps->marked_by = marker->name;
     for (size_t i = 0; i < steps->by_kernel.count; i++) {
         const struct marker *each = steps->by_kernel.at[i];
@@ -403,7 +420,7 @@ static void carry_lap(struct carry *carry, struct lap *lap)
 {
     CARRY(carry, lap, .start = &lap->start, .ns = &lap->ns, .launches = &lap->launches,
           .busy_before = &lap->busy_before, .blend = &lap->blend, .work_ns = &lap->work_ns,
-          .delay_ns = &lap->delay_ns);
+          .delay_ns = &lap->delay_ns, .operations = &lap->operations);
 }
 
 static void carry_marker(struct carry *carry, struct marker *marker)
@@ -436,7 +453,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     struct steps *steps = state;
 
     CARRY(carry, steps, .random = &steps->random, .blend = &steps->blend,
-          .work_ns = &steps->work_ns, .first_work_ns = &steps->first_work_ns);
+          .work_ns = &steps->work_ns, .first_work_ns = &steps->first_work_ns,
+          .operations = &steps->operations);
     CARRY_TABLE(carry, steps.by_kernel, steps->by_kernel, marker)
         carry_marker(carry, marker);
     CARRY_TABLE(carry, steps.by_scope, steps->by_scope, marker)

@@ -16,7 +16,8 @@ struct lap {
     uint64_t busy_before;
     uint64_t blend;   /* a sum of its kernels' hashes: laps of the same kernels have the same one */
     uint64_t work_ns; /* its kernels' time */
-    uint64_t delay_ns; /* by which cuprof lengthened it */
+    uint64_t delay_ns;   /* by which cuprof lengthened it */
+    uint64_t operations; /* of its products; a total may wrap around */
 };
 
 /* The laps that began in each of a few equal parts of the run. */
@@ -43,7 +44,7 @@ struct steps {
     struct arena working; /* the markers, which a merge of many ranks cannot afford to keep */
     SIDE_TABLE(struct marker) by_kernel;
     SIDE_TABLE(struct marker) by_scope;
-    uint64_t random, blend;
+    uint64_t random, blend, operations;
     uint64_t work_ns,
         first_work_ns; /* of the program's kernels: their time, and the first's start */
 
@@ -52,8 +53,9 @@ struct steps {
     uint64_t launches, delay_ns; /* in all of them */
     uint64_t warm_up;            /* steps before those */
     double gpu_busy_share;
-    struct lap_sum whole; /* all but the last, whose end is a guess */
-    uint64_t kernel_ns;   /* in those */
+    double mean_operations; /* of a step's products, from a sample of the steps */
+    struct lap_sum whole;   /* all but the last, whose end is a guess */
+    uint64_t kernel_ns;     /* in those */
     SIDE_TABLE(double) kernel_shares;
     const char *marked_by;
     const struct kernel *kernel; /* the marker is one of these two */

@@ -1,4 +1,5 @@
 /* A process as a whole: which it was, how it ended, its notes, its time and its main loop. */
+#include "report/tables/step_speed.h"
 #include "report/tables/table.h"
 
 /* A process that still runs, or whose trace is whole, may have outlived its last record. */
@@ -102,6 +103,7 @@ void table_steps(struct table *table, const struct model *model)
     table_put(table, "gpu_busy_share", AS_SHARE, real(true, steps->gpu_busy_share));
     table_put(table, "gpu_idle_ns", AS_TIME,
               number((uint64_t)((double)steps->median_ns * idle_share)));
+    step_speed_put(table, model);
     table_put(table, "marked_by", AS_TEXT, text(steps->marked_by));
     table->is_measured = steps->count || replay_saw_gpu(model->replay);
     table->is_incomplete = replay_lacks(model->replay, LOSS_GPU);
