@@ -1,4 +1,5 @@
 #include "report/symbols/names.h"
+#include "report/tables/step_speed.h"
 #include "report/views/views.h"
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
@@ -52,9 +53,9 @@ static void add_time(struct arena *arena, const struct profile *profile, uint64_
         LINE("Time", "GPU busy %s (%s)%s", STARRED(time, "gpu_busy_ns"),
              WORDS(time, "gpu_busy_share"), waiting);
     else
-        LINE("Steps", "%s of %s, GPU busy %s%s", STARRED(steps, "count"),
+        LINE("Steps", "%s of %s, GPU busy %s%s%s", STARRED(steps, "count"),
              step_words(arena, VALUE(steps, "mean_ns"), VALUE(steps, "median_ns")),
-             STARRED(steps, "gpu_busy_share"),
+             STARRED(steps, "gpu_busy_share"), step_speed_words(arena, &profile->model),
              VALUE(steps, "setup_ns") ? SAY("; %s of set-up came first", WORDS(steps, "setup_ns"))
                                       : "");
 }
