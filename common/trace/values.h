@@ -157,6 +157,9 @@ enum check_kind {
     CHECK_KINDS,
 };
 
+/* Of a model's step. */
+enum model_phase { PHASE_OTHER, PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASES };
+
 enum host_state {
     THREAD_RUNNING,
     THREAD_SLEEPING,
@@ -190,6 +193,7 @@ enum trace_measured {
     MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
     MEASURED_GAUGES = 1 << 7,     /* how hard the units of some GPU worked */
     MEASURED_PRODUCTS = 1 << 10,  /* the calls of cuBLAS, cuDNN and cuFFT */
+    MEASURED_LAYERS = 1 << 11,    /* a model's layers, and what its tensors are for */
     MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 

@@ -1,7 +1,7 @@
 /*
  * Adapters that see inside a framework. One that finds nothing that it knows records nothing, and
- * the report then shows what the driver saw. An adapter is one file. It needs a row in
- * frameworks.c unless it enters by exported symbols alone, as PyTorch's does.
+ * the report then shows what the driver saw. An adapter needs a row in frameworks.c unless it
+ * enters by exported symbols alone.
  */
 #pragma once
 

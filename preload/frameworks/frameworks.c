@@ -3,9 +3,9 @@
 
 #include <stddef.h>
 
-extern const struct framework kokkos_framework;
+extern const struct framework kokkos_framework, pytorch_framework;
 
-static const struct framework *const frameworks[] = {&kokkos_framework, NULL};
+static const struct framework *const frameworks[] = {&kokkos_framework, &pytorch_framework, NULL};
 
 void frameworks_prepare(void)
 {

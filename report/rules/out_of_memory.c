@@ -89,12 +89,26 @@ static const struct tensor_line *next_holder(const struct tensors *tensors,
     return best;
 }
 
+/* Smaller batches do nothing for what grows with the model alone. */
+static const char *advice_for_kinds(const struct kind_bytes *held)
+{
+    uint64_t trained = held->of[TENSOR_GRADIENTS] + held->of[TENSOR_OPTIMIZER];
+
+    if (held->of[TENSOR_WEIGHTS] + trained <= kind_bytes_total(held) / 4 * 3)
+        return "A kept result keeps its whole graph: use .detach() or torch.no_grad(). "
+               "Otherwise use smaller batches or torch.utils.checkpoint.";
+    return trained ? "The model itself fills the GPU, so smaller batches will not help much. Train "
+                     "fewer parameters, use an optimizer with less state, or shard it with FSDP."
+                   : "The weights fill the GPU: use a smaller type for them, or more GPUs.";
+}
+
 static void report_tensors(struct verdict *verdict, const struct model *model)
 {
     const struct tensors *tensors = &model->tensors;
     const struct record_tensor_failed *failure = &tensors->failure;
     const struct stack *stack = replay_stack(model->replay, failure->stack);
     const struct tensor_line *holder = NULL;
+    const struct kind_bytes *held = &SIDE_READ(tensors->kinds.totals, 0)->at_failure;
     uint64_t cached = since(failure->allocated, failure->reserved);
     bool is_fragmented =
         cached >= failure->bytes && cached >= failure->reserved / FRAGMENTED_DIVISOR;
@@ -104,6 +118,10 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
             stack->line->label, BYTES(cached), is_fragmented ? "a cause" : "not the cause",
             BYTES(failure->allocated));
 
+    const char *by_kind = kind_bytes_words(&model->replay->arena, model->replay, held);
+
+    if (*by_kind)
+        evidence = SAY("%s (%s)", evidence, by_kind);
     for (size_t i = 0; i < MAX_HOLDERS && (holder = next_holder(tensors, holder)) &&
                        holder->at_failure >= failure->allocated / NOTABLE_DIVISOR;
          i++)
@@ -126,8 +144,7 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
                 : is_fragmented
                     ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors "
                       "alive."
-                    : "A kept result keeps its whole graph: use .detach() or torch.no_grad(). "
-                      "Otherwise use smaller batches or torch.utils.checkpoint.",
+                    : advice_for_kinds(held),
         });
 }
 

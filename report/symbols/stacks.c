@@ -107,6 +107,7 @@ static void fill_script(struct code_place *place, struct catalog *catalog, uint6
         &catalog_get(catalog, RECORD_SCRIPT_FRAME, id)->script_frame;
 
     make_forms(place, catalog->arena, 1);
+    place->count = !script->phase; /* a tag is no frame */
     place->forms[0].frame = (struct frame){catalog_string(catalog, script->function),
                                            catalog_string(catalog, script->file),
                                            .line = (uint32_t)script->line, .is_script = true};

@@ -5,3 +5,4 @@ report_sources += files(
   'kernel_code.c', 'step_time.c',
 )
 report_sources += files('products.c', 'step_speed.c')
+report_sources += files('layer_changes.c', 'layers.c')

@@ -24,6 +24,8 @@ struct figure {
 
 struct figure figure_count(uint64_t count);
 struct figure figure_bytes(uint64_t bytes);
+/* With no unit: it has that of the whole. */
+struct figure figure_part_of_bytes(uint64_t part, uint64_t whole);
 struct figure figure_time(uint64_t ns);
 struct figure figure_share(double fraction);
 struct figure figure_rate(double bytes_per_second);

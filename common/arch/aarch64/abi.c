@@ -117,6 +117,25 @@ __asm__(".pushsection .text\n"
         ".size abi_wrappers, .-abi_wrappers\n"
         ".popsection\n");
 
+/* The result's address comes in x8. */
+__asm__(".pushsection .text\n"
+        ".globl abi_null_smart_pointer\n"
+        ".hidden abi_null_smart_pointer\n"
+        ".type abi_null_smart_pointer, %function\n"
+        ".p2align 2\n"
+        "abi_null_smart_pointer:\n"
+        "    .cfi_startproc\n"
+        "    hint 34\n"
+        "    str xzr, [x8]\n"
+        "    adrp x16, abi_before_null_smart_pointer\n"
+        "    ldr x16, [x16, :lo12:abi_before_null_smart_pointer]\n"
+        "    br x16\n"
+        "    .cfi_endproc\n"
+        ".size abi_null_smart_pointer, .-abi_null_smart_pointer\n"
+        ".popsection\n");
+
+void (*abi_before_null_smart_pointer)(const void *argument);
+
 static long plain_syscall(long number, word w0, word w1, word w2, word w3, word w4, word w5)
 {
     register long x8 __asm__("x8") = number;

@@ -100,6 +100,20 @@ __asm__(".pushsection .text\n"
         ".size abi_wrappers, .-abi_wrappers\n"
         ".popsection\n");
 
+/* The result's address comes first, and must be returned too. */
+static __attribute__((used)) void **null_smart_pointer(void **result, const void *argument)
+{
+    abi_before_null_smart_pointer(argument);
+    *result = 0;
+    return result;
+}
+
+__asm__(".globl abi_null_smart_pointer\n"
+        ".hidden abi_null_smart_pointer\n"
+        ".set abi_null_smart_pointer, null_smart_pointer\n");
+
+void (*abi_before_null_smart_pointer)(const void *argument);
+
 static long plain_syscall(long number, word w0, word w1, word w2, word w3, word w4, word w5)
 {
     register word r10 __asm__("r10") = w3, r8 __asm__("r8") = w4, r9 __asm__("r9") = w5;
