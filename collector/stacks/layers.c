@@ -2,6 +2,7 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
+#include "common/util/heat.h"
 
 #include <stdatomic.h>
 
@@ -23,6 +24,9 @@ static struct object_slot {
 } slots[1 << TABLE_BITS];
 
 static layer_visitor *_Atomic visitor;
+static _Atomic uint32_t readings;
+
+HOT_DATA _Atomic uint32_t layers_outdated;
 
 void layers_start(layer_visitor *visit)
 {
@@ -32,6 +36,11 @@ void layers_start(layer_visitor *visit)
 bool layers_are_wanted(void)
 {
     return visitor;
+}
+
+void layers_doubt(void)
+{
+    layers_outdated = readings;
 }
 
 /* The object's own, or else the one that was filled longest ago. */
@@ -168,8 +177,6 @@ static void read_tree(const struct frame_reader *reader, struct known_object kno
 
 static void read_model(const struct frame_reader *reader, uintptr_t object, uint32_t caller)
 {
-    static _Atomic uint32_t readings;
-
     read_tree(reader, (struct known_object){object, .caller = caller, .reading = ++readings},
               caller, 0, 0);
 }
@@ -218,10 +225,10 @@ static uint32_t identify(const struct frame_reader *reader, uintptr_t object, ui
     enum { LISTS_BETWEEN = 2 };
     struct known_object model = model_of(reader, object);
 
-    if (model.object && model.object != object)
+    if (model.object && model.reading <= layers_outdated)
+        read_model(reader, model.object, model.caller);
+    if (model.object && (model.object != object || model.caller == caller_layer))
         return recall(object).layer;
-    if (model.object && model.caller == caller_layer)
-        return model.layer;
     model = holds(reader, caller, object, LISTS_BETWEEN + 1) ? model_of(reader, caller)
                                                              : (struct known_object){0};
     if (model.object)

@@ -16,3 +16,9 @@ bool layers_are_wanted(void);
 
 /* The id of the first of these objects, each of which the next has called. 0 if it has none. */
 uint32_t layers_identify(const uintptr_t *objects, size_t count);
+
+/* A model is being made or moved, so each is read again when it is next called. */
+void layers_doubt(void);
+
+/* Changes when that has made ids from layers_identify doubtful. */
+extern _Atomic uint32_t layers_outdated;

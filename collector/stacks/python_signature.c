@@ -46,7 +46,10 @@ static uint64_t hash_layer_calls(const struct frame_reader *reader, uintptr_t fr
 
     uintptr_t object = object_in(reader, frame);
 
-    return mix(hash ? hash : mix(0, pointer_at(reader, object, OBJECT_TYPE)), object);
+    return mix(hash ? hash
+                    : mix(atomic_load_explicit(&layers_outdated, memory_order_relaxed),
+                          pointer_at(reader, object, OBJECT_TYPE)),
+               object);
 }
 
 static bool is_layer_call(const struct frame_reader *reader, uintptr_t code)

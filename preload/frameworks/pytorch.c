@@ -7,6 +7,7 @@
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/layers.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/shared_frames.h"
@@ -21,6 +22,9 @@
 #define SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 
 enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024, LIGHT_RETAKE_PERIOD = 16384 };
+
+/* Kept as the note of a likely stack. The second is inside backward() or grad(). */
+enum tensor_place { ELSEWHERE, IN_BACKWARD_CALL, IN_MAKING_OF_MODEL };
 
 struct torch_device {
     int8_t type, index;
@@ -46,13 +50,27 @@ static union torch_function original(void *_Atomic *found, const char *name, con
     return (union torch_function){*found};
 }
 
-/* The note says whether the stack is inside backward() or grad(). */
+static bool is_in_layers_package(const char *file, void *unused)
+{
+    (void)unused;
+    return strstr(file, "/torch/nn/modules/");
+}
+
+static enum tensor_place place_of_tensor(void)
+{
+    if (!this_thread.shared_frames && python_is_in_file("/torch/autograd/__init__.py"))
+        return IN_BACKWARD_CALL;
+    return layers_are_wanted() && !python_layer() && python_find_file(is_in_layers_package, NULL)
+               ? IN_MAKING_OF_MODEL
+               : ELSEWHERE;
+}
+
 COLD static struct likely_call learn_stack(uint64_t key)
 {
     int saved = errno;
     struct likely_call call = {key, stack_capture()};
 
-    call.note = !this_thread.shared_frames && python_is_in_file("/torch/autograd/__init__.py");
+    call.note = place_of_tensor();
     likely_keep(call);
     errno = saved;
     return call;
@@ -93,7 +111,9 @@ static uint32_t take_stack(const void *frame)
 
     if (!call.stack || is_retake)
         call = learn_stack(call.key);
-    if (call.note)
+    if (SELDOM(call.note == IN_MAKING_OF_MODEL))
+        layers_doubt();
+    if (call.note == IN_BACKWARD_CALL)
         share_with_backward();
     else
         shared_frames_end(&backward);

@@ -23,19 +23,25 @@ enum { NODES = 1 << 19 };
 
 EXPORT uint64_t pytorch_next_number(void) __asm__(NEXT_NUMBER);
 
-/* The start of torch::autograd::Node. */
+/* The fields of torch::autograd::Node that follow its base class. */
 struct torch_node {
-    const void *methods, *weak_self[2];
     uint64_t number, height, has_parent, thread;
 };
 
-/* A std::shared_ptr. The third word makes C return it through memory, as C++ does. */
-struct shared_node {
-    const struct torch_node *node;
-    struct shared_counts {
-        const void *methods;
-        atomic_int users;
-    } * counts;
+/* Older versions share a node through a std::shared_ptr, and newer ones count users inside it. */
+struct counted {
+    const void *methods;
+    union {
+        _Atomic uint32_t users;
+        const struct counted *weak_self; /* of a node in a std::shared_ptr */
+    };
+};
+
+enum { SHARED_BASE_SIZE = 24, COUNTED_BASE_SIZE = 16 };
+
+/* Either smart pointer. The last word makes C return it through memory, as C++ does. */
+struct node_pointer {
+    struct counted *node, *shared_counts;
     uintptr_t unused;
 };
 
@@ -44,7 +50,7 @@ HOT_DATA static struct {
         void *address;
         uint64_t (*call)(void);
     } _Atomic next_number;
-    struct shared_node (*running_node)(void);
+    struct node_pointer (*running_node)(void);
     uint64_t (*thread_number)(void);
     atomic_bool is_started;
     atomic_bool has_run_backward; /* since the last pass was seen to end */
@@ -62,14 +68,20 @@ static uint64_t node_key(uint64_t thread, uint64_t number)
     return number + thread * UINT64_C(0x9e3779b97f);
 }
 
-/* The thread holds a reference of its own while the node runs, so this is never the last. */
+/* The engine and the thread each hold the node while it runs, so letting go of it only counts. */
 static const struct torch_node *running_node(void)
 {
-    struct shared_node running = torch.running_node();
+    struct node_pointer running = torch.running_node();
 
-    if (running.counts)
-        atomic_fetch_sub_explicit(&running.counts->users, 1, memory_order_relaxed);
-    return running.node;
+    if (!running.node)
+        return NULL;
+
+    bool is_shared = running.node->weak_self == running.node;
+
+    atomic_fetch_sub_explicit(&(is_shared ? running.shared_counts : running.node)->users, 1,
+                              memory_order_relaxed);
+    return (const void *)((char *)running.node +
+                          (is_shared ? SHARED_BASE_SIZE : COUNTED_BASE_SIZE));
 }
 
 HOT static uint32_t find_forward_place(void)

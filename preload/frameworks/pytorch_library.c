@@ -19,7 +19,7 @@
 #define ENTRY_POINT "PyInit__C"
 
 /* Of PyTorch 2. docs/pytorch.md states these. */
-enum { FIRST_KNOWN_MINOR = 4, LAST_KNOWN_MINOR = 11 };
+enum { FIRST_KNOWN_MINOR = 4, LAST_KNOWN_MINOR = 13 };
 
 enum news { NOTHING_TO_TELL, FOLLOWS_MODELS, IS_UNKNOWN };
 
