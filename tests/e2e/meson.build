@@ -34,6 +34,7 @@ e2e_programs = [
   shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
   shared_library('slow-disk', 'programs/slow_disk.c'),
 ]
+e2e_programs += shared_library('torch_extension', 'programs/torch_extension.c')
 c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
 e2e_programs += [
   shared_library('c10_cuda', 'programs/c10_cuda.c', 'programs/support.c', link_with: c10,
