@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 SCRIPT = Path(__file__).resolve().parent / "programs/transformer.py"
-BACKWARD = SCRIPT.read_text().splitlines().index("        loss.backward()") + 1
+# The snapshot has no line for the backward pass, whose tensors cuprof gives to the forward one.
+FORWARD = next(n for n, s in enumerate(SCRIPT.read_text().splitlines(), 1) if "loss = model(" in s)
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +24,7 @@ def test_tensor_bytes_by_line_match_the_memory_snapshot(profile, monkeypatch, se
     for key, by_line in json.loads(done.stdout).items():
         wanted, got = Counter(), Counter()
         for line, size in by_line.items():
-            wanted[int(line) or BACKWARD] += size
+            wanted[int(line) or FORWARD] += size
         for row in done.process["tensors"]:
             got[next((f["line"] for f in row["stack"] if f["user"]), 0)] += row[key]
         large = [line for line in wanted if wanted[line] > wanted.total() / 100]
