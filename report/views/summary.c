@@ -73,9 +73,11 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
         if (row->cells[peak].number)
             peaks = SAY("%s%s %s%s %s", peaks, *peaks ? "," : "peak",
                         BYTES(row->cells[peak].number), star, row->cells[0].text);
-    if (IS_KNOWN(totals, "tensor_peak_bytes"))
-        LINE("Memory", "peak %s in tensors, %s held by PyTorch",
-             STARRED(totals, "tensor_peak_bytes"), WORDS(totals, "tensor_reserved_bytes"));
+    if (IS_KNOWN(totals, "tensor_reserved_bytes"))
+        LINE("Memory", "peak %s in tensors, %s held by %s", STARRED(totals, "tensor_peak_bytes"),
+             WORDS(totals, "tensor_reserved_bytes"), WORDS(totals, "tensor_allocators"));
+    else if (IS_KNOWN(totals, "tensor_peak_bytes"))
+        LINE("Memory", "peak %s in tensors", STARRED(totals, "tensor_peak_bytes"));
     else if (IS_KNOWN(totals, "framework"))
         LINE("Memory", "%s%s held by %s, whose own use of it is not seen",
              BYTES(kinds.rows.at[MEMORY_DEVICE].cells[peak].number), star,
