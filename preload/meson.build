@@ -17,6 +17,8 @@ preload_sources += tensor_queue_sources + files(
   'intercept/entries.c', 'intercept/epilogue.c', 'intercept/escapes.c', 'intercept/exec.c',
   'intercept/guarded_calls.c', 'intercept/late_modules.c', 'intercept/lifecycle.c',
   'intercept/namespaces.c', 'intercept/other_namespaces.c', 'intercept/routes.c',
+  'intercept/library_routes.c', 'libraries/cublas.c', 'libraries/cudnn.c', 'libraries/cufft.c',
+  'libraries/plans.c', 'libraries/product.c', 'libraries/stand_ins.c',
   'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )

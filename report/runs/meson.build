@@ -1,3 +1,4 @@
 report_sources += files(
   'cost_notes.c', 'debug_info.c', 'gpu_notes.c', 'job.c', 'notes.c', 'profile.c', 'run.c',
+  'product_notes.c',
 )
