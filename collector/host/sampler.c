@@ -1,5 +1,6 @@
 #include "collector/host/sampler.h"
 
+#include "collector/host/loader_workers.h"
 #include "collector/host/pace.h"
 #include "collector/host/spare.h"
 #include "collector/host/timer.h"
@@ -164,6 +165,7 @@ static void tick(void *unused)
             watched[0].python = python_first_thread();
         state.sampled_ns += elapsed;
         watched_sample_all(watched, WATCHED_THREADS, elapsed, state.period_ns);
+        loader_workers_sample(watched, WATCHED_THREADS, elapsed);
     }
     tell();
     choose_period(elapsed);

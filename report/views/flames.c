@@ -10,7 +10,7 @@ struct visit {
 
 bool flames_keep(const struct stack *stack, const struct frame *frame)
 {
-    return frame == stack->line->location.frame ||
+    return frame == stack->line->location.frame || owners_package_of(frame).start ||
            (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&
             !frame_is_entry_point(frame));
 }
