@@ -22,3 +22,4 @@ preload_sources += tensor_queue_sources + files(
   'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )
+preload_sources += files('libraries/torch_attention.c')

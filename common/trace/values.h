@@ -96,6 +96,7 @@ enum product_kind {
     PRODUCT_DATA_GRADIENT, /* of a convolution */
     PRODUCT_FILTER_GRADIENT,
     PRODUCT_TRANSFORM,
+    PRODUCT_FUSED, /* matrix products within other work, as in attention; a mask may spare some */
     PRODUCT_KINDS,
 };
 

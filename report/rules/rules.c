@@ -51,7 +51,8 @@ void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry
             carry_close(carry);
         } else if (carry->is_loading &&
                    (!rule->measured || replay_measured(model->replay, rule->measured)) &&
-                   (rule->types & model->replay->types_seen)) {
+                   (rule->types & model->replay->types_seen) &&
+                   !needs_why_not_offered(model, rule_rows[i].needs & NEED_FORMAT_3)) {
             VEC_PUSH(carry->arena, model->uncarried, rule_rows[i].name);
         }
     }
