@@ -76,6 +76,17 @@ static void list_children(const struct watched *threads, size_t count)
             child_state_list(children[i].python.pid, children[i].python.pid, add_child);
 }
 
+static bool is_in_worker_loop(const void *thread)
+{
+    return python_thread_runs(thread, "/torch/utils/data/_utils/worker.py", "_worker_loop");
+}
+
+bool loader_workers_include(const struct watched *thread)
+{
+    foreign_forget();
+    return is_in_worker_loop(thread->python);
+}
+
 /* WORKER_STAGES if it is no worker. */
 static enum worker_stage stage_of(struct child *child)
 {
@@ -83,7 +94,7 @@ static enum worker_stage stage_of(struct child *child)
 
     if (python_thread_runs(thread, "/torch/utils/data/_utils/fetch.py", "fetch"))
         return WORKER_FETCHING;
-    if (python_thread_runs(thread, "/torch/utils/data/_utils/worker.py", "_worker_loop"))
+    if (is_in_worker_loop(thread))
         return child->has_fetched || python_thread_runs(thread, "/multiprocessing/queues.py", "get")
                    ? WORKER_IDLE
                    : WORKER_STARTING;

@@ -9,3 +9,6 @@
 
 /* After these threads have been sampled. */
 void loader_workers_sample(const struct watched *threads, size_t count, uint64_t elapsed_ns);
+
+/* Whether this thread of the process's own is a worker's, which its parent samples. */
+bool loader_workers_include(const struct watched *thread);

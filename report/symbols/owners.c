@@ -349,11 +349,20 @@ void owners_identify(struct frame *frame)
 /* The time that a package takes to import is set-up, whoever wrote it. */
 static void claim_mine(struct frame *frames, size_t depth)
 {
+    const char *module = NULL;
+
     for (size_t i = depth; i-- > 0;) {
-        if (frames[i].is_script && frames[i].file && strstr(frames[i].file, "importlib._bootstrap"))
+        struct frame *frame = &frames[i];
+
+        if (frame->is_script && frame->file && strstr(frame->file, "importlib._bootstrap"))
             return;
-        if (frames[i].is_mine)
-            frames[i].owner = OWNER_USER;
+        if (frame->is_mine) {
+            frame->owner = OWNER_USER;
+            module = frame->module;
+        } else if (module && frame->module == module && frame->owner == OWNER_LIBRARY) {
+            /* What it took from others' headers is no longer a library at work for itself. */
+            frame->owner = OWNER_SYSTEM;
+        }
     }
 }
 
