@@ -10,6 +10,9 @@ stack_sources = files(
   'stacks/python_lines.c', 'stacks/python_objects.c', 'stacks/sections.c', 'stacks/shared_frames.c',
   'stacks/stack.c', 'stacks/stack_memo.c', 'stacks/unwind.c', 'stacks/unwind_guard.c',
 )
+stack_sources += files(
+  'stacks/forward_places.c', 'stacks/layers.c', 'stacks/python_dicts.c', 'stacks/python_signature.c',
+)
 origins_sources = files('cupti/origins.c')
 code_sources = files(
   'code/cubin_file.c', 'code/cubins.c', 'code/function_code.c', 'code/leading_kernels.c',

@@ -65,6 +65,15 @@ void abi_after_wrapped(void);
 int abi_unwind_wrapped(int version, int actions);
 #pragma GCC visibility pop
 
+/*
+ * For a C++ caller that expects a smart pointer back, which no C function can return. This one
+ * passes its one argument to the next, and returns a null pointer.
+ */
+#pragma GCC visibility push(hidden)
+void abi_null_smart_pointer(void);
+extern void (*abi_before_null_smart_pointer)(const void *argument);
+#pragma GCC visibility pop
+
 static inline long abi_result_of_kernel(long result)
 {
     enum { LAST_ERROR = 4095 };

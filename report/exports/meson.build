@@ -3,3 +3,4 @@ report_sources += files(
   'perfetto/samples.c', 'perfetto/steps.c', 'perfetto/tracks.c',
   'sqlite/database.c', 'sqlite/sections.c', 'sqlite/sqlite.c',
 )
+report_sources += files('perfetto/layers.c')

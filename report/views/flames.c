@@ -10,7 +10,7 @@ struct visit {
 
 bool flames_keep(const struct stack *stack, const struct frame *frame)
 {
-    return frame == stack->line->location.frame || owners_package_of(frame).start ||
+    return frame == stack->line->location.frame || layers_is_joint(frame) ||
            (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&
             !frame_is_entry_point(frame));
 }
@@ -77,21 +77,26 @@ static void emit_idle(const struct visit *visit, const struct model *model)
     emit_as(visit, NULL, NULL, account_words(DOING_UNEXPLAINED), left);
 }
 
-/* Launching lines are sampled, so a kernel's time is shared out as its samples were. */
-static void emit_kernel(const struct visit *visit, const struct kernel *kernel,
-                        const struct kernel_time *timed)
+/* A framework's launches each have a likely stack. Other time is shared out as its samples were. */
+static void emit_kernel(const struct visit *visit, const struct model *model,
+                        const struct kernel *kernel)
 {
-    uint64_t sampled = 0, so_far = 0, given = 0;
+    const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
+    uint64_t left = timed->ns, sampled = 0, so_far = 0, given = 0;
 
+    VEC_EACH(work, SIDE_READ(model->layers.by_kernel, kernel->index)->list) {
+        emit(visit, (*work)->stack, kernel->short_name, (*work)->ns);
+        left = since((*work)->ns, left);
+    }
     VEC_EACH(each, timed->stacks)
         sampled += (*each)->ns;
     VEC_EACH(each, timed->stacks) {
-        uint64_t due = scaled(timed->ns, so_far += (*each)->ns, sampled);
+        uint64_t due = scaled(left, so_far += (*each)->ns, sampled);
 
         emit(visit, (*each)->stack, kernel->short_name, due - given);
         given = due;
     }
-    emit(visit, NULL, kernel->short_name, timed->ns - given);
+    emit(visit, NULL, kernel->short_name, left - given);
 }
 
 void flames_each(const struct model *model, enum weight weight, flame_visitor *function,
@@ -105,7 +110,7 @@ void flames_each(const struct model *model, enum weight weight, flame_visitor *f
     }
     if (weight == BY_GPU_TIME) {
         VEC_EACH(kernel, model->replay->kernels.list)
-            emit_kernel(&visit, *kernel, kernel_times_of(&model->kernels, *kernel));
+            emit_kernel(&visit, model, *kernel);
         return;
     }
     for (uint64_t id = 0; id <= model->replay->catalog.stacks.count; id++) {

@@ -68,17 +68,19 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
     size_t peak = table_column(&kinds, "peak_bytes");
     uint64_t cached = VALUE(totals, "cached_bytes"),
              leaked = since(cached, VALUE(totals, "leaked_bytes"));
+    const char *by_kind = kind_bytes_words(
+        arena, profile->replay, &SIDE_READ(profile->model.tensors.kinds.totals, 0)->at_peak);
     const char *peaks = "", *star = kinds.is_incomplete ? "*" : "";
 
     VEC_EACH(row, kinds.rows)
         if (row->cells[peak].number)
             peaks = SAY("%s%s %s%s %s", peaks, *peaks ? "," : "peak",
                         BYTES(row->cells[peak].number), star, row->cells[0].text);
-    if (IS_KNOWN(totals, "tensor_reserved_bytes"))
-        LINE("Memory", "peak %s in tensors, %s held by %s", STARRED(totals, "tensor_peak_bytes"),
-             WORDS(totals, "tensor_reserved_bytes"), WORDS(totals, "tensor_allocators"));
+    if (*by_kind)
+        LINE("Memory", "peak %s in tensors: %s", STARRED(totals, "tensor_peak_bytes"), by_kind);
     else if (IS_KNOWN(totals, "tensor_peak_bytes"))
-        LINE("Memory", "peak %s in tensors", STARRED(totals, "tensor_peak_bytes"));
+        LINE("Memory", "peak %s in tensors, %s held by PyTorch",
+             STARRED(totals, "tensor_peak_bytes"), WORDS(totals, "tensor_reserved_bytes"));
     else if (IS_KNOWN(totals, "framework"))
         LINE("Memory", "%s%s held by %s, whose own use of it is not seen",
              BYTES(kinds.rows.at[MEMORY_DEVICE].cells[peak].number), star,
@@ -90,6 +92,9 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
              is_complete ? "never freed" : "live when the trace ends");
     else
         LINE("Memory", "%s%s", peaks, cached ? "" : "   all freed");
+    if (*by_kind &&
+        VALUE(totals, "tensor_reserved_bytes") > VALUE(totals, "tensor_peak_bytes") / 4 * 5)
+        LINE("", "PyTorch held %s for them", WORDS(totals, "tensor_reserved_bytes"));
     if (VALUE(totals, "migrated_bytes"))
         LINE("", "managed pages moved %s to the GPU and %s to the host", STARRED(uvm, "htod_bytes"),
              STARRED(uvm, "dtoh_bytes"));

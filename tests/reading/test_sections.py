@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import modelled
 import pytest
 import scenarios
 from page_text import Page
@@ -27,6 +28,7 @@ def job(cuprof):
     ranks = [scenarios.everything(rank=i, host=b"n%d" % i, **common) for i in range(2)]
     for t, work_ms in zip(ranks, (5, 20)):
         t.event("tensor", address=512, bytes=512, stack=t.at(12), reserved=1024)
+        modelled.add_a_step(t)
         for _ in range(12):
             t.kernel("work", work_ms * MS, stack=t.at(50))
             t.kernel("ncclDevKernel_AllReduce", (22 - work_ms) * MS, stack=t.at(60))
