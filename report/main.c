@@ -22,7 +22,11 @@ int main(int argc, char **argv)
         int status = commands[i].run(argc - 1, argv + 1);
 
         binaries_close();
-        if (fflush(stdout) == 0 && !ferror(stdout))
+
+        bool is_written = fflush(stdout) == 0 && !ferror(stdout);
+
+        mine_tell_unmatched();
+        if (is_written)
             return status;
         complain("cannot write the output: %s", strerror(errno));
         return EXIT_BAD_INPUT;

@@ -1,5 +1,6 @@
 #include "collector/host/sampler.h"
 
+#include "collector/host/loader_workers.h"
 #include "collector/host/pace.h"
 #include "collector/host/spare.h"
 #include "collector/host/timer.h"
@@ -28,12 +29,13 @@ enum { WATCHED_THREADS = 32 };
 /* A program that ends sooner than this never sees libunwind loaded on the sampler's account. */
 #define FIRST_PERIOD_NS (10 * NS_PER_MS)
 
+#define RESTING_PERIOD_NS (200 * NS_PER_MS)
 #define PATIENCE_NS NS_PER_S
 
 static struct watched watched[WATCHED_THREADS];
 
 static struct {
-    bool has_begun, is_set_up, has_files, can_read, can_walk;
+    bool has_begun, is_set_up, has_files, can_read, can_walk, is_loader_worker;
     atomic_bool has_told;
     pid_t pid;
     uint64_t last_tick, sampled_ns, period_ns, cpu_ns, random;
@@ -146,6 +148,21 @@ static void choose_period(uint64_t elapsed_ns)
     sampler.period_ns = period / 2 + (state.random >> 32) % period;
 }
 
+/* Until it uses CUDA, a DataLoader's worker is spared samples that no trace would ever hold. */
+static bool should_rest(void)
+{
+    enum { CHECK_PERIOD = 8 };
+
+    if (recorder_is_open())
+        return false;
+    if (!state.is_loader_worker && state.can_read && thread_sample(CHECK_PERIOD) &&
+        loader_workers_include(watched)) {
+        state.is_loader_worker = true;
+        watched_close(watched);
+    }
+    return state.is_loader_worker;
+}
+
 static void tick(void *unused)
 {
     uint64_t now = recorder_now(), elapsed = since(state.last_tick, now);
@@ -158,12 +175,17 @@ static void tick(void *unused)
     state.last_tick = now;
     if (!state.is_set_up)
         set_up();
+    if (should_rest()) {
+        sampler.period_ns = RESTING_PERIOD_NS;
+        return;
+    }
     if (state.has_files && window_is_open(now)) {
         python_attach();
         if (!watched[0].python)
             watched[0].python = python_first_thread();
         state.sampled_ns += elapsed;
         watched_sample_all(watched, WATCHED_THREADS, elapsed, state.period_ns);
+        loader_workers_sample(watched, WATCHED_THREADS, elapsed);
     }
     tell();
     choose_period(elapsed);

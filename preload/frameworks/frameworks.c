@@ -3,15 +3,24 @@
 
 #include <stddef.h>
 
-extern const struct framework kokkos_framework, pytorch_framework;
+extern const struct framework kokkos_framework, pytorch_framework, jax_framework, cupy_framework,
+    rmm_framework;
 
-static const struct framework *const frameworks[] = {&kokkos_framework, &pytorch_framework, NULL};
+static const struct framework *const frameworks[] = {
+    &kokkos_framework, &pytorch_framework, &jax_framework, &cupy_framework, &rmm_framework, NULL};
 
 void frameworks_prepare(void)
 {
     for (const struct framework *const *each = frameworks; *each; each++)
         if ((*each)->prepare)
             (*each)->prepare();
+}
+
+void frameworks_on_start(const struct dl_phdr_info *library)
+{
+    for (const struct framework *const *each = frameworks; *each; each++)
+        if ((*each)->on_start)
+            (*each)->on_start(library);
 }
 
 /* Without strncmp, which a sanitizer that is still starting may have intercepted. */

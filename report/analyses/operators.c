@@ -17,7 +17,7 @@ static struct operator_use *use_at_line(struct operator_times *times, struct are
     const struct frame *frame = stack->line->location.frame;
     const char *key = arena_format(arena, "%p %d %s %s", *whole, stack->line->location.is_trial,
                                    frame && frame->file ? frame->file : "",
-                                   frame ? frame_label(arena, frame) : "");
+                                   location_place(arena, &stack->line->location));
     void **slot = map_text_slot(&times->by_line, arena, key);
 
     if (!*slot) {

@@ -33,6 +33,12 @@ static uint64_t parse_time(const char *option)
     return ns;
 }
 
+static void take_mine(void)
+{
+    if (!mine_ask_for(optarg))
+        usage_error("--mine needs a package, a folder or a library");
+}
+
 static bool take_shared(struct run_options *run, int option)
 {
     if (option == OPTION_RANK)
@@ -49,6 +55,8 @@ static bool take_shared(struct run_options *run, int option)
         run->cut.is_steps = true;
     else if (option == OPTION_RUN)
         run->id = optarg;
+    else if (option == OPTION_MINE)
+        take_mine();
     else
         return false;
     if (run->cut.to && run->cut.to <= run->cut.from)

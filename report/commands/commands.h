@@ -32,6 +32,7 @@ enum {
     OPTION_RANGE,
     OPTION_STEPS,
     OPTION_RUN,
+    OPTION_MINE,
     OPTION_FIRST_FREE
 };
 
@@ -53,6 +54,10 @@ enum {
     {                                                                                              \
         "steps", no_argument, NULL, OPTION_STEPS                                                   \
     }
+#define MINE_OPTION                                                                                \
+    {                                                                                              \
+        "mine", required_argument, NULL, OPTION_MINE                                               \
+    }
 #define LAST_OPTIONS                                                                               \
     {"help", no_argument, NULL, 'h'},                                                              \
     {                                                                                              \
@@ -65,6 +70,8 @@ enum {
 #define CUT_HELP                                                                                   \
     "      --from T, --to T     only this stretch, such as --from 2s --to 2.5s\n"                  \
     "      --range NAME         only while this NVTX range is open\n"
+#define MINE_HELP                                                                                  \
+    "      --mine PATTERN       count this package, folder or library as your own code\n"
 #define STEPS_HELP "      --steps              only the steady steps of the main loop\n"
 
 struct command_line {

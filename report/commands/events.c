@@ -7,12 +7,13 @@
 static const char help[] =
     "Usage: cuprof events [OPTIONS] [TRACE|DIR|PACK...]\n"
     "Prints one line per event. Times are seconds since the process started.\n\n"
-    "  -f, --follow             keep printing while the program runs\n" PROCESS_HELP CUT_HELP "\n"
+    "  -f, --follow             keep printing while the program runs\n" PROCESS_HELP CUT_HELP
+        MINE_HELP "\n"
     "Example:\n"
     "  cuprof events | grep uvm\n";
 
 static const struct option options[] = {
-    {"follow", no_argument, NULL, 'f'}, PROCESS_OPTIONS, CUT_OPTIONS, LAST_OPTIONS};
+    {"follow", no_argument, NULL, 'f'}, PROCESS_OPTIONS, CUT_OPTIONS, MINE_OPTION, LAST_OPTIONS};
 
 static void announce(struct profile *profile, const struct profile **last)
 {

@@ -9,7 +9,7 @@ static const char help[] =
     "  -f, --format F           perfetto (a timeline), folded (for flame graphs) or sqlite\n"
     "  -o, --output FILE        write there, not to standard output; sqlite needs it\n"
     "      --weight W           for folded: bytes (default), count, migration, gpu-time\n"
-    "                           or idle-time\n" PROCESS_HELP CUT_HELP STEPS_HELP "\n"
+    "                           or idle-time\n" PROCESS_HELP CUT_HELP MINE_HELP STEPS_HELP "\n"
     "Examples:\n"
     "  cuprof export --format perfetto -o timeline.json\n"
     "  cuprof export --format folded --weight gpu-time | flamegraph.pl > kernels.svg\n";
@@ -21,6 +21,7 @@ static const struct option options[] = {
     PROCESS_OPTIONS,
     CUT_OPTIONS,
     STEPS_OPTION,
+    MINE_OPTION,
     LAST_OPTIONS,
 };
 

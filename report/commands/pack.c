@@ -15,13 +15,15 @@ static const char help[] =
     "Usage: cuprof pack [OPTIONS] [TRACE|DIR...]\n"
     "Writes one compressed file, with source lines resolved, that every command reads anywhere.\n\n"
     "  -o, --output FILE        default: the run's name with " PACK_SUFFIX "\n"
-    "      --source             also pack the source around each of your lines\n" RUN_HELP "\n"
+    "      --source             also pack the source around each of your lines\n" RUN_HELP MINE_HELP
+    "\n"
     "Example:\n"
     "  cuprof pack -o run" PACK_SUFFIX " && scp run" PACK_SUFFIX " laptop:\n";
 
 static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                         {"source", no_argument, NULL, OPTION_SOURCE},
                                         RUN_OPTION,
+                                        MINE_OPTION,
                                         LAST_OPTIONS};
 
 struct copy {

@@ -28,7 +28,8 @@ static const char help[] =
     "      --section LIST       only these tables, or all; csv takes one (default kernels)\n"
     "      --stacks             show full stacks\n"
     "      --each               after a job's report, every process's own\n" PROCESS_HELP CUT_HELP
-        STEPS_HELP "      --suppress FILE      silence the findings that this file lists\n"
+        MINE_HELP STEPS_HELP
+    "      --suppress FILE      silence the findings that this file lists\n"
     "      --fail-on LIST       exit 1 if one of these rules fires, or any\n\n"
     "Examples:\n"
     "  cuprof report --section sites,leaks --stacks\n"
@@ -47,6 +48,7 @@ static const struct option options[] = {
     PROCESS_OPTIONS,
     CUT_OPTIONS,
     STEPS_OPTION,
+    MINE_OPTION,
     LAST_OPTIONS,
 };
 

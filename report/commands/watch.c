@@ -17,13 +17,14 @@ static const char help[] =
     "Usage: cuprof watch [OPTIONS] [TRACE|DIR]\n"
     "Follows a running program; by default the newest run here. Press q to leave.\n\n"
     "  -n, --interval TIME      between screens (default 1s)\n"
-    "      --once               print one screen and leave\n" PROCESS_HELP "\n"
+    "      --once               print one screen and leave\n" PROCESS_HELP MINE_HELP "\n"
     "Example:\n"
     "  cuprof -q -o run ./solver &  cuprof watch run\n";
 
 static const struct option options[] = {{"interval", required_argument, NULL, 'n'},
                                         {"once", no_argument, NULL, OPTION_ONCE},
                                         PROCESS_OPTIONS,
+                                        MINE_OPTION,
                                         LAST_OPTIONS};
 
 struct watcher {

@@ -293,6 +293,9 @@ static void put_sections(struct migration *migration, struct old_items items)
         carry_open(&migration->out, SAVED(state.estimates));
         carry_close(&migration->out);
     }
+    /* Nor did any allocator but PyTorch's have tensors. */
+    carry_open(&migration->out, SAVED(state.segments));
+    carry_close(&migration->out);
 }
 
 const char *migration_update(struct catalog *catalog)

@@ -2,6 +2,14 @@
 
 #include "report/input/migration.h"
 
+static void carry_mine(struct carry *carry, struct resolver *resolver)
+{
+    const char *text = stacks_mine(resolver)->text;
+
+    if (CARRY(carry, process, .mine = &text) && carry->is_loading)
+        stacks_adopt_mine(resolver, text);
+}
+
 static void carry_process(struct carry *carry, struct replay *replay)
 {
     CARRY(carry, process, .events = &replay->events,
@@ -13,6 +21,7 @@ static void carry_process(struct carry *carry, struct replay *replay)
     CARRY_BELOW(carry, process.now, replay->now, 2 * TRACE_MAX_AMOUNT);
     CARRY_VEC(carry, process.notes, replay->recorded_notes, note)
         CARRY_EVENT(carry, note.note, *note);
+    carry_mine(carry, &replay->lines.resolver);
     lines_carry(carry, &replay->lines);
 }
 

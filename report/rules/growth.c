@@ -67,6 +67,26 @@ static struct finding climbing(const struct model *model, const struct climb *cl
                                          BYTES(bytes), COUNT(blocks), what)};
 }
 
+static const char *advice_for_tensors(const struct model *model, const struct stack *stack)
+{
+    static const char *const advice[ALLOCATORS] = {
+        [ALLOCATOR_PYTORCH] = "Each step keeps a result, and with it perhaps its graph: keep "
+                              ".item() or .detach(), or run under torch.no_grad().",
+        [ALLOCATOR_JAX] = "Each step keeps a result on the GPU: keep jax.device_get() of it, or "
+                          "only the figures that you need.",
+        [ALLOCATOR_CUPY] = "Each step keeps an array on the GPU: keep its .get(), or only the "
+                           "figures that you need. A slice keeps the whole array.",
+        [ALLOCATOR_RMM] =
+            "Each step keeps a buffer on the GPU: release it, or copy it to the host.",
+    };
+    enum tensor_allocator allocator = segments_allocator_in(stack);
+
+    /* The stack does not tell where the framework is not an installed package. */
+    for (enum tensor_allocator each = 0; allocator == ALLOCATORS && each < ALLOCATORS; each++)
+        allocator = model->segments.of[each].is_seen ? each : allocator;
+    return advice[allocator % ALLOCATORS];
+}
+
 /*
  * A cache of keys and values grows too, but in a few tensors. A deep network's activations are
  * many, but they climb only in the first step. The lines of one kept graph are one finding.
@@ -101,8 +121,7 @@ static void find_in_tensors(struct verdict *verdict, const struct model *model)
     finding.evidence =
         SAY("allocated in %s%s", worst->stack->line->label,
             lines > 1 ? SAY(", and at %s more line%s", COUNT(lines - 1), PLURAL(lines - 1)) : "");
-    finding.advice = "Each step keeps a result, and with it perhaps its graph: keep .item() or "
-                     ".detach(), or run under torch.no_grad().";
+    finding.advice = advice_for_tensors(model, worst->stack);
     verdict_add(verdict, finding);
 }
 
@@ -124,7 +143,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         if (climb->rises < (is_lost ? FEWEST_RISES : FEWEST_RISES_IF_FREED) ||
             used->peak_blocks < FEWEST_RISES || used->peak_bytes < SMALLEST ||
             !keeps_climbing(climb->first_rise, climb->last_rise, start, period) ||
-            (model->tensors.lines.count && site->line->location.is_framework))
+            segments_are_seen_into(&model->segments, used->stack))
             continue;
 
         struct finding finding =

@@ -1,4 +1,5 @@
 #include "report/rules/rule.h"
+#include "report/rules/worker_advice.h"
 
 /* Every program sets up, so what happens once must be most of the story before it is a finding. */
 enum { RECURRING_PERCENT = 10, ONCE_PERCENT = 33, NAMED_ENTRIES = 3 };
@@ -90,8 +91,16 @@ static const char *evidence_for(const struct model *model, const struct host_gro
     return text;
 }
 
+static bool has_seen_workers(const struct model *model, const struct host_group *group)
+{
+    enum activity activity = group->top[0].entry->activity;
+
+    return model->workers.count && activity != DOING_HOST_CODE && activity != DOING_FILE_IO;
+}
+
 /* Each worker makes a batch while the GPU takes one. */
-static const char *loader_advice(const struct model *model, const struct host_group *group)
+static const char *loader_advice(const struct model *model, const struct host_group *group,
+                                 bool is_once)
 {
     enum { MOST_WORKERS = 16 };
     const struct steps *steps = &model->steps;
@@ -99,9 +108,11 @@ static const char *loader_advice(const struct model *model, const struct host_gr
     uint64_t workers = rest ? group->ns / rest + 1 : UINT64_MAX;
     enum activity activity = group->top[0].entry->activity;
 
+    if (has_seen_workers(model, group))
+        return worker_advice(model, is_once, group->ns, rest);
     if (activity != DOING_HOST_CODE && activity != DOING_FILE_IO)
-        return "The DataLoader's workers cannot keep up: raise num_workers, or prepare the samples "
-               "once.";
+        return "The DataLoader's workers cannot keep up, and were not seen into: raise num_workers "
+               "if cores are free, or prepare the samples once.";
     if (workers > MOST_WORKERS)
         return "Give the DataLoader workers (num_workers), or prepare the samples once.";
     return SAY(
@@ -130,8 +141,11 @@ static void report(struct verdict *verdict, const struct model *model,
                     ? SAY("The GPU waits %s of each step for %s", TIME(each), causes[cause].what)
                     : SAY("The GPU waits %s for %s, %s", TIME(group->ns), causes[cause].what,
                           is_once ? "outside the main loop" : "again and again"),
-            .evidence = evidence_for(model, group),
-            .advice = cause == LOADER                        ? loader_advice(model, group)
+            .evidence = SAY("%s%s", evidence_for(model, group),
+                            cause == LOADER && has_seen_workers(model, group)
+                                ? worker_advice_evidence(model, is_once)
+                                : ""),
+            .advice = cause == LOADER                        ? loader_advice(model, group, is_once)
                       : is_once && causes[cause].once_advice ? causes[cause].once_advice
                                                              : causes[cause].advice,
         });
@@ -173,8 +187,13 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         uint64_t ns = recurring[cause].ns;
 
         if (ns >= SHORTEST_RECURRING_NS && rule_idle_matters(model, ns, RECURRING_PERCENT) &&
-            (cause == LOADER || !has_simpler_fix(verdict, cause, ns)))
+            (cause == LOADER || !has_simpler_fix(verdict, cause, ns))) {
             report(verdict, model, &recurring[cause], cause, false);
+
+            /* The first batch is awaited at the same line, and would be priced as the steps'. */
+            if (cause == LOADER)
+                continue;
+        }
         if (once[cause].ns >= larger(SHORTEST_ONCE_NS,
                                      scaled(replay_wall_ns(model->replay), ONCE_PERCENT, 100)) &&
             rule_idle_matters(model, once[cause].ns, 0))

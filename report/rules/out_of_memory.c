@@ -102,21 +102,62 @@ static const char *advice_for_kinds(const struct kind_bytes *held)
                    : "The weights fill the GPU: use a smaller type for them, or more GPUs.";
 }
 
+static const struct {
+    const char *block, *if_fragmented, *otherwise;
+} allocator_words[ALLOCATORS] = {
+    [ALLOCATOR_PYTORCH] =
+        {"a tensor",
+         "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors alive."},
+    [ALLOCATOR_JAX] =
+        {"an array",
+         "Keep fewer arrays alive, or set XLA_PYTHON_CLIENT_ALLOCATOR=platform, which is slower.",
+         "Move the results that you keep to the host (jax.device_get). Otherwise use smaller "
+         "batches, donate_argnums or jax.checkpoint, or raise XLA_PYTHON_CLIENT_MEM_FRACTION."},
+    [ALLOCATOR_CUPY] =
+        {"an array", "Keep fewer arrays alive, or allocate the long-lived ones first.",
+         "Move the results that you keep to the host (.get()), and del arrays that are done with. "
+         "Otherwise work in smaller pieces."},
+    [ALLOCATOR_RMM] =
+        {"a buffer", "Keep fewer buffers alive, or use cuda_async_memory_resource.",
+         "Release the largest holder first, work in smaller pieces, or raise the pool's "
+         "maximum_pool_size."},
+};
+
+/* The allocator's books at the last failure. `reserved` is 0 if it is not known. */
+static struct record_tensor_failed last_failure(const struct model *model)
+{
+    struct record_tensor_failed failure = model->tensors.failure;
+    bool is_alone = true;
+
+    if (failure.allocator == ALLOCATOR_PYTORCH)
+        return failure;
+    VEC_EACH(line, model->tensors.lines)
+        failure.allocated += (*line)->at_failure;
+    for (size_t i = 0; i < ALLOCATORS; i++)
+        is_alone &= i == failure.allocator || !model->segments.of[i].is_seen;
+    if (is_alone && model->segments.held_at_failure >= failure.allocated)
+        failure.reserved = model->segments.held_at_failure;
+    return failure;
+}
+
 static void report_tensors(struct verdict *verdict, const struct model *model)
 {
     const struct tensors *tensors = &model->tensors;
-    const struct record_tensor_failed *failure = &tensors->failure;
+    const struct record_tensor_failed last = last_failure(model), *failure = &last;
     const struct stack *stack = replay_stack(model->replay, failure->stack);
     const struct tensor_line *holder = NULL;
     const struct kind_bytes *held = &SIDE_READ(tensors->kinds.totals, 0)->at_failure;
     uint64_t cached = since(failure->allocated, failure->reserved);
     bool is_fragmented =
         cached >= failure->bytes && cached >= failure->reserved / FRAGMENTED_DIVISOR;
-    struct reserved reserved = reserved_on(model, failure->device, failure->reserved);
-    const char *evidence =
-        SAY("in %s. %s was cached but free, so fragmentation was %s. Tensors held %s",
-            stack->line->label, BYTES(cached), is_fragmented ? "a cause" : "not the cause",
-            BYTES(failure->allocated));
+    uint64_t occupied = larger(failure->reserved, failure->allocated);
+    struct reserved reserved = reserved_on(model, failure->device, occupied);
+    const char *evidence = SAY("in %s. %sTensors held %s", stack->line->label,
+                               failure->reserved || failure->allocator == ALLOCATOR_PYTORCH
+                                   ? SAY("%s was cached but free, so fragmentation was %s. ",
+                                         BYTES(cached), is_fragmented ? "a cause" : "not the cause")
+                                   : "",
+                               BYTES(failure->allocated));
 
     const char *by_kind = kind_bytes_words(&model->replay->arena, model->replay, held);
 
@@ -127,25 +168,25 @@ static void report_tensors(struct verdict *verdict, const struct model *model)
          i++)
         evidence = SAY("%s%s %s from %s", evidence, i ? ";" : ":", BYTES(holder->at_failure),
                        holder->stack->line->label);
-    verdict_add(
-        verdict,
-        (struct finding){
-            .stack = stack,
-            .count = tensors->failures,
-            .bytes = failure->bytes,
-            .urgency = FATAL,
-            .title = SAY(
-                "Out of memory: PyTorch could not find %s for a tensor%s", BYTES(failure->bytes),
-                tensors->failures > 1 ? SAY(" (the last of %s failures)", COUNT(tensors->failures))
-                                      : ""),
-            .evidence = SAY("%s%s", evidence, reserved.text),
-            .advice =
-                reserved.bytes > failure->reserved ? advice_for_reserved(&reserved)
-                : is_fragmented
-                    ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or keep fewer tensors "
-                      "alive."
-                    : advice_for_kinds(held),
-        });
+    verdict_add(verdict,
+                (struct finding){
+                    .stack = stack,
+                    .count = tensors->failures,
+                    .bytes = failure->bytes,
+                    .urgency = FATAL,
+                    .title = SAY("Out of memory: %s could not find %s for %s%s",
+                                 allocator_names[failure->allocator], BYTES(failure->bytes),
+                                 allocator_words[failure->allocator].block,
+                                 tensors->failures > 1
+                                     ? SAY(" (the last of %s failures)", COUNT(tensors->failures))
+                                     : ""),
+                    .evidence = SAY("%s%s", evidence, reserved.text),
+                    .advice = reserved.bytes > occupied ? advice_for_reserved(&reserved)
+                              : is_fragmented ? allocator_words[failure->allocator].if_fragmented
+                              : failure->allocator == ALLOCATOR_PYTORCH
+                                  ? advice_for_kinds(held)
+                                  : allocator_words[failure->allocator].otherwise,
+                });
 }
 
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
@@ -154,8 +195,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     if (model->tensors.failures)
         report_tensors(verdict, model);
     VEC_EACH(shortage, model->memory.shortages) {
-        /* PyTorch empties its cache and tries again, and a failure that lasts is reported above. */
-        if (model->tensors.lines.count && shortage->site->line->location.is_framework)
+        /* An allocator tries again, and a failure that lasts is reported above. */
+        if (segments_are_seen_into(&model->segments, shortage->stack))
             continue;
 
         const struct record_alloc_failed *failure = &shortage->first;

@@ -346,6 +346,26 @@ void owners_identify(struct frame *frame)
     frame->owner_name = match ? match->name : NULL;
 }
 
+/* The time that a package takes to import is set-up, whoever wrote it. */
+static void claim_mine(struct frame *frames, size_t depth)
+{
+    const char *module = NULL;
+
+    for (size_t i = depth; i-- > 0;) {
+        struct frame *frame = &frames[i];
+
+        if (frame->is_script && frame->file && strstr(frame->file, "importlib._bootstrap"))
+            return;
+        if (frame->is_mine) {
+            frame->owner = OWNER_USER;
+            module = frame->module;
+        } else if (module && frame->module == module && frame->owner == OWNER_LIBRARY) {
+            /* What it took from others' headers is no longer a library at work for itself. */
+            frame->owner = OWNER_SYSTEM;
+        }
+    }
+}
+
 void owners_assign(struct frame *frames, size_t depth)
 {
     const char *seen[OWNER_LIBRARY + 1] = {NULL};
@@ -369,6 +389,25 @@ void owners_assign(struct frame *frames, size_t depth)
             frame->function = frame->owner == OWNER_USER ? NULL : frame->function;
         }
     }
+    claim_mine(frames, depth);
+}
+
+bool owners_is_from_headers(const struct frame *frame)
+{
+    const struct pattern *scope = starting(scopes, frame->function);
+
+    return containing(sources, frame->file) || (scope && scope->owner != OWNER_FRAMEWORK);
+}
+
+struct package_name owners_package_of(const struct frame *frame)
+{
+    static const char root[] = "-packages/";
+    const char *start = frame->is_script && frame->file ? strstr(frame->file, root) : NULL;
+
+    if (!start)
+        return (struct package_name){0};
+    start += strlen(root);
+    return (struct package_name){start, strcspn(start, "/.")};
 }
 
 const char *owners_tuner(const struct frame *frame)

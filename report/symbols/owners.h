@@ -19,6 +19,7 @@ struct frame {
     uint64_t offset;
     uint32_t line;
     bool is_inlined, is_script;
+    bool is_mine; /* --mine names it */
     enum owner owner;
     const char *owner_name; /* of a framework or a library */
 };
@@ -31,6 +32,17 @@ void owners_identify(struct frame *frame);
 
 /* Corrects the owners of identified frames by their callers and callees. Innermost first. */
 void owners_assign(struct frame *frames, size_t depth);
+
+/* Whether a native frame's own file or name makes it a library's, whichever module it is in. */
+bool owners_is_from_headers(const struct frame *frame);
+
+/* The installed Python package that a frame is in. `start` is NULL if there is none. */
+struct package_name {
+    const char *start;
+    size_t length;
+};
+
+struct package_name owners_package_of(const struct frame *frame);
 
 /* The compiler whose autotuner this frame is, or NULL. */
 const char *owners_tuner(const struct frame *frame);

@@ -27,15 +27,35 @@ static void warn_once(struct resolver *resolver, const char *warning)
     VEC_PUSH(resolver->catalog->arena, resolver->warnings, warning);
 }
 
+const struct mine *stacks_mine(struct resolver *resolver)
+{
+    return resolver->mine ? resolver->mine : (resolver->mine = mine_asked());
+}
+
+void stacks_adopt_mine(struct resolver *resolver, const char *text)
+{
+    const char *wanted = stacks_mine(resolver)->text;
+
+    if (wanted && text && strcmp(wanted, text) == 0)
+        return;
+    resolver->mine = mine_from_text(resolver->catalog->arena, text);
+    if (wanted)
+        warn_once(resolver, "--keep has already put the earlier totals down to lines, so --mine "
+                            "stays as it was when the program ran");
+}
+
 static struct binary *binary_of(struct resolver *resolver, struct definition *definition)
 {
     const struct catalog *catalog = resolver->catalog;
     const struct record_module *module = &definition->record.module;
     const char *path = catalog_string_or(catalog, module->path, "?"), *name;
-    bool is_users = owners_of_module(path, &name) == OWNER_USER;
 
     if (definition->derived)
         return definition->derived;
+
+    bool is_users =
+        owners_of_module(path, &name) == OWNER_USER || mine_has_module(stacks_mine(resolver), path);
+
     definition->derived =
         binary_open(&(struct binary_identity){path, catalog_string(catalog, module->build_id),
                                               module->file_size, module->modified},
@@ -124,8 +144,12 @@ static struct code_place *place_of(struct resolver *resolver, uint64_t index)
         fill_script(place, resolver->catalog, raw.offset);
     else
         fill_native(place, resolver, raw);
-    for (size_t i = 0; i < place->count; i++)
-        owners_identify(&place->forms[i].frame);
+    for (size_t i = 0; i < place->count; i++) {
+        struct frame *frame = &place->forms[i].frame;
+
+        owners_identify(frame);
+        frame->is_mine = mine_has_frame(stacks_mine(resolver), frame);
+    }
     return place;
 }
 
@@ -230,6 +254,48 @@ static const struct frame *fallback(const struct frames *frames)
     return best;
 }
 
+/* These are a framework's vocabulary: a line that uses them says by itself what it does. */
+static bool is_part_of_framework(struct package_name package)
+{
+    static const char *const parts[] = {"flax", "optax",  "equinox",     "haiku",
+                                        "chex", "einops", "torchvision", "torchaudio"};
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strlen(parts[i]) == package.length &&
+            memcmp(parts[i], package.start, package.length) == 0)
+            return true;
+    return false;
+}
+
+static bool is_in_package(const struct frame *frame)
+{
+    return frame->owner == OWNER_SYSTEM && owners_package_of(frame).start;
+}
+
+/* Decorators, such as torch.no_grad(), stand between a line and what it calls. */
+static bool is_decorator(const struct frame *frame)
+{
+    return frame->is_script && frame->file && strstr(frame->file, "contextlib.py");
+}
+
+const struct frame *frames_in_package(const struct frames *frames)
+{
+    const struct frame *innermost = NULL, *called = NULL;
+
+    FRAMES_EACH(frame, *frames) {
+        if (frame_is_users(frame))
+            return called && is_in_package(called) &&
+                           !is_part_of_framework(owners_package_of(called))
+                       ? innermost
+                       : NULL;
+        if (!innermost && is_in_package(frame))
+            innermost = frame;
+        if (!is_decorator(frame))
+            called = frame;
+    }
+    return NULL;
+}
+
 struct location stacks_locate(struct arena *arena, const struct frames *frames)
 {
     struct location location = {0};
@@ -247,6 +313,8 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
         if (frame->owner >= OWNER_TEMPLATES && (frame->function || frame->owner_name))
             called = frame;
     }
+    if (location.is_framework)
+        location.inside = frames_in_package(frames);
     if (location.is_trial)
         location.library = "autotuning";
     if (called && (called->owner == OWNER_FRAMEWORK || !called->function))
@@ -271,15 +339,30 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
                         frame->module ? "+" : "", frame->offset);
 }
 
+const char *location_place(struct arena *arena, const struct location *location)
+{
+    const struct frame *inside = location->inside;
+    const char *label = location->frame ? frame_label(arena, location->frame) : "";
+
+    if (!inside)
+        return label;
+
+    struct package_name package = owners_package_of(inside);
+
+    return arena_format(arena, "%s (in %.*s, %s:%" PRIu32 ")", label, (int)package.length,
+                        package.start, names_basename(inside->file), inside->line);
+}
+
 const char *location_label(struct arena *arena, const struct location *location)
 {
     if (!location->frame)
         return "(no stack)";
 
-    const char *label = frame_label(arena, location->frame);
+    const char *label = location_place(arena, location);
 
     if (location->library)
         return arena_format(arena, "%s, for %s", location->library, label);
-    return location->through ? arena_format(arena, "%s (through %s)", label, location->through)
-                             : label;
+    return location->through && !location->inside
+               ? arena_format(arena, "%s (through %s)", label, location->through)
+               : label;
 }

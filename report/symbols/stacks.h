@@ -3,7 +3,7 @@
 
 #include "report/input/catalog.h"
 #include "report/symbols/binary.h"
-#include "report/symbols/owners.h"
+#include "report/symbols/mine.h"
 #include "report/util/side_table.h"
 
 struct frame_table {
@@ -34,9 +34,10 @@ static inline const struct frame *frames_at(const struct frames *frames, size_t 
              item##_depth++)
 
 struct location {
-    const struct frame *frame; /* the user's, or the best there is; NULL with no stack */
-    const char *through;       /* what the user called, if not CUDA itself */
-    const char *library;       /* whose own business this is, if not the program's */
+    const struct frame *frame;  /* the user's, or the best there is; NULL with no stack */
+    const struct frame *inside; /* of a package that drives a framework for that line, or NULL */
+    const char *through;        /* what the user called, if not CUDA itself */
+    const char *library;        /* whose own business this is, if not the program's */
     bool is_framework;
     bool is_trial; /* a framework tries out kernels to choose among them; `library` says so too */
 };
@@ -45,8 +46,14 @@ struct resolver {
     struct catalog *catalog;
     SIDE_TABLE(struct code_place) places; /* by the index of a frame in the catalog */
     struct frame_table table;
+    const struct mine *mine; /* NULL until it is needed */
     VEC(const char *) warnings;
 };
+
+const struct mine *stacks_mine(struct resolver *resolver);
+
+/* A digest's totals are by line, so its patterns hold for the whole trace. Before any stack. */
+void stacks_adopt_mine(struct resolver *resolver, const char *text);
 
 struct frames stacks_resolve(struct resolver *resolver, const struct stack_definition *stack);
 
@@ -64,6 +71,12 @@ bool frame_is_users(const struct frame *frame);
 /* The user's frame that is `number` above the user's innermost, or NULL. */
 const struct frame *frames_users(const struct frames *frames, size_t number);
 
+/* If the user's line calls an installed package itself: the innermost frame of any. Else NULL. */
+const struct frame *frames_in_package(const struct frames *frames);
+
 /* "step, solver.cu:162", or with no line "step, solver+0x1a2b". */
 const char *frame_label(struct arena *arena, const struct frame *frame);
+
+/* The label of the location's frame, with the package's line beside it if it has one. */
+const char *location_place(struct arena *arena, const struct location *location);
 const char *location_label(struct arena *arena, const struct location *location);

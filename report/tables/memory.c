@@ -55,6 +55,7 @@ void table_memory_totals(struct table *table, const struct model *model)
     const struct tensors *tensors = &model->tensors;
     bool lacks = replay_lacks(replay, LOSS_MEMORY);
     uint64_t allocations = 0, leaked = 0, cached = 0;
+    uint64_t reserved = segments_peak_bytes(&model->segments);
     const char *framework = caching_framework(model, &cached);
 
     for (int kind = 0; kind < MEMORY_KINDS; kind++) {
@@ -68,7 +69,9 @@ void table_memory_totals(struct table *table, const struct model *model)
     table_put(table, "tensor_peak_bytes", AS_BYTES,
               incomplete_if(lacks, maybe(tensors->peak_bytes, tensors->peak_bytes)));
     table_put(table, "tensor_reserved_bytes", AS_BYTES,
-              incomplete_if(lacks, maybe(tensors->peak_bytes, tensors->peak_reserved_bytes)));
+              incomplete_if(lacks, maybe(tensors->peak_bytes && reserved, reserved)));
+    table_put(table, "tensor_allocators", AS_TEXT,
+              text(segments_seen_names(&model->segments, &model->replay->arena)));
     table_put(
         table, "migrated_bytes", AS_BYTES,
         incomplete_if(replay_lacks(replay, LOSS_UVM), maybe(replay_measured(replay, MEASURED_UVM),

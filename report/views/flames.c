@@ -11,6 +11,7 @@ struct visit {
 bool flames_keep(const struct stack *stack, const struct frame *frame)
 {
     return frame == stack->line->location.frame || layers_is_joint(frame) ||
+           owners_package_of(frame).start ||
            (frame->owner != OWNER_CUDA && frame->owner != OWNER_SYSTEM &&
             !frame_is_entry_point(frame));
 }

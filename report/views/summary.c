@@ -78,9 +78,11 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
                         BYTES(row->cells[peak].number), star, row->cells[0].text);
     if (*by_kind)
         LINE("Memory", "peak %s in tensors: %s", STARRED(totals, "tensor_peak_bytes"), by_kind);
+    else if (IS_KNOWN(totals, "tensor_reserved_bytes"))
+        LINE("Memory", "peak %s in tensors, %s held by %s", STARRED(totals, "tensor_peak_bytes"),
+             WORDS(totals, "tensor_reserved_bytes"), WORDS(totals, "tensor_allocators"));
     else if (IS_KNOWN(totals, "tensor_peak_bytes"))
-        LINE("Memory", "peak %s in tensors, %s held by PyTorch",
-             STARRED(totals, "tensor_peak_bytes"), WORDS(totals, "tensor_reserved_bytes"));
+        LINE("Memory", "peak %s in tensors", STARRED(totals, "tensor_peak_bytes"));
     else if (IS_KNOWN(totals, "framework"))
         LINE("Memory", "%s%s held by %s, whose own use of it is not seen",
              BYTES(kinds.rows.at[MEMORY_DEVICE].cells[peak].number), star,
@@ -94,7 +96,8 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
         LINE("Memory", "%s%s", peaks, cached ? "" : "   all freed");
     if (*by_kind &&
         VALUE(totals, "tensor_reserved_bytes") > VALUE(totals, "tensor_peak_bytes") / 4 * 5)
-        LINE("", "PyTorch held %s for them", WORDS(totals, "tensor_reserved_bytes"));
+        LINE("", "%s held %s for them", WORDS(totals, "tensor_allocators"),
+             WORDS(totals, "tensor_reserved_bytes"));
     if (VALUE(totals, "migrated_bytes"))
         LINE("", "managed pages moved %s to the GPU and %s to the host", STARRED(uvm, "htod_bytes"),
              STARRED(uvm, "dtoh_bytes"));

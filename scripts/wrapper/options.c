@@ -30,7 +30,12 @@ static char **apply(const struct setting *setting, const char *value, char **res
         fail(EXIT_OWN_FAILURE, "--%s needs %s", setting->option, setting->expected);
     if (!setting->parse(settings, value))
         fail(EXIT_OWN_FAILURE, "--%s %s: expected %s", setting->option, value, setting->expected);
-    set_variable(setting->variable, value);
+
+    const char *earlier = setting->is_list ? getenv(setting->variable) : NULL;
+    char *joined = earlier ? text_of("%s\n%s", earlier, value) : NULL;
+
+    set_variable(setting->variable, joined ? joined : value);
+    free(joined);
     return rest;
 }
 

@@ -250,6 +250,7 @@ def everything(name="relax", steps=4, **header) -> Trace:
     t.alloc(4 * MIB, t.at(12, name, name))
     script = t.define("script_frame", function=t.string(name), file=t.string("train.py"), line=3)
     t.alloc(MIB, t.define("stack", bytes([1, script])), Memory.PINNED, context=2)
+    t.event("worker_sample", period=MS, stack=t.define("stack", bytes([1, script])), workers=1)
     for step in range(steps):
         with t.range(name):
             flags = Block.POOLED | (Block.HIT if step else 0)
