@@ -31,3 +31,6 @@ collector_sources = recording_sources + code_sources + stack_sources + origins_s
   'sample_sources.c',
 )
 collector_sources += files('cupti/graph_products.c')
+collector_sources += files(
+  'host/child_state.c', 'host/loader_workers.c', 'stacks/file_symbols.c', 'stacks/python_child.c',
+)

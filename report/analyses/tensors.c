@@ -82,8 +82,10 @@ static void add(struct tensors *tensors, struct replay *replay, const struct eve
     line->live_bytes += record->bytes;
     line->live_blocks++;
     tensors->live_bytes += record->bytes;
-    tensors->reserved_bytes += record->reserved - tensors->reserved_on[record->device];
-    tensors->reserved_on[record->device] = record->reserved;
+    if (record->allocator == ALLOCATOR_PYTORCH) {
+        tensors->reserved_bytes += record->reserved - tensors->reserved_on[record->device];
+        tensors->reserved_on[record->device] = record->reserved;
+    }
     if (!event->counts)
         return;
     line->allocations++;

@@ -19,7 +19,7 @@ static const char help[] =
     "      --fail-if LIMIT      may be repeated; without it the limit is '" DEFAULT_LIMIT "'\n"
     "  -f, --format F           text (default) or json\n"
     "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP
-        STEPS_HELP "\n"
+        MINE_HELP STEPS_HELP "\n"
     "A limit is a metric, > or <, and an amount: +5% or +64M from before, or a fixed 2G.\n"
     "\nExample:\n"
     "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n\n"
@@ -36,6 +36,7 @@ static const struct option options[] = {
     PROCESS_OPTIONS,
     CUT_OPTIONS,
     STEPS_OPTION,
+    MINE_OPTION,
     LAST_OPTIONS,
 };
 

@@ -14,6 +14,10 @@ static void **line_slot(struct lines *lines, const struct stack *stack, bool *is
                            location.library ? location.library : "")
             : arena_format(&scratch, "%s %s", frame && frame->module ? frame->module : "",
                            location_label(&scratch, &location));
+
+    if (location.inside)
+        key = arena_format(&scratch, "%s %s:%u", key, location.inside->file, location.inside->line);
+
     void **slot = map_text_slot(&lines->by_key, lines->resolver.catalog->arena, key);
 
     *is_framework = location.is_framework;

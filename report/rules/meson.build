@@ -8,3 +8,4 @@ foreach row : fs.read('rules.def').split('\n')
 endforeach
 report_sources += files('kernel_savings.c')
 report_sources += files('gpu_pace.c', 'matmul_gain.c')
+report_sources += files('worker_advice.c')

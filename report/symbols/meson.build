@@ -4,3 +4,4 @@ report_sources += files(
   'activity.c', 'binary.c', 'dwarf.c', 'elf.c', 'kernel_names.c', 'kernel_owners.c', 'names.c', 'operators.c', 'owners.c', 'spans.c', 'stacks.c',
 )
 report_sources += files('layers.c')
+report_sources += files('mine.c')

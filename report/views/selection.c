@@ -13,6 +13,7 @@ enum table_reason {
     WHEN_ALLOCATING = 1 << 5,
     WHEN_LEAKING = 1 << 6,
     WHEN_FULL = 1 << 7,
+    WHEN_HOST_BOUND = 1 << 8,
 };
 
 /* A section that is not here is shown whenever it has rows. */
@@ -24,6 +25,7 @@ static const struct table_use {
     {"operators", WHEN_ANY, true},
     {"products", WHEN_ANY, true},
     {"tensors", WHEN_FULL | WHEN_LEAKING, true},
+    {"workers", WHEN_HOST_BOUND, true},
     {"kernels", WHEN_ANY, true},
     {"stalls", WHEN_ANY, true},
     {"hot-lines", WHEN_ANY, true},
@@ -57,6 +59,7 @@ static unsigned reasons_of_findings(const struct verdict *verdict)
 {
     static const unsigned reasons[RULE_COUNT] = {
         [out_of_memory_rule_id] = WHEN_FULL,
+        [host_bound_rule_id] = WHEN_HOST_BOUND,
         [regrow_rule_id] = WHEN_ALLOCATING,
         [allocation_in_loop_rule_id] = WHEN_ALLOCATING,
         [growth_rule_id] = WHEN_LEAKING,
