@@ -47,3 +47,6 @@ const void *python_first_thread(void);
 
 /* `root` keeps the outermost frame. A reading that ends elsewhere may be torn, and is repeated. */
 size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size_t capacity);
+
+/* Whether it has a frame of this function, or with NULL of any, in a file whose name ends so. */
+bool python_thread_runs(const void *thread, const char *ending, const char *function);

@@ -186,7 +186,7 @@ static bool parse_nvml(struct settings *settings, const char *text)
     return *text;
 }
 
-/* The next three only matter to the report, which reads their variables itself. */
+/* The next four only matter to the report, which reads their variables itself. */
 static bool check_top(struct settings *settings, const char *text)
 {
     static const char *const all[] = {"all", NULL};
@@ -202,6 +202,12 @@ static bool check_switch(struct settings *settings, const char *text)
 
     (void)settings;
     return units_parse_switch(text, &on);
+}
+
+static bool check_patterns(struct settings *settings, const char *text)
+{
+    (void)settings;
+    return text[strspn(text, " ,:;")];
 }
 
 static bool check_readable(struct settings *settings, const char *text)
@@ -255,6 +261,8 @@ const struct setting setting_table[] = {
     {"stacks", 0, "CUPROF_STACKS", NULL, "show full stacks in the report", A_SWITCH, check_switch},
     {"suppress", 0, "CUPROF_SUPPRESS", "FILE", "silence the findings that this file lists",
      "a readable file", check_readable},
+    {"mine", 0, "CUPROF_MINE", "PATTERN", "count this package, folder or library as your own code",
+     "a package, a folder or a library", check_patterns, .is_list = true},
     {"cupti", 0, "CUPROF_CUPTI", "FILE", "the CUPTI library to load, if none is loaded yet",
      "a library", parse_cupti, .names_library = true},
     {"libunwind", 0, "CUPROF_LIBUNWIND", "FILE", "the libunwind library to load", "a library",

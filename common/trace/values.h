@@ -64,6 +64,14 @@ enum block_flag {
     BLOCK_IN_GRAPH = 1 << 4, /* by a node of a graph, at its launch */
 };
 
+enum tensor_allocator {
+    ALLOCATOR_PYTORCH,
+    ALLOCATOR_JAX,
+    ALLOCATOR_CUPY,
+    ALLOCATOR_RMM,
+    ALLOCATORS
+};
+
 enum limit_kind { LIMIT_STACK, LIMIT_PRINTF, LIMIT_HEAP, LIMIT_KINDS };
 
 enum pool_event {
@@ -171,6 +179,9 @@ enum host_state {
 };
 
 /* A sample of the gauges comes once a period, and up to a period after the time that it covers. */
+enum worker_stage { WORKER_FETCHING, WORKER_IDLE, WORKER_STARTING, WORKER_STAGES };
+enum { MOST_LOADER_WORKERS = 256 };
+
 enum { WHOLE_GAUGE = 10000, GAUGE_PERIOD_NS = 100000000 };
 
 /* Why a GPU's clock is lowered. */
