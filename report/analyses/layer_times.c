@@ -61,13 +61,34 @@ static void add(struct layer_time *time, const struct model_work *work, bool is_
     time->replayed_ns += is_compiled ? 0 : work->replayed_ns;
 }
 
+/*
+ * The steady steps' kernel time is measured. Averages that include a slow warm-up are scaled down
+ * to it, and what they leave may be work from outside the framework.
+ */
+static void divide_a_step(struct layer_times *times, uint64_t elsewhere_ns)
+{
+    const struct steps *steps = times->steps;
+    uint64_t measured = scaled(steps->kernel_ns, 1, steps->whole.laps), averaged = 0;
+
+    memset(times->in_a_step, 0, sizeof times->in_a_step);
+    VEC_EACH(work, times->work)
+        averaged += (*work)->kernel ? layer_times_in_a_step(steps, *work) : 0;
+    VEC_EACH(work, times->work) {
+        uint64_t ns = layer_times_in_a_step(steps, *work);
+
+        times->in_a_step[(*work)->stack->phase] +=
+            (*work)->kernel ? scaled(ns, smaller(measured, averaged), averaged) : ns;
+    }
+    times->in_a_step[PHASE_OTHER] +=
+        smaller(since(averaged, measured), scaled(elsewhere_ns, 1, steps->whole.laps));
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct layer_times *times = state;
 
     times->by_layer = (__typeof__(times->by_layer)){0};
     times->whole = (struct layer_time){0};
-    memset(times->in_a_step, 0, sizeof times->in_a_step);
     VEC_EACH(each, times->work) {
         const struct stack *stack = (*each)->stack;
         bool is_compiled = layers_are_compiled_away(&stack->frames);
@@ -76,7 +97,6 @@ static void finish(void *state, struct replay *replay)
         for (const struct layer *layer = stack->layer; layer; layer = layer->parent)
             add(SIDE_ENTRY(&replay->arena, times->by_layer, layer->index), *each, is_compiled,
                 layer == stack->layer);
-        times->in_a_step[stack->phase] += layer_times_in_a_step(times->steps, *each);
     }
 
     uint64_t elsewhere = since(times->whole.ns, times->ns);
@@ -84,6 +104,7 @@ static void finish(void *state, struct replay *replay)
     times->whole.by_phase[PHASE_OTHER] += elsewhere;
     times->whole.own_ns += elsewhere;
     times->whole.ns += elsewhere;
+    divide_a_step(times, elsewhere);
 }
 
 static void carry_state(struct carry *carry, void *state, struct replay *replay)

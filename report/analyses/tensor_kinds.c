@@ -3,20 +3,34 @@
 const char *const tensor_kind_names[TENSOR_KINDS] = {"other",     "weights",     "gradients",
                                                      "optimizer", "activations", "temporaries"};
 
-/* cuBLAS gets its workspace from the allocator at a thread's first product, and keeps it. */
-static bool is_for_workspace(const struct frame *frame)
-{
-    static const char prefix[] = "at::cuda::";
+/* Frames that tell more than the phase. A NULL file stands for native code. */
+static const struct kind_sign {
+    const char *file, *function;
+    enum tensor_kind kind;
+} signs[] = {
+    /* cuBLAS gets its workspace from the allocator at a thread's first product, and keeps it. */
+    {NULL, "at::cuda::getCurrentCUDABlasHandle", TENSOR_OTHER},
+    {NULL, "at::cuda::getCUDABlasLtWorkspace", TENSOR_OTHER},
+    {NULL, "c10d::Reducer::initialize_buckets", TENSOR_GRADIENTS},
+    /* So that weights are known in a model that has not been called. */
+    {"/torch/nn/modules/", "_apply", TENSOR_WEIGHTS},
+    {"/torch/nn/modules/", "__init__", TENSOR_WEIGHTS},
+};
 
-    return strncmp(frame->function, prefix, strlen(prefix)) == 0 &&
-           (strstr(frame->function, "CUDABlasHandle") || strstr(frame->function, "Workspace"));
+static bool shows(const struct frame *frame, const struct kind_sign *sign)
+{
+    return frame->function &&
+           strncmp(frame->function, sign->function, strlen(sign->function)) == 0 &&
+           (!sign->file || (frame->file && strstr(frame->file, sign->file)));
 }
 
-/* So that weights are known in a model that has not been called, or is moved afterwards. */
-static bool is_for_weights(const struct frame *frame)
+/* FSDP makes its shards itself, and gathers whole weights as a layer is called. */
+static bool is_from_sharding(const struct stack *stack)
 {
-    return frame->is_script && frame->file && strstr(frame->file, "/torch/nn/modules/") &&
-           (strcmp(frame->function, "_apply") == 0 || strcmp(frame->function, "__init__") == 0);
+    FRAMES_EACH(frame, stack->frames)
+        if (frame->is_script && frame->file && !strstr(frame->file, "/torch/_ops.py"))
+            return strstr(frame->file, "/torch/distributed/fsdp/");
+    return false;
 }
 
 static enum tensor_kind kind_of(const struct stack *stack)
@@ -24,13 +38,12 @@ static enum tensor_kind kind_of(const struct stack *stack)
     static const enum tensor_kind by_phase[PHASES] = {TENSOR_OTHER, TENSOR_ACTIVATIONS,
                                                       TENSOR_GRADIENTS, TENSOR_OPTIMIZER};
 
-    FRAMES_EACH(frame, stack->frames) {
-        if (frame->function && is_for_workspace(frame))
-            return TENSOR_OTHER;
-        if (frame->function && is_for_weights(frame))
-            return TENSOR_WEIGHTS;
-    }
-    return by_phase[stack->phase];
+    FRAMES_EACH(frame, stack->frames)
+        for (const struct kind_sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+            if (shows(frame, sign))
+                return sign->kind;
+    return stack->phase != PHASE_BACKWARD && is_from_sharding(stack) ? TENSOR_WEIGHTS
+                                                                     : by_phase[stack->phase];
 }
 
 /* A layer that has not changed since the last peak still holds what it held then. */

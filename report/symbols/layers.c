@@ -32,7 +32,7 @@ static void define(struct layers *layers, struct catalog *catalog, uint64_t id)
     struct definition *definition = catalog_find(catalog, RECORD_LAYER, id);
     const struct record_layer *record = &definition->record.layer;
     const struct definition *around = catalog_find(catalog, RECORD_LAYER, record->parent);
-    const struct layer *parent =
+    struct layer *parent =
         around && depth_of(around->derived) < MOST_DEPTH ? around->derived : NULL;
     const char *name = catalog_string(catalog, record->name),
                *class_name = catalog_string_or(catalog, record->class_name, "?"),
@@ -53,6 +53,8 @@ static void define(struct layers *layers, struct catalog *catalog, uint64_t id)
                                 id};
         VEC_PUSH(arena, layers->list, layer);
     }
+    if (parent)
+        parent->holds_others = true;
     definition->derived = *slot;
 }
 
@@ -60,7 +62,7 @@ const struct layer *layers_find(struct layers *layers, struct catalog *catalog, 
 {
     const struct definition *definition = catalog_find(catalog, RECORD_LAYER, id);
 
-    while (definition && layers->defined < id)
+    while (definition && layers->defined < catalog->by_type[RECORD_LAYER].count)
         define(layers, catalog, ++layers->defined);
     return definition ? definition->derived : NULL;
 }

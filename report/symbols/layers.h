@@ -11,6 +11,7 @@ struct layer {
     const struct layer *parent, *model;
     bool is_repeated;
     size_t index; /* its first id in the trace: never 0, and above its parent's */
+    bool holds_others;
 };
 
 struct layers {

@@ -40,6 +40,22 @@ static bool is_notable(const struct model *model, const struct layer_row *row)
                             : row->peak_bytes > model->tensors.peak_bytes / NOTABLE_DIVISOR;
 }
 
+/* Such as a Sequential of repeats, whose row would say what the next one does. */
+static bool only_wraps(const struct layer_row *row)
+{
+    return row->layer->parent && row->inside.count == 1 && !row->time->own_ns;
+}
+
+static void choose_shown(const struct model *model, const struct layer_tree *tree)
+{
+    size_t shown = 0;
+
+    VEC_EACH(row, tree->rows) {
+        (*row)->is_shown = shown < MOST_SHOWN && is_notable(model, *row) && !only_wraps(*row);
+        shown += (*row)->is_shown;
+    }
+}
+
 static struct layer_tree tree_of(struct arena *arena, const struct model *model)
 {
     struct layer_tree tree = {0};
@@ -60,25 +76,24 @@ static struct layer_tree tree_of(struct arena *arena, const struct model *model)
         struct layer_row *row = tree.rows.at[i];
         const struct layer *around = layer_around(row->layer);
 
-        row->is_shown = i < MOST_SHOWN && is_notable(model, row);
         if (around)
             VEC_PUSH(arena, tree.by_layer.at[around->index]->inside, row);
         else
             VEC_PUSH(arena, tree.models, row);
     }
+    choose_shown(model, &tree);
     return tree;
 }
 
 static void add_rows(struct table *table, const struct model *model, const struct layer_row *row,
-                     unsigned depth)
+                     unsigned depth, int indent)
 {
     const struct layer *layer = row->layer;
     const struct layer_time *time = row->time;
     const struct kind_bytes *at_peak = &row->memory->at_peak;
     bool is_timed = replay_saw_gpu(model->replay);
 
-    TABLE_ROW(table, 0,
-              text(SAY("%*s%s", (int)depth, "", layer->parent ? layer->path : layer->label)),
+    TABLE_ROW(table, 0, text(SAY("%*s%s", indent, "", layer->parent ? layer->path : layer->label)),
               text(layer->path), text(layer->class_name), text(layer->model->class_name),
               number(depth), maybe(is_timed, time->by_phase[PHASE_FORWARD]),
               maybe(is_timed, time->by_phase[PHASE_BACKWARD]), maybe(is_timed, time->own_ns),
@@ -89,7 +104,7 @@ static void add_rows(struct table *table, const struct model *model, const struc
               maybe(model->tensors.failures, kind_bytes_total(&row->memory->at_failure)))
         ->is_dull = !row->is_shown;
     VEC_EACH(inner, row->inside)
-        add_rows(table, model, *inner, depth + 1);
+        add_rows(table, model, *inner, depth + 1, indent + !only_wraps(row));
 }
 
 static const char *where_evidence_ends(struct table *table, const struct layer_time *whole)
@@ -124,7 +139,7 @@ void table_modules(struct table *table, const struct model *model)
         replay_lacks(model->replay, LOSS_GPU) || replay_lacks(model->replay, LOSS_MEMORY);
     table->footnote = where_evidence_ends(table, &model->layers.whole);
     VEC_EACH(row, tree.models)
-        add_rows(table, model, *row, 0);
+        add_rows(table, model, *row, 0, 0);
 }
 
 /* Under --light no layer is looked for, but the stacks still tell the phases. */

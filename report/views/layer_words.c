@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A list stops once it is this long. */
-enum { LONG_ENOUGH = 24, LONGEST_LABEL = 24, MOST_NAMED = 3 };
+enum { LONG_ENOUGH = 26, LONGEST_LABEL = 24, MOST_NAMED = 3 };
 
 #define NEARLY_ALL 0.85
 #define SAY(...) arena_format(arena, __VA_ARGS__)
@@ -50,13 +50,16 @@ static struct layer_shares shares_of(struct arena *arena, const struct model *mo
     return shares;
 }
 
-/* A long path loses its start, which says least. */
+/* A path's start says least, so it begins with the list of repeats, or later if it is long. */
 static const char *short_label(const struct layer *layer)
 {
     const char *label = layer->label;
 
-    while (strlen(label) > LONGEST_LABEL && strchr(label, '.'))
-        label = strchr(label, '.') + 1;
+    const char *repeats = strchr(label, '*');
+
+    for (const char *dot; (dot = strchr(label, '.')); label = dot + 1)
+        if (strlen(label) <= LONGEST_LABEL && (!repeats || dot + 1 >= repeats))
+            break;
     return label;
 }
 
@@ -81,10 +84,11 @@ static const char *class_name(struct arena *arena, const struct stack *stack)
     return stack->layer ? stack->layer->class_name : layer_name(arena, stack);
 }
 
-/* Within one class, the layers around say more than q_proj, k_proj and v_proj. */
+/* The layer around says more than q_proj, k_proj and v_proj, which hold no others. */
 static const char *group_name(struct arena *arena, const struct stack *stack)
 {
-    const struct layer *around = stack->layer ? layer_around(stack->layer) : NULL;
+    const struct layer *around =
+        stack->layer && !stack->layer->holds_others ? layer_around(stack->layer) : NULL;
 
     return around && around->label == around->path ? short_label(around) : layer_name(arena, stack);
 }
@@ -175,7 +179,13 @@ const char *layer_words(struct arena *arena, const struct model *model,
         return SAY("%s: %s", class,
                    listed(arena, summed(arena, &shares, group_name, class_name, class), whole_ns));
 
-    /* Where no few layers stand out, their classes do. */
-    return listed(arena, layers.list.at[0].ns > classes.list.at[0].ns / 2 ? layers : classes,
+    struct layer_shares groups = summed(arena, &shares, group_name, NULL, NULL);
+
+    /* Where no two groups stand out, as in a deep convolutional network, classes may. */
+    return listed(arena,
+                  groups.list.count < 3 ||
+                          groups.list.at[0].ns + groups.list.at[1].ns > groups.ns / 3 * 2
+                      ? groups
+                      : classes,
                   whole_ns);
 }

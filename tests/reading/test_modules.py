@@ -50,6 +50,17 @@ def test_a_step_has_its_phases_and_set_up_is_no_part_of_it(cuprof):
     }
 
 
+def test_a_slow_warm_up_does_not_lengthen_the_phases_of_a_step(cuprof):
+    model = Model(Trace(version=3))
+    model.step({call: 3 * ns for call, ns in FORWARD_NS.items()})
+    for _ in range(STEPS):
+        model.step()
+    phases = cuprof.process(model.trace)["phases"]
+    assert sum(row["step_ns"] for row in phases) == pytest.approx(
+        3 * STEP_FORWARD_NS + MS, rel=0.01
+    )
+
+
 def test_without_the_adapter_they_are_not_measured(cuprof):
     trace = modelled.training()
     trace.header.measured &= ~modelled.MEASURED_LAYERS
@@ -63,7 +74,7 @@ def test_backward_work_has_its_forward_line_and_hangs_under_it(cuprof):
     rows = [row for row in cuprof.process(trace)["operators"] if row["name"] == "AddmmBackward0"]
     assert {row["site"] for row in rows} == {f"forward, train.py:{LINES[n]}" for n in FORWARD_NS}
     folded = cuprof.run("export", "-ffolded", "--weight=gpu-time", trace).stdout.splitlines()
-    (line,) = (line for line in folded if "train.py:21;(backward)" in line)
+    (line,) = (line for line in folded if "train.py:21;(backward);" in line)
     assert line.startswith("main, train.py:31;forward") and line.endswith(f"gemm {STEPS * MS}")
 
 
@@ -106,6 +117,16 @@ def test_a_workspace_is_no_activation_and_a_moved_model_has_weights(cuprof):
     model.tensor(32 * MIB, model.stack(frames, "at::cuda::getCurrentCUDABlasHandle", **tag))
     model.tensor(MIB, model.stack([("_apply", f"{TORCH}/nn/modules/module.py", 1), *frames]))
     assert kinds(cuprof.process(model.trace)) == {"other": 32, "weights": 6}
+
+
+def test_what_distributed_training_allocates_in_a_call_is_no_activation(cuprof):
+    model = Model(Trace(version=3))
+    user, tag = ("main", "/src/train.py", 31), {"layer": model.net, "phase": Phase.FORWARD}
+    sharding = "unshard", f"{TORCH}/distributed/fsdp/_runtime_utils.py", 1
+    model.tensor(2 * MIB, model.stack([user], "c10d::Reducer::initialize_buckets", **tag))
+    model.tensor(4 * MIB, model.stack([sharding, user], **tag))
+    model.tensor(MIB, model.stack([("forward", "/src/train.py", 11), sharding, user], **tag))
+    assert kinds(cuprof.process(model.trace)) == {"gradients": 2, "weights": 9, "activations": 1}
 
 
 def test_a_failure_says_what_was_held_and_its_advice_fits(cuprof):
