@@ -331,6 +331,8 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
     const char *function = frame->function ? names_plain(arena, frame->function) : "";
     const char *comma = frame->function ? ", " : "";
 
+    if (frame->file && strcmp(frame->file, "<cuprof>") == 0)
+        return frame->function ? frame->function : frame->file;
     if (frame->file)
         return arena_format(arena, "%s%s%s:%" PRIu32, function, comma, names_basename(frame->file),
                             frame->line);
