@@ -11,6 +11,14 @@
 #define JAX_PRECISION                                                                              \
     "Drop precision=\"highest\" or jax_default_matmul_precision: the default uses TF32." COARSER
 
+#define STATIC_CACHE                                                                               \
+    "Pass cache_implementation=\"static\" to generate(), which then replays a CUDA graph, or use " \
+    "larger batches."
+#define CUDNN_ATTENTION                                                                            \
+    "cuDNN plans its attention anew for each length: call "                                        \
+    "torch.backends.cuda.enable_cudnn_sdp(False), or pad to a few lengths."
+#define FUSED_OPTIMIZER "Make the optimizer with fused=True."
+
 #define OWN_BLOCKS " Blocks of a few hundred bytes hold a region's own arguments: merge regions."
 
 /* `through` is the start of what the line called. */
@@ -41,6 +49,29 @@ static const struct {
      "Set torch.backends.cudnn.allow_tf32 = True, or use autocast. Both round more coarsely.",
      "convolution"},
     {"PyTorch", slow_matmul_rule_id, PAD_SIZES, "alignment"},
+    {"PyTorch", launch_bound_rule_id,
+     "Capture the step in a CUDA graph (torch.compile with mode=\"reduce-overhead\" does), or use "
+     "larger batches."},
+    {"PyTorch", unfused_rule_id, "Call torch.nn.functional.scaled_dot_product_attention(q, k, v).",
+     "attention"},
+    {"PyTorch", unfused_rule_id,
+     "Compile the model, or this function: model.compile(), torch.compile.", "elementwise"},
+    {"PyTorch", unfused_rule_id,
+     "Compile its step: optimizer.step = torch.compile(optimizer.step).", "optimizer"},
+    {"PyTorch", layout_change_rule_id,
+     "Call .to(memory_format=torch.channels_last) on the model and on its input.", "images"},
+    {"PyTorch", layout_change_rule_id,
+     "Keep weights and inputs in the type that is computed in, as with model.bfloat16() in place "
+     "of autocast. Small updates to such weights are lost in training.",
+     "types"},
+    {"PyTorch", layout_change_rule_id,
+     "After permute or transpose, contiguous() and reshape() copy: drop them, or keep one order "
+     "throughout (for images, torch.channels_last).",
+     "order"},
+    {"CuPy", launch_bound_rule_id,
+     "Capture the loop in a CUDA graph (Stream.begin_capture), or join operators with cupy.fuse."},
+    {"CuPy", unfused_rule_id, "Put the expression in a function under @cupy.fuse().",
+     "elementwise"},
     {"CuPy", slow_matmul_rule_id, "Run with CUPY_TF32=1, or use float16 arrays." COARSER, "floats"},
     {"CuPy", slow_matmul_rule_id, "Pad the arrays' sizes to multiples of 8.", "alignment"},
     {"JAX", slow_matmul_rule_id, JAX_PRECISION, "floats"},
@@ -90,19 +121,53 @@ static const struct {
     {"Kokkos::", pageable_copy_rule_id, "Keep the host View in Kokkos::SharedHostPinnedSpace."},
 };
 
+/* Advice for work inside a function or file with `within` in its name. The first match decides. */
+static const struct {
+    const char *within;
+    enum rule_id rule;
+    const char *advice, *kind;
+} by_frame[] = {
+    {"/transformers/generation/", launch_bound_rule_id, STATIC_CACHE},
+    {"_cudnn_attention", recompile_rule_id, CUDNN_ATTENTION},
+    {"run_cudnn_SDP", recompile_rule_id, CUDNN_ATTENTION},
+    {"_scaled_dot_product_attention_math", unfused_rule_id,
+     "scaled_dot_product_attention found no fused kernel for these arguments. Call it under "
+     "sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION) to be told why.",
+     "attention"},
+    {"multi_head_attention_forward", unfused_rule_id,
+     "Call MultiheadAttention with need_weights=False.", "attention"},
+    {"eager_attention_forward", unfused_rule_id,
+     "Load the model with attn_implementation=\"sdpa\".", "attention"},
+    {"/torch/optim/adam.py", unfused_rule_id, FUSED_OPTIMIZER, "optimizer"},
+    {"/torch/optim/adamw.py", unfused_rule_id, FUSED_OPTIMIZER, "optimizer"},
+    {"/torch/optim/sgd.py", unfused_rule_id, FUSED_OPTIMIZER, "optimizer"},
+};
+
+static bool is_kind(const char *kind, const char *listed)
+{
+    return strcmp(kind, listed ? listed : "") == 0;
+}
+
 const char *advice_for_kind(enum rule_id rule, const char *kind, const struct line *line,
                             const char *otherwise)
 {
     const char *through = line ? line->location.through : NULL;
 
     for (size_t i = 0; through && i < COUNT_OF(table); i++)
-        if (rule == table[i].rule && strcmp(kind, table[i].kind ? table[i].kind : "") == 0 &&
+        if (rule == table[i].rule && is_kind(kind, table[i].kind) &&
             strncmp(through, table[i].through, strlen(table[i].through)) == 0)
             return table[i].advice;
     return otherwise;
 }
 
-const char *advice_in_framework(enum rule_id rule, const struct line *line, const char *otherwise)
+const char *advice_for_stack(enum rule_id rule, const char *kind, const struct stack *stack,
+                             const char *otherwise)
 {
-    return advice_for_kind(rule, "", line, otherwise);
+    if (!stack)
+        return otherwise;
+    for (size_t i = 0; i < COUNT_OF(by_frame); i++)
+        if (rule == by_frame[i].rule && is_kind(kind, by_frame[i].kind) &&
+            frames_mention(&stack->frames, by_frame[i].within))
+            return by_frame[i].advice;
+    return advice_for_kind(rule, kind, stack->line, otherwise);
 }

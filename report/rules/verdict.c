@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-static struct finding *find(const struct verdict *verdict, enum rule_id rule,
-                            const struct line *line)
+static struct finding *find(const struct verdict *verdict, const struct finding *like)
 {
     VEC_EACH(finding, verdict->findings)
-        if (finding->line == line && finding->id == rule)
+        if (finding->line == like->line && finding->id == like->id &&
+            finding->remedy == like->remedy)
             return finding;
     return NULL;
 }
@@ -67,7 +67,7 @@ void verdict_add(struct verdict *verdict, struct finding finding)
     finding.id = verdict->applying->id;
     finding.line = finding.stack && finding.stack->frames.count ? finding.stack->line : NULL;
 
-    struct finding *earlier = find(verdict, finding.id, finding.line);
+    struct finding *earlier = find(verdict, &finding);
 
     if (!earlier) {
         if (verdict->findings.count < MAX_FINDINGS)
@@ -165,7 +165,7 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
     drop_small(verdict);
     VEC_EACH(finding, verdict->findings) {
         finding->saving_ns = smaller(finding->saving_ns, available_ns);
-        finding->advice = advice_in_framework(finding->id, finding->line, finding->advice);
+        finding->advice = advice_for_stack(finding->id, "", finding->stack, finding->advice);
         if (finding->others)
             finding->evidence = with_others(verdict->arena, finding);
     }

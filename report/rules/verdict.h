@@ -12,6 +12,7 @@ struct finding {
     const struct site *site;     /* if it is about one, which may say more than the line */
     const struct rank *rank;     /* of a job's finding that is about one process */
     const struct kernel *kernel; /* if it is about the inside of one, or its launch's shape */
+    unsigned remedy; /* tells apart a rule's findings at one line that ask for different changes */
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
@@ -43,7 +44,7 @@ struct verdict {
     SIDE_TABLE(bool) explained; /* lines whose time a finding has taken as its own */
 };
 
-/* A second finding for the same rule and line is folded into the first. */
+/* A second finding for the same rule, line and remedy is folded into the first. */
 void verdict_add(struct verdict *verdict, struct finding finding);
 
 /*

@@ -1,0 +1,344 @@
+#include "report/analyses/chains.h"
+
+#include "report/analyses/attention.h"
+
+/* A loop of nothing but passes is cut into chains of this length. */
+enum { MOST_PASSES = 32 };
+
+/* A smaller tensor stays in the cache, and its kernel costs no more than a launch. */
+enum { SMALLEST_TEMPORARY = 1 << 20 };
+
+static enum kernel_role role_of(struct chains *chains, struct replay *replay,
+                                const struct kernel *kernel)
+{
+    bool is_known = kernel->index < chains->roles.count && chains->roles.at[kernel->index];
+    enum kernel_role *role = SIDE_ENTRY(&replay->arena, chains->roles, kernel->index);
+
+    if (!is_known)
+        *role = kernel_role_of(kernel->name);
+    return *role;
+}
+
+/* Clipping and unscaling gradients are in the optimizer's phase too, and stay when it is fused. */
+static bool is_update(struct chains *chains, struct replay *replay, const struct stack *stack)
+{
+    if (stack->phase != PHASE_OPTIMIZER)
+        return false;
+
+    bool is_known = stack->id < chains->updates.count && chains->updates.at[stack->id];
+    bool *is_in_step = SIDE_ENTRY(&replay->arena, chains->updates, stack->id);
+
+    if (!is_known)
+        *is_in_step = frames_mention(&stack->frames, "/torch/optim/");
+    return *is_in_step;
+}
+
+static const struct record_product *product_of(const struct replay *replay, uint64_t id)
+{
+    const struct definition *found = catalog_find(&replay->catalog, RECORD_PRODUCT, id);
+
+    return found ? &found->record.product : NULL;
+}
+
+void chain_total_add(struct chain_total *sum, const struct chain_total *more)
+{
+    sum->count += more->count;
+    sum->launches += more->launches;
+    sum->ns += more->ns;
+    sum->fused_ns += more->fused_ns;
+    sum->bytes = larger(sum->bytes, more->bytes);
+    sum->product = more->product ? more->product : sum->product;
+}
+
+static void add_total(struct chains *chains, struct arena *arena, struct chain_total more)
+{
+    const uint64_t key[] = {more.kind, more.stack->id};
+    void **slot = map_slot(&chains->by_key, arena, key, sizeof key);
+    struct chain_total *total = *slot;
+
+    if (!total) {
+        total = *slot = ARENA_NEW(arena, struct chain_total);
+        *total = (struct chain_total){more.kind, more.stack};
+        VEC_PUSH(arena, chains->totals, total);
+    }
+    chain_total_add(total, &more);
+    chains->last_gains[more.kind] += since(more.fused_ns, more.ns);
+}
+
+/* With the stack of the longest pass, and that one's time as `fused_ns`. */
+static struct chain_total sum_of(const struct open_chain *open, enum chain_kind kind)
+{
+    struct chain_total sum = {kind, .count = 1, .launches = open->passes.count};
+
+    VEC_EACH(pass, open->passes) {
+        sum.ns += pass->ns;
+        sum.bytes = larger(sum.bytes, pass->bytes);
+        if (pass->ns >= sum.fused_ns) {
+            sum.fused_ns = pass->ns;
+            sum.stack = pass->stack;
+        }
+    }
+    return sum;
+}
+
+static const struct chain_pass *find_pass(struct chains *chains, struct replay *replay,
+                                          const struct open_chain *open, enum kernel_role role)
+{
+    VEC_EACH(pass, open->passes)
+        if (role_of(chains, replay, pass->kernel) == role)
+            return pass;
+    return NULL;
+}
+
+/*
+ * A fused kernel still reads the chain's inputs and writes its results, which takes about as long
+ * as the longest pass, and a little more for each other one.
+ */
+static void add_elementwise(struct chains *chains, struct replay *replay,
+                            const struct open_chain *open)
+{
+    enum { KEPT_PERCENT = 10 };
+    struct chain_total sum = sum_of(open, CHAIN_ELEMENTWISE);
+
+    sum.fused_ns += scaled(sum.ns - sum.fused_ns, KEPT_PERCENT, 100);
+    add_total(chains, &replay->arena, sum);
+}
+
+/* A copy into a tensor that was there before is an assignment, which the program needs. */
+static void add_conversions(struct chains *chains, struct replay *replay,
+                            const struct open_chain *open)
+{
+    VEC_EACH(pass, open->passes) {
+        enum kernel_role role = role_of(chains, replay, pass->kernel);
+
+        if (pass->bytes && (role == ROLE_CAST || role == ROLE_STRIDED_COPY))
+            add_total(chains, &replay->arena,
+                      (struct chain_total){role == ROLE_CAST ? CHAIN_CAST : CHAIN_STRIDED_COPY,
+                                           pass->stack, 1, 1, pass->ns, .bytes = pass->bytes});
+    }
+}
+
+static void forget_passes(struct open_chain *open)
+{
+    open->passes.count = 0;
+    open->has_temporary = false;
+    open->before[0] = open->before[1] = (struct product_run){0};
+}
+
+static void end_chain(struct chains *chains, struct replay *replay, struct open_chain *open)
+{
+    open->attention = NULL;
+    if (!open->passes.count)
+        return;
+    if (open->has_temporary && find_pass(chains, replay, open, ROLE_POINTWISE))
+        add_elementwise(chains, replay, open);
+    else if (open->passes.count < MOST_PASSES)
+        add_conversions(chains, replay, open);
+    forget_passes(open);
+}
+
+static void add_attention_product(struct chains *chains, struct replay *replay,
+                                  const struct open_chain *open, struct product_run run,
+                                  uint64_t fused_ns)
+{
+    add_total(chains, &replay->arena,
+              (struct chain_total){CHAIN_ATTENTION, open->attention, .launches = run.launches,
+                                   .ns = run.ns, .fused_ns = fused_ns});
+}
+
+/* The backward pass has two products on either side of its softmax, in either order. */
+static void try_attention(struct chains *chains, struct replay *replay, struct open_chain *open,
+                          const struct record_product *next, uint64_t device)
+{
+    const struct chain_pass *softmax = find_pass(chains, replay, open, ROLE_SOFTMAX);
+    size_t maker = !attention_makes_scores(product_of(replay, open->before[0].product));
+    const struct record_product *scores = product_of(replay, open->before[maker].product);
+
+    if (!softmax || !attention_makes_scores(scores) || !attention_reads_scores(next, scores))
+        return;
+
+    struct chain_total sum = sum_of(open, CHAIN_ATTENTION);
+
+    open->attention = sum.stack = softmax->stack;
+    open->scores = sum.product = open->before[maker].product;
+    sum.fused_ns = 0;
+    add_total(chains, &replay->arena, sum);
+    for (size_t i = 0; i < COUNT_OF(open->before); i++) {
+        const struct record_product *product = product_of(replay, open->before[i].product);
+
+        if (i == maker || attention_reads_scores(product, scores))
+            add_attention_product(chains, replay, open, open->before[i],
+                                  attention_fused_ns(product, &replay->catalog, device));
+    }
+    forget_passes(open);
+}
+
+static void on_product(struct chains *chains, struct replay *replay, struct open_chain *open,
+                       const struct gpu_work *work, uint64_t id)
+{
+    const struct record_product *product = product_of(replay, id);
+    bool is_first = work->flags & WORK_OPENS_PRODUCT;
+
+    try_attention(chains, replay, open, product, work->device);
+    if (open->attention && !open->passes.count &&
+        attention_reads_scores(product, product_of(replay, open->scores))) {
+        add_attention_product(chains, replay, open, (struct product_run){id, 1, work->duration},
+                              is_first ? attention_fused_ns(product, &replay->catalog, work->device)
+                                       : 0);
+        return;
+    }
+    end_chain(chains, replay, open);
+    if (is_first || open->before[0].product != id) {
+        open->before[1] = open->before[0];
+        open->before[0] = (struct product_run){id};
+    }
+    open->before[0].launches++;
+    open->before[0].ns += work->duration;
+}
+
+/*
+ * A tensor that is freed right after a later pass was only handed on to it. If that is the pass
+ * that made it, come round again, then a variable of a loop has merely been replaced.
+ */
+static void on_free(struct open_chain *open, uint64_t address)
+{
+    VEC_EACH(pass, open->passes) {
+        const struct chain_pass *last = &open->passes.at[open->passes.count - 1];
+
+        if (pass->address != address)
+            continue;
+        open->has_temporary |= pass->bytes >= SMALLEST_TEMPORARY &&
+                               (pass->stack != last->stack || pass->kernel != last->kernel);
+        pass->address = 0;
+    }
+}
+
+/* Gives the pass the largest tensor that was made since the launch before it. */
+static void catch_up(struct open_chain *open, uint64_t launched, struct chain_pass *pass)
+{
+    for (const struct tensor_change *change; (change = tensor_lag_take(&open->tensors, launched));)
+        if (!change->bytes) {
+            on_free(open, change->address);
+        } else if (change->bytes > pass->bytes) {
+            pass->address = change->address;
+            pass->bytes = change->bytes;
+        }
+}
+
+static void on_optimizer(struct chains *chains, struct arena *arena, const struct chain_pass *pass)
+{
+    *SIDE_ENTRY(arena, chains->optimizer_by_kernel, pass->kernel->index) += pass->ns;
+    add_total(chains, arena, (struct chain_total){CHAIN_OPTIMIZER, pass->stack, 1, 1, pass->ns});
+}
+
+static void on_pass(struct chains *chains, struct replay *replay, struct open_chain *open,
+                    const struct chain_pass *pass)
+{
+    if (open->passes.count >= MOST_PASSES ||
+        (open->passes.count && open->passes.at[0].stack->phase != pass->stack->phase))
+        end_chain(chains, replay, open);
+    VEC_PUSH(&replay->arena, open->passes, *pass);
+}
+
+static void on_kernel(struct chains *chains, struct replay *replay, const struct event *event)
+{
+    const struct gpu_work *work = &event->work;
+    struct open_chain *open = SIDE_ENTRY(&replay->arena, chains->by_device, work->device);
+    struct chain_pass pass = {replay_stack(replay, work->stack), work->shape->kernel,
+                              work->duration};
+    enum kernel_role role = role_of(chains, replay, pass.kernel);
+    uint64_t product = event->record->kernel.product;
+
+    if (work->stream != open->stream) {
+        /* Communication, for one, runs beside a chain and does not end it. */
+        if (role == ROLE_OTHER && !product)
+            return;
+        end_chain(chains, replay, open);
+        open->stream = work->stream;
+    }
+    catch_up(open, work->launched, &pass);
+    if (pass.stack->line->location.is_trial)
+        return;
+    if (role == ROLE_IMAGE_LAYOUT) {
+        end_chain(chains, replay, open);
+        add_total(chains, &replay->arena,
+                  (struct chain_total){CHAIN_IMAGE_LAYOUT, pass.stack, 1, 1, pass.ns});
+    } else if (product_of(replay, product)) {
+        on_product(chains, replay, open, work, product);
+    } else if (role != ROLE_OTHER && is_update(chains, replay, pass.stack)) {
+        end_chain(chains, replay, open);
+        on_optimizer(chains, &replay->arena, &pass);
+    } else if (role == ROLE_OTHER || role == ROLE_MANY_TENSORS) {
+        end_chain(chains, replay, open);
+        forget_passes(open);
+    } else {
+        on_pass(chains, replay, open, &pass);
+    }
+}
+
+static void observe(void *state, struct replay *replay, const struct event *event)
+{
+    struct chains *chains = state;
+    const struct record_tensor *tensor = &event->record->tensor;
+
+    if (!event->counts)
+        return;
+    if (event->type == RECORD_TENSOR) {
+        tensor_lag_put(&SIDE_ENTRY(&replay->arena, chains->by_device, tensor->device)->tensors,
+                       &replay->arena, tensor);
+        return;
+    }
+    memset(chains->last_gains, 0, sizeof chains->last_gains);
+    on_kernel(chains, replay, event);
+}
+
+/*
+ * The heaviest pass moves three or four tensors of the parameters' size, and a fused kernel moves
+ * the parameters, their gradients and their state once each way: five for SGD, and seven for Adam.
+ */
+uint64_t chains_fused_optimizer_ns(const struct chains *chains)
+{
+    enum { PERCENT_OF_HEAVIEST = 175 };
+    uint64_t heaviest = 0;
+
+    for (size_t kernel = 0; kernel < chains->optimizer_by_kernel.count; kernel++)
+        heaviest = larger(heaviest, *SIDE_READ(chains->optimizer_by_kernel, kernel));
+    return scaled(heaviest, PERCENT_OF_HEAVIEST, 100);
+}
+
+static void carry_open_chain(struct carry *carry, struct open_chain *open)
+{
+    CARRY(carry, open_chain, .stream = &open->stream, .has_temporary = &open->has_temporary,
+          .attention = &open->attention, .scores = &open->scores);
+    tensor_lag_carry(carry, &open->tensors);
+    CARRY_VEC(carry, open_chain.passes, open->passes, pass)
+        CARRY(carry, chain_pass, .stack = &pass->stack, .kernel = &pass->kernel, .ns = &pass->ns,
+              .address = &pass->address, .bytes = &pass->bytes);
+    CARRY_ARRAY(carry, open_chain.before, open->before, i)
+        CARRY(carry, product_run, .product = &open->before[i].product,
+              .launches = &open->before[i].launches, .ns = &open->before[i].ns);
+}
+
+static void carry_state(struct carry *carry, void *state, struct replay *replay)
+{
+    struct chains *chains = state;
+
+    CARRY_LIST(carry, chains.totals, index, chains->totals.count, CARRY_MAX_INDEX, NULL) {
+        struct chain_total total =
+            carry->is_loading ? (struct chain_total){0} : *chains->totals.at[index];
+
+        CARRY_BELOW(carry, chain_total.kind, total.kind, CHAIN_KINDS);
+        if (CARRY(carry, chain_total, .stack = &total.stack, .count = &total.count,
+                  .launches = &total.launches, .ns = &total.ns, .fused_ns = &total.fused_ns,
+                  .bytes = &total.bytes, .product = &total.product) &&
+            carry->is_loading)
+            add_total(chains, &replay->arena, total);
+    }
+    CARRY_TABLE(carry, chains.by_device, chains->by_device, open)
+        carry_open_chain(carry, open);
+    CARRY_SUMS(carry, chains.optimizer_by_kernel, chains->optimizer_by_kernel);
+}
+
+const struct analysis chains_analysis = {ON(RECORD_KERNEL) | ON(RECORD_TENSOR), observe,
+                                         .name = "chains", .carry = carry_state,
+                                         .measured = MEASURED_PRODUCTS};

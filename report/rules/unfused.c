@@ -1,0 +1,94 @@
+#include "report/rules/advice.h"
+#include "report/rules/chain_findings.h"
+
+#include <inttypes.h>
+
+/* Nearly every model has some element-wise work, and compiling it is a larger change. */
+enum { PERCENT = 5, ELEMENTWISE_PERCENT = 10 };
+
+static void observe(void *paces, const struct model *model, const struct event *event)
+{
+    chain_paces_add(paces, model, event, CHAIN_ATTENTION, CHAIN_OPTIMIZER);
+}
+
+static const char *advice_of(const struct chain_case *found, const char *kind,
+                             const char *otherwise)
+{
+    return advice_for_stack(unfused_rule_id, kind, found->shown->stack, otherwise);
+}
+
+/* Another type changes the time of the products and the size of the tensors between them. */
+static const char *order_with_products(const struct verdict *verdict, uint64_t saving_ns)
+{
+    uint64_t products_ns = verdict_largest_saving(verdict, RULE_BIT(slow_matmul));
+
+    return !products_ns              ? ""
+           : products_ns > saving_ns ? " Mend slow-matmul first: the savings overlap."
+                                     : " Do this before slow-matmul: the savings overlap.";
+}
+
+static void report_attention(struct verdict *verdict, const struct model *model,
+                             const struct chain_case *found)
+{
+    const struct record_product *scores =
+        &catalog_get(&model->replay->catalog, RECORD_PRODUCT, found->shown->product)->product;
+    struct finding finding = chain_finding(found);
+
+    finding.title = "Attention passes its scores through memory";
+    finding.evidence = SAY("%" PRIu64 "x%" PRIu64 " scores for each of %s heads, %s", scores->n,
+                           scores->m, COUNT(scores->batch), found->place);
+    finding.advice =
+        SAY("%s It rounds differently.%s",
+            advice_of(found, "attention", "Use a fused attention kernel, such as cuDNN's."),
+            order_with_products(verdict, found->saving_ns));
+    verdict_add(verdict, finding);
+}
+
+static void report_elementwise(struct verdict *verdict, const struct model *model,
+                               const struct chain_case *found, bool has_attention)
+{
+    struct finding finding = chain_finding(found);
+
+    finding.title = "Element-wise operators each pass a large tensor through memory";
+    finding.evidence = SAY("chains such as %s kernels on %s, %s",
+                           COUNT(found->shown->launches / larger(found->shown->count, 1)),
+                           BYTES(found->shown->bytes), found->place);
+    finding.advice = SAY("%s It rounds differently.%s",
+                         advice_of(found, "elementwise", "Do each chain's work in one kernel."),
+                         has_attention ? " Fuse the attention first, which a compiler may not."
+                                       : order_with_products(verdict, found->saving_ns));
+    verdict_add(verdict, finding);
+}
+
+static void report_optimizer(struct verdict *verdict, const struct model *model,
+                             const struct chain_case *found)
+{
+    struct finding finding = chain_finding(found);
+
+    finding.title = "The optimizer passes over the parameters once for each of its operators";
+    finding.evidence = SAY("%s kernels %s", COUNT(found->sum.launches), found->place);
+    finding.advice = advice_of(found, "optimizer", "Update each parameter in one kernel.");
+    verdict_add(verdict, finding);
+}
+
+static void apply(struct verdict *verdict, const struct model *model, const void *paces)
+{
+    struct chain_case attention = chain_case_of(model, paces, CHAIN_ATTENTION),
+                      elementwise = chain_case_of(model, paces, CHAIN_ELEMENTWISE),
+                      optimizer = chain_case_of(model, paces, CHAIN_OPTIMIZER);
+    bool has_attention = rule_matters(model, attention.saving_ns, PERCENT);
+
+    if (has_attention)
+        report_attention(verdict, model, &attention);
+    if (rule_matters(model, elementwise.saving_ns, ELEMENTWISE_PERCENT))
+        report_elementwise(verdict, model, &elementwise, has_attention);
+    if (rule_matters(model, optimizer.saving_ns, PERCENT))
+        report_optimizer(verdict, model, &optimizer);
+}
+
+const struct rule unfused_rule = {apply,
+                                  .types = ON(RECORD_KERNEL) | ON(RECORD_COPY),
+                                  .observe = observe,
+                                  .tally_size = sizeof(struct chain_paces),
+                                  .carry = chain_paces_carry,
+                                  .measured = MEASURED_PRODUCTS};
