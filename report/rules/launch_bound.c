@@ -96,10 +96,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                                  COUNT(launches), TIME(work / launches)),
                     .evidence = SAY("most often %s%s%s", worst->short_name,
                                     stack ? ", launched in " : "", stack ? stack->line->label : ""),
-                    .advice = stack && stack->line->location.is_framework
-                                  ? "Capture the step in a CUDA graph (torch.compile with "
-                                    "mode=\"reduce-overhead\" does), or use larger batches."
-                                  : "Capture the loop in a CUDA graph, or fuse the kernels.",
+                    .advice = "Capture the loop in a CUDA graph, or fuse the kernels.",
                 });
 }
 

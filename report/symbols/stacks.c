@@ -231,6 +231,15 @@ bool frame_is_users(const struct frame *frame)
            !frame_is_entry_point(frame);
 }
 
+bool frames_mention(const struct frames *frames, const char *part)
+{
+    FRAMES_EACH(frame, *frames)
+        if ((frame->function && strstr(frame->function, part)) ||
+            (frame->file && strstr(frame->file, part)))
+            return true;
+    return false;
+}
+
 const struct frame *frames_users(const struct frames *frames, size_t number)
 {
     FRAMES_EACH(frame, *frames)
