@@ -37,6 +37,8 @@ static struct worker_frames frames_of(const struct stack *stack)
     FRAMES_EACH(frame, stack->frames) {
         if (frame->function && strcmp(frame->function, "_worker_loop") == 0)
             break;
+        if (frame->file && strcmp(frame->file, "<shim>") == 0)
+            continue;
         found.innermost = found.innermost ? found.innermost : frame;
         if (frame_is_users(frame)) {
             found.users = frame;

@@ -133,7 +133,10 @@ void run_sort(struct run *run)
         qsort(run->profiles.at, run->profiles.count, sizeof(struct profile *), by_rank);
 }
 
-/* A spawned worker runs the script's top level again, which often asks whether there is a GPU. */
+/*
+ * A spawned worker runs the script's top level again, which often asks whether there is a GPU. So
+ * may the server that forks workers.
+ */
 static bool is_idle_loader_worker(const struct profile *profile)
 {
     const struct replay *replay = profile->replay;
@@ -143,9 +146,11 @@ static bool is_idle_loader_worker(const struct profile *profile)
         return false;
     VEC_EACH(each, replay->catalog.by_type[RECORD_SCRIPT_FRAME]) {
         const struct record_script_frame *frame = &(*each)->record.script_frame;
+        const char *function = catalog_string_or(&replay->catalog, frame->function, ""),
+                   *file = catalog_string_or(&replay->catalog, frame->file, "");
 
-        if (strcmp(catalog_string_or(&replay->catalog, frame->function, ""), "_worker_loop") == 0 &&
-            strstr(catalog_string_or(&replay->catalog, frame->file, ""), "/torch/utils/data/"))
+        if ((strcmp(function, "_worker_loop") == 0 && strstr(file, "/torch/utils/data/")) ||
+            (strcmp(function, "main") == 0 && strstr(file, "/multiprocessing/forkserver.py")))
             return true;
     }
     return false;

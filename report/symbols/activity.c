@@ -177,7 +177,7 @@ static enum activity told_by(const struct frame *frame)
     if (frame->is_script && is_named(frame->function, "shutdown_compile_workers"))
         return DOING_EXIT;
     if (frame->is_script)
-        return holds(frame->file, "importlib._bootstrap") ? DOING_IMPORTS : DOING_HOST_CODE;
+        return owners_is_import(frame) ? DOING_IMPORTS : DOING_HOST_CODE;
     if (is_named(frame->function, "exit") || starts(frame->function, "Py_Finalize"))
         return DOING_EXIT;
     if (is_named(frame->owner_name, "MPI") || is_named(frame->owner_name, "UCX"))

@@ -258,6 +258,14 @@ static void note_package(const struct frame *frame)
     VEC_PUSH(&asked.arena, asked.packages, arena_text(&asked.arena, package.start, package.length));
 }
 
+void mine_note_packages(const struct frame *frames, size_t depth)
+{
+    pthread_mutex_lock(&asked.lock);
+    for (size_t i = depth; i-- > 0 && !owners_is_import(&frames[i]);)
+        note_package(&frames[i]);
+    pthread_mutex_unlock(&asked.lock);
+}
+
 bool mine_has_frame(const struct mine *mine, const struct frame *frame)
 {
     bool has = false;
@@ -271,8 +279,6 @@ bool mine_has_frame(const struct mine *mine, const struct frame *frame)
         pthread_mutex_lock(&asked.lock);
         asked.has_looked = true;
         asked.forms.at[i].has_matched |= matches;
-        if (frame->function && strcmp(frame->function, "<module>") != 0)
-            note_package(frame);
         pthread_mutex_unlock(&asked.lock);
     }
     return has;

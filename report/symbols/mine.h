@@ -24,5 +24,8 @@ bool mine_has_module(const struct mine *mine, const char *path);
 /* For a frame whose owner has been identified. Any thread. */
 bool mine_has_frame(const struct mine *mine, const struct frame *frame);
 
+/* Notes a stack's packages, to suggest them for a pattern that matches nothing. Any thread. */
+void mine_note_packages(const struct frame *frames, size_t depth);
+
 /* At the end of a command: complains of each pattern that no frame has matched. */
 void mine_tell_unmatched(void);

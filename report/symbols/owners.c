@@ -338,6 +338,18 @@ static void claim_dependents(struct frame *frames, size_t depth)
     }
 }
 
+/* cuprof stands around some of a framework's own functions, and their time is not CUDA's. */
+static void claim_hooks(struct frame *frames, size_t depth)
+{
+    for (size_t i = 1; i < depth; i++) {
+        if (frames[i - 1].owner == OWNER_FRAMEWORK && frames[i].owner == OWNER_CUDA &&
+            frames[i].module && strstr(names_basename(frames[i].module), "libcuprof")) {
+            frames[i].owner = OWNER_FRAMEWORK;
+            frames[i].owner_name = frames[i - 1].owner_name;
+        }
+    }
+}
+
 void owners_identify(struct frame *frame)
 {
     const struct pattern *match = match_frame(frame);
@@ -354,7 +366,7 @@ static void claim_mine(struct frame *frames, size_t depth)
     for (size_t i = depth; i-- > 0;) {
         struct frame *frame = &frames[i];
 
-        if (frame->is_script && frame->file && strstr(frame->file, "importlib._bootstrap"))
+        if (owners_is_import(frame))
             return;
         if (frame->is_mine) {
             frame->owner = OWNER_USER;
@@ -370,6 +382,7 @@ void owners_assign(struct frame *frames, size_t depth)
 {
     const char *seen[OWNER_LIBRARY + 1] = {NULL};
 
+    claim_hooks(frames, depth);
     claim_dependents(frames, depth);
     for (size_t i = 0; i < depth; i++) {
         struct frame *frame = &frames[i];
@@ -427,6 +440,11 @@ const char *owners_tuner(const struct frame *frame)
         if (strstr(frame->file, tuners[i].file) && strstr(frame->function, tuners[i].function))
             return tuners[i].name;
     return NULL;
+}
+
+bool owners_is_import(const struct frame *frame)
+{
+    return frame->is_script && frame->file && strstr(frame->file, "importlib._bootstrap");
 }
 
 bool owners_is_interpreter(const struct frame *frame)

@@ -47,5 +47,7 @@ struct package_name owners_package_of(const struct frame *frame);
 /* The compiler whose autotuner this frame is, or NULL. */
 const char *owners_tuner(const struct frame *frame);
 
+bool owners_is_import(const struct frame *frame);
+
 /* Whether this native frame is the Python interpreter running bytecode. */
 bool owners_is_interpreter(const struct frame *frame);

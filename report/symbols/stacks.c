@@ -215,6 +215,8 @@ struct frames stacks_resolve(struct resolver *resolver, const struct stack_defin
         in_interpreter |= enters_interpreter;
     }
     owners_assign(frames, count);
+    if (stacks_mine(resolver)->forms.count)
+        mine_note_packages(frames, count);
     for (size_t i = 0; i < count; i++)
         shared[i] = share(resolver, forms[i], &frames[i]);
     return stacks_frames(resolver, shared, count);

@@ -2,7 +2,9 @@
 
 import pytest
 from python_programs import CUPY, JAX, MAIN, ROOT, kept_arrays
-from synthetic import GIB, MIB
+from sampled import SampledTrace
+from synthetic import GIB, MIB, S
+from tracefile import State
 
 
 @pytest.mark.parametrize(
@@ -45,3 +47,13 @@ def test_an_unseen_allocator_beside_a_seen_one_is_admitted(cuprof):
     trace = kept_arrays(fails=False)
     trace.alloc(GIB, trace.script(("empty", f"{ROOT}/cupy/basic.py", 5), MAIN))
     assert "Tensors leave out CuPy's" in cuprof.text(trace)
+
+
+def test_a_wait_inside_an_allocator_is_no_cuda_call(cuprof):
+    t = SampledTrace()
+    inner = t.frame("AllocateRaw", 0, None, f"{ROOT}/jax_plugins/xla_cuda_plugin.so")
+    hook = t.frame("allocate", 0, None, "/opt/lib/libcuprof.so")
+    t.round()
+    t.host(S, t.at(10, below=inner + hook), State.ON_LOCK)
+    t.round()
+    assert cuprof.process(t)["time_spent"][0]["kind"] == "blocked"

@@ -81,7 +81,9 @@ def test_each_pattern_that_matches_nothing_is_named(cuprof, command):
     cuprof.environment["CUPROF_MINE"] = "transformers:timm"
     said = cuprof.run(*command, trainer(), "--mine=transformer", "--mine=llama").stderr
     assert sorted(line.split()[2] for line in said.splitlines()) == ["timm", "transformer"]
-    assert "matches nothing in this run's stacks; among their packages are torch, transf" in said
+    assert (
+        "matches nothing in this run's stacks; among their packages are transformers, torch" in said
+    )
     assert "--mine needs" in cuprof.run(*command, trainer(), "--mine= ,", status=2).stderr
 
 
@@ -123,3 +125,11 @@ def test_a_digest_keeps_the_patterns_that_it_was_made_with(cuprof):
     assert "--mine stays" not in cuprof.text(kept)
     del cuprof.environment["CUPROF_MINE"]
     assert places(cuprof, kept) == INSIDE
+
+
+def test_a_packages_own_python_between_launches_is_launching(cuprof):
+    t = SampledTrace()
+    for _ in range(3000):
+        t.host(30_000, t.script(TRAIN, MAIN))
+        t.kernel(ns=2000, stack=t.script(CALL, TRAIN, MAIN))
+    assert [row["rule"] for row in cuprof.process(t)["findings"]] == ["launch-bound"]
