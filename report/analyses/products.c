@@ -131,10 +131,25 @@ const char *products_shape_words(struct arena *arena, const struct catalog *cata
                         product->kind == PRODUCT_DATA_GRADIENT ? "data" : "filter");
 }
 
+/* The kernels of one call share the user's frame, though they may come through several libraries.
+ */
+static uintptr_t place_of(struct map *places, struct arena *arena, const struct line *line)
+{
+    const struct location *location = &line->location;
+    void **slot =
+        map_text_slot(places, arena,
+                      arena_format(arena, "%d %s", location->is_trial,
+                                   location->frame ? frame_label(arena, location->frame) : ""));
+
+    if (!*slot)
+        *slot = (void *)line;
+    return (uintptr_t)*slot;
+}
+
 /* A trace may define one product under several ids. */
 static void gather(struct products *products, struct replay *replay)
 {
-    struct map by_key = {0};
+    struct map by_key = {0}, places = {0};
 
     VEC_EACH(each, products->parts) {
         const struct product_part *part = *each;
@@ -142,8 +157,8 @@ static void gather(struct products *products, struct replay *replay)
             &catalog_get(&replay->catalog, RECORD_PRODUCT, part->product)->product;
         struct {
             struct record_product product;
-            uint64_t device, line;
-        } key = {*product, part->device, part->stack->line->index};
+            uint64_t device, place;
+        } key = {*product, part->device, place_of(&places, &replay->arena, part->stack->line)};
 
         key.product.id = 0;
 

@@ -9,6 +9,7 @@ enum matmul_fault {
     MATMUL_FLOAT_CONVOLUTION,
     MATMUL_PEDANTIC,
     MATMUL_MISALIGNED,
+    MATMUL_UNMIXED, /* floats on tensor cores, which autocast would make bfloat16 */
     MATMUL_FAULTS,
 };
 

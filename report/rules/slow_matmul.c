@@ -134,6 +134,8 @@ static const struct {
                            "alignment",
                            "Pad each leading dimension and stride to a multiple of 16 bytes (8 "
                            "halves, 4 floats), and start each matrix at such an address."},
+    /* Only a framework has a switch for this. */
+    [MATMUL_UNMIXED] = {"Products keep their data in float32, where bfloat16 is faster", "unmixed"},
 };
 
 static const char *advice_for(const struct model *model, enum matmul_fault fault,
@@ -142,7 +144,7 @@ static const char *advice_for(const struct model *model, enum matmul_fault fault
     const char *advice = advice_for_kind(slow_matmul_rule_id, wordings[fault].kind,
                                          shown->main_part->stack->line, wordings[fault].advice);
 
-    if (!products_bar_tf32(&model->replay->catalog) ||
+    if (fault == MATMUL_UNMIXED || !products_bar_tf32(&model->replay->catalog) ||
         number_part((enum number_type)shown->product->input) != NUMBER_FLOAT)
         return advice;
     return shown->product->math == MATH_AS_TF32
@@ -186,6 +188,8 @@ static enum matmul_fault confirmed(const struct model *model, const struct produ
                            ? has_tf32_convolutions
                            : calls->unit == PEAK_UNITS && calls->product->kind == PRODUCT_MATRICES;
 
+    is_doubtful |= !advice_for(model, fault, calls);
+
     return is_doubtful || !is_users_choice(&model->replay->arena, calls) ? MATMUL_SOUND : fault;
 }
 
@@ -207,6 +211,11 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             add_calls(&slow[confirmed(model, calls, remedy.fault, has_tf32_convolutions)],
                       &model->replay->arena, calls, calls->ns - mended_ns);
     }
+
+    /* Autocast's conversions around other products, as in attention by hand, may cost what it
+     * gains. */
+    if (slow[MATMUL_UNMIXED].ns < model->products.ns / 3 * 2)
+        slow[MATMUL_UNMIXED].count = 0;
     for (enum matmul_fault fault = MATMUL_FLOATS; fault < MATMUL_FAULTS; fault++) {
         uint64_t saving_ns = (uint64_t)((double)slow[fault].gain_ns * gpu_pace_share(&tally->pace));
 

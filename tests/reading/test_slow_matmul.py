@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import pytest
 from synthetic import MS, US, Trace
 from test_keep import comparable, keep, padded
 from tracefile import Api, record
 
+FIXTURES = Path(__file__).parents[1] / "fixtures/products"
 LINE = 42
 FLOAT_PEAK = 132 * 256 * 1.98e9
 MATRICES, CONVOLUTION, FUSED = 0, 1, 5
@@ -32,8 +35,9 @@ class Multiplying(Trace):
     def multiply(self, ns, m=4096, n=4096, k=4096, number=FLOAT, through=None, **fields) -> None:
         """The host is far ahead of the GPU, unless there is another `lead`."""
         lead, line = fields.pop("lead", self.now - MS), fields.pop("line", LINE)
+        flags = fields.pop("flags", OPENS_PRODUCT)
         size = 2 if number in (HALF, BFLOAT) else 4
-        words = {"call": self.string("cublasGemmEx"), "shape": self.string(f"{m}x{n}x{k}")}
+        words = {"call": self.string("cublasGemmEx"), "shape": self.string(f"{m}x{n}x{k} TN")}
         sizes = {"m": m, "n": n, "k": k, "batch": 1, "alignment": 16}
         work = {"operations": 2 * m * n * k, "bytes": size * (m * n + m * k + n * k)}
         product = self.define(
@@ -41,7 +45,7 @@ class Multiplying(Trace):
         )
         stack = self.at(line, below=self.frame("gemm", 0, None, through) if through else b"")
         name = f"gemm{number}"
-        self.kernel(name, ns, stack=stack, product=product, flags=OPENS_PRODUCT, lead=lead)
+        self.kernel(name, ns, stack=stack, product=product, flags=flags, lead=lead)
 
 
 def loop(ns=2700 * US, rounds=100, others_ns=0, major=9, variable=None, **fields):
@@ -81,6 +85,18 @@ def test_floats_get_their_line_their_remedy_and_a_warning(cuprof, through, remed
     assert finding["saving_ns"] == pytest.approx(100 * (2700 - 370) * US, rel=0.03)
 
 
+def test_pytorch_is_told_of_autocast_once_it_has_tf32(cuprof):
+    (finding,) = slow_matmuls(cuprof, loop(400 * US, math=AS_TF32, through=TORCH))
+    assert "torch.autocast" in finding["advice"] and "more coarsely" in finding["advice"]
+    converting = 6 * 4096**2 / (0.78 * 4800)
+    assert finding["saving_ns"] == pytest.approx(100 * (217 * US - converting), rel=0.03)
+
+
+def test_attention_in_floats_is_priced_as_in_bfloat16(cuprof):
+    (finding,) = slow_matmuls(cuprof, loop(4 * MS, kind=FUSED, through=TORCH))
+    assert finding["saving_ns"] == pytest.approx(100 * 3650 * US, rel=0.03)
+
+
 FAULTS = {
     "not aligned": {"ns": 900 * US, "number": HALF, "m": 4095, "alignment": 2},
     "told to leave": {"math": PEDANTIC},
@@ -106,6 +122,9 @@ def test_a_host_that_waits_for_it_is_held_up(cuprof):
 
 NEAR_MISSES = {
     "tf32": lambda: loop(400 * US, math=AS_TF32),
+    "tf32-with-few-rows-for-its-weights": lambda: loop(48 * US, n=512, math=AS_TF32, through=TORCH),
+    "tf32-in-attention-by-hand": lambda: loop(400 * US, math=AS_TF32, batch=8, through=TORCH),
+    "attention-in-bfloat16": lambda: loop(4 * MS, kind=FUSED, number=BFLOAT, through=TORCH),
     "halves": lambda: loop(200 * US, number=HALF),
     "doubles": lambda: loop(2500 * US, number=DOUBLE),
     "floats-past-the-float-peak": lambda: loop(900 * US),
@@ -157,6 +176,38 @@ def test_a_run_that_measured_no_products_has_no_operations(cuprof):
     assert cuprof.process(t)["steps"]["operations"] is None
 
 
+def test_a_call_is_one_row_though_its_kernels_come_through_two_libraries(cuprof):
+    t = Multiplying()
+    for _ in range(10):
+        t.multiply(MS, through="/lib/libcudnn_ops.so.9")
+        t.multiply(3 * MS, through="/lib/libcublasLt.so.13", flags=0)
+    (row,) = cuprof.process(t)["products"]
+    assert (row["count"], row["total_ns"]) == (10, 40 * MS)
+
+
 def test_keep_changes_nothing(cuprof):
     trace = padded(loop(others_ns=MS, rounds=400))
     assert comparable(cuprof, keep(cuprof, trace).path) == comparable(cuprof, trace)
+
+
+def test_the_example_on_an_h100_is_priced_at_what_its_fix_gained(cuprof):
+    (finding,) = slow_matmuls(cuprof, FIXTURES / "slow-matmul.cuprofz")
+    assert "slow_matmul.cu:36" in finding["evidence"]
+    assert finding["saving_ns"] == pytest.approx((270 - 31) * MS, rel=0.1)
+
+
+def test_pytorch_on_an_h100_has_each_product_of_its_script_once(cuprof):
+    rows = cuprof.process(FIXTURES / "pytorch.cuprofz")["products"]
+    convolution = "8x32x20x20 * 48x32x3x3 = 8x48x20x20"
+    assert sorted((row["shape"], row["count"]) for row in rows) == [
+        ("128, batch 193", 3),
+        ("256x128x384 TN", 3),
+        ("256x40x384 TN", 7),
+        ("384, batch 128", 3),
+        ("384x256x128 NN", 3),
+        ("4x32x20x20 * 48x32x3x3 = 4x48x20x20", 1),
+        ("64x64x96 TN, batch 5", 3),
+        (convolution, 3),
+        (convolution + ", data gradient", 3),
+        (convolution + ", filter gradient", 3),
+    ]
