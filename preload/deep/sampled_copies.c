@@ -15,8 +15,8 @@ enum {
 };
 enum { BUDGET_DIVISOR = 100, FIRST_CHECKED = 3, HASHED_BYTES_PER_NS = 5 };
 
-/* A route is looked at once its bytes, at the speed of a fast bus, fill a thousandth of the run. */
-enum { BUS_BYTES_PER_NS = 50, HEAVY_DIVISOR = 1000 };
+/* A route is looked at once its bytes, at a pageable copy's speed, fill a thousandth of the run. */
+enum { PAGEABLE_BYTES_PER_NS = 10, HEAVY_DIVISOR = 1000 };
 
 /* The copies of one size that one stack makes to or from one place on the GPU. */
 static struct copy_route {
@@ -60,7 +60,7 @@ static bool is_due(struct copy_route *route, uint64_t bytes, uint64_t total_cost
     uint64_t now = recorder_now();
 
     if (route->copies < route->next_check || total_cost_ns > now / BUDGET_DIVISOR ||
-        route->copies * bytes / BUS_BYTES_PER_NS < now / HEAVY_DIVISOR)
+        route->copies * bytes / PAGEABLE_BYTES_PER_NS < now / HEAVY_DIVISOR)
         return false;
     route->next_check = route->copies + route->copies / 2 + 2;
     return true;

@@ -3,6 +3,8 @@
 enum { SMALLEST_MEAN = 256 << 10, FEWEST = 3, BYTES_PER_MIB = 1 << 20, LARGE = 1 << 20 };
 
 #define PINNING_NS_PER_MIB (400 * NS_PER_US)
+/* For how long a blocking copy from pinned memory leaves the GPU idle. */
+#define CALL_NS (8 * NS_PER_US)
 
 struct pageable_copy_tally {
     struct transfer large_pinned;
@@ -29,6 +31,23 @@ static uint64_t pinned_ns(const struct model *model, const struct transfer *meas
     return measured->count ? scaled(measured->ns, bytes, measured->bytes) : bytes / bytes_per_ns;
 }
 
+/*
+ * The driver moves the bytes through a pinned buffer of its own. For a copy that fits there, the
+ * GPU's record covers only the fast half, and the GPU idles through the other.
+ */
+static uint64_t staging_ns(const struct model *model, const struct line *line, uint64_t copies)
+{
+    uint64_t idle = 0;
+
+    VEC_EACH(entry, model->account.entries) {
+        if ((*entry)->api != API_MEMCPY && (*entry)->api != API_MEMCPY_ASYNC)
+            continue;
+        VEC_EACH(charge, (*entry)->charges)
+            idle += (*charge)->call && (*charge)->stack->line == line ? (*charge)->ns : 0;
+    }
+    return since(copies * CALL_NS, idle);
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     const struct pageable_copy_tally *tally = state;
@@ -44,6 +63,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         transfer_add(&copies, copied->by[COPY_DTOH][HOST_PAGEABLE]);
         if (copies.count < FEWEST || copies.bytes / copies.count < SMALLEST_MEAN)
             continue;
+        copies.ns += staging_ns(model, line, copies.count);
 
         /* Pinning is slow itself, so a buffer that is copied only once gains nothing. */
         uint64_t buffers = copied->buffers ? copied->buffer_bytes : copies.bytes / copies.count;

@@ -102,11 +102,30 @@ static const char *functor_of(struct arena *arena, const char *arguments)
     return *rest ? arena_format(arena, "%s<%s>", words[0], rest) : words[0];
 }
 
+/* For "<step(int, int)::{lambda(int)#2}>", "step::lambda#2": the template only runs the loop. */
+static const char *lambda_of(struct arena *arena, const char *arguments)
+{
+    const char *function = arguments + 1, *end = function + strspn(function, WORD ":");
+    const char *lambda = strstr(function, "::{lambda(");
+    const char *after = *end == '(' ? end + strcspn(end, ")") + 1 : end - strlen("::");
+
+    if (!lambda || after != lambda || !strchr(lambda, '#'))
+        return NULL;
+
+    const char *name =
+        arena_text(arena, function, (size_t)(*end == '(' ? end - function : lambda - function));
+    const char *scope = strrchr(name, ':'), *number = strchr(lambda, '#') + 1;
+
+    return arena_format(arena, "%s::lambda#%.*s", scope ? scope + 1 : name,
+                        (int)strspn(number, "0123456789"), number);
+}
+
 const char *kernel_names_shorten(struct arena *arena, const char *name)
 {
     const char *arguments = strchr(name, '<');
-    const char *functor =
-        arguments && is_carrier(name, arguments) ? functor_of(arena, arguments) : NULL;
+    const char *functor = !arguments                    ? NULL
+                          : is_carrier(name, arguments) ? functor_of(arena, arguments)
+                                                        : lambda_of(arena, arguments);
 
     return functor ? functor : names_shorten(arena, name);
 }

@@ -36,10 +36,11 @@ void table_kernels(struct table *table, const struct model *model)
     TABLE_COLUMNS(
         table, {"short_name", "Kernels"}, {"name"}, {"symbol"}, {"launches", "launches", AS_COUNT},
         {"total_ns", "total", AS_TIME}, {"error_ns", NULL, AS_TIME}, {"share", "share", AS_SHARE},
-        {"mean_ns", "mean", AS_TIME}, {"min_ns", "min", AS_TIME}, {"max_ns", "max", AS_TIME},
-        {"grid", "grid"}, {"block", "block"}, {"registers", "regs", AS_COUNT},
-        {"bound_by", "bound by"}, {"bound_share", "at", AS_SHARE}, {"bound_error", NULL, AS_SHARE},
-        {"bound_unit"}, {"bound_basis"}, {"mix_bound_by"}, {"mix_bound_share", NULL, AS_SHARE},
+        {"mean_ns", "mean", AS_TIME}, {"min_ns", "min", AS_TIME, .is_minor = true},
+        {"max_ns", "max", AS_TIME, .is_minor = true}, {"grid", "grid"}, {"block", "block"},
+        {"registers", "regs", AS_COUNT, .is_minor = true}, {"bound_by", "bound by"},
+        {"bound_share", "at", AS_SHARE}, {"bound_error", NULL, AS_SHARE}, {"bound_unit"},
+        {"bound_basis"}, {"mix_bound_by"}, {"mix_bound_share", NULL, AS_SHARE},
         {"shapes", NULL, AS_COUNT}, {"timed_launches", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
     if (replay_has_estimates(model->replay))
@@ -71,7 +72,7 @@ void table_kernels(struct table *table, const struct model *model)
             text(is_mix ? bounds_name(judgement->bound) : NULL),
             real(is_mix, judgement_share(judgement)), number(timed->shapes.count),
             number(timed->launches - sample->estimated), stack_cell(timed->main_stack));
-        if (timed->shapes.count > 1)
+        if (timed->ns - timed->main_shape->ns > model->kernels.ns / 50)
             table->footnote =
                 "A kernel launched in several shapes shows the one that took longest in all.";
     }

@@ -10,6 +10,7 @@ struct column {
     const char *key;   /* in JSON and CSV; "a.b" nests. NULL for text and HTML only */
     const char *title; /* NULL keeps it out of text and HTML */
     enum unit unit;
+    bool is_minor; /* the default text gives its room to long names */
 };
 
 struct cell {

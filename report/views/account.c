@@ -120,6 +120,18 @@ static void add_spread_lines(struct arena *arena, struct account_lines *lines,
     }
 }
 
+/* Entries that differ only in what the text leaves out, such as a caller, share a line. */
+static bool joins_earlier(struct account_lines *lines, const struct account_line *line)
+{
+    VEC_EACH(earlier, lines->list) {
+        if (strcmp(earlier->label, line->label) == 0 && strcmp(earlier->words, line->words) == 0) {
+            earlier->ns += line->ns;
+            return true;
+        }
+    }
+    return false;
+}
+
 static int by_size(const void *left, const void *right)
 {
     return descending(((const struct account_line *)left)->ns,
@@ -153,8 +165,10 @@ static const char *title_of(struct arena *arena, const struct model *model, cons
 }
 
 /* Set-up and the end, in a line. The user's own line is named where it took most of that. */
-static const char *outside_words(struct arena *arena, const struct step_account *step)
+static const char *outside_words(struct arena *arena, const struct model *model)
 {
+    const struct step_account *step = &model->step_account;
+    struct judged_kernel other = gpu_account_other_work(model);
     uint64_t by_activity[ACTIVITIES] = {0};
     const struct step_entry *most = NULL;
 
@@ -162,6 +176,9 @@ static const char *outside_words(struct arena *arena, const struct step_account 
         by_activity[each->entry->activity] += each->outside_ns;
         most = !most || each->outside_ns > most->outside_ns ? each : most;
     }
+    if (other.kernel)
+        return SAY("%s in other kernels, most in %s", TIME(other.ns),
+                   names_fit(arena, other.kernel->short_name, LONGEST_PLACE));
     if (most && most->entry->label && most->outside_ns > step->outside_ns / 2)
         return SAY("%s %s in %s", account_words(most->entry->activity), TIME(most->outside_ns),
                    names_fit(arena,
@@ -214,10 +231,12 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
         if (entry->activity == DOING_GPU_WORK) {
             rest[DOING_GPU_WORK] = add_gpu_lines(arena, model, smallest, &lines);
         } else if (part->ns >= smallest && others++ < MOST_LINES) {
-            VEC_PUSH(arena, lines.list,
-                     (struct account_line){part->ns, account_kind(entry->activity),
-                                           account_words(entry->activity),
-                                           entry_words(arena, model, entry), entry->stack});
+            struct account_line line = {part->ns, account_kind(entry->activity),
+                                        account_words(entry->activity),
+                                        entry_words(arena, model, entry), entry->stack};
+
+            if (!joins_earlier(&lines, &line))
+                VEC_PUSH(arena, lines.list, line);
         } else {
             first[entry->activity] = rest[entry->activity] ? first[entry->activity] : entry;
             rest[entry->activity] += part->ns;
@@ -233,7 +252,7 @@ struct account_lines account_lines_of(struct arena *arena, const struct model *m
         VEC_PUSH(arena, lines.list, small);
     if (step->outside_ns > step->ns)
         lines.outside =
-            SAY("Outside the steps, %s: %s.", TIME(step->outside_ns), outside_words(arena, step));
+            SAY("Outside the steps, %s: %s.", TIME(step->outside_ns), outside_words(arena, model));
     return lines;
 }
 

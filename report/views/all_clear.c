@@ -5,7 +5,7 @@
 #include "report/views/kernel_hints.h"
 
 /* Of the GPU's time, what may be in doubt; and of all time, what the GPU may wait for the host. */
-enum { DOUBTED_PERCENT = 10, WAITING_PERCENT = 25, LONGEST_NAME = 40 };
+enum { DOUBTED_PERCENT = 10, WAITING_PERCENT = 25, AT_A_LINE_PERCENT = 10, LONGEST_NAME = 40 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -41,6 +41,10 @@ static const char *doubt_of_idle_time(struct arena *arena, const struct model *m
     if (waiting > scaled(step->ns, WAITING_PERCENT, 100))
         return SAY("the GPU is busy for only %s of a step.",
                    figure_share(model->steps.gpu_busy_share).text);
+    VEC_EACH(each, step->entries)
+        if (each->entry->label && each->ns > scaled(step->ns, AT_A_LINE_PERCENT, 100))
+            return SAY("the GPU waits for %s of a step at %s.", SHARE(each->ns, step->ns),
+                       each->entry->label);
     if (since(sound, wall) > scaled(wall, WAITING_PERCENT, 100))
         return SAY("the GPU waits for the host for %s of the run. --section time-spent says where.",
                    SHARE(wall - sound, wall));
@@ -89,7 +93,9 @@ static const char *next_command(const struct model *model, const struct doubted_
 
 static const char *doubt_of_busy_time(struct arena *arena, const struct model *model)
 {
-    struct gpu_times times = gpu_account_times(arena, model);
+    struct gpu_times times = gpu_account_other_work(model).kernel
+                                 ? gpu_account_run_times(arena, model)
+                                 : gpu_account_times(arena, model);
     struct doubted_time doubted = doubted_of(model, &times);
     const struct {
         uint64_t ns;

@@ -9,6 +9,10 @@ struct gpu_times {
 };
 
 struct gpu_times gpu_account_times(struct arena *arena, const struct model *model);
+struct gpu_times gpu_account_run_times(struct arena *arena, const struct model *model);
+
+/* The time of the kernels that no step launches, and the longest of them. Zeros if it is little. */
+struct judged_kernel gpu_account_other_work(const struct model *model);
 
 /* Kernels are given with their shares of `whole_ns`. */
 struct account_line gpu_account_line(struct arena *arena, const struct model *model,

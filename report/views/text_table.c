@@ -101,13 +101,20 @@ static const char *words_at(const struct table *table, const struct row *row, si
     return cell_words(table->arena, &row->cells[column], table->columns[column].unit);
 }
 
-/* The first column takes up any slack, and the widest text gives way when there is none. */
-static void fit_width(struct table_layout *layout, size_t width)
+static size_t width_of(const struct table_layout *layout)
 {
     size_t total = 0;
 
     for (size_t i = 0; i < layout->count; i++)
         total += layout->width[i] + (i ? GAP : 0);
+    return total;
+}
+
+/* The first column takes up any slack, and the widest text gives way when there is none. */
+static void fit_width(struct table_layout *layout, size_t width)
+{
+    size_t total = width_of(layout);
+
     if (total < width)
         layout->width[0] += width - total;
     for (; total > width; total--) {
@@ -123,24 +130,44 @@ static void fit_width(struct table_layout *layout, size_t width)
     }
 }
 
-static struct table_layout lay_out(const struct view *view, const struct table *table,
-                                   struct row *const *rows, size_t count)
+static bool has_figures(struct row *const *rows, size_t count, size_t column)
+{
+    for (size_t row = 0; row < count; row++)
+        if (rows[row]->cells[column].is_known)
+            return true;
+    return false;
+}
+
+/* With the widths that the columns would like. */
+static struct table_layout columns_of(const struct view *view, const struct table *table,
+                                      struct row *const *rows, size_t count, bool has_minor)
 {
     struct table_layout layout = {rows, count};
 
     for (size_t column = 0; column < table->column_count; column++) {
         size_t i = layout.count;
 
-        if (!table->columns[column].title)
+        if (!table->columns[column].title || (table->columns[column].is_minor && !has_minor) ||
+            (i && view_is_brief(view) && !has_figures(rows, count, column)))
             continue;
         layout.index[layout.count++] = column;
-        layout.is_text[i] = table->columns[column].unit == AS_TEXT;
+        layout.is_text[i] = !i || table->columns[column].unit == AS_TEXT;
         layout.width[i] = strlen(title_of(table, &layout, i));
         for (size_t row = 0; row < count; row++)
             layout.width[i] =
                 larger(layout.width[i],
                        escape_width(words_at(table, rows[row], column)) + (i ? 0 : INDENT));
     }
+    return layout;
+}
+
+static struct table_layout lay_out(const struct view *view, const struct table *table,
+                                   struct row *const *rows, size_t count)
+{
+    struct table_layout layout = columns_of(view, table, rows, count, true);
+
+    if (view_is_brief(view) && width_of(&layout) > view->width)
+        layout = columns_of(view, table, rows, count, false);
     fit_width(&layout, view->width);
     return layout;
 }

@@ -4,7 +4,7 @@ import pytest
 from page_text import Page
 from sampled import CULPRIT, SampledTrace, host_bound
 from synthetic import GIB, MIB, MS, US, S
-from tracefile import Direction, Host, State
+from tracefile import Api, Direction, Host, State
 
 STEPS = 50
 
@@ -68,7 +68,9 @@ def test_the_steps_findings_come_first_priced_for_a_step(cuprof):
     run = cuprof.save(solver(set_up=9 * S))
     lines = part(cuprof, run, "What to fix")
     assert lines[0] == "What to fix could save, a step"
-    assert lines[1].startswith("1 The GPU waits 6.0 ms of each step") and lines[1].endswith("6.0 ms")
+    assert lines[1].startswith("1 The GPU waits 6.0 ms of each step") and lines[1].endswith(
+        "6.0 ms"
+    )
     assert lines[4].endswith("outside the main loop 9.00 s once")
     inside, before = cuprof.process(run)["findings"]
     assert inside["saving_ns"] == pytest.approx(STEPS * 6 * MS, rel=0.02)
@@ -150,3 +152,56 @@ def test_all_sections_is_no_name_in_a_list_or_for_one_table(cuprof):
     run = cuprof.save(host_bound())
     assert "stands alone" in cuprof.run("report", "--section=all,sites", run, status=2).stderr
     assert "one table" in cuprof.run("report", "--section=all", "-fcsv", run, status=2).stderr
+
+
+def test_another_loop_is_not_called_set_up(cuprof):
+    t = SampledTrace()
+    for name, ns in ("in_floats", 4 * MS), ("in_doubles", 6 * MS):
+        for _ in range(STEPS):
+            t.kernel(name, ns, stack=t.at(50))
+    text = cuprof.text(t)
+    assert "they hold 60% of the GPU's work" in text and "set-up" not in text
+    assert "0.20 s in other kernels, most in in_floats." in text
+
+
+def test_long_names_get_the_room_of_minor_and_empty_columns(cuprof):
+    name = "advect_momentum_along_the_second_axis"
+    t = SampledTrace()
+    t.kernel(name, 40 * MS, grid=1_000_000_000)
+    run = cuprof.save(t)
+    title, row = part(cuprof, run, "Kernels")
+    assert title == "Kernels launches total share mean grid block" and row.startswith(name)
+    assert "min max grid block regs bound by" in cuprof.text(run, "--section=kernels")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_ZN4grid3runIZ5relaxiPdEUliiE0_EEvT_", "relax::lambda#2"),
+        ("_Z3runIZ4mainEUliE_EvT_", "main::lambda#1"),
+        ("_Z3runIZN4mesh5relaxEiEUliE_EvT_", "relax::lambda#1"),
+        ("_Z3runIfZ4mainEUliE_EvT0_", "run<float, main::{lambda(int)#1}>"),
+    ],
+)
+def test_a_kernel_that_only_runs_a_lambda_is_named_for_it(cuprof, symbol, name):
+    t = SampledTrace()
+    t.kernel(symbol)
+    assert cuprof.process(t)["kernels"][0]["short_name"] == name
+
+
+def staged(host_ns, copies=300) -> SampledTrace:
+    """The driver fills its own pinned buffer, and only then does the GPU copy."""
+    t = SampledTrace()
+    for _ in range(copies):
+        t.kernel("relax", 400 * US, stack=t.at(50))
+        t.call(Api.MEMCPY, t.at(CULPRIT), host_ns + 23 * US, time=t.now, bytes=MIB)
+        t.now += host_ns
+        t.gpu_copy(Direction.HTOD, MIB, t.at(CULPRIT), 23 * US, host=Host.PAGEABLE)
+    return t
+
+
+def test_a_pageable_copy_costs_what_the_gpu_idles_in_its_call(cuprof):
+    (finding,) = cuprof.process(staged(100 * US))["findings"]
+    assert finding["rule"] == "pageable-copy"
+    assert finding["saving_ns"] == pytest.approx(300 * 92 * US, rel=0.1)
+    assert not cuprof.process(staged(8 * US))["findings"]

@@ -6,7 +6,7 @@ from page_text import Page
 from sampled import SampledTrace
 from synthetic import MIB, MS, US
 from test_first_screen import part
-from tracefile import Direction, Host, Measured
+from tracefile import Api, Direction, Host, Measured
 
 CLEAN_BILL = "Found nothing to fix"
 STREAMING, SLUGGISH = {"memory": 0.83}, {"memory": 0.2, "fp64": 0.48}
@@ -66,7 +66,9 @@ def test_a_kernel_of_the_set_up_is_no_part_of_a_step(cuprof):
 
 
 def test_a_little_doubt_does_not_spoil_a_clean_bill(cuprof):
-    assert CLEAN_BILL in cuprof.text(loop(("stencil", 5 * 10**9, STREAMING), ("bend", 300 * MS, SLUGGISH), steps=6))
+    assert CLEAN_BILL in cuprof.text(
+        loop(("stencil", 5 * 10**9, STREAMING), ("bend", 300 * MS, SLUGGISH), steps=6)
+    )
 
 
 def test_time_that_was_not_judged_gets_no_clean_bill(cuprof):
@@ -111,3 +113,29 @@ def test_a_hint_beside_findings_gives_the_command(cuprof):
         t.alloc(64 * MIB, t.at(42))
     text = cuprof.text(t.read())
     assert "[growth]" in text and "so there may be room. --level 3 names the line." in text
+
+
+def test_a_kernel_that_is_only_fairly_near_a_limit_is_not_to_be_left(cuprof):
+    text = cuprof.text(loop(("bend", 20 * MS, {"fp64": 0.6})))
+    assert "its nearest limit: it gains most from computing less" in text and "leave it" not in text
+
+
+def test_the_use_of_each_unit_is_shown_where_there_may_be_room(cuprof):
+    assert "GPU use while busy" in cuprof.text(loop(("bend", 20 * MS, SLUGGISH)))
+    assert "GPU use while busy" not in cuprof.text(loop(("stencil", 20 * MS, STREAMING)))
+
+
+def test_another_loop_must_earn_the_clean_bill_too(cuprof):
+    t = Gauged()
+    for name, ns, uses in ("bend", 20 * MS, SLUGGISH), ("stencil", 30 * MS, STREAMING):
+        for _ in range(40):
+            t.kernel(name, ns, uses=uses, stack=t.at(50))
+    assert "40% of the GPU's time is below every limit" in cuprof.text(t.read())
+
+
+def test_a_long_wait_at_one_line_gets_no_clean_bill(cuprof):
+    t = Gauged()
+    for _ in range(40):
+        t.kernel("stencil", 17 * MS, uses=STREAMING, stack=t.at(50))
+        t.call(Api.MEMCPY, t.at(51), 3 * MS)
+    assert "but the GPU waits for 15% of a step at step, solver.cu:51." in cuprof.text(t.read())
