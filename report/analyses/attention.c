@@ -9,8 +9,8 @@ enum { WIDEST_HEAD = 256 };
  * The shares of a peak that fused kernels reach, counting only the operations that they replace.
  * For floats there is no flash attention, and PyTorch's kernel is no quicker with TF32 allowed.
  */
-#define HALF_SHARE 0.45
-#define FLOAT_SHARE 0.6
+#define HALF_SHARE 0.35
+#define FLOAT_SHARE 0.42
 
 static bool is_of_matrices(const struct record_product *product)
 {

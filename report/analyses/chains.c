@@ -8,6 +8,9 @@ enum { MOST_PASSES = 32 };
 /* A smaller tensor stays in the cache, and its kernel costs no more than a launch. */
 enum { SMALLEST_TEMPORARY = 1 << 20 };
 
+/* In a longer time between two launches, the host has done more than call an operator. */
+#define LONGEST_DISPATCH_NS (50 * NS_PER_US)
+
 static enum kernel_role role_of(struct chains *chains, struct replay *replay,
                                 const struct kernel *kernel)
 {
@@ -46,6 +49,8 @@ void chain_total_add(struct chain_total *sum, const struct chain_total *more)
     sum->launches += more->launches;
     sum->ns += more->ns;
     sum->fused_ns += more->fused_ns;
+    sum->host_ns += more->host_ns;
+    sum->masked += more->masked;
     sum->bytes = larger(sum->bytes, more->bytes);
     sum->product = more->product ? more->product : sum->product;
 }
@@ -65,13 +70,14 @@ static void add_total(struct chains *chains, struct arena *arena, struct chain_t
     chains->last_gains[more.kind] += since(more.fused_ns, more.ns);
 }
 
-/* With the stack of the longest pass, and that one's time as `fused_ns`. */
+/* A fused kernel still reads the inputs and writes the results, as the longest pass does. */
 static struct chain_total sum_of(const struct open_chain *open, enum chain_kind kind)
 {
     struct chain_total sum = {kind, .count = 1, .launches = open->passes.count};
 
     VEC_EACH(pass, open->passes) {
         sum.ns += pass->ns;
+        sum.host_ns += pass->host_ns;
         sum.bytes = larger(sum.bytes, pass->bytes);
         if (pass->ns >= sum.fused_ns) {
             sum.fused_ns = pass->ns;
@@ -81,41 +87,41 @@ static struct chain_total sum_of(const struct open_chain *open, enum chain_kind 
     return sum;
 }
 
+#define ROLE_BIT(role) (1U << (role))
+
+/* The first with one of these roles, or NULL. */
 static const struct chain_pass *find_pass(struct chains *chains, struct replay *replay,
-                                          const struct open_chain *open, enum kernel_role role)
+                                          const struct open_chain *open, unsigned roles)
 {
     VEC_EACH(pass, open->passes)
-        if (role_of(chains, replay, pass->kernel) == role)
+        if (roles & ROLE_BIT(role_of(chains, replay, pass->kernel)))
             return pass;
     return NULL;
 }
 
-/*
- * A fused kernel still reads the chain's inputs and writes its results, which takes about as long
- * as the longest pass, and a little more for each other one.
- */
-static void add_elementwise(struct chains *chains, struct replay *replay,
+/* What stands next to a normalization often works in place, and so leaves no temporary to see. */
+static bool hands_tensor_on(struct chains *chains, struct replay *replay,
                             const struct open_chain *open)
 {
-    enum { KEPT_PERCENT = 10 };
-    struct chain_total sum = sum_of(open, CHAIN_ELEMENTWISE);
+    return find_pass(chains, replay, open, ROLE_BIT(ROLE_POINTWISE) | ROLE_BIT(ROLE_MASKING)) &&
+           (open->has_temporary ||
+            find_pass(chains, replay, open,
+                      ROLE_BIT(ROLE_NORMALIZATION) | ROLE_BIT(ROLE_NCHW_NORMALIZATION)));
+}
 
-    sum.fused_ns += scaled(sum.ns - sum.fused_ns, KEPT_PERCENT, 100);
-    add_total(chains, &replay->arena, sum);
+static struct chain_total total_of(enum chain_kind kind, const struct chain_pass *pass)
+{
+    return (struct chain_total){
+        kind, pass->stack, 1, 1, pass->ns, .bytes = pass->bytes, .host_ns = pass->host_ns};
 }
 
 /* A copy into a tensor that was there before is an assignment, which the program needs. */
-static void add_conversions(struct chains *chains, struct replay *replay,
-                            const struct open_chain *open)
+static void add_copies(struct chains *chains, struct replay *replay, const struct open_chain *open,
+                       enum kernel_role role, enum chain_kind kind)
 {
-    VEC_EACH(pass, open->passes) {
-        enum kernel_role role = role_of(chains, replay, pass->kernel);
-
-        if (pass->bytes && (role == ROLE_CAST || role == ROLE_STRIDED_COPY))
-            add_total(chains, &replay->arena,
-                      (struct chain_total){role == ROLE_CAST ? CHAIN_CAST : CHAIN_STRIDED_COPY,
-                                           pass->stack, 1, 1, pass->ns, .bytes = pass->bytes});
-    }
+    VEC_EACH(pass, open->passes)
+        if (pass->bytes && role_of(chains, replay, pass->kernel) == role)
+            add_total(chains, &replay->arena, total_of(kind, pass));
 }
 
 static void forget_passes(struct open_chain *open)
@@ -130,10 +136,16 @@ static void end_chain(struct chains *chains, struct replay *replay, struct open_
     open->attention = NULL;
     if (!open->passes.count)
         return;
-    if (open->has_temporary && find_pass(chains, replay, open, ROLE_POINTWISE))
-        add_elementwise(chains, replay, open);
-    else if (open->passes.count < MOST_PASSES)
-        add_conversions(chains, replay, open);
+
+    bool is_fusible = hands_tensor_on(chains, replay, open),
+         is_between_operators = open->passes.count < MOST_PASSES;
+
+    if (is_fusible)
+        add_total(chains, &replay->arena, sum_of(open, CHAIN_ELEMENTWISE));
+    if (is_between_operators && !is_fusible)
+        add_copies(chains, replay, open, ROLE_CAST, CHAIN_CAST);
+    if (is_between_operators)
+        add_copies(chains, replay, open, ROLE_STRIDED_COPY, CHAIN_STRIDED_COPY);
     forget_passes(open);
 }
 
@@ -150,7 +162,7 @@ static void add_attention_product(struct chains *chains, struct replay *replay,
 static void try_attention(struct chains *chains, struct replay *replay, struct open_chain *open,
                           const struct record_product *next, uint64_t device)
 {
-    const struct chain_pass *softmax = find_pass(chains, replay, open, ROLE_SOFTMAX);
+    const struct chain_pass *softmax = find_pass(chains, replay, open, ROLE_BIT(ROLE_SOFTMAX));
     size_t maker = !attention_makes_scores(product_of(replay, open->before[0].product));
     const struct record_product *scores = product_of(replay, open->before[maker].product);
 
@@ -158,10 +170,13 @@ static void try_attention(struct chains *chains, struct replay *replay, struct o
         return;
 
     struct chain_total sum = sum_of(open, CHAIN_ATTENTION);
+    const struct chain_pass *mask = find_pass(chains, replay, open, ROLE_BIT(ROLE_MASKING));
 
     open->attention = sum.stack = softmax->stack;
     open->scores = sum.product = open->before[maker].product;
     sum.fused_ns = 0;
+    sum.masked =
+        mask && mask < softmax && scores->m == scores->n && softmax->stack->phase != PHASE_BACKWARD;
     add_total(chains, &replay->arena, sum);
     for (size_t i = 0; i < COUNT_OF(open->before); i++) {
         const struct record_product *product = product_of(replay, open->before[i].product);
@@ -228,7 +243,15 @@ static void catch_up(struct open_chain *open, uint64_t launched, struct chain_pa
 static void on_optimizer(struct chains *chains, struct arena *arena, const struct chain_pass *pass)
 {
     *SIDE_ENTRY(arena, chains->optimizer_by_kernel, pass->kernel->index) += pass->ns;
-    add_total(chains, arena, (struct chain_total){CHAIN_OPTIMIZER, pass->stack, 1, 1, pass->ns});
+    add_total(chains, arena, total_of(CHAIN_OPTIMIZER, pass));
+}
+
+/* These take about half as long for NHWC. */
+static void on_nchw(struct chains *chains, struct arena *arena, const struct chain_pass *pass)
+{
+    add_total(chains, arena,
+              (struct chain_total){CHAIN_IMAGE_LAYOUT, pass->stack, .ns = pass->ns,
+                                   .fused_ns = pass->ns / 2});
 }
 
 static void on_pass(struct chains *chains, struct replay *replay, struct open_chain *open,
@@ -257,8 +280,12 @@ static void on_kernel(struct chains *chains, struct replay *replay, const struct
         open->stream = work->stream;
     }
     catch_up(open, work->launched, &pass);
+    pass.host_ns = smaller(since(open->launched, work->launched), LONGEST_DISPATCH_NS);
+    open->launched = work->launched;
     if (pass.stack->line->location.is_trial)
         return;
+    if (role == ROLE_NCHW_NORMALIZATION || role == ROLE_NCHW_POOLING)
+        on_nchw(chains, &replay->arena, &pass);
     if (role == ROLE_IMAGE_LAYOUT) {
         end_chain(chains, replay, open);
         add_total(chains, &replay->arena,
@@ -268,7 +295,7 @@ static void on_kernel(struct chains *chains, struct replay *replay, const struct
     } else if (role != ROLE_OTHER && is_update(chains, replay, pass.stack)) {
         end_chain(chains, replay, open);
         on_optimizer(chains, &replay->arena, &pass);
-    } else if (role == ROLE_OTHER || role == ROLE_MANY_TENSORS) {
+    } else if (role == ROLE_OTHER || role == ROLE_MANY_TENSORS || role == ROLE_NCHW_POOLING) {
         end_chain(chains, replay, open);
         forget_passes(open);
     } else {
@@ -308,12 +335,13 @@ uint64_t chains_fused_optimizer_ns(const struct chains *chains)
 
 static void carry_open_chain(struct carry *carry, struct open_chain *open)
 {
-    CARRY(carry, open_chain, .stream = &open->stream, .has_temporary = &open->has_temporary,
-          .attention = &open->attention, .scores = &open->scores);
+    CARRY(carry, open_chain, .stream = &open->stream, .launched = &open->launched,
+          .has_temporary = &open->has_temporary, .attention = &open->attention,
+          .scores = &open->scores);
     tensor_lag_carry(carry, &open->tensors);
     CARRY_VEC(carry, open_chain.passes, open->passes, pass)
         CARRY(carry, chain_pass, .stack = &pass->stack, .kernel = &pass->kernel, .ns = &pass->ns,
-              .address = &pass->address, .bytes = &pass->bytes);
+              .host_ns = &pass->host_ns, .address = &pass->address, .bytes = &pass->bytes);
     CARRY_ARRAY(carry, open_chain.before, open->before, i)
         CARRY(carry, product_run, .product = &open->before[i].product,
               .launches = &open->before[i].launches, .ns = &open->before[i].ns);
@@ -330,7 +358,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
         CARRY_BELOW(carry, chain_total.kind, total.kind, CHAIN_KINDS);
         if (CARRY(carry, chain_total, .stack = &total.stack, .count = &total.count,
                   .launches = &total.launches, .ns = &total.ns, .fused_ns = &total.fused_ns,
-                  .bytes = &total.bytes, .product = &total.product) &&
+                  .bytes = &total.bytes, .product = &total.product, .host_ns = &total.host_ns,
+                  .masked = &total.masked) &&
             carry->is_loading)
             add_total(chains, &replay->arena, total);
     }

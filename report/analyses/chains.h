@@ -9,11 +9,11 @@
 
 enum chain_kind {
     CHAIN_ATTENTION,   /* a softmax between two products, which write and read its scores */
-    CHAIN_ELEMENTWISE, /* passes that hand a temporary tensor on */
+    CHAIN_ELEMENTWISE, /* passes that hand a tensor on */
     CHAIN_OPTIMIZER,
-    CHAIN_IMAGE_LAYOUT,
-    CHAIN_CAST, /* this and the next: a copy into a new tensor, and in no other chain */
-    CHAIN_STRIDED_COPY,
+    CHAIN_IMAGE_LAYOUT, /* conversions, which `count` counts, and kernels that are slow for NCHW */
+    CHAIN_CAST,         /* into a new tensor, and in no other chain */
+    CHAIN_STRIDED_COPY, /* into a new tensor */
     CHAIN_KINDS,
 };
 
@@ -24,13 +24,18 @@ struct chain_total {
     uint64_t count, launches, ns;
     uint64_t fused_ns; /* what would be left of `ns`; the optimizer's is not known chain by chain */
     uint64_t bytes;    /* of the largest tensor */
-    uint64_t product;  /* that makes attention's scores */
+    uint64_t host_ns;  /* between their launches */
+
+    /* Of attention: the product that makes its scores, and how often those are square and masked.
+     */
+    uint64_t product, masked;
 };
 
 struct chain_pass {
     const struct stack *stack;
     const struct kernel *kernel;
-    uint64_t ns, address, bytes; /* the last two are of its largest new tensor, or 0 */
+    uint64_t ns, host_ns;
+    uint64_t address, bytes; /* of its largest new tensor, or 0 */
 };
 
 struct product_run {
@@ -40,7 +45,7 @@ struct product_run {
 /* One GPU's latest work. */
 struct open_chain {
     struct tensor_lag tensors;
-    uint64_t stream;
+    uint64_t stream, launched;
     VEC(struct chain_pass) passes;
     bool has_temporary;
     struct product_run before[2];  /* the calls just before the passes, the latest first */

@@ -128,6 +128,16 @@ static const struct {
     const char *advice, *kind;
 } by_frame[] = {
     {"/transformers/generation/", launch_bound_rule_id, STATIC_CACHE},
+    {"/transformers/generation/", launch_bound_rule_id,
+     "The model is a graph already, and these are generate()'s own kernels for each token: use "
+     "larger batches.",
+     "beside graphs"},
+    {"at::_ops::conv1d::", layout_change_rule_id,
+     "Conv1d has no channels_last: use Conv2d with a height of 1, and call "
+     ".to(memory_format=torch.channels_last) on the model and on its input.",
+     "images"},
+    {"at::_ops::conv3d::", layout_change_rule_id,
+     "Call .to(memory_format=torch.channels_last_3d) on the model and on its input.", "images"},
     {"_cudnn_attention", recompile_rule_id, CUDNN_ATTENTION},
     {"run_cudnn_SDP", recompile_rule_id, CUDNN_ATTENTION},
     {"_scaled_dot_product_attention_math", unfused_rule_id,

@@ -1,17 +1,16 @@
-#include "report/rules/advice.h"
 #include "report/rules/chain_findings.h"
 
 /* Mixed precision and attention's heads cannot do without some copies, so those must be many. */
 static const struct {
     enum chain_kind kind;
     unsigned percent;
-    const char *title, *advice_kind, *advice;
+    const char *title, *advice;
 } changes[] = {
     {CHAIN_IMAGE_LAYOUT, 5, "cuDNN converts tensors to NHWC and back around its convolutions",
-     "images", "Keep the tensors and filters in NHWC, which tensor cores work in."},
-    {CHAIN_CAST, 10, "Tensors are converted to another type around operators", "types",
+     "Keep the tensors and filters in NHWC, which tensor cores work in."},
+    {CHAIN_CAST, 10, "Tensors are converted to another type around operators",
      "Keep the tensors in the type that the operators use. Results may round differently."},
-    {CHAIN_STRIDED_COPY, 10, "Tensors are copied into another order around operators", "order",
+    {CHAIN_STRIDED_COPY, 10, "Tensors are copied into another order around operators",
      "Keep the tensors in the order that the operators use."},
 };
 
@@ -33,10 +32,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         struct finding finding = chain_finding(&found);
 
         finding.title = changes[i].title;
-        finding.evidence = SAY("%s conversions of %s each, %s", COUNT(found.sum.count),
-                               TIME(found.sum.ns / found.sum.count), found.place);
-        finding.advice = advice_for_stack(layout_change_rule_id, changes[i].advice_kind,
-                                          finding.stack, changes[i].advice);
+        finding.evidence = SAY("%s conversions, %s", COUNT(found.sum.count), found.place);
+        finding.advice = changes[i].advice;
         verdict_add(verdict, finding);
     }
 }

@@ -1,4 +1,3 @@
-#include "report/rules/advice.h"
 #include "report/rules/chain_findings.h"
 
 #include <inttypes.h>
@@ -6,25 +5,27 @@
 /* Nearly every model has some element-wise work, and compiling it is a larger change. */
 enum { PERCENT = 5, ELEMENTWISE_PERCENT = 10 };
 
+#define ROUNDING "It rounds differently."
+
 static void observe(void *paces, const struct model *model, const struct event *event)
 {
     chain_paces_add(paces, model, event, CHAIN_ATTENTION, CHAIN_OPTIMIZER);
 }
 
-static const char *advice_of(const struct chain_case *found, const char *kind,
-                             const char *otherwise)
+/* Another type or layout changes the kernels that are left to fuse, and the size of their tensors.
+ */
+static const char *caveat_of(const struct verdict *verdict, const struct model *model,
+                             uint64_t saving_ns)
 {
-    return advice_for_stack(unfused_rule_id, kind, found->shown->stack, otherwise);
-}
+    enum rule_id rule = verdict_largest_saving(verdict, RULE_BIT(slow_matmul)) >=
+                                verdict_largest_saving(verdict, RULE_BIT(layout_change))
+                            ? slow_matmul_rule_id
+                            : layout_change_rule_id;
+    uint64_t other_ns = verdict_largest_saving(verdict, 1ULL << rule);
 
-/* Another type changes the time of the products and the size of the tensors between them. */
-static const char *order_with_products(const struct verdict *verdict, uint64_t saving_ns)
-{
-    uint64_t products_ns = verdict_largest_saving(verdict, RULE_BIT(slow_matmul));
-
-    return !products_ns              ? ""
-           : products_ns > saving_ns ? " Mend slow-matmul first: the savings overlap."
-                                     : " Do this before slow-matmul: the savings overlap.";
+    return !other_ns ? ROUNDING
+                     : SAY(ROUNDING " Do this %s %s: their savings overlap.",
+                           other_ns > saving_ns ? "after" : "before", rule_rows[rule].name);
 }
 
 static void report_attention(struct verdict *verdict, const struct model *model,
@@ -37,10 +38,8 @@ static void report_attention(struct verdict *verdict, const struct model *model,
     finding.title = "Attention passes its scores through memory";
     finding.evidence = SAY("%" PRIu64 "x%" PRIu64 " scores for each of %s heads, %s", scores->n,
                            scores->m, COUNT(scores->batch), found->place);
-    finding.advice =
-        SAY("%s It rounds differently.%s",
-            advice_of(found, "attention", "Use a fused attention kernel, such as cuDNN's."),
-            order_with_products(verdict, found->saving_ns));
+    finding.advice = "Use a fused attention kernel, such as cuDNN's.";
+    finding.caveat = caveat_of(verdict, model, found->saving_ns);
     verdict_add(verdict, finding);
 }
 
@@ -53,10 +52,9 @@ static void report_elementwise(struct verdict *verdict, const struct model *mode
     finding.evidence = SAY("chains such as %s kernels on %s, %s",
                            COUNT(found->shown->launches / larger(found->shown->count, 1)),
                            BYTES(found->shown->bytes), found->place);
-    finding.advice = SAY("%s It rounds differently.%s",
-                         advice_of(found, "elementwise", "Do each chain's work in one kernel."),
-                         has_attention ? " Fuse the attention first, which a compiler may not."
-                                       : order_with_products(verdict, found->saving_ns));
+    finding.advice = "Do each chain's work in one kernel.";
+    finding.caveat = has_attention ? ROUNDING " Fuse the attention first, which a compiler may not."
+                                   : caveat_of(verdict, model, found->saving_ns);
     verdict_add(verdict, finding);
 }
 
@@ -67,7 +65,7 @@ static void report_optimizer(struct verdict *verdict, const struct model *model,
 
     finding.title = "The optimizer passes over the parameters once for each of its operators";
     finding.evidence = SAY("%s kernels %s", COUNT(found->sum.launches), found->place);
-    finding.advice = advice_of(found, "optimizer", "Update each parameter in one kernel.");
+    finding.advice = "Update each parameter in one kernel.";
     verdict_add(verdict, finding);
 }
 

@@ -4,11 +4,16 @@
 
 #include <stdlib.h>
 
+static const char *kind_of(const struct finding *finding)
+{
+    return finding->kind ? finding->kind : "";
+}
+
 static struct finding *find(const struct verdict *verdict, const struct finding *like)
 {
     VEC_EACH(finding, verdict->findings)
         if (finding->line == like->line && finding->id == like->id &&
-            finding->remedy == like->remedy)
+            strcmp(kind_of(finding), kind_of(like)) == 0)
             return finding;
     return NULL;
 }
@@ -165,7 +170,11 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
     drop_small(verdict);
     VEC_EACH(finding, verdict->findings) {
         finding->saving_ns = smaller(finding->saving_ns, available_ns);
-        finding->advice = advice_for_stack(finding->id, "", finding->stack, finding->advice);
+        finding->advice =
+            advice_for_stack(finding->id, kind_of(finding), finding->stack, finding->advice);
+        if (finding->caveat)
+            finding->advice =
+                arena_format(verdict->arena, "%s %s", finding->advice, finding->caveat);
         if (finding->others)
             finding->evidence = with_others(verdict->arena, finding);
     }

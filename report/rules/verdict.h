@@ -12,7 +12,7 @@ struct finding {
     const struct site *site;     /* if it is about one, which may say more than the line */
     const struct rank *rank;     /* of a job's finding that is about one process */
     const struct kernel *kernel; /* if it is about the inside of one, or its launch's shape */
-    unsigned remedy; /* tells apart a rule's findings at one line that ask for different changes */
+    const char *kind; /* or NULL. It chooses the advice, and keeps a line's findings apart */
     uint64_t count, bytes;
     bool has_saving;
     uint64_t saving_ns;
@@ -26,6 +26,7 @@ struct finding {
     int urgency; /* above 0 comes before every saving, below 0 after */
     enum { NOT_APPLICABLE, REMOVABLE, NOT_REMOVABLE, MAYBE_REMOVABLE } removable;
     const char *title, *evidence, *advice;
+    const char *caveat;  /* follows the advice, or a framework's in its place; may be NULL */
     const char *pattern; /* what the line called; a rule's findings that share it become one */
     uint64_t
         others; /* further cases at the same line or of the same pattern, counted in the figures */
@@ -44,7 +45,7 @@ struct verdict {
     SIDE_TABLE(bool) explained; /* lines whose time a finding has taken as its own */
 };
 
-/* A second finding for the same rule, line and remedy is folded into the first. */
+/* A second finding for the same rule, line and kind is folded into the first. */
 void verdict_add(struct verdict *verdict, struct finding finding);
 
 /*

@@ -4,7 +4,11 @@
 enum kernel_role {
     ROLE_OTHER,     /* products, fused work, and all that is not known */
     ROLE_POINTWISE, /* each element by itself */
-    ROLE_REDUCTION, /* sums and normalizations */
+    ROLE_MASKING,   /* those of them that can apply a mask: a sum or a choice */
+    ROLE_REDUCTION,
+    ROLE_NORMALIZATION,
+    ROLE_NCHW_NORMALIZATION, /* this and the next have a quicker form for NHWC */
+    ROLE_NCHW_POOLING,
     ROLE_SOFTMAX,
     ROLE_CAST,         /* a copy into another type */
     ROLE_STRIDED_COPY, /* a copy into another order */

@@ -14,6 +14,8 @@ MEASURED_PRODUCTS, OPENS_PRODUCT, BFLOAT, FLOAT, AS_TF32 = 1 << 10, 1 << 4, 2, 3
 
 ELEMENTWISE = "void at::native::vectorized_elementwise_kernel<4, at::native::{}>(int)"
 MUL, ADD, TANH = (ELEMENTWISE.format(name) for name in ("MulFunctor", "AddFunctor", "tanh_kernel"))
+MASK = ELEMENTWISE.format("masked_fill_kernel")
+NCHW_NORM = "void at::native::batch_norm_transform_input_kernel<float>(int)"
 CAST = ELEMENTWISE.format("bfloat16_copy_kernel_cuda")
 CONTIGUOUS = "void at::native::elementwise_kernel<128, 4, at::native::direct_copy_kernel_cuda>(int)"
 FOREACH = "void at::native::multi_tensor_apply_kernel<{}>(int)"
@@ -72,10 +74,10 @@ class ModelTrace(SampledTrace):
         return self
 
 
-def attend(t, middle=SOFTMAX, head=64, heads_after=64, inside=None, **types) -> None:
+def attend(t, before=MUL, middle=SOFTMAX, head=64, heads_after=64, inside=None, **types) -> None:
     """Scores at line 11, and 4 ms of passes over them."""
     t.product(MS, 11, k=head, batch=64, **types)
-    scaled = t.op(MUL, MS, 11, 2 * GIB)
+    scaled = t.op(before, MS, 11, 2 * GIB)
     t.op(middle, 3 * MS, 12, 2 * GIB, inside)
     t.drop(scaled)
     t.product(MS, 13, m=head, batch=heads_after, **types)

@@ -8,6 +8,7 @@ from chained import STEPS, ModelTrace
 from sampled import SampledTrace
 from synthetic import KIB, MIB, MS, US
 from test_keep import comparable, keep
+from tracefile import Work
 
 ATTENTION, CHAINS, OPTIMIZER = "Attention passes", "Element-wise", "The optimizer"
 IMAGES, TYPES, ORDER = "cuDNN converts", "Tensors are converted", "Tensors are copied"
@@ -27,11 +28,11 @@ def line_of(finding):
     return next(frame["line"] for frame in finding["stack"] if frame["file"] == "/src/model.py")
 
 
-# A fused kernel does one of these products' 137 GFLOP in 0.29 ms.
+# A fused kernel does one of these products' 137 GFLOP in 0.37 ms.
 CASES = {
-    ATTENTION: (c.attend, "unfused", 12, 6 - 2 * 0.29, "scaled_dot_product_attention"),
-    "Attention": (c.attend_backward, "unfused", 12, 7 - 4 * 0.29, "scaled_dot_product_attention"),
-    CHAINS: (c.activate, "unfused", 22, 2.7, "torch.compile"),
+    ATTENTION: (c.attend, "unfused", 12, 6 - 2 * 0.367, "scaled_dot_product_attention"),
+    "Attention": (c.attend_backward, "unfused", 12, 7 - 4 * 0.367, "scaled_dot_product_attention"),
+    CHAINS: (c.activate, "unfused", 22, 3, "torch.compile"),
     OPTIMIZER: (c.update, "unfused", 30, 5 - 1.75, "fused=True"),
     IMAGES: (partial(c.convert, name=c.TO_NHWC), "layout-change", 40, 2, "channels_last"),
     TYPES: (partial(c.convert, name=c.CAST), "layout-change", 40, 2, "model.bfloat16()"),
@@ -71,7 +72,7 @@ NEAR_MISSES = {
     "tensors that fit the cache": (partial(c.activate, size=512 * KIB), ""),
     "independent operators": (replace_variables, ""),
     "products between the passes": (lambda t: c.activate(t, between=lambda: t.product(MS, 5)), ""),
-    "chains are a small part": (beside_products(c.activate, 25), ""),
+    "chains are a small part": (beside_products(c.activate, 30), ""),
     "a fused optimizer": (partial(c.update, functors=["FusedAdamMathFunctor"] * 5), ""),
     "an optimizer of one pass": (partial(c.update, functors=["Add"] * 5), ""),
     "clipping gradients": (partial(c.update, file="nn/utils/clip_grad.py"), ""),
@@ -94,6 +95,35 @@ def test_nothing_is_saved_while_the_host_sets_the_pace(cuprof):
     assert found(cuprof, ModelTrace(launch_ns=4 * MS).loop(step)) == []
 
 
+def test_a_host_that_sets_the_pace_is_still_spared_the_launches(cuprof):
+    def step(t):
+        last = 0
+        for line in range(20, 50):
+            result = t.op(c.MUL, 20 * US, line, 16 * MIB)
+            t.drop(last)
+            last = result
+
+    (finding,) = found(cuprof, ModelTrace(launch_ns=40 * US).loop(step))
+    assert finding["saving_ns"] == pytest.approx(STEPS * 29 * 20 * US, rel=0.02)
+
+
+def test_masked_attention_is_priced_as_causal(cuprof):
+    (finding,) = found(cuprof, partial(c.attend, before=c.MASK))
+    assert finding["saving_ns"] == pytest.approx(STEPS * (6 - 0.55 * 2 * 0.367) * MS, rel=0.01)
+
+
+def test_a_normalization_is_slow_in_nchw_and_fuses_with_work_in_place(cuprof):
+    def normalize(t):
+        t.op(c.NCHW_NORM, 4 * MS, 42, 64 * MIB)
+        t.op(c.TANH, 2 * MS, 43)
+
+    layout, chains = found(cuprof, lambda t: (c.convert(t, c.TO_NHWC), normalize(t)))
+    assert (line_of(layout), layout["saving_ns"]) == (40, STEPS * 4 * MS)
+    assert (line_of(chains), chains["saving_ns"]) == (42, STEPS * 2 * MS)
+    assert "after layout-change" in chains["advice"]
+    assert found(cuprof, normalize, IMAGES) == []
+
+
 def test_a_kernel_on_another_stream_does_not_end_a_chain(cuprof):
     def step(t):
         c.activate(t, between=lambda: t.op("all_reduce", 10 * US, 60, stream=9))
@@ -114,7 +144,7 @@ def test_remedies_at_one_line_stay_apart_and_in_order(cuprof):
     assert attention["title"].startswith(ATTENTION) and "attention first" in chains["advice"]
 
 
-@pytest.mark.parametrize(("ms", "order"), [(30, "slow-matmul first"), (3, "before slow-matmul")])
+@pytest.mark.parametrize(("ms", "order"), [(30, "after slow-matmul"), (3, "before slow-matmul")])
 def test_the_order_of_overlapping_fixes_is_given(cuprof, ms, order):
     def step(t):
         c.attend(t)
@@ -147,15 +177,21 @@ def test_every_finding_is_the_same_under_keep(cuprof):
 
 
 @pytest.mark.parametrize(
-    ("file", "remedy"),
-    [("generation/utils.py", 'cache_implementation="static"'), ("trainer.py", "reduce-overhead")],
+    ("file", "has_graph", "remedy"),
+    [
+        ("generation/utils.py", False, 'cache_implementation="static"'),
+        ("generation/utils.py", True, "a graph already"),
+        ("trainer.py", False, "reduce-overhead"),
+    ],
 )
-def test_only_generate_is_told_to_use_a_static_cache(cuprof, file, remedy):
+def test_only_generate_is_told_to_use_a_static_cache(cuprof, file, has_graph, remedy):
     t = SampledTrace()
     library = ("run", f"/env/site-packages/transformers/{file}", 7)
     stack = t.script(("linear", f"{c.TORCH}/nn/linear.py", 1), library, ("main", "/src/a.py", 3))
     for _ in range(2000):
         t.kernel(ns=2 * US, stack=stack)
+        t.kernel(ns=2 * US, stack=stack, flags=Work.IN_GRAPH if has_graph else 0)
+        t.header.launches -= has_graph
         t.now += 15 * US
     (finding,) = cuprof.process(t)["findings"]
     assert remedy in finding["advice"]

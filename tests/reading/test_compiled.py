@@ -12,6 +12,7 @@ WRAPPER = ("run", f"{INDUCTOR}/compile_fx.py", 1800)
 RUN = ("run", f"{INDUCTOR}/runtime/triton_heuristics.py", 1300)
 TUNER = ("autotune_to_one_config", f"{INDUCTOR}/runtime/triton_heuristics.py", 1100)
 LAUNCHER = ("launcher", "<string>", 5)
+LATER_LAUNCHER = ("launcher", "<string> #17", 5)
 
 
 def site_of(cuprof, *frames):
@@ -20,7 +21,9 @@ def site_of(cuprof, *frames):
     return cuprof.process(t)["sites"][0]["site"]
 
 
-@pytest.mark.parametrize("below", [(GENERATED,), (LAUNCHER, RUN, GENERATED)])
+@pytest.mark.parametrize(
+    "below", [(GENERATED,), (LAUNCHER, RUN, GENERATED), (LATER_LAUNCHER, RUN, GENERATED)]
+)
 @pytest.mark.parametrize("user", [USER, ("<module>", "<string>", 3)])
 def test_compiled_code_has_the_line_of_its_call(cuprof, below, user):
     function, file, line = user
