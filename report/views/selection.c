@@ -1,5 +1,7 @@
 #include "report/views/selection.h"
 
+#include "report/views/kernel_hints.h"
+
 /* Of the time after start-up, and of the GPU's memory. */
 enum { TELLING_TIME_PERCENT = 5, TELLING_MEMORY_PERCENT = 50 };
 
@@ -14,6 +16,10 @@ enum table_reason {
     WHEN_LEAKING = 1 << 6,
     WHEN_FULL = 1 << 7,
     WHEN_HOST_BOUND = 1 << 8,
+    WHEN_ROOM = 1 << 12,     /* much of the GPU's time is below every limit */
+    WHEN_NO_LINES = 1 << 13, /* the first screen names no line inside a kernel */
+    WHEN_OPERATORS = 1 << 14,
+    WHEN_RANGES = 1 << 15,
 };
 
 /* A section that is not here is shown whenever it has rows. */
@@ -22,19 +28,21 @@ static const struct table_use {
     unsigned reasons;
     bool trims;
 } uses[] = {
-    {"operators", WHEN_ANY, true},
+    {"operators", WHEN_OPERATORS, true},
     {"products", WHEN_ANY, true},
     {"tensors", WHEN_FULL | WHEN_LEAKING, true},
     {"workers", WHEN_HOST_BOUND, true},
     {"kernels", WHEN_ANY, true},
-    {"stalls", WHEN_ANY, true},
-    {"hot-lines", WHEN_ANY, true},
+    {"gpu-use", WHEN_ROOM},
+    {"stalls", WHEN_NO_LINES, true},
+    {"hot-lines", WHEN_NO_LINES, true},
     {"occupancy", 0},
     {"launch-sites", 0},
-    {"copies", WHEN_COPYING},
+    {"copies", 0},
     {"copy-sites", WHEN_COPYING, true},
     {"waits", WHEN_NO_ACCOUNT | WHEN_RUNNING_DRY, true},
     {"calls", WHEN_NO_ACCOUNT},
+    {"ranges", WHEN_NO_ACCOUNT | WHEN_RANGES},
     {"startup", WHEN_NO_ACCOUNT},
     {"memory", WHEN_NO_ACCOUNT},
     {"chart", WHEN_NO_ACCOUNT | WHEN_FULL | WHEN_LEAKING},
@@ -103,18 +111,60 @@ static bool copies_much(const struct model *model)
     return ns > scaled(model_active_ns(model), TELLING_TIME_PERCENT, 100);
 }
 
+/* A library's calls alone are in the table of products. */
+static bool has_operators(const struct model *model)
+{
+    VEC_EACH(use, model->operators.uses)
+        if ((*use)->whole->name && (*use)->stack->line->location.is_framework)
+            return true;
+    return false;
+}
+
+/* Libraries mark their own calls, in named domains. */
+static bool has_telling_ranges(const struct model *model)
+{
+    uint64_t least = scaled(model_active_ns(model), TELLING_TIME_PERCENT, 100);
+
+    VEC_EACH(scope, model->replay->scopes.list) {
+        const struct scope_totals *totals = SIDE_READ(model->ranges.by_scope, (*scope)->index);
+
+        if ((totals->host_ns || totals->launches) &&
+            (!totals->has_domain || larger(totals->host_ns, totals->kernel_ns) > least))
+            return true;
+    }
+    return false;
+}
+
+static bool names_lines(const struct profile *profile)
+{
+    struct arena arena = {0};
+    struct kernel_hints hints = kernel_hints_of(&arena, profile);
+    bool does = false;
+
+    VEC_EACH(hint, hints.list)
+        does |= hint->lines.count > 0;
+    VEC_EACH(finding, profile->verdict.findings)
+        does |= finding->kernel != NULL;
+    arena_free(&arena);
+    return does;
+}
+
 static unsigned reasons_of_figures(const struct model *model)
 {
     return WHEN_ANY | (model->account.by_activity[DOING_GPU_WORK] ? 0 : WHEN_NO_ACCOUNT) |
            (copies_much(model) ? WHEN_COPYING : 0) |
            (uvm_moved(&model->unified.totals) ? WHEN_PAGING : 0) |
-           (fills_a_gpu(model) ? WHEN_FULL : 0);
+           (model->bounds.below_limits_ns > model_active_ns(model) / 4 ? WHEN_ROOM : 0) |
+           (has_operators(model) ? WHEN_OPERATORS : 0) |
+           (has_telling_ranges(model) ? WHEN_RANGES : 0) | (fills_a_gpu(model) ? WHEN_FULL : 0);
 }
 
 bool selection_has(const struct section *section, const struct profile *profile)
 {
     const struct table_use *use = use_of(section);
 
+    if (use && use->reasons == WHEN_NO_LINES)
+        return !names_lines(profile);
     return !use || use->reasons & (reasons_of_findings(&profile->verdict) |
                                    reasons_of_figures(&profile->model));
 }

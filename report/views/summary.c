@@ -1,5 +1,6 @@
 #include "report/symbols/names.h"
 #include "report/tables/step_speed.h"
+#include "report/views/gpu_account.h"
 #include "report/views/views.h"
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
@@ -37,6 +38,17 @@ static const char *step_words(struct arena *arena, uint64_t mean, uint64_t media
                                                           : SAY("%s each (median)", TIME(median));
 }
 
+/* A program may run several loops, and the others are no set-up. */
+static const char *rest_words(struct arena *arena, const struct model *model, uint64_t setup_ns)
+{
+    struct judged_kernel other = gpu_account_other_work(model);
+
+    if (other.kernel)
+        return SAY("; they hold %s of the GPU's work",
+                   SHARE(since(other.ns, model->kernels.ns), model->kernels.ns));
+    return setup_ns ? SAY("; %s of set-up came first", TIME(setup_ns)) : "";
+}
+
 static void add_time(struct arena *arena, const struct profile *profile, uint64_t level,
                      struct summary *summary)
 {
@@ -56,8 +68,7 @@ static void add_time(struct arena *arena, const struct profile *profile, uint64_
         LINE("Steps", "%s of %s, GPU busy %s%s%s", STARRED(steps, "count"),
              step_words(arena, VALUE(steps, "mean_ns"), VALUE(steps, "median_ns")),
              STARRED(steps, "gpu_busy_share"), step_speed_words(arena, &profile->model),
-             VALUE(steps, "setup_ns") ? SAY("; %s of set-up came first", WORDS(steps, "setup_ns"))
-                                      : "");
+             rest_words(arena, &profile->model, VALUE(steps, "setup_ns")));
 }
 
 static void add_memory(struct arena *arena, const struct profile *profile, bool is_complete,
@@ -106,8 +117,7 @@ static void add_memory(struct arena *arena, const struct profile *profile, bool 
 static void add_pool(struct arena *arena, const struct profile *profile, struct summary *summary)
 {
     struct table pool = OF_PROCESS("pool-totals"), memory = OF_PROCESS("memory-totals");
-    uint64_t hits = VALUE(pool, "hits"), misses = VALUE(pool, "misses"),
-             allocations = VALUE(memory, "allocations");
+    uint64_t hits = VALUE(pool, "hits"), allocations = VALUE(memory, "allocations");
     uint64_t saved = VALUE(pool, "estimated_saved_ns"), least = VALUE(pool, "least_saved_ns"),
              most = VALUE(pool, "most_saved_ns");
 
@@ -122,10 +132,6 @@ static void add_pool(struct arena *arena, const struct profile *profile, struct 
              VALUE(pool, "doubtful_saved_ns") > saved / 2 && most > least / 4 * 5
                  ? SAY("%s to %s", TIME(least), TIME(most))
                  : SAY("about %s", TIME(saved)));
-    else if (misses)
-        LINE("Pool", "had nothing to reuse for %s allocation%s", COUNT(misses), PLURAL(misses));
-    else if (allocations)
-        LINE("Pool", "does not serve this program's kind of allocation");
 }
 
 void summary_of_process(struct arena *arena, const struct profile *profile, struct summary *summary)

@@ -30,7 +30,7 @@ CASES = {
 }
 
 JOB_RULES = ["straggler"]  # in test_job_findings.py
-IN_FILES_OF_THEIR_OWN = ["slow-matmul", "debug-setting", "small-grid"]
+IN_FILES_OF_THEIR_OWN = ["unfused", "layout-change", "slow-matmul", "debug-setting", "small-grid"]
 
 NEAR_MISSES = {
     "out-of-memory-another-error": lambda: s.out_of_memory(error=1),
