@@ -40,7 +40,7 @@ static bool is_convolution(const struct product_arguments *product)
 
 /* A filter gives its format before its rank, and a tensor its strides after its sizes. */
 static uint8_t read_tensor(const struct library_call *call, unsigned argument,
-                           struct product_arguments *product, enum tensor_role role)
+                           struct product_arguments *product, enum operand_role role)
 {
     enum { TENSOR_HELPER, FILTER_HELPER };
     word descriptor = library_word(call, argument);

@@ -5,7 +5,7 @@
 
 enum { PRODUCT_MAX_RANK = 5 };
 
-enum tensor_role { TENSOR_X, TENSOR_W, TENSOR_Y, TENSOR_ROLES };
+enum operand_role { TENSOR_X, TENSOR_W, TENSOR_Y, TENSOR_ROLES };
 
 /* Its bytes are hashed, so it has no padding. What does not apply is zero. */
 struct product_arguments {
