@@ -8,6 +8,50 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/*
+ * CUPTI's first look into a cubin makes a cache, and registers an exit handler that destroys it.
+ * The last samples are read in cuprof's own handler, which runs first only if it is the later one.
+ */
+void sampled_code_start(void)
+{
+#define NAMES "\0.shstrtab"
+    enum { CUDA_ABI = 0x33, CUDA_ABI_VERSION = 7, ARCHITECTURE = 90 };
+    static const struct empty_cubin {
+        Elf64_Ehdr header;
+        Elf64_Shdr sections[2];
+        char names[sizeof NAMES];
+    } empty = {
+        .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+                               EV_CURRENT, CUDA_ABI, CUDA_ABI_VERSION},
+                   .e_type = ET_EXEC,
+                   .e_machine = EM_CUDA,
+                   .e_version = EV_CURRENT,
+                   .e_shoff = offsetof(struct empty_cubin, sections),
+                   .e_flags = ARCHITECTURE,
+                   .e_ehsize = sizeof(Elf64_Ehdr),
+                   .e_phentsize = sizeof(Elf64_Phdr),
+                   .e_shentsize = sizeof(Elf64_Shdr),
+                   .e_shnum = 2,
+                   .e_shstrndx = 1},
+        .sections[1] = {.sh_name = 1,
+                        .sh_type = SHT_STRTAB,
+                        .sh_offset = offsetof(struct empty_cubin, names),
+                        .sh_size = sizeof NAMES},
+        .names = NAMES,
+    };
+#undef NAMES
+    CUpti_GetSassToSourceCorrelationParams query = {
+        .size = CUpti_GetSassToSourceCorrelationParamsSize,
+        .cubin = &empty,
+        .cubinSize = sizeof empty,
+        .functionName = "none",
+    };
+
+    cupti.GetSassToSourceCorrelation(&query);
+    free(query.fileName);
+    free(query.dirName);
+}
+
 void sampled_code_keep(const void *bytes, size_t size)
 {
     CUpti_GetCubinCrcParams crc = {CUpti_GetCubinCrcParamsSize, size, bytes, 0};

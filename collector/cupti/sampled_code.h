@@ -7,6 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Before cuprof registers its exit handler. */
+void sampled_code_start(void);
+
 /* For a module that has just been loaded. */
 void sampled_code_keep(const void *cubin, size_t size);
 

@@ -360,11 +360,13 @@ static bool start_listening(void)
 {
     if (process.settings.level < 3)
         return false;
-    if (cupti.can_sample)
-        subscriber_listen(on_resource);
-    else
+    if (!cupti.can_sample) {
         note_write(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
-    return cupti.can_sample;
+        return false;
+    }
+    sampled_code_start();
+    subscriber_listen(on_resource);
+    return true;
 }
 
 /* Records the samples that CUPTI has decoded so far. */

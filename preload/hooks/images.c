@@ -20,7 +20,7 @@ struct fatbin_header {
     uint64_t entries_size;
 };
 
-enum { ENTRY_IS_CUBIN = 2, ENTRY_IS_DEBUG = 1 << 1 };
+enum { ENTRY_IS_PTX = 1, ENTRY_IS_CUBIN = 2, ENTRY_IS_DEBUG = 1 << 1 };
 struct fatbin_entry {
     uint16_t kind, version;
     uint32_t header_size;
@@ -86,13 +86,17 @@ static bool is_elf(const void *bytes)
     return strncmp(bytes, ELFMAG, SELFMAG) == 0;
 }
 
-/* The driver takes the newest cubin of the GPU's generation that is no newer than the GPU. */
+/*
+ * The driver takes the newest cubin of the GPU's generation that is no newer than the GPU, and
+ * with none it compiles PTX.
+ */
 static void read_fatbin(uintptr_t handle, const uint8_t *fatbin)
 {
     uint32_t wanted = gpu_architecture();
     struct fatbin_header header;
     struct fatbin_entry entry, best = {0};
     struct byte_run cubin = {0};
+    uint64_t ptx_flags = 0;
 
     memcpy(&header, fatbin, sizeof header);
 
@@ -104,6 +108,8 @@ static void read_fatbin(uintptr_t handle, const uint8_t *fatbin)
 
         if (contents.size < SELFMAG)
             break;
+        if (entry.kind == ENTRY_IS_PTX && entry.architecture <= wanted)
+            ptx_flags = entry.flags;
         if (entry.kind == ENTRY_IS_CUBIN && entry.architecture / 10 == wanted / 10 &&
             entry.architecture <= wanted && entry.architecture > best.architecture) {
             best = entry;
@@ -112,7 +118,7 @@ static void read_fatbin(uintptr_t handle, const uint8_t *fatbin)
     }
     if (cubin.at && is_elf(cubin.at))
         cubins_keep(cubin.at, cubin.size);
-    else if (best.flags & ENTRY_IS_DEBUG)
+    else if ((cubin.at ? best.flags : ptx_flags) & ENTRY_IS_DEBUG)
         add_debug_image(handle);
 }
 

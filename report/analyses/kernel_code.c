@@ -2,11 +2,16 @@
 
 const char *kernel_code_suspicion(const struct code_facts *facts)
 {
+    /* sin and cos keep so much there, for huge arguments that hardly ever come. */
+    enum { TRIGONOMETRY_BYTES = 40 };
+
     if (facts->converts_in_loop)
         return "converts between float and double in a loop";
     if (facts->spills_in_loops)
         return "spills registers in a loop";
-    return facts->locals_in_loops ? "uses local memory in a loop" : NULL;
+    return facts->locals_in_loops && facts->function->record->local_bytes > TRIGONOMETRY_BYTES
+               ? "uses local memory in a loop"
+               : NULL;
 }
 
 static void finish(void *state, struct replay *replay)

@@ -14,3 +14,7 @@ const struct stack *kernel_launch_stack(const struct model *model, const struct 
  */
 const struct stack *kernel_line_stack(const struct model *model, const struct kernel *kernel,
                                       const struct frames *inside);
+
+/* The same for the instruction at this index of the kernel's code, which the trace must hold. */
+const struct stack *kernel_instruction_stack(const struct model *model, const struct kernel *kernel,
+                                             uint32_t index);

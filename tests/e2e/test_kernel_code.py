@@ -92,6 +92,18 @@ def test_light_knows_only_that_compressed_code_is_a_debug_build(shell):
     assert pick(row, "debug", "architecture", "instructions") == (True, None, None)
 
 
+@pytest.mark.parametrize(("image", "found"), [("debug.fatbin", ["calling"]), ("plain.fatbin", [])])
+def test_light_knows_a_debug_build_from_ptx_where_no_cubin_fits(shell, image, found):
+    fatbin, at = bytearray((FIXTURES / image).read_bytes()), 16
+    while at < len(fatbin):
+        _, _, header_size, size = struct.unpack_from("<HHIQ", fatbin, at)
+        struct.pack_into("<I", fatbin, at + 28, 75)
+        at += header_size + size
+    (shell.folder / "older").write_bytes(fatbin)
+    rows = code_of(shell, shell.folder / "older", "calling", "--light")
+    assert [name for name, row in rows.items() if row["debug"]] == found
+
+
 def test_an_unknown_architecture_gives_no_figures(shell):
     cubin = bytearray((FIXTURES / "plain.cubin").read_bytes())
     cubin[49] = 200
@@ -138,3 +150,30 @@ def test_a_damaged_cubin_harms_neither_the_program_nor_the_report(shell, seed):
         "waiting",
     }
     assert len(shell.process()["kernels"]) == 2
+
+
+def finding_of(shell, image, kernel, flags):
+    process = shell.measure(f"loaded_code {kernel}:200000", *flags.split(), env=variables(image))
+    (finding,) = [row for row in process["findings"] if row["rule"] in ("debug-build", "spills")]
+    return finding["rule"], finding["stack"][0]["file"], finding["stack"][0]["line"]
+
+
+@EVERY_WAY
+def test_a_debug_build_is_found_at_its_kernel(shell, flags):
+    assert finding_of(shell, "debug.cubin", "calling", flags) == (
+        "debug-build",
+        "/src/kernels.cu",
+        54,
+    )
+
+
+def test_a_kernel_that_waits_for_a_clock_would_be_no_faster_optimized(shell):
+    process = shell.measure("loaded_code waiting:200000", env=variables("debug.cubin"))
+    assert by_kernel(process)["waiting"]["debug"]
+    assert "debug-build" not in [row["rule"] for row in process["findings"]]
+
+
+def test_a_kernel_that_is_first_sampled_at_exit_gets_its_lines(shell):
+    scenario = "loaded_code roomy:200000,roomy:200000,bounded:5000"
+    process = shell.measure(scenario, "--level=3", env=variables("plain.cubin"))
+    assert {row["kernel"] for row in process["hot_lines"] if row["file"]} == {"roomy", "bounded"}

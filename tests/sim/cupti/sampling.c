@@ -247,8 +247,22 @@ CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *parameters)
 }
 
 /* Unless it is listed, each instruction has a line of its own. The caller frees the names. */
+static atomic_bool has_lost_lines;
+
+static void lose_lines(void)
+{
+    has_lost_lines = true;
+}
+
+/* As in the real one, the first call makes a cache that an exit handler then destroys. */
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *parameters)
 {
+    static atomic_flag has_cache = ATOMIC_FLAG_INIT;
+
+    if (has_lost_lines)
+        abort();
+    if (!atomic_flag_test_and_set(&has_cache))
+        atexit(lose_lines);
     for (const struct listed_instruction *each = listed; each < listed + listed_count; each++) {
         if (each->offset == parameters->pcOffset &&
             strcmp(each->function, parameters->functionName) == 0) {

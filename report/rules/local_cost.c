@@ -1,0 +1,221 @@
+#include "report/rules/local_cost.h"
+
+#include "report/analyses/occupancy.h"
+
+#include <math.h>
+
+enum { WORD_BYTES = 4, FEWEST_WARPS = 16 };
+
+/* docs/findings.md says how these were measured. */
+#define BEST_ISSUE_SHARE 0.95
+#define LOCAL_STORE_CYCLES 8.0
+#define MOST_REMAINING_UNSAMPLED (1 / 3.0)
+
+static bool is_of_use(const struct gpu_function *function, uint32_t index, enum local_use use)
+{
+    return function->instructions[index].space == SPACE_LOCAL &&
+           function->is_spill[index] == (use == LOCAL_SPILLS);
+}
+
+uint64_t local_cost_registers_wanted(const struct gpu_function *function)
+{
+    return smaller(function->record->registers + function->record->local_bytes / WORD_BYTES,
+                   SASS_ZERO);
+}
+
+static uint64_t blocks_of(const struct record_shape *shape)
+{
+    return shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
+
+static uint64_t warps_of_block(const struct record_shape *shape)
+{
+    return (shape->block[0] * shape->block[1] * shape->block[2] + WARP_LANES - 1) / WARP_LANES;
+}
+
+/* On one multiprocessor, as a mean over the waves, if each thread has so many registers. */
+static double resident_warps(struct record_shape shape, const struct record_device *device,
+                             uint64_t registers)
+{
+    shape.registers = registers;
+
+    double blocks = fmax(ratio(blocks_of(&shape), device->multiprocessors), 1);
+    double waves = ceil(blocks / fmax((double)occupancy_of(&shape, device).blocks, 1));
+
+    return (double)warps_of_block(&shape) * blocks / waves;
+}
+
+/* The share of a warp's time that it would take with the multiprocessor to itself. */
+static double own_pace_share(const struct model *model, const struct kernel *kernel)
+{
+    static const char *const reasons[] = {"selected", "wait", "no_instructions",
+                                          "branch_resolving"};
+    const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
+    uint64_t samples = 0;
+
+    VEC_EACH(reason, stalled->reasons)
+        for (size_t i = 0; i < COUNT_OF(reasons); i++)
+            samples += strcmp((*reason)->name, reasons[i]) == 0 ? (*reason)->samples : 0;
+    return ratio(samples, stalled->samples);
+}
+
+static uint32_t hottest_access(const struct kernel_blame *blame, enum local_use use)
+{
+    struct arena scratch = {0};
+    struct map by_line = {0};
+    uint32_t hottest = 0;
+    double most = 0;
+
+    for (uint32_t i = 0; i < blame->function->count; i++) {
+        const struct blamed_instruction *each = &blame->instructions[i];
+
+        if (!is_of_use(blame->function, i, use))
+            continue;
+
+        void **slot = map_slot(&by_line, &scratch, &each->line, sizeof(struct blamed_line *));
+        double *share = *slot = *slot ? *slot : ARENA_NEW(&scratch, double);
+
+        *share += each->share;
+        if (*share > most) {
+            most = *share;
+            hottest = i;
+        }
+    }
+    arena_free(&scratch);
+    return hottest;
+}
+
+/* The kernel loses its waits for local memory, unless something else then holds it back. */
+static struct local_cost sampled_cost(const struct model *model, const struct kernel_blame *blame,
+                                      enum local_use use)
+{
+    const struct gpu_function *function = blame->function;
+    struct blamed_instruction local = {0}, global = {0}, other = {0};
+
+    for (uint32_t i = 0; i < function->count; i++) {
+        struct blamed_instruction *sum = is_of_use(function, i, use)                       ? &local
+                                         : function->instructions[i].space == SPACE_GLOBAL ? &global
+                                                                                           : &other;
+
+        sum->share += blame->instructions[i].share;
+        sum->rate += blame->instructions[i].rate;
+    }
+    if (!(local.rate > 0))
+        return (struct local_cost){1};
+
+    double part = local.rate / (local.rate + global.rate + other.rate), waiting = local.share;
+    double floor = blame->issue_share * (1 - part) / BEST_ISSUE_SHARE;
+
+    if (use == LOCAL_ARRAYS) {
+        /* Threads that differ in their index flood the caches, and global loads queue behind. */
+        waiting += local.share * global.share * local.rate / (local.rate + global.rate);
+    } else {
+        /* With more registers, fewer warps are left to hide each other's waits. */
+        floor =
+            fmax(floor, own_pace_share(model, blame->kernel) * (1 - part) *
+                            resident_warps(*blame->shape, blame->device, blame->shape->registers) /
+                            resident_warps(*blame->shape, blame->device,
+                                           local_cost_registers_wanted(function)));
+    }
+    return (struct local_cost){fmax(1 - waiting, floor), part, hottest_access(blame, use)};
+}
+
+/* The most of a multiprocessor's time that one warp's instruction is likely to take. */
+static double most_cycles(const struct sass_instruction *instruction)
+{
+    enum { SCATTERED = 80, CONFLICTING = 8, SLOW_UNIT = 2 };
+
+    if (instruction->space == SPACE_SHARED)
+        return CONFLICTING;
+    if ((instruction->space && instruction->space != SPACE_CONSTANT) ||
+        instruction->kind == SASS_TEXTURE || instruction->kind == SASS_CALL)
+        return SCATTERED;
+    switch (instruction->kind) {
+    case SASS_FP32:
+    case SASS_FP16:
+    case SASS_MOVE:
+    case SASS_UNIFORM:
+        return 0.25;
+    case SASS_INTEGER:
+        return 0.5;
+    default:
+        return SLOW_UNIT;
+    }
+}
+
+/* One pass through the code at one depth of loops. */
+struct pass {
+    double spill_cycles, other_cycles;
+    uint32_t instructions, spills, first_store;
+};
+
+/* A store that a branch may skip could be on a path that is never taken. */
+static struct pass pass_through(const struct gpu_function *function, struct code_loop range,
+                                uint8_t depth)
+{
+    struct pass pass = {0};
+    uint32_t sure_from = 0;
+
+    for (uint32_t i = range.first; i <= range.last; i++) {
+        const struct sass_instruction *each = &function->instructions[i];
+
+        if (each->kind == SASS_BRANCH && (!each->has_target || each->target <= range.last))
+            sure_from = (uint32_t)larger(sure_from, each->has_target ? each->target : UINT32_MAX);
+        if (function->loops.depth[i] != depth)
+            continue;
+        pass.instructions++;
+        pass.spills += function->is_spill[i];
+        if (!function->is_spill[i]) {
+            pass.other_cycles += most_cycles(each);
+        } else if (each->kind == SASS_STORE && !each->is_conditional && i >= sure_from) {
+            pass.spill_cycles += LOCAL_STORE_CYCLES * each->bytes / WORD_BYTES;
+            pass.first_store = pass.first_store ? pass.first_store : i;
+        }
+    }
+    return pass;
+}
+
+/*
+ * Without samples it is not known which loop is hot, nor how the other accesses fare. So each is
+ * taken at its worst, and only a gain that is large even then is one whose size is known.
+ */
+static struct local_cost unsampled_cost(const struct model *model, const struct kernel *kernel,
+                                        const struct gpu_function *function)
+{
+    const struct shape_time *shape = kernel_times_of(&model->kernels, kernel)->main_shape;
+    const struct record_device *device = catalog_device(&model->replay->catalog, shape->device);
+    struct local_cost cost = {0};
+
+    VEC_EACH(loop, function->loops.list) {
+        struct pass pass = pass_through(function, *loop, function->loops.depth[loop->first]);
+        double remaining = pass.other_cycles / fmax(pass.spill_cycles, 1);
+
+        if (remaining > cost.remaining)
+            cost = (struct local_cost){remaining, ratio(pass.spills, pass.instructions),
+                                       pass.first_store};
+    }
+
+    /* The code outside the loops runs once in each warp. */
+    double warps =
+        ratio(blocks_of(shape->record) * warps_of_block(shape->record), device->multiprocessors);
+    double cycles = ratio(shape->ns, shape->launches) * ratio(device->clock_khz, NS_PER_MS);
+    struct pass rest = pass_through(function, (struct code_loop){0, function->count - 1}, 0);
+
+    cost.remaining += warps * rest.other_cycles / cycles;
+    if (!cost.hottest || !(cost.remaining <= MOST_REMAINING_UNSAMPLED) ||
+        resident_warps(*shape->record, device, shape->record->registers) < FEWEST_WARPS)
+        return (struct local_cost){1};
+    return cost;
+}
+
+struct local_cost local_cost_of(const struct model *model, const struct kernel *kernel,
+                                enum local_use use)
+{
+    const struct gpu_function *function = kernel_code_of(&model->code, kernel)->function;
+    const struct kernel_blame *blame = blame_of(&model->blame, kernel);
+
+    if (blame && blame->function->instructions == function->instructions &&
+        blame->function->is_spill)
+        return sampled_cost(model, blame, use);
+    return use == LOCAL_SPILLS ? unsampled_cost(model, kernel, function) : (struct local_cost){1};
+}

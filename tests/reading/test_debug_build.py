@@ -1,0 +1,74 @@
+"""debug-build, on imaginary runs of real machine code."""
+
+import pytest
+from compiled import compiled
+from gauged import Gauged
+from synthetic import MS, US
+from test_gates import fields_of
+from test_keep import comparable, keep
+
+
+def built(
+    cubin="debug.cubin", names=("calling",), ns=250 * US, idle=0, uses=None, below=(), **more
+):
+    t = Gauged()
+    for name in names:
+        compiled(t, cubin, name, **more)
+    stack = t.at(50, below=t.frame(*below) if below else b"")
+    for _ in range(4000):
+        for name in names:
+            t.kernel(name, ns, uses=uses, stack=stack)
+        t.now += idle
+    return t.read()
+
+
+def found(cuprof, trace):
+    return [row for row in cuprof.process(trace)["findings"] if row["rule"] == "debug-build"]
+
+
+def test_most_of_a_kernels_time_is_the_flags(cuprof):
+    (finding,) = found(cuprof, built())
+    assert finding["title"] == "calling was compiled with -G, which turns optimization off"
+    assert "Build without -G" in finding["advice"]
+    assert 800 * MS < finding["saving_ns"] < 950 * MS
+    assert finding["stack"][0]["line"] == 50
+
+
+def test_one_finding_covers_every_kernel(cuprof):
+    (finding,) = found(cuprof, built(names=("calling", "damped"), renamed="calling"))
+    assert "and 1 other kernel were" in finding["title"]
+    assert (finding["count"], finding["saving_ns"] > 1600 * MS) == (8000, True)
+
+
+def test_the_bytes_that_it_moves_still_take_their_time(cuprof):
+    (finding,) = found(cuprof, built(uses={"memory": 0.45}))
+    assert finding["saving_ns"] == pytest.approx(500 * MS, rel=0.1)
+
+
+def test_code_that_ptxas_did_not_optimize_is_told_by_its_stalls(cuprof):
+    (finding,) = found(cuprof, built(is_debug=False))
+    assert finding["advice"] == "Build without -Xptxas -O0."
+
+
+def test_a_template_librarys_kernel_has_the_users_flags(cuprof):
+    assert found(cuprof, built(below=("thrust::sort", 7, "/usr/local/cuda/include/thrust/sort.h")))
+
+
+NEAR_MISSES = {
+    "optimized-with-lines": lambda: built("plain.cubin"),
+    "at-the-memorys-speed-anyway": lambda: built(uses={"memory": 0.9}),
+    "as-short-as-a-kernel-can-be": lambda: built(ns=2 * US),
+    "the-host-never-waits": lambda: built(idle=500 * US),
+    "a-librarys": lambda: built(below=("cublasSgemm", 0, None, "/lib/libcublas.so.13")),
+}
+
+
+@pytest.mark.parametrize("name", NEAR_MISSES)
+def test_near_miss(cuprof, name):
+    assert not found(cuprof, NEAR_MISSES[name]())
+
+
+def test_keep_changes_nothing(cuprof):
+    trace = built(uses={"memory": 0.45})
+    trace.events.sort(key=lambda event: fields_of(event)["time"])
+    assert comparable(cuprof, keep(cuprof, trace).path) == comparable(cuprof, trace)
