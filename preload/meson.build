@@ -26,4 +26,5 @@ preload_sources += files('libraries/torch_attention.c')
 preload_sources += files(
   'frameworks/pytorch_autograd.c', 'frameworks/pytorch_labels.c', 'frameworks/pytorch_library.c',
   'frameworks/pytorch_weights.c', 'frameworks/originals.c',
+  'frameworks/allocators.c', 'frameworks/cupy.c', 'frameworks/jax.c', 'frameworks/rmm.c',
 )

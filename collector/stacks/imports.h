@@ -15,6 +15,10 @@ struct import {
 void imports_visit(const struct dl_phdr_info *module,
                    void (*visit)(const struct import *import, void *argument), void *argument);
 
+/* Those that it defines itself, and still calls through the loader. */
+void imports_visit_own(const struct dl_phdr_info *module,
+                       void (*visit)(const struct import *import, void *argument), void *argument);
+
 /* Whether the loader will look for it only at its first call. */
 bool imports_is_lazy(const struct import *import);
 

@@ -284,3 +284,26 @@ size_t python_frames_of(const void *thread, uintptr_t *root, uint32_t *ids, size
     *root = list.root;
     return intern_frames(&reader, &list, ids);
 }
+
+bool python_thread_runs(const void *thread, const char *ending, const char *function)
+{
+    const struct frame_reader reader = {cpython.layout, true};
+    uintptr_t frame = reader.layout ? first_frame(&reader, (uintptr_t)thread) : 0;
+    char text[PYTHON_TEXT_SIZE];
+
+    for (size_t seen = 0; frame && seen < MAX_FRAMES;
+         seen++, frame = pointer_at(&reader, frame, reader.layout->back)) {
+        uintptr_t code = code_of(&reader, frame);
+
+        python_read_text(&reader, pointer_at(&reader, code, reader.layout->name), text);
+        if (function && strcmp(text, function) != 0)
+            continue;
+
+        size_t length =
+            python_read_text(&reader, pointer_at(&reader, code, reader.layout->file), text);
+
+        if (length >= strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0)
+            return true;
+    }
+    return false;
+}

@@ -5,6 +5,7 @@
 #include "collector/stacks/imports.h"
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
 #include "preload/intercept/library_routes.h"
 
@@ -113,8 +114,10 @@ static void bind_module_at(uintptr_t address)
     bool has_failed = false;
     int saved = errno;
 
-    if (modules_find_holder(address, &module) && *module.dlpi_name)
+    if (modules_find_holder(address, &module) && *module.dlpi_name) {
         imports_visit(&module, bind_import, &has_failed);
+        frameworks_on_start(&module);
+    }
     if (has_failed)
         recorder_warn("%s could not be bound to cuprof, so its CUDA calls may be missing",
                       module.dlpi_name);

@@ -237,6 +237,27 @@ static void note_samples(struct verdict *verdict, const struct model *model)
         verdict_note(verdict, "Samples carry no time, so they cover the whole run.");
 }
 
+/* The allocator that held most of the GPU's peak, or a tenth beside a seen one; or NULL. */
+static const char *unseen_allocator(const struct model *model)
+{
+    uint64_t peak = model->memory.totals[MEMORY_DEVICE].peak_bytes;
+
+    for (size_t i = 0; i < ALLOCATORS; i++)
+        if (!model->segments.of[i].is_seen &&
+            model->segments.of[i].peak_bytes > peak / (model->tensors.lines.count ? 10 : 2))
+            return allocator_names[i];
+    return NULL;
+}
+
+static void note_unseen_allocator(struct verdict *verdict, const struct model *model)
+{
+    if (model->tensors.lines.count && unseen_allocator(model))
+        verdict_note(
+            verdict,
+            "Tensors leave out %s's: this version or setting of its allocator is not seen into.",
+            unseen_allocator(model));
+}
+
 static void note_failure(struct verdict *verdict, const struct model *model)
 {
     const struct trace_progress *progress = &model->replay->header.progress;
@@ -250,7 +271,15 @@ static void note_failure(struct verdict *verdict, const struct model *model)
     /* Running out of memory explains a failure, and the pool gives all its blocks back first. */
     if (model->memory.shortages.count || model->tensors.failures)
         return;
-    if (hits && progress->ending != ENDING_UNKNOWN && progress->ending_code && !was_stopped)
+    if (progress->ending == ENDING_UNKNOWN || !progress->ending_code || was_stopped)
+        return;
+    if (unseen_allocator(model) && !model->tensors.lines.count)
+        verdict_note(
+            verdict,
+            "The program failed. If it ran out of memory inside %s, no finding can say so: "
+            "this version or setting of its allocator is not seen into.",
+            unseen_allocator(model));
+    else if (hits)
         verdict_note(
             verdict,
             "The program failed after the pool had reused %s block%s. If it uses a block after "
@@ -277,6 +306,7 @@ void notes_write(struct verdict *verdict, const struct model *model)
     cost_notes_write(verdict, model);
     product_notes_write(verdict, model);
     note_samples(verdict, model);
+    note_unseen_allocator(verdict, model);
     note_failure(verdict, model);
     note_missing_lines(verdict, model);
 }

@@ -19,7 +19,7 @@ void table_operators(struct table *table, const struct model *model)
         const struct operator_use *use = *each;
         const struct line *line = use->stack->line;
         const char *place = use->whole->name && line->location.frame
-                                ? frame_label(table->arena, line->location.frame)
+                                ? location_place(table->arena, &line->location)
                                 : line->label;
 
         TABLE_ROW(table, use->ns, text(use->whole->name ? use->whole->name : place), text(place),

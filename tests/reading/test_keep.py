@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import python_programs
 import sampled
 import scenarios
 from kept import DIGESTS, GAVE_UP, RING, KeptFile
@@ -129,6 +130,9 @@ def rarities():
 
 PROGRAMS: dict[str, Any] = {
     "tensors": tensors,
+    "kept-arrays": python_programs.kept_arrays,
+    "slow-workers": python_programs.slow_workers,
+    "trainer": python_programs.trainer,
     "helper": helper,
     "rarities": rarities,
     "annotated": annotated,
