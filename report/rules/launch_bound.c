@@ -17,7 +17,7 @@ struct starvation {
 
 struct launch_bound_tally {
     SIDE_TABLE(struct starvation) by_kernel;
-    uint64_t driver_allocations;
+    uint64_t driver_allocations, in_graphs;
     SIDE_TABLE(uint64_t) interruptions_by_device; /* up to its last work */
 };
 
@@ -54,6 +54,7 @@ static void observe(void *state, const struct model *model, const struct event *
         starved->ns += since(unmendable, work->gap);
         starved->host_ns += host_ns;
     }
+    tally->in_graphs += (work->flags & WORK_IN_GRAPH) != 0;
     *seen = interruptions;
 }
 
@@ -89,6 +90,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     verdict_add(verdict,
                 (struct finding){
                     .stack = stack,
+                    .kind = tally->in_graphs >= launches / 2 ? "beside graphs" : NULL,
                     .count = launches,
                     .has_saving = true,
                     .saving_ns = idle,
@@ -96,10 +98,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                                  COUNT(launches), TIME(work / launches)),
                     .evidence = SAY("most often %s%s%s", worst->short_name,
                                     stack ? ", launched in " : "", stack ? stack->line->label : ""),
-                    .advice = stack && stack->line->location.is_framework
-                                  ? "Capture the step in a CUDA graph (torch.compile with "
-                                    "mode=\"reduce-overhead\" does), or use larger batches."
-                                  : "Capture the loop in a CUDA graph, or fuse the kernels.",
+                    .advice = "Capture the loop in a CUDA graph, or fuse the kernels.",
                 });
 }
 
@@ -107,7 +106,8 @@ static void carry_tally(struct carry *carry, void *state)
 {
     struct launch_bound_tally *tally = state;
 
-    CARRY(carry, launch_bound, .driver_allocations = &tally->driver_allocations);
+    CARRY(carry, launch_bound, .driver_allocations = &tally->driver_allocations,
+          .in_graphs = &tally->in_graphs);
     CARRY_TABLE(carry, launch_bound.by_kernel, tally->by_kernel, starved)
         CARRY(carry, starved, .count = &starved->count, .ns = &starved->ns,
               .host_ns = &starved->host_ns);

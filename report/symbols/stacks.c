@@ -215,6 +215,8 @@ struct frames stacks_resolve(struct resolver *resolver, const struct stack_defin
         in_interpreter |= enters_interpreter;
     }
     owners_assign(frames, count);
+    if (stacks_mine(resolver)->forms.count)
+        mine_note_packages(frames, count);
     for (size_t i = 0; i < count; i++)
         shared[i] = share(resolver, forms[i], &frames[i]);
     return stacks_frames(resolver, shared, count);
@@ -229,6 +231,15 @@ bool frame_is_users(const struct frame *frame)
 {
     return frame->owner == OWNER_USER && (frame->module || frame->file || frame->is_script) &&
            !frame_is_entry_point(frame);
+}
+
+bool frames_mention(const struct frames *frames, const char *part)
+{
+    FRAMES_EACH(frame, *frames)
+        if ((frame->function && strstr(frame->function, part)) ||
+            (frame->file && strstr(frame->file, part)))
+            return true;
+    return false;
 }
 
 const struct frame *frames_users(const struct frames *frames, size_t number)
@@ -331,6 +342,8 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
     const char *function = frame->function ? names_plain(arena, frame->function) : "";
     const char *comma = frame->function ? ", " : "";
 
+    if (frame->file && strcmp(frame->file, "<cuprof>") == 0)
+        return frame->function ? frame->function : frame->file;
     if (frame->file)
         return arena_format(arena, "%s%s%s:%" PRIu32, function, comma, names_basename(frame->file),
                             frame->line);
