@@ -74,14 +74,34 @@ static bool polls(const struct gpu_function *function, const struct code_loop *l
     return reads_anew;
 }
 
+/* For each instruction. A function that was not inlined may lie after its kernel's own code. */
+static const bool *find_looping(struct arena *arena, struct reached_function reached)
+{
+    const struct gpu_function *function = reached.function;
+    bool *is_looping = arena_alloc(arena, function->count), is_in_callee = false;
+
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *each = &function->instructions[i];
+
+        is_in_callee |= is_looping[i];
+        is_looping[i] = reached.is_in_loop || is_in_callee || function->loops.depth[i];
+        if (each->kind == SASS_CALL && each->has_target && each->target > i)
+            is_looping[each->target] |= is_looping[i];
+        if (each->kind == SASS_RETURN && !each->is_conditional)
+            is_in_callee = false;
+    }
+    return is_looping;
+}
+
 static void add_function(struct code_facts *facts, struct reached_function reached)
 {
+    struct arena scratch = {0};
+    const bool *is_looping = find_looping(&scratch, reached);
     const struct gpu_function *function = reached.function;
     bool widens = false, narrows = false;
 
     for (uint32_t i = 0; i < function->count; i++) {
         const struct sass_instruction *each = &function->instructions[i];
-        bool is_in_loop = reached.is_in_loop || function->loops.depth[i];
         bool is_spill = function->is_spill && function->is_spill[i];
 
         if (is_padding(each))
@@ -90,7 +110,7 @@ static void add_function(struct code_facts *facts, struct reached_function reach
         facts->by_kind[each->kind]++;
         facts->by_space[each->space] += each->kind == SASS_LOAD || each->kind == SASS_STORE;
         facts->spills += is_spill;
-        if (!is_in_loop)
+        if (!is_looping[i])
             continue;
         facts->spills_in_loops += is_spill;
         facts->locals_in_loops += !is_spill && each->space == SPACE_LOCAL;
@@ -103,6 +123,7 @@ static void add_function(struct code_facts *facts, struct reached_function reach
     facts->loops += (uint32_t)function->loops.list.count;
     VEC_EACH(loop, function->loops.list)
         facts->waits |= polls(function, loop);
+    arena_free(&scratch);
 }
 
 struct code_facts facts_gather(const struct catalog *catalog, const struct gpu_function *kernel)

@@ -6,9 +6,10 @@
 
 enum { WORD_BYTES = 4, FEWEST_WARPS = 16 };
 
-/* docs/findings.md says how these were measured. */
+/* docs/findings.md gives the method, and docs/benchmarks.md how well it does. */
 #define BEST_ISSUE_SHARE 0.95
 #define LOCAL_STORE_CYCLES 8.0
+#define SLOW_CYCLES_PER_NS 1.4
 #define MOST_REMAINING_UNSAMPLED (1 / 3.0)
 
 static bool is_of_use(const struct gpu_function *function, uint32_t index, enum local_use use)
@@ -59,30 +60,42 @@ static double own_pace_share(const struct model *model, const struct kernel *ker
     return ratio(samples, stalled->samples);
 }
 
-static uint32_t hottest_access(const struct kernel_blame *blame, enum local_use use)
+/* One of the accesses in `range` whose line has most blame, or with none most of them. */
+static uint32_t hottest_access(const struct model *model, const struct gpu_function *function,
+                               struct code_loop range, enum local_use use,
+                               const struct kernel_blame *blame)
 {
+    struct inlined_calls calls = {0};
     struct arena scratch = {0};
     struct map by_line = {0};
     uint32_t hottest = 0;
     double most = 0;
 
-    for (uint32_t i = 0; i < blame->function->count; i++) {
-        const struct blamed_instruction *each = &blame->instructions[i];
-
-        if (!is_of_use(blame->function, i, use))
+    for (uint32_t i = range.first; i <= range.last; i++) {
+        if (!is_of_use(function, i, use))
             continue;
 
-        void **slot = map_slot(&by_line, &scratch, &each->line, sizeof(struct blamed_line *));
-        double *share = *slot = *slot ? *slot : ARENA_NEW(&scratch, double);
+        struct frames frames =
+            inlined_frames_at(&calls, &model->replay->lines.resolver, function->record->line_table,
+                              (uint64_t)i * SASS_SIZE);
+        const struct frame *frame = frames_users(&frames, 0);
+        const uint64_t key[] = {frame ? (uintptr_t)frame->file : 0, frame ? frame->line : 0};
+        void **slot = map_slot(&by_line, &scratch, key, sizeof key);
+        double *weight = *slot = *slot ? *slot : ARENA_NEW(&scratch, double);
 
-        *share += each->share;
-        if (*share > most) {
-            most = *share;
+        *weight += blame ? blame->instructions[i].share : 1;
+        if (*weight > most) {
+            most = *weight;
             hottest = i;
         }
     }
     arena_free(&scratch);
     return hottest;
+}
+
+static struct code_loop all_of(const struct gpu_function *function)
+{
+    return (struct code_loop){0, function->count - 1};
 }
 
 /* The kernel loses its waits for local memory, unless something else then holds it back. */
@@ -104,20 +117,21 @@ static struct local_cost sampled_cost(const struct model *model, const struct ke
         return (struct local_cost){1};
 
     double part = local.rate / (local.rate + global.rate + other.rate), waiting = local.share;
-    double floor = blame->issue_share * (1 - part) / BEST_ISSUE_SHARE;
+    double least = blame->issue_share * (1 - part) / BEST_ISSUE_SHARE;
 
     if (use == LOCAL_ARRAYS) {
         /* Threads that differ in their index flood the caches, and global loads queue behind. */
         waiting += local.share * global.share * local.rate / (local.rate + global.rate);
     } else {
         /* With more registers, fewer warps are left to hide each other's waits. */
-        floor =
-            fmax(floor, own_pace_share(model, blame->kernel) * (1 - part) *
+        least =
+            fmax(least, own_pace_share(model, blame->kernel) * (1 - part) *
                             resident_warps(*blame->shape, blame->device, blame->shape->registers) /
                             resident_warps(*blame->shape, blame->device,
                                            local_cost_registers_wanted(function)));
     }
-    return (struct local_cost){fmax(1 - waiting, floor), part, hottest_access(blame, use)};
+    return (struct local_cost){fmax(1 - waiting, least), part,
+                               hottest_access(model, function, all_of(function), use, blame)};
 }
 
 /* The most of a multiprocessor's time that one warp's instruction is likely to take. */
@@ -146,7 +160,7 @@ static double most_cycles(const struct sass_instruction *instruction)
 /* One pass through the code at one depth of loops. */
 struct pass {
     double spill_cycles, other_cycles;
-    uint32_t instructions, spills, first_store;
+    uint32_t instructions, spills;
 };
 
 /* A store that a branch may skip could be on a path that is never taken. */
@@ -165,12 +179,10 @@ static struct pass pass_through(const struct gpu_function *function, struct code
             continue;
         pass.instructions++;
         pass.spills += function->is_spill[i];
-        if (!function->is_spill[i]) {
+        if (!function->is_spill[i])
             pass.other_cycles += most_cycles(each);
-        } else if (each->kind == SASS_STORE && !each->is_conditional && i >= sure_from) {
+        else if (each->kind == SASS_STORE && !each->is_conditional && i >= sure_from)
             pass.spill_cycles += LOCAL_STORE_CYCLES * each->bytes / WORD_BYTES;
-            pass.first_store = pass.first_store ? pass.first_store : i;
-        }
     }
     return pass;
 }
@@ -184,27 +196,30 @@ static struct local_cost unsampled_cost(const struct model *model, const struct 
 {
     const struct shape_time *shape = kernel_times_of(&model->kernels, kernel)->main_shape;
     const struct record_device *device = catalog_device(&model->replay->catalog, shape->device);
+    const struct code_loop *least_slowed = NULL;
     struct local_cost cost = {0};
 
     VEC_EACH(loop, function->loops.list) {
         struct pass pass = pass_through(function, *loop, function->loops.depth[loop->first]);
         double remaining = pass.other_cycles / fmax(pass.spill_cycles, 1);
 
-        if (remaining > cost.remaining)
-            cost = (struct local_cost){remaining, ratio(pass.spills, pass.instructions),
-                                       pass.first_store};
+        if (remaining > cost.remaining) {
+            cost = (struct local_cost){remaining, ratio(pass.spills, pass.instructions)};
+            least_slowed = loop;
+        }
     }
 
     /* The code outside the loops runs once in each warp. */
     double warps =
         ratio(blocks_of(shape->record) * warps_of_block(shape->record), device->multiprocessors);
-    double cycles = ratio(shape->ns, shape->launches) * ratio(device->clock_khz, NS_PER_MS);
-    struct pass rest = pass_through(function, (struct code_loop){0, function->count - 1}, 0);
+    double cycles = ratio(shape->ns, shape->launches) * SLOW_CYCLES_PER_NS;
+    struct pass rest = pass_through(function, all_of(function), 0);
 
     cost.remaining += warps * rest.other_cycles / cycles;
-    if (!cost.hottest || !(cost.remaining <= MOST_REMAINING_UNSAMPLED) ||
+    if (!least_slowed || !(cost.remaining <= MOST_REMAINING_UNSAMPLED) ||
         resident_warps(*shape->record, device, shape->record->registers) < FEWEST_WARPS)
         return (struct local_cost){1};
+    cost.hottest = hottest_access(model, function, *least_slowed, LOCAL_SPILLS, NULL);
     return cost;
 }
 

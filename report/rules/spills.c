@@ -26,12 +26,12 @@ static const char *spill_advice(const struct model *model, const struct local_ca
 
     switch (function->cap) {
     case CAP_OF_LAUNCH_BOUNDS:
-        return SAY("Its __launch_bounds__ leave %s registers a thread, and it needs about %s: ask "
+        return SAY("Its __launch_bounds__ leave %s registers a thread, and it needs up to %s: ask "
                    "for fewer blocks or threads there%s.",
                    COUNT(function->most_registers), COUNT(wanted), room);
     case CAP_OF_OPTION:
         return SAY("-maxrregcount or __maxnreg__ leaves it %s registers a thread, and it needs "
-                   "about %s: raise or remove that limit%s.",
+                   "up to %s: raise or remove that limit%s.",
                    COUNT(function->most_registers), COUNT(wanted), room);
     default:
         return "It holds more values than a thread has registers: unroll less, give each thread a "
@@ -66,9 +66,10 @@ static void judge(struct verdict *verdict, const struct model *model,
             .bytes = local->local_bytes,
             .has_saving = true,
             .saving_ns = saving,
-            .title = SAY(spills ? "%s spills registers to local memory, of which a thread has %s"
-                                : "%s keeps an array in local memory, of which a thread has %s",
-                         kernel->short_name, BYTES(local->local_bytes)),
+            .title =
+                SAY(spills ? "%s spills registers, and has %s of local memory a thread"
+                           : "%s indexes an array at run time, and has %s of local memory a thread",
+                    kernel->short_name, BYTES(local->local_bytes)),
             .evidence = SAY("%s of the instructions that it runs load or store %s, %s %s%s",
                             figure_share(cost.instruction_share).text, spills ? "them" : "it",
                             has_line ? "most in" : "launched in", stack->line->label,

@@ -2,8 +2,10 @@
 
 import os
 import random
+import shutil
 import signal
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -177,3 +179,20 @@ def test_a_kernel_that_is_first_sampled_at_exit_gets_its_lines(shell):
     scenario = "loaded_code roomy:200000,roomy:200000,bounded:5000"
     process = shell.measure(scenario, "--level=3", env=variables("plain.cubin"))
     assert {row["kernel"] for row in process["hot_lines"] if row["file"]} == {"roomy", "bounded"}
+
+
+@pytest.mark.parametrize("flags", ["", "--light", "--keep=1M"])
+def test_spills_are_found_at_their_line_with_no_samples(shell, flags):
+    assert finding_of(shell, "plain.cubin", "bounded", flags) == ("spills", "/src/kernels.cu", 16)
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_a_pack_carries_the_text_of_a_line_that_had_no_samples(shell):
+    source, cubin = shell.folder / "kernels.cu", shell.folder / "cubin"
+    source.write_bytes((FIXTURES / "kernels.cu").read_bytes())
+    os.utime(source, (0, 0))
+    subprocess.run(["nvcc", "-arch=sm_90", "-lineinfo", "-cubin", source, "-o", cubin], check=True)
+    shell.profile("loaded_code bounded:200000", env=variables(cubin))
+    shell.run(CUPROF, "pack", "--source", "-o", "run.cuprofz")
+    source.unlink()
+    assert "16 | held[k] = held[k] * 0.5F" in shell.run(CUPROF, "report", "run.cuprofz").stdout

@@ -27,7 +27,11 @@ SCENARIO(loaded_code)
         CUfunction kernel;
 
         MUST(cuModuleGetFunction(&kernel, module, strsep(&item, ":")));
-        support_launch(kernel, 0, 0, strtoull(item, NULL, 10) * 1000, NULL);
+
+        uint64_t none = 0, ns = strtoull(item, NULL, 10) * 1000;
+
+        MUST(cuLaunchKernel(kernel, 4096, 1, 1, 256, 1, 1, 0, NULL, (void *[]){&none, &none, &ns},
+                            NULL));
         MUST(cuCtxSynchronize());
     }
     free(list);
