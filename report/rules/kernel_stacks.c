@@ -36,3 +36,14 @@ const struct stack *kernel_line_stack(const struct model *model, const struct ke
     }
     return lines_made_stack(&replay->lines, stacks_frames(resolver, indexes, count));
 }
+
+const struct stack *kernel_instruction_stack(const struct model *model, const struct kernel *kernel,
+                                             uint32_t index)
+{
+    const struct gpu_function *function = kernel_code_of(&model->code, kernel)->function;
+    struct frames inside =
+        inlined_frames_at(&(struct inlined_calls){0}, &model->replay->lines.resolver,
+                          function->record->line_table, (uint64_t)index * SASS_SIZE);
+
+    return kernel_line_stack(model, kernel, &inside);
+}
