@@ -3,7 +3,6 @@
  * receives those calls. Their mangled names fix their parameters, so a version that changes them
  * passes cuprof by.
  */
-#include "preload/frameworks/pytorch.h"
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
@@ -14,6 +13,7 @@
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
 #include "preload/frameworks/originals.h"
+#include "preload/frameworks/pytorch_parts.h"
 #include "preload/frameworks/tensor_queue.h"
 
 #include <errno.h>

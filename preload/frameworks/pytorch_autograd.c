@@ -8,7 +8,7 @@
 #include "collector/stacks/python.h"
 #include "common/util/heat.h"
 #include "preload/frameworks/originals.h"
-#include "preload/frameworks/pytorch.h"
+#include "preload/frameworks/pytorch_parts.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -7,7 +7,7 @@
 #include "collector/stacks/python.h"
 #include "common/arch/abi.h"
 #include "preload/frameworks/originals.h"
-#include "preload/frameworks/pytorch.h"
+#include "preload/frameworks/pytorch_parts.h"
 
 #include <errno.h>
 #include <string.h>

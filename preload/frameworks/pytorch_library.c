@@ -5,7 +5,7 @@
 #include "common/util/heat.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/frameworks/framework.h"
-#include "preload/frameworks/pytorch.h"
+#include "preload/frameworks/pytorch_parts.h"
 
 #include <dlfcn.h>
 #include <errno.h>

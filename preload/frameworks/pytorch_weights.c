@@ -1,7 +1,7 @@
 /* Says which tensors are a model's weights, however they came to the GPU. */
 #include "collector/recording/recorder.h"
 #include "collector/stacks/layers.h"
-#include "preload/frameworks/pytorch.h"
+#include "preload/frameworks/pytorch_parts.h"
 
 /* Each of TensorImpl and StorageImpl has what it holds after its methods and its counts. */
 enum { HELD = 16 };

@@ -57,8 +57,8 @@ static struct layer_memory *settled(struct tensor_kinds *kinds, struct arena *ar
     return memory;
 }
 
-struct tensor_role tensor_kinds_add(struct tensor_kinds *kinds, struct arena *arena,
-                                    const struct stack *stack, uint64_t bytes)
+struct tensor_purpose tensor_kinds_add(struct tensor_kinds *kinds, struct arena *arena,
+                                       const struct stack *stack, uint64_t bytes)
 {
     enum tensor_kind *known = SIDE_ENTRY(arena, kinds->by_stack, stack->id);
 
@@ -66,45 +66,48 @@ struct tensor_role tensor_kinds_add(struct tensor_kinds *kinds, struct arena *ar
         *known = kind_of(stack) + 1;
 
     enum tensor_kind kind = *known - 1;
-    struct tensor_role role = {
+    struct tensor_purpose purpose = {
         bytes, ++kinds->made, stack->layer && kind != TENSOR_OTHER ? stack->layer->index : 0, kind};
 
-    settled(kinds, arena, role.layer)->live.of[kind] += bytes;
-    return role;
+    settled(kinds, arena, purpose.layer)->live.of[kind] += bytes;
+    return purpose;
 }
 
-static void recast(struct tensor_kinds *kinds, struct arena *arena, struct tensor_role *role,
+static void recast(struct tensor_kinds *kinds, struct arena *arena, struct tensor_purpose *purpose,
                    uint64_t layer, enum tensor_kind kind)
 {
-    struct layer_memory *from = settled(kinds, arena, role->layer),
+    struct layer_memory *from = settled(kinds, arena, purpose->layer),
                         *to = settled(kinds, arena, layer);
-    uint64_t at_peak = role->serial <= kinds->made_by_peak
-                           ? smaller(role->bytes, from->at_peak.of[role->kind])
+    uint64_t at_peak = purpose->serial <= kinds->made_by_peak
+                           ? smaller(purpose->bytes, from->at_peak.of[purpose->kind])
                            : 0;
 
-    from->live.of[role->kind] -= role->bytes;
-    from->at_peak.of[role->kind] -= at_peak;
-    to->live.of[kind] += role->bytes;
+    from->live.of[purpose->kind] -= purpose->bytes;
+    from->at_peak.of[purpose->kind] -= at_peak;
+    to->live.of[kind] += purpose->bytes;
     to->at_peak.of[kind] += at_peak;
-    role->layer = layer;
-    role->kind = kind;
+    purpose->layer = layer;
+    purpose->kind = kind;
 }
 
 /* A gradient outlives the pass that made it, and an optimizer's state the step. */
-void tensor_kinds_drop(struct tensor_kinds *kinds, struct arena *arena, struct tensor_role *role)
+void tensor_kinds_drop(struct tensor_kinds *kinds, struct arena *arena,
+                       struct tensor_purpose *purpose)
 {
-    if ((role->kind == TENSOR_GRADIENTS && role->serial > kinds->made_by_end[PHASE_BACKWARD]) ||
-        (role->kind == TENSOR_OPTIMIZER && role->serial > kinds->made_by_end[PHASE_OPTIMIZER]))
-        recast(kinds, arena, role, role->layer, TENSOR_TEMPORARIES);
-    settled(kinds, arena, role->layer)->live.of[role->kind] -= role->bytes;
+    if ((purpose->kind == TENSOR_GRADIENTS &&
+         purpose->serial > kinds->made_by_end[PHASE_BACKWARD]) ||
+        (purpose->kind == TENSOR_OPTIMIZER &&
+         purpose->serial > kinds->made_by_end[PHASE_OPTIMIZER]))
+        recast(kinds, arena, purpose, purpose->layer, TENSOR_TEMPORARIES);
+    settled(kinds, arena, purpose->layer)->live.of[purpose->kind] -= purpose->bytes;
 }
 
 /* Of layers that share a weight, the first has it. */
 void tensor_kinds_on_weight(struct tensor_kinds *kinds, struct arena *arena,
-                            struct tensor_role *role, const struct layer *layer)
+                            struct tensor_purpose *purpose, const struct layer *layer)
 {
-    if (role->kind != TENSOR_WEIGHTS || !role->layer)
-        recast(kinds, arena, role, layer ? layer->index : 0, TENSOR_WEIGHTS);
+    if (purpose->kind != TENSOR_WEIGHTS || !purpose->layer)
+        recast(kinds, arena, purpose, layer ? layer->index : 0, TENSOR_WEIGHTS);
 }
 
 void tensor_kinds_on_peak(struct tensor_kinds *kinds)
@@ -128,9 +131,9 @@ void tensor_kinds_on_failure(struct tensor_kinds *kinds)
             (*memory)->at_failure = (struct kind_bytes){{0}};
 }
 
-void tensor_kinds_count_at_failure(struct tensor_kinds *kinds, const struct tensor_role *role)
+void tensor_kinds_count_at_failure(struct tensor_kinds *kinds, const struct tensor_purpose *purpose)
 {
-    kinds->by_layer.at[role->layer]->at_failure.of[role->kind] += role->bytes;
+    kinds->by_layer.at[purpose->layer]->at_failure.of[purpose->kind] += purpose->bytes;
 }
 
 static void add_memory(struct layer_memory *sum, const struct layer_memory *part)
@@ -159,14 +162,16 @@ void tensor_kinds_finish(struct tensor_kinds *kinds, struct replay *replay)
     }
 }
 
-void tensor_kinds_carry_role(struct carry *carry, struct tensor_kinds *kinds, struct replay *replay,
-                             struct tensor_role *role)
+void tensor_kinds_carry_purpose(struct carry *carry, struct tensor_kinds *kinds,
+                                struct replay *replay, struct tensor_purpose *purpose)
 {
-    CARRY(carry, tensor, .serial = &role->serial);
-    CARRY_BELOW(carry, tensor.layer, role->layer, replay->catalog.by_type[RECORD_LAYER].count + 1);
-    CARRY_BELOW(carry, tensor.kind, role->kind, TENSOR_KINDS);
+    CARRY(carry, tensor, .serial = &purpose->serial);
+    CARRY_BELOW(carry, tensor.layer, purpose->layer,
+                replay->catalog.by_type[RECORD_LAYER].count + 1);
+    CARRY_BELOW(carry, tensor.kind, purpose->kind, TENSOR_KINDS);
     if (carry->is_loading)
-        SIDE_ENTRY(carry->arena, kinds->by_layer, role->layer)->live.of[role->kind] += role->bytes;
+        SIDE_ENTRY(carry->arena, kinds->by_layer, purpose->layer)->live.of[purpose->kind] +=
+            purpose->bytes;
 }
 
 void tensor_kinds_carry_standing(struct carry *carry, struct tensor_kinds *kinds)

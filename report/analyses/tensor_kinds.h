@@ -19,7 +19,7 @@ enum tensor_kind {
 extern const char *const tensor_kind_names[TENSOR_KINDS];
 
 /* Of one live tensor. */
-struct tensor_role {
+struct tensor_purpose {
     uint64_t bytes;
     uint64_t serial; /* counts the tensors made, from 1 */
     uint64_t layer;  /* its index, or 0 */
@@ -45,23 +45,25 @@ struct tensor_kinds {
     SIDE_TABLE(struct layer_memory) totals;
 };
 
-struct tensor_role tensor_kinds_add(struct tensor_kinds *kinds, struct arena *arena,
-                                    const struct stack *stack, uint64_t bytes);
-void tensor_kinds_drop(struct tensor_kinds *kinds, struct arena *arena, struct tensor_role *role);
+struct tensor_purpose tensor_kinds_add(struct tensor_kinds *kinds, struct arena *arena,
+                                       const struct stack *stack, uint64_t bytes);
+void tensor_kinds_drop(struct tensor_kinds *kinds, struct arena *arena,
+                       struct tensor_purpose *purpose);
 void tensor_kinds_on_weight(struct tensor_kinds *kinds, struct arena *arena,
-                            struct tensor_role *role, const struct layer *layer);
+                            struct tensor_purpose *purpose, const struct layer *layer);
 void tensor_kinds_on_peak(struct tensor_kinds *kinds);
 void tensor_kinds_on_end(struct tensor_kinds *kinds, enum model_phase phase);
 
 /* The first starts the count of a failure, and the second adds a tensor that was live then. */
 void tensor_kinds_on_failure(struct tensor_kinds *kinds);
-void tensor_kinds_count_at_failure(struct tensor_kinds *kinds, const struct tensor_role *role);
+void tensor_kinds_count_at_failure(struct tensor_kinds *kinds,
+                                   const struct tensor_purpose *purpose);
 
 void tensor_kinds_finish(struct tensor_kinds *kinds, struct replay *replay);
 
 /* Each carries fields of the open record: a `tensor`, `standing_tensors` and `tensors`. */
-void tensor_kinds_carry_role(struct carry *carry, struct tensor_kinds *kinds, struct replay *replay,
-                             struct tensor_role *role);
+void tensor_kinds_carry_purpose(struct carry *carry, struct tensor_kinds *kinds,
+                                struct replay *replay, struct tensor_purpose *purpose);
 void tensor_kinds_carry_standing(struct carry *carry, struct tensor_kinds *kinds);
 void tensor_kinds_carry(struct carry *carry, struct tensor_kinds *kinds);
 

@@ -5,7 +5,7 @@
 struct live_tensor {
     uint64_t address, bytes, device;
     struct tensor_line *line;
-    struct tensor_role role;
+    struct tensor_purpose purpose;
     struct live_tensor *next_spare;
     UT_hash_handle hh;
 };
@@ -30,7 +30,7 @@ static void note_peak(struct tensors *tensors)
 
 static void drop(struct tensors *tensors, struct arena *arena, struct live_tensor *tensor)
 {
-    tensor_kinds_drop(&tensors->kinds, arena, &tensor->role);
+    tensor_kinds_drop(&tensors->kinds, arena, &tensor->purpose);
     settle(tensors, tensor->line);
     tensor->line->live_bytes -= tensor->bytes;
     tensor->line->live_blocks--;
@@ -75,8 +75,8 @@ static void add(struct tensors *tensors, struct replay *replay, const struct eve
     else
         tensor = ARENA_NEW(&replay->arena, struct live_tensor);
     *tensor = (struct live_tensor){record->address, record->bytes, record->device, line};
-    tensor->role = tensor_kinds_add(&tensors->kinds, &replay->arena,
-                                    replay_stack(replay, record->stack), record->bytes);
+    tensor->purpose = tensor_kinds_add(&tensors->kinds, &replay->arena,
+                                       replay_stack(replay, record->stack), record->bytes);
     HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
     settle(tensors, line);
     line->live_bytes += record->bytes;
@@ -107,7 +107,7 @@ static void on_failure(struct tensors *tensors, const struct record_tensor_faile
         if (tensor->device != failure->device)
             continue;
         tensor->line->at_failure += tensor->bytes;
-        tensor_kinds_count_at_failure(&tensors->kinds, &tensor->role);
+        tensor_kinds_count_at_failure(&tensors->kinds, &tensor->purpose);
     }
 }
 
@@ -118,7 +118,7 @@ static void on_weight(struct tensors *tensors, struct replay *replay,
 
     HASH_FIND(hh, tensors->live, &weight->address, sizeof weight->address, tensor);
     if (tensor)
-        tensor_kinds_on_weight(&tensors->kinds, &replay->arena, &tensor->role,
+        tensor_kinds_on_weight(&tensors->kinds, &replay->arena, &tensor->purpose,
                                lines_layer(&replay->lines, weight->layer));
 }
 
@@ -182,8 +182,8 @@ static void carry_live(struct carry *carry, struct tensors *tensors, struct repl
                   .device = &tensor->device, .line = &tensor->line) &&
             carry->is_loading)
             HASH_ADD(hh, tensors->live, address, sizeof tensor->address, tensor);
-        tensor->role.bytes = tensor->bytes;
-        tensor_kinds_carry_role(carry, &tensors->kinds, replay, &tensor->role);
+        tensor->purpose.bytes = tensor->bytes;
+        tensor_kinds_carry_purpose(carry, &tensors->kinds, replay, &tensor->purpose);
     }
 }
 

@@ -123,7 +123,8 @@ static struct layer_shares summed(struct arena *arena, const struct layer_shares
         sums.list.at[(uintptr_t)*slot - 1].ns += share->ns;
         sums.ns += share->ns;
     }
-    qsort(sums.list.at, sums.list.count, sizeof *sums.list.at, by_time);
+    if (sums.list.count)
+        qsort(sums.list.at, sums.list.count, sizeof *sums.list.at, by_time);
     return sums;
 }
 

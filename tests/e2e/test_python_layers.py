@@ -1,4 +1,4 @@
-"""A model's modules are read from each interpreter's own structures, against a stand-in for torch."""
+"""Modules are read from each interpreter's own structures, with a stand-in for torch."""
 
 import shutil
 import sys
@@ -35,11 +35,12 @@ def allocate(self): torch.tensor(next(addresses), 512, 1)
 def call_all(self):
     for child in list(self._modules.values()):
         if isinstance(child, Module) and child is not self: child()
-many = Module(call_all, **{{str(n): Leaf(allocate) for n in range(300)}}, **{{"300": Other(allocate)}})
+many = Module(call_all, **{{str(n): (Leaf if n < 300 else Other)(allocate) for n in range(301)}})
 ordered = Module(call_all)
 ordered._modules = collections.OrderedDict([("gone", None), (7, None), ("größe", Leaf(allocate))])
 del ordered._modules["gone"]
-model = Module(call_all, many=many, ordered=ordered, absent=None, wrapper=Module(call_all, _orig_mod=Other(allocate)))
+wrapper = Module(call_all, _orig_mod=Other(allocate))
+model = Module(call_all, many=many, ordered=ordered, absent=None, wrapper=wrapper)
 model._modules["itself"] = model
 model()
 """

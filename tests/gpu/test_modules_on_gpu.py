@@ -17,7 +17,7 @@ MODELS = {"llama": "transformers", "resnet": "torchvision"}
 def runs(tmp_path_factory):
     """For each model: the report, and what it printed with cuprof and with PyTorch's tools."""
     folder, started = tmp_path_factory.mktemp("models"), {}
-    for model, package in MODELS.items():
+    for package in MODELS.values():
         pytest.importorskip(package)
     for model in MODELS:
         for mode, prefix in ("plain", [CUPROF, "-q", "-o", folder / model]), ("reference", []):

@@ -1,4 +1,4 @@
-"""Small models on the simulated GPU, as `models.py CASE...`. Each case runs in a range of its name."""
+"""Small models on the simulated GPU, as `models.py CASE...`. Each has a range of its name."""
 
 import gc
 import sys
