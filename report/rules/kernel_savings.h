@@ -10,3 +10,6 @@ bool kernel_savings_is_users(const struct model *model, const struct kernel *ker
 /* What the run gains if the kernel takes `remaining` of its time, from 0 to 1. */
 uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kernel,
                            double remaining);
+
+/* What it gains at most, however many kernels become faster. */
+uint64_t kernel_savings_most_ns(const struct model *model);

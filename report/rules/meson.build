@@ -10,3 +10,4 @@ endforeach
 report_sources += files('kernel_savings.c')
 report_sources += files('gpu_pace.c', 'matmul_gain.c')
 report_sources += files('worker_advice.c')
+report_sources += files('local_cost.c')

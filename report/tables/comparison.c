@@ -40,6 +40,27 @@ struct cell comparison_cell(enum metric metric, uint64_t value)
                                                    : number(value);
 }
 
+const char *comparison_amount(struct arena *arena, enum metric metric, uint64_t value)
+{
+    struct cell cell = comparison_cell(metric, value);
+
+    return cell_words(arena, &cell, metric_table[metric].unit);
+}
+
+const char *comparison_delta(struct arena *arena, enum metric metric, uint64_t before,
+                             uint64_t after)
+{
+    const char *sign = after > before ? "+" : "-";
+
+    if (before == after)
+        return "same";
+    return arena_format(arena, "%s%s%s", sign,
+                        comparison_amount(arena, metric, distance(before, after)),
+                        before ? arena_format(arena, " (%s%.1f%%)", sign,
+                                              100 * ratio(distance(before, after), before))
+                               : "");
+}
+
 /* Never 0, which stands for no figure. */
 static uint64_t in_millionths(double value)
 {
