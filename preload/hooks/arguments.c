@@ -61,9 +61,20 @@ static void gather(void *context, size_t offset, const void *bytes, size_t size)
     all->size = offset + size;
 }
 
+/* Definitions stay for good, so they may take only a small part of a trace whose size is bounded.
+ */
+static bool is_full(void)
+{
+    const struct settings *settings = &process.settings;
+    size_t part = 16 * written;
+
+    return written > MOST_BYTES_IN_ALL || (settings->keep && part > settings->keep) ||
+           (settings->max_size && part > settings->max_size);
+}
+
 COLD void arguments_sample(const struct light_launch *launch, void **parameters, void **extra)
 {
-    if (written > MOST_BYTES_IN_ALL || !is_due(count_launch(launch)))
+    if (is_full() || !is_due(count_launch(launch)))
         return;
 
     struct argument_bytes bytes = {0};

@@ -10,6 +10,7 @@
 
 /* The readings themselves are no better than this. */
 #define LEAST_ERROR 0.02
+#define ROUNDING 1e-9
 
 /*
  * A unit is near its limit from two thirds of what the best code gets out of it, so that no tuning
@@ -38,7 +39,7 @@ const char *bounds_name(enum bound bound)
 
 const char *bounds_basis_name(enum basis basis)
 {
-    static const char *const names[] = {NULL, "kernel", "mix", "product"};
+    static const char *const names[] = {NULL, "kernel", "mix", "code"};
 
     return names[basis];
 }
@@ -79,7 +80,7 @@ const char *bounds_why_unjudged(const struct bounds *bounds, const struct replay
     /* In this time NVML would have given a reading, so the trace is from before cuprof asked. */
     if (!replay_measured(replay, MEASURED_GAUGES) && replay->timelines.any.busy_ns > NS_PER_S)
         return "the trace has no readings of its activity";
-    return "it was over too soon for NVML's readings";
+    return "it was over too soon, or too uneven, for NVML's readings";
 }
 
 /* A unit that is near its limit comes before any that is not. */
@@ -116,16 +117,20 @@ static struct judgement judge(enum basis basis, const struct share_range shares[
     return judgement;
 }
 
-/* The busiest unit's share is known, and no other unit may be much busier. */
+static bool is_known(const struct judgement *judgement, enum gauge gauge)
+{
+    return judgement->error[gauge] <= WIDEST_ERROR + ROUNDING;
+}
+
+/* The busiest unit's share is known. It is near its limit, or no other unit can be. */
 static bool is_clear(const struct judgement *judgement)
 {
-    const double rounding = 1e-9;
-    double most = fmax(judgement_share(judgement), units[judgement->busiest].near) + WIDEST_ERROR;
-
     for (enum gauge gauge = 0; units[gauge].bound; gauge++)
-        if (judgement->share[gauge] + judgement->error[gauge] > most + rounding)
+        if (!judgement_is_near_limit(judgement) &&
+            judgement->share[gauge] + judgement->error[gauge] >
+                units[gauge].near + WIDEST_ERROR + ROUNDING)
             return false;
-    return judgement->error[judgement->busiest] <= WIDEST_ERROR + rounding;
+    return is_known(judgement, judgement->busiest);
 }
 
 /* What was read in a small part of a kernel's time may not hold for the rest. */
@@ -134,68 +139,105 @@ static bool was_read(const struct kernel_use *use)
     return use->measured_ns > use->ns / 5;
 }
 
-static bool judge_alone(const struct unmixing *unmixing, size_t column,
-                        const struct kernel_use *use, struct judgement *judgement)
+/* Of kernels that run side by side, any may be the one that keeps a unit busy. */
+static bool ran_alone(const struct kernel_use *use)
 {
-    struct share_range shares[GAUGES];
-
-    /* Of kernels that run side by side, any may be the one that keeps a unit busy. */
-    if (!column || use->beside_ns > use->ns / 10 || !unmixing_alone(unmixing, column, shares))
-        return false;
-    *judgement = judge(BASIS_KERNEL, shares);
-    return is_clear(judgement);
+    return use->beside_ns <= use->ns / 10;
 }
 
-/* Without the kernels that are known, if enough remains. Otherwise with them. */
-static struct judgement judge_mix(const struct unmixing *unmixing, size_t column,
-                                  const bool is_known[UNMIXED_COLUMNS])
+struct columns {
+    struct judgement judgement[UNMIXED_COLUMNS];
+    bool is_clear[UNMIXED_COLUMNS];
+};
+
+/* Judges those that are not yet clear. */
+static void judge_alone(struct bounds *bounds, struct replay *replay, struct unmixing *unmixing,
+                        enum basis basis, struct columns *columns)
+{
+    VEC_EACH(kernel, replay->kernels.list) {
+        size_t column = unmixing_column(unmixing, *kernel);
+        struct judgement *judgement = &columns->judgement[column];
+        struct share_range shares[GAUGES];
+
+        if (!column || columns->is_clear[column] ||
+            !ran_alone(SIDE_READ(bounds->use->by_kernel, (*kernel)->index)) ||
+            !unmixing_alone(unmixing, column, shares))
+            continue;
+        *judgement = judge(basis, shares);
+        judgement->knows_memory = is_known(judgement, GAUGE_MEMORY);
+        judgement->own_memory = judgement->share[GAUGE_MEMORY];
+        columns->is_clear[column] = is_clear(judgement);
+    }
+}
+
+static void learn_expectations(struct bounds *bounds, struct replay *replay,
+                               struct unmixing *unmixing, const struct columns *columns)
+{
+    VEC_EACH(kernel, replay->kernels.list) {
+        size_t column = unmixing_column(unmixing, *kernel);
+
+        if (column && !columns->is_clear[column] &&
+            ran_alone(SIDE_READ(bounds->use->by_kernel, (*kernel)->index)))
+            expectations_narrow(&bounds->expectations, &replay->catalog, *kernel,
+                                unmixing_expected(unmixing, column));
+    }
+    unmixing_solve(unmixing);
+}
+
+/* Without the kernels that are clear, if enough remains. Otherwise with them. */
+static void judge_mix(const struct unmixing *unmixing, size_t column, struct columns *columns)
 {
     static const bool none[UNMIXED_COLUMNS];
+    struct judgement *judgement = &columns->judgement[column], mix = {0};
     struct share_range shares[GAUGES];
 
-    if (!unmixing_around(unmixing, column, is_known, shares))
-        return (struct judgement){0};
-
-    struct judgement rest = judge(BASIS_MIX, shares);
-
-    return !is_clear(&rest) && unmixing_around(unmixing, column, none, shares)
-               ? judge(BASIS_MIX, shares)
-               : rest;
+    if (unmixing_around(unmixing, column, columns->is_clear, shares)) {
+        mix = judge(BASIS_MIX, shares);
+        if (mix.error[mix.busiest] > 2 * WIDEST_ERROR &&
+            unmixing_around(unmixing, column, none, shares))
+            mix = judge(BASIS_MIX, shares);
+    }
+    mix.knows_memory = judgement->knows_memory;
+    mix.own_memory = judgement->own_memory;
+    *judgement = mix;
 }
 
 static void judge_kernels(struct bounds *bounds, struct replay *replay)
 {
     struct arena scratch = {0};
-    const struct unmixing *unmixing = unmixing_of(&scratch, bounds->use);
-    struct judgement by_column[UNMIXED_COLUMNS];
-    bool is_known[UNMIXED_COLUMNS] = {false};
+    struct unmixing *unmixing = unmixing_of(&scratch, bounds->use);
+    struct columns columns = {0};
 
     if (!unmixing)
         return;
-    VEC_EACH(kernel, replay->kernels.list) {
-        size_t column = unmixing_column(unmixing, *kernel);
-
-        is_known[column] =
-            judge_alone(unmixing, column, SIDE_READ(bounds->use->by_kernel, (*kernel)->index),
-                        &by_column[column]);
-    }
+    judge_alone(bounds, replay, unmixing, BASIS_KERNEL, &columns);
+    learn_expectations(bounds, replay, unmixing, &columns);
+    judge_alone(bounds, replay, unmixing, BASIS_CODE, &columns);
     for (size_t column = 0; column < UNMIXED_COLUMNS; column++)
-        if (!is_known[column])
-            by_column[column] = judge_mix(unmixing, column, is_known);
+        if (!columns.is_clear[column])
+            judge_mix(unmixing, column, &columns);
     VEC_EACH(kernel, replay->kernels.list)
         if (was_read(SIDE_READ(bounds->use->by_kernel, (*kernel)->index)))
             *SIDE_ENTRY(&replay->arena, bounds->by_kernel, (*kernel)->index) =
-                by_column[unmixing_column(unmixing, *kernel)];
+                columns.judgement[unmixing_column(unmixing, *kernel)];
     arena_free(&scratch);
+}
+
+/* A mean over shares that differ much would be true of no kernel, and of no phase of the run. */
+static bool are_alike(const struct judgement *a, const struct judgement *b)
+{
+    if (a->bound != b->bound || judgement_is_own(a) != judgement_is_own(b))
+        return false;
+    return !judgement_is_near_limit(a) ||
+           (a->busiest == b->busiest &&
+            fabs(judgement_share(a) - judgement_share(b)) <= WIDEST_ERROR);
 }
 
 static struct judged_time *time_under(struct bounds *bounds, struct arena *arena,
                                       const struct judgement *judgement)
 {
     VEC_EACH(time, bounds->times)
-        if (time->judgement.bound == judgement->bound &&
-            time->judgement.basis == judgement->basis &&
-            (!judgement_is_near_limit(judgement) || time->judgement.busiest == judgement->busiest))
+        if (are_alike(&time->judgement, judgement))
             return time;
     VEC_PUSH(arena, bounds->times, (struct judged_time){*judgement});
     return &bounds->times.at[bounds->times.count - 1];

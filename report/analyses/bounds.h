@@ -1,6 +1,7 @@
 /* What limits each kernel, and the GPU's busy time divided by that. docs/busy-gpu.md says how. */
 #pragma once
 
+#include "report/analyses/expectations.h"
 #include "report/analyses/gpu_use.h"
 #include "report/analyses/kernel_times.h"
 
@@ -15,9 +16,9 @@ enum bound {
 /* What a judgement rests on. */
 enum basis {
     BASIS_NONE,
-    BASIS_KERNEL,  /* readings that speak for this kernel */
-    BASIS_MIX,     /* readings of it together with kernels from which it cannot be told apart */
-    BASIS_PRODUCT, /* a library call's operations against the peak. Only `busiest` has a share */
+    BASIS_KERNEL, /* readings that speak for this kernel */
+    BASIS_MIX,    /* readings of it together with kernels from which it cannot be told apart */
+    BASIS_CODE,   /* readings of a mix, divided by what its kernels' code and calls can do */
 };
 
 /* All zeros if nothing is known. */
@@ -27,6 +28,8 @@ struct judgement {
     enum gauge busiest;
     double share[GAUGES]; /* of each unit's peak, while the work ran */
     double error[GAUGES]; /* the true share is very likely within this of that */
+    bool knows_memory;    /* `own_memory` is the kernel's own share, whatever the basis */
+    double own_memory;
 };
 
 /* The GPU's time under one judgement. Its shares are means over its kernels. */
@@ -44,6 +47,7 @@ struct judged_time {
 struct bounds {
     const struct gpu_use *use;
     const struct kernel_times *kernels;
+    struct expectations expectations;
     SIDE_TABLE(struct judgement) by_kernel;
 
     /* Longest first. They add up to the time in which any GPU was busy. */
@@ -60,7 +64,7 @@ static inline const struct judgement *bounds_of(const struct bounds *bounds,
 
 static inline bool judgement_is_own(const struct judgement *judgement)
 {
-    return judgement->basis == BASIS_KERNEL || judgement->basis == BASIS_PRODUCT;
+    return judgement->basis == BASIS_KERNEL || judgement->basis == BASIS_CODE;
 }
 
 static inline bool judgement_is_near_limit(const struct judgement *judgement)
@@ -77,7 +81,7 @@ static inline double judgement_share(const struct judgement *judgement)
 /* "memory", "none" and so on, as JSON has them. NULL if it was not judged. */
 const char *bounds_name(enum bound bound);
 
-/* "kernel", "mix" or "product"; NULL for none. */
+/* "kernel", "mix" or "code"; NULL for none. */
 const char *bounds_basis_name(enum basis basis);
 
 /* Of a gauge that can be the busiest: "fp32" and so on, and for people "float units". */

@@ -1,5 +1,8 @@
 #include "report/analyses/gpu_use.h"
 
+/* The readings' delay, or a copy's traffic, may account for one part in so many of a mix. */
+enum { DOUBT = 20 };
+
 enum throttle_reason gpu_use_main_throttle(const struct device_use *device)
 {
     enum throttle_reason most = 0;
@@ -64,8 +67,13 @@ static void on_work(struct gpu_use *use, struct replay *replay, const struct eve
 
     sweep(use, &replay->arena, device, larger(work->start, replay->coverage.cut.from));
     if (!work->shape) {
-        if (event->record->copy.direction == COPY_DTOD || event->record->copy.direction == COPY_SET)
+        const struct record_copy *copy = &event->record->copy;
+
+        if (copy->direction == COPY_DTOD || copy->direction == COPY_SET)
             device->copying_until = larger(device->copying_until, end);
+        else
+            device->unread_copied_ns += scaled(
+                copy->bytes, NS_PER_S, catalog_device(&replay->catalog, work->device)->bandwidth);
         return;
     }
     while (at < device->running_count && device->running[at].kernel != work->shape->kernel)
@@ -137,13 +145,23 @@ static void begin_anew(struct device_use *device)
 {
     for_all(device, unsettled_begin, 0);
     memset(device->stretch_peak_ns, 0, sizeof device->stretch_peak_ns);
+    device->stretch_copied_ns = 0;
+}
+
+static bool speaks_for_its_work(const struct device_use *device)
+{
+    uint64_t ns = device->all.ns, working_ns = device->stretch_peak_ns[GAUGE_MULTIPROCESSORS];
+
+    /* In under a 100th of a period, rounding shows. Each copy is counted for two readings. */
+    if (ns < GAUGE_PERIOD_NS / 100 || device->stretch_copied_ns / 2 > ns / DOUBT)
+        return false;
+    /* Counters that saw no multiprocessor at work, or far too much work, are of something else. */
+    return working_ns && working_ns <= ns + ns / 4;
 }
 
 static void add_reading(struct gpu_use *use, struct replay *replay, struct device_use *device,
                         const struct record_gpu_use *read)
 {
-    /* The delay may move a 20th of a mix's time. In under a 100th of a period, rounding shows. */
-    enum { DOUBT = 20, LEAST_BUSY_NS = GAUGE_PERIOD_NS / 100 };
     /* The tensor cores' gauge also counts arithmetic on halves, which shares their pipe. */
     const uint64_t shares[GAUGES] = {
         read->memory,  since(read->fp16, read->tensor), read->fp64,     read->fp32, read->fp16,
@@ -155,10 +173,10 @@ static void add_reading(struct gpu_use *use, struct replay *replay, struct devic
         begin_anew(device);
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
         device->stretch_peak_ns[gauge] += scaled(read->duration, shares[gauge], WHOLE_GAUGE);
+    device->stretch_copied_ns += device->last_copied_ns + device->unread_copied_ns;
     if (for_all(device, unsettled_extend, read->duration) > device->all.ns / DOUBT)
         return;
-    /* Counters that saw no multiprocessor at work are out of order. */
-    if (device->all.ns >= LEAST_BUSY_NS && device->stretch_peak_ns[GAUGE_MULTIPROCESSORS])
+    if (speaks_for_its_work(device))
         add_mix(use, replay, device);
     begin_anew(device);
 }
@@ -204,6 +222,8 @@ static void on_use(struct gpu_use *use, struct replay *replay, const struct reco
     }
     device->is_tail_known = is_known && ns <= 3 * (uint64_t)GAUGE_PERIOD_NS;
     device->last_busy_ns = busy_ns;
+    device->last_copied_ns = device->unread_copied_ns;
+    device->unread_copied_ns = 0;
     device->last_reading = read->time;
 }
 
@@ -280,7 +300,9 @@ static void carry_device(struct carry *carry, struct device_use *device)
           .metered_busy_ns = &device->metered_busy_ns, .swept = &device->swept,
           .copying_until = &device->copying_until, .last_reading = &device->last_reading,
           .last_busy_ns = &device->last_busy_ns, .is_tail_known = &device->is_tail_known,
-          .had_strangers = &device->had_strangers, .busy_at_power = &device->busy_at_power,
+          .had_strangers = &device->had_strangers, .unread_copied_ns = &device->unread_copied_ns,
+          .last_copied_ns = &device->last_copied_ns,
+          .stretch_copied_ns = &device->stretch_copied_ns, .busy_at_power = &device->busy_at_power,
           .covered_at_power = &device->covered_at_power);
     carry_gauges(carry, SAVED(device_use.peak_ns), device->peak_ns);
     CARRY_ARRAY(carry, device_use.throttled_by, device->throttled_by, i)

@@ -65,6 +65,8 @@ struct device_use {
     } running[MOST_RUNNING];
     uint64_t last_reading, stretch_peak_ns[GAUGES];
     uint64_t last_busy_ns; /* between the last two readings */
+    /* The memory's work for copies to and from the GPU, as time at its peak. */
+    uint64_t unread_copied_ns, last_copied_ns, stretch_copied_ns;
     bool is_tail_known;
     struct unsettled all;
     SIDE_TABLE(struct unsettled) by_kernel;

@@ -26,6 +26,7 @@ struct unmixing {
     VEC(struct equation) equations;
     double weight;
     column_matrix together; /* how much each two columns ran in the same intervals */
+    struct share_range expected[UNMIXED_COLUMNS][GAUGES];
     struct regression {
         column_vector share;
         column_matrix covariance;
@@ -103,6 +104,44 @@ static void learn(struct regression *known, const column_vector time, double rea
     }
 }
 
+/* A wide range says little of where in it the share lies. That a unit is idle is nearly sure. */
+static void learn_expected(struct regression *known, size_t column, struct share_range range)
+{
+    column_vector time = {0};
+    double deviation = (range.high - range.low) / 4 + READING_NOISE / (range.high ? 2 : 10);
+
+    time[column] = 1;
+    if (range.high - range.low < IGNORANCE)
+        learn(known, time, (range.low + range.high) / 2, deviation * deviation);
+}
+
+static bool contradicts_expected(const struct unmixing *unmixing, enum gauge gauge)
+{
+    double miss = 0;
+
+    VEC_EACH(equation, unmixing->equations) {
+        double low = 0, high = 0, read = equation->read[gauge];
+
+        for (size_t i = 0; i < UNMIXED_COLUMNS; i++) {
+            low += equation->time[i] * unmixing->expected[i][gauge].low;
+            high += equation->time[i] * unmixing->expected[i][gauge].high;
+        }
+        miss += equation->weight * fmax(0, fmax(low - read, read - high)) / unmixing->weight;
+    }
+    return miss > 2 * READING_NOISE;
+}
+
+static void expect_nothing(struct unmixing *unmixing, enum gauge gauge)
+{
+    for (size_t i = 0; i < UNMIXED_COLUMNS; i++)
+        unmixing->expected[i][gauge] = (struct share_range){.high = 1};
+}
+
+struct share_range *unmixing_expected(struct unmixing *unmixing, size_t column)
+{
+    return unmixing->expected[column];
+}
+
 /* Returns the variance of the readings that the shares leave unexplained. */
 static double regress(struct unmixing *unmixing, enum gauge gauge, double variance)
 {
@@ -116,6 +155,8 @@ static double regress(struct unmixing *unmixing, enum gauge gauge, double varian
         known->share[i] = mean;
         known->covariance[i][i] = IGNORANCE * IGNORANCE;
     }
+    for (size_t i = 0; i < UNMIXED_COLUMNS; i++)
+        learn_expected(known, i, unmixing->expected[i][gauge]);
     variance *= fmax(1, unmixing->weight / MOST_WEIGHT);
     VEC_EACH(equation, unmixing->equations)
         learn(known, equation->time, equation->read[gauge], variance / equation->weight);
@@ -127,10 +168,19 @@ static double regress(struct unmixing *unmixing, enum gauge gauge, double varian
     return unexplained;
 }
 
-const struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *use)
+void unmixing_solve(struct unmixing *unmixing)
 {
     const double least = READING_NOISE * READING_NOISE;
 
+    for (enum gauge gauge = 0; gauge < GAUGES; gauge++) {
+        if (contradicts_expected(unmixing, gauge))
+            expect_nothing(unmixing, gauge);
+        regress(unmixing, gauge, least + regress(unmixing, gauge, least));
+    }
+}
+
+struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *use)
+{
     if (!use->mixes.count)
         return NULL;
 
@@ -143,7 +193,8 @@ const struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *us
         if (mix->busy_ns)
             add_equation(unmixing, arena, mix);
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
-        regress(unmixing, gauge, least + regress(unmixing, gauge, least));
+        expect_nothing(unmixing, gauge);
+    unmixing_solve(unmixing);
     return unmixing;
 }
 

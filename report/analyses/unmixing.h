@@ -1,7 +1,8 @@
 /*
  * Tells kernels apart in readings of the whole GPU. A unit's work in an interval is the sum, over
- * the kernels, of their time there by the share at which each keeps it. Two things narrow a share
- * down: a regression, as far as the intervals differ, and that no share is below 0 or above 1.
+ * the kernels, of their time there by the share at which each keeps it. Three things narrow a share
+ * down: a regression, as far as the intervals differ, what is expected of some kernels, and that no
+ * share is below 0 or above 1.
  */
 #pragma once
 
@@ -18,8 +19,14 @@ struct share_range {
 };
 
 /* NULL if no interval counts. */
-const struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *use);
+struct unmixing *unmixing_of(struct arena *arena, const struct gpu_use *use);
 size_t unmixing_column(const struct unmixing *unmixing, const struct kernel *kernel);
+
+/* A column's ranges, which begin as 0 to 1. The caller may narrow them, and then solve again. */
+struct share_range *unmixing_expected(struct unmixing *unmixing, size_t column);
+
+/* What is expected of a gauge is set aside if the readings contradict it. */
+void unmixing_solve(struct unmixing *unmixing);
 
 /* These return false if the column is in no interval that was kept. */
 bool unmixing_alone(const struct unmixing *unmixing, size_t column,

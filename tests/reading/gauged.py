@@ -5,10 +5,10 @@ from __future__ import annotations
 import random
 from collections import Counter
 
-from synthetic import MS, Trace
-from tracefile import Measured
+from synthetic import GIB, KIB, MS, Trace
+from tracefile import Measured, record
 
-WHOLE_GAUGE = 10_000
+WHOLE_GAUGE, BANDWIDTH = 10_000, 3 * 10**12
 
 
 class Gauged(Trace):
@@ -18,6 +18,12 @@ class Gauged(Trace):
         super().__init__(**{"version": 3, **header})
         self.header.measured |= Measured.GAUGES
         self._loads: list[tuple[int, int, int, dict[str, float]]] = []
+
+    def _add_device(self, ordinal: int) -> None:
+        size = {"memory": 80 * GIB, "major": 9, "multiprocessors": 132, "bandwidth": BANDWIDTH}
+        limits = {"max_threads": 2048, "max_blocks": 32, "registers": 65536, "shared": 228 * KIB}
+        name = self.string("Simulated GPU")
+        self.definitions.append(record("device", ordinal=ordinal, name=name, **size, **limits))
 
     def kernel(self, name="relax", ns=MS, device=0, *, uses=None, **fields) -> None:
         start = fields.get("time", self.now)
@@ -38,7 +44,9 @@ class Gauged(Trace):
             for first, last, uses in running:
                 for unit, share in uses.items():
                     work[unit] += share * (min(last + lag, end) - max(first + lag, start))
-            shares = {unit: ns / (end - start) * chance.gauss(1, noise) for unit, ns in work.items()}
+            shares = {
+                unit: ns / (end - start) * chance.gauss(1, noise) for unit, ns in work.items()
+            }
             gauges = {unit: round(WHOLE_GAUGE * min(share, 1)) for unit, share in shares.items()}
             self.event("gpu_use", time=end, duration=end - start, device=device, **gauges | fields)
             start = end

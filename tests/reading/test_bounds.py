@@ -9,7 +9,7 @@ from synthetic import MS, US, S
 from test_gates import fields_of
 from test_gpu_verdicts import SLUGGISH, STREAMING, loop
 from test_keep import comparable, keep
-from tracefile import Note
+from tracefile import Direction, Note
 
 POWER = 1
 
@@ -54,6 +54,17 @@ def test_idle_time_lowers_no_share(cuprof):
     process = cuprof.process(t.read(lag=30 * MS))
     assert bounds(process) == {"stencil": ("memory", approx(0.83, abs=0.02))}
     assert process["gpu_use"][0]["memory_share"] == approx(0.83, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kernel_ns", "share"), [(200 * US, None), (20 * MS, approx(0.2, abs=0.02))]
+)
+def test_the_traffic_of_uploads_is_not_taken_for_a_kernels(cuprof, kernel_ns, share):
+    t, size = Gauged(), 250 * 10**6
+    for _ in range(200):
+        t.gpu_copy(Direction.HTOD, size, t.at(10), 5 * MS)
+        t.kernel("relax", kernel_ns, uses={"memory": 0.2 + size / 3000 / kernel_ns})
+    assert bounds(cuprof.process(t.read()))["relax"][1] == share
 
 
 def test_unlike_kernels_in_a_fixed_mix_get_only_the_figure_of_the_mix(cuprof):

@@ -1,0 +1,124 @@
+#include "report/code/footprint.h"
+
+#include "report/util/figures.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The addresses that some instructions ask for, over the whole grid. */
+struct region {
+    uint64_t lowest, highest;
+    double least, most;
+};
+
+typedef VEC(struct region) region_list;
+
+static int by_address(const void *left, const void *right)
+{
+    return ascending(&((const struct region *)left)->lowest,
+                     &((const struct region *)right)->lowest);
+}
+
+/* Instructions whose addresses overlap may ask for the same bytes, as a stencil's do, or not. */
+static void add_regions(struct footprint *sum, region_list regions, double widening)
+{
+    if (regions.count)
+        qsort(regions.at, regions.count, sizeof *regions.at, by_address);
+    for (size_t i = 0; i < regions.count;) {
+        struct region array = regions.at[i];
+
+        for (i++; i < regions.count && regions.at[i].lowest <= array.highest; i++) {
+            array.highest = larger(array.highest, regions.at[i].highest);
+            array.least = fmax(array.least, regions.at[i].least);
+            array.most += regions.at[i].most;
+        }
+
+        double span = (double)(array.highest - array.lowest) * widening;
+
+        sum->least += fmin(array.least, span);
+        sum->most += fmin(array.most, span);
+    }
+}
+
+static bool leaves_multiprocessor(const struct sass_instruction *instruction)
+{
+    return instruction->kind == SASS_TEXTURE || instruction->kind == SASS_UNKNOWN ||
+           (instruction->kind == SASS_CALL && !instruction->has_target) ||
+           (instruction->kind >= SASS_LOAD && instruction->kind <= SASS_COPY &&
+            instruction->space != SPACE_CONSTANT &&
+            (instruction->space != SPACE_SHARED || instruction->kind == SASS_COPY));
+}
+
+static double warps_in(const struct record_arguments *launch)
+{
+    double blocks = 1, threads = 1;
+
+    for (size_t i = 0; i < 3; i++) {
+        blocks *= (double)launch->grid[i];
+        threads *= (double)launch->block[i];
+    }
+    return blocks * ceil(threads / WARP_LANES);
+}
+
+static bool has_access_in_loop(const struct gpu_function *function)
+{
+    for (uint32_t i = 0; i < function->count; i++)
+        if (function->loops.depth[i] && leaves_multiprocessor(&function->instructions[i]))
+            return true;
+    return false;
+}
+
+/* What a thread has just written comes back from the cache. */
+static bool is_among(region_list regions, struct region region)
+{
+    VEC_EACH(other, regions)
+        if (other->lowest == region.lowest && other->highest == region.highest)
+            return true;
+    return false;
+}
+
+static bool add_walks(struct arena *arena, const struct gpu_function *function,
+                      const struct record *launch, struct footprint *footprint)
+{
+    const uint64_t *no_samples = arena_alloc(arena, function->count * sizeof *no_samples);
+    struct warp_walks walks = warp_walk(arena, function, &launch, 1, no_samples);
+    double bytes = SECTOR_BYTES * warps_in(&launch->arguments) * ratio(1, walks.warps);
+    region_list read = {0}, written = {0};
+
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *instruction = &function->instructions[i];
+        const struct requests *requests = &walks.instructions[i].requests;
+        struct region region = {requests->lowest, requests->highest + instruction->bytes,
+                                bytes * (double)requests->least_sectors,
+                                bytes * (double)requests->sectors};
+
+        if (!walks.instructions[i].lanes || !leaves_multiprocessor(instruction))
+            continue;
+        if (!requests->count || requests->unknown)
+            return false;
+        if (instruction->kind != SASS_STORE && !is_among(written, region))
+            VEC_PUSH(arena, read, region);
+        if (instruction->kind != SASS_LOAD && instruction->kind != SASS_COPY)
+            VEC_PUSH(arena, written, region);
+    }
+
+    /* The warps that were followed fall short of each end of the grid by one of their gaps. */
+    double widening = 1 + ratio(2, walks.warps);
+
+    add_regions(footprint, read, widening);
+    add_regions(footprint, written, widening);
+    return walks.warps;
+}
+
+bool footprint_find(const struct gpu_function *function, const struct record *launch,
+                    struct footprint *footprint)
+{
+    struct arena arena = {0};
+
+    *footprint = (struct footprint){0};
+
+    bool is_known = !has_access_in_loop(function) && add_walks(&arena, function, launch, footprint);
+
+    arena_free(&arena);
+    return is_known;
+}
