@@ -138,7 +138,8 @@ HOT CUresult hook_launch(struct hooked_call *call)
     if (SELDOM(process.settings.deep) && result == CUDA_SUCCESS)
         deep_use_arguments(kernel.launch.handle, call_pointer(call, call->entry->source),
                            call_pointer(call, call->entry->options));
-    if (SELDOM(process.settings.level >= 3) && result == CUDA_SUCCESS && submit_is_recorded())
+    if (SELDOM(arguments_are_wanted(&kernel.launch)) && result == CUDA_SUCCESS &&
+        submit_is_recorded())
         arguments_sample(&kernel.launch, call_pointer(call, call->entry->source),
                          call_pointer(call, call->entry->options));
     return result;

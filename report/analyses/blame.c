@@ -1,9 +1,10 @@
 #include "report/analyses/blame.h"
 
 #include "report/analyses/inquiry.h"
+#include "report/code/launches.h"
 
 /* A kernel is looked into from this part of the samples on. */
-enum { SMALLEST_PART = 1000, LAUNCHES_WALKED = 4 };
+enum { SMALLEST_PART = 1000 };
 
 /* The latest launches in the main shape. With none, the walks know only that shape. */
 static void walk_warps(struct inquiry *inquiry)
@@ -12,20 +13,10 @@ static void walk_warps(struct inquiry *inquiry)
     const struct catalog *catalog = &inquiry->replay->catalog;
     const struct record *launches[LAUNCHES_WALKED];
     struct record bare = {RECORD_ARGUMENTS};
-    size_t count = 0;
+    size_t count = launches_latest(catalog, result->kernel->symbol, result->shape, launches);
 
     memcpy(bare.arguments.grid, result->shape->grid, sizeof bare.arguments.grid);
     memcpy(bare.arguments.block, result->shape->block, sizeof bare.arguments.block);
-    for (size_t id = catalog->by_type[RECORD_ARGUMENTS].count; id && count < LAUNCHES_WALKED;
-         id--) {
-        const struct record *launch = catalog_get(catalog, RECORD_ARGUMENTS, id);
-        const struct record_arguments *shape = &launch->arguments;
-
-        if (memcmp(shape->grid, bare.arguments.grid, sizeof shape->grid) == 0 &&
-            memcmp(shape->block, bare.arguments.block, sizeof shape->block) == 0 &&
-            strcmp(catalog_string_or(catalog, shape->name, ""), result->kernel->symbol) == 0)
-            launches[count++] = launch;
-    }
     if (!count)
         launches[count++] = &bare;
     result->walks =

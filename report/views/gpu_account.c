@@ -216,7 +216,9 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
     }
     if (i && i < names.list.count && named_ns < time->ns / 4 * 3)
         words = SAY("%s and others", words);
-    return time->judgement.basis == BASIS_MIX ? SAY("judged together: %s", words) : words;
+    if (time->judgement.basis != BASIS_MIX)
+        return words;
+    return SAY("judged %s: %s", names.list.count == 1 ? "with other work" : "together", words);
 }
 
 /* The line that copies for longest, in the steps if there are any. */
