@@ -43,18 +43,6 @@ static const struct record_product *product_of(const struct replay *replay, uint
     return found ? &found->record.product : NULL;
 }
 
-void chain_total_add(struct chain_total *sum, const struct chain_total *more)
-{
-    sum->count += more->count;
-    sum->launches += more->launches;
-    sum->ns += more->ns;
-    sum->fused_ns += more->fused_ns;
-    sum->host_ns += more->host_ns;
-    sum->masked += more->masked;
-    sum->bytes = larger(sum->bytes, more->bytes);
-    sum->product = more->product ? more->product : sum->product;
-}
-
 static void add_total(struct chains *chains, struct arena *arena, struct chain_total more)
 {
     const uint64_t key[] = {more.kind, more.stack->id};
@@ -68,23 +56,6 @@ static void add_total(struct chains *chains, struct arena *arena, struct chain_t
     }
     chain_total_add(total, &more);
     chains->last_gains[more.kind] += since(more.fused_ns, more.ns);
-}
-
-/* A fused kernel still reads the inputs and writes the results, as the longest pass does. */
-static struct chain_total sum_of(const struct open_chain *open, enum chain_kind kind)
-{
-    struct chain_total sum = {kind, .count = 1, .launches = open->passes.count};
-
-    VEC_EACH(pass, open->passes) {
-        sum.ns += pass->ns;
-        sum.host_ns += pass->host_ns;
-        sum.bytes = larger(sum.bytes, pass->bytes);
-        if (pass->ns >= sum.fused_ns) {
-            sum.fused_ns = pass->ns;
-            sum.stack = pass->stack;
-        }
-    }
-    return sum;
 }
 
 #define ROLE_BIT(role) (1U << (role))
@@ -109,19 +80,13 @@ static bool hands_tensor_on(struct chains *chains, struct replay *replay,
                       ROLE_BIT(ROLE_NORMALIZATION) | ROLE_BIT(ROLE_NCHW_NORMALIZATION)));
 }
 
-static struct chain_total total_of(enum chain_kind kind, const struct chain_pass *pass)
-{
-    return (struct chain_total){
-        kind, pass->stack, 1, 1, pass->ns, .bytes = pass->bytes, .host_ns = pass->host_ns};
-}
-
 /* A copy into a tensor that was there before is an assignment, which the program needs. */
 static void add_copies(struct chains *chains, struct replay *replay, const struct open_chain *open,
                        enum kernel_role role, enum chain_kind kind)
 {
     VEC_EACH(pass, open->passes)
         if (pass->bytes && role_of(chains, replay, pass->kernel) == role)
-            add_total(chains, &replay->arena, total_of(kind, pass));
+            add_total(chains, &replay->arena, chain_total_of(pass, 1, kind));
 }
 
 static void forget_passes(struct open_chain *open)
@@ -141,7 +106,8 @@ static void end_chain(struct chains *chains, struct replay *replay, struct open_
          is_between_operators = open->passes.count < MOST_PASSES;
 
     if (is_fusible)
-        add_total(chains, &replay->arena, sum_of(open, CHAIN_ELEMENTWISE));
+        add_total(chains, &replay->arena,
+                  chain_total_of(open->passes.at, open->passes.count, CHAIN_ELEMENTWISE));
     if (is_between_operators && !is_fusible)
         add_copies(chains, replay, open, ROLE_CAST, CHAIN_CAST);
     if (is_between_operators)
@@ -169,12 +135,11 @@ static void try_attention(struct chains *chains, struct replay *replay, struct o
     if (!softmax || !attention_makes_scores(scores) || !attention_reads_scores(next, scores))
         return;
 
-    struct chain_total sum = sum_of(open, CHAIN_ATTENTION);
+    struct chain_total sum = chain_total_of(open->passes.at, open->passes.count, CHAIN_ATTENTION);
     const struct chain_pass *mask = find_pass(chains, replay, open, ROLE_BIT(ROLE_MASKING));
 
     open->attention = sum.stack = softmax->stack;
     open->scores = sum.product = open->before[maker].product;
-    sum.fused_ns = 0;
     sum.masked =
         mask && mask < softmax && scores->m == scores->n && softmax->stack->phase != PHASE_BACKWARD;
     add_total(chains, &replay->arena, sum);
@@ -222,8 +187,7 @@ static void on_free(struct open_chain *open, uint64_t address)
 
         if (pass->address != address)
             continue;
-        open->has_temporary |= pass->bytes >= SMALLEST_TEMPORARY &&
-                               (pass->stack != last->stack || pass->kernel != last->kernel);
+        open->has_temporary |= pass->bytes >= SMALLEST_TEMPORARY && !chain_pass_repeats(pass, last);
         pass->address = 0;
     }
 }
@@ -243,7 +207,7 @@ static void catch_up(struct open_chain *open, uint64_t launched, struct chain_pa
 static void on_optimizer(struct chains *chains, struct arena *arena, const struct chain_pass *pass)
 {
     *SIDE_ENTRY(arena, chains->optimizer_by_kernel, pass->kernel->index) += pass->ns;
-    add_total(chains, arena, total_of(CHAIN_OPTIMIZER, pass));
+    add_total(chains, arena, chain_total_of(pass, 1, CHAIN_OPTIMIZER));
 }
 
 /* These take about half as long for NHWC. */

@@ -1,42 +1,10 @@
-/*
- * Kernels that only carry tensors through memory, and could be fused or left out. A pass is one
- * such kernel, and a chain is the passes that follow one another on a stream.
+/* Finds the chains of kernels that could be fused or left out, from their order and their tensors.
  */
 #pragma once
 
+#include "report/analyses/chain_total.h"
 #include "report/analyses/tensor_lag.h"
 #include "report/symbols/kernel_roles.h"
-
-enum chain_kind {
-    CHAIN_ATTENTION,   /* a softmax between two products, which write and read its scores */
-    CHAIN_ELEMENTWISE, /* passes that hand a tensor on */
-    CHAIN_OPTIMIZER,
-    CHAIN_IMAGE_LAYOUT, /* conversions, which `count` counts, and kernels that are slow for NCHW */
-    CHAIN_CAST,         /* into a new tensor, and in no other chain */
-    CHAIN_STRIDED_COPY, /* into a new tensor */
-    CHAIN_KINDS,
-};
-
-/* The chains of one kind whose main kernel has this stack. */
-struct chain_total {
-    enum chain_kind kind;
-    const struct stack *stack;
-    uint64_t count, launches, ns;
-    uint64_t fused_ns; /* what would be left of `ns`; the optimizer's is not known chain by chain */
-    uint64_t bytes;    /* of the largest tensor */
-    uint64_t host_ns;  /* between their launches */
-
-    /* Of attention: the product that makes its scores, and how often those are square and masked.
-     */
-    uint64_t product, masked;
-};
-
-struct chain_pass {
-    const struct stack *stack;
-    const struct kernel *kernel;
-    uint64_t ns, host_ns;
-    uint64_t address, bytes; /* of its largest new tensor, or 0 */
-};
 
 struct product_run {
     uint64_t product, launches, ns;
@@ -62,8 +30,6 @@ struct chains {
     SIDE_TABLE(enum kernel_role) roles; /* a cache, by kernel */
     SIDE_TABLE(bool) updates;           /* a cache, by stack */
 };
-
-void chain_total_add(struct chain_total *sum, const struct chain_total *more);
 
 /* What is left of the optimizer's time once it is fused. */
 uint64_t chains_fused_optimizer_ns(const struct chains *chains);

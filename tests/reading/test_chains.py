@@ -107,6 +107,11 @@ def test_a_host_that_sets_the_pace_is_still_spared_the_launches(cuprof):
     assert finding["saving_ns"] == pytest.approx(STEPS * 29 * 20 * US, rel=0.02)
 
 
+def test_each_round_of_a_loop_needs_a_kernel(cuprof):
+    (finding,) = found(cuprof, lambda t: [c.activate(t) for _ in range(16)])
+    assert finding["saving_ns"] == STEPS * 16 * 3 * MS
+
+
 def test_masked_attention_is_priced_as_causal(cuprof):
     (finding,) = found(cuprof, partial(c.attend, before=c.MASK))
     assert finding["saving_ns"] == pytest.approx(STEPS * (6 - 0.55 * 2 * 0.367) * MS, rel=0.01)
