@@ -3,7 +3,7 @@ report_sources += files(
   'sample_charges.c',
   'unmixing.c', 'unsettled.c', 'expectations.c',
 )
-report_sources += files('attention.c', 'tensor_lag.c')
+report_sources += files('attention.c', 'chain_total.c', 'tensor_lag.c')
 foreach row : fs.read('analyses.def').split('\n')
   if row.startswith('ANALYSIS(')
     report_sources += files(row.substring(9).split(',')[0] + '.c')
