@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { CHART_ROWS = 5, FINDING_INDENT = 5, MAX_JOB_NOTES = 12 };
+enum { CHART_ROWS = 5, SHORT_TABLE_ROWS = 4, FINDING_INDENT = 5, MAX_JOB_NOTES = 12 };
 
 static void draw_summary(const struct view *view, const struct summary *summary)
 {
@@ -239,6 +239,17 @@ static bool has_telling_rows(const struct table *table)
     return false;
 }
 
+static void draw_table(const struct view *view, const struct table *table,
+                       const struct profile *profile)
+{
+    struct view own = *view;
+
+    if (profile && view_is_brief(view) && !view->is_top_given &&
+        selection_is_short(table->section, profile))
+        own.top = SHORT_TABLE_ROWS;
+    text_table(&own, table);
+}
+
 static void draw_tables(const struct view *view, struct profile *profile, struct job *job)
 {
     struct arena names = {0};
@@ -260,7 +271,7 @@ static void draw_tables(const struct view *view, struct profile *profile, struct
         else if (section->flags & CHART)
             draw_chart(view, &table, profile);
         else
-            text_table(view, &table);
+            draw_table(view, &table, profile);
         arena_free(&arena);
     }
     if (*left_out) {

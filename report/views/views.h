@@ -8,6 +8,7 @@
 struct view {
     FILE *out;
     size_t top; /* rows in each table of the text */
+    bool is_top_given;
     size_t width;
     bool has_colour, shows_stacks;
     bool shows_all;    /* every table that has rows, whether or not it says much */

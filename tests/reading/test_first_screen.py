@@ -1,6 +1,7 @@
 """With steady steps, the first screen accounts for one of them, and the text keeps to the point."""
 
 import pytest
+from modelled import Model
 from page_text import Page
 from sampled import CULPRIT, SampledTrace, host_bound
 from synthetic import GIB, MIB, MS, US, S
@@ -205,3 +206,15 @@ def test_a_pageable_copy_costs_what_the_gpu_idles_in_its_call(cuprof):
     assert finding["rule"] == "pageable-copy"
     assert finding["saving_ns"] == pytest.approx(300 * 92 * US, rel=0.1)
     assert not cuprof.process(staged(8 * US))["findings"]
+
+
+def test_a_frameworks_tables_are_short_unless_a_length_is_given(cuprof):
+    t = SampledTrace(version=3)
+    model = Model(t)
+    for number in range(8):
+        stack = model.stack([("main", "/src/train.py", 9)], f"at::_ops::step{number}::call")
+        t.kernel(f"kernel{number}", 10 * MS, stack=stack)
+    run = cuprof.save(t)
+    for title in "Operators", "Kernels":
+        assert part(cuprof, run, title)[5] == "and 4 more (--top all)"
+        assert len(part(cuprof, run, title, "--top=10")) >= 9
