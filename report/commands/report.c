@@ -24,7 +24,7 @@ static const char help[] =
     "Summarizes traces; with none named, the newest run in this folder.\n\n"
     "  -f, --format F           text (default), json, csv or html\n"
     "  -o, --output FILE        write there, not to standard output\n"
-    "      --top N              rows in each text table (default 10), or all\n"
+    "      --top N              rows in each text table (default up to 10), or all\n"
     "      --section LIST       only these tables, or all; csv takes one (default kernels)\n"
     "      --stacks             show full stacks\n"
     "      --each               after a job's report, every process's own\n" PROCESS_HELP CUT_HELP
@@ -68,6 +68,12 @@ static const char *variable(const char *name)
     return text && *text ? text : NULL;
 }
 
+static void set_top(struct view *view, size_t rows)
+{
+    view->top = rows;
+    view->is_top_given = true;
+}
+
 static bool read_variables(struct report_request *request)
 {
     const char *top = variable("CUPROF_TOP"), *stacks = variable("CUPROF_STACKS");
@@ -76,7 +82,7 @@ static bool read_variables(struct report_request *request)
 
     /* The wrapper or the shim has already spoken about a bad value. */
     if (top && (units_parse_count(top, &rows) || strcasecmp(top, "all") == 0))
-        request->view.top = rows ? rows : SIZE_MAX;
+        set_top(&request->view, rows ? rows : SIZE_MAX);
     if (stacks)
         units_parse_switch(stacks, &request->view.shows_stacks);
     return !suppress || suppressions_read(&request->suppressions, suppress);
@@ -113,7 +119,7 @@ static bool parse(struct command_line *line, struct report_request *request)
         else if (option == 'o')
             request->output = optarg;
         else if (option == OPTION_TOP)
-            request->view.top = command_parse_top(optarg);
+            set_top(&request->view, command_parse_top(optarg));
         else if (option == OPTION_SECTION)
             add_sections(request, optarg);
         else if (option == OPTION_STACKS)

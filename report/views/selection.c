@@ -129,7 +129,7 @@ static bool has_telling_ranges(const struct model *model)
         const struct scope_totals *totals = SIDE_READ(model->ranges.by_scope, (*scope)->index);
 
         if ((totals->host_ns || totals->launches) &&
-            (!totals->has_domain || larger(totals->host_ns, totals->kernel_ns) > least))
+            (!totals->has_domain || totals->kernel_ns > least))
             return true;
     }
     return false;
@@ -167,6 +167,11 @@ bool selection_has(const struct section *section, const struct profile *profile)
         return !names_lines(profile);
     return !use || use->reasons & (reasons_of_findings(&profile->verdict) |
                                    reasons_of_figures(&profile->model));
+}
+
+bool selection_is_short(const struct section *section, const struct profile *profile)
+{
+    return selection_trims(section) && has_operators(&profile->model);
 }
 
 bool selection_trims(const struct section *section)

@@ -66,7 +66,10 @@ static void add_time(struct arena *arena, const struct profile *profile, uint64_
              WORDS(time, "gpu_busy_share"), waiting);
     else
         LINE("Steps", "%s of %s, GPU busy %s%s%s", STARRED(steps, "count"),
-             step_words(arena, VALUE(steps, "mean_ns"), VALUE(steps, "median_ns")),
+             step_words(arena,
+                        profile->model.step_account.ns ? profile->model.step_account.ns
+                                                       : VALUE(steps, "mean_ns"),
+                        VALUE(steps, "median_ns")),
              STARRED(steps, "gpu_busy_share"), step_speed_words(arena, &profile->model),
              rest_words(arena, &profile->model, VALUE(steps, "setup_ns")));
 }
