@@ -9,3 +9,4 @@ foreach row : fs.read('analyses.def').split('\n')
   endif
 endforeach
 report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
+report_sources += files('waiting.c')

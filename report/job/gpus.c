@@ -22,6 +22,7 @@ static void add(struct job *job, struct rank *rank, const struct rank_summary *s
                           (rank->number >= 0 || rank->started_unix_ns < gpu->used_until_unix_ns);
         gpu->used_until_unix_ns = larger(gpu->used_until_unix_ns, rank->ended_unix_ns);
         VEC_PUSH(&job->arena, gpu->users, rank);
+        rank->gpu = rank->gpu ? rank->gpu : gpu;
     }
 }
 

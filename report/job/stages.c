@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 static const struct job_analysis *const analyses[] = {
-    &attendance_analysis, &spreads_analysis,  &gpus_analysis,
-    &exchanges_analysis,  &verdicts_analysis,
+    &attendance_analysis, &spreads_analysis, &gpus_analysis,    &places_analysis,
+    &transfers_analysis,  &rounds_analysis,  &awaited_analysis, &verdicts_analysis,
 };
 
 enum { JOB_ANALYSES = sizeof analyses / sizeof(struct job_analysis *) };
@@ -54,8 +54,24 @@ static int by_value(const void *left, const void *right)
                            (*(struct merged_finding *const *)right)->finding);
 }
 
+/* One cause, one finding: what makes a rank late is that rank's own finding too. */
+static bool is_explained(const struct job *job, const struct merged_finding *merged)
+{
+    VEC_EACH(own, job->verdict.findings)
+        if (own->rank == merged->rank && merged->processes == 1 && own->line &&
+            own->line == merged->finding->line && merged->finding->id == host_bound_rule_id)
+            return true;
+    return false;
+}
+
 static void list_findings(struct job *job)
 {
+    size_t kept = 0;
+
+    VEC_EACH(merged, job->findings)
+        if (!is_explained(job, *merged))
+            job->findings.at[kept++] = *merged;
+    job->findings.count = kept;
     VEC_EACH(finding, job->verdict.findings) {
         struct merged_finding *own = ARENA_NEW(&job->arena, struct merged_finding);
 

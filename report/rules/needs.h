@@ -19,6 +19,7 @@ enum need {
     NEED_GOOD_END = 1 << 11,  /* the process ran to its end, and exited with 0 */
     NEED_PRODUCTS = 1 << 16,  /* libraries' calls, and the peaks of the GPUs that ran them */
     NEED_ALL_PRODUCTS = 1 << 17,
+    NEED_EXCHANGES = 1 << 24, /* the calls of MPI and NCCL */
 
     /* To take the lack of a record as an idle GPU. */
     NEED_IDLE_TIME = NEED_GPU | NEED_ALL_GPU_WORK,

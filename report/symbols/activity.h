@@ -26,6 +26,8 @@ enum activity {
     DOING_EXIT,
     DOING_CUPROF,
     DOING_UNEXPLAINED,
+    DOING_COMMUNICATION, /* in a recorded call of MPI, or a kernel of NCCL's */
+    DOING_RANK_WAIT,     /* the part of that before the other ranks came */
     ACTIVITIES
 };
 

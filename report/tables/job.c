@@ -81,6 +81,18 @@ void table_spread(struct table *table, const struct job *job)
         table->rows.count = 0;
 }
 
+void table_job_steps(struct table *table, const struct job *job)
+{
+    table_put(table, "count", AS_COUNT, number(job->steps.lower_median));
+    table_put(table, "median_ns", AS_TIME, number(job->step_time.median));
+    table_put(table, "min_median_ns", AS_TIME, number(job->step_time.least));
+    table_put(table, "max_median_ns", AS_TIME, number(job->step_time.most));
+    table_put(table, "gpu_busy_share", AS_SHARE, real(true, job->step_busy_share));
+    table_put(table, "processes", AS_COUNT, number(job->stepping));
+    if (2 * job->stepping <= job->workers.count)
+        table->rows.count = 0;
+}
+
 void table_ranks(struct table *table, const struct job *job)
 {
     TABLE_COLUMNS(table, {NULL, "Processes, heaviest first"}, {"rank", NULL, AS_ID},

@@ -5,3 +5,4 @@ report_sources += files(
   'kernel_code.c', 'step_time.c',
 )
 report_sources += files('products.c')
+report_sources += files('communication.c')
