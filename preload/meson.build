@@ -4,9 +4,6 @@ inbox_sources = files('light/inbox.c')
 placing_sources = files('light/placing.c', 'light/durations.c')
 tensor_queue_sources = files('frameworks/tensor_queue.c')
 preload_sources = pool_sources + interlock_sources + inbox_sources + placing_sources
-preload_sources += files(
-  'libraries/communicators.c', 'libraries/exchange.c', 'libraries/mpi.c', 'libraries/mpi_library.c',
-  'libraries/nccl.c')
 preload_sources += files('driver/functions.c', 'hooks/arguments.c', 'hooks/images.c')
 preload_sources += tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',
@@ -24,4 +21,10 @@ preload_sources += tensor_queue_sources + files(
   'libraries/plans.c', 'libraries/product.c', 'libraries/stand_ins.c',
   'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
+)
+preload_sources += files('libraries/torch_attention.c')
+preload_sources += files(
+  'frameworks/pytorch_autograd.c', 'frameworks/pytorch_labels.c', 'frameworks/pytorch_library.c',
+  'frameworks/pytorch_weights.c', 'frameworks/originals.c',
+  'frameworks/allocators.c', 'frameworks/cupy.c', 'frameworks/jax.c', 'frameworks/rmm.c',
 )

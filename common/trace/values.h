@@ -36,8 +36,6 @@ enum api {
     API_UNLOAD,
     API_MALLOC_ARRAY,
     API_FREE_ARRAY,
-    API_MPI,
-    API_NCCL, /* in a report only: the kernel of such a call */
     API_COUNT,
 };
 
@@ -66,6 +64,14 @@ enum block_flag {
     BLOCK_IN_GRAPH = 1 << 4, /* by a node of a graph, at its launch */
 };
 
+enum tensor_allocator {
+    ALLOCATOR_PYTORCH,
+    ALLOCATOR_JAX,
+    ALLOCATOR_CUPY,
+    ALLOCATOR_RMM,
+    ALLOCATORS
+};
+
 enum limit_kind { LIMIT_STACK, LIMIT_PRINTF, LIMIT_HEAP, LIMIT_KINDS };
 
 enum pool_event {
@@ -87,13 +93,6 @@ enum work_flag {
     WORK_ESTIMATED = 1 << 6,     /* not timed; its duration is 0 if nothing like it was, either */
     WORK_TIMED_BY_EVENTS = 1 << 7,
 };
-enum exchange_flag {
-    EXCHANGE_IS_MPI = 1 << 0, /* or else NCCL's */
-    EXCHANGE_IS_COLLECTIVE = 1 << 1,
-    EXCHANGE_HAS_ONE_SIZE = 1 << 2, /* every rank must give the same */
-    EXCHANGE_HAS_NO_SIZE = 1 << 3,  /* none that is recorded */
-    EXCHANGE_ONLY_STARTS = 1 << 4,  /* a nonblocking call of MPI */
-};
 enum code_flag { CODE_IS_DEBUG = 1 << 0 /* compiled with -G */ };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };
@@ -105,6 +104,7 @@ enum product_kind {
     PRODUCT_DATA_GRADIENT, /* of a convolution */
     PRODUCT_FILTER_GRADIENT,
     PRODUCT_TRANSFORM,
+    PRODUCT_FUSED, /* matrix products within other work, as in attention; a mask may spare some */
     PRODUCT_KINDS,
 };
 
@@ -165,6 +165,9 @@ enum check_kind {
     CHECK_KINDS,
 };
 
+/* Of a model's step. */
+enum model_phase { PHASE_OTHER, PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASES };
+
 enum host_state {
     THREAD_RUNNING,
     THREAD_SLEEPING,
@@ -176,6 +179,9 @@ enum host_state {
 };
 
 /* A sample of the gauges comes once a period, and up to a period after the time that it covers. */
+enum worker_stage { WORKER_FETCHING, WORKER_IDLE, WORKER_STARTING, WORKER_STAGES };
+enum { MOST_LOADER_WORKERS = 256 };
+
 enum { WHOLE_GAUGE = 10000, GAUGE_PERIOD_NS = 100000000 };
 
 /* Why a GPU's clock is lowered. */
@@ -198,7 +204,7 @@ enum trace_measured {
     MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
     MEASURED_GAUGES = 1 << 7,     /* how hard the units of some GPU worked */
     MEASURED_PRODUCTS = 1 << 10,  /* the calls of cuBLAS, cuDNN and cuFFT */
-    MEASURED_EXCHANGES = 1 << 16, /* those of MPI and NCCL */
+    MEASURED_LAYERS = 1 << 11,    /* a model's layers, and what its tensors are for */
     MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 

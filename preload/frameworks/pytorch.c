@@ -3,24 +3,28 @@
  * receives those calls. Their mangled names fix their parameters, so a version that changes them
  * passes cuprof by.
  */
+#include "preload/frameworks/pytorch.h"
 #include "collector/annotations/ranges.h"
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
+#include "collector/stacks/layers.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/shared_frames.h"
 #include "collector/stacks/stack.h"
 #include "common/util/heat.h"
-#include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/originals.h"
 #include "preload/frameworks/tensor_queue.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 #define USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define SHORTAGE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 
 enum { DEVICE_CUDA = 1, RETAKE_PERIOD = 1024, LIGHT_RETAKE_PERIOD = 16384 };
+
+/* Kept as the note of a likely stack. The second is inside backward() or grad(). */
+enum tensor_place { ELSEWHERE, IN_BACKWARD_CALL, IN_MAKING_OF_MODEL };
 
 struct torch_device {
     int8_t type, index;
@@ -39,37 +43,34 @@ union torch_function {
     __typeof__(pytorch_shortage) *shortage;
 };
 
-/* Python loads libc10 privately, so it is found through the library that called. */
-COLD static void *find_original(const char *name, const void *caller)
-{
-    int saved = errno;
-    Dl_info library;
-    void *next = real_dlsym(RTLD_NEXT, name);
-    void *handle = !next && dladdr(caller, &library)
-                       ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                       : NULL;
-
-    if (handle)
-        next = real_dlsym(handle, name);
-    dlerror();
-    errno = saved;
-    return next;
-}
-
 static union torch_function original(void *_Atomic *found, const char *name, const void *caller)
 {
     if (!*found)
-        *found = find_original(name, caller);
+        *found = originals_find(name, caller);
     return (union torch_function){*found};
 }
 
-/* The note says whether the stack is inside backward() or grad(). */
+static bool is_in_layers_package(const char *file, void *unused)
+{
+    (void)unused;
+    return strstr(file, "/torch/nn/modules/");
+}
+
+static enum tensor_place place_of_tensor(void)
+{
+    if (!this_thread.shared_frames && python_is_in_file("/torch/autograd/__init__.py"))
+        return IN_BACKWARD_CALL;
+    return layers_are_wanted() && !python_layer() && python_find_file(is_in_layers_package, NULL)
+               ? IN_MAKING_OF_MODEL
+               : ELSEWHERE;
+}
+
 COLD static struct likely_call learn_stack(uint64_t key)
 {
     int saved = errno;
     struct likely_call call = {key, stack_capture()};
 
-    call.note = !this_thread.shared_frames && python_is_in_file("/torch/autograd/__init__.py");
+    call.note = place_of_tensor();
     likely_keep(call);
     errno = saved;
     return call;
@@ -110,7 +111,9 @@ static uint32_t take_stack(const void *frame)
 
     if (!call.stack || is_retake)
         call = learn_stack(call.key);
-    if (call.note)
+    if (SELDOM(call.note == IN_MAKING_OF_MODEL))
+        layers_doubt();
+    if (call.note == IN_BACKWARD_CALL)
         share_with_backward();
     else
         shared_frames_end(&backward);
@@ -128,6 +131,8 @@ HOT void pytorch_usage(void *address, int64_t bytes, size_t allocated, size_t re
         struct record_tensor tensor = {.address = (uintptr_t)address,
                                        .device = (uint8_t)device.index};
 
+        pytorch_disclose();
+        pytorch_autograd_before_tensor();
         if (bytes > 0) {
             tensor.bytes = (uint64_t)bytes;
             tensor.reserved = reserved;

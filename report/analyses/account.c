@@ -18,8 +18,6 @@ static const struct {
     [DOING_PEER_WAIT] = {"blocked", "pipe or socket", true},
     [DOING_OTHER_WAIT] = {"blocked", "blocked", true},
     [DOING_MPI] = {"blocked", "MPI", true},
-    [DOING_COMMUNICATION] = {"communication", "communication", true},
-    [DOING_RANK_WAIT] = {"rank-wait", "other ranks", true},
     [DOING_CUDA_CALL] = {"cuda-call", "CUDA call", true},
     [DOING_LAUNCHING] = {"launching", "launching"},
     [DOING_QUEUED] = {"launching", "queued work"},
@@ -181,12 +179,6 @@ static struct entry *entry_for(struct grouping *grouping, struct entry wanted, c
     return *slot;
 }
 
-static bool is_at_its_call(enum activity activity)
-{
-    return activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED ||
-           activity == DOING_COMMUNICATION;
-}
-
 static struct entry *entry_of(struct grouping *grouping, enum activity activity,
                               const struct charge *charge)
 {
@@ -204,7 +196,7 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
                                                            : wanted.call;
     if (!activities[activity].has_line || !stack->frames.count)
         return entry_for(grouping, wanted, "");
-    if (is_at_its_call(activity)) {
+    if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
         wanted.label = stack->line->label;
         return entry_for(grouping, wanted, wanted.label);
     }
@@ -214,7 +206,9 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     bool is_own_loop =
         anchor == frames_at(&stack->frames, 0) && !anchor->is_script && anchor->function;
 
-    wanted.label = frame_label(grouping->arena, anchor);
+    wanted.label = anchor == frames_users(&stack->frames, 0) && stack->line->location.inside
+                       ? location_place(grouping->arena, &stack->line->location)
+                       : frame_label(grouping->arena, anchor);
     return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.label);
 }
 
@@ -269,6 +263,28 @@ struct hot_spot {
     const struct charge *heaviest;
 };
 
+/* Where a line calls a package that works on the host: that package's line which took most. */
+static void find_hottest_in_package(struct grouping *grouping, struct entry *entry)
+{
+    struct map spots = {0};
+
+    VEC_EACH(each, entry->charges) {
+        const struct frame *frame = frames_in_package(&(*each)->stack->frames);
+
+        if (!frame)
+            continue;
+
+        const char *label = frame_label(&grouping->scratch, frame);
+        void **slot = map_text_slot(&spots, &grouping->scratch, label);
+        uint64_t *ns = *slot ? *slot : (*slot = ARENA_NEW(&grouping->scratch, uint64_t));
+
+        if ((*ns += (*each)->ns) > larger(entry->hottest_ns, entry->ns / 2)) {
+            entry->hottest = frame_label(grouping->arena, frame);
+            entry->hottest_ns = smaller(*ns, entry->ns);
+        }
+    }
+}
+
 /* The user's innermost function that took most, named by its heaviest stack. */
 static void find_hottest(struct grouping *grouping, struct entry *entry)
 {
@@ -303,7 +319,7 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
         entry->stack = callers_heaviest(&grouping->account->idle->calls->callers, grouping->arena,
                                         entry->stack->line)
                            .stack;
-    if (is_at_its_call(entry->activity))
+    if (entry->activity == DOING_CUDA_CALL || entry->activity == DOING_UNSAMPLED)
         return;
 
     const struct frame *anchor = anchor_of(grouping, entry->stack),
@@ -316,6 +332,8 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
     if (strcmp(outer, inner) != 0) {
         entry->hottest = inner;
         entry->hottest_ns = smaller(best->ns, entry->ns);
+    } else if (!entry->stack->line->location.inside) {
+        find_hottest_in_package(grouping, entry);
     }
 }
 
@@ -324,12 +342,6 @@ static int by_time(const void *left, const void *right)
     const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
     return a->ns != b->ns ? descending(a->ns, b->ns) : descending(b->when.first, a->when.first);
-}
-
-void account_sort(struct account *account)
-{
-    if (account->entries.count)
-        qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
 }
 
 static void finish(void *state, struct replay *replay)
@@ -358,7 +370,8 @@ static void finish(void *state, struct replay *replay)
         charged += entry->ns;
     }
     add(&grouping, DOING_UNEXPLAINED, &plain, since(charged, replay_wall_ns(replay)));
-    account_sort(account);
+    if (account->entries.count)
+        qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
     arena_free(&grouping.scratch);
 }
 

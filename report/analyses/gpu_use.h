@@ -8,6 +8,7 @@
 #pragma once
 
 #include "report/analyses/analysis.h"
+#include "report/analyses/unsettled.h"
 
 /* Each is a share of its peak. Digests hold these numbers: append, never reorder. */
 enum gauge {
@@ -42,14 +43,6 @@ struct kernel_use {
     uint64_t measured_ns; /* of that, in stretches that count */
 };
 
-/* The time of one kernel, or of all work, that is not yet in a mix. */
-struct unsettled {
-    uint64_t unread_ns; /* since the last reading */
-    uint64_t tail_ns;   /* before it, and taken to have come too late for it */
-    uint64_t head_ns;   /* the same, of the reading before the stretch */
-    uint64_t ns;        /* in the stretch */
-};
-
 struct device_use {
     /* Of the stretches that count. Copies to and from the GPU occupy no unit, and are not busy. */
     uint64_t busy_ns, peak_ns[GAUGES];
@@ -76,6 +69,7 @@ struct device_use {
     struct unsettled all;
     SIDE_TABLE(struct unsettled) by_kernel;
     uint64_t busy_at_power, covered_at_power;
+    bool had_strangers; /* since the last reading of power */
 };
 
 struct gpu_use {

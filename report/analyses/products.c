@@ -33,6 +33,16 @@ static void observe(void *state, struct replay *replay, const struct event *even
     part->ns += work->duration;
 }
 
+uint64_t products_begun_by(const struct catalog *catalog, const struct event *kernel)
+{
+    const struct definition *product =
+        kernel->work.flags & WORK_OPENS_PRODUCT
+            ? catalog_find(catalog, RECORD_PRODUCT, kernel->record->kernel.product)
+            : NULL;
+
+    return product ? product->record.product.operations : 0;
+}
+
 static enum peak_unit tensor_unit(const struct record_product *product)
 {
     switch (number_part((enum number_type)product->input)) {
@@ -155,7 +165,10 @@ static void gather(struct products *products, struct replay *replay)
     }
 }
 
-/* A rate past the peak shows that another unit did the work, or a method with fewer operations. */
+/*
+ * A rate past the peak shows that another unit did the work, or a method with fewer operations.
+ * Fused attention skips what a mask hides, so its rate says nothing of the unit's load.
+ */
 static void measure(struct product_calls *calls, const struct catalog *catalog)
 {
     struct peaks peaks = peaks_of_gpu(catalog, calls->device);
@@ -164,8 +177,10 @@ static void measure(struct product_calls *calls, const struct catalog *catalog)
     double rate = per_second * (double)calls->product->operations;
 
     calls->operations = (double)calls->count * (double)calls->product->operations;
-    calls->unit =
-        unit != PEAK_UNITS && rate > 0 && rate <= peaks.operations[unit] ? unit : PEAK_UNITS;
+    calls->unit = unit != PEAK_UNITS && calls->product->kind != PRODUCT_FUSED && rate > 0 &&
+                          rate <= peaks.operations[unit]
+                      ? unit
+                      : PEAK_UNITS;
     if (calls->unit != PEAK_UNITS)
         calls->unit_share = rate / peaks.operations[unit];
     if (peaks.memory_bytes > 0)

@@ -2,6 +2,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/gate.h"
 #include "report/commands/limits.h"
+#include "report/tables/layer_changes.h"
 #include "report/util/json.h"
 #include "report/views/views.h"
 
@@ -18,7 +19,7 @@ static const char help[] =
     "      --fail-if LIMIT      may be repeated; without it the limit is '" DEFAULT_LIMIT "'\n"
     "  -f, --format F           text (default) or json\n"
     "      --top N              changes to list (default 10), or all\n" PROCESS_HELP CUT_HELP
-        STEPS_HELP "\n"
+        MINE_HELP STEPS_HELP "\n"
     "A limit is a metric, > or <, and an amount: +5% or +64M from before, or a fixed 2G.\n"
     "\nExample:\n"
     "  cuprof diff --fail-if 'peak_bytes>+5%' --fail-if 'kernel_ns>+10%' main-run branch-run\n\n"
@@ -35,6 +36,7 @@ static const struct option options[] = {
     PROCESS_OPTIONS,
     CUT_OPTIONS,
     STEPS_OPTION,
+    MINE_OPTION,
     LAST_OPTIONS,
 };
 
@@ -50,6 +52,7 @@ struct diff {
     struct view view;
     VEC(struct limit) limits;
     VEC(struct ranked) ranked;
+    struct layer_changes layers;
     VEC(const char *) failures, unchecked;
     size_t passed;
     bool is_json, has_own_limits;
@@ -269,12 +272,32 @@ static void print_changes(struct diff *diff)
     text_table(&diff->view, &table);
 }
 
+static void print_layers(struct diff *diff)
+{
+    static const struct section section = {"modules"};
+    struct arena *arena = &diff->arena;
+    struct table table = {arena, &section};
+
+    TABLE_COLUMNS(&table, {NULL, "Modules that moved"}, {NULL, "class"}, {NULL, "before", AS_TIME},
+                  {NULL, "after", AS_TIME}, {NULL, "own GPU time"}, {NULL, "at the peak"});
+    VEC_EACH(each, diff->layers.list) {
+        const uint64_t *ns = (*each)->ns, *bytes = (*each)->peak_bytes;
+
+        TABLE_ROW(&table, 0, text((*each)->layer->label), text((*each)->layer->class_name),
+                  number(ns[BEFORE]), number(ns[AFTER]),
+                  text(delta(arena, M_KERNEL_NS, ns[BEFORE], ns[AFTER])),
+                  text(delta(arena, M_BYTES, bytes[BEFORE], bytes[AFTER])));
+    }
+    text_table(&diff->view, &table);
+}
+
 static void print_text(struct diff *diff, bool is_simulated)
 {
     const struct view *view = &diff->view;
 
     fputs(is_simulated ? "cuprof diff  SIMULATED\n" : "cuprof diff\n", view->out);
     print_totals(diff);
+    print_layers(diff);
     print_changes(diff);
     fputc('\n', view->out);
     VEC_EACH(failure, diff->failures) {
@@ -293,6 +316,22 @@ static void put_value(struct json *json, const char *key, enum metric metric, bo
         json_real(json, key, comparison_cell(metric, value).real);
     else
         json_maybe(json, key, is_known, value);
+}
+
+static void put_layers(struct json *json, const struct layer_changes *layers)
+{
+    json_open(json, "modules", '[');
+    VEC_EACH(each, layers->list) {
+        json_open(json, NULL, '{');
+        json_text(json, "path", (*each)->layer->path);
+        json_text(json, "class", (*each)->layer->class_name);
+        json_number(json, "before_ns", (*each)->ns[BEFORE]);
+        json_number(json, "after_ns", (*each)->ns[AFTER]);
+        json_number(json, "before_bytes", (*each)->peak_bytes[BEFORE]);
+        json_number(json, "after_bytes", (*each)->peak_bytes[AFTER]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
 }
 
 static void print_json(struct diff *diff, bool is_simulated)
@@ -324,6 +363,7 @@ static void print_json(struct diff *diff, bool is_simulated)
         json_close(&json, '}');
     }
     json_close(&json, ']');
+    put_layers(&json, &diff->layers);
     json_open(&json, "failures", '[');
     VEC_EACH(failure, diff->failures)
         json_text(&json, NULL, *failure);
@@ -395,6 +435,7 @@ int command_diff(int argc, char **argv)
         find_gaps(&diff, runs, BEFORE, &line.run);
         find_gaps(&diff, runs, AFTER, &line.run);
         rank_changes(&diff);
+        diff.layers = layer_changes_of(&diff.comparison, runs);
         status = check_limits(&diff);
         (diff.is_json ? print_json : print_text)(
             &diff, (runs[BEFORE].profiles.at[0]->replay->header.identity.options |

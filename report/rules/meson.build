@@ -1,4 +1,4 @@
-report_sources += files('advice.c', 'kernel_stacks.c', 'needs.c', 'rows.c', 'rule.c', 'rules.c', 'suppress.c', 'verdict.c')
+report_sources += files('advice.c', 'free_run.c', 'kernel_stacks.c', 'needs.c', 'rows.c', 'rule.c', 'rules.c', 'suppress.c', 'verdict.c')
 foreach row : fs.read('rules.def').split('\n')
   if row.startswith('RULE(')
     report_sources += files(row.substring(5).split(',')[0] + '.c')
@@ -8,3 +8,4 @@ foreach row : fs.read('rules.def').split('\n')
 endforeach
 report_sources += files('kernel_savings.c')
 report_sources += files('gpu_pace.c', 'matmul_gain.c')
+report_sources += files('worker_advice.c')

@@ -34,6 +34,7 @@ e2e_programs = [
   shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
   shared_library('slow-disk', 'programs/slow_disk.c'),
 ]
+e2e_programs += shared_library('torch_extension', 'programs/torch_extension.c')
 c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
 e2e_programs += [
   shared_library('c10_cuda', 'programs/c10_cuda.c', 'programs/support.c', link_with: c10,
@@ -49,7 +50,13 @@ if add_languages('cpp', required: false, native: false)
   e2e_programs += executable('exceptions', 'programs/exceptions.cpp', include_directories: root,
                              cpp_args: debug_args, dependencies: dl, link_depends: sim_cuda,
                              link_args: link_driver)
+  foreach name, source : {'xla_cuda_plugin': 'xla.cpp', 'librmm': 'rmm.cpp'}
+    e2e_programs += shared_library(name, 'programs' / source, name_prefix: '', cpp_args: debug_args,
+                                   link_depends: sim_cuda, link_args: link_driver)
+  endforeach
 endif
+e2e_programs += shared_module('memory', 'programs/cupy_memory.c', name_prefix: '',
+                              c_args: debug_args, link_depends: sim_cuda, link_args: link_driver)
 
 # All that is built against CUDA's headers, and the wrapper.
 alias_target('in-process', libcuprof, probe, wrapper, tour, sim_cupti, sim_nvml, e2e_programs)

@@ -13,7 +13,7 @@ RECORDS = {
     "string": (1, "id"),
     "module": (2, "id path build_id is_program file_size modified"),
     "stack": (3, "id"),
-    "script_frame": (4, "id function file line"),
+    "script_frame": (4, "id function file line layer phase"),
     "shape": (
         5,
         "id name gx gy gz bx by bz static_shared dynamic_shared registers local carveout label",
@@ -30,6 +30,7 @@ RECORDS = {
     ),
     "kernel_code": (12, "id name registers code"),
     "product": (14, "id call shape kind input output math m n k batch alignment operations bytes"),
+    "layer": (17, "id parent name class_name"),
     "source_line": (16, "id file line"),
     "device": (
         24,
@@ -75,8 +76,9 @@ RECORDS = {
     "host_sample": (53, "time thread state period stack"),
     "copy_check": (54, "time kind bytes changed_bytes stack earlier_stack"),
     "launch_cost": (55, "time duration own thread"),
-    "tensor": (56, "time address bytes stack reserved device"),
-    "tensor_failed": (57, "time bytes stack allocated reserved device"),
+    "tensor": (56, "time address bytes stack reserved device allocator"),
+    "tensor_failed": (57, "time bytes stack allocated reserved device allocator"),
+    "worker_sample": (110, "time period stage is_runnable cpu stack workers cores"),
     "program_load": (58, "time duration"),
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
@@ -91,8 +93,11 @@ RECORDS = {
         "time duration device is_shared has_energy millijoules megahertz top_megahertz reasons"
         " has_reasons",
     ),
+    "weight": (104, "time address layer"),
+    "phase_end": (105, "time phase"),
 }
 
+Phase = IntEnum("Phase", "OTHER FORWARD BACKWARD OPTIMIZER", start=0)
 Memory = IntEnum("Memory", "DEVICE MANAGED PINNED", start=0)
 Api = IntEnum(
     "Api",
