@@ -25,12 +25,12 @@ static void remark_outliers(struct job *job)
             continue;
         if ((rank->is_slow || rank->is_large) && (++outliers <= LISTED / 2 || is_worst))
             REMARK("Outlier: %s has %s%s%s.", rank->name,
-                   rank->is_slow ? SAY("%s of kernels (half have at most %s)",
-                                       TIME(rank->kernel_ns), TIME(job->kernel_time.lower_median))
+                   rank->is_slow ? SAY("%s of kernels (median %s)", TIME(rank->kernel_ns),
+                                       TIME(job->kernel_time.median))
                                  : "",
                    rank->is_slow && rank->is_large ? " and " : "",
-                   rank->is_large ? SAY("a peak of %s (half have at most %s)",
-                                        BYTES(rank->peak_bytes), BYTES(job->peak.lower_median))
+                   rank->is_large ? SAY("a peak of %s (median %s)", BYTES(rank->peak_bytes),
+                                        BYTES(job->peak.median))
                                   : "");
     }
     if (outliers > job->remarks.count)

@@ -57,7 +57,7 @@ static void judge(struct verdict *verdict, const struct job *job,
     /* Waiting for a scalar is a part of the method, and only work that there is can hide a
      * transfer.
      */
-    if (!exchange->is_split || calls < FEWEST_CALLS ||
+    if (!exchange->is_split || exchange->exposed_ns < exchange->ns / 4 || calls < FEWEST_CALLS ||
         (!is_many && (!can_overlap || (exchange->bytes && each < SMALL_BYTES))))
         return;
 
