@@ -5,8 +5,7 @@
 
 struct launch_stack {
     const struct stack *stack;
-    uint64_t launches, ns;               /* of the launches whose stack was taken */
-    uint64_t likely_launches, likely_ns; /* of the later ones that were like those */
+    uint64_t launches, ns; /* of the launches whose stack was taken */
 };
 
 struct shape_time {

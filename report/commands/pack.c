@@ -2,6 +2,7 @@
 #include "report/input/pack.h"
 
 #include "common/trace/codec.h"
+#include "report/code/functions.h"
 #include "report/commands/commands.h"
 #include "report/util/output.h"
 #include "report/views/excerpts.h"
@@ -118,6 +119,17 @@ static void append_excerpts(struct copy *copy, struct frames frames)
             append_excerpt(copy, frame);
 }
 
+/* With no samples, a finding may name a kernel's first line, or one that uses local memory. */
+static void append_kernel_source(struct copy *copy, struct inlined_calls *inlined,
+                                 const struct gpu_function *function)
+{
+    for (uint32_t i = 0; i == 0 || i < function->count; i++)
+        if (i == 0 || function->instructions[i].space == SPACE_LOCAL)
+            append_excerpts(copy, inlined_frames_at(inlined, &copy->profile->replay->lines.resolver,
+                                                    function->record->line_table,
+                                                    (uint64_t)i * SASS_SIZE));
+}
+
 /* Which lines a report will name depends on its cut, so all of the user's are taken. */
 static void append_source(struct copy *copy)
 {
@@ -129,6 +141,8 @@ static void append_source(struct copy *copy)
     VEC_EACH(definition, replay->catalog.by_type[RECORD_INSTRUCTION])
         append_excerpts(copy, inlined_frames(&inlined, &replay->lines.resolver,
                                              &(*definition)->record.instruction));
+    for (uint64_t id = 1; id <= replay->catalog.by_type[RECORD_CODE].count; id++)
+        append_kernel_source(copy, &inlined, gpu_function_get(&replay->catalog, id));
     if (!copy->last_source_line)
         complain("%s: no source file is at hand, so none is packed", replay_process_name(replay));
 }

@@ -5,4 +5,3 @@ report_sources += files(
 )
 subdir('page')
 report_sources += files('layer_words.c')
-report_sources += files('job_summary.c', 'live_stall.c')
