@@ -48,6 +48,8 @@ static const struct {
     {"PyTorch", slow_matmul_rule_id,
      "Set torch.backends.cudnn.allow_tf32 = True, or use autocast. Both round more coarsely.",
      "convolution"},
+    {"PyTorch", slow_matmul_rule_id,
+     "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16)." COARSER, "unmixed"},
     {"PyTorch", slow_matmul_rule_id, PAD_SIZES, "alignment"},
     {"PyTorch", launch_bound_rule_id,
      "Capture the step in a CUDA graph (torch.compile with mode=\"reduce-overhead\" does), or use "

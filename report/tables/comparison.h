@@ -26,6 +26,11 @@ enum { METRIC_SCALE = 1000000 };
 /* A metric's value as a figure of its unit. */
 struct cell comparison_cell(enum metric metric, uint64_t value);
 
+/* For people: a value, and a change such as "+3 ms (+5.0%)". */
+const char *comparison_amount(struct arena *arena, enum metric metric, uint64_t value);
+const char *comparison_delta(struct arena *arena, enum metric metric, uint64_t before,
+                             uint64_t after);
+
 enum diff_side { BEFORE, AFTER };
 
 /* A site or a kernel, summed over a run's processes; peaks are the worst process's. */

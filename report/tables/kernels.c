@@ -41,7 +41,8 @@ void table_kernels(struct table *table, const struct model *model)
         {"registers", "regs", AS_COUNT, .is_minor = true}, {"bound_by", "bound by"},
         {"bound_share", "at", AS_SHARE}, {"bound_error", NULL, AS_SHARE}, {"bound_unit"},
         {"bound_basis"}, {"mix_bound_by"}, {"mix_bound_share", NULL, AS_SHARE},
-        {"shapes", NULL, AS_COUNT}, {"timed_launches", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
+        {"memory_share", NULL, AS_SHARE}, {"shapes", NULL, AS_COUNT},
+        {"timed_launches", NULL, AS_COUNT}, {"stack", NULL, AS_STACK});
     mark_gpu_table(table, model);
     if (replay_has_estimates(model->replay))
         show_errors(table);
@@ -66,11 +67,12 @@ void table_kernels(struct table *table, const struct model *model)
             text(dimensions(table->arena, shape->block)), maybe(!timed->is_graph, shape->registers),
             text(is_own ? bounds_name(judgement->bound) : NULL),
             real(is_own, judgement_share(judgement)),
-            real(judgement->basis == BASIS_KERNEL, judgement->error[judgement->busiest]),
+            real(is_own, judgement->error[judgement->busiest]),
             text(is_own ? bounds_gauge_name(judgement->busiest) : NULL),
             text(bounds_basis_name(judgement->basis)),
             text(is_mix ? bounds_name(judgement->bound) : NULL),
-            real(is_mix, judgement_share(judgement)), number(timed->shapes.count),
+            real(is_mix, judgement_share(judgement)),
+            real(judgement->knows_memory, judgement->own_memory), number(timed->shapes.count),
             number(timed->launches - sample->estimated), stack_cell(timed->main_stack));
         if (timed->ns - timed->main_shape->ns > model->kernels.ns / 50)
             table->footnote =
