@@ -4,6 +4,9 @@ inbox_sources = files('light/inbox.c')
 placing_sources = files('light/placing.c', 'light/durations.c')
 tensor_queue_sources = files('frameworks/tensor_queue.c')
 preload_sources = pool_sources + interlock_sources + inbox_sources + placing_sources
+preload_sources += files(
+  'libraries/communicators.c', 'libraries/exchange.c', 'libraries/mpi.c', 'libraries/mpi_library.c',
+  'libraries/nccl.c')
 preload_sources += files('driver/functions.c', 'hooks/arguments.c', 'hooks/images.c')
 preload_sources += tensor_queue_sources + files(
   'deep/copies.c', 'deep/places.c', 'deep/sampled_copies.c', 'deep/uses.c', 'driver/contexts.c',

@@ -36,6 +36,8 @@ enum api {
     API_UNLOAD,
     API_MALLOC_ARRAY,
     API_FREE_ARRAY,
+    API_MPI,
+    API_NCCL, /* in a report only: the kernel of such a call */
     API_COUNT,
 };
 
@@ -92,6 +94,13 @@ enum work_flag {
     WORK_OPENS_PRODUCT = 1 << 4, /* the first kernel of a library's call */
     WORK_ESTIMATED = 1 << 6,     /* not timed; its duration is 0 if nothing like it was, either */
     WORK_TIMED_BY_EVENTS = 1 << 7,
+};
+enum exchange_flag {
+    EXCHANGE_IS_MPI = 1 << 0, /* or else NCCL's */
+    EXCHANGE_IS_COLLECTIVE = 1 << 1,
+    EXCHANGE_HAS_ONE_SIZE = 1 << 2, /* every rank must give the same */
+    EXCHANGE_HAS_NO_SIZE = 1 << 3,  /* none that is recorded */
+    EXCHANGE_ONLY_STARTS = 1 << 4,  /* a nonblocking call of MPI */
 };
 enum code_flag { CODE_IS_DEBUG = 1 << 0 /* compiled with -G */ };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
@@ -205,6 +214,7 @@ enum trace_measured {
     MEASURED_GAUGES = 1 << 7,     /* how hard the units of some GPU worked */
     MEASURED_PRODUCTS = 1 << 10,  /* the calls of cuBLAS, cuDNN and cuFFT */
     MEASURED_LAYERS = 1 << 11,    /* a model's layers, and what its tensors are for */
+    MEASURED_EXCHANGES = 1 << 16, /* those of MPI and NCCL */
     MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 

@@ -18,6 +18,9 @@ static const struct {
     [DOING_PEER_WAIT] = {"blocked", "pipe or socket", true},
     [DOING_OTHER_WAIT] = {"blocked", "blocked", true},
     [DOING_MPI] = {"blocked", "MPI", true},
+    [DOING_COMMUNICATION] = {"communication", "communication", true},
+    [DOING_TURN_WAIT] = {"other-turn", "GPU, another rank"},
+    [DOING_RANK_WAIT] = {"rank-wait", "other ranks", true},
     [DOING_CUDA_CALL] = {"cuda-call", "CUDA call", true},
     [DOING_LAUNCHING] = {"launching", "launching"},
     [DOING_QUEUED] = {"launching", "queued work"},
@@ -190,6 +193,12 @@ static struct entry *entry_for(struct grouping *grouping, struct entry wanted, c
     return *slot;
 }
 
+static bool is_at_its_call(enum activity activity)
+{
+    return activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED ||
+           activity == DOING_COMMUNICATION;
+}
+
 static struct entry *entry_of(struct grouping *grouping, enum activity activity,
                               const struct charge *charge)
 {
@@ -207,7 +216,7 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
                                                            : wanted.call;
     if (!activities[activity].has_line || !stack->frames.count)
         return entry_for(grouping, wanted, "");
-    if (activity == DOING_CUDA_CALL || activity == DOING_UNSAMPLED) {
+    if (is_at_its_call(activity)) {
         wanted.label = stack->line->label;
         return entry_for(grouping, wanted, wanted.label);
     }
@@ -330,7 +339,7 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
         entry->stack = callers_heaviest(&grouping->account->idle->calls->callers, grouping->arena,
                                         entry->stack->line)
                            .stack;
-    if (entry->activity == DOING_CUDA_CALL || entry->activity == DOING_UNSAMPLED)
+    if (is_at_its_call(entry->activity))
         return;
 
     const struct frame *anchor = anchor_of(grouping, entry->stack),
@@ -353,6 +362,12 @@ static int by_time(const void *left, const void *right)
     const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
     return a->ns != b->ns ? descending(a->ns, b->ns) : descending(b->when.first, a->when.first);
+}
+
+void account_sort(struct account *account)
+{
+    if (account->entries.count)
+        qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
 }
 
 static void finish(void *state, struct replay *replay)
@@ -381,8 +396,7 @@ static void finish(void *state, struct replay *replay)
         charged += entry->ns;
     }
     add(&grouping, DOING_UNEXPLAINED, &plain, since(charged, replay_wall_ns(replay)));
-    if (account->entries.count)
-        qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
+    account_sort(account);
     arena_free(&grouping.scratch);
 }
 

@@ -41,6 +41,8 @@ struct account {
 /* A charge's time in the main loop, or in another that runs as often, less what warming up took. */
 uint64_t account_recurring_ns(const struct account *account, const struct charge *charge);
 
+void account_sort(struct account *account);
+
 /* Loading, imports, starting CUDA or MPI, and exiting. */
 bool account_is_set_up(enum activity activity);
 uint64_t account_set_up_ns(const struct account *account);

@@ -6,6 +6,10 @@
 
 const char *calls_name(struct replay *replay, const struct record_call *call)
 {
+    if (call->exchange)
+        return catalog_string_or(&replay->catalog,
+                                 replay_exchange(replay, call->exchange)->operation, "(unnamed)");
+
     const char *written =
         call->name ? activity_entry_point(&replay_stack(replay, call->stack)->frames) : NULL;
 
@@ -31,7 +35,7 @@ static struct call_totals *totals_at_line(struct calls *calls, struct replay *re
 static struct call_totals *totals_of(struct calls *calls, struct replay *replay,
                                      const struct record_call *call)
 {
-    const uint64_t key[] = {call->stack, call->api, call->name};
+    const uint64_t key[] = {call->stack, call->api, call->name, call->exchange};
     void **slot = map_slot(&calls->by_stack, &replay->arena, key, sizeof key);
 
     if (!*slot)
@@ -45,8 +49,10 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
     const struct stack *stack = replay_stack(replay, call->stack);
     struct stack_calls *latest = SIDE_ENTRY(&replay->arena, calls->latest, stack->id);
 
-    if (!latest->totals || latest->api != call->api || latest->name != call->name)
-        *latest = (struct stack_calls){call->api, call->name, totals_of(calls, replay, call)};
+    uint64_t name = call->exchange ? call->exchange : call->name;
+
+    if (!latest->totals || latest->api != call->api || latest->name != name)
+        *latest = (struct stack_calls){call->api, name, totals_of(calls, replay, call)};
 
     struct call_totals *totals = latest->totals;
 
@@ -56,6 +62,19 @@ static void add(struct calls *calls, struct replay *replay, const struct record_
     totals->longest_ns = larger(totals->longest_ns, call->duration);
     callers_add(&calls->callers, &replay->arena, stack, call->duration);
     calls->current = totals;
+}
+
+static void add_exchange(struct calls *calls, struct replay *replay, const struct event *event)
+{
+    const struct record_kernel *kernel = &event->record->kernel;
+
+    add(calls, replay,
+        &(struct record_call){.duration = kernel->duration,
+                              .api = API_NCCL,
+                              .stack = kernel->exchange
+                                           ? replay_exchange(replay, kernel->exchange)->stack
+                                           : event->work.stack,
+                              .exchange = kernel->exchange});
 }
 
 static void observe(void *state, struct replay *replay, const struct event *event)
@@ -68,6 +87,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
         return;
     if (event->type == RECORD_CALL)
         add(calls, replay, &record->call);
+    else if (event->type == RECORD_KERNEL && event->work.is_exchange)
+        add_exchange(calls, replay, event);
     else if (event->type == RECORD_ALLOC && record->alloc.duration)
         add(calls, replay,
             &(struct record_call){.duration = record->alloc.duration,
@@ -99,5 +120,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     callers_carry(carry, SAVED(calls.callers), &calls->callers);
 }
 
-const struct analysis calls_analysis = {ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE),
-                                        observe, .name = "calls", .carry = carry_state};
+const struct analysis calls_analysis = {
+    ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE) | ON(RECORD_KERNEL), observe,
+    .name = "calls", .carry = carry_state,
+    .own_types = ON(RECORD_CALL) | ON(RECORD_ALLOC) | ON(RECORD_FREE)};

@@ -1,4 +1,4 @@
-/* Time in CUDA calls, by call and line. */
+/* Time in calls of CUDA and MPI, and in the kernels of NCCL's calls, by call and line. */
 #pragma once
 
 #include "report/analyses/analysis.h"

@@ -110,6 +110,8 @@ static void advance(void *state, struct replay *replay, uint64_t time)
 
 static void open_span(struct idle *idle, uint64_t end, struct charge *charge)
 {
+    while (idle->span_count && idle->spans[idle->span_count - 1].end <= idle->swept)
+        idle->span_count--;
     if (idle->span_count == MAX_OPEN_SPANS)
         return;
     idle->spans[idle->span_count].end = end;
@@ -149,7 +151,9 @@ static struct charge *charge_of_call(struct idle *idle, const struct host_thread
     struct charge **latest = &SIDE_ENTRY(idle->charges.arena, idle->by_call, call->index)->charge;
 
     if (!*latest || (*latest)->thread != thread->place)
-        *latest = charges_find(&idle->charges, DOING_CUDA_CALL, call->stack, call, thread->place);
+        *latest = charges_find(&idle->charges,
+                               api_is_exchange(call->api) ? DOING_COMMUNICATION : DOING_CUDA_CALL,
+                               call->stack, call, thread->place);
     return *latest;
 }
 
@@ -355,10 +359,12 @@ static void on_work(struct idle *idle, struct replay *replay, const struct event
             take_own_from_copy(idle, thread, cost);
         close_gap(idle, replay, thread, idle->busy_until, work->launched, *ender);
     }
+    if (work->is_exchange)
+        open_span(idle, work->start + work->duration, charge_of_call(idle, thread));
     idle->busy_until = timelines_busy_until(&replay->timelines);
     idle->closed = idle->open;
     idle->open = (struct gap_parts){0};
-    idle->charges.gap += ends_gap;
+    idle->charges.gap += ends_gap || work->is_exchange;
     idle->gap_ns = 0;
 }
 

@@ -27,6 +27,19 @@ static void add_launch_stack(struct kernel_times *times, struct replay *replay,
     shape->last_stack->ns += event->work.duration;
 }
 
+static void add_likely_launch(struct kernel_times *times, struct shape_time *shape,
+                              const struct gpu_work *work)
+{
+    const uint64_t key[] = {work->shape->kernel->index, work->stack};
+
+    if (!shape->last_stack || shape->last_stack->stack->id != work->stack)
+        shape->last_stack = map_find(&times->stacks, key, sizeof key);
+    if (shape->last_stack) {
+        shape->last_stack->likely_launches++;
+        shape->last_stack->likely_ns += work->duration;
+    }
+}
+
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct gpu_work *work = &event->work;
@@ -60,6 +73,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     kernel->is_graph = event->record->kernel.flags & WORK_WHOLE_GRAPH;
     if (event->record->kernel.stack)
         add_launch_stack(times, replay, shape, event);
+    else if (work->stack)
+        add_likely_launch(times, shape, work);
 }
 
 /* A shape with no grid stands for all those past the limit. */
@@ -104,7 +119,8 @@ static void carry_kernel(struct carry *carry, struct kernel_times *times, size_t
 
         struct launch_stack *from = launches_from(times, carry->arena, index, stack);
 
-        CARRY(carry, launch_stack, .launches = &from->launches, .ns = &from->ns);
+        CARRY(carry, launch_stack, .launches = &from->launches, .ns = &from->ns,
+              .likely_launches = &from->likely_launches, .likely_ns = &from->likely_ns);
     }
 }
 

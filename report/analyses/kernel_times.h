@@ -5,7 +5,8 @@
 
 struct launch_stack {
     const struct stack *stack;
-    uint64_t launches, ns; /* of the launches whose stack was taken */
+    uint64_t launches, ns;               /* of the launches whose stack was taken */
+    uint64_t likely_launches, likely_ns; /* of the later ones that were like those */
 };
 
 struct shape_time {

@@ -11,3 +11,4 @@ foreach row : fs.read('analyses.def').split('\n')
 endforeach
 report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
 report_sources += files('tensor_kinds.c')
+report_sources += files('waiting.c')

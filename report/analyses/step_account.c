@@ -65,6 +65,12 @@ static int by_time_in_a_step(const void *left, const void *right)
     return a->ns != b->ns ? descending(a->ns, b->ns) : descending(a->outside_ns, b->outside_ns);
 }
 
+void step_account_sort(struct step_account *step)
+{
+    if (step->entries.count)
+        qsort(step->entries.at, step->entries.count, sizeof *step->entries.at, by_time_in_a_step);
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct step_account *step = state;
@@ -110,7 +116,7 @@ static void finish(void *state, struct replay *replay)
     if (unexplained)
         VEC_PUSH(&replay->arena, step->entries,
                  (struct step_entry){&unexplained_entry, unexplained / laps});
-    qsort(step->entries.at, step->entries.count, sizeof *step->entries.at, by_time_in_a_step);
+    step_account_sort(step);
 }
 
 double step_account_line_share(const struct step_account *step, const struct line *line)

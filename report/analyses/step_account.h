@@ -20,6 +20,8 @@ struct step_account {
     VEC(struct step_entry) entries; /* one for each of the account's, largest in a step first */
 };
 
+void step_account_sort(struct step_account *step);
+
 /* The share that falls in the steps, of what this line does again and again. */
 double step_account_line_share(const struct step_account *step, const struct line *line);
 

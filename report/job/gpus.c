@@ -1,5 +1,6 @@
 /* Which processes used each physical GPU, and whether they took turns on it. */
 #include "report/job/model.h"
+#include "report/rules/needs.h"
 
 static void add(struct job *job, struct rank *rank, const struct rank_summary *summary)
 {
@@ -22,14 +23,38 @@ static void add(struct job *job, struct rank *rank, const struct rank_summary *s
                           (rank->number >= 0 || rank->started_unix_ns < gpu->used_until_unix_ns);
         gpu->used_until_unix_ns = larger(gpu->used_until_unix_ns, rank->ended_unix_ns);
         VEC_PUSH(&job->arena, gpu->users, rank);
+        if (rank->loop_to_unix_ns > rank->loop_from_unix_ns) {
+            gpu->from_unix_ns = gpu->to_unix_ns
+                                    ? smaller(gpu->from_unix_ns, rank->loop_from_unix_ns)
+                                    : rank->loop_from_unix_ns;
+            gpu->to_unix_ns = larger(gpu->to_unix_ns, rank->loop_to_unix_ns);
+        }
+        moments_merge(&gpu->moments, used->moments);
+        rank->gpu = rank->gpu ? rank->gpu : gpu;
     }
 }
 
 static void finish(struct job *job)
 {
-    VEC_EACH(gpu, job->gpus)
-        VEC_EACH(user, (*gpu)->users)
-            (*user)->shares_gpu |= (*gpu)->is_shared;
+    VEC_EACH(each, job->gpus) {
+        struct job_gpu *gpu = *each;
+
+        gpu->busy_share =
+            job->has_gpu_times && gpu->moments.first && !(job->unmet_needs & NEED_EXCHANGES)
+                ? moments_busy_share(&gpu->moments, gpu->from_unix_ns, gpu->to_unix_ns)
+                : -1;
+        VEC_EACH(user, gpu->users)
+            (*user)->shares_gpu |= gpu->is_shared;
+    }
+}
+
+double gpus_turns_share(const struct rank *rank)
+{
+    double own = rank->steps.gpu_busy_share;
+
+    if (!rank->shares_gpu || !rank->steps.count || rank->gpu->busy_share <= own)
+        return 0;
+    return (rank->gpu->busy_share - own) / (1 - own);
 }
 
 const struct job_analysis gpus_analysis = {add, finish};

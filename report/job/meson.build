@@ -1,3 +1,5 @@
 report_sources += files(
-  'attendance.c', 'exchanges.c', 'gpus.c', 'rank.c', 'remarks.c', 'spreads.c', 'stages.c', 'verdicts.c',
+  'attendance.c', 'awaited.c', 'gpus.c', 'listing.c', 'places.c', 'rank.c', 'rank_exchanges.c',
+  'rank_places.c', 'remarks.c', 'rounds.c', 'rules/late_work.c', 'spreads.c', 'stages.c',
+  'transfers.c', 'verdicts.c',
 )

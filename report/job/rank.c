@@ -1,67 +1,77 @@
 #include "report/job/rank.h"
 
+#include "report/job/rank_exchanges.h"
+#include "report/job/rank_places.h"
 #include "report/rules/needs.h"
-#include "report/symbols/kernel_owners.h"
 
-static struct rank figures_of(const struct model *model)
+/* A rank that spins in NCCL does no work by it. */
+static uint64_t computing_ns(const struct model *model)
+{
+    uint64_t ns = model->kernels.ns;
+
+    VEC_EACH(kernel, model->replay->kernels.list)
+        ns -= (*kernel)->communicates ? smaller(ns, kernel_times_of(&model->kernels, *kernel)->ns)
+                                      : 0;
+    return ns;
+}
+
+struct rank_summary rank_identify(const struct model *model)
 {
     struct replay *replay = model->replay;
     const struct trace_identity *identity = &replay->header.identity;
 
-    return (struct rank){
+    return (struct rank_summary){{
         .name = replay_process_name(replay),
         .host = identity->host,
         .ending = replay_ending(replay),
         .number = identity->rank,
         .pid = identity->pid,
         .job_size = identity->ranks,
-        .is_active = model->memory.sites.count || replay->timelines.any.busy_until ||
+        .is_active = model->memory.sites.count || replay->timelines.used.count ||
                      replay->header.progress.launches,
         .is_running = replay->state == STATE_RUNNING,
         .has_failed = replay->state == STATE_ENDED_EARLY || replay->header.progress.ending_code,
         .unmet_needs = needs_unmet(model),
         .started_unix_ns = identity->started_unix_ns,
         .ended_unix_ns = identity->started_unix_ns + replay->end_ns,
-        .wall_ns = replay_wall_ns(replay),
-        .recurring.steps = model->step_account.ns ? model->steps.count + model->steps.warm_up : 0,
-        .active_ns = model_active_ns(model),
-        .unrecorded_end_ns = replay_unrecorded_end_ns(replay),
-        .busy_ns = replay->timelines.any.busy_ns,
-        .kernel_ns = model->kernels.ns,
-        .waiting_ns = model->waits.ns,
-        .peak_bytes = model->memory.totals[MEMORY_DEVICE].peak_bytes,
-        .exchange_ns = model->account.by_activity[DOING_MPI],
-    };
+        .wall_ns = replay->end_ns,
+    }};
 }
 
-static void keep_longer(struct rank_place *longest, struct rank_place place)
+static void add_figures(struct rank *rank, const struct model *model)
 {
-    if (place.ns > longest->ns)
-        *longest = place;
+    const struct replay *replay = model->replay;
+    const struct steps *steps = &model->steps;
+    bool has_steps = steps->count;
+
+    rank->wall_ns = replay_wall_ns(replay);
+    rank->active_ns = model_active_ns(model);
+    rank->unrecorded_end_ns = replay_unrecorded_end_ns(replay);
+    rank->busy_ns = replay->timelines.any.busy_ns;
+    rank->kernel_ns = computing_ns(model);
+    rank->waiting_ns = model->waits.ns;
+    rank->peak_bytes = model->memory.totals[MEMORY_DEVICE].peak_bytes;
+    rank->steps.count = steps->count;
+    rank->steps.median_ns = steps->median_ns;
+    rank->steps.gpu_busy_share = steps->gpu_busy_share;
+    rank->recurring.steps = model->step_account.ns ? steps->count + steps->warm_up : 0;
+    rank->loop_from_unix_ns =
+        rank->started_unix_ns + (has_steps ? steps->start_ns : steps->first_work_ns);
+    rank->loop_to_unix_ns =
+        rank->started_unix_ns + (has_steps ? steps->end_ns : replay->timelines.any.busy_until);
 }
 
-static void add_host_time(struct rank *rank, const struct account *account)
+static void add_throttle(struct rank *rank, const struct model *model)
 {
-    VEC_EACH(each, account->entries) {
-        const struct entry *entry = *each;
+    VEC_EACH(each, model->gpu_use.by_device) {
+        const struct device_use *use = *each;
 
-        switch (entry->activity) {
-        case DOING_MPI:
-            rank->recurring.exchange_ns += entry->recurring_ns;
-            break;
-        case DOING_HOST_CODE:
-        case DOING_UNSAMPLED:
-        case DOING_FILE_IO:
-        case DOING_COMPILING:
-        case DOING_SLEEP:
-        case DOING_LOCK_WAIT:
-        case DOING_PEER_WAIT:
-            rank->recurring.host_ns += entry->recurring_ns;
-            keep_longer(&rank->recurring.host_work,
-                        (struct rank_place){entry->label, entry->stack, entry->recurring_ns});
-            break;
-        default:
-            break;
+        if (use && use->throttled_ns && use->top_megahertz) {
+            double lowered = use->throttled_cycles / (double)use->top_megahertz * 1e3;
+
+            rank->throttle = gpu_use_throttle_name(use);
+            rank->clock_share =
+                (lowered + (double)(use->clocked_ns - use->throttled_ns)) / (double)use->clocked_ns;
         }
     }
 }
@@ -69,8 +79,6 @@ static void add_host_time(struct rank *rank, const struct account *account)
 static void add_kernels(struct arena *arena, struct rank_summary *summary,
                         const struct model *model)
 {
-    struct rank *rank = &summary->rank;
-
     VEC_EACH(each, model->replay->kernels.list) {
         const struct kernel *kernel = *each;
         const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
@@ -80,14 +88,6 @@ static void add_kernels(struct arena *arena, struct rank_summary *summary,
         VEC_PUSH(arena, summary->kernels,
                  (struct rank_kernel){kernel->symbol, kernel->name, kernel->short_name,
                                       timed->main_stack, timed->launches, timed->ns});
-        if (kernel_owners_communicates(kernel->name)) {
-            rank->exchange_ns += timed->ns;
-            /* One launch waits for the others to finish setting up. */
-            rank->recurring.exchange_ns += since(timed->longest, timed->ns);
-        } else {
-            keep_longer(&rank->longest_kernel,
-                        (struct rank_place){kernel->short_name, timed->main_stack, timed->ns});
-        }
     }
 }
 
@@ -108,17 +108,21 @@ static void add_sites(struct arena *arena, struct rank_summary *summary, const s
 struct rank_summary rank_summarize(struct arena *arena, const struct model *model,
                                    const struct verdict *verdict)
 {
-    struct rank_summary summary = {figures_of(model)};
+    struct rank_summary summary = rank_identify(model);
     struct catalog *catalog = &model->replay->catalog;
 
-    add_host_time(&summary.rank, &model->account);
+    add_figures(&summary.rank, model);
+    add_throttle(&summary.rank, model);
+    rank_places_find(arena, &summary, model);
+    rank_exchanges_find(arena, &summary, model);
     add_kernels(arena, &summary, model);
     add_sites(arena, &summary, model);
     VEC_EACH(device, catalog->devices)
         if (model_uses_device(model, device->ordinal))
             VEC_PUSH(arena, summary.gpus,
                      (struct rank_gpu){(unsigned)device->ordinal,
-                                       catalog_string_or(catalog, device->uuid, "")});
+                                       catalog_string_or(catalog, device->uuid, ""),
+                                       SIDE_READ(model->moments.by_device, device->ordinal)});
     VEC_EACH(finding, verdict->findings)
         VEC_PUSH(arena, summary.findings, finding);
     VEC_EACH(note, verdict->notes)

@@ -4,13 +4,27 @@
  */
 #pragma once
 
+#include "report/analyses/waiting.h"
 #include "report/rules/verdict.h"
 
-/* Time spent at one place. */
+enum { RANK_PLACES = 6 };
+
+/* The host's time at a line, step after step and while the GPU idled; or a kernel's, from a line.
+ */
 struct rank_place {
+    uint64_t key;      /* the same on every rank */
     const char *label; /* NULL if there is none */
     const struct stack *stack;
-    uint64_t ns;
+    const char *kernel; /* NULL for the host */
+    uint64_t ns, launches;
+    double threads; /* of all those launches */
+};
+
+/* A call of MPI or NCCL that a rank has entered. */
+struct entered_call {
+    const char *operation; /* NULL if there is none */
+    const struct stack *stack;
+    uint64_t flags, communicator, sequence, bytes;
 };
 
 /* What a job keeps of each process. It has a fixed size. */
@@ -23,21 +37,35 @@ struct rank {
     bool is_running, has_failed;
     unsigned unmet_needs;
     uint64_t started_unix_ns, ended_unix_ns;
+    uint64_t loop_from_unix_ns, loop_to_unix_ns; /* its steps, or else all its GPU work */
     uint64_t wall_ns, active_ns, unrecorded_end_ns;
     uint64_t busy_ns, kernel_ns, waiting_ns, peak_bytes;
-    uint64_t exchange_ns; /* in MPI while its GPU idled, or in kernels that communicate */
+    uint64_t exchange_ns; /* in MPI or NCCL, while its GPU had no other work */
+    double clock_share;   /* of its GPU's top clock, while busy; 0 if it was not lowered */
+    const char *throttle;
+
+    struct {
+        uint64_t count, median_ns;
+        double gpu_busy_share;
+    } steps;
 
     /* Step after step, and not just in set-up. */
     struct {
         uint64_t steps; /* with those that warm up; 0 if there is no account of a step */
         uint64_t exchange_ns;
-        uint64_t host_ns;            /* the program's own work while its GPU idled... */
-        struct rank_place host_work; /* ...and the longest of it */
+        uint64_t host_ns; /* the program's own work while its GPU idled */
     } recurring;
-    struct rank_place longest_kernel; /* of those that compute */
+    struct rank_place longest[RANK_PLACES]; /* in falling order; the unused have no time */
+
+    /* At the end of its trace. Only a process that still runs, or failed, has an unfinished call.
+     */
+    struct entered_call unfinished;
+    uint64_t unfinished_ns;
+    const struct stack *last_seen_at; /* its first thread; may be NULL */
 
     /* The job's analyses set these. */
     bool is_slow, is_large, shares_gpu;
+    const struct job_gpu *gpu; /* its first; NULL if it has none */
 };
 
 struct rank_kernel {
@@ -56,6 +84,16 @@ struct rank_site {
 struct rank_gpu {
     unsigned ordinal;
     const char *uuid;
+    const struct moments *moments;
+};
+
+struct rank_exchange {
+    const struct exchange_row *row;
+    struct exposed_time exposed;
+};
+
+struct rank_communicator {
+    uint64_t identity, members, entered;
 };
 
 /* The lists are merged into the job's, and then dropped. */
@@ -64,9 +102,16 @@ struct rank_summary {
     VEC(struct rank_kernel) kernels;
     VEC(struct rank_site) sites;
     VEC(struct rank_gpu) gpus;
+    VEC(struct rank_place) places;
+    VEC(struct rank_exchange) exchanges;
+    VEC(struct rank_communicator) communicators;
+    VEC(struct entered_call) latest_calls; /* collectives */
     VEC(const struct finding *) findings;
     VEC(const char *) notes;
 };
+
+/* Only who it is and what it lacks, which is known before the model has finished. */
+struct rank_summary rank_identify(const struct model *model);
 
 /* The lists are put in `arena`. */
 struct rank_summary rank_summarize(struct arena *arena, const struct model *model,

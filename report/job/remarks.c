@@ -1,35 +1,16 @@
 #include "report/job/remarks.h"
 
-enum { LISTED = 8 };
+#include "report/job/listing.h"
 
 #define SAY(...) arena_format(&job->arena, __VA_ARGS__)
 #define REMARK(...) VEC_PUSH(&job->arena, job->remarks, SAY(__VA_ARGS__))
 
-struct listing {
-    const char *text;
-    size_t count;
-};
-
-static void list_add(struct job *job, struct listing *listing, const char *item)
+static bool has_finding(const struct job *job, const struct rank *rank)
 {
-    if (listing->count++ < LISTED)
-        listing->text = listing->text ? SAY("%s, %s", listing->text, item) : item;
-}
-
-static const char *list_text(struct job *job, const struct listing *listing)
-{
-    return listing->count > LISTED
-               ? SAY("%s and %s more", listing->text, COUNT(listing->count - LISTED))
-               : listing->text;
-}
-
-static const char *names_of(struct job *job, const rank_list *ranks)
-{
-    struct listing names = {0};
-
-    VEC_EACH(rank, *ranks)
-        list_add(job, &names, (*rank)->name);
-    return list_text(job, &names);
+    VEC_EACH(finding, job->verdict.findings)
+        if (finding->rank == rank)
+            return true;
+    return false;
 }
 
 static void remark_outliers(struct job *job)
@@ -40,6 +21,8 @@ static void remark_outliers(struct job *job)
         const struct rank *rank = *each;
         bool is_worst = rank == job->kernel_time.worst || rank == job->peak.worst;
 
+        if (!rank->is_large && has_finding(job, rank))
+            continue;
         if ((rank->is_slow || rank->is_large) && (++outliers <= LISTED / 2 || is_worst))
             REMARK("Outlier: %s has %s%s%s.", rank->name,
                    rank->is_slow ? SAY("%s of kernels (median %s)", TIME(rank->kernel_ns),
@@ -60,19 +43,19 @@ static void remark_attendance(struct job *job)
 
     VEC_EACH(rank, job->processes) {
         if ((*rank)->is_running)
-            list_add(job, &running, (*rank)->name);
+            listing_add(&job->arena, &running, (*rank)->name);
         else if ((*rank)->has_failed)
-            list_add(job, &dead, SAY("%s (%s)", (*rank)->name, (*rank)->ending));
+            listing_add(&job->arena, &dead, SAY("%s (%s)", (*rank)->name, (*rank)->ending));
     }
     VEC_EACH(number, job->missing)
-        list_add(job, &missing, SAY("%u", *number));
+        listing_add(&job->arena, &missing, SAY("%u", *number));
     if (dead.count)
-        REMARK("Died or failed: %s.", list_text(job, &dead));
+        REMARK("Died or failed: %s.", listing_text(&job->arena, &dead));
     if (running.count)
-        REMARK("Still running: %s.", list_text(job, &running));
+        REMARK("Still running: %s.", listing_text(&job->arena, &running));
     if (missing.count)
         REMARK("Missing: rank%s %s left no trace here (no CUDA call, or another file system).",
-               PLURAL(missing.count), list_text(job, &missing));
+               PLURAL(missing.count), listing_text(&job->arena, &missing));
 }
 
 static void remark_shared_gpus(struct job *job)
@@ -81,25 +64,27 @@ static void remark_shared_gpus(struct job *job)
 
     VEC_EACH(gpu, job->gpus)
         if ((*gpu)->is_shared && shared++ < LISTED / 2)
-            REMARK("Shared GPU: GPU %u on %s is used by %s.", (*gpu)->ordinal, (*gpu)->host,
-                   names_of(job, &(*gpu)->users));
+            REMARK("Shared GPU: GPU %u on %s is used by %s.%s", (*gpu)->ordinal, (*gpu)->host,
+                   listing_of_ranks(&job->arena, &(*gpu)->users),
+                   shared == 1 && job->has_gpu_times
+                       ? " A kernel's time includes the others' turns."
+                       : "");
     if (shared > LISTED / 2)
         REMARK("%s GPUs are shared in all.", COUNT(shared));
-    if (shared && job->has_gpu_times)
-        REMARK("On a shared GPU, a kernel's time includes the turns of the other processes.");
 }
 
 void remarks_write(struct job *job)
 {
     remark_outliers(job);
-    if (job->awaited)
+    if (job->awaited && !has_finding(job, job->awaited))
         REMARK("The others wait for %s: they spend %s in MPI or NCCL on average, and it spends %s.",
                job->awaited->name, TIME(job->others_exchange_ns), TIME(job->awaited->exchange_ns));
     remark_attendance(job);
     remark_shared_gpus(job);
     VEC_EACH(note, job->merged_notes)
-        VEC_PUSH(&job->arena, job->notes,
-                 (*note)->ranks.count == job->processes.count
-                     ? (*note)->text
-                     : SAY("%s: %s", names_of(job, &(*note)->ranks), (*note)->text));
+        VEC_PUSH(
+            &job->arena, job->notes,
+            (*note)->ranks.count == job->processes.count
+                ? (*note)->text
+                : SAY("%s: %s", listing_of_ranks(&job->arena, &(*note)->ranks), (*note)->text));
 }

@@ -20,18 +20,31 @@ static bool add_value(struct job *job, struct merged *merged, const struct rank 
     return true;
 }
 
-static struct spread finish_spread(const struct job *job, struct merged *merged)
+static uint64_t value_at(const struct merged *merged, size_t absent, size_t place)
 {
-    size_t count = merged->values.count, absent = since(count, job->workers.count);
-    size_t middle = (count + absent - 1) / 2;
+    return place < absent ? 0 : merged->values.at[place - absent];
+}
+
+/* Of `among` processes, those that gave no value count as 0. */
+static struct spread spread_among(size_t among, struct merged *merged)
+{
+    size_t count = merged->values.count, absent = since(count, among), all = count + absent;
+    struct spread *spread = &merged->spread;
 
     if (!count)
-        return merged->spread;
+        return *spread;
     qsort(merged->values.at, count, sizeof *merged->values.at, ascending);
     merged->processes = count;
-    merged->spread.least = absent ? 0 : merged->values.at[0];
-    merged->spread.median = middle < absent ? 0 : merged->values.at[middle - absent];
-    return merged->spread;
+    spread->least = value_at(merged, absent, 0);
+    spread->lower_median = value_at(merged, absent, (all - 1) / 2);
+    spread->median =
+        spread->lower_median + (value_at(merged, absent, all / 2) - spread->lower_median) / 2;
+    return *spread;
+}
+
+static struct spread finish_spread(const struct job *job, struct merged *merged)
+{
+    return spread_among(job->workers.count, merged);
 }
 
 static void add_kernel(struct job *job, const struct rank *rank, const struct rank_kernel *kernel)
@@ -101,9 +114,30 @@ static void spread_totals(struct job *job)
     job->peak = finish_spread(job, &peak);
 }
 
+static void spread_steps(struct job *job)
+{
+    struct merged steps = {0}, step_time = {0}, exchange_time = {0};
+
+    VEC_EACH(each, job->workers) {
+        const struct rank *rank = *each;
+
+        add_value(job, &exchange_time, rank, rank->recurring.exchange_ns);
+        if (!rank->steps.count)
+            continue;
+        add_value(job, &steps, rank, rank->steps.count);
+        add_value(job, &step_time, rank, rank->steps.median_ns);
+        job->stepping++;
+        job->step_busy_share +=
+            (rank->steps.gpu_busy_share - job->step_busy_share) / (double)job->stepping;
+    }
+    job->exchange_time = finish_spread(job, &exchange_time);
+    job->steps = spread_among(job->stepping, &steps);
+    job->step_time = spread_among(job->stepping, &step_time);
+}
+
 static bool stands_out(uint64_t value, const struct spread *spread, uint64_t smallest_excess)
 {
-    return since(spread->median, value) > larger(spread->median / 2, smallest_excess);
+    return since(spread->lower_median, value) > larger(spread->lower_median / 2, smallest_excess);
 }
 
 static void finish(struct job *job)
@@ -113,6 +147,7 @@ static void finish(struct job *job)
     VEC_EACH(merged, job->sites)
         finish_spread(job, *merged);
     spread_totals(job);
+    spread_steps(job);
 
     uint64_t least_ns = larger(SMALLEST_EXCESS_NS, job->wall.median / 100);
 

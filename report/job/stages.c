@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 static const struct job_analysis *const analyses[] = {
-    &attendance_analysis, &spreads_analysis,  &gpus_analysis,
-    &exchanges_analysis,  &verdicts_analysis,
+    &attendance_analysis, &spreads_analysis, &gpus_analysis,    &places_analysis,
+    &transfers_analysis,  &rounds_analysis,  &awaited_analysis, &verdicts_analysis,
 };
 
 enum { JOB_ANALYSES = sizeof analyses / sizeof(struct job_analysis *) };
@@ -54,12 +54,36 @@ static int by_value(const void *left, const void *right)
                            (*(struct merged_finding *const *)right)->finding);
 }
 
+/* One cause, one finding: what makes a rank late is that rank's own finding too. */
+static bool is_explained(const struct job *job, const struct merged_finding *merged)
+{
+    VEC_EACH(own, job->verdict.findings)
+        if (own->rank == merged->rank && merged->processes == 1 && own->line &&
+            own->line == merged->finding->line && merged->finding->id == host_bound_rule_id)
+            return true;
+    return false;
+}
+
+/* Closing a rank's gaps gains nothing while its GPU works for another in most of them. */
+static bool is_futile(const struct merged_finding *merged)
+{
+    return (rule_rows[merged->finding->id].needs & NEED_ALL_GPU_WORK) && merged->finding->step_ns &&
+           !merged->finding->kernel && merged->rank->shares_gpu &&
+           merged->rank->gpu->busy_share > 0.9;
+}
+
 static void list_findings(struct job *job)
 {
+    size_t kept = 0;
+
+    VEC_EACH(merged, job->findings)
+        if (!is_explained(job, *merged) && !is_futile(*merged))
+            job->findings.at[kept++] = *merged;
+    job->findings.count = kept;
     VEC_EACH(finding, job->verdict.findings) {
         struct merged_finding *own = ARENA_NEW(&job->arena, struct merged_finding);
 
-        *own = (struct merged_finding){finding, finding->rank};
+        *own = (struct merged_finding){finding, finding->rank ? finding->rank : job->workers.at[0]};
         VEC_PUSH(&job->arena, job->findings, own);
     }
     if (job->findings.count)
@@ -71,9 +95,9 @@ void job_finish(struct job *job, const struct suppressions *suppressions)
     for (size_t i = 0; i < JOB_ANALYSES; i++)
         if (analyses[i]->finish)
             analyses[i]->finish(job);
-    remarks_write(job);
     apply_rules(job);
     suppressions_apply(suppressions, &job->verdict);
+    remarks_write(job);
     list_findings(job);
 }
 

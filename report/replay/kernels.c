@@ -4,6 +4,7 @@
 #include "report/util/hashing.h"
 
 #include "report/symbols/kernel_names.h"
+#include "report/symbols/kernel_owners.h"
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ static struct kernel *kernel_of(struct kernels *kernels, const char *symbol)
         kernel->symbol = symbol;
         kernel->name = names_demangle(arena, symbol);
         kernel->short_name = kernel_names_shorten(arena, kernel->name);
+        kernel->communicates = kernel_owners_communicates(kernel->name);
         kernel->index = kernels->list.count;
         VEC_PUSH(arena, kernels->list, kernel);
     }

@@ -6,6 +6,7 @@
 struct kernel {
     const char *symbol, *name, *short_name;
     size_t index;
+    bool communicates;       /* it is NCCL's */
     const char *label;       /* a framework's; of several, the start that they share */
     const struct line *line; /* of its first launch that has one */
 };

@@ -103,6 +103,7 @@ static void on_work(struct replay *replay, struct event *event)
     replay->sampled_work += (work->flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS)) != 0;
     replay->untimed_work += (work->flags & WORK_ESTIMATED) && !work->duration;
     work->shape = is_kernel ? kernels_shape(&replay->kernels, kernel->shape) : NULL;
+    work->is_exchange = work->shape && work->shape->kernel->communicates;
     if (work->shape && work->stack && !work->shape->kernel->line)
         kernels_note_line(work->shape->kernel, replay_stack(replay, work->stack)->line);
     if (work->shape && (work->flags & WORK_HAS_CHILDREN))

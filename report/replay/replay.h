@@ -108,6 +108,12 @@ static inline const struct stack *replay_stack(struct replay *replay, uint64_t i
     return lines_stack(&replay->lines, id);
 }
 
+static inline const struct record_exchange *replay_exchange(const struct replay *replay,
+                                                            uint64_t id)
+{
+    return &catalog_get(&replay->catalog, RECORD_EXCHANGE, id)->exchange;
+}
+
 static inline bool replay_measured(const struct replay *replay, enum trace_measured what)
 {
     return replay->header.progress.measured & what;

@@ -9,6 +9,10 @@ static void extend(struct timeline *timeline, const struct gpu_work *work, enum 
     uint64_t start = larger(work->start, cut->from);
     uint64_t end = smaller(work->start + work->duration, cut->to);
 
+    if (work->is_exchange) {
+        timeline->exchanging_until = larger(timeline->exchanging_until, end);
+        return;
+    }
     timeline->busy_ns += since(larger(start, timeline->busy_until), end);
     timeline->busy_until = larger(timeline->busy_until, end);
     timeline->last_duration = work->duration;
@@ -26,7 +30,10 @@ void timelines_add(struct timelines *timelines, struct arena *arena, struct gpu_
         VEC_PUSH(arena, timelines->used, work->device);
     }
     work->before = **own;
-    work->gap = work->before.busy_until ? since(work->before.busy_until, work->start) : 0;
+    work->gap =
+        work->before.busy_until
+            ? since(larger(work->before.busy_until, work->before.exchanging_until), work->start)
+            : 0;
     extend(*own, work, direction, cut);
     extend(&timelines->any, work, direction, cut);
 }
@@ -44,7 +51,7 @@ uint64_t timeline_busy_by(const struct timeline *timeline, uint64_t time)
 static void carry_timeline(struct carry *carry, struct timeline *timeline)
 {
     CARRY(carry, timeline, .busy_ns = &timeline->busy_ns, .last_duration = &timeline->last_duration,
-          .last_kernel = &timeline->last_kernel);
+          .last_kernel = &timeline->last_kernel, .exchanging_until = &timeline->exchanging_until);
     CARRY_BELOW(carry, timeline.busy_until, timeline->busy_until, 2 * TRACE_MAX_AMOUNT);
     CARRY_BELOW(carry, timeline.last_direction, timeline->last_direction, DIRECTIONS + 1);
 }

@@ -1,4 +1,7 @@
-/* When each GPU was busy. Work must be added in the order in which it started. */
+/*
+ * When each GPU was busy. Work must be added in the order in which it started. A kernel of NCCL's
+ * leaves its GPU neither busy nor idle, since it may only be waiting for another rank.
+ */
 #pragma once
 
 #include "common/trace/format.h"
@@ -6,7 +9,7 @@
 #include "report/replay/kernels.h"
 
 struct timeline {
-    uint64_t busy_ns, busy_until;
+    uint64_t busy_ns, busy_until, exchanging_until;
     uint64_t last_duration;
     const struct kernel *last_kernel; /* NULL if the last work was a copy... */
     enum direction last_direction;    /* ...which went this way */
@@ -20,6 +23,7 @@ struct gpu_work {
     uint64_t stack, flags;
     const struct shape *shape; /* NULL for a copy */
     uint64_t gap;              /* for which this GPU was idle; 0 before its first work */
+    bool is_exchange;
     struct timeline before;
 };
 

@@ -33,6 +33,8 @@ const char *const api_names[API_COUNT] = {
     "unloading",
     "cudaMallocArray",
     "cudaFreeArray",
+    "MPI",
+    "NCCL",
 };
 const char *const memory_names[MEMORY_KINDS] = {"device", "managed", "pinned"};
 const char *const limit_names[LIMIT_KINDS] = {"stack", "printf", "heap"};

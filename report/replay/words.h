@@ -15,6 +15,11 @@ extern const char *const cause_names[UVM_CAUSES];
 extern const char *const span_names[SPAN_KINDS];
 
 /* Whether a call of this kind can hold the host until the GPU has caught up. */
+static inline bool api_is_exchange(uint64_t api)
+{
+    return api == API_MPI || api == API_NCCL;
+}
+
 static inline bool api_can_wait(uint64_t api)
 {
     return api >= API_MEMCPY && api <= API_POLL;

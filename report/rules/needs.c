@@ -80,6 +80,8 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         if (!replay_measured(replay, MEASURED_PRODUCTS))
             return NOT_RECORDED;
         return unless(!has_unknown_gpu(replay), "ran on a GPU whose peaks are not known");
+    case NEED_EXCHANGES:
+        return unless(replay_measured(replay, MEASURED_EXCHANGES), NOT_RECORDED);
     case NEED_ALL_PRODUCTS:
         return unless(!has_note(replay, NOTE_PRODUCTS_MISSING), "has unseen products in graphs");
     default:
@@ -105,7 +107,8 @@ static const char *why_not_offered(const struct model *model, enum need need)
 {
     enum {
         SINCE_FORMAT_2 = NEED_COPY_CONTENTS | NEED_HOST_SAMPLES | NEED_ALL_CALLS,
-        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING | NEED_PRODUCTS,
+        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING | NEED_PRODUCTS |
+                       NEED_EXCHANGES,
     };
     const struct replay *replay = model->replay;
 
@@ -120,6 +123,8 @@ static const char *why_not_offered(const struct model *model, enum need need)
     if (need == NEED_PRODUCTS)
         return replay_measured(replay, MEASURED_PRODUCTS) ? "this GPU's peaks are not known"
                                                           : "not in this trace's format";
+    if (need == NEED_EXCHANGES)
+        return "not in this trace's format";
     if (need == NEED_ALL_PRODUCTS)
         return "not inside these graphs";
     if (need == NEED_HOST_SAMPLES && has_option(replay, TRACE_NO_HOST))

@@ -19,7 +19,8 @@ enum need {
     NEED_GOOD_END = 1 << 11,  /* the process ran to its end, and exited with 0 */
     NEED_PRODUCTS = 1 << 16,  /* libraries' calls, and the peaks of the GPUs that ran them */
     NEED_ALL_PRODUCTS = 1 << 17,
-    NEED_FORMAT_3 = 1 << 20, /* for what earlier formats, or their digests, do not have */
+    NEED_FORMAT_3 = 1 << 20,  /* for what earlier formats, or their digests, do not have */
+    NEED_EXCHANGES = 1 << 24, /* the calls of MPI and NCCL */
 
     /* To take the lack of a record as an idle GPU. */
     NEED_IDLE_TIME = NEED_GPU | NEED_ALL_GPU_WORK,

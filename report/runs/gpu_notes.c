@@ -33,6 +33,6 @@ void gpu_notes_write(struct verdict *verdict, const struct model *model)
             verdict_note(verdict,
                          "Another process was on GPU %zu for %s of this one's work there. The "
                          "GPU's activity and energy are not reported for that time.",
-                         i, TIME(device->shared_ns));
+                         i, device->shared_ns > device->busy_ns ? "most" : "a part");
     }
 }

@@ -1,5 +1,14 @@
 #include "report/runs/job.h"
 
+static void split_waiting(const struct job *job, const struct rank *rank, struct model *model)
+{
+    VEC_EACH(row, model->exchanges.rows)
+        transfers_split(job, *row);
+    waiting_split(&model->replay->arena, &model->exchanges, &model->account, &model->step_account);
+    waiting_for_turns(&model->replay->arena, gpus_turns_share(rank), &model->account,
+                      &model->step_account);
+}
+
 void job_build(struct job *job, struct run *run)
 {
     *job = (struct job){.run = run};
@@ -13,8 +22,10 @@ void job_build(struct job *job, struct run *run)
         arena_free(&lists);
     }
     job_finish(job, &run->suppressions);
-    VEC_EACH(rank, job->workers)
+    VEC_EACH(rank, job->workers) {
+        split_waiting(job, *rank, &(*rank)->profile->model);
         VEC_PUSH(&job->arena, job->active, (*rank)->profile);
+    }
     if (job->workers.count)
         job->typical = (job->awaited ? job->awaited : job->busy.worst)->profile;
 }

@@ -26,6 +26,9 @@ enum activity {
     DOING_EXIT,
     DOING_CUPROF,
     DOING_UNEXPLAINED,
+    DOING_COMMUNICATION, /* in a recorded call of MPI, or a kernel of NCCL's */
+    DOING_RANK_WAIT,     /* the part of that before the other ranks came */
+    DOING_TURN_WAIT,     /* its GPU works for another process of the job */
     ACTIVITIES
 };
 

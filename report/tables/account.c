@@ -69,6 +69,8 @@ void table_calls(struct table *table, const struct model *model)
     VEC_EACH(each, model->calls.list) {
         const struct call_totals *call = *each;
 
+        if (api_is_exchange(call->api))
+            continue;
         /* The tables of waits and copies show the others. */
         TABLE_ROW(table, call->ns, text(call->stack->line->label), text(call->name),
                   number(call->count), number(call->ns), stack_cell(call->stack))

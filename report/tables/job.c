@@ -81,6 +81,33 @@ void table_spread(struct table *table, const struct job *job)
         table->rows.count = 0;
 }
 
+void table_job_steps(struct table *table, const struct job *job)
+{
+    table_put(table, "count", AS_COUNT, number(job->steps.lower_median));
+    table_put(table, "median_ns", AS_TIME, number(job->step_time.median));
+    table_put(table, "min_median_ns", AS_TIME, number(job->step_time.least));
+    table_put(table, "max_median_ns", AS_TIME, number(job->step_time.most));
+    table_put(table, "gpu_busy_share", AS_SHARE, real(true, job->step_busy_share));
+    table_put(table, "processes", AS_COUNT, number(job->stepping));
+    if (2 * job->stepping <= job->workers.count)
+        table->rows.count = 0;
+}
+
+void table_job_gpus(struct table *table, const struct job *job)
+{
+    TABLE_COLUMNS(table, {"host", "GPUs"}, {"device", "GPU", AS_ID},
+                  {"processes", "processes", AS_COUNT}, {"shared", "shared", AS_FLAG},
+                  {"busy_share", "busy", AS_SHARE});
+    table->is_estimated = true;
+    table->is_incomplete = any_lacks(job, LOSS_GPU);
+    table->footnote = "Busy is the share of sampled moments in the main loop at which any process "
+                      "had work there.";
+    VEC_EACH(gpu, job->gpus)
+        TABLE_ROW(table, 0, text((*gpu)->host), number((*gpu)->ordinal),
+                  number((*gpu)->users.count), flag((*gpu)->is_shared),
+                  real((*gpu)->busy_share >= 0, (*gpu)->busy_share));
+}
+
 void table_ranks(struct table *table, const struct job *job)
 {
     TABLE_COLUMNS(table, {NULL, "Processes, heaviest first"}, {"rank", NULL, AS_ID},
@@ -102,7 +129,8 @@ void table_ranks(struct table *table, const struct job *job)
                   number(replay_wall_ns(profile->replay)),
                   maybe(replay_saw_gpu(profile->replay), profile->replay->timelines.any.busy_ns),
                   maybe(replay_measured(profile->replay, MEASURED_CALLS), profile->model.waits.ns),
-                  number(peak), text(replay_ending(profile->replay)), number(is_outlier));
+                  number(peak), text(replay_ending(profile->replay)), number(is_outlier))
+            ->is_dull = job->ranks && (*each)->number < 0 && !(*each)->is_active;
     }
 }
 

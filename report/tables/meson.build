@@ -7,3 +7,4 @@ report_sources += files(
 )
 report_sources += files('products.c', 'step_speed.c')
 report_sources += files('layer_changes.c', 'layers.c')
+report_sources += files('communication.c')

@@ -71,11 +71,10 @@ void view_csv(const struct view *view, struct run *run)
         view->sections.count ? view->sections.at[0] : section_find("kernels");
     struct job job;
 
-    if (section->of_job) {
-        job_build(&job, run);
+    job_build(&job, run);
+    if (section->of_job)
         write_table(view->out, section, NULL, &job, true);
-        job_free(&job);
-    }
     for (size_t i = 0; !section->of_job && i < run->profiles.count; i++)
         write_table(view->out, section, run->profiles.at[i], NULL, i == 0);
+    job_free(&job);
 }

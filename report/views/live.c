@@ -1,6 +1,7 @@
 #include "report/views/live.h"
 
 #include "report/util/escape.h"
+#include "report/views/live_stall.h"
 
 /* The summary, each table's gap and title, and a last line that must not scroll. */
 enum { FIXED_ROWS = 10 };
@@ -158,6 +159,7 @@ void live_draw(const struct view *given, struct run *run, struct live_history *h
     draw_line(&view, arena_format(&arena, "  Pool    %s hits, %s misses, %s idle", COUNT(hits),
                                   COUNT(misses), BYTES(idle)));
     *history = now;
+    rows = since(run->profiles.count > 1 ? live_stall_draw(&view, run) : 0, rows);
     view.shows_all = true;
     view.top = since(FIXED_ROWS, rows) / 2;
     draw_sites(&view, &arena, run);

@@ -5,3 +5,4 @@ report_sources += files(
 )
 subdir('page')
 report_sources += files('layer_diff.c', 'layer_words.c')
+report_sources += files('job_summary.c', 'live_stall.c')

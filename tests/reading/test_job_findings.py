@@ -51,7 +51,10 @@ def test_a_jobs_finding_has_a_processs_keys_and_rank(cuprof):
 
 def test_the_price_is_set_by_the_next_slowest_rank(cuprof):
     (finding,) = found(cuprof, job([6, 10, 30, 6, 30], nccl=True))
-    assert (finding["count"], finding["title"]) == (2, "The other ranks wait for rank 2 and 1 more")
+    assert (finding["count"], finding["title"]) == (
+        2,
+        "The other ranks wait for rank 2 and 1 more in every step",
+    )
     assert finding["saving_ns"] == pytest.approx(STEPS * 20 * MS, rel=0.1)
 
 

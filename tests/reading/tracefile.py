@@ -31,6 +31,10 @@ RECORDS = {
     "kernel_code": (12, "id name registers code"),
     "product": (14, "id call shape kind input output math m n k batch alignment operations bytes"),
     "layer": (17, "id parent name class_name"),
+    "exchange": (
+        15,
+        "id operation flags communicator member members stack captured_calls captured_bytes",
+    ),
     "source_line": (16, "id file line"),
     "device": (
         24,
@@ -54,7 +58,7 @@ RECORDS = {
     "memory_info": (38, "time device used total idle stream_pools"),
     "kernel": (
         39,
-        "time duration shape queue correlation lead path stack flags likely_stack product",
+        "time duration shape queue correlation lead path stack flags likely_stack product exchange",
     ),
     "copy": (
         40,
@@ -62,7 +66,10 @@ RECORDS = {
         " source_device target_device",
     ),
     "uvm": (41, "time duration kind address value cause source target stack function"),
-    "call": (42, "time duration api stack thread path bytes target source name own"),
+    "call": (
+        42,
+        "time duration api stack thread path bytes target source name own exchange sequence",
+    ),
     "range": (43, "time path thread is_end token"),
     "span": (44, "time duration kind name stack flags handle image"),
     "module_use": (45, "time handle"),
@@ -82,6 +89,7 @@ RECORDS = {
     "program_load": (58, "time duration"),
     "mark": (59, "time name thread path"),
     "thread_name": (60, "time thread name"),
+    "exchange_start": (120, "time exchange thread sequence bytes"),
     "limit": (61, "time kind value former device context stack is_automatic"),
     "gpu_use": (
         62,
@@ -104,7 +112,7 @@ Api = IntEnum(
     "MALLOC MALLOC_PITCH MALLOC_MANAGED MALLOC_HOST MALLOC_ASYNC MEM_CREATE FREE FREE_HOST"
     " FREE_ASYNC MEM_RELEASE MEMCPY MEMCPY_ASYNC MEMSET DEVICE_SYNC STREAM_SYNC EVENT_SYNC"
     " POLL EVENT_RECORD STREAM_WAIT GRAPH_LAUNCH CAPTURE GRAPH_BUILD QUERY REGISTER CREATE"
-    " CONFIGURE UNLOAD MALLOC_ARRAY FREE_ARRAY",
+    " CONFIGURE UNLOAD MALLOC_ARRAY FREE_ARRAY MPI",
 )
 Direction = IntEnum("Direction", "HTOD DTOH DTOD HTOH PEER SET", start=0)
 Host = IntEnum("Host", "NONE PAGEABLE PINNED MANAGED", start=0)

@@ -27,4 +27,4 @@ static void finish(struct job *job)
         job->awaited = last;
 }
 
-const struct job_analysis exchanges_analysis = {.finish = finish};
+const struct job_analysis awaited_analysis = {.finish = finish};
