@@ -62,7 +62,7 @@ static uintptr_t for_cuda_call(const struct import *import)
                    : 0;
     if (cupti_shares(name))
         return *import->slot ? (uintptr_t)real_dlsym(cupti.handle, name) : 0;
-    return library_routes_for_import(import);
+    return 0;
 }
 
 struct rival_search {
@@ -99,10 +99,12 @@ static void bind_import(const struct import *import, void *has_failed)
     const char *name = import->name;
 
     /* Most imports of a large library are C++'s long names, and the C library has none of those. */
-    uintptr_t function = name[0] == '_' && name[1] == 'Z'   ? library_routes_for_import(import)
+    uintptr_t function = name[0] == '_' && name[1] == 'Z'   ? 0
                          : name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import)
                                                             : for_libc_call(import);
 
+    if (!function)
+        function = library_routes_for_import(import);
     if (function && function != *import->slot && !imports_rebind(import, function))
         *(bool *)has_failed = true;
 }

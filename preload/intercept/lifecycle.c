@@ -181,7 +181,7 @@ static CUresult start(struct hooked_call *call)
     uint64_t memory = describe_devices();
 
     if (library_routes_are_open())
-        recorder_progress()->measured |= MEASURED_PRODUCTS;
+        recorder_progress()->measured |= MEASURED_PRODUCTS | MEASURED_EXCHANGES;
     collector_start(version);
     cache_open(memory);
     reaper_start();

@@ -1,6 +1,6 @@
 /*
- * An intercepted call of cuBLAS, cuDNN or cuFFT, and the row of functions.def that describes it.
- * None of those takes a floating-point number or a structure, so each argument is one word.
+ * An intercepted call of cuBLAS, cuDNN, cuFFT, NCCL or MPI, and the row that describes it.
+ * None of those takes a floating-point number, and each argument but NCCL's unique id is one word.
  */
 #pragma once
 
@@ -34,6 +34,7 @@ struct library_function {
     enum product_kind kind;
     uint8_t x, w, y, convolution;
     uint8_t rank, type, output_type, batch;
+    const struct exchange_form *form; /* of a call of MPI or NCCL */
 };
 
 /* A function in one loaded copy of its library. */

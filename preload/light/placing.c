@@ -3,6 +3,7 @@
 #include "collector/code/leading_kernels.h"
 #include "collector/recording/bounded.h"
 #include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
 #include "common/util/heat.h"
 #include "preload/light/durations.h"
 #include "preload/light/timers.h"
@@ -92,7 +93,8 @@ static void write_work(const struct light_work *work, uint32_t queue, uint64_t s
                                                        .stack = is_likely ? 0 : work->stack,
                                                        .flags = flags,
                                                        .likely_stack = is_likely ? work->stack : 0,
-                                                       .product = work->product}});
+                                                       .product = product_id(work->product),
+                                                       .exchange = exchange_id(work->product)}});
     if (work->kind == LIGHT_KERNEL)
         leading_kernels_count(work->shape, duration);
 }

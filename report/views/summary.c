@@ -1,30 +1,18 @@
 #include "report/symbols/names.h"
 #include "report/tables/step_speed.h"
 #include "report/views/gpu_account.h"
-#include "report/views/views.h"
-
-#define SAY(...) arena_format(arena, __VA_ARGS__)
-#define LINE(label, ...)                                                                           \
-    VEC_PUSH(arena, summary->lines, (struct summary_line){label, SAY(__VA_ARGS__)})
-
-/* A figure of a table of one row: as a number, in words, and with a star if records were lost. */
-#define VALUE(table, key) table_get(&(table), key).number
-#define WORDS(table, key) words_of(&(table), key)
-#define STARRED(table, key)                                                                        \
-    SAY("%s%s", WORDS(table, key), table_get(&(table), key).is_incomplete ? "*" : "")
-#define IS_KNOWN(table, key) table_get(&(table), key).is_known
+#include "report/views/summary_words.h"
 
 #define OF_PROCESS(name) table_build(arena, section_find(name), profile, NULL)
 
-static const char *words_of(const struct table *table, const char *key)
+const char *summary_words(const struct table *table, const char *key)
 {
     struct cell cell = table_get(table, key);
 
     return cell_words(table->arena, &cell, table->columns[table_column(table, key)].unit);
 }
 
-/* As it was typed, unless a long path would push the rest off the line. */
-static const char *short_program(const char *program)
+const char *summary_program(const char *program)
 {
     enum { LONGEST = 24 };
 
@@ -143,7 +131,7 @@ void summary_of_process(struct arena *arena, const struct profile *profile, stru
 
     *summary = (struct summary){0};
     summary->headline = SAY(
-        "%s  (%spid %s%s)  %s after %s%s%s", short_program(WORDS(process, "program")),
+        "%s  (%spid %s%s)  %s after %s%s%s", summary_program(WORDS(process, "program")),
         IS_KNOWN(process, "rank") ? SAY("rank %s, ", WORDS(process, "rank")) : "",
         WORDS(process, "pid"), IS_KNOWN(process, "gpu") ? SAY(", %s", WORDS(process, "gpu")) : "",
         WORDS(process, "ending"), WORDS(process, "lifetime_ns"),
@@ -152,37 +140,4 @@ void summary_of_process(struct arena *arena, const struct profile *profile, stru
     add_time(arena, profile, VALUE(process, "level"), summary);
     add_memory(arena, profile, VALUE(process, "complete"), summary);
     add_pool(arena, profile, summary);
-}
-
-static const char *spread_words(struct arena *arena, const struct table *spread, const char *key)
-{
-    return SAY("min %s   median %s   max %s (%s)", words_of(spread, SAY("%s.min", key)),
-               words_of(spread, SAY("%s.median", key)), words_of(spread, SAY("%s.max", key)),
-               words_of(spread, SAY("%s.worst", key)));
-}
-
-void summary_of_job(struct arena *arena, const struct job *job, struct summary *summary)
-{
-    struct table facts = table_build(arena, section_find("job"), NULL, job);
-    struct table spread = table_build(arena, section_find("spread"), NULL, job);
-
-    *summary = (struct summary){0};
-    summary->headline =
-        SAY("%s  (%s on %s host%s)%s%s", short_program(WORDS(facts, "program")),
-            IS_KNOWN(facts, "size")
-                ? SAY("%s of %s ranks", WORDS(facts, "traced_ranks"), WORDS(facts, "size"))
-                : SAY("%s process%s", WORDS(facts, "processes"),
-                      VALUE(facts, "processes") == 1 ? "" : "es"),
-            WORDS(facts, "hosts"), PLURAL(VALUE(facts, "hosts")),
-            VALUE(facts, "complete") ? "" : "  PARTIAL",
-            VALUE(facts, "simulated") ? "  SIMULATED" : "");
-    if (!spread.rows.count)
-        return;
-    LINE("Wall", "%s", spread_words(arena, &spread, "wall_ns"));
-    LINE("GPU", "%s",
-         IS_KNOWN(spread, "gpu_busy_ns.max") ? spread_words(arena, &spread, "gpu_busy_ns")
-                                             : "not measured in every process");
-    if (IS_KNOWN(spread, "waiting_ns.max"))
-        LINE("Waiting", "%s", spread_words(arena, &spread, "waiting_ns"));
-    LINE("Peak", "%s", spread_words(arena, &spread, "peak_bytes"));
 }

@@ -10,6 +10,14 @@ from harness import BUILD
 
 DRIVER = f"-L{BUILD}/tests/sim", "-l:libcuda.so.1"
 SHARED = "-shared", "-fPIC"
+# Runs the `main` of the library that is its first argument, as Python would open an extension.
+LOADER = """
+#include <dlfcn.h>
+int main(int count, char **words) {
+    int (*run)(int, char **) = dlsym(dlopen(words[1], BINDING), "main");
+    return run(count - 1, words + 1);
+}
+"""
 
 
 def compile_c(shell, name, source, *flags):

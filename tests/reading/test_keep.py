@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import exchanging
 import pytest
 import python_programs
 import sampled
@@ -139,6 +140,8 @@ PROGRAMS: dict[str, Any] = {
     **scenarios.WASTEFUL,
     **sampled.WASTEFUL,
     "sampled-upload": sampled.sampled_upload,
+    "nccl": lambda: exchanging.lockstep(2, exchanging.late_on_host)[0],
+    "mpi": lambda: exchanging.lockstep(2, exchanging.late_on_host, "MPI_Allreduce")[1],
     "everything": lambda: scenarios.everything(steps=30),
     "layers": layered_model,
     **{f"random-{seed}": partial(random_program, seed) for seed in range(4)},

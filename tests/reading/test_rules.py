@@ -29,7 +29,7 @@ CASES = {
     "round-trip": (50, 100 * 16 * MIB),
 }
 
-JOB_RULES = ["straggler"]  # in test_job_findings.py
+JOB_RULES = ["stalled-job", "straggler", "exposed-communication"]  # in test_communication.py
 IN_FILES_OF_THEIR_OWN = ["unfused", "layout-change", "slow-matmul", "debug-setting", "small-grid"]
 IN_FILES_OF_THEIR_OWN += ["debug-build", "spills"]
 
