@@ -80,14 +80,56 @@ enum work_flag {
     WORK_IN_GRAPH = 1 << 0,
     WORK_WHOLE_GRAPH = 1 << 1,
     WORK_ON_LEGACY_STREAM = 1 << 2,
-    WORK_HAS_CHILDREN = 1 << 3, /* it can launch work from the GPU, which gets no record */
-    WORK_ESTIMATED = 1 << 6,    /* not timed; its duration is 0 if nothing like it was, either */
+    WORK_HAS_CHILDREN = 1 << 3,  /* it can launch work from the GPU, which gets no record */
+    WORK_OPENS_PRODUCT = 1 << 4, /* the first kernel of a library's call */
+    WORK_ESTIMATED = 1 << 6,     /* not timed; its duration is 0 if nothing like it was, either */
     WORK_TIMED_BY_EVENTS = 1 << 7,
 };
 enum code_flag { CODE_IS_DEBUG = 1 << 0 /* compiled with -G */ };
 enum direction { COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_HTOH, COPY_PEER, COPY_SET, DIRECTIONS };
 enum host_memory { HOST_NONE, HOST_PAGEABLE, HOST_PINNED, HOST_MANAGED, HOST_MEMORIES };
 enum uvm_kind { UVM_HTOD, UVM_DTOH, UVM_DTOD, UVM_CPU_FAULT, UVM_GPU_FAULT, UVM_KINDS };
+
+enum product_kind {
+    PRODUCT_MATRICES,
+    PRODUCT_CONVOLUTION,
+    PRODUCT_DATA_GRADIENT, /* of a convolution */
+    PRODUCT_FILTER_GRADIENT,
+    PRODUCT_TRANSFORM,
+    PRODUCT_KINDS,
+};
+
+/* The complex types are in the order of their parts' types. */
+enum number_type {
+    NUMBER_OTHER,
+    NUMBER_HALF,
+    NUMBER_BFLOAT,
+    NUMBER_FLOAT,
+    NUMBER_DOUBLE,
+    NUMBER_COMPLEX_HALF,
+    NUMBER_COMPLEX_BFLOAT,
+    NUMBER_COMPLEX_FLOAT,
+    NUMBER_COMPLEX_DOUBLE,
+    NUMBER_INT8,
+    NUMBER_INT32,
+    NUMBER_FP8,
+    NUMBER_FP4,
+    NUMBER_TYPES,
+};
+
+/* How a library may compute a product. */
+enum product_math {
+    MATH_USUAL,   /* floats on the float units, and other types on tensor cores if there are any */
+    MATH_AS_TF32, /* floats may be rounded, for tensor cores */
+    MATH_AS_HALF,
+    MATH_AS_BFLOAT,
+    MATH_HALF_SUMS,
+    MATH_PEDANTIC,        /* the program has forbidden tensor cores */
+    MATH_NO_TENSOR_CORES, /* cuDNN's chosen engine uses none */
+    MATH_EMULATED,        /* by several products of a narrower type */
+    MATH_UNKNOWN,
+    PRODUCT_MATHS,
+};
 
 enum uvm_cause {
     CAUSE_UNKNOWN,
@@ -146,6 +188,7 @@ enum trace_measured {
     MEASURED_HOST = 1 << 5,       /* samples of host threads */
     MEASURED_ALL_CALLS = 1 << 6,  /* slow calls, polling, dependencies and sampled copy contents */
     MEASURED_GAUGES = 1 << 7,     /* how hard the units of some GPU worked */
+    MEASURED_PRODUCTS = 1 << 10,  /* the calls of cuBLAS, cuDNN and cuFFT */
     MEASURED_BY_EVENTS = 1 << 12, /* GPU work is counted by hooks, and a sample of it timed */
 };
 
@@ -161,5 +204,6 @@ enum note_kind {
     NOTE_NO_HOST_SAMPLES,
     NOTE_STREAMS_MERGED,
     NOTE_NO_GAUGES,
+    NOTE_PRODUCTS_MISSING,
     NOTE_KINDS,
 };

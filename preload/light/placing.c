@@ -62,6 +62,7 @@ static void write_work(const struct light_work *work, uint32_t queue, uint64_t s
     bool is_likely = work->is_stack_likely;
 
     flags |= work->is_on_legacy_stream ? WORK_ON_LEGACY_STREAM : 0;
+    flags |= work->opens_product ? WORK_OPENS_PRODUCT : 0;
     flags |= work->kind == LIGHT_GRAPH ? WORK_IN_GRAPH | WORK_WHOLE_GRAPH : 0;
     if (work->kind == LIGHT_COPY)
         recorder_write(
@@ -80,17 +81,18 @@ static void write_work(const struct light_work *work, uint32_t queue, uint64_t s
                                                    .source_device = work->source_device,
                                                    .target_device = work->target_device}});
     else
-        recorder_write(&(struct record){RECORD_KERNEL,
-                                        .kernel = {.time = start,
-                                                   .duration = duration,
-                                                   .shape = work->shape,
-                                                   .queue = queue,
-                                                   .correlation = work->serial,
-                                                   .lead = lead,
-                                                   .scope = work->scope,
-                                                   .stack = is_likely ? 0 : work->stack,
-                                                   .flags = flags,
-                                                   .likely_stack = is_likely ? work->stack : 0}});
+        recorder_write(
+            &(struct record){RECORD_KERNEL, .kernel = {.time = start,
+                                                       .duration = duration,
+                                                       .shape = work->shape,
+                                                       .queue = queue,
+                                                       .correlation = work->serial,
+                                                       .lead = lead,
+                                                       .scope = work->scope,
+                                                       .stack = is_likely ? 0 : work->stack,
+                                                       .flags = flags,
+                                                       .likely_stack = is_likely ? work->stack : 0,
+                                                       .product = work->product}});
     if (work->kind == LIGHT_KERNEL)
         leading_kernels_count(work->shape, duration);
 }

@@ -17,6 +17,8 @@ enum need {
     NEED_ALL_GPU_WORK = 1 << 9,
     NEED_ALL_FREES = 1 << 10, /* to take the lack of a free as evidence */
     NEED_GOOD_END = 1 << 11,  /* the process ran to its end, and exited with 0 */
+    NEED_PRODUCTS = 1 << 16,  /* libraries' calls, and the peaks of the GPUs that ran them */
+    NEED_ALL_PRODUCTS = 1 << 17,
 
     /* To take the lack of a record as an idle GPU. */
     NEED_IDLE_TIME = NEED_GPU | NEED_ALL_GPU_WORK,

@@ -4,3 +4,4 @@ report_sources += files(
   'memory.c', 'pool.c', 'process.c', 'sections.c', 'stalls.c', 'table.c', 'time.c', 'unified.c',
   'kernel_code.c', 'step_time.c',
 )
+report_sources += files('products.c')
