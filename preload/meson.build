@@ -22,3 +22,9 @@ preload_sources += tensor_queue_sources + files(
   'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
   'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )
+preload_sources += files('libraries/torch_attention.c')
+preload_sources += files(
+  'frameworks/pytorch_autograd.c', 'frameworks/pytorch_labels.c', 'frameworks/pytorch_library.c',
+  'frameworks/pytorch_weights.c', 'frameworks/originals.c',
+  'frameworks/allocators.c', 'frameworks/cupy.c', 'frameworks/jax.c', 'frameworks/rmm.c',
+)

@@ -58,7 +58,8 @@ struct thread_state {
     const void *function; /* the kernel being launched */
     struct pushed_ranges *ranges;
     const struct shared_frames
-        *shared_frames; /* the frames and range of a thread that it works for */
+        *shared_frames;                   /* the frames and range of a thread that it works for */
+    uint32_t (*find_forward_place)(void); /* its framework's; see forward_places.h */
     uint64_t last_submit_ns;
     struct thread_clock clock;
     struct stack_memo *memo;

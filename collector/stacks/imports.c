@@ -26,8 +26,8 @@ static const void *dynamic_table(const struct dl_phdr_info *module, ElfW(Sxword)
                                                                  : address);
 }
 
-void imports_visit(const struct dl_phdr_info *module,
-                   void (*visit)(const struct import *import, void *argument), void *argument)
+static void visit_slots(const struct dl_phdr_info *module, bool are_own,
+                        void (*visit)(const struct import *import, void *argument), void *argument)
 {
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
@@ -48,7 +48,8 @@ void imports_visit(const struct dl_phdr_info *module,
             const ElfW(Rela) *relocation = &tables[table].at[i];
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
 
-            if (symbol->st_shndx == SHN_UNDEF && symbol->st_name && !relocation->r_addend)
+            if ((symbol->st_shndx != SHN_UNDEF) == are_own && symbol->st_name &&
+                !relocation->r_addend)
                 visit(&(struct import){module, names + symbol->st_name,
                                        (uintptr_t *)(module->dlpi_addr + relocation->r_offset),
                                        ELF64_R_SYM(relocation->r_info)},
@@ -80,6 +81,18 @@ const char *imports_source(const struct import *import)
 const char *imports_soname(const struct dl_phdr_info *module)
 {
     return (const char *)dynamic_table(module, DT_STRTAB) + dynamic_entry(module, DT_SONAME);
+}
+
+void imports_visit(const struct dl_phdr_info *module,
+                   void (*visit)(const struct import *import, void *argument), void *argument)
+{
+    visit_slots(module, false, visit, argument);
+}
+
+void imports_visit_own(const struct dl_phdr_info *module,
+                       void (*visit)(const struct import *import, void *argument), void *argument)
+{
+    visit_slots(module, true, visit, argument);
 }
 
 struct gnu_hash_table {

@@ -48,6 +48,7 @@ struct setting {
     const char *expected;
     bool (*parse)(struct settings *settings, const char *text);
     bool names_library; /* it is about this machine, so `doctor` heeds it too */
+    bool is_list;       /* each use of the option adds a line to the variable */
 };
 
 /* Ends with a row of zeros. */

@@ -5,6 +5,7 @@
 #include "collector/stacks/imports.h"
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
+#include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
 #include "preload/intercept/library_routes.h"
 
@@ -98,11 +99,9 @@ static void bind_import(const struct import *import, void *has_failed)
     const char *name = import->name;
 
     /* Most imports of a large library are C++'s long names, and the C library has none of those. */
-    if (name[0] == '_' && name[1] == 'Z')
-        return;
-
-    uintptr_t function =
-        name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import) : for_libc_call(import);
+    uintptr_t function = name[0] == '_' && name[1] == 'Z'   ? library_routes_for_import(import)
+                         : name[0] == 'c' && name[1] == 'u' ? for_cuda_call(import)
+                                                            : for_libc_call(import);
 
     if (function && function != *import->slot && !imports_rebind(import, function))
         *(bool *)has_failed = true;
@@ -115,8 +114,10 @@ static void bind_module_at(uintptr_t address)
     bool has_failed = false;
     int saved = errno;
 
-    if (modules_find_holder(address, &module) && *module.dlpi_name)
+    if (modules_find_holder(address, &module) && *module.dlpi_name) {
         imports_visit(&module, bind_import, &has_failed);
+        frameworks_on_start(&module);
+    }
     if (has_failed)
         recorder_warn("%s could not be bound to cuprof, so its CUDA calls may be missing",
                       module.dlpi_name);

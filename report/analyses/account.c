@@ -206,7 +206,9 @@ static struct entry *entry_of(struct grouping *grouping, enum activity activity,
     bool is_own_loop =
         anchor == frames_at(&stack->frames, 0) && !anchor->is_script && anchor->function;
 
-    wanted.label = frame_label(grouping->arena, anchor);
+    wanted.label = anchor == frames_users(&stack->frames, 0) && stack->line->location.inside
+                       ? location_place(grouping->arena, &stack->line->location)
+                       : frame_label(grouping->arena, anchor);
     return entry_for(grouping, wanted, is_own_loop ? anchor->function : wanted.label);
 }
 
@@ -261,6 +263,28 @@ struct hot_spot {
     const struct charge *heaviest;
 };
 
+/* Where a line calls a package that works on the host: that package's line which took most. */
+static void find_hottest_in_package(struct grouping *grouping, struct entry *entry)
+{
+    struct map spots = {0};
+
+    VEC_EACH(each, entry->charges) {
+        const struct frame *frame = frames_in_package(&(*each)->stack->frames);
+
+        if (!frame)
+            continue;
+
+        const char *label = frame_label(&grouping->scratch, frame);
+        void **slot = map_text_slot(&spots, &grouping->scratch, label);
+        uint64_t *ns = *slot ? *slot : (*slot = ARENA_NEW(&grouping->scratch, uint64_t));
+
+        if ((*ns += (*each)->ns) > larger(entry->hottest_ns, entry->ns / 2)) {
+            entry->hottest = frame_label(grouping->arena, frame);
+            entry->hottest_ns = smaller(*ns, entry->ns);
+        }
+    }
+}
+
 /* The user's innermost function that took most, named by its heaviest stack. */
 static void find_hottest(struct grouping *grouping, struct entry *entry)
 {
@@ -308,6 +332,8 @@ static void find_hottest(struct grouping *grouping, struct entry *entry)
     if (strcmp(outer, inner) != 0) {
         entry->hottest = inner;
         entry->hottest_ns = smaller(best->ns, entry->ns);
+    } else if (!entry->stack->line->location.inside) {
+        find_hottest_in_package(grouping, entry);
     }
 }
 

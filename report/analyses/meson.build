@@ -1,7 +1,7 @@
 report_sources += files(
   'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'peaks.c',
   'sample_charges.c',
-  'unmixing.c',
+  'unmixing.c', 'unsettled.c',
 )
 foreach row : fs.read('analyses.def').split('\n')
   if row.startswith('ANALYSIS(')
@@ -9,3 +9,4 @@ foreach row : fs.read('analyses.def').split('\n')
   endif
 endforeach
 report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
+report_sources += files('tensor_kinds.c')

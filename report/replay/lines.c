@@ -14,6 +14,10 @@ static void **line_slot(struct lines *lines, const struct stack *stack, bool *is
                            location.library ? location.library : "")
             : arena_format(&scratch, "%s %s", frame && frame->module ? frame->module : "",
                            location_label(&scratch, &location));
+
+    if (location.inside)
+        key = arena_format(&scratch, "%s %s:%u", key, location.inside->file, location.inside->line);
+
     void **slot = map_text_slot(&lines->by_key, lines->resolver.catalog->arena, key);
 
     *is_framework = location.is_framework;
@@ -73,8 +77,11 @@ static struct stack *stack_of(struct lines *lines, uint64_t id)
 
     if (!*slot) {
         struct stack *stack = *slot = ARENA_NEW(arena, struct stack);
+        const struct record_script_frame *tag = layers_tag(lines->resolver.catalog, definition);
 
-        *stack = (struct stack){id, stacks_resolve(&lines->resolver, definition)};
+        *stack = (struct stack){id, stacks_resolve(&lines->resolver, definition),
+                                .layer = lines_layer(lines, tag->layer)};
+        stack->phase = layers_phase_of(&stack->frames, (enum model_phase)tag->phase);
     }
     return definition->derived = *slot;
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import python_programs
 import sampled
 import scenarios
 from kept import DIGESTS, GAVE_UP, RING, KeptFile
@@ -129,6 +130,9 @@ def rarities():
 
 PROGRAMS: dict[str, Any] = {
     "tensors": tensors,
+    "kept-arrays": python_programs.kept_arrays,
+    "slow-workers": python_programs.slow_workers,
+    "trainer": python_programs.trainer,
     "helper": helper,
     "rarities": rarities,
     "annotated": annotated,
@@ -174,7 +178,7 @@ def test_so_they_are_for_a_recorded_run(cuprof, name):
     size = len(plain) - HEADER_SIZE
     kept = KeptFile(cuprof, plain, size + 200)
     # Records of an unknown type fill the log, once it has all those that came late.
-    kept.records += [frame(29, [], bytes(95))] * 5
+    kept.records += [frame(23, [], bytes(95))] * 5
     assert comparable(cuprof, kept.write()) == comparable(cuprof, FIXTURES / name)
     assert kept.word(DIGESTS)
 
