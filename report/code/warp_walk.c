@@ -96,7 +96,8 @@ static void jump(struct walker *walker, uint32_t index, uint32_t lanes)
     }
     if (branch->kind == SASS_EXIT)
         walker->walks->idle_threads += (uint64_t)__builtin_popcount(lanes & ~walker->has_worked);
-    EACH_LANE(lane, lanes) {
+    EACH_LANE(lane, lanes)
+    {
         if (branch->has_target && branch->kind != SASS_RETURN)
             walker->next[lane] = branch->target;
         else if (branch->kind == SASS_RETURN && (back.known & ~back.relative) >> lane & 1)
@@ -116,7 +117,7 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
     walker->visits[index]++;
     walked->visits++;
     EACH_LANE(lane, lanes)
-        walker->next[lane] = index + 1;
+    walker->next[lane] = index + 1;
     if (sass_is_jump(instruction)) {
         walked->lanes += (uint64_t)__builtin_popcount(lanes);
         jump(walker, index, jumping_lanes(walker, index, lanes));
@@ -128,18 +129,21 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
     if (is_access(instruction) && instruction->space != SPACE_LOCAL) {
         struct lane_values addresses = warp_addresses(&walker->warp, instruction);
 
-        requests_add(&walked->requests, instruction, &addresses, active);
+        requests_add(&walked->requests, instruction, &addresses, active,
+                     walker->visits[index] == 1);
     }
     warp_execute(&walker->warp, instruction, lanes);
 }
 
-/* Lanes that diverged meet again if the hindmost go first, and wait where the code has them wait. */
+/* Lanes that diverged meet again if the hindmost go first, and wait where the code has them wait.
+ */
 static uint32_t next_index(const struct walker *walker)
 {
     enum { BSYNC = 0x141 };
     uint64_t first = UINT64_MAX;
 
-    EACH_LANE(lane, walker->live) {
+    EACH_LANE(lane, walker->live)
+    {
         uint32_t index = walker->next[lane];
         uint64_t waits = index < walker->function->count &&
                          sass_bits(&walker->function->instructions[index], 0, 9) == BSYNC;
@@ -155,7 +159,7 @@ static void follow(struct walker *walker)
         uint32_t index = next_index(walker), lanes = 0;
 
         EACH_LANE(lane, walker->live)
-            lanes |= (uint32_t)(walker->next[lane] == index) << lane;
+        lanes |= (uint32_t)(walker->next[lane] == index) << lane;
         if (index < walker->function->count)
             take_step(walker, index, lanes);
         else
@@ -177,7 +181,8 @@ static void start(struct walker *walker, const struct record *launch, uint64_t n
     warp->architecture = walker->function->record->architecture;
     warp->launch = launch;
     for (size_t i = 0; i < 3; i++)
-        warp->block[i] = scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
+        warp->block[i] =
+            scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
     warp->first_thread = number % ((threads + WARP_LANES - 1) / WARP_LANES) * WARP_LANES;
     threads = smaller(threads - warp->first_thread, WARP_LANES);
     walker->live = ALL_LANES >> (WARP_LANES - threads);
