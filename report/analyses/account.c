@@ -119,6 +119,13 @@ static void note_driver(struct grouping *grouping, const struct stack *stack)
             *function_slot(&grouping->drivers, &grouping->scratch, frame) = grouping;
 }
 
+/* Set for a line of the user's that has launched through a package, at any of that one's lines. */
+static void **driving_slot(struct grouping *grouping, const struct line *line)
+{
+    return map_text_slot(&grouping->drivers, &grouping->scratch,
+                         frame_label(&grouping->scratch, line->location.frame));
+}
+
 static void find_drivers(struct grouping *grouping)
 {
     VEC_EACH(kernel, grouping->account->kernels->by_kernel) {
@@ -127,6 +134,8 @@ static void find_drivers(struct grouping *grouping)
 
             note_driver(grouping, stack);
             *SIDE_ENTRY(&grouping->scratch, grouping->launches_at_line, stack->line->index) = true;
+            if (stack->line->location.inside)
+                *driving_slot(grouping, stack->line) = grouping;
         }
     }
     VEC_EACH(call, grouping->account->idle->calls->list)
@@ -152,11 +161,13 @@ static const struct frame *anchor_of(struct grouping *grouping, const struct sta
 }
 
 /* Whether a sample in a brief gap was on its way to the next launch: a graph would remove it. */
-static bool is_dispatch(const struct grouping *grouping, const struct charge *charge)
+static bool is_dispatch(struct grouping *grouping, const struct charge *charge)
 {
     const struct line *line = charge->stack->line;
     const struct frame *frame = line->location.frame;
-    bool is_below_launch = *SIDE_READ(grouping->launches_at_line, line->index) && frame &&
+    bool is_below_launch = frame &&
+                           (*SIDE_READ(grouping->launches_at_line, line->index) ||
+                            (frame->is_script && *driving_slot(grouping, line))) &&
                            (frame->is_script || frame != frames_at(&charge->stack->frames, 0));
 
     if (charge->activity == DOING_CUDA_CALL)

@@ -68,6 +68,9 @@ const struct symbols *stacks_symbols(struct resolver *resolver, struct raw_frame
 bool frame_is_entry_point(const struct frame *frame);
 bool frame_is_users(const struct frame *frame);
 
+/* Whether this is a part of some frame's function or file. */
+bool frames_mention(const struct frames *frames, const char *part);
+
 /* The user's frame that is `number` above the user's innermost, or NULL. */
 const struct frame *frames_users(const struct frames *frames, size_t number);
 
