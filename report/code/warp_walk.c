@@ -75,10 +75,13 @@ static uint32_t jumping_lanes(struct walker *walker, uint32_t index, uint32_t la
         return sass_bits(branch, 32, 1) ? lanes & ~stays : 0;
     walker->walks->instructions[index].guesses += in_doubt != 0;
     if (branch->kind == SASS_BRANCH && branch->is_conditional && branch->has_target) {
-        if (branch->target <= index && walker->visits[index] > walker->rounds)
-            return 0;
-        if (depth[branch->target] < depth[index] && walker->visits[index] > 2 * walker->rounds)
-            return lanes;
+        bool repeats = branch->target <= index, leaves = depth[branch->target] < depth[index];
+        bool is_cut = walker->visits[index] > (repeats ? 1 : 2) * walker->rounds;
+
+        walker->walks->instructions[index].may_run_more |=
+            (repeats || leaves) && (is_cut || in_doubt);
+        if (is_cut && (repeats || leaves))
+            return repeats ? 0 : lanes;
     }
     return lanes & ~stays & (in_doubt && !guesses_jump(walker, index) ? ~in_doubt : ALL_LANES);
 }
@@ -191,6 +194,22 @@ static void start(struct walker *walker, const struct record *launch, uint64_t n
     walker->walks->threads += threads;
 }
 
+/* From the branches that decide a loop's rounds to all of it. Inner loops come later in the list.
+ */
+static void mark_open_loops(const struct gpu_function *function, struct walked_instruction *walked)
+{
+    const uint8_t *depth = function->loops.depth;
+
+    VEC_EACH(loop, function->loops.list) {
+        bool is_open = false;
+
+        for (uint32_t i = loop->first; i <= loop->last; i++)
+            is_open |= walked[i].may_run_more && depth[i] <= depth[loop->last];
+        for (uint32_t i = loop->first; is_open && i <= loop->last; i++)
+            walked[i].may_run_more = true;
+    }
+}
+
 static bool is_possible(const uint64_t block[3])
 {
     for (size_t i = 0; i < 3; i++)
@@ -221,6 +240,7 @@ struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *func
             follow(walker);
         }
     }
+    mark_open_loops(function, walks.instructions);
     arena_free(&scratch);
     return walks;
 }

@@ -12,12 +12,16 @@ enum {
     MANY = 8,            /* threads on one address, or tries of a compare-and-swap */
     LONGEST_RETRY = 32,  /* instructions */
 
-    /* Cycles that a warp waits for an atomic with no contention, at most: in memory, and in L2. */
-    UNCACHED_WAIT = 15000,
+    NEAR_BYTES = 64 << 10,
+
+    /* With no contention, a warp waits at most so many cycles for an atomic in the L2 cache... */
     CACHED_WAIT = 4000,
+    /* ...and one that misses it takes as long as this many bytes of memory's traffic. */
+    UNCACHED_BYTES = 5000,
 };
 
 #define IDLE_MEMORY 0.15
+#define FULL_QUEUE 0.75
 #define LEAST_BLAME 0.15
 
 static bool is_atomic(const struct sass_instruction *instruction)
@@ -50,14 +54,21 @@ static const struct code_loop *retry_loop(const struct gpu_function *function, u
     return innermost;
 }
 
+/* Samples overrate code that runs while few warps are left, so the walks bound it where they can.
+ */
+static double rate_of(const struct kernel_blame *blame, uint32_t index)
+{
+    const struct walked_instruction *walked = &blame->walks.instructions[index];
+    double counted = blame->warp_rate * ratio(walked->visits, blame->walks.warps);
+
+    return walked->may_run_more || !walked->visits ? fmax(counted, blame->instructions[index].rate)
+                                                   : counted;
+}
+
 static double tries_of(const struct kernel_blame *blame, uint32_t index)
 {
     const struct code_loop *loop = retry_loop(blame->function, index);
-    double entries =
-        loop ? fmax(blame->instructions[loop->first - 1].rate,
-                    blame->warp_rate * ratio(blame->walks.instructions[loop->first - 1].visits,
-                                             blame->walks.warps))
-             : 0;
+    double entries = loop ? rate_of(blame, loop->first - 1) : 0;
 
     return entries > 0 ? blame->instructions[index].rate / entries : 1;
 }
@@ -88,14 +99,31 @@ static double remove_retries(struct kernel_change *change, uint32_t index)
 static double threads_on_each(const struct kernel_blame *blame, uint32_t index)
 {
     const struct walked_instruction *walked = &blame->walks.instructions[index];
-    bool follows_guess = false;
+    bool is_guessed = walked->guesses;
 
-    for (uint32_t i = index; i-- > 0 && !follows_guess && index - i < LONGEST_RETRY;)
-        follows_guess =
-            sass_is_jump(&blame->function->instructions[i]) && blame->walks.instructions[i].guesses;
-    return walked->guesses || follows_guess
-               ? 1
-               : ratio(walked->requests.lanes, walked->requests.addresses);
+    for (uint32_t i = index; i-- > 0 && index - i < LONGEST_RETRY;)
+        is_guessed |= sass_is_jump(&blame->function->instructions[i]) &&
+                      blame->walks.instructions[i].guesses &&
+                      !blame->walks.instructions[i].may_run_more;
+    return is_guessed ? 1 : ratio(walked->requests.lanes, walked->requests.addresses);
+}
+
+/* The bytes that it updates, together with its neighbours, as in a loop that was unrolled. */
+static uint64_t span_of(const struct kernel_blame *blame, uint32_t index)
+{
+    const struct requests *own = &blame->walks.instructions[index].requests;
+    uint64_t lowest = own->lowest, highest = own->highest;
+
+    for (uint32_t i = 0; i < blame->function->count; i++) {
+        const struct requests *other = &blame->walks.instructions[i].requests;
+
+        if (is_atomic(&blame->function->instructions[i]) && other->count && !other->is_relative &&
+            distance(other->lowest, own->lowest) < NEAR_BYTES) {
+            lowest = smaller(lowest, other->lowest);
+            highest = larger(highest, other->highest);
+        }
+    }
+    return highest - lowest + blame->function->instructions[index].bytes;
 }
 
 /* The share of the time that updates need if they wait for each other. 0 if that is not known. */
@@ -104,7 +132,8 @@ static double queueing_share(const struct kernel_blame *blame, uint32_t index)
     const struct sass_instruction *instruction = &blame->function->instructions[index];
     const struct requests *requests = &blame->walks.instructions[index].requests;
     double on_each = threads_on_each(blame, index);
-    double per_cycle = kernel_limits_per_cycle(blame, index, requests->count);
+    double per_cycle =
+        rate_of(blame, index) * ratio(requests->count, blame->walks.instructions[index].visits);
 
     if (!requests_are_known(requests))
         return 0;
@@ -122,7 +151,7 @@ static double queueing_share(const struct kernel_blame *blame, uint32_t index)
                      ratio(requests->sectors, requests->count) * SECTOR_UPDATE_NS);
 
     return per_cycle * blame->cycles_per_ns * ns /
-           fmax(ratio(requests->highest - requests->lowest, SERIAL_BYTES), 1);
+           fmax(ratio(span_of(blame, index), SERIAL_BYTES), 1);
 }
 
 /* By Little's law. Other accesses wait behind an atomic, so all waits for memory then count. */
@@ -135,15 +164,18 @@ static double waiting_share(const struct model *model, const struct kernel_blame
     bool is_cached =
         (memory >= 0 && memory < IDLE_MEMORY) ||
         (requests_are_known(requests) && requests->lanes >= MANY * requests->addresses);
-    double wait = blamed->share * blame->resident_warps / blamed->rate;
+    double cycles = blamed->share / rate_of(blame, index);
+    double bytes = cycles * (double)blame->device->bandwidth / 1e9 / blame->cycles_per_ns;
+    bool is_slow =
+        cycles * blame->resident_warps >= CACHED_WAIT && (is_cached || bytes >= UNCACHED_BYTES);
 
-    return blamed->rate > 0 && wait >= (is_cached ? CACHED_WAIT : UNCACHED_WAIT) ? in_memory : 0;
+    return is_slow && rate_of(blame, index) > 0 ? in_memory : 0;
 }
 
 static double propose(const struct model *model, struct kernel_change *change)
 {
     const struct kernel_blame *blame = change->blame;
-    double in_memory = 0, in_atomics = 0, explained = 0, waited = 0;
+    double in_memory = 0, in_atomics = 0, retried = 0, queued = 0, waited = 0;
 
     VEC_EACH(line, blame->lines) {
         const double *spent = (*line)->by_expense;
@@ -159,7 +191,7 @@ static double propose(const struct model *model, struct kernel_change *change)
         if (!is_atomic(instruction))
             continue;
         if (tries_of(blame, i) >= MANY) {
-            explained += at->waste = remove_retries(change, i);
+            retried += at->waste = remove_retries(change, i);
             continue;
         }
 
@@ -167,14 +199,14 @@ static double propose(const struct model *model, struct kernel_change *change)
                              ? waiting_share(model, blame, i, in_memory)
                              : 0;
 
-        explained += at->waste = queueing_share(blame, i);
+        queued += at->waste = queueing_share(blame, i);
         waited = fmax(waited, waiting);
         at->waste += waiting > 0 ? blame->instructions[i].share : 0;
         at->removed = at->waste > 0.01 ? 1 : 0;
     }
 
     /* A queue that is often empty holds nothing up. */
-    return fmax(waited, explained >= 0.5 ? explained : 0);
+    return fmax(fmax(waited, retried), queued >= FULL_QUEUE ? queued : 0);
 }
 
 static const char *evidence_for(const struct model *model, const struct kernel_change *change)
@@ -192,11 +224,9 @@ static const char *evidence_for(const struct model *model, const struct kernel_c
         return SAY("%.0f threads of a warp update each address",
                    threads_on_each(blame, change->worst));
     if (requests_are_known(requests) && !requests->is_relative)
-        return SAY("its blocks all update the same %s",
-                   BYTES(requests->highest - requests->lowest +
-                         blame->function->instructions[change->worst].bytes));
+        return SAY("its blocks all update the same %s", BYTES(span_of(blame, change->worst)));
     return SAY("the whole GPU finishes only one warp's update every %.1f ns",
-               1 / (blame->instructions[change->worst].rate * blame->cycles_per_ns));
+               1 / (rate_of(blame, change->worst) * blame->cycles_per_ns));
 }
 
 static bool follows_barrier(const struct kernel_blame *blame, uint32_t index)

@@ -10,7 +10,7 @@
 enum { PERCENT = 5, MOST_OTHER_LINES = 3 };
 
 /* Of the kernel's time. Below this, the estimate's error is as large as the gain. */
-#define LEAST_GAIN 0.2
+#define LEAST_GAIN 0.25
 #define MOST_EXCESS 1.15
 #define BUSY_BANKS 0.8
 #define MOSTLY_ELSEWHERE 0.4
