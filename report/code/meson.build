@@ -3,3 +3,4 @@ report_sources += files(
   'causes.c', 'doubles.c', 'requests.c', 'warp.c', 'warp_arithmetic.c', 'warp_logic.c',
   'warp_operations.c', 'warp_walk.c',
 )
+report_sources += files('footprint.c', 'launches.c')

@@ -2,8 +2,8 @@
 #include "report/commands/commands.h"
 #include "report/commands/gate.h"
 #include "report/commands/limits.h"
-#include "report/tables/layer_changes.h"
 #include "report/util/json.h"
+#include "report/views/layer_diff.h"
 #include "report/views/views.h"
 
 #include <stdlib.h>
@@ -90,34 +90,15 @@ static void rank_changes(struct diff *diff)
         qsort(diff->ranked.at, diff->ranked.count, sizeof *diff->ranked.at, by_importance);
 }
 
-static const char *amount(struct arena *arena, enum metric metric, uint64_t value)
-{
-    struct cell cell = comparison_cell(metric, value);
-
-    return cell_words(arena, &cell, metric_table[metric].unit);
-}
-
-static const char *delta(struct arena *arena, enum metric metric, uint64_t before, uint64_t after)
-{
-    const char *sign = after > before ? "+" : "-";
-
-    if (before == after)
-        return "same";
-    return arena_format(arena, "%s%s%s", sign, amount(arena, metric, distance(before, after)),
-                        before ? arena_format(arena, " (%s%.1f%%)", sign,
-                                              100 * ratio(distance(before, after), before))
-                               : "");
-}
-
 static const char *describe_failure(struct diff *diff, const struct limit *limit)
 {
     struct arena *arena = &diff->arena;
     enum metric metric = limit->metric;
     uint64_t before = diff->comparison.total[BEFORE][metric],
              after = diff->comparison.total[AFTER][metric];
-    const char *words =
-        arena_format(arena, "%s: from %s to %s, %s", limit->text, amount(arena, metric, before),
-                     amount(arena, metric, after), delta(arena, metric, before, after));
+    const char *words = arena_format(
+        arena, "%s: from %s to %s, %s", limit->text, comparison_amount(arena, metric, before),
+        comparison_amount(arena, metric, after), comparison_delta(arena, metric, before, after));
     size_t named = 0;
 
     VEC_EACH(each, diff->ranked) {
@@ -125,8 +106,9 @@ static const char *describe_failure(struct diff *diff, const struct limit *limit
                  later = each->change->value[AFTER][metric];
 
         if (each->metric == metric && (later > earlier) == limit->is_upper && named++ < CULPRITS)
-            words = arena_format(arena, "%s; %s in %s", words, delta(arena, metric, earlier, later),
-                                 each->change->label);
+            words =
+                arena_format(arena, "%s; %s in %s", words,
+                             comparison_delta(arena, metric, earlier, later), each->change->label);
     }
     return words;
 }
@@ -223,7 +205,7 @@ static const char *total_words(struct diff *diff, enum diff_side side, enum metr
 
     if (unknown && !value)
         return NULL;
-    return arena_format(&diff->arena, "%s%s", amount(&diff->arena, metric, value),
+    return arena_format(&diff->arena, "%s%s", comparison_amount(&diff->arena, metric, value),
                         unknown ? "*" : "");
 }
 
@@ -243,7 +225,7 @@ static void print_totals(struct diff *diff)
             continue;
         TABLE_ROW(&table, 0, text(metric_table[i].name), text(total_words(diff, BEFORE, metric)),
                   text(total_words(diff, AFTER, metric)),
-                  text(is_unsure ? NULL : delta(&diff->arena, metric, before, after)));
+                  text(is_unsure ? NULL : comparison_delta(&diff->arena, metric, before, after)));
         if (is_unsure)
             table.footnote =
                 "- was not measured; * is incomplete, or was not measured like the other.";
@@ -264,29 +246,11 @@ static void print_changes(struct diff *diff)
         uint64_t before = change->value[BEFORE][each->metric],
                  after = change->value[AFTER][each->metric];
 
-        TABLE_ROW(&table, 0, text(change->label), text(metric_table[each->metric].name),
-                  text(change->exists[BEFORE] ? amount(arena, each->metric, before) : "new"),
-                  text(change->exists[AFTER] ? amount(arena, each->metric, after) : "gone"),
-                  text(delta(arena, each->metric, before, after)));
-    }
-    text_table(&diff->view, &table);
-}
-
-static void print_layers(struct diff *diff)
-{
-    static const struct section section = {"modules"};
-    struct arena *arena = &diff->arena;
-    struct table table = {arena, &section};
-
-    TABLE_COLUMNS(&table, {NULL, "Modules that moved"}, {NULL, "class"}, {NULL, "before", AS_TIME},
-                  {NULL, "after", AS_TIME}, {NULL, "own GPU time"}, {NULL, "at the peak"});
-    VEC_EACH(each, diff->layers.list) {
-        const uint64_t *ns = (*each)->ns, *bytes = (*each)->peak_bytes;
-
-        TABLE_ROW(&table, 0, text((*each)->layer->label), text((*each)->layer->class_name),
-                  number(ns[BEFORE]), number(ns[AFTER]),
-                  text(delta(arena, M_KERNEL_NS, ns[BEFORE], ns[AFTER])),
-                  text(delta(arena, M_BYTES, bytes[BEFORE], bytes[AFTER])));
+        TABLE_ROW(
+            &table, 0, text(change->label), text(metric_table[each->metric].name),
+            text(change->exists[BEFORE] ? comparison_amount(arena, each->metric, before) : "new"),
+            text(change->exists[AFTER] ? comparison_amount(arena, each->metric, after) : "gone"),
+            text(comparison_delta(arena, each->metric, before, after)));
     }
     text_table(&diff->view, &table);
 }
@@ -297,7 +261,7 @@ static void print_text(struct diff *diff, bool is_simulated)
 
     fputs(is_simulated ? "cuprof diff  SIMULATED\n" : "cuprof diff\n", view->out);
     print_totals(diff);
-    print_layers(diff);
+    layer_diff_text(view, &diff->arena, &diff->layers);
     print_changes(diff);
     fputc('\n', view->out);
     VEC_EACH(failure, diff->failures) {
@@ -316,22 +280,6 @@ static void put_value(struct json *json, const char *key, enum metric metric, bo
         json_real(json, key, comparison_cell(metric, value).real);
     else
         json_maybe(json, key, is_known, value);
-}
-
-static void put_layers(struct json *json, const struct layer_changes *layers)
-{
-    json_open(json, "modules", '[');
-    VEC_EACH(each, layers->list) {
-        json_open(json, NULL, '{');
-        json_text(json, "path", (*each)->layer->path);
-        json_text(json, "class", (*each)->layer->class_name);
-        json_number(json, "before_ns", (*each)->ns[BEFORE]);
-        json_number(json, "after_ns", (*each)->ns[AFTER]);
-        json_number(json, "before_bytes", (*each)->peak_bytes[BEFORE]);
-        json_number(json, "after_bytes", (*each)->peak_bytes[AFTER]);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
 }
 
 static void print_json(struct diff *diff, bool is_simulated)
@@ -363,7 +311,7 @@ static void print_json(struct diff *diff, bool is_simulated)
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    put_layers(&json, &diff->layers);
+    layer_diff_json(&json, &diff->layers);
     json_open(&json, "failures", '[');
     VEC_EACH(failure, diff->failures)
         json_text(&json, NULL, *failure);

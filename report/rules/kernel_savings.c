@@ -32,7 +32,7 @@ bool kernel_savings_is_users(const struct model *model, const struct kernel *ker
 }
 
 /* A faster GPU gains only the time for which the host had nothing to do but wait for it. */
-static uint64_t awaited_ns(const struct model *model)
+uint64_t kernel_savings_most_ns(const struct model *model)
 {
     enum { BUSY_PERCENT = 80 };
     uint64_t busy = model->account.by_activity[DOING_GPU_WORK], in_calls = 0;
@@ -53,5 +53,6 @@ uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kerne
     /* Kernels that run side by side share the GPU's time. */
     double alone = fmin(ratio(model->account.by_activity[DOING_GPU_WORK], model->kernels.ns), 1);
 
-    return smaller((uint64_t)((double)working * alone * fmax(1 - remaining, 0)), awaited_ns(model));
+    return smaller((uint64_t)((double)working * alone * fmax(1 - remaining, 0)),
+                   kernel_savings_most_ns(model));
 }

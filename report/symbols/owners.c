@@ -278,7 +278,8 @@ static void claim_below(struct frame *frames, size_t index, const struct pattern
 
 static bool is_from_text(const struct frame *frame)
 {
-    return frame->is_script && frame->file && strcmp(frame->file, "<string>") == 0;
+    return frame->is_script && frame->file &&
+           strncmp(frame->file, "<string>", strlen("<string>")) == 0;
 }
 
 /* Under `python -c`, the user's functions are in "<string>" too, and libraries call them back. */

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_NAMES = 3, LONGEST_NAME = 36 };
+enum { MOST_NAMES = 3, LONGEST_NAME = 36, OTHER_WORK_PERCENT = 25 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -54,6 +54,7 @@ static struct gpu_times times_of_a_step(struct arena *arena, const struct model 
         if (part.kernels.count)
             qsort(part.kernels.at, part.kernels.count, sizeof *part.kernels.at,
                   gpu_account_by_kernel_time);
+        times.ns += part.ns;
         if (part.ns)
             VEC_PUSH(arena, times.list, part);
     }
@@ -62,24 +63,46 @@ static struct gpu_times times_of_a_step(struct arena *arena, const struct model 
     return times;
 }
 
-struct gpu_times gpu_account_times(struct arena *arena, const struct model *model)
+struct gpu_times gpu_account_run_times(struct arena *arena, const struct model *model)
 {
     struct gpu_times times = {0};
 
-    if (model->step_account.ns) {
-        times = times_of_a_step(arena, model);
-    } else {
+    VEC_EACH(time, model->bounds.times) {
+        struct judged_time part = *time;
+
         /* Under --range, earlier work that still runs is the GPU's time too. */
-        VEC_EACH(time, model->bounds.times) {
-            VEC_PUSH(arena, times.list, *time);
-            times.list.at[times.list.count - 1].ns =
-                scaled(time->ns, model->account.by_activity[DOING_GPU_WORK],
-                       model->replay->timelines.any.busy_ns);
-        }
+        part.ns = scaled(time->ns, model->account.by_activity[DOING_GPU_WORK],
+                         model->replay->timelines.any.busy_ns);
+        times.ns += part.ns;
+        VEC_PUSH(arena, times.list, part);
     }
-    VEC_EACH(time, times.list)
-        times.ns += time->ns;
     return times;
+}
+
+struct gpu_times gpu_account_times(struct arena *arena, const struct model *model)
+{
+    return model->step_account.ns ? times_of_a_step(arena, model)
+                                  : gpu_account_run_times(arena, model);
+}
+
+struct judged_kernel gpu_account_other_work(const struct model *model)
+{
+    struct judged_kernel other = {0};
+    uint64_t longest = 0;
+
+    VEC_EACH(kernel, model->replay->kernels.list) {
+        uint64_t ns = kernel_times_of(&model->kernels, *kernel)->ns;
+
+        if (!model->step_account.ns || steps_kernel_share(&model->steps, (*kernel)->index) > 0)
+            continue;
+        other.ns += ns;
+        other.kernel = ns > longest ? *kernel : other.kernel;
+        longest = larger(longest, ns);
+    }
+    if (other.ns >
+        scaled(larger(model->kernels.ns, model->step_account.outside_ns), OTHER_WORK_PERCENT, 100))
+        return other;
+    return (struct judged_kernel){0};
 }
 
 struct named_time {
@@ -178,7 +201,10 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
     const char *by_layer = layer_words(arena, model, time, whole_ns),
                *words = by_layer ? by_layer : "";
 
-    for (size_t i = 0; !by_layer && i < smaller(names.list.count, MOST_NAMES); i++) {
+    size_t i = 0;
+    uint64_t named_ns = 0;
+
+    for (; !by_layer && i < smaller(names.list.count, MOST_NAMES); i++) {
         const struct named_time *each = &names.list.at[i];
         const char *name = names_fit(arena, each->name, LONGEST_NAME);
 
@@ -186,8 +212,13 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
             break;
         words = account_listed(arena, words,
                                has_shares ? SAY("%s %s", name, SHARE(each->ns, whole_ns)) : name);
+        named_ns += each->ns;
     }
-    return time->judgement.basis == BASIS_MIX ? SAY("judged together: %s", words) : words;
+    if (i && i < names.list.count && named_ns < time->ns / 4 * 3)
+        words = SAY("%s and others", words);
+    if (time->judgement.basis != BASIS_MIX)
+        return words;
+    return SAY("judged %s: %s", names.list.count == 1 ? "with other work" : "together", words);
 }
 
 /* The line that copies for longest, in the steps if there are any. */
@@ -202,10 +233,10 @@ static struct account_line copy_line(struct arena *arena, const struct model *mo
             struct transfer copies = copies_at(&model->copies, *each, direction);
             double ns = (double)copies.ns;
 
-            /* A line that the steps repeat has as many copies as there are steps. */
+            /* A line that the steps repeat mostly has as many copies as there are steps. */
             if (model->step_account.ns && ns > most)
                 ns *= copies.count < model->steps.whole.laps
-                          ? 0
+                          ? 0.0001
                           : 0.01 + step_account_line_share(&model->step_account, *each);
             if (ns <= most)
                 continue;

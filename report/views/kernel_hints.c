@@ -1,5 +1,6 @@
 #include "report/views/kernel_hints.h"
 
+#include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
 #include "report/tables/slow_lines.h"
@@ -15,13 +16,17 @@ enum {
     HOT_PERCENT = 5
 };
 
+/* Of a unit's peak. Below this, a kernel may still gain much without doing less. */
+#define SETTLED_SHARE 0.7
+
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
 const char *kernel_hints_suspicion(const struct model *model, const struct kernel *kernel)
 {
-    (void)model;
-    (void)kernel;
-    return NULL;
+    /* Samples settle it, and a library's kernel is as its makers want it. */
+    if (blame_of(&model->blame, kernel) || !kernel_savings_is_users(model, kernel, NULL))
+        return NULL;
+    return kernel_code_suspicion(kernel_code_of(&model->code, kernel));
 }
 
 static bool is_explained(const struct verdict *verdict, const struct kernel *kernel)
@@ -99,9 +104,13 @@ static const char *standing_of(struct arena *arena, const struct model *model,
     const char *speed =
         SAY("%s runs at %s of the %s%s speed", name, share.text, unit, is_memory ? "'s" : "'");
 
-    return suspicion ? SAY("%s, but it %s.", speed, suspicion)
-                     : SAY("%s: leave it, unless it can %s.", speed,
-                           is_memory ? "move less data" : "compute less");
+    if (suspicion)
+        return SAY("%s, but it %s.", speed, suspicion);
+    if (judgement_share(judgement) < SETTLED_SHARE)
+        return SAY("%s, its nearest limit: it gains most from %s.", speed,
+                   is_memory ? "moving less data" : "computing less");
+    return SAY("%s: leave it, unless it can %s.", speed,
+               is_memory ? "move less data" : "compute less");
 }
 
 static const char *joined(struct arena *arena, const char *first, const char *second)
@@ -144,6 +153,16 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     return hint;
 }
 
+static uint64_t longest_ns(const struct gpu_times *times)
+{
+    uint64_t ns = 0;
+
+    VEC_EACH(time, times->list)
+        VEC_EACH(each, time->kernels)
+            ns = larger(ns, each->ns);
+    return ns;
+}
+
 struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *profile)
 {
     const struct model *model = &profile->model;
@@ -156,7 +175,7 @@ struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *p
     /* A GPU that mostly waits is not where the time goes, unless the user asked about its kernels.
      */
     if (model->stalls.samples)
-        least = scaled(times.ns, LEADING_PERCENT, 100);
+        least = smaller(scaled(times.ns, LEADING_PERCENT, 100), scaled(longest_ns(&times), 3, 4));
     else if (times.ns < whole / 2)
         return hints;
     VEC_EACH(time, times.list)

@@ -4,4 +4,4 @@ report_sources += files(
   'all_clear.c', 'kernel_hints.c',
 )
 subdir('page')
-report_sources += files('layer_words.c')
+report_sources += files('layer_diff.c', 'layer_words.c')
