@@ -3,8 +3,10 @@
 #include "report/analyses/inquiry.h"
 #include "report/code/launches.h"
 
-/* A kernel is looked into from this part of the samples on. */
-enum { SMALLEST_PART = 1000 };
+#include <stdlib.h>
+
+/* A kernel is looked into from this part of the kernels' time on. */
+enum { SMALLEST_PART = 1000, FEWEST_SAMPLES = 100 };
 
 /* The latest launches in the main shape. With none, the walks know only that shape. */
 static void walk_warps(struct inquiry *inquiry)
@@ -71,15 +73,26 @@ static void gather_stalls(struct inquiry *inquiry, const struct kernel_stalls *s
     }
 }
 
+static int by_samples(const void *left, const void *right)
+{
+    const struct kernel_blame *a = *(const struct kernel_blame *const *)left;
+    const struct kernel_blame *b = *(const struct kernel_blame *const *)right;
+
+    return a->samples != b->samples ? descending(a->samples, b->samples)
+                                    : descending(b->kernel->index, a->kernel->index);
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct blame *blame = state;
 
     VEC_EACH(kernel, replay->kernels.list) {
         const struct kernel_stalls *stalled = SIDE_READ(blame->stalls->by_kernel, (*kernel)->index);
-        const struct shape_time *shape = kernel_times_of(blame->times, *kernel)->main_shape;
+        const struct kernel_time *time = kernel_times_of(blame->times, *kernel);
+        const struct shape_time *shape = time->main_shape;
 
-        if (!shape || stalled->samples <= blame->stalls->samples / SMALLEST_PART)
+        if (!shape || stalled->samples < FEWEST_SAMPLES ||
+            time->ns < blame->times->ns / SMALLEST_PART)
             continue;
 
         struct arena scratch = {0};
@@ -96,6 +109,8 @@ static void finish(void *state, struct replay *replay)
         }
         arena_free(&scratch);
     }
+    if (blame->kernels.count)
+        qsort(blame->kernels.at, blame->kernels.count, sizeof *blame->kernels.at, by_samples);
 }
 
 const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel)

@@ -11,6 +11,9 @@
 #include "report/analyses/stalls.h"
 #include "report/code/warp_walk.h"
 
+/* In each multiprocessor. One issues an instruction a cycle. */
+enum { BLAME_SCHEDULERS = 4 };
+
 /* What a line's warps spend their time on. */
 enum expense {
     EXPENSE_OTHER,
@@ -56,6 +59,9 @@ struct kernel_blame {
     const struct record_device *device;
     uint64_t samples;
     double issue_share; /* of a multiprocessor's issue slots. 0 if unknown, and then so are rates */
+    double resident_warps; /* on a multiprocessor that has any */
+    double cycles_per_ns;  /* of all such multiprocessors together; 0 if unknown */
+    double warp_rate;      /* warps that start, for each cycle of a multiprocessor */
     struct blamed_instruction *instructions; /* as many as the function has */
     struct warp_walks walks;
     VEC(struct blamed_line *) lines; /* by falling share */
@@ -65,10 +71,25 @@ struct blame {
     const struct stalls *stalls;
     const struct kernel_times *times;
     struct inlined_calls inlined;
-    VEC(const struct kernel_blame *) kernels;
+    VEC(const struct kernel_blame *) kernels; /* the most sampled first */
 };
 
-/* NULL if the kernel has few of the samples, or the trace lacks its code. */
+/* Whether it goes to global or local memory, and so has a "long" scoreboard. */
+static inline bool instruction_is_far(const struct sass_instruction *instruction)
+{
+    return instruction->kind == SASS_TEXTURE || instruction->space == SPACE_GLOBAL ||
+           instruction->space == SPACE_LOCAL || instruction->space == SPACE_GENERIC;
+}
+
+/* Whether it runs on the special function units, which take 2 cycles for a warp. */
+static inline bool instruction_is_special(const struct sass_instruction *instruction)
+{
+    return instruction->kind == SASS_SPECIAL || instruction->kind == SASS_WIDEN ||
+           instruction->kind == SASS_NARROW ||
+           (instruction->kind == SASS_CONVERSION && instruction->sets_on_write);
+}
+
+/* NULL if the kernel has few samples or little of the time, or the trace lacks its code. */
 const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel);
 
 /* The mean number of a warp's threads that run an instruction, at most; 0 if unknown. */

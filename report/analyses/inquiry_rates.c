@@ -4,19 +4,33 @@
 
 #include <math.h>
 
-enum { SCHEDULERS = 4 };
+enum { ENOUGH_SAMPLES = 200 };
 
-/* Only a scheduler that holds a warp is sampled. */
-static double busy_schedulers(const struct kernel_blame *blame)
+static uint64_t blocks_of(const struct record_shape *shape)
 {
-    const uint64_t *block = blame->shape->block, *grid = blame->shape->grid;
-    uint64_t warps = (block[0] * block[1] * block[2] + WARP_LANES - 1) / WARP_LANES;
-    double blocks = ratio(grid[0] * grid[1] * grid[2], blame->device->multiprocessors);
-    struct occupancy occupancy = occupancy_of(blame->shape, blame->device);
+    return shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
 
-    blocks =
-        occupancy.is_known && blocks > (double)occupancy.blocks ? (double)occupancy.blocks : blocks;
-    return fmin(SCHEDULERS, (double)warps * fmax(blocks, 1));
+static uint64_t warps_in_block(const struct record_shape *shape)
+{
+    return (shape->block[0] * shape->block[1] * shape->block[2] + WARP_LANES - 1) / WARP_LANES;
+}
+
+static void measure_launches(struct kernel_blame *blame, const struct kernel_time *time)
+{
+    const struct record_device *device = blame->device;
+    struct occupancy occupancy = occupancy_of(blame->shape, device);
+    double blocks = fmax(ratio(blocks_of(blame->shape), device->multiprocessors), 1), warps = 0;
+
+    blame->resident_warps = (double)warps_in_block(blame->shape) *
+                            (occupancy.is_known ? fmin(blocks, (double)occupancy.blocks) : blocks);
+    blame->cycles_per_ns = (double)smaller(blocks_of(blame->shape), device->multiprocessors) *
+                           (double)device->clock_khz / 1e6;
+    VEC_EACH(shape, time->shapes)
+        warps += (double)(*shape)->launches * (double)blocks_of((*shape)->record) *
+                 (double)warps_in_block((*shape)->record);
+    if (time->ns && blame->cycles_per_ns > 0)
+        blame->warp_rate = warps / (double)time->ns / blame->cycles_per_ns;
 }
 
 static bool ends_block(const struct inquiry *inquiry, uint32_t index)
@@ -26,35 +40,83 @@ static bool ends_block(const struct inquiry *inquiry, uint32_t index)
 }
 
 /*
- * The share of samples in which a scheduler issued gives how many instructions ran, and the samples
- * of warps as they issue give which. Those are few, so a straight run of code pools its own.
+ * A straight run of code pools its samples, but for its first instruction's: the kernel's own has
+ * none, and a jump that is taken issues once more at the instruction after it.
+ */
+static void weigh_block(struct inquiry *inquiry, const uint64_t *selected, uint32_t first,
+                        uint32_t last)
+{
+    bool skips_first = !first || sass_is_jump(&inquiry->code[first - 1]);
+    uint64_t samples = 0;
+
+    for (uint32_t i = first + skips_first; i <= last; i++)
+        samples += selected[i];
+
+    double rate = first && first == last && skips_first
+                      ? (double)since(selected[first - 1], selected[first])
+                      : ratio(samples, last + 1 - first - skips_first);
+
+    for (uint32_t i = first; i <= last; i++)
+        inquiry->result->instructions[i].rate = rate;
+}
+
+/* Returns about how many samples the kernel's first run of code has. */
+static double weigh_by_samples(struct inquiry *inquiry, const uint64_t *selected)
+{
+    uint32_t in_entry = 0;
+
+    for (uint32_t first = 0, last = 0; last < inquiry->count; last++) {
+        if (!ends_block(inquiry, last))
+            continue;
+        weigh_block(inquiry, selected, first, last);
+        in_entry = first ? in_entry : last;
+        first = last + 1;
+    }
+    return inquiry->result->instructions[0].rate * in_entry;
+}
+
+static void weigh_by_walks(struct kernel_blame *blame)
+{
+    for (uint32_t i = 0; i < blame->function->count; i++)
+        blame->instructions[i].rate = (double)blame->walks.instructions[i].visits;
+}
+
+/*
+ * The samples of warps as they issue tell which instructions ran, or the walks do if a kernel
+ * hardly ever issues. How many ran follows from the first, which each warp runs once. If that is
+ * too seldom seen, it follows from the share of samples in which a scheduler issued, which reads
+ * high when warps are short-lived.
  */
 void inquiry_estimate_rates(struct inquiry *inquiry)
 {
     struct kernel_blame *result = inquiry->result;
     uint64_t *selected = arena_alloc(inquiry->scratch, inquiry->count * sizeof *selected);
-    uint64_t all_selected = 0, not_issued = 0, in_block = 0;
+    uint64_t all_selected = 0, not_issued = 0;
+    bool knows_entry = !result->function->loops.list.count;
+    double weight = 0;
 
+    measure_launches(result, kernel_times_of(inquiry->blame->times, result->kernel));
     VEC_EACH(stall, inquiry->stalls) {
         not_issued += stall->not_issued;
         selected[stall->index] += is_reason(stall, "selected") ? stall->count : 0;
         all_selected += is_reason(stall, "selected") ? stall->count : 0;
     }
-    if (!not_issued || !all_selected)
+    if (!not_issued)
         return;
+    if (all_selected >= ENOUGH_SAMPLES)
+        knows_entry = weigh_by_samples(inquiry, selected) >= ENOUGH_SAMPLES / 2.0;
+    else
+        weigh_by_walks(result);
+    for (uint32_t i = 0; i < inquiry->count; i++)
+        weight += result->instructions[i].rate;
 
-    double issued =
-        ratio(since(not_issued, inquiry->samples), inquiry->samples) * busy_schedulers(result);
+    /* Only a scheduler that holds a warp is sampled. */
+    double issued = ratio(larger(since(not_issued, inquiry->samples), 1), inquiry->samples) *
+                    fmin(BLAME_SCHEDULERS, result->resident_warps);
 
-    result->issue_share = issued / SCHEDULERS;
-    for (uint32_t first = 0, last = 0; last < inquiry->count; last++) {
-        in_block += selected[last];
-        if (!ends_block(inquiry, last))
-            continue;
-        for (uint32_t i = first; i <= last; i++)
-            result->instructions[i].rate =
-                issued * ratio(in_block, all_selected) / (last - first + 1);
-        first = last + 1;
-        in_block = 0;
-    }
+    if (knows_entry && result->warp_rate > 0 && result->instructions[0].rate > 0)
+        issued = fmin(issued, result->warp_rate * weight / result->instructions[0].rate);
+    result->issue_share = weight > 0 ? issued / BLAME_SCHEDULERS : 0;
+    for (uint32_t i = 0; i < inquiry->count && weight > 0; i++)
+        result->instructions[i].rate *= issued / weight;
 }

@@ -50,33 +50,28 @@ static enum expense expense_in_place(const struct stall *stall,
     return is_reason(stall, "wait") && own == EXPENSE_ARITHMETIC ? EXPENSE_CHAINS : own;
 }
 
-/* Whether it goes through the queue for global and local memory, and has a "long" scoreboard. */
-static bool is_far(const struct sass_instruction *instruction)
+/* The queue of global and local memory feeds this one, which all these units share. */
+static bool is_queued(const struct sass_instruction *instruction)
 {
-    return instruction->kind == SASS_TEXTURE || instruction->space == SPACE_GLOBAL ||
-           instruction->space == SPACE_LOCAL || instruction->space == SPACE_GENERIC;
-}
-
-/* Whether it goes through the other queue. */
-static bool is_near(const struct sass_instruction *instruction)
-{
-    return instruction->space == SPACE_SHARED || instruction->kind == SASS_SPECIAL ||
-           instruction->kind == SASS_SHUFFLE || instruction->kind == SASS_CONVERSION ||
-           instruction->kind == SASS_WIDEN || instruction->kind == SASS_NARROW;
+    return instruction_is_far(instruction) || instruction->space == SPACE_SHARED ||
+           instruction->kind == SASS_SHUFFLE || instruction_is_special(instruction);
 }
 
 static bool is_not_far(const struct sass_instruction *instruction)
 {
-    return !is_far(instruction);
+    return !instruction_is_far(instruction);
 }
 
 /* How much of its unit's time an instruction takes. An atomic takes a turn for each thread. */
 static double weight_of(const struct inquiry *inquiry, uint32_t index)
 {
+    const struct sass_instruction *instruction = &inquiry->code[index];
     const struct walked_instruction *walked = &inquiry->result->walks.instructions[index];
     const struct requests *requests = &walked->requests;
-    double turns = expense_of(&inquiry->code[index]) == EXPENSE_ATOMICS
-                       ? ratio(walked->lanes, walked->visits)
+    double turns = expense_of(instruction) == EXPENSE_ATOMICS ? ratio(walked->lanes, walked->visits)
+                   : instruction_is_special(instruction)      ? 2
+                   : requests->unknown > requests->count && instruction_is_far(instruction)
+                       ? UNKNOWN_PASSES
                        : ratio(requests->passes, requests->count);
 
     /* What ran too seldom to be seen issuing is still to blame if nothing else is. */
@@ -107,6 +102,23 @@ static bool spread(struct inquiry *inquiry, bool (*fits)(const struct sass_instr
     return weight > 0;
 }
 
+/* Reading a thread's number or an argument takes long only in a queue that others have filled. */
+static bool is_held_up(struct inquiry *inquiry, const struct stall *stall)
+{
+    enum { LONGEST_OWN_WAIT = 200 }; /* cycles */
+    const struct kernel_blame *result = inquiry->result;
+
+    if (!is_reason(stall, "short_scoreboard"))
+        return false;
+    causes_of_wait(&inquiry->search, stall->index);
+    VEC_EACH(index, inquiry->search.found)
+        if (is_queued(&inquiry->code[*index]) || inquiry->code[*index].reads[0].count)
+            return false;
+    return inquiry->search.found.count && result->issue_share > 0 &&
+           ratio(stall->count, inquiry->samples) * result->resident_warps >
+               LONGEST_OWN_WAIT * result->instructions[stall->index].rate;
+}
+
 static bool follow_back(struct inquiry *inquiry, const struct stall *stall)
 {
     bool is_short = is_reason(stall, "short_scoreboard");
@@ -117,30 +129,27 @@ static bool follow_back(struct inquiry *inquiry, const struct stall *stall)
         causes_of_drain(&inquiry->search, stall->index);
     else
         return false;
-    return spread(inquiry, is_short ? is_not_far : is_far, stall->count);
+    return spread(inquiry, is_short ? is_not_far : instruction_is_far, stall->count);
 }
 
 /* All of a multiprocessor's warps share a queue, so whatever any of them runs may have filled it.
  */
 void inquiry_blame_stalls(struct inquiry *inquiry)
 {
-    uint64_t far_queue = 0, near_queue = 0;
+    uint64_t far_queue = 0, shared_queue = 0;
 
     VEC_EACH(stall, inquiry->stalls) {
-        const struct sass_instruction *at = &inquiry->code[stall->index];
-        bool is_queued = is_reason(stall, "lg_throttle") || is_reason(stall, "mio_throttle");
-
-        if (is_queued && is_far(at))
+        if (is_reason(stall, "lg_throttle"))
             far_queue += stall->count;
-        else if (is_queued && is_near(at))
-            near_queue += stall->count;
+        else if (is_reason(stall, "mio_throttle") || is_held_up(inquiry, stall))
+            shared_queue += stall->count;
         else if (!follow_back(inquiry, stall))
-            charge(inquiry, stall->index, expense_in_place(stall, at),
+            charge(inquiry, stall->index, expense_in_place(stall, &inquiry->code[stall->index]),
                    ratio(stall->count, inquiry->samples));
     }
     inquiry->search.found.count = 0;
     for (uint32_t i = 0; i < inquiry->count; i++)
         VEC_PUSH(inquiry->scratch, inquiry->search.found, i);
-    spread(inquiry, is_far, far_queue);
-    spread(inquiry, is_near, near_queue);
+    spread(inquiry, instruction_is_far, far_queue);
+    spread(inquiry, is_queued, shared_queue);
 }

@@ -67,6 +67,8 @@ void causes_of_wait(struct cause_search *search, uint32_t index)
 
 void causes_of_drain(struct cause_search *search, uint32_t index)
 {
+    bool has_exited = index && search->function->instructions[index - 1].kind == SASS_EXIT;
+
     search->found.count = 0;
-    search_back(search, index, 0);
+    search_back(search, index - has_exited, 0);
 }

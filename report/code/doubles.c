@@ -78,8 +78,7 @@ static void write_origin(uint8_t *file, struct sass_registers registers, uint8_t
         file[registers.first + i] = origin | (may_keep ? file[registers.first + i] : 0);
 }
 
-/* Returns whether the instruction is to be marked. */
-static bool follow(struct origins *origins, const struct sass_instruction *in)
+static enum double_mark follow(struct origins *origins, const struct sass_instruction *in)
 {
     uint8_t sources = sources_origin(origins, in), result = result_origin(in, sources);
     bool stores = in->kind >= SASS_STORE && in->kind <= SASS_REDUCTION && moves_doubles(in) &&
@@ -87,7 +86,10 @@ static bool follow(struct origins *origins, const struct sass_instruction *in)
 
     write_origin(origins->of[0], in->writes, result, in->is_conditional);
     write_origin(origins->of[1], in->writes_uniform, result, in->is_conditional);
-    return stores || ((in->kind == SASS_FP64 || in->kind == SASS_NARROW) && sources & LOADED);
+    if (stores || ((in->kind == SASS_FP64 || in->kind == SASS_NARROW) && sources & LOADED))
+        return MARK_DATA;
+    return in->kind == SASS_LOAD && moves_doubles(in) && sources & OF_A_TABLE ? MARK_TABLE
+                                                                              : MARK_NONE;
 }
 
 /* Returns whether that was news. */
@@ -103,7 +105,7 @@ static bool merge(struct origins *into, const struct origins *from)
 
 /* `arriving` holds what jumps bring to each target. Returns whether a backward one brought news. */
 static bool pass_over(const struct gpu_function *function, struct origins *const *arriving,
-                      bool *marks)
+                      enum double_mark *marks)
 {
     struct origins origins = {0};
     bool has_news = false;
@@ -113,7 +115,7 @@ static bool pass_over(const struct gpu_function *function, struct origins *const
 
         if (arriving[i])
             merge(&origins, arriving[i]);
-        marks[i] |= follow(&origins, in);
+        marks[i] = follow(&origins, in);
         if (in->has_target)
             has_news |= merge(arriving[in->target], &origins) && in->target <= i;
         if (sass_is_jump(in) && in->kind != SASS_CALL && !in->is_conditional)
@@ -122,7 +124,7 @@ static bool pass_over(const struct gpu_function *function, struct origins *const
     return has_news;
 }
 
-void doubles_mark_data(const struct gpu_function *function, bool *marks)
+void doubles_mark(const struct gpu_function *function, enum double_mark *marks)
 {
     struct arena scratch = {0};
     struct origins **arriving = arena_alloc(&scratch, function->count * sizeof *arriving);

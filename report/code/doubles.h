@@ -3,8 +3,11 @@
 
 #include "report/code/functions.h"
 
-/*
- * Sets the mark of each instruction that computes on a double which came from memory, or that
- * stores a double which was computed. The tables of the maths library do not count as memory.
- */
-void doubles_mark_data(const struct gpu_function *function, bool *marks);
+enum double_mark {
+    MARK_NONE,
+    MARK_DATA,  /* computes on a double that came from memory, or stores one that was computed */
+    MARK_TABLE, /* loads from a module's own table, as the maths library does */
+};
+
+/* `marks` has one for each instruction, and starts as zeros. */
+void doubles_mark(const struct gpu_function *function, enum double_mark *marks);

@@ -75,10 +75,13 @@ static uint32_t jumping_lanes(struct walker *walker, uint32_t index, uint32_t la
         return sass_bits(branch, 32, 1) ? lanes & ~stays : 0;
     walker->walks->instructions[index].guesses += in_doubt != 0;
     if (branch->kind == SASS_BRANCH && branch->is_conditional && branch->has_target) {
-        if (branch->target <= index && walker->visits[index] > walker->rounds)
-            return 0;
-        if (depth[branch->target] < depth[index] && walker->visits[index] > 2 * walker->rounds)
-            return lanes;
+        bool repeats = branch->target <= index, leaves = depth[branch->target] < depth[index];
+        bool is_cut = walker->visits[index] > (repeats ? 1 : 2) * walker->rounds;
+
+        walker->walks->instructions[index].may_run_more |=
+            (repeats || leaves) && (is_cut || in_doubt);
+        if (is_cut && (repeats || leaves))
+            return repeats ? 0 : lanes;
     }
     return lanes & ~stays & (in_doubt && !guesses_jump(walker, index) ? ~in_doubt : ALL_LANES);
 }
@@ -96,7 +99,8 @@ static void jump(struct walker *walker, uint32_t index, uint32_t lanes)
     }
     if (branch->kind == SASS_EXIT)
         walker->walks->idle_threads += (uint64_t)__builtin_popcount(lanes & ~walker->has_worked);
-    EACH_LANE(lane, lanes) {
+    EACH_LANE(lane, lanes)
+    {
         if (branch->has_target && branch->kind != SASS_RETURN)
             walker->next[lane] = branch->target;
         else if (branch->kind == SASS_RETURN && (back.known & ~back.relative) >> lane & 1)
@@ -116,7 +120,7 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
     walker->visits[index]++;
     walked->visits++;
     EACH_LANE(lane, lanes)
-        walker->next[lane] = index + 1;
+    walker->next[lane] = index + 1;
     if (sass_is_jump(instruction)) {
         walked->lanes += (uint64_t)__builtin_popcount(lanes);
         jump(walker, index, jumping_lanes(walker, index, lanes));
@@ -128,18 +132,21 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
     if (is_access(instruction) && instruction->space != SPACE_LOCAL) {
         struct lane_values addresses = warp_addresses(&walker->warp, instruction);
 
-        requests_add(&walked->requests, instruction, &addresses, active);
+        requests_add(&walked->requests, instruction, &addresses, active,
+                     walker->visits[index] == 1);
     }
     warp_execute(&walker->warp, instruction, lanes);
 }
 
-/* Lanes that diverged meet again if the hindmost go first, and wait where the code has them wait. */
+/* Lanes that diverged meet again if the hindmost go first, and wait where the code has them wait.
+ */
 static uint32_t next_index(const struct walker *walker)
 {
     enum { BSYNC = 0x141 };
     uint64_t first = UINT64_MAX;
 
-    EACH_LANE(lane, walker->live) {
+    EACH_LANE(lane, walker->live)
+    {
         uint32_t index = walker->next[lane];
         uint64_t waits = index < walker->function->count &&
                          sass_bits(&walker->function->instructions[index], 0, 9) == BSYNC;
@@ -155,7 +162,7 @@ static void follow(struct walker *walker)
         uint32_t index = next_index(walker), lanes = 0;
 
         EACH_LANE(lane, walker->live)
-            lanes |= (uint32_t)(walker->next[lane] == index) << lane;
+        lanes |= (uint32_t)(walker->next[lane] == index) << lane;
         if (index < walker->function->count)
             take_step(walker, index, lanes);
         else
@@ -177,13 +184,30 @@ static void start(struct walker *walker, const struct record *launch, uint64_t n
     warp->architecture = walker->function->record->architecture;
     warp->launch = launch;
     for (size_t i = 0; i < 3; i++)
-        warp->block[i] = scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
+        warp->block[i] =
+            scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
     warp->first_thread = number % ((threads + WARP_LANES - 1) / WARP_LANES) * WARP_LANES;
     threads = smaller(threads - warp->first_thread, WARP_LANES);
     walker->live = ALL_LANES >> (WARP_LANES - threads);
     walker->has_worked = 0;
     walker->walks->warps++;
     walker->walks->threads += threads;
+}
+
+/* From the branches that decide a loop's rounds to all of it. Inner loops come later in the list.
+ */
+static void mark_open_loops(const struct gpu_function *function, struct walked_instruction *walked)
+{
+    const uint8_t *depth = function->loops.depth;
+
+    VEC_EACH(loop, function->loops.list) {
+        bool is_open = false;
+
+        for (uint32_t i = loop->first; i <= loop->last; i++)
+            is_open |= walked[i].may_run_more && depth[i] <= depth[loop->last];
+        for (uint32_t i = loop->first; is_open && i <= loop->last; i++)
+            walked[i].may_run_more = true;
+    }
 }
 
 static bool is_possible(const uint64_t block[3])
@@ -216,6 +240,7 @@ struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *func
             follow(walker);
         }
     }
+    mark_open_loops(function, walks.instructions);
     arena_free(&scratch);
     return walks;
 }

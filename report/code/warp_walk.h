@@ -9,8 +9,9 @@
 
 struct walked_instruction {
     uint64_t visits;
-    uint64_t lanes;   /* summed over the visits; where data decides, the most that it can be */
-    uint64_t guesses; /* visits at which data decided the guard or the branch */
+    uint64_t lanes;    /* summed over the visits; where data decides, the most that it can be */
+    uint64_t guesses;  /* visits at which data decided the guard or the branch */
+    bool may_run_more; /* it lies in a loop that was cut short, or whose rounds data decides */
     struct requests requests;
 };
 

@@ -10,6 +10,7 @@ enum { SHOWN_PER_KERNEL = 3, FEW_LANES = 24 };
 
 #define LEAST_LISTED 0.005
 #define LEAST_SHOWN 0.05
+#define MANY_ATOMICS 0.25
 #define MANY_IDLE 0.25
 
 static const struct {
@@ -44,6 +45,31 @@ static enum expense main_expense(const struct blamed_line *line)
     return most;
 }
 
+/* Nothing waits for a store or most atomics, but a backlog of them holds up every other access. */
+static const char *backlog_words(struct arena *arena, const struct kernel_blame *blame)
+{
+    double loaded = 0, stored = 0, in_atomics = 0;
+    uint64_t stride = 0;
+
+    VEC_EACH(line, blame->lines)
+        in_atomics += (*line)->by_expense[EXPENSE_ATOMICS];
+    if (in_atomics >= MANY_ATOMICS)
+        return " but queue behind atomics";
+    for (uint32_t i = 0; i < blame->function->count; i++) {
+        const struct requests *requests = &blame->walks.instructions[i].requests;
+        double sectors = blame->instructions[i].rate * ratio(requests->sectors, requests->count);
+
+        if (blame->function->instructions[i].kind != SASS_STORE) {
+            loaded += sectors;
+        } else if (requests_are_scattered(requests) && !requests_come_in_runs(requests)) {
+            stored += sectors;
+            stride = requests->stride;
+        }
+    }
+    return stored > loaded ? arena_format(arena, " but queue behind stores %s apart", BYTES(stride))
+                           : "";
+}
+
 /* What the walks saw of the line's costliest access. */
 static const char *pattern_words(struct arena *arena, const struct kernel_blame *blame,
                                  const struct blamed_line *line)
@@ -60,9 +86,11 @@ static const char *pattern_words(struct arena *arena, const struct kernel_blame 
                    ? arena_format(arena, ", with %.0f-way bank conflicts",
                                   ratio(requests->passes, requests->least_passes))
                    : "";
-    return requests->sectors >= 2 * requests->least_sectors
-               ? arena_format(arena, ", %s apart from thread to thread", BYTES(requests->stride))
-               : ", which are coalesced";
+    if (!requests_are_scattered(requests))
+        return arena_format(arena, ", which are coalesced%s", backlog_words(arena, blame));
+    return requests_come_in_runs(requests)
+               ? arena_format(arena, ", in runs of only %s", BYTES(requests->run))
+               : arena_format(arena, ", %s apart from thread to thread", BYTES(requests->stride));
 }
 
 static const char *words_of(struct arena *arena, const struct kernel_blame *blame,

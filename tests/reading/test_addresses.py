@@ -46,6 +46,9 @@ TILES = [
     ("double", "t", 2, 2),
     ("double", "t * 16", 32, 2),
     ("float4", "t * 2", 8, 4),
+    ("float4", "t / 2", 2, 2),
+    ("float4", "t / 8 * 8", 4, 2),
+    ("double", "t / 2", 1, 1),
 ]
 UNKNOWN = ["keys[t]", "t * keys[0]", "keys[0] > 0 ? t * n : t"]
 
@@ -91,7 +94,9 @@ def report_on(cuprof, compiled, arguments=ARGUMENTS):
 def pattern_of(index):
     addresses = [4 * index(t) for t in range(32) if index(t) is not None]
     stride = next(abs(other - addresses[0]) for other in addresses if other != addresses[0])
-    return stride, *(len(Counter(at // unit for at in addresses)) for unit in (32, 128))
+    sectors, lines = (len({at // unit for at in addresses}) for unit in (32, 128))
+    in_one_bank = max(Counter(at // 4 % 32 for at in set(addresses)).values())
+    return stride, sectors, max(in_one_bank, -(-lines // 4))
 
 
 def test_each_access_has_the_pattern_that_its_source_gives(cuprof, compiled):
