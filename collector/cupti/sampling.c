@@ -12,7 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_REASONS = 64, MAX_REASON_INDEX = 256, BUFFER_PCS = 4096, HARDWARE_BUFFER = 32 << 20 };
+enum { MAX_REASONS = 64, MAX_REASON_INDEX = 256, HARDWARE_BUFFER = 32 << 20 };
+
+/* When sampling ends, CUPTI hands over one buffer more and drops the PCs that do not fit in it. */
+enum { BUFFER_PCS = 32768 };
 
 #define REASON_PREFIX "smsp__pcsamp_warps_issue_stalled_"
 

@@ -7,7 +7,7 @@ foreach row : fs.read('rules.def').split('\n')
     report_sources += files('../job/rules' / row.substring(9).split(',')[0] + '.c')
   endif
 endforeach
-report_sources += files('kernel_savings.c')
+report_sources += files('kernel_changes.c', 'kernel_limits.c', 'kernel_savings.c')
 report_sources += files('gpu_pace.c', 'matmul_gain.c')
 report_sources += files('worker_advice.c')
 report_sources += files('local_cost.c')

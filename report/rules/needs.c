@@ -55,6 +55,10 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         return unless(replay_measured(replay, MEASURED_ALL_CALLS), NOT_RECORDED);
     case NEED_FORMAT_3:
         return unless(replay->header.identity.version >= 3, NOT_RECORDED);
+    case NEED_SAMPLED_CODE:
+        return unless(replay_measured(replay, MEASURED_SAMPLES) &&
+                          replay->header.identity.version >= 3,
+                      NOT_RECORDED);
     case NEED_UVM:
         return unless(replay_measured(replay, MEASURED_UVM), NOT_RECORDED);
     case NEED_GPU:
@@ -116,6 +120,10 @@ static const char *why_not_offered(const struct model *model, enum need need)
         return "needs --deep";
     if (need == NEED_UVM)
         return why_no_uvm(model);
+    if (need == NEED_SAMPLED_CODE)
+        return replay->header.identity.level < 3     ? "needs level 3"
+               : replay->header.identity.version < 3 ? "not in this trace's format"
+                                                     : NULL;
     if ((need & FROM_LEVEL_2) && replay->header.identity.level < 2)
         return "needs level 2";
     if (need == NEED_FORMAT_3 || ((need & SINCE_FORMAT_2) && replay->header.identity.version < 2))

@@ -15,9 +15,10 @@ enum need {
     NEED_GPU = 1 << 7,
     NEED_COMPILING = 1 << 8, /* the driver's, of PTX */
     NEED_ALL_GPU_WORK = 1 << 9,
-    NEED_ALL_FREES = 1 << 10, /* to take the lack of a free as evidence */
-    NEED_GOOD_END = 1 << 11,  /* the process ran to its end, and exited with 0 */
-    NEED_PRODUCTS = 1 << 16,  /* libraries' calls, and the peaks of the GPUs that ran them */
+    NEED_ALL_FREES = 1 << 10,    /* to take the lack of a free as evidence */
+    NEED_GOOD_END = 1 << 11,     /* the process ran to its end, and exited with 0 */
+    NEED_SAMPLED_CODE = 1 << 12, /* PC samples, and the code that they fell in */
+    NEED_PRODUCTS = 1 << 16,     /* libraries' calls, and the peaks of the GPUs that ran them */
     NEED_ALL_PRODUCTS = 1 << 17,
     NEED_FORMAT_3 = 1 << 20,  /* for what earlier formats, or their digests, do not have */
     NEED_EXCHANGES = 1 << 24, /* the calls of MPI and NCCL */

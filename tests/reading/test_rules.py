@@ -32,6 +32,8 @@ CASES = {
 JOB_RULES = ["stalled-job", "straggler", "exposed-communication"]  # in test_communication.py
 IN_FILES_OF_THEIR_OWN = ["unfused", "layout-change", "slow-matmul", "debug-setting", "small-grid"]
 IN_FILES_OF_THEIR_OWN += ["debug-build", "spills"]
+IN_FILES_OF_THEIR_OWN += ["scattered-access", "bank-conflict"]
+IN_FILES_OF_THEIR_OWN += ["contended-atomic", "double-precision"]
 
 NEAR_MISSES = {
     "out-of-memory-another-error": lambda: s.out_of_memory(error=1),
