@@ -14,10 +14,11 @@ enum {
 
     NEAR_BYTES = 64 << 10,
 
-    /* With no contention, a warp waits at most so many cycles for an atomic in the L2 cache... */
-    CACHED_WAIT = 4000,
-    /* ...and one that misses it takes as long as this many bytes of memory's traffic. */
-    UNCACHED_BYTES = 5000,
+    /* With no contention, a warp waits at most so many cycles for a request to random addresses. */
+    LONGEST_WAIT = 4000,
+    /* And it costs the GPU as much time as this many bytes of memory's traffic, at most. */
+    CACHED_BYTES = 2700,
+    UNCACHED_BYTES = 12000,
 };
 
 #define IDLE_MEMORY 0.15
@@ -154,22 +155,44 @@ static double queueing_share(const struct kernel_blame *blame, uint32_t index)
            fmax(ratio(span_of(blame, index), SERIAL_BYTES), 1);
 }
 
-/* By Little's law. Other accesses wait behind an atomic, so all waits for memory then count. */
-static double waiting_share(const struct model *model, const struct kernel_blame *blame,
-                            uint32_t index, double in_memory)
+/* All accesses to global memory, counted as requests to random addresses. */
+static double random_requests(const struct kernel_blame *blame)
 {
-    const struct blamed_instruction *blamed = &blame->instructions[index];
+    double rate = 0;
+
+    for (uint32_t i = 0; i < blame->function->count; i++) {
+        const struct sass_instruction *instruction = &blame->function->instructions[i];
+        const struct requests *requests = &blame->walks.instructions[i].requests;
+        bool is_known = requests_are_known(requests) && !is_atomic(instruction);
+
+        if (instruction_is_far(instruction))
+            rate += rate_of(blame, i) *
+                    (is_known ? ratio(requests->sectors, requests->count * WARP_LANES) : 1);
+    }
+    return rate;
+}
+
+/*
+ * Whether memory serves the kernel more slowly than any addresses would explain but for contention.
+ * `in_memory` has all waits for memory, since other accesses wait behind an atomic.
+ */
+static bool is_too_slow(const struct model *model, const struct kernel_blame *blame, uint32_t index,
+                        double in_memory)
+{
     const struct requests *requests = &blame->walks.instructions[index].requests;
-    double memory = kernel_limits_measured_memory(model, blame);
+    double memory = kernel_limits_measured_memory(model, blame), rate = random_requests(blame);
     bool is_cached =
         (memory >= 0 && memory < IDLE_MEMORY) ||
         (requests_are_known(requests) && requests->lanes >= MANY * requests->addresses);
-    double cycles = blamed->share / rate_of(blame, index);
-    double bytes = cycles * (double)blame->device->bandwidth / 1e9 / blame->cycles_per_ns;
-    bool is_slow =
-        cycles * blame->resident_warps >= CACHED_WAIT && (is_cached || bytes >= UNCACHED_BYTES);
 
-    return is_slow && rate_of(blame, index) > 0 ? in_memory : 0;
+    if (!(rate > 0) || (memory >= IDLE_MEMORY && !is_cached))
+        return false;
+
+    double cycles = in_memory / rate;
+    double bytes = cycles * (double)blame->device->bandwidth / 1e9 / blame->cycles_per_ns;
+
+    return cycles * blame->resident_warps >= LONGEST_WAIT &&
+           bytes >= (is_cached ? CACHED_BYTES : UNCACHED_BYTES);
 }
 
 static double propose(const struct model *model, struct kernel_change *change)
@@ -195,13 +218,13 @@ static double propose(const struct model *model, struct kernel_change *change)
             continue;
         }
 
-        double waiting = instruction_is_far(instruction) && in_atomics >= LEAST_BLAME
-                             ? waiting_share(model, blame, i, in_memory)
-                             : 0;
+        bool is_blamed = instruction_is_far(instruction) && in_atomics >= LEAST_BLAME &&
+                         blame->instructions[i].share > 0 &&
+                         is_too_slow(model, blame, i, in_memory);
 
         queued += at->waste = queueing_share(blame, i);
-        waited = fmax(waited, waiting);
-        at->waste += waiting > 0 ? blame->instructions[i].share : 0;
+        waited = is_blamed ? in_memory : waited;
+        at->waste += is_blamed ? blame->instructions[i].share : 0;
         at->removed = at->waste > 0.01 ? 1 : 0;
     }
 

@@ -41,13 +41,16 @@ static bool has_double_data(const struct kernel_blame *blame, const enum double_
     return false;
 }
 
-/* A double's constant takes two moves, where a float's is part of the instruction. */
-static bool loads_constant(const struct kernel_blame *blame, uint32_t index)
+/*
+ * A double's constant takes two moves, where a float's is part of the instruction. For some GPUs
+ * the compiler also pads slow instructions with no-ops.
+ */
+static bool serves_doubles(const struct kernel_blame *blame, uint32_t index)
 {
-    const struct sass_instruction *instruction = &blame->function->instructions[index];
+    const char *name = blame->function->instructions[index].name;
     const struct blamed_line *line = blame->instructions[index].line;
 
-    return instruction->kind == SASS_UNIFORM && strcmp(instruction->name, "UMOV") == 0 &&
+    return name && (strcmp(name, "UMOV") == 0 || strcmp(name, "NOP") == 0) &&
            (!line->frame || line->by_expense[EXPENSE_DOUBLES] > 0);
 }
 
@@ -71,7 +74,7 @@ static double propose(const struct model *model, struct kernel_change *change)
         if (instruction->kind == SASS_FP64)
             at->removed = work.arithmetic > IN_PLAIN_CODE * work.conversions ? LIBRARY_REMOVED
                                                                              : PLAIN_REMOVED;
-        else if (converts(instruction) || loads_constant(blame, i) || marks[i] == MARK_TABLE)
+        else if (converts(instruction) || serves_doubles(blame, i) || marks[i] == MARK_TABLE)
             at->removed = 1;
         at->waste = at->removed * blame->instructions[i].share;
         blamed += at->waste;

@@ -7,6 +7,7 @@ from tracefile import Measured
 
 LARGEST_PART = 32000
 INSTRUCTION_SIZE = 16
+PLAIN_EXIT = b"\x4d\x79"
 
 # The index of an instruction, the reason, the samples, and those in which nothing was issued.
 Stall = tuple[int, str, int, int]
@@ -15,6 +16,16 @@ Stall = tuple[int, str, int, int]
 def even_stalls(text: bytes) -> list[Stall]:
     issuing = [(index, "selected", 1, 0) for index in range(len(text) // INSTRUCTION_SIZE)]
     return [*issuing, (0, "wait", 1000, 1000)]
+
+
+def busy_stalls(text: bytes) -> list[Stall]:
+    """Schedulers that nearly always issue, and never reach the rare routines after the kernel.
+
+    Too few warps are seen to issue, so the walks say which instructions ran.
+    """
+    opcodes = [text[at : at + 2] for at in range(0, len(text), INSTRUCTION_SIZE)]
+    ready = [(index, "not_selected", 100, 5) for index in range(opcodes.index(PLAIN_EXIT))]
+    return [*ready, (1, "selected", 1, 0)]
 
 
 def sample_code(t: Trace, name: str, text: bytes, architecture=90, stalls=None) -> None:
