@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 from tracefile import (
     Api,
@@ -29,6 +30,8 @@ HOST_BUFFER = 0x5000_0000
 class Trace:
     """Each call starts at `now` and moves it on. Stacks carry their symbols, as in a pack."""
 
+    speeds: ClassVar[dict[str, int]] = {}  # of its GPUs, whose clocks are otherwise unknown
+
     def __init__(self, *, deep: bool = False, gpus: tuple[int, ...] = (0,), **header):
         self.header = Header(options=Option.SIMULATED | (Option.DEEP if deep else 0), **header)
         self.definitions: list[bytes] = []
@@ -45,6 +48,7 @@ class Trace:
         limits = {"max_threads": 2048, "max_blocks": 32, "registers": 65536, "shared": 228 * KIB}
         names = {"name": self.string("Simulated GPU"), "uuid": self.string(f"GPU-{ordinal}")}
         size = {"memory": 80 * GIB, "major": 9, "multiprocessors": 132, "reserved_shared": KIB}
+        size |= self.speeds
         self.definitions.append(record("device", ordinal=ordinal, **limits, **names, **size))
 
     def define(self, what: str, data: bytes = b"", /, **fields: int) -> int:
