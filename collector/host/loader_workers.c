@@ -138,7 +138,7 @@ static uint64_t count_at_work(uint64_t now)
 /* It may be about to exec, or still be starting, so the first rests are short. */
 static void set_aside(struct child *child, uint64_t now)
 {
-    uint64_t rest = now - child->found_ns;
+    uint64_t rest = since(child->found_ns, now) / 4;
 
     child->python = (struct python_child){child->python.pid};
     child->due_ns = now + (rest < LONGEST_REST_NS ? rest : LONGEST_REST_NS);

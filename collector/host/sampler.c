@@ -148,19 +148,23 @@ static void choose_period(uint64_t elapsed_ns)
     sampler.period_ns = period / 2 + (state.random >> 32) % period;
 }
 
-/* Until it uses CUDA, a DataLoader's worker is spared samples that no trace would ever hold. */
+/*
+ * A DataLoader's worker is its parent's to sample, until it gives the GPU work itself. It takes one
+ * more sample first, by which a reader knows it.
+ */
 static bool should_rest(void)
 {
     enum { CHECK_PERIOD = 8 };
 
-    if (recorder_is_open())
+    if (recorder_progress()->launches)
         return false;
-    if (!state.is_loader_worker && state.can_read && thread_sample(CHECK_PERIOD) &&
-        loader_workers_include(watched)) {
-        state.is_loader_worker = true;
+    if (state.is_loader_worker) {
         watched_close(watched);
+        return true;
     }
-    return state.is_loader_worker;
+    state.is_loader_worker =
+        state.can_read && thread_sample(CHECK_PERIOD) && loader_workers_include(watched);
+    return false;
 }
 
 static void tick(void *unused)

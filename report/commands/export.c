@@ -1,6 +1,7 @@
 /* `cuprof export`: hands a run to other tools. */
 #include "report/commands/commands.h"
 #include "report/exports/exports.h"
+#include "report/runs/idle_workers.h"
 
 enum { OPTION_WEIGHT = OPTION_FIRST_FREE };
 
@@ -44,6 +45,7 @@ static void export_process(const struct exporter *exporter, struct export *expor
 static bool export_run(const struct exporter *exporter, struct export *export, struct run *run,
                        const struct run_options *wanted)
 {
+    idle_workers_drop(&run->sources);
     export->run = run;
     export->has_several = run->sources.list.count > 1;
     export->epoch_ns = UINT64_MAX;

@@ -1,5 +1,6 @@
 #include "report/runs/run.h"
 
+#include "report/runs/idle_workers.h"
 #include "report/util/escape.h"
 #include "report/util/progress.h"
 
@@ -133,44 +134,6 @@ void run_sort(struct run *run)
         qsort(run->profiles.at, run->profiles.count, sizeof(struct profile *), by_rank);
 }
 
-/*
- * A spawned worker runs the script's top level again, which often asks whether there is a GPU. So
- * may the server that forks workers.
- */
-static bool is_idle_loader_worker(const struct profile *profile)
-{
-    const struct replay *replay = profile->replay;
-
-    if (replay->header.progress.launches || replay->allocations.sites.count ||
-        profile->model.workers.count)
-        return false;
-    VEC_EACH(each, replay->catalog.by_type[RECORD_SCRIPT_FRAME]) {
-        const struct record_script_frame *frame = &(*each)->record.script_frame;
-        const char *function = catalog_string_or(&replay->catalog, frame->function, ""),
-                   *file = catalog_string_or(&replay->catalog, frame->file, "");
-
-        if ((strcmp(function, "_worker_loop") == 0 && strstr(file, "/torch/utils/data/")) ||
-            (strcmp(function, "main") == 0 && strstr(file, "/multiprocessing/forkserver.py")))
-            return true;
-    }
-    return false;
-}
-
-static void drop_loader_workers(struct run *run)
-{
-    size_t kept = 0, left = run->profiles.count;
-
-    VEC_EACH(profile, run->profiles) {
-        if (left > 1 && is_idle_loader_worker(*profile)) {
-            profile_free(*profile);
-            left--;
-        } else {
-            run->profiles.at[kept++] = *profile;
-        }
-    }
-    run->profiles.count = kept;
-}
-
 bool run_read(struct run *run, const struct run_options *options)
 {
     struct sources *sources = &run->sources;
@@ -178,6 +141,7 @@ bool run_read(struct run *run, const struct run_options *options)
         run, options, arena_alloc(&sources->arena, sources->list.count * sizeof(struct profile *))};
     uint64_t bytes = 0;
 
+    idle_workers_drop(sources);
     VEC_EACH(source, sources->list)
         bytes += source->size;
     progress_begin(options->cut.is_steps ? 2 * bytes : bytes);
@@ -186,7 +150,6 @@ bool run_read(struct run *run, const struct run_options *options)
     for (size_t i = 0; i < sources->list.count; i++)
         if (work.profiles[i])
             VEC_PUSH(&sources->arena, run->profiles, work.profiles[i]);
-    drop_loader_workers(run);
     run_sort(run);
     return run_check_any(run, options);
 }

@@ -9,7 +9,8 @@ FILES = {
     "_utils/fetch.py": "def fetch(samples, index):\n    return samples[index]\n",
     "_utils/worker.py": """\
 from .fetch import fetch
-def _worker_loop(samples, indexes, results):
+def _worker_loop(samples, indexes, results, together):
+    together.wait()
     for index in iter(indexes.get, None):
         results.put(fetch(samples, index))
 """,
@@ -19,8 +20,9 @@ from ._utils.worker import _worker_loop
 def DataLoader(samples, num_workers, multiprocessing_context):
     context = multiprocessing.get_context(multiprocessing_context)
     indexes, results = context.Queue(), context.Queue()
+    shared = samples, indexes, results, context.Barrier(num_workers)
     for _ in range(num_workers):
-        context.Process(target=_worker_loop, args=(samples, indexes, results)).start()
+        context.Process(target=_worker_loop, args=shared).start()
     for index in [*range(len(samples)), *[None] * num_workers]:
         indexes.put(index)
     for _ in range(len(samples)):
@@ -34,6 +36,7 @@ def check_workers(shell, interpreter, method, variables):
     assert shell.run(CUPROF, "-q", interpreter, *command, env=variables).stdout == "1770\n"
 
     process = shell.process()
+    assert "pid " not in shell.run(CUPROF, "export", "-ffolded", "--weight=gpu-time").stdout
     lines = [user_frame(row)["line"] for row in process["workers"] if row["stack"]]
     assert lines[:2] == [marked_line("loading.py", mark) for mark in ("read", "decode")]
     (finding,) = (row for row in process["findings"] if "next batch" in row["title"])
