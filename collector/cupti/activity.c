@@ -201,18 +201,19 @@ static void write_kernel(const struct activity_work *work, const struct placed_w
 {
     bool is_likely = at->origin.is_stack_likely;
 
-    recorder_write(&(struct record){RECORD_KERNEL,
-                                    .kernel = {.time = at->time,
-                                               .duration = at->duration,
-                                               .shape = shape,
-                                               .queue = at->queue,
-                                               .correlation = work->correlation,
-                                               .lead = at->lead,
-                                               .scope = at->origin.scope,
-                                               .stack = is_likely ? 0 : at->origin.stack,
-                                               .flags = flags | flags_of(&at->origin),
-                                               .likely_stack = is_likely ? at->origin.stack : 0,
-                                               .product = at->origin.product & ~PRODUCT_IS_NEW}});
+    recorder_write(
+        &(struct record){RECORD_KERNEL, .kernel = {.time = at->time,
+                                                   .duration = at->duration,
+                                                   .shape = shape,
+                                                   .queue = at->queue,
+                                                   .correlation = work->correlation,
+                                                   .lead = at->lead,
+                                                   .scope = at->origin.scope,
+                                                   .stack = is_likely ? 0 : at->origin.stack,
+                                                   .flags = flags | flags_of(&at->origin),
+                                                   .likely_stack = is_likely ? at->origin.stack : 0,
+                                                   .product = product_id(at->origin.product),
+                                                   .exchange = exchange_id(at->origin.product)}});
 }
 
 static enum direction direction_of(uint8_t kind)

@@ -12,7 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_REASONS = 64, MAX_REASON_INDEX = 256, BUFFER_PCS = 4096, HARDWARE_BUFFER = 32 << 20 };
+enum { MAX_REASONS = 64, MAX_REASON_INDEX = 256, HARDWARE_BUFFER = 32 << 20 };
+
+/* When sampling ends, CUPTI hands over one buffer more and drops the PCs that do not fit in it. */
+enum { BUFFER_PCS = 32768 };
 
 #define REASON_PREFIX "smsp__pcsamp_warps_issue_stalled_"
 
@@ -360,11 +363,13 @@ static bool start_listening(void)
 {
     if (process.settings.level < 3)
         return false;
-    if (cupti.can_sample)
-        subscriber_listen(on_resource);
-    else
+    if (!cupti.can_sample) {
         note_write(NOTE_NO_SAMPLING, "this CUPTI has no PC sampling, so it ran at level 2");
-    return cupti.can_sample;
+        return false;
+    }
+    sampled_code_start();
+    subscriber_listen(on_resource);
+    return true;
 }
 
 /* Records the samples that CUPTI has decoded so far. */

@@ -7,6 +7,19 @@
 /* Beside a product's id, for the first kernel of a library's call. */
 #define PRODUCT_IS_NEW (UINT32_C(1) << 31)
 
+/* The id is that of a call of NCCL, which reaches its kernel the same way. */
+#define PRODUCT_IS_EXCHANGE (UINT32_C(1) << 30)
+
+static inline uint32_t product_id(uint32_t marked)
+{
+    return marked & PRODUCT_IS_EXCHANGE ? 0 : marked & ~PRODUCT_IS_NEW;
+}
+
+static inline uint32_t exchange_id(uint32_t marked)
+{
+    return marked & PRODUCT_IS_EXCHANGE ? marked & ~(PRODUCT_IS_NEW | PRODUCT_IS_EXCHANGE) : 0;
+}
+
 /* Who asked for a piece of GPU work. */
 struct origin {
     uint64_t time;

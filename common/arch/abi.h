@@ -23,6 +23,12 @@ typedef uintptr_t word;
 
 enum { ABI_WORDS = 14 };
 
+#ifdef __aarch64__
+enum { ABI_REGISTER_WORDS = 8, ABI_PASSES_STRUCTURES_BY_POINTER = 1 };
+#else
+enum { ABI_REGISTER_WORDS = 6, ABI_PASSES_STRUCTURES_BY_POINTER = 0 };
+#endif
+
 #define ABI_PARAMETERS                                                                             \
     word w0, word w1, word w2, word w3, word w4, word w5, word w6, word w7, word w8, word w9,      \
         word w10, word w11, word w12, word w13

@@ -256,7 +256,7 @@ const struct setting setting_table[] = {
     {"sample-period", 0, "CUPROF_SAMPLE_PERIOD", "CYCLES",
      "GPU cycles between samples at level 3 (default: 65536)",
      "a number of cycles from 32 to 2147483648", parse_sample_period},
-    {"top", 0, "CUPROF_TOP", "N", "rows in each table of the report (default: 10)",
+    {"top", 0, "CUPROF_TOP", "N", "rows in each table of the report (default: up to 10)",
      "a number, or all", check_top},
     {"stacks", 0, "CUPROF_STACKS", NULL, "show full stacks in the report", A_SWITCH, check_switch},
     {"suppress", 0, "CUPROF_SUPPRESS", "FILE", "silence the findings that this file lists",

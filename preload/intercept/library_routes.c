@@ -3,6 +3,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
+#include "preload/libraries/mpi_library.h"
 #include "preload/libraries/stand_ins.h"
 #include "preload/libraries/torch_attention.h"
 
@@ -14,8 +15,8 @@ static atomic_bool is_wanted;
 /* A program's own libcublas_wrapper.so is none of these. Wheels add a hash after a dash. */
 static bool is_nvidias(const struct dl_phdr_info *module)
 {
-    static const char *const stems[] = {"libcublas", "libcublasLt",    "libcufft",
-                                        "libcudnn",  "libcudnn_graph", "libcudnn_cnn"};
+    static const char *const stems[] = {"libcublas",      "libcublasLt",  "libcufft", "libcudnn",
+                                        "libcudnn_graph", "libcudnn_cnn", "libnccl"};
     const char *name = basename(module->dlpi_name);
     size_t length = strcspn(name, ".-");
 
@@ -30,13 +31,21 @@ static bool is_part_of_cudnn(const struct dl_phdr_info *module)
     return strncmp(basename(module->dlpi_name), "libcudnn_", strlen("libcudnn_")) == 0;
 }
 
-static uintptr_t stand_in_at(const struct library_function *function, uintptr_t address)
+static bool is_mpis(const struct library_function *function)
 {
+    return *function->name == 'M';
+}
+
+/* A call that goes to a PMPI tool is left alone, and is seen when the tool passes it on. */
+static uintptr_t stand_in_at(const char *name, uintptr_t address)
+{
+    const struct library_function *function = stand_ins_function(name);
     struct dl_phdr_info library;
 
-    return address && modules_find_holder(address, &library) && is_nvidias(&library) &&
-                   imports_offered_by(&library, function->name) == address
-               ? stand_ins_bind(function, &library)
+    return address && modules_find_holder(address, &library) &&
+                   imports_offered_by(&library, name) == address &&
+                   (is_mpis(function) ? mpi_library_adopt(&library) : is_nvidias(&library))
+               ? stand_ins_bind(function, address, &library)
                : 0;
 }
 
@@ -95,6 +104,21 @@ static uintptr_t foresee(const struct import *import)
     return !global || (modules_find_holder(global, &rival) && is_nvidias(&rival)) ? address : 0;
 }
 
+/* The symbols of MPI and NCCL have no versions, so the loader takes the first that it finds. */
+static uintptr_t foresee_unversioned(const char *name)
+{
+    uintptr_t global = in_global_scope(name);
+
+    return global ? global : only_provider(name, NULL);
+}
+
+static uintptr_t target_of(const struct import *import, const struct library_function *function)
+{
+    if (!imports_is_lazy(import))
+        return *import->slot;
+    return *function->name == 'c' ? foresee(import) : foresee_unversioned(import->name);
+}
+
 /* These libraries call each other for their own ends, as when cuDNN tries out algorithms. */
 uintptr_t library_routes_for_import(const struct import *import)
 {
@@ -104,9 +128,10 @@ uintptr_t library_routes_for_import(const struct import *import)
 
     const struct library_function *function = is_wanted ? stand_ins_function(import->name) : NULL;
 
-    if (!function || is_nvidias(import->module) || is_part_of_cudnn(import->module))
+    if (!function || is_nvidias(import->module) || is_part_of_cudnn(import->module) ||
+        (is_mpis(function) && mpi_library_is(import->module)))
         return 0;
-    return stand_in_at(function, imports_is_lazy(import) ? foresee(import) : *import->slot);
+    return stand_in_at(import->name, target_of(import, function));
 }
 
 /* The default scope is the caller's, which cuprof can stand for only if all must find the same. */
@@ -126,7 +151,7 @@ void *library_routes_look_up(void *handle, const char *name)
 {
     void *found = real_dlsym(handle, name);
     int saved = errno;
-    uintptr_t stand_in = stand_in_at(stand_ins_function(name), (uintptr_t)found);
+    uintptr_t stand_in = stand_in_at(name, (uintptr_t)found);
 
     errno = saved;
     return stand_in ? (void *)stand_in : found;
@@ -141,11 +166,11 @@ static void bind_early_import(const struct import *import, void *unused)
         imports_rebind(import, stand_in);
 }
 
-static int match_nvidias(struct dl_phdr_info *module, size_t size, void *unused)
+static int match_library(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size;
     (void)unused;
-    return is_nvidias(module);
+    return is_nvidias(module) || mpi_library_is(module);
 }
 
 bool library_routes_are_open(void)
@@ -159,7 +184,7 @@ void library_routes_prepare(void)
     struct dl_phdr_info module;
 
     is_wanted = process.settings.level >= 2;
-    if (!is_wanted || !modules_search(match_nvidias, NULL))
+    if (!is_wanted || !modules_search(match_library, NULL))
         return;
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
         if (modules_find_holder((uintptr_t)map->l_ld, &module))

@@ -1,6 +1,6 @@
 /*
- * Leads a program's calls of cuBLAS, cuDNN and cuFFT to their stand-ins. Only what would certainly
- * have reached one of NVIDIA's shared libraries is redirected. Any thread.
+ * Leads a program's calls of cuBLAS, cuDNN, cuFFT, NCCL and MPI to their stand-ins. Only what would
+ * certainly have reached one of those shared libraries is redirected. Any thread.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 #include "collector/stacks/imports.h"
 #include "common/util/heat.h"
 #include "common/util/lock.h"
+#include "preload/libraries/exchange.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -15,6 +16,8 @@ enum { STAND_INS = 256 };
 static const struct library_function functions[] = {
 #define FUNCTION(name, ...) {#name, __VA_ARGS__},
 #include "preload/libraries/functions.def"
+#define FUNCTION(name, ...) {#name, __VA_ARGS__},
+#include "preload/libraries/exchanges.def"
 };
 
 static struct lock lock;
@@ -23,9 +26,13 @@ static size_t bound;
 
 const struct library_function *stand_ins_function(const char *name)
 {
-    if (strncmp(name, "cublas", strlen("cublas")) != 0 &&
-        strncmp(name, "cudnn", strlen("cudnn")) != 0 &&
-        strncmp(name, "cufft", strlen("cufft")) != 0)
+    static const char prefixes[][5] = {"cubl", "cudn", "cuff", "nccl", "MPI_"};
+    bool is_likely = false;
+
+    name += strncmp(name, "PMPI", 4) == 0;
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        is_likely |= *name == *prefixes[i] && strncmp(name, prefixes[i], 4) == 0;
+    if (!is_likely)
         return NULL;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (strcmp(functions[i].name, name) == 0)
@@ -102,12 +109,11 @@ static size_t index_of(const struct library_binding *binding)
     return index;
 }
 
-uintptr_t stand_ins_bind(const struct library_function *function,
+uintptr_t stand_ins_bind(const struct library_function *function, uintptr_t address,
                          const struct dl_phdr_info *library)
 {
     static atomic_bool has_warned;
-    struct library_binding binding = {function, imports_offered_by(library, function->name),
-                                      .library = library->dlpi_addr};
+    struct library_binding binding = {function, address, .library = library->dlpi_addr};
 
     for (size_t i = 0; i < LIBRARY_HELPERS && function->helpers[i]; i++) {
         binding.helpers[i] = imports_offered_by(library, function->helpers[i]);
@@ -120,8 +126,8 @@ uintptr_t stand_ins_bind(const struct library_function *function,
     if (index < STAND_INS)
         return (uintptr_t)stand_ins[index];
     if (!atomic_exchange(&has_warned, true))
-        recorder_warn("too many copies of cuBLAS, cuDNN and cuFFT were loaded, so calls of %s and "
-                      "later ones are missing from the products",
+        recorder_warn("too many copies of GPU libraries were loaded, so calls of %s and "
+                      "later ones are not recorded",
                       library->dlpi_name);
     return 0;
 }

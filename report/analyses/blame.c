@@ -1,9 +1,12 @@
 #include "report/analyses/blame.h"
 
 #include "report/analyses/inquiry.h"
+#include "report/code/launches.h"
 
-/* A kernel is looked into from this part of the samples on. */
-enum { SMALLEST_PART = 1000, LAUNCHES_WALKED = 4 };
+#include <stdlib.h>
+
+/* A kernel is looked into from this part of the kernels' time on. */
+enum { SMALLEST_PART = 1000, FEWEST_SAMPLES = 100 };
 
 /* The latest launches in the main shape. With none, the walks know only that shape. */
 static void walk_warps(struct inquiry *inquiry)
@@ -12,20 +15,10 @@ static void walk_warps(struct inquiry *inquiry)
     const struct catalog *catalog = &inquiry->replay->catalog;
     const struct record *launches[LAUNCHES_WALKED];
     struct record bare = {RECORD_ARGUMENTS};
-    size_t count = 0;
+    size_t count = launches_latest(catalog, result->kernel->symbol, result->shape, launches);
 
     memcpy(bare.arguments.grid, result->shape->grid, sizeof bare.arguments.grid);
     memcpy(bare.arguments.block, result->shape->block, sizeof bare.arguments.block);
-    for (size_t id = catalog->by_type[RECORD_ARGUMENTS].count; id && count < LAUNCHES_WALKED;
-         id--) {
-        const struct record *launch = catalog_get(catalog, RECORD_ARGUMENTS, id);
-        const struct record_arguments *shape = &launch->arguments;
-
-        if (memcmp(shape->grid, bare.arguments.grid, sizeof shape->grid) == 0 &&
-            memcmp(shape->block, bare.arguments.block, sizeof shape->block) == 0 &&
-            strcmp(catalog_string_or(catalog, shape->name, ""), result->kernel->symbol) == 0)
-            launches[count++] = launch;
-    }
     if (!count)
         launches[count++] = &bare;
     result->walks =
@@ -80,15 +73,26 @@ static void gather_stalls(struct inquiry *inquiry, const struct kernel_stalls *s
     }
 }
 
+static int by_samples(const void *left, const void *right)
+{
+    const struct kernel_blame *a = *(const struct kernel_blame *const *)left;
+    const struct kernel_blame *b = *(const struct kernel_blame *const *)right;
+
+    return a->samples != b->samples ? descending(a->samples, b->samples)
+                                    : descending(b->kernel->index, a->kernel->index);
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct blame *blame = state;
 
     VEC_EACH(kernel, replay->kernels.list) {
         const struct kernel_stalls *stalled = SIDE_READ(blame->stalls->by_kernel, (*kernel)->index);
-        const struct shape_time *shape = kernel_times_of(blame->times, *kernel)->main_shape;
+        const struct kernel_time *time = kernel_times_of(blame->times, *kernel);
+        const struct shape_time *shape = time->main_shape;
 
-        if (!shape || stalled->samples <= blame->stalls->samples / SMALLEST_PART)
+        if (!shape || stalled->samples < FEWEST_SAMPLES ||
+            time->ns < blame->times->ns / SMALLEST_PART)
             continue;
 
         struct arena scratch = {0};
@@ -105,6 +109,8 @@ static void finish(void *state, struct replay *replay)
         }
         arena_free(&scratch);
     }
+    if (blame->kernels.count)
+        qsort(blame->kernels.at, blame->kernels.count, sizeof *blame->kernels.at, by_samples);
 }
 
 const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel)

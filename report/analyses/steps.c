@@ -200,6 +200,7 @@ struct choice {
     struct steps *steps;
     enum majority majority;
     uint64_t whole_ns; /* of which a loop must hold most */
+    const struct kernels *kernels;
 };
 
 static uint64_t spanned_ns(const struct marker *marker, enum majority majority)
@@ -257,6 +258,21 @@ static const struct marker *choose_among(struct marker *const *candidates, size_
 }
 
 /* The candidates are the most regular of those that span most of the work. */
+/* A rank that repeats one kernel between its collectives has the steps that the other ranks have.
+ */
+static const struct marker *with_its_exchange(const struct choice *choice,
+                                              const struct marker *chosen)
+{
+    const struct steps *steps = choice->steps;
+
+    for (size_t i = 0; chosen && median(chosen, LAUNCHES, 0) == 1 && i < steps->by_kernel.count;
+         i++)
+        if (choice->kernels->list.at[i]->communicates &&
+            is_candidate(choice, steps->by_kernel.at[i], LEAST_REGULARITY))
+            return steps->by_kernel.at[i];
+    return chosen;
+}
+
 static const struct marker *choose_kernel(const struct choice *choice)
 {
     struct steps *steps = choice->steps;
@@ -270,7 +286,8 @@ static const struct marker *choose_kernel(const struct choice *choice)
         if (is_candidate(choice, *marker, best - TIE))
             VEC_PUSH(&steps->working, candidates, *marker);
 
-    const struct marker *chosen = choose_among(candidates.at, candidates.count);
+    const struct marker *chosen =
+        with_its_exchange(choice, choose_among(candidates.at, candidates.count));
 
     /* A kernel that set-up uses too has a few launches more than those of the loop alone. */
     const struct marker *purest = chosen;
@@ -338,7 +355,7 @@ static void finish(void *state, struct replay *replay)
         steps->work_ns, since(steps->first_work_ns, replay->timelines.any.busy_until)};
 
     for (enum majority majority = 0; majority < MAJORITIES && !marker && !range; majority++) {
-        struct choice choice = {steps, majority, wholes[majority]};
+        struct choice choice = {steps, majority, wholes[majority], &replay->kernels};
 
         marker = choose_kernel(&choice);
         range = choose_range(&choice, marker);

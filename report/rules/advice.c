@@ -48,6 +48,8 @@ static const struct {
     {"PyTorch", slow_matmul_rule_id,
      "Set torch.backends.cudnn.allow_tf32 = True, or use autocast. Both round more coarsely.",
      "convolution"},
+    {"PyTorch", slow_matmul_rule_id,
+     "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16)." COARSER, "unmixed"},
     {"PyTorch", slow_matmul_rule_id, PAD_SIZES, "alignment"},
     {"PyTorch", launch_bound_rule_id,
      "Capture the step in a CUDA graph (torch.compile with mode=\"reduce-overhead\" does), or use "
@@ -128,6 +130,16 @@ static const struct {
     const char *advice, *kind;
 } by_frame[] = {
     {"/transformers/generation/", launch_bound_rule_id, STATIC_CACHE},
+    {"/transformers/generation/", launch_bound_rule_id,
+     "The model is a graph already, and these are generate()'s own kernels for each token: use "
+     "larger batches.",
+     "beside graphs"},
+    {"at::_ops::conv1d::", layout_change_rule_id,
+     "Conv1d has no channels_last: use Conv2d with a height of 1, and call "
+     ".to(memory_format=torch.channels_last) on the model and on its input.",
+     "images"},
+    {"at::_ops::conv3d::", layout_change_rule_id,
+     "Call .to(memory_format=torch.channels_last_3d) on the model and on its input.", "images"},
     {"_cudnn_attention", recompile_rule_id, CUDNN_ATTENTION},
     {"run_cudnn_SDP", recompile_rule_id, CUDNN_ATTENTION},
     {"_scaled_dot_product_attention_math", unfused_rule_id,

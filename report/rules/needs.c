@@ -55,6 +55,10 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         return unless(replay_measured(replay, MEASURED_ALL_CALLS), NOT_RECORDED);
     case NEED_FORMAT_3:
         return unless(replay->header.identity.version >= 3, NOT_RECORDED);
+    case NEED_SAMPLED_CODE:
+        return unless(replay_measured(replay, MEASURED_SAMPLES) &&
+                          replay->header.identity.version >= 3,
+                      NOT_RECORDED);
     case NEED_UVM:
         return unless(replay_measured(replay, MEASURED_UVM), NOT_RECORDED);
     case NEED_GPU:
@@ -80,6 +84,8 @@ static const char *why_unmet(const struct replay *replay, enum need need)
         if (!replay_measured(replay, MEASURED_PRODUCTS))
             return NOT_RECORDED;
         return unless(!has_unknown_gpu(replay), "ran on a GPU whose peaks are not known");
+    case NEED_EXCHANGES:
+        return unless(replay_measured(replay, MEASURED_EXCHANGES), NOT_RECORDED);
     case NEED_ALL_PRODUCTS:
         return unless(!has_note(replay, NOTE_PRODUCTS_MISSING), "has unseen products in graphs");
     default:
@@ -105,7 +111,8 @@ static const char *why_not_offered(const struct model *model, enum need need)
 {
     enum {
         SINCE_FORMAT_2 = NEED_COPY_CONTENTS | NEED_HOST_SAMPLES | NEED_ALL_CALLS,
-        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING | NEED_PRODUCTS,
+        FROM_LEVEL_2 = SINCE_FORMAT_2 | NEED_CALLS | NEED_GPU | NEED_COMPILING | NEED_PRODUCTS |
+                       NEED_EXCHANGES,
     };
     const struct replay *replay = model->replay;
 
@@ -113,6 +120,10 @@ static const char *why_not_offered(const struct model *model, enum need need)
         return "needs --deep";
     if (need == NEED_UVM)
         return why_no_uvm(model);
+    if (need == NEED_SAMPLED_CODE)
+        return replay->header.identity.level < 3     ? "needs level 3"
+               : replay->header.identity.version < 3 ? "not in this trace's format"
+                                                     : NULL;
     if ((need & FROM_LEVEL_2) && replay->header.identity.level < 2)
         return "needs level 2";
     if (need == NEED_FORMAT_3 || ((need & SINCE_FORMAT_2) && replay->header.identity.version < 2))
@@ -120,6 +131,8 @@ static const char *why_not_offered(const struct model *model, enum need need)
     if (need == NEED_PRODUCTS)
         return replay_measured(replay, MEASURED_PRODUCTS) ? "this GPU's peaks are not known"
                                                           : "not in this trace's format";
+    if (need == NEED_EXCHANGES)
+        return "not in this trace's format";
     if (need == NEED_ALL_PRODUCTS)
         return "not inside these graphs";
     if (need == NEED_HOST_SAMPLES && has_option(replay, TRACE_NO_HOST))

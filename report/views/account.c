@@ -40,6 +40,8 @@ static const char *entry_words(struct arena *arena, const struct model *model,
                    : "the host getting to its next launch or copy";
     case DOING_QUEUED:
         return "handed over in time, and not yet begun by the GPU";
+    case DOING_TURN_WAIT:
+        return "the shared GPU takes turns; an estimate";
     case DOING_CUPROF:
         return is_step ? "an estimate of its cost on each call"
                        : "its start-up, and an estimate of its cost on each call";
@@ -264,10 +266,11 @@ const char *account_whose(struct arena *arena, const struct job *job)
 
 const char *account_finding_whose(struct arena *arena, const struct merged_finding *merged)
 {
-    const char *name = merged->rank->name;
-
     if (!merged->processes)
         return "";
+
+    const char *name = merged->rank->name;
+
     return merged->processes > 1
                ? SAY("; in %s processes, worst in %s", COUNT(merged->processes), name)
                : SAY("; in %s", name);

@@ -1,5 +1,6 @@
 #include "report/views/kernel_hints.h"
 
+#include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
 #include "report/tables/slow_lines.h"
@@ -22,9 +23,10 @@ enum {
 
 const char *kernel_hints_suspicion(const struct model *model, const struct kernel *kernel)
 {
-    (void)model;
-    (void)kernel;
-    return NULL;
+    /* Samples settle it, and a library's kernel is as its makers want it. */
+    if (blame_of(&model->blame, kernel) || !kernel_savings_is_users(model, kernel, NULL))
+        return NULL;
+    return kernel_code_suspicion(kernel_code_of(&model->code, kernel));
 }
 
 static bool is_explained(const struct verdict *verdict, const struct kernel *kernel)

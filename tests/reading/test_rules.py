@@ -29,8 +29,11 @@ CASES = {
     "round-trip": (50, 100 * 16 * MIB),
 }
 
-JOB_RULES = ["straggler"]  # in test_job_findings.py
-IN_FILES_OF_THEIR_OWN = ["slow-matmul", "debug-setting", "small-grid"]
+JOB_RULES = ["stalled-job", "straggler", "exposed-communication"]  # in test_communication.py
+IN_FILES_OF_THEIR_OWN = ["unfused", "layout-change", "slow-matmul", "debug-setting", "small-grid"]
+IN_FILES_OF_THEIR_OWN += ["debug-build", "spills"]
+IN_FILES_OF_THEIR_OWN += ["scattered-access", "bank-conflict"]
+IN_FILES_OF_THEIR_OWN += ["contended-atomic", "double-precision"]
 
 NEAR_MISSES = {
     "out-of-memory-another-error": lambda: s.out_of_memory(error=1),

@@ -11,6 +11,7 @@ import modelled
 import pytest
 import scenarios
 from page_text import Page
+from exchanging import MEASURED_EXCHANGES
 from sampled_kernels import sample_code
 from synthetic import MS, Trace
 from toolkit import sections
@@ -28,6 +29,7 @@ def job(cuprof):
     ranks = [scenarios.everything(rank=i, host=b"n%d" % i, **common) for i in range(2)]
     for t, work_ms in zip(ranks, (5, 20)):
         t.event("tensor", address=512, bytes=512, stack=t.at(12), reserved=1024)
+        t.header.measured |= MEASURED_EXCHANGES
         modelled.add_a_step(t)
         for _ in range(12):
             t.kernel("work", work_ms * MS, stack=t.at(50))

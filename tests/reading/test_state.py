@@ -81,7 +81,7 @@ def test_a_reader_written_from_the_declaration_finds_the_totals(cuprof):
     kept = keep(cuprof, trace)
     digest = newest_digest(kept)
     saved = decode(digest.state)
-    before = cuprof.process(f"--to={digest.until - 1}ns", trace)
+    before = cuprof.process(f"--to={digest.until}ns", trace)
     (kernel,) = saved["kernel_times"]["by_kernel"].values()
     assert kernel["launches"] == before["kernels"][0]["launches"] > 200
     assert saved["memory"]["by_kind"][0]["bytes"] == before["memory"]["device"]["bytes"]
