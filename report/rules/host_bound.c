@@ -65,6 +65,13 @@ static void add(struct host_group *group, const struct entry *entry, uint64_t ns
     if (!ns)
         return;
     group->ns += ns;
+
+    /* A line that waits for a batch also takes it in. */
+    if (group->count && entry->label && group->top[0].entry->label &&
+        strcmp(entry->label, group->top[0].entry->label) == 0) {
+        group->top[0].ns += ns;
+        return;
+    }
     group->count++;
     for (; place > 0 && ns > group->top[place - 1].ns; place--)
         if (place < NAMED_ENTRIES)
@@ -91,11 +98,13 @@ static const char *evidence_for(const struct model *model, const struct host_gro
     return text;
 }
 
+/* Another loader of the program's may fetch in this process. */
 static bool has_seen_workers(const struct model *model, const struct host_group *group)
 {
-    enum activity activity = group->top[0].entry->activity;
-
-    return model->workers.count && activity != DOING_HOST_CODE && activity != DOING_FILE_IO;
+    FRAMES_EACH(frame, group->top[0].entry->stack->frames)
+        if (frame->file && strstr(frame->file, "/torch/utils/data/_utils/fetch.py"))
+            return false;
+    return model->workers.count;
 }
 
 /* Each worker makes a batch while the GPU takes one. */

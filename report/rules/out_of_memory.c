@@ -194,6 +194,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     (void)state;
     if (model->tensors.failures)
         report_tensors(verdict, model);
+
+    /* XLA waits ten seconds for room before it gives up. */
+    if (model->tensors.failures && model->tensors.failure.allocator == ALLOCATOR_JAX)
+        verdict_explain(verdict, replay_stack(model->replay, model->tensors.failure.stack)->line);
     VEC_EACH(shortage, model->memory.shortages) {
         /* An allocator tries again, and a failure that lasts is reported above. */
         if (segments_are_seen_into(&model->segments, shortage->stack))

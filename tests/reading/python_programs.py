@@ -37,6 +37,7 @@ def kept_arrays(allocator=JAX, package="jax", fails=True) -> SampledTrace:
         t.event("tensor", bytes=2 * MIB, allocator=allocator, **place)
         t.kernel(ns=MS, stack=stack)
     if fails:
+        t.host(10_000 * MS if allocator == JAX else 0, stack, State.ON_LOCK)
         t.event("tensor_failed", bytes=2 * MIB, stack=stack, allocator=allocator)
     return t
 
