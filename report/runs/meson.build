@@ -2,3 +2,4 @@ report_sources += files(
   'cost_notes.c', 'debug_info.c', 'gpu_notes.c', 'job.c', 'notes.c', 'profile.c', 'run.c',
   'product_notes.c',
 )
+report_sources += files('idle_workers.c')
