@@ -6,8 +6,7 @@ enum { CAUSAL_PERCENT = 45 };
 void chain_paces_add(struct chain_paces *paces, const struct model *model,
                      const struct event *event, enum chain_kind first, enum chain_kind last)
 {
-    /* No chain can be told in a program without either. */
-    if (!event->counts || !(model->tensors.lines.count || model->products.parts.count))
+    if (!event->counts)
         return;
     for (enum chain_kind kind = first; kind <= last; kind++)
         gpu_pace_add(&paces->of_kind[kind], model, &event->work,
