@@ -4,6 +4,9 @@
 
 enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
 
+/* With so few threads a multiprocessor mostly waits, and runs a second block at the same pace. */
+enum { SMALL_BLOCK = 256 };
+
 /* A shorter kernel is mostly its own start and end, which more blocks would not shorten. */
 #define SHORTEST_NS (40 * NS_PER_US)
 #define SPREAD_FLOOR_NS (4 * NS_PER_US)
@@ -11,8 +14,8 @@ enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
 #define SHORTEST_ONCE_NS (200 * NS_PER_MS)
 /* Work that is launched this soon after a kernel's end was waiting for it. */
 #define TURNAROUND_NS (30 * NS_PER_US)
-/* What a kernel that only streams data reaches of the memory's peak. */
-#define BEST_MEMORY_SHARE 0.9
+/* What the best kernels reach of a unit's peak. */
+#define BEST_SHARE 0.9
 
 /* A kernel's long launches with few blocks. */
 struct small_launches {
@@ -45,9 +48,8 @@ static uint64_t multiprocessors_of(const struct model *model, uint64_t device)
 static void add_alone(struct small_launches *small, const struct model *model,
                       const struct latest_launch *launch, uint64_t device, uint64_t awaited_ns)
 {
-    /* On every multiprocessor, at the same pace on each. */
-    uint64_t spread_ns = SPREAD_FLOOR_NS + scaled(launch->duration, launch->blocks,
-                                                  multiprocessors_of(model, device));
+    uint64_t at_once = multiprocessors_of(model, device) * (launch->threads <= SMALL_BLOCK ? 2 : 1);
+    uint64_t spread_ns = SPREAD_FLOOR_NS + scaled(launch->duration, launch->blocks, at_once);
 
     small->count++;
     small->ns += launch->duration;
@@ -113,14 +115,13 @@ static void observe(void *state, const struct model *model, const struct event *
                                          shape->block[0] * shape->block[1] * shape->block[2]};
 }
 
-/* All multiprocessors share the memory, and a few can take much of its speed. */
-static uint64_t room_in_memory_ns(const struct model *model, const struct kernel *kernel,
-                                  uint64_t ns)
+/* A few multiprocessors may already take much of the memory's speed, or of their own units'. */
+static uint64_t room_ns(const struct model *model, const struct kernel *kernel, uint64_t ns)
 {
     const struct judgement *judgement = bounds_of(&model->bounds, kernel);
-    double share = judgement->basis == BASIS_KERNEL ? judgement->share[GAUGE_MEMORY] : 0;
+    double share = judgement_is_own(judgement) ? judgement_share(judgement) : 0;
 
-    return since((uint64_t)((double)ns * share / BEST_MEMORY_SHARE), ns);
+    return since((uint64_t)((double)ns * share / BEST_SHARE), ns);
 }
 
 static void judge(struct verdict *verdict, const struct model *model, const struct kernel *kernel,
@@ -128,7 +129,7 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
 {
     const struct stack *stack = small->stack;
     uint64_t multiprocessors = multiprocessors_of(model, small->device);
-    uint64_t saving = smaller(small->awaited_ns, room_in_memory_ns(model, kernel, small->ns));
+    uint64_t saving = smaller(small->awaited_ns, room_ns(model, kernel, small->ns));
     bool is_once = small->count < FEWEST;
 
     if (!small->count || small->shared_ns > small->ns / 3)

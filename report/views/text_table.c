@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 
 enum { WIDTH = 100, DEFAULT_TOP = 10, INDENT = 2, GAP = 2, MAX_COLUMNS = 24, NARROWEST_TEXT = 8 };
-enum { WIDEST = 200, MAX_COMPARED = 32 };
+enum { WIDEST = 200, NARROWEST_NAME = 22, MAX_COMPARED = 32 };
 
 struct view view_for(FILE *out)
 {
@@ -220,6 +220,17 @@ static const char *fit_apart(const struct table *table, const struct table_layou
                         tail);
 }
 
+/* Returns what is left for the name's own cell. */
+static const char *draw_name_above(const struct view *view, const struct table *table,
+                                   const char *name)
+{
+    fprintf(view->out, "%*s", INDENT, "");
+    escape_fit(view->out, names_fit(table->arena, name, view->width - INDENT),
+               view->width - INDENT);
+    fputc('\n', view->out);
+    return "";
+}
+
 static void draw_row(const struct view *view, const struct table *table,
                      const struct table_layout *layout, const struct row *row)
 {
@@ -227,6 +238,8 @@ static void draw_row(const struct view *view, const struct table *table,
         size_t indent = i ? 0 : INDENT, width = layout->width[i] - indent;
         const char *words = words_at(table, row, layout->index[i]);
 
+        if (!i && escape_width(words) > width && width < NARROWEST_NAME)
+            words = draw_name_above(view, table, words);
         if (escape_width(words) > width)
             words = i ? names_fit(table->arena, words, width) : fit_apart(table, layout, words);
         draw_cell(view, layout, i, words, indent);

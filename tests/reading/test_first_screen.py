@@ -172,7 +172,8 @@ def test_long_names_get_the_room_of_minor_and_empty_columns(cuprof):
     run = cuprof.save(t)
     title, row = part(cuprof, run, "Kernels")
     assert title == "Kernels launches total share mean grid block" and row.startswith(name)
-    assert "min max grid block regs bound by" in cuprof.text(run, "--section=kernels")
+    whole = cuprof.text(run, "--section=kernels")
+    assert "min max grid block regs bound by" in whole and name in whole
 
 
 @pytest.mark.parametrize(

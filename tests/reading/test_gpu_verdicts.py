@@ -117,7 +117,7 @@ def test_a_hint_beside_findings_gives_the_command(cuprof):
 
 def test_a_kernel_that_is_only_fairly_near_a_limit_is_not_to_be_left(cuprof):
     text = cuprof.text(loop(("bend", 20 * MS, {"fp64": 0.6})))
-    assert "its nearest limit: it gains most from computing less" in text and "leave it" not in text
+    assert "its nearest limit, so there may be some room" in text and "leave it" not in text
 
 
 def test_the_use_of_each_unit_is_shown_where_there_may_be_room(cuprof):

@@ -39,16 +39,17 @@ def small_grids(cuprof, trace):
 
 
 @pytest.mark.parametrize("blocks", [1, 16, 60])
-def test_the_launch_is_named_and_priced_as_if_every_multiprocessor_worked(cuprof, blocks):
+def test_the_launch_is_named_and_priced_as_if_every_multiprocessor_had_two_blocks(cuprof, blocks):
     (finding,) = small_grids(cuprof, queued(blocks))
     assert f"total leaves {MULTIPROCESSORS - blocks} of {MULTIPROCESSORS}" in finding["title"]
     assert finding["stack"][0]["line"] == LINE
-    gain = 600 * MS * (1 - blocks / MULTIPROCESSORS)
+    gain = 600 * MS * (1 - blocks / (2 * MULTIPROCESSORS))
     assert finding["saving_ns"] == pytest.approx(gain, rel=0.01)
 
 
-def test_more_blocks_cannot_pass_the_speed_of_memory(cuprof):
-    (finding,) = small_grids(cuprof, queued(32, uses={"memory": 0.45}))
+@pytest.mark.parametrize("unit", ["memory", "fp32"])
+def test_more_blocks_cannot_pass_the_speed_of_a_unit(cuprof, unit):
+    (finding,) = small_grids(cuprof, queued(60, uses={unit: 0.45}))
     assert finding["saving_ns"] == pytest.approx(300 * MS, rel=0.05)
 
 
@@ -59,6 +60,16 @@ def test_a_host_that_waits_for_it_is_held_up(cuprof):
 
 def test_one_launch_counts_if_it_is_the_run(cuprof):
     assert small_grids(cuprof, queued(ns=900 * MS, rounds=1))
+
+
+def test_a_step_saves_nothing_of_another_loop_that_shares_its_line(cuprof):
+    t = Gauged()
+    for name, ns in ("first", MS), ("second", 3 * MS):
+        for _ in range(100):
+            t.kernel(name, ns, grid=1, stack=t.at(LINE), lead=10 * MS)
+    (finding,) = small_grids(cuprof, t)
+    assert finding["saving_ns"] == pytest.approx(400 * MS, rel=0.02)
+    assert finding["step_saving_ns"] == pytest.approx(3 * MS, rel=0.02)
 
 
 NEAR_MISSES = {
