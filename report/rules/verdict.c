@@ -52,8 +52,11 @@ uint64_t verdict_largest_saving(const struct verdict *verdict, uint64_t rules)
     return ns;
 }
 
-static void fold(struct finding *into, const struct finding *other)
+static void fold(struct arena *arena, struct finding *into, const struct finding *other)
 {
+    if (other->kernel)
+        VEC_PUSH(arena, into->other_kernels,
+                 (struct judged_kernel){other->kernel, other->saving_ns});
     if (!into->others) {
         into->own_ns = into->saving_ns;
         into->other_title = other->line == into->line ? other->title : other->evidence;
@@ -79,7 +82,7 @@ void verdict_add(struct verdict *verdict, struct finding finding)
             VEC_PUSH(verdict->arena, verdict->findings, finding);
         return;
     }
-    fold(earlier, &finding);
+    fold(verdict->arena, earlier, &finding);
 }
 
 void verdict_explain(struct verdict *verdict, const struct line *line)
@@ -129,7 +132,7 @@ static void fold_patterns(struct verdict *verdict)
                            : NULL;
 
         if (first && *first) {
-            fold(*first, finding);
+            fold(verdict->arena, *first, finding);
             continue;
         }
         verdict->findings.at[kept] = *finding;
@@ -181,6 +184,17 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
     put_in_order(verdict);
 }
 
+/* Kernels that share a line need not share a loop. */
+static double share_of_kernels(const struct finding *finding, const struct steps *steps)
+{
+    double first = steps_kernel_share(steps, finding->kernel->index), share = first;
+
+    VEC_EACH(other, finding->other_kernels)
+        share += (steps_kernel_share(steps, other->kernel->index) - first) *
+                 ratio(other->ns, finding->saving_ns);
+    return share;
+}
+
 /* Of a finding's saving. One that names no line is about all GPU work, which is mostly the steps'.
  */
 static double share_in_steps(const struct finding *finding, const struct model *model)
@@ -188,7 +202,7 @@ static double share_in_steps(const struct finding *finding, const struct model *
     if (finding->happens_once || !finding->has_saving)
         return 0;
     if (finding->kernel)
-        return steps_kernel_share(&model->steps, finding->kernel->index);
+        return share_of_kernels(finding, &model->steps);
     if (finding->rounds)
         return finding->rounds >= model->steps.count / 2;
     return finding->line ? step_account_line_share(&model->step_account, finding->line) : 1;
