@@ -18,6 +18,9 @@
 #define DELAY_NS (25 * NS_PER_MS)
 #define PATIENCE_NS (2 * NS_PER_S)
 
+/* Enough for the last reading of energy. Exit does no harm to a call that is still under way. */
+#define EXIT_PATIENCE_NS (10 * NS_PER_MS)
+
 static _Atomic enum { WAITING, OPENING, READING, ENDED } stage;
 static atomic_bool is_barred, is_in_nvml;
 static atomic_uint forks;
@@ -141,10 +144,9 @@ static void start_when_used(void)
     }
 }
 
-/* A call that is under way may finish, since exit goes on to run NVML's destructors. */
 static void stop(void)
 {
-    worker_stop(&worker, PATIENCE_NS);
+    worker_stop(&worker, EXIT_PATIENCE_NS);
 }
 
 const struct sample_source gauges_source = {.start = start, .poll = start_when_used, .stop = stop};

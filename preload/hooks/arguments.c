@@ -4,8 +4,10 @@
 #include "collector/recording/intern.h"
 #include "collector/recording/recorder.h"
 #include "common/util/heat.h"
+#include "preload/driver/driver.h"
 #include "preload/driver/functions.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { SLOTS = 1 << 13, PROBES = 8, MOST_BYTES = 1024, MOST_BYTES_IN_ALL = 2 << 20 };
@@ -61,8 +63,37 @@ static void gather(void *context, size_t offset, const void *bytes, size_t size)
     all->size = offset + size;
 }
 
-/* Definitions stay for good, so they may take only a small part of a trace whose size is bounded.
- */
+static bool is_on_gpu(uint64_t address)
+{
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+
+    return address > UINT32_MAX &&
+           driver.pointer_attributes(1, &asked, (void *[]){&type}, address) == CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_DEVICE;
+}
+
+/* Anything else may be the program's data, such as a key. A size is at most the threads. */
+static void keep_addresses_and_sizes(struct argument_bytes *all, uint64_t threads)
+{
+    const uint32_t blank = BLANK_ARGUMENT;
+
+    all->size -= all->size % sizeof blank;
+    for (size_t at = 0; at < all->size; at += sizeof blank) {
+        uint64_t pair = 0;
+        int32_t word;
+
+        memcpy(&word, all->at + at, sizeof word);
+        if (at % sizeof pair == 0 && at + sizeof pair <= all->size)
+            memcpy(&pair, all->at + at, sizeof pair);
+        if (is_on_gpu(pair))
+            at += sizeof blank;
+        else if ((uint64_t)llabs(word) > threads)
+            memcpy(all->at + at, &blank, sizeof blank);
+    }
+}
+
+/* Definitions stay for good, so they may take only a small part of a bounded trace. */
 static bool is_full(void)
 {
     const struct settings *settings = &process.settings;
@@ -83,6 +114,8 @@ COLD void arguments_sample(const struct light_launch *launch, void **parameters,
 
     if (!symbol || !functions_visit_arguments(launch->handle, parameters, extra, gather, &bytes))
         return;
+    if (process.settings.level < 3)
+        keep_addresses_and_sizes(&bytes, arguments_threads(launch));
 
     struct record record = {
         RECORD_ARGUMENTS, (uint32_t)bytes.size, bytes.at,

@@ -7,15 +7,19 @@
 #include "collector/recording/recorder.h"
 #include "preload/light/work.h"
 
-/* At level 2 they only give a kernel's bytes, and a smaller launch has too few to leave a cache. */
-static inline bool arguments_are_wanted(const struct light_launch *launch)
+static inline uint64_t arguments_threads(const struct light_launch *launch)
 {
     const uint32_t *grid = launch->grid, *block = launch->block;
 
-    return process.settings.level >= 3 ||
-           (process.settings.level == 2 && !process.settings.light &&
-            (uint64_t)grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2] >= 1 << 20);
+    return (uint64_t)grid[0] * grid[1] * grid[2] * block[0] * block[1] * block[2];
 }
 
-/* After the launch has succeeded. */
+/* At level 2 they only give a kernel's bytes, of which a smaller launch has too few to tell. */
+static inline bool arguments_are_wanted(const struct light_launch *launch)
+{
+    return process.settings.level >= 3 || (process.settings.level == 2 && !process.settings.light &&
+                                           arguments_threads(launch) >= 1 << 20);
+}
+
+/* After the launch has succeeded. Below level 3 it keeps only addresses on a GPU, and sizes. */
 void arguments_sample(const struct light_launch *launch, void **parameters, void **extra);

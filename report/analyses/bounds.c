@@ -193,7 +193,7 @@ static void judge_mix(const struct unmixing *unmixing, size_t column, struct col
 
     if (unmixing_around(unmixing, column, columns->is_clear, shares)) {
         mix = judge(BASIS_MIX, shares);
-        if (mix.error[mix.busiest] > 2 * WIDEST_ERROR &&
+        if (fmin(mix.error[mix.busiest], mix.error[GAUGE_MEMORY]) > 2 * WIDEST_ERROR &&
             unmixing_around(unmixing, column, none, shares))
             mix = judge(BASIS_MIX, shares);
     }

@@ -155,8 +155,8 @@ static bool speaks_for_its_work(const struct device_use *device)
     /* In under a 100th of a period, rounding shows. Each copy is counted for two readings. */
     if (ns < GAUGE_PERIOD_NS / 100 || device->stretch_copied_ns / 2 > ns / DOUBT)
         return false;
-    /* Counters that saw no multiprocessor at work, or far too much work, are of something else. */
-    return working_ns && working_ns <= ns + ns / 4;
+    /* With no multiprocessor at work, or far too much work, the counters saw something else. */
+    return working_ns && larger(working_ns, device->stretch_peak_ns[GAUGE_MEMORY]) <= ns + ns / 4;
 }
 
 static void add_reading(struct gpu_use *use, struct replay *replay, struct device_use *device,

@@ -77,6 +77,25 @@ static bool is_among(region_list regions, struct region region)
     return false;
 }
 
+/* Data decides whether the instructions from this one up to the result are run. */
+static uint32_t reach_of_guess(const struct gpu_function *function, uint32_t index)
+{
+    const struct sass_instruction *guessed = &function->instructions[index];
+
+    if (guessed->kind == SASS_EXIT)
+        return function->count;
+    if (guessed->kind != SASS_BRANCH || !guessed->has_target || guessed->target <= index)
+        return index + 1;
+
+    /* The code that it skips may end by skipping the other way's. */
+    const struct sass_instruction *last = &function->instructions[guessed->target - 1];
+
+    return last->kind == SASS_EXIT ? function->count
+           : last->kind == SASS_BRANCH && last->has_target
+               ? (uint32_t)larger(guessed->target, last->target)
+               : guessed->target;
+}
+
 static bool add_walks(struct arena *arena, const struct gpu_function *function,
                       const struct record *launch, struct footprint *footprint)
 {
@@ -84,6 +103,7 @@ static bool add_walks(struct arena *arena, const struct gpu_function *function,
     struct warp_walks walks = warp_walk(arena, function, &launch, 1, no_samples);
     double bytes = SECTOR_BYTES * warps_in(&launch->arguments) * ratio(1, walks.warps);
     region_list read = {0}, written = {0};
+    uint64_t doubted_until = 0;
 
     for (uint32_t i = 0; i < function->count; i++) {
         const struct sass_instruction *instruction = &function->instructions[i];
@@ -92,10 +112,15 @@ static bool add_walks(struct arena *arena, const struct gpu_function *function,
                                 bytes * (double)requests->least_sectors,
                                 bytes * (double)requests->sectors};
 
-        if (!walks.instructions[i].lanes || !leaves_multiprocessor(instruction))
+        if (walks.instructions[i].guesses)
+            doubted_until = larger(doubted_until, reach_of_guess(function, i));
+        if (!leaves_multiprocessor(instruction) ||
+            (!walks.instructions[i].lanes && i >= doubted_until))
             continue;
-        if (!requests->count || requests->unknown)
+        if (!requests->count || requests->unknown || requests->relative)
             return false;
+        if (i < doubted_until)
+            region.least = 0;
         if (instruction->kind != SASS_STORE && !is_among(written, region))
             VEC_PUSH(arena, read, region);
         if (instruction->kind != SASS_LOAD && instruction->kind != SASS_COPY)

@@ -1,6 +1,7 @@
 """The GPU's activity, energy and clock, as the library reads them through NVML."""
 
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -125,9 +126,9 @@ def test_a_program_with_no_context_never_loads_nvml(shell):
 
 
 @simulation_only
-def test_exit_lets_a_call_of_nvml_finish(shell):
-    run = shell.profile("exits_as_nvml_starts", "-q", env={"SIM_NVML_CALL_MS": 200})
-    assert run.stderr == ""
+def test_a_call_of_nvml_that_hangs_holds_up_neither_the_exit_nor_the_trace(shell):
+    process = shell.measure("exits_as_nvml_starts", env={"SIM_NVML_CALL_MS": 3_600_000})
+    assert process["complete"] and process["kernels"][0]["launches"] == 1
 
 
 def test_the_program_and_its_children_may_use_nvml_too(shell):
@@ -139,3 +140,13 @@ def test_the_program_and_its_children_may_use_nvml_too(shell):
 @not_sanitized("a sanitizer makes system calls of its own")
 def test_a_filter_that_forbids_the_calls_of_nvml_ends_the_readings(shell):
     assert "a seccomp filter might end the process" in notes(shell.measure("forbids_ioctl"))
+
+
+@simulation_only
+@pytest.mark.parametrize("level", [2, 3])
+def test_only_level_3_stores_arguments_other_than_gpu_addresses_and_sizes(shell, level):
+    on_gpu, on_host = map(int, shell.profile("passes_a_secret", "--level", level).stdout.split())
+    (trace,) = (path.read_bytes() for path in shell.traces())
+    assert struct.pack("<3Q", on_gpu, 256 << 10, 0xABCD) in trace
+    for private in b"s3cr", b"3t!!", struct.pack("<3Q", on_host, 0, 0xABCD):
+        assert (private in trace) == (level == 3)

@@ -8,10 +8,10 @@ from pytest import approx
 from synthetic import MS, US, S
 from test_gates import fields_of
 from test_gpu_verdicts import SLUGGISH, STREAMING, loop
-from test_keep import comparable, keep
+from test_keep import FIXTURES, comparable, keep
 from tracefile import Direction, Note
 
-POWER = 1
+POWER, H200_BYTES_PER_NS = 1, 4814
 
 
 def bounds(process: dict) -> dict:
@@ -83,6 +83,23 @@ def test_launches_as_long_as_a_reading_are_not_given_each_others_work(cuprof, la
         t.now += 30 * MS
     for name, found in bounds(cuprof.process(t.read(lag=lag * MS))).items():
         assert found in [(None, None), ("none", approx(truth[name], abs=0.1))]
+
+
+def test_on_a_real_gpu_kernels_that_take_turns_are_told_apart_by_their_code(cuprof):
+    process = cuprof.process(FIXTURES / "units-h200.cuprofz")
+    kernels = {row["short_name"]: row for row in process["kernels"]}
+    assert {name: (row["bound_by"], row["bound_unit"]) for name, row in kernels.items()} == {
+        "copy": ("memory", "memory"),
+        "add": ("memory", "memory"),
+        "crawl": ("none", "memory"),
+        "spin<float>": ("arithmetic", "fp32"),
+        "spin<double>": ("arithmetic", "fp64"),
+    }
+    for name, arrays in ("copy", 2), ("add", 3), ("crawl", 2):
+        share = arrays * (256 << 20) / kernels[name]["mean_ns"] / H200_BYTES_PER_NS
+        assert kernels[name]["bound_basis"] == "code"
+        assert kernels[name]["bound_share"] == approx(share, abs=0.03)
+    assert process["gpu_use"][0]["watts"] == approx(272, abs=1)
 
 
 def test_kernels_that_run_side_by_side_are_not_told_apart(cuprof):

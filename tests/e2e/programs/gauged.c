@@ -54,7 +54,7 @@ SCENARIO_BEFORE_CUDA(makes_no_context)
 SCENARIO(exits_as_nvml_starts)
 {
     await_nvml();
-    support_sleep(20);
+    keep_busy(inspect, 10);
 }
 
 /* As PyTorch does to count the GPUs, also in the workers that it forks. */
@@ -85,4 +85,25 @@ SCENARIO(forbids_ioctl)
     MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
     keep_busy(inspect, 500);
+}
+
+static void launch_widely(uint64_t first, uint64_t bytes)
+{
+    MUST(cuLaunchKernel(inspect, 4096, 1, 1, 256, 1, 1, 0, NULL,
+                        (void *[]){&first, &bytes, &(uint64_t){0xabcd}}, NULL));
+}
+
+/* A kernel that reads no bytes may be given anything in place of an address. */
+SCENARIO(passes_a_secret)
+{
+    CUdeviceptr data;
+    uint64_t secret;
+
+    memcpy(&secret, "s3cr3t!!", sizeof secret);
+    MUST(cuMemAlloc(&data, MIB));
+    launch_widely(data, 256 * KIB);
+    launch_widely(secret, 0);
+    launch_widely((uintptr_t)&secret, 0);
+    MUST(cuCtxSynchronize());
+    printf("%llu %llu\n", data, (unsigned long long)(uintptr_t)&secret);
 }

@@ -51,12 +51,6 @@ static nvml_result enter(void)
     return result;
 }
 
-__attribute__((destructor)) static void unload(void)
-{
-    if (pthread_mutex_trylock(&lock) != 0)
-        fputs("simulated NVML: unloaded amid a call\n", stderr);
-}
-
 const char *nvmlErrorString(nvml_result result)
 {
     return result == NVML_NOT_STARTED   ? "Uninitialized"
