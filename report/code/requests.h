@@ -12,6 +12,7 @@ enum { UNKNOWN_PASSES = 8 };
 struct requests {
     uint64_t count, lanes;
     uint64_t unknown;   /* further requests, whose addresses could not be worked out */
+    uint64_t relative;  /* of `count`, those of which only the pattern is known */
     uint64_t addresses; /* that differ */
     uint64_t passes;    /* through the banks of the L1 cache or of shared memory, a cycle each */
     uint64_t least_passes;
