@@ -5,6 +5,7 @@
 #include "report/rules/rule.h"
 #include "report/symbols/operators.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { PERCENT = 5 };
@@ -193,6 +194,21 @@ static enum matmul_fault confirmed(const struct model *model, const struct produ
     return is_doubtful || !is_users_choice(&model->replay->arena, calls) ? MATMUL_SOUND : fault;
 }
 
+/*
+ * Each conversion is one more launch. That costs only as far as the host would then hold the run
+ * up, which shows in how much of the GPU's gain is lost already.
+ */
+static uint64_t converting_ns(const struct model *model, const struct slow_calls *slow,
+                              uint64_t saving_ns)
+{
+    const double launches_per_call = 1.4, slowest_launch_ns = 50e3, lost_if_host_bound = 0.25;
+    double host_bound = fmin(1, (1 - ratio(saving_ns, slow->gain_ns)) / lost_if_host_bound);
+    double launch_ns = ratio(since(saving_ns, model->kernels.ns), model->kernels.launches);
+
+    return (uint64_t)(fmax(host_bound, 0) * launches_per_call * (double)slow->count *
+                      fmin(launch_ns, slowest_launch_ns));
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     const struct slow_matmul_tally *tally = state;
@@ -212,13 +228,14 @@ static void apply(struct verdict *verdict, const struct model *model, const void
                       &model->replay->arena, calls, calls->ns - mended_ns);
     }
 
-    /* Autocast's conversions around other products, as in attention by hand, may cost what it
-     * gains. */
-    if (slow[MATMUL_UNMIXED].ns < model->products.ns / 3 * 2)
+    /* Around other products, as in attention by hand, conversions may cost what autocast gains. */
+    if (slow[MATMUL_UNMIXED].ns < model->products.ns / 5 * 4)
         slow[MATMUL_UNMIXED].count = 0;
     for (enum matmul_fault fault = MATMUL_FLOATS; fault < MATMUL_FAULTS; fault++) {
         uint64_t saving_ns = (uint64_t)((double)slow[fault].gain_ns * gpu_pace_share(&tally->pace));
 
+        if (fault == MATMUL_UNMIXED)
+            saving_ns = since(converting_ns(model, &slow[fault], saving_ns), saving_ns);
         if (slow[fault].count && rule_matters(model, saving_ns, PERCENT))
             report(verdict, model, fault, &slow[fault], saving_ns);
     }

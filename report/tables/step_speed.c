@@ -34,7 +34,7 @@ static struct step_speed speed_of(const struct model *model)
         ns += share * (double)calls->ns;
         devices |= UINT64_C(1) << calls->device % 64;
     }
-    if (!is_known)
+    if (!is_known || operations <= 0)
         return (struct step_speed){0};
 
     double rate =

@@ -92,6 +92,19 @@ def test_pytorch_is_told_of_autocast_once_it_has_tf32(cuprof):
     assert finding["saving_ns"] == pytest.approx(100 * (217 * US - converting), rel=0.03)
 
 
+def test_a_host_with_little_slack_pays_for_autocasts_launches(cuprof):
+    """It waits for 1 ms of each step, and would make 14 more launches of 50 us."""
+    t = Multiplying()
+    for _ in range(50):
+        start = t.now
+        t.call(Api.DEVICE_SYNC, t.at(51), 1003 * US, time=start + 3 * MS)
+        for i in range(10):
+            t.multiply(400 * US, math=AS_TF32, through=TORCH, lead=i * 70 * US)
+        t.now += 10 * US
+    (finding,) = slow_matmuls(cuprof, t)
+    assert finding["saving_ns"] == pytest.approx(50 * 300 * US, rel=0.2)
+
+
 def test_attention_in_floats_is_priced_as_in_bfloat16(cuprof):
     (finding,) = slow_matmuls(cuprof, loop(4 * MS, kind=FUSED, through=TORCH))
     assert finding["saving_ns"] == pytest.approx(100 * 3650 * US, rel=0.03)
@@ -173,6 +186,13 @@ def test_a_step_of_mostly_other_work_shows_no_speed(cuprof):
 def test_a_run_that_measured_no_products_has_no_operations(cuprof):
     t = loop()
     t.header.measured &= ~MEASURED_PRODUCTS
+    assert cuprof.process(t)["steps"]["operations"] is None
+
+
+def test_steps_that_call_no_library_have_unknown_operations(cuprof):
+    t = Multiplying()
+    for _ in range(50):
+        t.kernel("generated_gemm", MS, stack=t.at(50))
     assert cuprof.process(t)["steps"]["operations"] is None
 
 
