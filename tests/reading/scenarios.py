@@ -233,6 +233,13 @@ def slow_start(jit=True, flags=0, is_used=True) -> Trace:
     return t
 
 
+def add_a_product(t: Trace, name="cublasSgemm_v2") -> None:
+    measured, opens = 1 << 10, 1 << 4
+    t.header.measured |= measured
+    product = t.define("product", call=t.string(name), shape=t.string(name), operations=1024)
+    t.kernel("gemm", 10 * US, stack=t.at(13), product=product, flags=opens)
+
+
 def everything(name="relax", steps=4, **header) -> Trace:
     """A little of every record. `name` is given to everything that has one."""
     t = Trace(deep=True, gpus=(0, 1), level=3, **header)
