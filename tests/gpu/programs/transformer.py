@@ -20,6 +20,8 @@ def train():
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+    with torch.no_grad():
+        model(input_ids=tokens)
     torch.cuda.synchronize()
 
 
