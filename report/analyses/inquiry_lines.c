@@ -79,22 +79,42 @@ static int by_share(const void *left, const void *right)
                                 : descending(b->hottest, a->hottest);
 }
 
+/* A line's hottest instruction may lie in a routine, whose frames are not the line's. */
+static void take_hottest_frames(struct inquiry *inquiry, struct blamed_line *line)
+{
+    struct frames frames = frames_of(inquiry, line->hottest);
+    const struct frame *frame = line_frame(&frames);
+
+    if (frame && line->frame && frame->file == line->frame->file &&
+        frame->line == line->frame->line)
+        line->frames = frames;
+}
+
 void inquiry_sum_lines(struct inquiry *inquiry)
 {
     struct kernel_blame *result = inquiry->result;
+    size_t kept = 0;
 
     for (uint32_t i = 0; i < inquiry->count; i++) {
         const struct blamed_instruction *blamed = &result->instructions[i];
         const struct walked_instruction *walked = &result->walks.instructions[i];
         struct blamed_line *line = blamed->line;
+        const struct blamed_instruction *hottest = &result->instructions[line->hottest];
 
-        if (blamed->share > result->instructions[line->hottest].share)
+        if (hottest->line != line || blamed->share > hottest->share)
             line->hottest = i;
         line->rate += walked->visits ? blamed->rate : 0;
         line->lane_rate += blamed->rate * ratio(walked->lanes, walked->visits);
     }
-    VEC_EACH(line, result->lines)
-        if ((*line)->share > 0 && line_at(inquiry, (*line)->hottest) == *line)
-            (*line)->frames = frames_of(inquiry, (*line)->hottest);
+
+    /* Some have lost all their instructions to the line that calls them. */
+    VEC_EACH(line, result->lines) {
+        if (result->instructions[(*line)->hottest].line != *line)
+            continue;
+        if ((*line)->share > 0)
+            take_hottest_frames(inquiry, *line);
+        result->lines.at[kept++] = *line;
+    }
+    result->lines.count = kept;
     qsort(result->lines.at, result->lines.count, sizeof *result->lines.at, by_share);
 }

@@ -105,6 +105,18 @@ static double gain_of(const struct model *model, const struct kernel_change *cha
     return fmin(explained, 1 - kernel_limits_time(&after) / excess);
 }
 
+/* Other blocks have other patterns of access, which no walk has seen. */
+static double share_in_main_block(const struct model *model, const struct kernel_blame *blame)
+{
+    const struct kernel_time *time = kernel_times_of(&model->kernels, blame->kernel);
+    uint64_t ns = 0;
+
+    VEC_EACH(shape, time->shapes)
+        if (memcmp((*shape)->record->block, blame->shape->block, sizeof blame->shape->block) == 0)
+            ns += (*shape)->ns;
+    return ratio(ns, time->ns);
+}
+
 static void judge(struct verdict *verdict, const struct model *model,
                   const struct kernel_rule *rule, struct arena *scratch,
                   const struct kernel_blame *blame)
@@ -130,7 +142,8 @@ static void judge(struct verdict *verdict, const struct model *model,
     finding.stack = kernel_line_stack(model, blame->kernel, &line->frames);
     finding.count = kernel_times_of(&model->kernels, blame->kernel)->launches;
     finding.has_saving = true;
-    finding.saving_ns = kernel_savings_ns(model, blame->kernel, 1 - gain);
+    finding.saving_ns =
+        kernel_savings_ns(model, blame->kernel, 1 - gain * share_in_main_block(model, blame));
     finding.least_ns = rule_least_saving(model, PERCENT);
     finding.evidence =
         line->frame

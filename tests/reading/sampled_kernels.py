@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from synthetic import MS, Trace
 from tracefile import Measured
 
@@ -26,6 +28,10 @@ def busy_stalls(text: bytes) -> list[Stall]:
     opcodes = [text[at : at + 2] for at in range(0, len(text), INSTRUCTION_SIZE)]
     ready = [(index, "not_selected", 100, 5) for index in range(opcodes.index(PLAIN_EXIT))]
     return [*ready, (1, "selected", 1, 0)]
+
+
+class FastGpu(Trace):
+    speeds: ClassVar = {"clock_khz": 1_980_000, "bandwidth": 3 * 10**12}
 
 
 def sample_code(t: Trace, name: str, text: bytes, architecture=90, stalls=None) -> None:

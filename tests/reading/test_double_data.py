@@ -1,11 +1,9 @@
 """double-precision tells floats from doubles in real machine code. The samples are made up."""
 
 import struct
-from typing import ClassVar
 
 import pytest
-from sampled_kernels import busy_stalls, launch, sample_code
-from synthetic import Trace
+from sampled_kernels import FastGpu, busy_stalls, launch, sample_code
 from test_keep import comparable, keep
 from toolkit import NVCC, architectures, needs_toolkit, output_of, sections
 
@@ -45,10 +43,6 @@ def compiled(request, tmp_path_factory):
     cubin = source.with_suffix(".cubin")
     output_of(NVCC, "-cubin", f"-arch=sm_{request.param}", source, "-o", cubin)
     return request.param, sections(cubin.read_bytes())
-
-
-class FastGpu(Trace):
-    speeds: ClassVar = {"clock_khz": 1_980_000, "bandwidth": 3 * 10**12}
 
 
 def run_of(compiled, name, launches=1):
