@@ -187,6 +187,9 @@ enum host_state {
     THREAD_STATES,
 };
 
+/* Stands for 4 bytes of a kernel's arguments that were left out. As a float it is no number. */
+#define BLANK_ARGUMENT UINT32_C(0x7fb1a4c0)
+
 /* A sample of the gauges comes once a period, and up to a period after the time that it covers. */
 enum worker_stage { WORKER_FETCHING, WORKER_IDLE, WORKER_STARTING, WORKER_STAGES };
 enum { MOST_LOADER_WORKERS = 256 };

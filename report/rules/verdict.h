@@ -31,6 +31,7 @@ struct finding {
     uint64_t
         others; /* further cases at the same line or of the same pattern, counted in the figures */
     const char *other_title;
+    VEC(struct judged_kernel) other_kernels; /* of those cases, with their savings */
     uint64_t own_ns; /* with others: the saving of the case that the title describes */
 };
 

@@ -107,8 +107,7 @@ static const char *standing_of(struct arena *arena, const struct model *model,
     if (suspicion)
         return SAY("%s, but it %s.", speed, suspicion);
     if (judgement_share(judgement) < SETTLED_SHARE)
-        return SAY("%s, its nearest limit: it gains most from %s.", speed,
-                   is_memory ? "moving less data" : "computing less");
+        return SAY("%s, its nearest limit, so there may be some room.", speed);
     return SAY("%s: leave it, unless it can %s.", speed,
                is_memory ? "move less data" : "compute less");
 }

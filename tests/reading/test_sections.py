@@ -31,6 +31,7 @@ def job(cuprof):
         t.event("tensor", address=512, bytes=512, stack=t.at(12), reserved=1024)
         t.header.measured |= MEASURED_EXCHANGES
         modelled.add_a_step(t)
+        scenarios.add_a_product(t)
         for _ in range(12):
             t.kernel("work", work_ms * MS, stack=t.at(50))
             t.kernel("ncclDevKernel_AllReduce", (22 - work_ms) * MS, stack=t.at(60))
