@@ -86,7 +86,7 @@ static const char *next_command(const struct model *model, const struct doubted_
     if (doubted->copying_ns > in_kernels)
         return "--section copy-sites gives their speed.";
     if (replay->header.identity.level >= 3)
-        return "--section hot-lines,stalls shows where kernels stall.";
+        return "--section slow-lines,stalls shows what kernels wait for.";
     return doubted->unjudged_ns > in_kernels / 2 ? "--level 3 shows why kernels take their time."
                                                  : "--level 3 names the lines.";
 }
