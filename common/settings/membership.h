@@ -11,6 +11,9 @@ enum { RUN_ID_SIZE = 80, MAX_JOB_REPEATS = 100000 };
 #define MEETING_FOLDER "%s/.%s"
 #define MEETING_RUNNING "running"
 
+/* A job with more processes is merged from their summaries. */
+enum { JOB_MOST_HELD = 16 };
+
 struct membership {
     int rank; /* -1 outside a job */
     unsigned ranks;

@@ -221,7 +221,7 @@ void trace_reader_close(struct trace_reader *reader)
 {
     if (!reader)
         return;
-    close(reader->fd);
+    trace_reader_swap_descriptor(reader, -1);
     free(reader->ring);
     free(reader);
 }
@@ -239,6 +239,13 @@ bool trace_reader_is_cut(const struct trace_reader *reader)
 bool trace_reader_is_overtaken(const struct trace_reader *reader)
 {
     return reader->is_overtaken;
+}
+
+void trace_reader_swap_descriptor(struct trace_reader *reader, int fd)
+{
+    if (reader->fd >= 0)
+        close(reader->fd);
+    reader->fd = fd;
 }
 
 int trace_reader_descriptor(const struct trace_reader *reader)

@@ -32,6 +32,9 @@ bool trace_reader_is_cut(const struct trace_reader *reader);
 bool trace_reader_is_overtaken(const struct trace_reader *reader);
 int trace_reader_descriptor(const struct trace_reader *reader);
 
+/* Closes its descriptor, and takes over `fd` of the same file. With -1 it must not be read. */
+void trace_reader_swap_descriptor(struct trace_reader *reader, int fd);
+
 /* Positions count record bytes from 0. */
 uint64_t trace_reader_size(const struct trace_reader *reader);
 uint64_t trace_reader_tell(const struct trace_reader *reader);

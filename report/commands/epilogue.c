@@ -1,7 +1,8 @@
-/* The report at the end of a run, which the wrapper or a preloaded process asks for. */
+/* What the wrapper or a preloaded process asks for at the end of a run. */
 #include "common/settings/units.h"
 #include "common/trace/folder.h"
 #include "report/commands/commands.h"
+#include "report/runs/summaries.h"
 
 #include <stdlib.h>
 
@@ -85,6 +86,7 @@ static void print_hint(const char *path, const char *id)
 int command_epilogue(int argc, char **argv)
 {
     static char buffer[1 << 16];
+    struct run_options options = RUN_OPTIONS_DEFAULT;
     struct run run = {0};
 
     if (argc < 3)
@@ -92,7 +94,8 @@ int command_epilogue(int argc, char **argv)
     if (argc > 3 && !await_ranks(argv[1], argv[2], argv[3]))
         return 0;
     sources_add_quietly(&run.sources, argv[1], argv[2]);
-    if (run.sources.list.count && run_read(&run, &RUN_OPTIONS_DEFAULT)) {
+    options.needs_only_job = true;
+    if (run.sources.list.count && run_read(&run, &options)) {
         /* In few writes, so that other ranks' output does not land in the middle of a line. */
         setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
         fputc('\n', stderr);
@@ -100,5 +103,20 @@ int command_epilogue(int argc, char **argv)
         print_hint(argv[1], argv[2]);
         fflush(stderr);
     }
+    return run_close(&run, 0);
+}
+
+/* At the end of a rank. It says nothing, since the report does without a summary that is missing.
+ */
+int command_summary(int argc, char **argv)
+{
+    struct run run = {0};
+
+    if (argc != 2)
+        usage_error("summary is for cuprof's own use; see cuprof report --help");
+    if (!freopen("/dev/null", "w", stderr))
+        return EXIT_BAD_INPUT;
+    sources_add_quietly(&run.sources, argv[1], NULL);
+    summaries_save_share(&run, &RUN_OPTIONS_DEFAULT);
     return run_close(&run, 0);
 }

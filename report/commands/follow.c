@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_OPEN = 64 };
+
 /* Wrappers that were all killed leave their meeting as it was, so it is believed only this long. */
 #define MEETING_PATIENCE_NS (60 * NS_PER_S)
 
@@ -46,6 +48,37 @@ static bool may_go_on(const char *folder, const struct source *latest)
            status.started_unix_ns <= identity->started_unix_ns;
 }
 
+/* Of a large job's traces, a running one is opened for each look, and one that has ended for none.
+ */
+static void update(struct follower *follower, struct profile *profile)
+{
+    struct replay *replay = profile->replay;
+    char error[TRACE_ERROR_SIZE];
+
+    if (replay->reader && trace_reader_descriptor(replay->reader) < 0) {
+        int fd = source_open(&profile->source, error);
+        struct trace_header header;
+
+        if (fd < 0)
+            return;
+        if (!trace_read_header(fd, &header, error) ||
+            header.identity.checksum != replay->header.identity.checksum) {
+            close(fd);
+            return;
+        }
+        trace_reader_swap_descriptor(replay->reader, fd);
+    }
+    if (!replay->reader)
+        return;
+    profile_update(profile);
+    if (follower->run->profiles.count <= MOST_OPEN || replay->is_overtaken)
+        return;
+    if (replay->state == STATE_RUNNING && !replay->live && !profile->source.offset)
+        trace_reader_swap_descriptor(replay->reader, -1);
+    else if (!follower->observer)
+        replay_close(replay);
+}
+
 static void take_up(struct follower *follower, const struct source *source)
 {
     struct arena *arena = &follower->run->sources.arena;
@@ -59,6 +92,8 @@ static void take_up(struct follower *follower, const struct source *source)
     profile->observer = follower->observer;
     profile->observer_context = follower->observer_context;
     VEC_PUSH(arena, follower->run->profiles, profile);
+    if (follower->run->profiles.count > MOST_OPEN)
+        update(follower, profile);
 }
 
 /* A later run in the same folder must not be added to the one that we follow. */
@@ -117,7 +152,7 @@ bool follow_update(struct follower *follower, char *const *paths, size_t count)
         goes_on |= look_in(follower, paths[i]);
     goes_on &= follower->wanted->pid < 0;
     VEC_EACH(profile, follower->run->profiles) {
-        profile_update(*profile);
+        update(follower, *profile);
         catch_up(follower, profile);
         goes_on |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
     }

@@ -4,3 +4,4 @@ report_sources += files(
   'sqlite/database.c', 'sqlite/sections.c', 'sqlite/sqlite.c',
 )
 report_sources += files('perfetto/layers.c')
+report_sources += files('dataset.c')

@@ -7,8 +7,9 @@ static void add(struct job *job, struct rank *rank, const struct rank_summary *s
     if (!rank->is_active)
         return;
     VEC_EACH(used, summary->gpus) {
-        void **slot = map_text_slot(&job->gpus_by_uuid, &job->arena,
-                                    arena_format(&job->arena, "%s %s", rank->host, used->uuid));
+        const uint64_t key[] = {XXH3_64bits(rank->host, strlen(rank->host)),
+                                XXH3_64bits(used->uuid, strlen(used->uuid))};
+        void **slot = map_slot(&job->gpus_by_uuid, &job->arena, key, sizeof key);
 
         if (!*slot) {
             *slot = ARENA_NEW(&job->arena, struct job_gpu);

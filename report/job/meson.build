@@ -3,3 +3,4 @@ report_sources += files(
   'rank_places.c', 'remarks.c', 'rounds.c', 'rules/late_work.c', 'spreads.c', 'stages.c',
   'transfers.c', 'verdicts.c',
 )
+report_sources += files('groups.c', 'keepsakes.c', 'parcel.c')

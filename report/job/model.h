@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/job/keepsakes.h"
 #include "report/job/rank.h"
 
 typedef VEC(struct rank *) rank_list;
@@ -86,7 +87,9 @@ struct job_communicator {
 
 struct job {
     struct arena arena;
+    struct keepsakes keepsakes;
     rank_list processes;
+    uint64_t suppressed;  /* of the processes' findings */
     rank_list workers;    /* the active ones */
     unsigned unmet_needs; /* of any worker */
     bool has_gpu_times;
@@ -107,6 +110,9 @@ struct job {
     /* gpus.c */
     VEC(struct job_gpu *) gpus;
     struct map gpus_by_uuid;
+
+    /* groups.c */
+    VEC(rank_list) groups;
 
     /* places.c */
     struct map places;
@@ -133,7 +139,6 @@ struct job {
 
     /* For the views. A later stage defines these types, so nothing here can read them. */
     struct run *run;
-    VEC(struct profile *) active;
     struct profile *typical; /* whose account is shown: the awaited one, or else the busiest */
 };
 
@@ -144,7 +149,8 @@ struct job_analysis {
 };
 
 extern const struct job_analysis attendance_analysis, spreads_analysis, gpus_analysis,
-    places_analysis, transfers_analysis, rounds_analysis, awaited_analysis, verdicts_analysis;
+    groups_analysis, places_analysis, transfers_analysis, rounds_analysis, awaited_analysis,
+    verdicts_analysis;
 
 /* Of the time in its steps in which a rank has no work on its GPU, the share that others have. */
 double gpus_turns_share(const struct rank *rank);

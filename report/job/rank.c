@@ -23,6 +23,8 @@ struct rank_summary rank_identify(const struct model *model)
     return (struct rank_summary){{
         .name = replay_process_name(replay),
         .host = identity->host,
+        .program = identity->program,
+        .is_simulated = identity->options & TRACE_SIMULATED,
         .ending = replay_ending(replay),
         .number = identity->rank,
         .pid = identity->pid,
@@ -38,12 +40,38 @@ struct rank_summary rank_identify(const struct model *model)
     }};
 }
 
+const char *rank_devices(const struct model *model, bool by_name)
+{
+    const char *text = NULL, *name = NULL;
+    size_t used = 0;
+
+    VEC_EACH(device, model->replay->catalog.devices) {
+        if (!model_uses_device(model, device->ordinal) &&
+            (!by_name || model->replay->catalog.devices.count > 1))
+            continue;
+        text = arena_format(&model->replay->arena, "%s%s%u", text ? text : "", text ? "," : "",
+                            (unsigned)device->ordinal);
+        name = name ? name : catalog_string(&model->replay->catalog, device->name);
+        used++;
+    }
+    if (!by_name)
+        return text;
+    return used > 1 && name ? arena_format(&model->replay->arena, "%zu x %s", used, name) : name;
+}
+
 static void add_figures(struct rank *rank, const struct model *model)
 {
     const struct replay *replay = model->replay;
     const struct steps *steps = &model->steps;
     bool has_steps = steps->count;
 
+    rank->gpus = rank_devices(model, false);
+    rank->is_complete = replay_is_complete(replay);
+    rank->saw_gpu = replay_saw_gpu(replay);
+    rank->saw_calls = replay_measured(replay, MEASURED_CALLS);
+    rank->has_estimates = replay_has_estimates(replay);
+    rank->lacks_gpu_work = replay_lacks(replay, LOSS_GPU);
+    rank->lacks_allocations = replay_lacks(replay, LOSS_MEMORY);
     rank->wall_ns = replay_wall_ns(replay);
     rank->active_ns = model_active_ns(model);
     rank->unrecorded_end_ns = replay_unrecorded_end_ns(replay);
@@ -112,6 +140,7 @@ struct rank_summary rank_summarize(struct arena *arena, const struct model *mode
     struct catalog *catalog = &model->replay->catalog;
 
     add_figures(&summary.rank, model);
+    summary.rank.suppressed = verdict->suppressed;
     add_throttle(&summary.rank, model);
     rank_places_find(arena, &summary, model);
     rank_exchanges_find(arena, &summary, model);

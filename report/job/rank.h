@@ -27,14 +27,18 @@ struct entered_call {
     uint64_t flags, communicator, sequence, bytes;
 };
 
-/* What a job keeps of each process. It has a fixed size. */
+/* What a job keeps of each process. It has a fixed size. parcel.c follows its pointers. */
 struct rank {
-    struct profile *profile; /* for the views; a later stage defines it */
-    const char *name, *host, *ending;
-    int32_t number; /* -1 if no launcher gave it one */
+    struct profile *profile; /* for the views, while it is in memory; a later stage defines it */
+    const struct source *source; /* where to read it again; NULL if it is always in memory */
+    const char *name, *host, *program, *ending;
+    const char *gpus; /* their ordinals, or NULL */
+    int32_t number;   /* -1 if no launcher gave it one */
     uint32_t pid, job_size;
     bool is_active; /* it allocated or launched something */
-    bool is_running, has_failed;
+    bool is_running, has_failed, is_complete, is_simulated;
+    bool saw_gpu, saw_calls, has_estimates, lacks_gpu_work, lacks_allocations;
+    uint64_t suppressed; /* of its findings */
     unsigned unmet_needs;
     uint64_t started_unix_ns, ended_unix_ns;
     uint64_t loop_from_unix_ns, loop_to_unix_ns; /* its steps, or else all its GPU work */
@@ -65,6 +69,7 @@ struct rank {
 
     /* The job's analyses set these. */
     bool is_slow, is_large, shares_gpu;
+    uint64_t likeness;
     const struct job_gpu *gpu; /* its first; NULL if it has none */
 };
 
@@ -116,3 +121,6 @@ struct rank_summary rank_identify(const struct model *model);
 /* The lists are put in `arena`. */
 struct rank_summary rank_summarize(struct arena *arena, const struct model *model,
                                    const struct verdict *verdict);
+
+/* The ordinals of the GPUs that a process used, or with `by_name` their kinds. NULL if none. */
+const char *rank_devices(const struct model *model, bool by_name);

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 static const struct job_analysis *const analyses[] = {
-    &attendance_analysis, &spreads_analysis, &gpus_analysis,    &places_analysis,
-    &transfers_analysis,  &rounds_analysis,  &awaited_analysis, &verdicts_analysis,
+    &attendance_analysis, &spreads_analysis, &gpus_analysis,
+    &groups_analysis,     &places_analysis,  &transfers_analysis,
+    &rounds_analysis,     &awaited_analysis, &verdicts_analysis,
 };
 
 enum { JOB_ANALYSES = sizeof analyses / sizeof(struct job_analysis *) };
@@ -27,6 +28,7 @@ void job_add(struct job *job, const struct rank_summary *summary)
 
     *rank = summary->rank;
     VEC_PUSH(&job->arena, job->processes, rank);
+    job->suppressed += rank->suppressed;
     if (rank->is_active) {
         VEC_PUSH(&job->arena, job->workers, rank);
         job->unmet_needs |= rank->unmet_needs;

@@ -9,12 +9,19 @@ struct run_options {
     const char *id;       /* only the traces of this run; NULL for a folder's newest */
     int64_t rank, pid;    /* only this process; -1 for all */
     size_t chart_buckets; /* 0 for the default */
+    bool needs_only_job;  /* the caller gets at the profiles through job.h, so few need be held */
 };
 
 struct run {
     struct sources sources;
     VEC(struct profile *) profiles; /* by rank, then by start */
     struct suppressions suppressions;
+
+    /* A large run holds only its first profile. These many sources, the last, are left to the job.
+     */
+    size_t unread;
+    struct run_options options;
+    VEC(struct profile *) borrowed; /* those that the job has had read */
 };
 
 #define RUN_OPTIONS_DEFAULT ((struct run_options){.rank = -1, .pid = -1})

@@ -3,8 +3,8 @@
 
 static bool any_lacks(const struct job *job, enum trace_loss what)
 {
-    VEC_EACH(profile, job->run->profiles)
-        if (replay_lacks((*profile)->replay, what))
+    VEC_EACH(rank, job->processes)
+        if (what == LOSS_GPU ? (*rank)->lacks_gpu_work : (*rank)->lacks_allocations)
             return true;
     return false;
 }
@@ -16,25 +16,24 @@ static struct cell rank_of(const struct rank *rank)
 
 void table_job(struct table *table, const struct job *job)
 {
-    const struct trace_identity *first =
-        &(job->active.count ? job->active.at : job->run->profiles.at)[0]->replay->header.identity;
+    const struct rank *first = (job->workers.count ? job->workers : job->processes).at[0];
     bool is_complete = !job->missing.count;
     struct map seen = {0};
     size_t hosts = 0;
 
-    VEC_EACH(profile, job->run->profiles) {
-        void **slot = map_text_slot(&seen, table->arena, (*profile)->replay->header.identity.host);
+    VEC_EACH(rank, job->processes) {
+        void **slot = map_text_slot(&seen, table->arena, (*rank)->host);
 
         hosts += !*slot;
-        *slot = *profile;
-        is_complete &= replay_is_complete((*profile)->replay);
+        *slot = *rank;
+        is_complete &= (*rank)->is_complete;
     }
     table_put(table, "program", AS_TEXT, text(first->program));
     table_put(table, "size", AS_COUNT, maybe(job->ranks, job->ranks));
     table_put(table, "traced_ranks", AS_COUNT, maybe(job->ranks, job->ranks - job->missing.count));
-    table_put(table, "processes", AS_COUNT, number(job->run->profiles.count));
+    table_put(table, "processes", AS_COUNT, number(job->processes.count));
     table_put(table, "hosts", AS_COUNT, number(hosts));
-    table_put(table, "simulated", AS_FLAG, flag(first->options & TRACE_SIMULATED));
+    table_put(table, "simulated", AS_FLAG, flag(first->is_simulated));
     table_put(table, "complete", AS_FLAG, flag(is_complete));
     table_put(table, "awaited_rank", AS_ID, job->awaited ? rank_of(job->awaited) : maybe(false, 0));
     table_put(table, "suppressed_findings", AS_COUNT, number(job->verdict.suppressed));
@@ -68,13 +67,11 @@ static void put_spread(struct table *table, const char *key, enum unit unit, boo
 
 void table_spread(struct table *table, const struct job *job)
 {
-    bool any = job->active.count;
+    bool any = job->workers.count;
 
     put_spread(table, "wall_ns", AS_TIME, any, &job->wall);
     put_spread(table, "gpu_busy_ns", AS_TIME, job->has_gpu_times, &job->busy);
-    put_spread(table, "waiting_ns", AS_TIME,
-               any && replay_measured(job->waiting.worst->profile->replay, MEASURED_CALLS),
-               &job->waiting);
+    put_spread(table, "waiting_ns", AS_TIME, any && job->waiting.worst->saw_calls, &job->waiting);
     put_spread(table, "peak_bytes", AS_BYTES, any, &job->peak);
     table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
     if (!any)
@@ -117,20 +114,64 @@ void table_ranks(struct table *table, const struct job *job)
                   {"ending", "ending"}, {"outlier", NULL, AS_FLAG});
     table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
     VEC_EACH(each, job->processes) {
-        struct profile *profile = (*each)->profile;
-        const struct trace_identity *identity = &profile->replay->header.identity;
-        uint64_t peak = profile->model.memory.totals[MEMORY_DEVICE].peak_bytes;
-        bool is_outlier = (*each)->is_slow || (*each)->is_large;
+        const struct rank *rank = *each;
 
-        TABLE_ROW(table, job->has_gpu_times ? profile->replay->timelines.any.busy_ns : peak,
-                  text(replay_process_name(profile->replay)), rank_of(*each), number(identity->pid),
-                  text(identity->program), text(identity->host),
-                  text(job_devices(&profile->model, false)),
-                  number(replay_wall_ns(profile->replay)),
-                  maybe(replay_saw_gpu(profile->replay), profile->replay->timelines.any.busy_ns),
-                  maybe(replay_measured(profile->replay, MEASURED_CALLS), profile->model.waits.ns),
-                  number(peak), text(replay_ending(profile->replay)), number(is_outlier))
-            ->is_dull = job->ranks && (*each)->number < 0 && !(*each)->is_active;
+        TABLE_ROW(table, job->has_gpu_times ? rank->busy_ns : rank->peak_bytes, text(rank->name),
+                  rank_of(rank), number(rank->pid), text(rank->program), text(rank->host),
+                  text(rank->gpus), number(rank->wall_ns), maybe(rank->saw_gpu, rank->busy_ns),
+                  maybe(rank->saw_calls, rank->waiting_ns), number(rank->peak_bytes),
+                  text(rank->ending), number(rank->is_slow || rank->is_large))
+            ->is_dull = job->ranks && rank->number < 0 && !rank->is_active;
+    }
+}
+
+/* "0-2, 4, 7-63", up to a length that a table can show. */
+static const char *members_words(struct arena *arena, const rank_list *group)
+{
+    enum { LONGEST = 200 };
+    const char *words = "";
+    size_t first = 0;
+
+    for (size_t last; first < group->count && strlen(words) < LONGEST; first = last + 1) {
+        const struct rank *rank = group->at[first];
+
+        for (last = first; rank->number >= 0 && last + 1 < group->count &&
+                           group->at[last + 1]->number <= group->at[last]->number + 1;)
+            last++;
+        words =
+            arena_format(arena, "%s%s%s", words, first ? ", " : "",
+                         rank->number < 0 ? rank->name : arena_format(arena, "%d", rank->number));
+        if (group->at[last]->number > rank->number)
+            words = arena_format(arena, "%s-%d", words, group->at[last]->number);
+    }
+    return first < group->count
+               ? arena_format(arena, "%s and %s more", words, COUNT(group->count - first))
+               : words;
+}
+
+void table_rank_groups(struct table *table, const struct job *job)
+{
+    enum { FEW_RANKS = 10 };
+
+    TABLE_COLUMNS(table, {"ranks", "Ranks that behave alike, each on average"},
+                  {"processes", "count", AS_COUNT}, {"gpu_busy_ns", "GPU busy", AS_TIME},
+                  {"host_ns", "host work", AS_TIME}, {"exchange_ns", "MPI, NCCL", AS_TIME},
+                  {"peak_bytes", "peak", AS_BYTES});
+    table->is_incomplete = any_lacks(job, LOSS_GPU) || any_lacks(job, LOSS_MEMORY);
+    table->is_dull = job->workers.count <= FEW_RANKS;
+    VEC_EACH(group, job->groups) {
+        uint64_t busy = 0, host = 0, exchange = 0, peak = 0, count = group->count;
+
+        VEC_EACH(rank, *group) {
+            busy += (*rank)->busy_ns;
+            host += (*rank)->recurring.host_ns;
+            exchange += (*rank)->exchange_ns;
+            peak += (*rank)->peak_bytes;
+        }
+        TABLE_ROW(table, (busy + host) / count, text(members_words(table->arena, group)),
+                  number(count), maybe(job->has_gpu_times, busy / count),
+                  maybe(job->has_gpu_times, host / count),
+                  maybe(job->has_gpu_times, exchange / count), number(peak / count));
     }
 }
 

@@ -117,8 +117,8 @@ static bool has_estimates(const struct profile *profile, const struct job *job)
 {
     if (profile)
         return replay_has_estimates(profile->replay);
-    VEC_EACH(each, job->active)
-        if (replay_has_estimates((*each)->replay))
+    VEC_EACH(each, job->workers)
+        if ((*each)->has_estimates)
             return true;
     return false;
 }

@@ -74,7 +74,12 @@ void view_csv(const struct view *view, struct run *run)
     job_build(&job, run);
     if (section->of_job)
         write_table(view->out, section, NULL, &job, true);
-    for (size_t i = 0; !section->of_job && i < run->profiles.count; i++)
-        write_table(view->out, section, run->profiles.at[i], NULL, i == 0);
+    for (size_t i = 0; !section->of_job && i < job.processes.count; i++) {
+        struct profile *profile = job_profile(&job, job.processes.at[i]);
+
+        if (profile)
+            write_table(view->out, section, profile, NULL, i == 0);
+        job_release_profile(&job, job.processes.at[i]);
+    }
     job_free(&job);
 }

@@ -171,8 +171,13 @@ void view_json(const struct view *view, struct run *run)
     json_open(&json, NULL, '{');
     json_number(&json, "format", JSON_FORMAT);
     json_open(&json, "processes", '[');
-    VEC_EACH(profile, run->profiles)
-        write_sections(&json, view, *profile, NULL);
+    VEC_EACH(rank, job.processes) {
+        struct profile *profile = job_profile(&job, *rank);
+
+        if (profile)
+            write_sections(&json, view, profile, NULL);
+        job_release_profile(&job, *rank);
+    }
     json_close(&json, ']');
     if (view_is_job(view, &job) || view_asked_for_job(view))
         write_sections(&json, view, NULL, &job);

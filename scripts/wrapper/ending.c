@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,11 +56,34 @@ static void explain_silence(const struct wrapped_run *run)
             run->folder);
 }
 
+/* In a large job each rank reduces its own traces, so that the report only has to merge them. */
+static void summarize_rank(const struct wrapped_run *run)
+{
+    char *tool = find_report_tool(), *pattern = text_of("rank%d-*" TRACE_SUFFIX, run->job.rank);
+    DIR *folder = opendir(run->folder);
+
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (fnmatch(pattern, entry->d_name, 0) != 0)
+            continue;
+
+        char *path = text_of("%s/%s", run->folder, entry->d_name);
+
+        report_process_run((const char *[]){tool, "summary", path, NULL}, environ, true);
+        free(path);
+    }
+    if (folder)
+        closedir(folder);
+    free(pattern);
+    free(tool);
+}
+
 bool ending_note(const struct wrapped_run *run, pid_t pid, int status)
 {
     traces_note_ending(run, pid, status);
     if (!run->job.id[0])
         return !run->settings.quiet;
+    if (status == 0 && run->job.ranks > JOB_MOST_HELD)
+        summarize_rank(run);
 
     bool is_chosen = ranks_leave(run, status != 0);
 

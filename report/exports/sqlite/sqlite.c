@@ -36,6 +36,12 @@ struct sql_export {
     sqlite3_stmt *insert[TABLES];
     struct sql_sections sections;
     uint64_t pool_bytes;
+    struct arena arena;
+    VEC(struct exported_process {
+        struct profile *profile;
+        uint64_t stacks;
+    })
+    processes; /* their sections wait for what the job adds to them */
 };
 
 #define INSERT(sql, table, ...) database_insert(&(sql)->database, (sql)->insert[table], __VA_ARGS__)
@@ -162,7 +168,7 @@ static void end_process(struct export *export, struct profile *profile)
         if (stack)
             database_insert_stack(&sql->database, id, stack);
     }
-    sql_sections_write(&sql->sections, &sql->database, profile, NULL);
+    VEC_PUSH(&sql->arena, sql->processes, (struct exported_process){profile, sql->database.stacks});
 }
 
 static bool end(struct export *export)
@@ -173,6 +179,11 @@ static bool end(struct export *export)
         struct job job;
 
         job_build(&job, export->run);
+        for (size_t i = 0; i < sql->processes.count; i++) {
+            sql->database.process = i + 1;
+            sql->database.stacks = sql->processes.at[i].stacks;
+            sql_sections_write(&sql->sections, &sql->database, sql->processes.at[i].profile, NULL);
+        }
         sql->database.process = sql->database.stacks = 0;
         sql_sections_write(&sql->sections, &sql->database, NULL, &job);
         job_free(&job);
@@ -180,6 +191,7 @@ static bool end(struct export *export)
 
     bool ok = database_close(&sql->database);
 
+    arena_free(&sql->arena);
     free(sql);
     return ok;
 }
@@ -188,6 +200,7 @@ static bool begin(struct export *export)
 {
     struct sql_export *sql = export->state = checked_realloc(NULL, 1, sizeof *sql);
 
+    *sql = (struct sql_export){0};
     database_open(&sql->database, export->output.draft);
     for (int table = 0; table < TABLES; table++)
         sql->insert[table] =

@@ -256,12 +256,10 @@ void page_write_job_opening(struct page *page, struct job *job)
     write_notes(page, job->notes.at, job->notes.count);
     if (job->typical)
         write_account(page, job->typical, account_whose(&page->arena, job));
-    findings.suppressed = job->verdict.suppressed;
-    VEC_EACH(profile, job->run->profiles)
-        findings.suppressed += (*profile)->verdict.suppressed;
+    findings.suppressed = job->verdict.suppressed + job->suppressed;
     VEC_EACH(merged, job->findings)
         VEC_PUSH(&page->arena, findings.list,
-                 (struct shown_finding){(*merged)->finding, (*merged)->rank->profile->replay,
+                 (struct shown_finding){(*merged)->finding, job_replay_near(job, (*merged)->rank),
                                         account_finding_whose(&page->arena, *merged)});
     write_findings(page, &findings);
 }

@@ -47,18 +47,20 @@ static void plan_page(struct page_plan *plan, const struct view *view, struct ru
     job_build(job, run);
     if (view_asked_for_job(view))
         plan->alone = NULL;
-    else if (job->active.count == 1 && job->ranks <= 1)
-        plan->alone = job->active.at[0];
-    else if (!view_is_job(view, job))
-        plan->alone = run->profiles.at[0];
+    else if ((job->workers.count == 1 && job->ranks <= 1) || !view_is_job(view, job))
+        plan->alone = job_lone_profile(job);
 
     struct profile *leader = plan->alone ? plan->alone : job->typical;
 
     if (leader)
         VEC_PUSH(&job->arena, plan->processes, (struct page_process){leader});
-    VEC_EACH(profile, run->profiles)
-        if (*profile != leader && plan->processes.count < MOST_PROCESSES)
-            VEC_PUSH(&job->arena, plan->processes, (struct page_process){*profile});
+    VEC_EACH(rank, job->processes) {
+        struct profile *profile =
+            plan->processes.count < MOST_PROCESSES ? job_profile(job, *rank) : NULL;
+
+        if (profile && profile != leader)
+            VEC_PUSH(&job->arena, plan->processes, (struct page_process){profile});
+    }
 }
 
 static const char *headline_of(struct page *page, struct profile *profile)
@@ -102,19 +104,21 @@ static void write_job(struct page *page, struct page_plan *plan)
 /* In the run's order. */
 static void write_each(struct page *page, const struct page_plan *plan, size_t shown)
 {
-    const struct run *run = plan->job.run;
+    const rank_list *all = &plan->job.processes;
 
     fprintf(page->out, "<h2>%s</h2>\n",
             plan->alone ? "Other processes that started CUDA but gave it no work" : "Each process");
-    if (run->profiles.count > shown)
+    if (all->count > shown)
         fprintf(page->out, "<p class=aside>%s of %s are here; --%s N gives any other.</p>\n",
-                COUNT(shown), COUNT(run->profiles.count), plan->job.ranks ? "rank" : "pid");
-    VEC_EACH(profile, run->profiles) {
-        for (size_t i = 0; i < shown && *profile != plan->alone; i++) {
-            if (plan->processes.at[i].profile != *profile)
+                COUNT(shown), COUNT(all->count), plan->job.ranks ? "rank" : "pid");
+    VEC_EACH(rank, *all) {
+        struct profile *profile = (*rank)->profile;
+
+        for (size_t i = 0; i < shown && profile && profile != plan->alone; i++) {
+            if (plan->processes.at[i].profile != profile)
                 continue;
             fputs("<details class=process>", page->out);
-            page_element(page, "summary", "", headline_of(page, *profile));
+            page_element(page, "summary", "", headline_of(page, profile));
             write_process(page, plan, i);
             fputs("</details>\n", page->out);
         }
@@ -161,7 +165,7 @@ static void write_page(struct page *page, struct page_plan *plan)
     } else {
         write_job(page, plan);
     }
-    if (!plan->alone || plan->job.run->profiles.count > 1)
+    if (!plan->alone || plan->job.processes.count > 1)
         write_each(page, plan, shown);
     fputs("</main>\n", page->out);
     write_data(page, plan, shown);
