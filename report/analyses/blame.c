@@ -110,7 +110,7 @@ static void finish(void *state, struct replay *replay)
         arena_free(&scratch);
     }
     if (blame->kernels.count)
-        qsort(blame->kernels.at, blame->kernels.count, sizeof *blame->kernels.at, by_samples);
+        qsort(blame->kernels.at, blame->kernels.count, sizeof(struct kernel_blame *), by_samples);
 }
 
 const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel)

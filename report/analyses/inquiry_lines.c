@@ -116,5 +116,5 @@ void inquiry_sum_lines(struct inquiry *inquiry)
         result->lines.at[kept++] = *line;
     }
     result->lines.count = kept;
-    qsort(result->lines.at, result->lines.count, sizeof *result->lines.at, by_share);
+    qsort(result->lines.at, result->lines.count, sizeof(struct blamed_line *), by_share);
 }

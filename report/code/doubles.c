@@ -127,7 +127,7 @@ static bool pass_over(const struct gpu_function *function, struct origins *const
 void doubles_mark(const struct gpu_function *function, enum double_mark *marks)
 {
     struct arena scratch = {0};
-    struct origins **arriving = arena_alloc(&scratch, function->count * sizeof *arriving);
+    struct origins **arriving = arena_alloc(&scratch, function->count * sizeof(struct origins *));
 
     for (uint32_t i = 0; i < function->count; i++) {
         const struct sass_instruction *in = &function->instructions[i];

@@ -11,8 +11,8 @@ enum { WARP_LANES = 32, WARP_REGISTERS = 256, WARP_PREDICATES = 8 };
 
 #define ALL_LANES UINT32_MAX
 #define EACH_LANE(lane, lanes)                                                                     \
-    for (unsigned lane = 0; lane < WARP_LANES; lane++)                                             \
-        if ((lanes) >> lane & 1)
+    for (unsigned(lane) = 0; (lane) < WARP_LANES; (lane)++)                                        \
+        if ((lanes) >> (lane)&1)
 
 /*
  * Each mask has a bit for each lane. A known value that is `relative` lacks a term that all lanes

@@ -80,7 +80,7 @@ static const char *rank_lines(const struct model *model, struct kernel_change *c
             change->worst = i;
         }
     }
-    for (size_t count = 1; named[0] && count < COUNT_OF(named); count++) {
+    for (size_t count = 1; named[0] && count <= MOST_OTHER_LINES; count++) {
         const struct blamed_line *line = named[count] = next_line(change, waste, named, count);
 
         if (!line || !line->frame ||
