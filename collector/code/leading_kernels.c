@@ -77,13 +77,13 @@ static void store(struct counted_kernel *kernel, uint64_t key, enum code_portion
 void leading_kernels_count(uint32_t shape, uint64_t duration)
 {
     size_t slot = shape < MOST_SHAPES ? slot_of_shape[shape] : 0;
-    uint64_t percent = (all_ns += duration) / 100;
+    uint64_t percent = (atomic_fetch_add(&all_ns, duration) + duration) / 100;
 
     if (!slot)
         return;
 
     struct counted_kernel *kernel = &kernels[slot - 1];
-    uint64_t own = kernel->ns += duration;
+    uint64_t own = atomic_fetch_add(&kernel->ns, duration) + duration;
     uint32_t before = kernel->standing, now = own >= percent * LEADS_PERCENT     ? LEADS
                                               : own >= percent * MATTERS_PERCENT ? MATTERS
                                                                                  : MINOR;

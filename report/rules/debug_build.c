@@ -1,14 +1,18 @@
+#include "report/analyses/occupancy.h"
 #include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/rules/rule.h"
 
 #include <math.h>
 
-enum { LEAST_PERCENT = 3 };
+enum { LEAST_PERCENT = 3, MOSTLY_PERCENT = 80 };
 
-/* docs/findings.md says how these were measured. */
-#define USUAL_REMAINING 0.12
+/* docs/findings.md gives the method, and docs/benchmarks.md how well it does. */
+#define USUAL_GAIN 0.88
 #define BEST_MEMORY_SHARE 0.9
+#define INSTRUCTION_NS 13.0
+#define GAIN_FOR_INTEGER_SHARE 3.0
+#define LEAST_READABLE_OCCUPANCY 0.02
 
 /* One flag is one cause, however many kernels were built with it. */
 struct slow_build {
@@ -16,19 +20,51 @@ struct slow_build {
     uint64_t kernels, launches, ns, saving_ns, worst_ns;
 };
 
-/* An optimized kernel still has the same bytes to move. */
-static double remaining_of(const struct model *model, const struct kernel *kernel)
+/* Templates and extensions are compiled with the user's flags, whoever launches them. */
+static bool is_slowed(const struct model *model, const struct kernel *kernel)
 {
-    const double *share = bounds_of(&model->bounds, kernel)->share;
+    const struct code_facts *facts = kernel_code_of(&model->code, kernel);
 
-    return fmax(USUAL_REMAINING, share[GAUGE_MEMORY] / BEST_MEMORY_SHARE);
+    return (facts->is_debug || facts->is_unscheduled) && !facts->waits &&
+           !kernel_launch_stack(model, kernel)->line->location.library;
+}
+
+/*
+ * Unoptimized, a warp stalls after every instruction, and those stalls are what the kernel gains.
+ * Straight code has one for each instruction. Else they show in how much a resident warp gets done.
+ */
+static double stalling_share(const struct model *model, const struct kernel *kernel,
+                             const double *share)
+{
+    const struct code_facts *facts = kernel_code_of(&model->code, kernel);
+    const struct shape_time *shape = kernel_times_of(&model->kernels, kernel)->main_shape;
+    struct occupancy occupancy =
+        occupancy_of(shape->record, catalog_device(&model->replay->catalog, shape->device));
+
+    if (facts->instructions && !facts->loops && !facts->by_kind[SASS_CALL] && occupancy.waves > 0)
+        return ceil(occupancy.waves) * facts->instructions * INSTRUCTION_NS /
+               ratio(shape->ns, shape->launches);
+    if (share[GAUGE_OCCUPANCY] >= LEAST_READABLE_OCCUPANCY)
+        return GAIN_FOR_INTEGER_SHARE * share[GAUGE_INTEGER] / share[GAUGE_OCCUPANCY];
+    return 1;
+}
+
+/* Readings of a mix speak for a kernel only if the others were built alike. */
+static double remaining_of(const struct model *model, const struct kernel *kernel, bool are_alike)
+{
+    static const double unread[GAUGES];
+    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
+    const double *share = are_alike || judgement_is_own(judgement) ? judgement->share : unread;
+
+    return fmax(1 - fmin(stalling_share(model, kernel, share), USUAL_GAIN),
+                share[GAUGE_MEMORY] / BEST_MEMORY_SHARE);
 }
 
 static void add_kernel(struct slow_build *build, const struct model *model,
-                       const struct kernel *kernel)
+                       const struct kernel *kernel, bool are_alike)
 {
     const struct kernel_time *time = kernel_times_of(&model->kernels, kernel);
-    uint64_t saving = kernel_savings_ns(model, kernel, remaining_of(model, kernel));
+    uint64_t saving = kernel_savings_ns(model, kernel, remaining_of(model, kernel, are_alike));
 
     build->kernels++;
     build->launches += time->launches;
@@ -71,16 +107,15 @@ static void report(struct verdict *verdict, const struct model *model,
 static void apply(struct verdict *verdict, const struct model *model, const void *tally)
 {
     struct slow_build debug = {0}, unscheduled = {0};
+    uint64_t slowed_ns = 0;
 
     (void)tally;
-    VEC_EACH(kernel, model->replay->kernels.list) {
-        const struct code_facts *facts = kernel_code_of(&model->code, *kernel);
-
-        /* Templates and extensions are compiled with the user's flags, whoever launches them. */
-        if ((facts->is_debug || facts->is_unscheduled) && !facts->waits &&
-            !kernel_launch_stack(model, *kernel)->line->location.library)
-            add_kernel(facts->is_debug ? &debug : &unscheduled, model, *kernel);
-    }
+    VEC_EACH(kernel, model->replay->kernels.list)
+        slowed_ns += is_slowed(model, *kernel) ? kernel_times_of(&model->kernels, *kernel)->ns : 0;
+    VEC_EACH(kernel, model->replay->kernels.list)
+        if (is_slowed(model, *kernel))
+            add_kernel(kernel_code_of(&model->code, *kernel)->is_debug ? &debug : &unscheduled,
+                       model, *kernel, slowed_ns >= scaled(model->kernels.ns, MOSTLY_PERCENT, 100));
     report(verdict, model, &debug, "-G",
            "Build without -G (--device-debug), or switch off the debug option of what compiles it. "
            "-lineinfo keeps the source lines and costs nothing. Fused multiply-adds may then round "

@@ -158,16 +158,16 @@ static double most_cycles(const struct sass_instruction *instruction)
 }
 
 /* One pass through the code at one depth of loops. */
-struct pass {
+struct code_pass {
     double spill_cycles, other_cycles;
     uint32_t instructions, spills;
 };
 
 /* A store that a branch may skip could be on a path that is never taken. */
-static struct pass pass_through(const struct gpu_function *function, struct code_loop range,
-                                uint8_t depth)
+static struct code_pass pass_through(const struct gpu_function *function, struct code_loop range,
+                                     uint8_t depth)
 {
-    struct pass pass = {0};
+    struct code_pass pass = {0};
     uint32_t sure_from = 0;
 
     for (uint32_t i = range.first; i <= range.last; i++) {
@@ -200,7 +200,7 @@ static struct local_cost unsampled_cost(const struct model *model, const struct 
     struct local_cost cost = {0};
 
     VEC_EACH(loop, function->loops.list) {
-        struct pass pass = pass_through(function, *loop, function->loops.depth[loop->first]);
+        struct code_pass pass = pass_through(function, *loop, function->loops.depth[loop->first]);
         double remaining = pass.other_cycles / fmax(pass.spill_cycles, 1);
 
         if (remaining > cost.remaining) {
@@ -213,7 +213,7 @@ static struct local_cost unsampled_cost(const struct model *model, const struct 
     double warps =
         ratio(blocks_of(shape->record) * warps_of_block(shape->record), device->multiprocessors);
     double cycles = ratio(shape->ns, shape->launches) * SLOW_CYCLES_PER_NS;
-    struct pass rest = pass_through(function, all_of(function), 0);
+    struct code_pass rest = pass_through(function, all_of(function), 0);
 
     cost.remaining += warps * rest.other_cycles / cycles;
     if (!least_slowed || !(cost.remaining <= MOST_REMAINING_UNSAMPLED) ||

@@ -7,7 +7,7 @@ KINDS = {
     "store": "ST STG STL STS STSM",
     "atomic": "ATOM ATOMG ATOMS",
     "reduction": "RED REDG",
-    "copy": "LDGSTS UTMA(LDG|STG|REDG|PF) UBLK.*",
+    "copy": "LDGSTS UTMA(LDG|STG|REDG|PF) UBLK.* STAS",
     "texture": "TEX TLD4? TX[DQ] SU(ATOM|LD|ST|RED)",
     "tensor": ".*MMA UTCCP LDTM STTM",
     "fp64": "D(ADD|MUL|FMA|SETP)",

@@ -17,7 +17,7 @@ def built(
     stack = t.at(50, below=t.frame(*below) if below else b"")
     for _ in range(4000):
         for name in names:
-            t.kernel(name, ns, uses=uses, stack=stack)
+            t.kernel(name, ns, uses=uses, stack=stack, grid=1 << 16)
         t.now += idle
     return t.read()
 
@@ -45,6 +45,18 @@ def test_the_bytes_that_it_moves_still_take_their_time(cuprof):
     assert finding["saving_ns"] == pytest.approx(500 * MS, rel=0.1)
 
 
+def test_warps_that_get_little_done_wait_for_something_else(cuprof):
+    (finding,) = found(cuprof, built(uses={"integer": 0.1, "occupancy": 0.6}))
+    assert finding["saving_ns"] == pytest.approx(500 * MS, rel=0.1)
+
+
+@pytest.mark.parametrize("ns", [50 * US, 200 * US])
+def test_straight_code_gains_the_same_however_long_it_waits(cuprof, ns):
+    (finding,) = found(cuprof, built(renamed="_Z6dampedf", ns=ns))
+    launches, waves, instructions = 4000, 63, 11
+    assert finding["saving_ns"] == pytest.approx(launches * waves * instructions * 13, rel=0.05)
+
+
 def test_code_that_ptxas_did_not_optimize_is_told_by_its_stalls(cuprof):
     (finding,) = found(cuprof, built(is_debug=False))
     assert finding["advice"] == "Build without -Xptxas -O0."
@@ -57,6 +69,7 @@ def test_a_template_librarys_kernel_has_the_users_flags(cuprof):
 NEAR_MISSES = {
     "optimized-with-lines": lambda: built("plain.cubin"),
     "at-the-memorys-speed-anyway": lambda: built(uses={"memory": 0.9}),
+    "held-up-by-atomics-anyway": lambda: built(uses={"integer": 0.004, "occupancy": 0.9}),
     "as-short-as-a-kernel-can-be": lambda: built(ns=2 * US),
     "the-host-never-waits": lambda: built(idle=500 * US),
     "a-librarys": lambda: built(below=("cublasSgemm", 0, None, "/lib/libcublas.so.13")),

@@ -1,7 +1,7 @@
-"""spills, on imaginary runs of real machine code."""
+"""spills, on a run on a GPU and on imaginary runs of real machine code."""
 
 import pytest
-from compiled import compiled
+from compiled import FIXTURES, compiled
 from gauged import Gauged
 from synthetic import MS, US
 from test_gates import fields_of
@@ -35,6 +35,22 @@ def test_the_advice_names_what_limits_the_registers(cuprof, name, cubin, limit):
     assert limit in finding["advice"] and "32 registers" in finding["advice"]
     assert "build with -lineinfo" in finding["evidence"]
     assert 2 / 3 < finding["saving_ns"] / (500 * 20 * MS) < 1
+
+
+def test_samples_from_a_gpu_give_the_line_the_cause_and_the_gain(cuprof):
+    process = cuprof.process(FIXTURES / "local-memory-h200.cuprofz")
+    kernels = {row["short_name"]: row for row in process["kernels"]}
+    findings = {row["title"].split("<")[0]: row for row in process["findings"]}
+    assert {name: (row["rule"], row["stack"][0]["line"]) for name, row in findings.items()} == {
+        "tally": ("spills", 64),
+        "casteljau": ("spills", 86),
+        "filter": ("spills", 46),
+    }
+    for name, finding in findings.items():
+        slow, twin = kernels[f"{name}<0>"], kernels[f"{name}<1>"]
+        gain = slow["total_ns"] - slow["launches"] * twin["mean_ns"]
+        assert finding["saving_ns"] == pytest.approx(gain, rel=0.2)
+        assert ("__launch_bounds__" if name == "filter" else "#pragma unroll") in finding["advice"]
 
 
 NEAR_MISSES = {
