@@ -228,6 +228,7 @@ static const struct opcode usual[512] = {
     [0x1ba] = {"UBLKCP", SASS_COPY, ""},
     [0x1bb] = {"UBLKRED", SASS_COPY, ""},
     [0x1bc] = {"UBLKPF", SASS_COPY, ""},
+    [0x1bd] = {"STAS", SASS_COPY, ""},
     [0x1c2] = {"R2UR", SASS_MOVE, "upa"},
     [0x1c3] = {"S2UR", SASS_UNIFORM, "u"},
     [0x1c4] = {"REDUX", SASS_SHUFFLE, "ua"},
