@@ -7,6 +7,7 @@
 
 struct nvml {
     const char *(*ErrorString)(nvml_result result);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration. */
 #define X(name, parameters) nvml_result(*name) parameters;
     NVML_FUNCTIONS(X)
 #undef X

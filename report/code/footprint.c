@@ -6,31 +6,31 @@
 #include <stdlib.h>
 
 /* The addresses that some instructions ask for, over the whole grid. */
-struct region {
+struct address_run {
     uint64_t lowest, highest;
     double least, most;
 };
 
-typedef VEC(struct region) region_list;
+typedef VEC(struct address_run) run_list;
 
 static int by_address(const void *left, const void *right)
 {
-    return ascending(&((const struct region *)left)->lowest,
-                     &((const struct region *)right)->lowest);
+    return ascending(&((const struct address_run *)left)->lowest,
+                     &((const struct address_run *)right)->lowest);
 }
 
 /* Instructions whose addresses overlap may ask for the same bytes, as a stencil's do, or not. */
-static void add_regions(struct footprint *sum, region_list regions, double widening)
+static void add_runs(struct footprint *sum, run_list runs, double widening)
 {
-    if (regions.count)
-        qsort(regions.at, regions.count, sizeof *regions.at, by_address);
-    for (size_t i = 0; i < regions.count;) {
-        struct region array = regions.at[i];
+    if (runs.count)
+        qsort(runs.at, runs.count, sizeof *runs.at, by_address);
+    for (size_t i = 0; i < runs.count;) {
+        struct address_run array = runs.at[i];
 
-        for (i++; i < regions.count && regions.at[i].lowest <= array.highest; i++) {
-            array.highest = larger(array.highest, regions.at[i].highest);
-            array.least = fmax(array.least, regions.at[i].least);
-            array.most += regions.at[i].most;
+        for (i++; i < runs.count && runs.at[i].lowest <= array.highest; i++) {
+            array.highest = larger(array.highest, runs.at[i].highest);
+            array.least = fmax(array.least, runs.at[i].least);
+            array.most += runs.at[i].most;
         }
 
         double span = (double)(array.highest - array.lowest) * widening;
@@ -69,10 +69,10 @@ static bool has_access_in_loop(const struct gpu_function *function)
 }
 
 /* What a thread has just written comes back from the cache. */
-static bool is_among(region_list regions, struct region region)
+static bool is_among(run_list runs, struct address_run run)
 {
-    VEC_EACH(other, regions)
-        if (other->lowest == region.lowest && other->highest == region.highest)
+    VEC_EACH(other, runs)
+        if (other->lowest == run.lowest && other->highest == run.highest)
             return true;
     return false;
 }
@@ -102,15 +102,15 @@ static bool add_walks(struct arena *arena, const struct gpu_function *function,
     const uint64_t *no_samples = arena_alloc(arena, function->count * sizeof *no_samples);
     struct warp_walks walks = warp_walk(arena, function, &launch, 1, no_samples);
     double bytes = SECTOR_BYTES * warps_in(&launch->arguments) * ratio(1, walks.warps);
-    region_list read = {0}, written = {0};
+    run_list read = {0}, written = {0};
     uint64_t doubted_until = 0;
 
     for (uint32_t i = 0; i < function->count; i++) {
         const struct sass_instruction *instruction = &function->instructions[i];
         const struct requests *requests = &walks.instructions[i].requests;
-        struct region region = {requests->lowest, requests->highest + instruction->bytes,
-                                bytes * (double)requests->least_sectors,
-                                bytes * (double)requests->sectors};
+        struct address_run run = {requests->lowest, requests->highest + instruction->bytes,
+                                  bytes * (double)requests->least_sectors,
+                                  bytes * (double)requests->sectors};
 
         if (walks.instructions[i].guesses)
             doubted_until = larger(doubted_until, reach_of_guess(function, i));
@@ -120,18 +120,18 @@ static bool add_walks(struct arena *arena, const struct gpu_function *function,
         if (!requests->count || requests->unknown || requests->relative)
             return false;
         if (i < doubted_until)
-            region.least = 0;
-        if (instruction->kind != SASS_STORE && !is_among(written, region))
-            VEC_PUSH(arena, read, region);
+            run.least = 0;
+        if (instruction->kind != SASS_STORE && !is_among(written, run))
+            VEC_PUSH(arena, read, run);
         if (instruction->kind != SASS_LOAD && instruction->kind != SASS_COPY)
-            VEC_PUSH(arena, written, region);
+            VEC_PUSH(arena, written, run);
     }
 
     /* The warps that were followed fall short of each end of the grid by one of their gaps. */
     double widening = 1 + ratio(2, walks.warps);
 
-    add_regions(footprint, read, widening);
-    add_regions(footprint, written, widening);
+    add_runs(footprint, read, widening);
+    add_runs(footprint, written, widening);
     return walks.warps;
 }
 

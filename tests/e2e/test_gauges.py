@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from compiling import include_flags
 from harness import CUPROF, SOURCES, not_sanitized, notes, pick, simulation_only
-from test_entry_points import include_flags
 
 DECLARATIONS = SOURCES.parents[2] / "collector/nvml/declarations.h"
 TYPES = {

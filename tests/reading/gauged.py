@@ -25,10 +25,11 @@ class Gauged(Trace):
         name = self.string("Simulated GPU")
         self.definitions.append(record("device", ordinal=ordinal, name=name, **size, **limits))
 
-    def kernel(self, name="relax", ns=MS, device=0, *, uses=None, **fields) -> None:
+    def kernel(self, name="relax", ns=MS, device=0, stream=7, label="", **fields) -> None:
+        uses = fields.pop("uses", None)
         start = fields.get("time", self.now)
         self._loads.append((device, start, start + ns, {"multiprocessors": 1, **(uses or {})}))
-        super().kernel(name, ns, device, **fields)
+        super().kernel(name, ns, device, stream, label, **fields)
 
     def read(self, device=0, start=0, noise=0.0, lag=0, **fields) -> Gauged:
         """Readings of all the work so far, in intervals of 100 to 130 ms that are `lag` late."""

@@ -86,7 +86,7 @@ nvml_result nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device)
 
         for (size_t i = 0; i < sizeof parts; i++)
             end += sprintf(end, "%s%02x", !i || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
-                           ((const unsigned char *)parts)[i]);
+                           (unsigned)(parts[i / 8] >> i % 8 * 8 & 0xff));
         if (strcmp(uuid, own) == 0) {
             devices[ordinal].ordinal = ordinal;
             *device = &devices[ordinal];
