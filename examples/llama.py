@@ -23,7 +23,7 @@ config = LlamaConfig(
 )
 with torch.device("cuda"):
     model = LlamaForCausalLM(config)
-    tokens = torch.randint(config.vocab_size, (4, 2048))
+    tokens = torch.randint(config.vocab_size, (8, 2048))
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused="fused" in FIXES or None)
 if "compile" in FIXES:
     model.compile()

@@ -21,7 +21,7 @@ struct chain_total {
     enum chain_kind kind;
     const struct stack *stack;
     uint64_t count, launches, ns;
-    uint64_t fused_ns; /* what would be left of `ns`; the optimizer's is not known chain by chain */
+    uint64_t fused_ns; /* what would be left of `ns`; for the optimizer, only a first guess */
     uint64_t bytes;    /* of the largest tensor */
     uint64_t host_ns;  /* between their launches */
 

@@ -9,7 +9,7 @@ enum { MOST_PASSES = 32 };
 enum { SMALLEST_TEMPORARY = 1 << 20 };
 
 /* In a longer time between two launches, the host has done more than call an operator. */
-#define LONGEST_DISPATCH_NS (50 * NS_PER_US)
+#define LONGEST_DISPATCH_NS (250 * NS_PER_US)
 
 static enum kernel_role role_of(struct chains *chains, struct replay *replay,
                                 const struct kernel *kernel)
@@ -96,8 +96,24 @@ static void forget_passes(struct open_chain *open)
     open->before[0] = open->before[1] = (struct product_run){0};
 }
 
+/* Products need each head's matrix in one piece, and a fused kernel takes them as they lie. */
+static uint64_t head_copies_ns(struct chains *chains, struct replay *replay,
+                               const struct open_chain *open)
+{
+    uint64_t ns = 0;
+
+    VEC_EACH(pass, open->passes)
+        ns += pass->bytes && role_of(chains, replay, pass->kernel) == ROLE_STRIDED_COPY ? pass->ns
+                                                                                        : 0;
+    return ns;
+}
+
 static void end_chain(struct chains *chains, struct replay *replay, struct open_chain *open)
 {
+    if (open->attention)
+        add_total(chains, &replay->arena,
+                  (struct chain_total){CHAIN_ATTENTION, open->attention,
+                                       .ns = head_copies_ns(chains, replay, open)});
     open->attention = NULL;
     if (!open->passes.count)
         return;
@@ -167,10 +183,13 @@ static void on_product(struct chains *chains, struct replay *replay, struct open
                                        : 0);
         return;
     }
+
+    uint64_t copies_ns = open->attention ? 0 : head_copies_ns(chains, replay, open);
+
     end_chain(chains, replay, open);
     if (is_first || open->before[0].product != id) {
         open->before[1] = open->before[0];
-        open->before[0] = (struct product_run){id};
+        open->before[0] = (struct product_run){id, .ns = copies_ns};
     }
     open->before[0].launches++;
     open->before[0].ns += work->duration;
@@ -206,8 +225,11 @@ static void catch_up(struct open_chain *open, uint64_t launched, struct chain_pa
 
 static void on_optimizer(struct chains *chains, struct arena *arena, const struct chain_pass *pass)
 {
+    struct chain_total total = chain_total_of(pass, 1, CHAIN_OPTIMIZER);
+
+    total.fused_ns = pass->ns / 2;
     *SIDE_ENTRY(arena, chains->optimizer_by_kernel, pass->kernel->index) += pass->ns;
-    add_total(chains, arena, chain_total_of(pass, 1, CHAIN_OPTIMIZER));
+    add_total(chains, arena, total);
 }
 
 /* These take about half as long for NHWC. */
@@ -281,6 +303,15 @@ static void observe(void *state, struct replay *replay, const struct event *even
     }
     memset(chains->last_gains, 0, sizeof chains->last_gains);
     on_kernel(chains, replay, event);
+}
+
+uint64_t chains_ns(const struct chains *chains, enum chain_kind kind)
+{
+    uint64_t ns = 0;
+
+    VEC_EACH(total, chains->totals)
+        ns += (*total)->kind == kind ? (*total)->ns : 0;
+    return ns;
 }
 
 /*

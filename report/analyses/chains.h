@@ -7,7 +7,8 @@
 #include "report/symbols/kernel_roles.h"
 
 struct product_run {
-    uint64_t product, launches, ns;
+    uint64_t product, launches;
+    uint64_t ns; /* with the copies that put its operands in order */
 };
 
 /* One GPU's latest work. */
@@ -30,6 +31,8 @@ struct chains {
     SIDE_TABLE(enum kernel_role) roles; /* a cache, by kernel */
     SIDE_TABLE(bool) updates;           /* a cache, by stack */
 };
+
+uint64_t chains_ns(const struct chains *chains, enum chain_kind kind);
 
 /* What is left of the optimizer's time once it is fused. */
 uint64_t chains_fused_optimizer_ns(const struct chains *chains);

@@ -112,6 +112,17 @@ def test_each_round_of_a_loop_needs_a_kernel(cuprof):
     assert finding["saving_ns"] == STEPS * 16 * 3 * MS
 
 
+def test_copies_of_the_heads_go_with_the_attention(cuprof):
+    def step(t):
+        t.op(c.CONTIGUOUS, MS, 10, 64 * MIB)
+        c.attend(t)
+        t.op(c.CONTIGUOUS, MS, 14, 64 * MIB)
+
+    (finding,) = found(cuprof, step, ATTENTION)
+    assert finding["saving_ns"] == pytest.approx(STEPS * (8 - 2 * 0.367) * MS, rel=0.01)
+    assert "before layout-change" in finding["advice"]
+
+
 def test_masked_attention_is_priced_as_causal(cuprof):
     (finding,) = found(cuprof, partial(c.attend, before=c.MASK))
     assert finding["saving_ns"] == pytest.approx(STEPS * (6 - 0.55 * 2 * 0.367) * MS, rel=0.01)
@@ -156,6 +167,17 @@ def test_the_order_of_overlapping_fixes_is_given(cuprof, ms, order):
         t.product(ms * MS, 50, kind=c.FLOAT)
 
     assert order in found(cuprof, step)[0]["advice"]
+
+
+@pytest.mark.parametrize(("middle", "first"), [(c.SOFTMAX, "unfused"), ("other", "slow-matmul")])
+def test_autocast_is_not_advised_around_attention_by_hand(cuprof, middle, first):
+    def step(t):
+        c.attend(t, middle=middle)
+        for _ in range(12):
+            t.product(500 * US, 50, kind=c.FLOAT, math=c.AS_TF32)
+
+    findings = cuprof.process(ModelTrace().loop(step))["findings"]
+    assert [row["rule"] for row in findings] == [first]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ Usage: advice.py [NAME...]; with no name, it lists them.
 import os
 import sys
 import warnings
+from collections.abc import Callable
 
-PIECES = {}
+PIECES: dict[str, Callable[[], None]] = {}
 
 
 def piece(function):
@@ -141,9 +142,13 @@ def cupy_pinned_fused_and_captured():
     import cupy
     import cupyx
 
+    @cupy.fuse()
+    def step(u):
+        return u * u + 1
+
     host = cupyx.empty_pinned(1024, cupy.float32)
     host[:] = 2
-    step, stream = cupy.fuse()(lambda u: u * u + 1), cupy.cuda.Stream(non_blocking=True)
+    stream = cupy.cuda.Stream(non_blocking=True)
     with stream:
         values = cupy.asarray(host)
         step(values)
