@@ -146,6 +146,7 @@ void requests_add(struct requests *requests, const struct sass_instruction *inst
     requests->lowest = requests->count ? smaller(requests->lowest, sorted.at[0]) : sorted.at[0];
     requests->highest = larger(requests->highest, sorted.at[sorted.count - 1]);
     requests->count++;
+    requests->relative += relative != 0;
     requests->lanes += sorted.count;
     requests->addresses += units_touched(&sorted, 1);
     requests->passes += passes;

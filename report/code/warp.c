@@ -44,7 +44,7 @@ void warp_write(struct warp *warp, bool is_uniform, struct sass_registers regist
         struct lane_values *target = &warp->registers[is_uniform][registers.first + i];
 
         EACH_LANE(lane, lanes & values->known)
-            target->at[lane] = i < 2 ? (uint32_t)(values->at[lane] >> 32 * i) : 0;
+        target->at[lane] = i < 2 ? (uint32_t)(values->at[lane] >> 32 * i) : 0;
         target->known = (target->known & ~lanes) | (values->known & lanes);
         target->relative = (target->relative & ~lanes) | (values->relative & lanes);
     }
@@ -75,12 +75,25 @@ bool warp_agrees(const struct lane_values *values, uint32_t lanes)
     if (!lanes || lanes & ~values->known)
         return false;
     EACH_LANE(lane, lanes)
-        if (values->at[lane] != values->at[__builtin_ctz(lanes)])
-            return false;
+    if (values->at[lane] != values->at[__builtin_ctz(lanes)])
+        return false;
     return true;
 }
 
 /* The first bank has the block's and the grid's size, and later the arguments. */
+static bool is_blank(const struct record *launch, uint64_t offset, unsigned bytes)
+{
+    uint32_t word;
+
+    for (uint64_t at = offset - offset % sizeof word;
+         at < offset + bytes && at + sizeof word <= launch->size; at += sizeof word) {
+        memcpy(&word, (const char *)launch->data + at, sizeof word);
+        if (word == BLANK_ARGUMENT)
+            return true;
+    }
+    return false;
+}
+
 struct lane_values warp_constant(const struct warp *warp, uint64_t bank, uint64_t offset,
                                  unsigned bytes)
 {
@@ -95,7 +108,9 @@ struct lane_values warp_constant(const struct warp *warp, uint64_t bank, uint64_
     }
     if (!bank && offset >= sizes_at && offset + bytes <= sizes_at + (sizes_at ? 28 : 24))
         memcpy(&value, (const char *)sizes + (offset - sizes_at), bytes);
-    else if (!bank && offset >= arguments_at && offset + bytes <= arguments_at + warp->launch->size)
+    else if (!bank && offset >= arguments_at &&
+             offset + bytes <= arguments_at + warp->launch->size &&
+             !is_blank(warp->launch, offset - arguments_at, bytes))
         memcpy(&value, (const char *)warp->launch->data + (offset - arguments_at), bytes);
     else
         return warp_same_in_all(0, true);

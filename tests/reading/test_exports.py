@@ -31,6 +31,7 @@ def hostile(cuprof):
     for t in ranks:
         t.event("tensor", address=512, bytes=512, stack=t.at(12, HOSTILE, HOSTILE), reserved=1024)
         modelled.add_a_step(t, HOSTILE)
+        scenarios.add_a_product(t, HOSTILE)
     return cuprof.save(ranks)
 
 
