@@ -305,15 +305,6 @@ static void observe(void *state, struct replay *replay, const struct event *even
     on_kernel(chains, replay, event);
 }
 
-uint64_t chains_ns(const struct chains *chains, enum chain_kind kind)
-{
-    uint64_t ns = 0;
-
-    VEC_EACH(total, chains->totals)
-        ns += (*total)->kind == kind ? (*total)->ns : 0;
-    return ns;
-}
-
 /*
  * The heaviest pass moves three or four tensors of the parameters' size, and a fused kernel moves
  * the parameters, their gradients and their state once each way: five for SGD, and seven for Adam.

@@ -32,8 +32,6 @@ struct chains {
     SIDE_TABLE(bool) updates;           /* a cache, by stack */
 };
 
-uint64_t chains_ns(const struct chains *chains, enum chain_kind kind);
-
 /* What is left of the optimizer's time once it is fused. */
 uint64_t chains_fused_optimizer_ns(const struct chains *chains);
 

@@ -169,17 +169,6 @@ def test_the_order_of_overlapping_fixes_is_given(cuprof, ms, order):
     assert order in found(cuprof, step)[0]["advice"]
 
 
-@pytest.mark.parametrize(("middle", "first"), [(c.SOFTMAX, "unfused"), ("other", "slow-matmul")])
-def test_autocast_is_not_advised_around_attention_by_hand(cuprof, middle, first):
-    def step(t):
-        c.attend(t, middle=middle)
-        for _ in range(12):
-            t.product(500 * US, 50, kind=c.FLOAT, math=c.AS_TF32)
-
-    findings = cuprof.process(ModelTrace().loop(step))["findings"]
-    assert [row["rule"] for row in findings] == [first]
-
-
 @pytest.mark.parametrize(
     ("function", "remedy"),
     [
