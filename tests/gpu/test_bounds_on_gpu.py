@@ -2,7 +2,6 @@
 
 import pytest
 
-
 BOUNDS = {
     "copy halves doze": {"copy": "memory", "spin": "arithmetic", "doze": "none"},
     "turns": {"copy": "memory", "add": "memory", "crawl": "none"},

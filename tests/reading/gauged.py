@@ -21,6 +21,7 @@ class Gauged(Trace):
 
     def _add_device(self, ordinal: int) -> None:
         size = {"memory": 80 * GIB, "major": 9, "multiprocessors": 132, "bandwidth": BANDWIDTH}
+        size |= {"clock_khz": 1_980_000}
         limits = {"max_threads": 2048, "max_blocks": 32, "registers": 65536, "shared": 228 * KIB}
         name = self.string("Simulated GPU")
         self.definitions.append(record("device", ordinal=ordinal, name=name, **size, **limits))

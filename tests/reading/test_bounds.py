@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from chained import BFLOAT, MEASURED_PRODUCTS, OPENS_PRODUCT
 from gauged import Gauged
 from pytest import approx
 from synthetic import MS, US, S
@@ -83,6 +84,20 @@ def test_launches_as_long_as_a_reading_are_not_given_each_others_work(cuprof, la
         t.now += 30 * MS
     for name, found in bounds(cuprof.process(t.read(lag=lag * MS))).items():
         assert found in [(None, None), ("none", approx(truth[name], abs=0.1))]
+
+
+@pytest.mark.parametrize(
+    ("read", "found"), [(0.85, ("tensor", approx(0.85, abs=0.1))), (0.2, (None, None))]
+)
+def test_a_products_operations_divide_a_mix_unless_the_readings_disagree(cuprof, read, found):
+    t = Gauged()
+    t.header.measured |= MEASURED_PRODUCTS
+    shape = {"m": 8192, "n": 8192, "k": 8192, "batch": 1, "operations": 2 * 8192**3}
+    product = t.define("product", call=t.string("cublas"), input=BFLOAT, output=BFLOAT, **shape)
+    for _ in range(400):
+        t.kernel("gemm", 1300 * US, uses={"tensor": read}, product=product, flags=OPENS_PRODUCT)
+        t.kernel("softmax", 1300 * US, uses={"memory": 0.8})
+    assert bounds(cuprof.process(t.read()))["gemm"] == found
 
 
 def test_on_a_real_gpu_kernels_that_take_turns_are_told_apart_by_their_code(cuprof):
