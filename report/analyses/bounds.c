@@ -281,10 +281,11 @@ static uint64_t time_of(const struct bounds *bounds, const struct replay *replay
                         const struct kernel *kernel)
 {
     enum { FIRST_FORMAT_WITH_READINGS = 3 };
+    uint64_t ns = SIDE_READ(bounds->use->by_kernel, kernel->index)->ns;
 
     return replay->header.identity.version < FIRST_FORMAT_WITH_READINGS
-               ? kernel_times_of(bounds->kernels, kernel)->ns
-               : SIDE_READ(bounds->use->by_kernel, kernel->index)->ns;
+               ? larger(ns, kernel_times_of(bounds->kernels, kernel)->ns)
+               : ns;
 }
 
 /* Where several GPUs work at once, each one's time is scaled down alike. */
