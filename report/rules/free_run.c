@@ -22,7 +22,6 @@ static void begin_wait(struct free_run *run, uint64_t start, uint64_t duration)
     run->wait_end = larger(run->wait_end, start + duration);
 }
 
-
 static uint64_t place(struct free_run_gpu *gpu, const struct model *model,
                       const struct gpu_work *work, uint64_t launched, bool is_barrier)
 {
@@ -34,8 +33,8 @@ static uint64_t place(struct free_run_gpu *gpu, const struct model *model,
                          : larger(launched + delay, ready + smaller(delay, HANDOVER_NS));
 
     gpu->packed_until = larger(gpu->packed_until, launched) + rule_packed_ns(model, work);
-    *lane = smaller(larger(start + work->duration, gpu->packed_until),
-                    work->start + work->duration);
+    *lane =
+        smaller(larger(start + work->duration, gpu->packed_until), work->start + work->duration);
     gpu->done = larger(gpu->done, *lane);
     if (is_barrier)
         gpu->barrier = *lane;
@@ -53,8 +52,9 @@ static void on_work(struct free_run *run, const struct model *model, const struc
 
     run->ahead_ns += model->idle.closed.own_ns;
     run->own_ns += model->idle.closed.own_ns;
-    run->done = larger(run->done, place(SIDE_ENTRY(&model->replay->arena, run->by_device, work->device),
-                                        model, work, since(run->ahead_ns, work->launched), is_barrier));
+    run->done =
+        larger(run->done, place(SIDE_ENTRY(&model->replay->arena, run->by_device, work->device),
+                                model, work, since(run->ahead_ns, work->launched), is_barrier));
     run->real_done = larger(run->real_done, end);
     if (!blocks)
         return;
@@ -88,8 +88,8 @@ uint64_t free_run_saving_ns(const struct free_run *run)
 void free_run_carry(struct carry *carry, struct free_run *run)
 {
     CARRY(carry, free_run, .done = &run->done, .real_done = &run->real_done,
-          .ahead_ns = &run->ahead_ns, .blocked_until = &run->blocked_until, .wait_start = &run->wait_start,
-          .wait_end = &run->wait_end, .own_ns = &run->own_ns,
+          .ahead_ns = &run->ahead_ns, .blocked_until = &run->blocked_until,
+          .wait_start = &run->wait_start, .wait_end = &run->wait_end, .own_ns = &run->own_ns,
           .has_dependent_streams = &run->has_dependent_streams);
     CARRY_TABLE(carry, free_run.by_device, run->by_device, gpu) {
         CARRY(carry, free_run_gpu, .packed_until = &gpu->packed_until, .barrier = &gpu->barrier,

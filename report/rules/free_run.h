@@ -1,6 +1,6 @@
 /*
- * Plays a run's GPU work again as if the driver had held nothing back: a launch returns at once, and
- * work waits only for its own stream and for room on the GPU. The host's own waits stay.
+ * Plays a run's GPU work again as if the driver had held nothing back: a launch returns at once,
+ * and work waits only for its own stream and for room on the GPU. The host's own waits stay.
  */
 #pragma once
 
@@ -18,8 +18,8 @@ struct free_run_gpu {
 struct free_run {
     SIDE_TABLE(struct free_run_gpu) by_device;
     uint64_t done, real_done; /* when all work so far has ended: in this run, and really */
-    uint64_t ahead_ns;      /* how much earlier the host is than it really was */
-    uint64_t own_ns; /* by which cuprof held the GPU up */
+    uint64_t ahead_ns;        /* how much earlier the host is than it really was */
+    uint64_t own_ns;          /* by which cuprof held the GPU up */
 
     /* Real times: when the latest blocking launch returned, and the host's unfinished wait. */
     uint64_t blocked_until, wait_start, wait_end;

@@ -54,7 +54,8 @@ bool rule_user_owns(const struct site *site);
 uint64_t rule_copy_cost(const struct model *model, const struct line *line,
                         enum direction direction, uint64_t bytes);
 
-/* How long the whole GPU would be taken by this work, if other work could fill what it leaves free. */
+/* How long the whole GPU would be taken by this work, if other work could fill what it leaves free.
+ */
 uint64_t rule_packed_ns(const struct model *model, const struct gpu_work *work);
 
 /* Whether this variable of the environment had this value when CUDA started. */

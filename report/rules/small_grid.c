@@ -1,8 +1,9 @@
 #include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/rules/rule.h"
+#include "report/symbols/names.h"
 
-enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33 };
+enum { FEWEST = 3, PERCENT = 5, ONCE_PERCENT = 33, LONGEST_NAME = 26 };
 
 /* With so few threads a multiprocessor mostly waits, and runs a second block at the same pace. */
 enum { SMALL_BLOCK = 256 };
@@ -150,8 +151,9 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
             .has_saving = true,
             .saving_ns = saving,
             .title = SAY("%s leaves %s of %s multiprocessors empty, for %s a launch",
-                         kernel->short_name, COUNT(since(small->blocks, multiprocessors)),
-                         COUNT(multiprocessors), TIME(small->ns / small->count)),
+                         names_fit(verdict->arena, kernel->short_name, LONGEST_NAME),
+                         COUNT(since(small->blocks, multiprocessors)), COUNT(multiprocessors),
+                         TIME(small->ns / small->count)),
             .evidence =
                 SAY("%s block%s of %s thread%s, with nothing beside %s, launched in %s",
                     COUNT(small->blocks), PLURAL(small->blocks), COUNT(small->threads),

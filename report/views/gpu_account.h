@@ -17,6 +17,3 @@ struct judged_kernel gpu_account_other_work(const struct model *model);
 /* Kernels are given with their shares of `whole_ns`. */
 struct account_line gpu_account_line(struct arena *arena, const struct model *model,
                                      const struct judged_time *time, uint64_t whole_ns);
-
-/* For qsort over judged kernels: longest first. */
-int gpu_account_by_kernel_time(const void *left, const void *right);

@@ -90,6 +90,16 @@ def test_few_blocks_alone_are_no_finding(cuprof, name):
     assert not small_grids(cuprof, NEAR_MISSES[name]())
 
 
+@pytest.mark.parametrize(("module", "count"), [("/lib/libtorch_cuda.so", 0), (None, 1)])
+def test_a_kernel_keeps_its_owner_in_a_cut_that_has_none_of_its_stacks(cuprof, module, count):
+    t = Gauged()
+    stack = t.at(LINE, below=t.frame("at::native::norm", 0, None, module) if module else b"")
+    t.kernel("total", 2 * MS, grid=1, stack=stack)
+    for _ in range(300):
+        t.kernel("total", 2 * MS, grid=1, likely_stack=stack, lead=MS)
+    assert len(cuprof.process(t, "--from=300ms")["findings"]) == count
+
+
 def test_keep_changes_nothing(cuprof):
     trace = padded(queued(others_ns=MS))
     assert comparable(cuprof, keep(cuprof, trace).path) == comparable(cuprof, trace)
