@@ -183,7 +183,7 @@ struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *p
                 !kernel_times_of(&model->kernels, each->kernel)->is_graph)
                 VEC_PUSH(arena, leaders, *each);
     if (leaders.count)
-        qsort(leaders.at, leaders.count, sizeof *leaders.at, gpu_account_by_kernel_time);
+        qsort(leaders.at, leaders.count, sizeof *leaders.at, bounds_by_kernel_time);
     for (size_t i = 0; i < leaders.count && hints.list.count < MOST_HINTS; i++) {
         struct kernel_hint hint = hint_of(arena, profile, leaders.at[i].kernel);
 
