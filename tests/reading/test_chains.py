@@ -112,6 +112,17 @@ def test_each_round_of_a_loop_needs_a_kernel(cuprof):
     assert finding["saving_ns"] == STEPS * 16 * 3 * MS
 
 
+def test_copies_of_the_heads_go_with_the_attention(cuprof):
+    def step(t):
+        t.op(c.CONTIGUOUS, MS, 10, 64 * MIB)
+        c.attend(t)
+        t.op(c.CONTIGUOUS, MS, 14, 64 * MIB)
+
+    (finding,) = found(cuprof, step, ATTENTION)
+    assert finding["saving_ns"] == pytest.approx(STEPS * (8 - 2 * 0.367) * MS, rel=0.01)
+    assert "before layout-change" in finding["advice"]
+
+
 def test_masked_attention_is_priced_as_causal(cuprof):
     (finding,) = found(cuprof, partial(c.attend, before=c.MASK))
     assert finding["saving_ns"] == pytest.approx(STEPS * (6 - 0.55 * 2 * 0.367) * MS, rel=0.01)
