@@ -96,8 +96,9 @@ static void finish(void *state, struct replay *replay)
             continue;
 
         struct arena scratch = {0};
-        struct inquiry inquiry = {ARENA_NEW(&replay->arena, struct kernel_blame), .blame = blame,
-                                  .replay = replay, .scratch = &scratch};
+        struct inquiry inquiry = {ARENA_NEW(&replay->arena, struct kernel_blame), .time = time,
+                                  .inlined = &blame->inlined, .replay = replay,
+                                  .scratch = &scratch};
 
         *inquiry.result =
             (struct kernel_blame){*kernel, .shape = shape->record,

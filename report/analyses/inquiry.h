@@ -1,8 +1,10 @@
 /* The stages of blame.c's work on one kernel, in their order. Private to it. */
 #pragma once
 
-#include "report/analyses/blame.h"
+#include "report/analyses/kernel_blame.h"
+#include "report/analyses/kernel_times.h"
 #include "report/code/causes.h"
+#include "report/symbols/inlined.h"
 
 struct stall {
     uint32_t index;
@@ -18,7 +20,8 @@ struct inquiry {
     uint64_t samples, *samples_at;
     struct cause_search search;
     struct map lines;
-    struct blame *blame;
+    const struct kernel_time *time;
+    struct inlined_calls *inlined;
     struct replay *replay;
     struct arena *scratch;
 };

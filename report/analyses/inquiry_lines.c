@@ -5,7 +5,7 @@
 
 static struct frames frames_of(struct inquiry *inquiry, uint32_t index)
 {
-    return inlined_frames_at(&inquiry->blame->inlined, &inquiry->replay->lines.resolver,
+    return inlined_frames_at(inquiry->inlined, &inquiry->replay->lines.resolver,
                              inquiry->result->function->record->line_table,
                              (uint64_t)index * SASS_SIZE);
 }

@@ -95,7 +95,7 @@ void inquiry_estimate_rates(struct inquiry *inquiry)
     bool knows_entry = !result->function->loops.list.count;
     double weight = 0;
 
-    measure_launches(result, kernel_times_of(inquiry->blame->times, result->kernel));
+    measure_launches(result, inquiry->time);
     VEC_EACH(stall, inquiry->stalls) {
         not_issued += stall->not_issued;
         selected[stall->index] += is_reason(stall, "selected") ? stall->count : 0;
