@@ -96,8 +96,9 @@ static void finish(void *state, struct replay *replay)
             continue;
 
         struct arena scratch = {0};
-        struct inquiry inquiry = {ARENA_NEW(&replay->arena, struct kernel_blame), .blame = blame,
-                                  .replay = replay, .scratch = &scratch};
+        struct inquiry inquiry = {ARENA_NEW(&replay->arena, struct kernel_blame), .time = time,
+                                  .inlined = &blame->inlined, .replay = replay,
+                                  .scratch = &scratch};
 
         *inquiry.result =
             (struct kernel_blame){*kernel, .shape = shape->record,
@@ -110,7 +111,7 @@ static void finish(void *state, struct replay *replay)
         arena_free(&scratch);
     }
     if (blame->kernels.count)
-        qsort(blame->kernels.at, blame->kernels.count, sizeof *blame->kernels.at, by_samples);
+        qsort(blame->kernels.at, blame->kernels.count, sizeof(struct kernel_blame *), by_samples);
 }
 
 const struct kernel_blame *blame_of(const struct blame *blame, const struct kernel *kernel)

@@ -262,7 +262,7 @@ static void add_kernel(struct bounds *bounds, struct arena *arena, struct judged
                                    : &bounds->unjudged_ns) += kernel.ns;
 }
 
-static int by_kernel_time(const void *left, const void *right)
+int bounds_by_kernel_time(const void *left, const void *right)
 {
     const struct judged_kernel *a = left, *b = right;
 
@@ -270,7 +270,7 @@ static int by_kernel_time(const void *left, const void *right)
                           : descending(b->kernel->index, a->kernel->index);
 }
 
-static int by_time(const void *left, const void *right)
+int bounds_by_time(const void *left, const void *right)
 {
     return descending(((const struct judged_time *)left)->ns,
                       ((const struct judged_time *)right)->ns);
@@ -281,10 +281,11 @@ static uint64_t time_of(const struct bounds *bounds, const struct replay *replay
                         const struct kernel *kernel)
 {
     enum { FIRST_FORMAT_WITH_READINGS = 3 };
+    uint64_t ns = SIDE_READ(bounds->use->by_kernel, kernel->index)->ns;
 
     return replay->header.identity.version < FIRST_FORMAT_WITH_READINGS
-               ? kernel_times_of(bounds->kernels, kernel)->ns
-               : SIDE_READ(bounds->use->by_kernel, kernel->index)->ns;
+               ? larger(ns, kernel_times_of(bounds->kernels, kernel)->ns)
+               : ns;
 }
 
 /* Where several GPUs work at once, each one's time is scaled down alike. */
@@ -308,13 +309,14 @@ static void divide_time(struct bounds *bounds, struct replay *replay)
             add_kernel(bounds, &replay->arena, (struct judged_kernel){*kernel, ns});
     }
     VEC_EACH(time, bounds->times)
-        qsort(time->kernels.at, time->kernels.count, sizeof *time->kernels.at, by_kernel_time);
+        qsort(time->kernels.at, time->kernels.count, sizeof *time->kernels.at,
+              bounds_by_kernel_time);
     bounds->copying_ns = since(given, timelines->any.busy_ns);
     if (bounds->copying_ns)
         VEC_PUSH(&replay->arena, bounds->times,
                  (struct judged_time){.is_copying = true, .ns = bounds->copying_ns});
     if (bounds->times.count)
-        qsort(bounds->times.at, bounds->times.count, sizeof *bounds->times.at, by_time);
+        qsort(bounds->times.at, bounds->times.count, sizeof *bounds->times.at, bounds_by_time);
 }
 
 static void finish(void *state, struct replay *replay)

@@ -94,4 +94,8 @@ const char *bounds_words(struct arena *arena, const struct judged_time *time);
 /* Why some of the GPU's time was not judged, as a clause in lower case. */
 const char *bounds_why_unjudged(const struct bounds *bounds, const struct replay *replay);
 
+/* For qsort over judged kernels, and over judged times: longest first. */
+int bounds_by_kernel_time(const void *left, const void *right);
+int bounds_by_time(const void *left, const void *right);
+
 extern const struct analysis bounds_analysis;

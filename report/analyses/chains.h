@@ -7,7 +7,8 @@
 #include "report/symbols/kernel_roles.h"
 
 struct product_run {
-    uint64_t product, launches, ns;
+    uint64_t product, launches;
+    uint64_t ns; /* with the copies that put its operands in order */
 };
 
 /* One GPU's latest work. */

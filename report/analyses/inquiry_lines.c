@@ -5,7 +5,7 @@
 
 static struct frames frames_of(struct inquiry *inquiry, uint32_t index)
 {
-    return inlined_frames_at(&inquiry->blame->inlined, &inquiry->replay->lines.resolver,
+    return inlined_frames_at(inquiry->inlined, &inquiry->replay->lines.resolver,
                              inquiry->result->function->record->line_table,
                              (uint64_t)index * SASS_SIZE);
 }
@@ -116,5 +116,5 @@ void inquiry_sum_lines(struct inquiry *inquiry)
         result->lines.at[kept++] = *line;
     }
     result->lines.count = kept;
-    qsort(result->lines.at, result->lines.count, sizeof *result->lines.at, by_share);
+    qsort(result->lines.at, result->lines.count, sizeof(struct blamed_line *), by_share);
 }

@@ -7,7 +7,11 @@ const struct stack *kernel_launch_stack(const struct model *model, const struct 
     VEC_EACH(from, kernel_times_of(&model->kernels, kernel)->stacks)
         if (!heaviest || (*from)->ns > heaviest->ns)
             heaviest = *from;
-    return heaviest ? heaviest->stack : replay_stack(model->replay, 0);
+    if (heaviest)
+        return heaviest->stack;
+
+    /* Stacks are sampled, and those of this kernel may all lie before the cut. */
+    return kernel->line ? kernel->line->stack : replay_stack(model->replay, 0);
 }
 
 const struct stack *kernel_line_stack(const struct model *model, const struct kernel *kernel,

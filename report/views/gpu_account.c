@@ -10,20 +10,6 @@ enum { MOST_NAMES = 3, LONGEST_NAME = 36, OTHER_WORK_PERCENT = 25 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
-int gpu_account_by_kernel_time(const void *left, const void *right)
-{
-    const struct judged_kernel *a = left, *b = right;
-
-    return a->ns != b->ns ? descending(a->ns, b->ns)
-                          : descending(b->kernel->index, a->kernel->index);
-}
-
-static int by_time(const void *left, const void *right)
-{
-    return descending(((const struct judged_time *)left)->ns,
-                      ((const struct judged_time *)right)->ns);
-}
-
 static uint64_t in_steps(const struct model *model, const struct judged_kernel *each)
 {
     return (uint64_t)((double)each->ns * steps_kernel_share(&model->steps, each->kernel->index));
@@ -53,13 +39,13 @@ static struct gpu_times times_of_a_step(struct arena *arena, const struct model 
         }
         if (part.kernels.count)
             qsort(part.kernels.at, part.kernels.count, sizeof *part.kernels.at,
-                  gpu_account_by_kernel_time);
+                  bounds_by_kernel_time);
         times.ns += part.ns;
         if (part.ns)
             VEC_PUSH(arena, times.list, part);
     }
     if (times.list.count)
-        qsort(times.list.at, times.list.count, sizeof *times.list.at, by_time);
+        qsort(times.list.at, times.list.count, sizeof *times.list.at, bounds_by_time);
     return times;
 }
 

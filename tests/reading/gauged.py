@@ -21,14 +21,16 @@ class Gauged(Trace):
 
     def _add_device(self, ordinal: int) -> None:
         size = {"memory": 80 * GIB, "major": 9, "multiprocessors": 132, "bandwidth": BANDWIDTH}
+        size |= {"clock_khz": 1_980_000}
         limits = {"max_threads": 2048, "max_blocks": 32, "registers": 65536, "shared": 228 * KIB}
         name = self.string("Simulated GPU")
         self.definitions.append(record("device", ordinal=ordinal, name=name, **size, **limits))
 
-    def kernel(self, name="relax", ns=MS, device=0, *, uses=None, **fields) -> None:
+    def kernel(self, name="relax", ns=MS, device=0, stream=7, label="", **fields) -> None:
+        uses = fields.pop("uses", None)
         start = fields.get("time", self.now)
         self._loads.append((device, start, start + ns, {"multiprocessors": 1, **(uses or {})}))
-        super().kernel(name, ns, device, **fields)
+        super().kernel(name, ns, device, stream, label, **fields)
 
     def read(self, device=0, start=0, noise=0.0, lag=0, **fields) -> Gauged:
         """Readings of all the work so far, in intervals of 100 to 130 ms that are `lag` late."""
