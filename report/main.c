@@ -8,9 +8,10 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"report", command_report}, {"events", command_events},     {"diff", command_diff},
-    {"export", command_export}, {"pack", command_pack},         {"watch", command_watch},
-    {"doctor", command_doctor}, {"epilogue", command_epilogue}, {"digest", command_digest},
+    {"report", command_report},   {"events", command_events},     {"diff", command_diff},
+    {"export", command_export},   {"pack", command_pack},         {"watch", command_watch},
+    {"doctor", command_doctor},   {"epilogue", command_epilogue}, {"digest", command_digest},
+    {"summary", command_summary},
 };
 
 int main(int argc, char **argv)

@@ -9,7 +9,7 @@ _cuprof_values() {
     case $1:$2 in
     report:--format | report:-f) echo text json csv html ;;
     diff:--format | diff:-f) echo text json ;;
-    export:--format | export:-f) echo perfetto folded sqlite ;;
+    export:--format | export:-f) echo perfetto folded sqlite dataset ;;
     export:--weight) echo bytes count migration gpu-time idle-time ;;
     report:--section | report:--fail-on)
         # The complaint about an unknown name lists the known ones.

@@ -12,6 +12,7 @@ enum { EXIT_GATE_FAILED = 1, EXIT_BAD_INPUT = 2 };
 /* Each takes its own name as argv[0], and returns the exit status. */
 int command_report(int argc, char **argv);
 int command_epilogue(int argc, char **argv);
+int command_summary(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);

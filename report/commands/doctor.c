@@ -135,7 +135,7 @@ static void examine(struct doctor *doctor, struct profile *profile)
     const struct site_memory *used =
         profile->model.memory.sites.count ? profile->model.memory.sites.at[0] : NULL;
     const char *slow = reason(profile, NOTE_SLOW_STACKS, NULL),
-               *gpu = job_devices(&profile->model, true);
+               *gpu = rank_devices(&profile->model, true);
     bool has_stack = used && used->stack->frames.count,
          has_kernels = profile->model.kernels.launches && !replay_has_estimates(profile->replay);
     bool has_uvm = uvm_moved(&profile->model.unified.totals);

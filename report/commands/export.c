@@ -1,5 +1,6 @@
 /* `cuprof export`: hands a run to other tools. */
 #include "report/commands/commands.h"
+#include "report/exports/dataset.h"
 #include "report/exports/exports.h"
 #include "report/runs/idle_workers.h"
 
@@ -7,8 +8,9 @@ enum { OPTION_WEIGHT = OPTION_FIRST_FREE };
 
 static const char help[] =
     "Usage: cuprof export --format F [OPTIONS] [TRACE|DIR|PACK...]\n\n"
-    "  -f, --format F           perfetto (a timeline), folded (for flame graphs) or sqlite\n"
-    "  -o, --output FILE        write there, not to standard output; sqlite needs it\n"
+    "  -f, --format F           perfetto (a timeline), folded (for flame graphs), sqlite,\n"
+    "                           or dataset (a folder of tables, for queries across runs)\n"
+    "  -o, --output FILE        write there, not to standard output; sqlite and dataset need it\n"
     "      --weight W           for folded: bytes (default), count, migration, gpu-time\n"
     "                           or idle-time\n" PROCESS_HELP CUT_HELP MINE_HELP STEPS_HELP "\n"
     "Examples:\n"
@@ -65,27 +67,45 @@ static bool export_run(const struct exporter *exporter, struct export *export, s
     return (!exporter->end || exporter->end(export)) && run_check_any(run, wanted);
 }
 
+static int export_dataset(struct command_line *line, const char *folder)
+{
+    struct run run = {0};
+
+    if (!folder || strcmp(folder, "-") == 0)
+        usage_error("this format needs -o with the name of a folder");
+    line->run.needs_only_job = true;
+
+    bool ok = command_find(line, &run) && run_read(&run, &line->run) && dataset_write(&run, folder);
+
+    return run_close(&run, ok ? 0 : EXIT_BAD_INPUT);
+}
+
 int command_export(int argc, char **argv)
 {
-    static const char *const formats[] = {"perfetto", "folded", "sqlite", NULL};
+    static const char *const formats[] = {"perfetto", "folded", "sqlite", "dataset", NULL};
     static const struct exporter *const exporters[] = {&perfetto_exporter, &folded_exporter,
                                                        &sqlite_exporter};
     struct command_line line = {argc, argv, "f:o:", options, help, RUN_OPTIONS_DEFAULT};
-    const struct exporter *exporter = NULL;
+    size_t format = SIZE_MAX;
     struct export export = {0};
     const char *path = NULL;
     struct run run = {0};
 
     for (int option; (option = command_next(&line)) != -1;) {
         if (option == 'f')
-            exporter = exporters[command_parse_word("--format", optarg, formats)];
+            format = (size_t)command_parse_word("--format", optarg, formats);
         else if (option == 'o')
             path = optarg;
         else
             export.weight = (enum weight)command_parse_word("--weight", optarg, weight_names);
     }
-    if (!exporter)
-        usage_error("export needs --format perfetto, folded or sqlite");
+    if (format == SIZE_MAX)
+        usage_error("export needs --format perfetto, folded, sqlite or dataset");
+    if (format == COUNT_OF(exporters))
+        return export_dataset(&line, path);
+
+    const struct exporter *exporter = exporters[format];
+
     if (!command_find(&line, &run) || !output_open(&export.output, path))
         return run_close(&run, EXIT_BAD_INPUT);
     if (exporter->needs_file && !export.output.draft)

@@ -3,6 +3,7 @@
 #include "report/commands/commands.h"
 #include "report/commands/gate.h"
 #include "report/rules/suppress.h"
+#include "report/runs/summaries.h"
 #include "report/util/output.h"
 #include "report/views/views.h"
 
@@ -16,6 +17,7 @@ enum {
     OPTION_STACKS,
     OPTION_EACH,
     OPTION_SUPPRESS,
+    OPTION_SUMMARIZE,
     OPTION_FAIL_ON
 };
 
@@ -30,7 +32,9 @@ static const char help[] =
     "      --each               after a job's report, every process's own\n" PROCESS_HELP CUT_HELP
         MINE_HELP STEPS_HELP
     "      --suppress FILE      silence the findings that this file lists\n"
-    "      --fail-on LIST       exit 1 if one of these rules fires, or any\n\n"
+    "      --fail-on LIST       exit 1 if one of these rules fires, or any\n"
+    "      --summarize          print nothing, but prepare a large job for quick reports;\n"
+    "                           under mpirun or srun, each rank takes a share\n\n"
     "Examples:\n"
     "  cuprof report --section sites,leaks --stacks\n"
     "  cuprof report --format html -o report.html cuprof-job4711.0\n"
@@ -44,6 +48,7 @@ static const struct option options[] = {
     {"stacks", no_argument, NULL, OPTION_STACKS},
     {"each", no_argument, NULL, OPTION_EACH},
     {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+    {"summarize", no_argument, NULL, OPTION_SUMMARIZE},
     {"fail-on", required_argument, NULL, OPTION_FAIL_ON},
     PROCESS_OPTIONS,
     CUT_OPTIONS,
@@ -57,6 +62,7 @@ struct report_request {
     struct view view;
     struct suppressions suppressions;
     int format;
+    bool only_summarizes;
     const char *output;
     struct gate_rules fatal_rules;
 };
@@ -126,6 +132,8 @@ static bool parse(struct command_line *line, struct report_request *request)
             request->view.shows_stacks = true;
         else if (option == OPTION_EACH)
             request->view.shows_each = true;
+        else if (option == OPTION_SUMMARIZE)
+            request->only_summarizes = true;
         else if (option == OPTION_SUPPRESS)
             ok &= suppressions_read(&request->suppressions, optarg);
         else
@@ -165,6 +173,11 @@ int command_report(int argc, char **argv)
 
     if (!parse(&line, &request) || !command_find(&line, &run))
         return finish(&request, &run, EXIT_BAD_INPUT);
+    if (request.only_summarizes) {
+        summaries_save_share(&run, &line.run);
+        return finish(&request, &run, 0);
+    }
+    line.run.needs_only_job = !request.fatal_rules.named && !request.fatal_rules.has_any;
     if (request.format == FORMAT_HTML && run.sources.list.count < 64)
         line.run.chart_buckets = FINE_CHART;
     if (!run_read(&run, &line.run) || !output_open(&output, request.output))

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <termios.h>
 
 enum { OPTION_ONCE = OPTION_FIRST_FREE, PLAIN_ROWS = 30, NARROWEST = 20, WIDEST = 160 };
@@ -139,7 +138,6 @@ int command_watch(int argc, char **argv)
     struct command_line line = {argc, argv, "n:", options, help, RUN_OPTIONS_DEFAULT};
     struct watcher watch = {.interval_ns = NS_PER_S, .is_terminal = isatty(STDOUT_FILENO)};
     struct run *run = &watch.run;
-    struct rlimit files;
     bool is_once = false;
 
     for (int option; (option = command_next(&line)) != -1;) {
@@ -150,9 +148,6 @@ int command_watch(int argc, char **argv)
     }
     if (argc - optind > 1)
         usage_error("watch follows one trace or folder");
-    /* Every rank's trace stays open. */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     watch.wanted = line.run;
     watch.follower = (struct follower){run, &watch.wanted};
     watch.path = optind < argc ? argv[optind] : sources_newest_run(&run->sources.arena);

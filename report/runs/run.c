@@ -1,21 +1,17 @@
 #include "report/runs/run.h"
 
+#include "common/settings/membership.h"
 #include "report/runs/idle_workers.h"
 #include "report/util/escape.h"
+#include "report/util/parallel.h"
 #include "report/util/progress.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
-
-/* The demangler recurses once for each character of a name, at worst. */
-enum { MAX_THREADS = 16, THREAD_STACK = 16 << 20 };
 
 struct reading {
     struct run *run;
     const struct run_options *options;
     struct profile **profiles;
-    atomic_size_t next;
 };
 
 bool run_find(struct run *run, char *const *paths, size_t count, const struct run_options *options)
@@ -85,47 +81,46 @@ void run_replay(struct run *run, struct profile *profile)
     }
 }
 
-static void *read_some(void *argument)
+static void read_one(void *context, size_t index)
 {
-    struct reading *work = argument;
-    struct sources *sources = &work->run->sources;
+    struct reading *work = context;
 
-    for (size_t i; (i = work->next++) < sources->list.count;) {
-        work->profiles[i] = run_open(work->run, &sources->list.at[i], work->options);
-        if (work->profiles[i])
-            run_replay(work->run, work->profiles[i]);
-    }
-    return NULL;
+    work->profiles[index] = run_open(work->run, &work->run->sources.list.at[index], work->options);
+    if (work->profiles[index])
+        run_replay(work->run, work->profiles[index]);
 }
 
-static void read_in_parallel(struct reading *work)
+static int compare_identities(const struct trace_identity *a, const struct trace_identity *b)
 {
-    pthread_t threads[MAX_THREADS];
-    pthread_attr_t attributes;
-    size_t started = 0, wanted = 1;
-    cpu_set_t cpus;
-
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
-        wanted =
-            smaller(smaller((size_t)CPU_COUNT(&cpus), MAX_THREADS), work->run->sources.list.count);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK);
-    while (started + 1 < wanted &&
-           pthread_create(&threads[started], &attributes, read_some, work) == 0)
-        started++;
-    pthread_attr_destroy(&attributes);
-    read_some(work);
-    while (started)
-        pthread_join(threads[--started], NULL);
+    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
+                              : descending(b->started_unix_ns, a->started_unix_ns);
 }
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct trace_identity *a = &(*(struct profile *const *)left)->replay->header.identity;
-    const struct trace_identity *b = &(*(struct profile *const *)right)->replay->header.identity;
+    return compare_identities(&(*(struct profile *const *)left)->replay->header.identity,
+                              &(*(struct profile *const *)right)->replay->header.identity);
+}
 
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                              : descending(b->started_unix_ns, a->started_unix_ns);
+static int by_source_rank(const void *left, const void *right)
+{
+    const struct trace_header *a = ((const struct source *)left)->header,
+                              *b = ((const struct source *)right)->header;
+
+    return a && b ? compare_identities(&a->identity, &b->identity) : !a - !b;
+}
+
+/* Reads until one profile is in hand, and leaves the other sources unread. */
+static void read_first(struct reading *work)
+{
+    struct sources *sources = &work->run->sources;
+    size_t tried = 0;
+
+    qsort(sources->list.at, sources->list.count, sizeof *sources->list.at, by_source_rank);
+    do
+        read_one(work, tried);
+    while (!work->profiles[tried++] && tried < sources->list.count);
+    work->run->unread = sources->list.count - tried;
 }
 
 void run_sort(struct run *run)
@@ -145,7 +140,12 @@ bool run_read(struct run *run, const struct run_options *options)
     VEC_EACH(source, sources->list)
         bytes += source->size;
     progress_begin(options->cut.is_steps ? 2 * bytes : bytes);
-    read_in_parallel(&work);
+    run->options = *options;
+    if (options->needs_only_job && sources->list.count > JOB_MOST_HELD && options->rank < 0 &&
+        options->pid < 0 && !options->cut.is_steps)
+        read_first(&work);
+    else
+        parallel_each(sources->list.count, read_one, &work);
     progress_end();
     for (size_t i = 0; i < sources->list.count; i++)
         if (work.profiles[i])
@@ -209,6 +209,8 @@ bool run_check_any(struct run *run, const struct run_options *options)
 int run_close(struct run *run, int status)
 {
     VEC_EACH(profile, run->profiles)
+        profile_free(*profile);
+    VEC_EACH(profile, run->borrowed)
         profile_free(*profile);
     arena_free(&run->suppressions.arena);
     arena_free(&run->sources.arena);

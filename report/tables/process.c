@@ -21,7 +21,7 @@ void table_process(struct table *table, const struct profile *profile)
     table_put(table, "pid", AS_ID, number(identity->pid));
     table_put(table, "rank", AS_ID, maybe(identity->rank >= 0, (uint32_t)identity->rank));
     table_put(table, "host", AS_TEXT, text(identity->host));
-    table_put(table, "gpu", AS_TEXT, text(job_devices(&profile->model, true)));
+    table_put(table, "gpu", AS_TEXT, text(rank_devices(&profile->model, true)));
     table_put(table, "trace", AS_TEXT, text(replay->path));
     table_put(table, "started_unix_ns", AS_ID, number(identity->started_unix_ns));
     table_put(table, "lifetime_ns", AS_TIME, number(lifetime_ns(replay)));

@@ -161,11 +161,17 @@ struct all_clear all_clear_of_job(struct arena *arena, const struct job *job)
         return all_clear_with(arena, "the GPU's time was not measured in every process.", "");
 
     const char *doubts = doubts_of(arena, &job->typical->model);
-    struct replay *whose = job->typical->replay;
+    const char *whose = replay_process_name(job->typical->replay);
 
-    for (size_t i = 0; !doubts && i < job->active.count; i++) {
-        doubts = doubts_of(arena, &job->active.at[i]->model);
-        whose = job->active.at[i]->replay;
+    /* Of ranks that are not in memory, one speaks for its group. */
+    VEC_EACH(group, job->groups) {
+        for (size_t i = 0; !doubts && i < group->count; i++) {
+            struct rank *rank = group->at[i];
+            const struct profile *profile = i ? rank->profile : job_profile(job, rank);
+
+            doubts = profile ? doubts_of(arena, &profile->model) : NULL;
+            whose = rank->name;
+        }
     }
-    return all_clear_with(arena, doubts, SAY(" in %s,", replay_process_name(whose)));
+    return all_clear_with(arena, doubts, SAY(" in %s,", whose));
 }

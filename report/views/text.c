@@ -325,14 +325,12 @@ static void draw_process(const struct view *view, struct profile *profile)
 static void draw_job(const struct view *view, struct job *job)
 {
     struct summary summary;
-    uint64_t suppressed = job->verdict.suppressed;
+    uint64_t suppressed = job->verdict.suppressed + job->suppressed;
 
     summary_of_job(&job->arena, job, &summary);
     draw_summary(view, &summary);
     draw_notes(view, job->remarks.at, job->remarks.count, SIZE_MAX);
     draw_notes(view, job->notes.at, job->notes.count, MAX_JOB_NOTES);
-    VEC_EACH(profile, job->run->profiles)
-        suppressed += (*profile)->verdict.suppressed;
     if (job->typical && !view->sections.count)
         draw_account(view, job->typical, account_whose(&job->arena, job));
     if (shows_findings(view)) {
@@ -348,7 +346,7 @@ static void draw_job(const struct view *view, struct job *job)
                             is_by_step, suppressed);
         for (size_t i = 0; i < smaller(count, view->top); i++)
             draw_finding(view, i + 1, job->findings.at[i]->finding,
-                         job->findings.at[i]->rank->profile->replay,
+                         job_replay_near(job, job->findings.at[i]->rank),
                          account_finding_whose(&job->arena, job->findings.at[i]), is_by_step);
         draw_more(view, count);
         if (count < job->findings.count)
@@ -373,26 +371,30 @@ void view_text(const struct view *view, struct run *run)
     job_build(&job, run);
 
     /* A launcher that only asks how many GPUs there are should not turn one report into two. */
-    bool has_one_worker = job.active.count == 1 && job.ranks <= 1 && !view->shows_each;
+    bool has_one_worker = job.workers.count == 1 && job.ranks <= 1 && !view->shows_each;
 
     if (view_asked_for_job(view) || (view_is_job(view, &job) && !has_one_worker)) {
         bool shows_each = view->shows_each || asks_for_each(view);
 
         draw_job(view, &job);
-        for (size_t i = 0; shows_each && i < run->profiles.count; i++) {
+        for (size_t i = 0; shows_each && i < job.processes.count; i++) {
+            struct profile *profile = job_profile(&job, job.processes.at[i]);
+
             fputs("\n\n", view->out);
-            draw_process(view, run->profiles.at[i]);
+            if (profile)
+                draw_process(view, profile);
+            job_release_profile(&job, job.processes.at[i]);
         }
         if (!shows_each)
             fprintf(view->out, "\nFor one process in full, add --%s N to cuprof report.\n",
                     job.ranks ? "rank" : "pid");
     } else {
-        draw_process(view, has_one_worker ? job.active.at[0] : run->profiles.at[0]);
-        if (run->profiles.count > 1)
+        draw_process(view, job_lone_profile(&job));
+        if (job.processes.count > 1)
             fprintf(view->out,
                     "\nOther processes that started CUDA but gave it no work: %zu (--each shows "
                     "them).\n",
-                    run->profiles.count - 1);
+                    job.processes.count - 1);
     }
     job_free(&job);
 }

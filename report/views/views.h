@@ -48,7 +48,7 @@ static inline bool view_asked_for_job(const struct view *view)
 /* Whether there is more to the run than one process. */
 static inline bool view_is_job(const struct view *view, const struct job *job)
 {
-    return job->run->profiles.count > 1 || (job->ranks > 1 && !view->is_selective);
+    return job->processes.count > 1 || (job->ranks > 1 && !view->is_selective);
 }
 
 /* summary.c: the words of the first screen, made from the tables, for text and HTML. */

@@ -175,3 +175,13 @@ def test_preloaded_jobs_that_change_folder_before_cuda_stay_apart(shell):
     for _ in range(2):
         shell.run(sys.executable, "-c", script, env=variables)
     assert len({trace.parent for trace in shell.traces()}) == 2
+
+
+def test_each_rank_of_a_large_job_summarizes_itself(shell):
+    terminal = run_job(shell, ["usual"] * 16 + ["heavy"])
+    assert reports_in(terminal) == 1 and "rank 16 has a peak" in terminal
+    summaries = sorted(shell.folder.glob("*/.*.summary"))
+    assert [path.name[1:-8] for path in summaries] == [trace.name for trace in shell.traces()]
+    written = [path.stat().st_mtime_ns for path in summaries]
+    shell.run(CUPROF, "report", "--summarize")
+    assert [path.stat().st_mtime_ns for path in summaries] == written

@@ -2,6 +2,9 @@
 
 import json
 import os
+import re
+import subprocess
+import time
 
 import pytest
 import scenarios
@@ -10,6 +13,7 @@ from page_text import Page
 from sampled import CULPRIT
 from synthetic import MS
 from test_communication import hung
+from tracefile import Ending
 
 RANKS = 20
 
@@ -28,7 +32,8 @@ JOBS = {
 
 def all_in_memory(cuprof, *words):
     """A gate holds every rank."""
-    return cuprof.run("report", "--fail-on=late-free", *words, status=2).stdout
+    command = cuprof.command("report", "--fail-on=any", *words)
+    return subprocess.run(command, cwd=cuprof.folder, capture_output=True, text=True).stdout
 
 
 def summaries(folder):
@@ -44,7 +49,10 @@ def test_every_view_is_that_of_the_job_in_memory(cuprof, name, is_summarized):
         assert cuprof.run("report", "--summarize", folder).stdout == ""
     for view in ["--each"], ["-fjson"], ["-fcsv", "--section=time-spent"]:
         words = *view, "--suppress=known.txt", folder
-        assert cuprof.run("report", *words).stdout == all_in_memory(cuprof, *words)
+        merged = subprocess.run(
+            cuprof.command("report", *words), cwd=cuprof.folder, capture_output=True, text=True
+        )
+        assert (merged.returncode, merged.stdout) == (0, all_in_memory(cuprof, *words))
 
 
 def blank_records(trace):
@@ -74,11 +82,10 @@ def test_a_stale_or_damaged_summary_is_passed_over(cuprof):
     assert cuprof.text(folder) == whole
 
 
-def test_each_rank_of_a_launcher_summarizes_its_share(cuprof, monkeypatch):
+def test_each_rank_of_a_launcher_summarizes_its_share(cuprof):
     folder = cuprof.save(JOBS["straggler"]())
-    monkeypatch.setenv("PMI_SIZE", "4")
     for rank in range(4):
-        monkeypatch.setenv("PMI_RANK", str(rank))
+        cuprof.environment |= {"PMI_RANK": str(rank), "PMI_SIZE": "4"}
         cuprof.run("report", "--summarize", folder)
         assert len(summaries(folder)) == (rank + 1) * RANKS // 4
 
@@ -127,3 +134,14 @@ def test_a_dataset_needs_a_folder_that_can_be_made(cuprof):
     assert "name of a folder" in cuprof.run("export", "-fdataset", run, status=2).stderr
     assert "cannot make taken" in cuprof.run("export", "-fdataset", "-otaken", run, status=2).stderr
     assert (cuprof.folder / "taken").read_text() == "mine"
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_watch_needs_no_descriptor_for_each_rank(cuprof, is_running):
+    ranks = lockstep(150, late_on_host, steps=2, started_unix_ns=time.time_ns())
+    for trace in ranks * is_running:
+        trace.header.finished, trace.header.ending = 0, Ending.UNKNOWN
+    command = "prlimit", "--nofile=100", *cuprof.command("watch", "--once", ranks)
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert f"{150 * is_running} of 150 running" in done.stdout and done.stderr == ""
+    assert re.search(r"relax .* 300 ", done.stdout)
