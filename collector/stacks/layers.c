@@ -2,6 +2,7 @@
 
 #include "collector/recording/hash.h"
 #include "collector/recording/intern.h"
+#include "collector/stacks/word_cache.h"
 #include "common/util/heat.h"
 
 #include <stdatomic.h>
@@ -25,6 +26,7 @@ static struct object_slot {
 
 static layer_visitor *_Atomic visitor;
 static _Atomic uint32_t readings;
+static struct word_cache models; /* 1 for the id of a layer with no parent */
 
 HOT_DATA _Atomic uint32_t layers_outdated;
 
@@ -36,6 +38,11 @@ void layers_start(layer_visitor *visit)
 bool layers_are_wanted(void)
 {
     return visitor;
+}
+
+bool layers_is_model(uint32_t layer)
+{
+    return word_cache_find(&models, hash_pair(layer, 0));
 }
 
 void layers_doubt(void)
@@ -158,6 +165,8 @@ static void read_tree(const struct frame_reader *reader, struct known_object kno
 
     known.type = type_of(reader, known.object);
     known.layer = define(reader, wrapped ? wrapped : known.object, parent, name);
+    if (!parent)
+        word_cache_keep(&models, hash_pair(known.layer, 0), 1);
     remember(&known);
     visitor(reader, known.object, known.layer);
     for (uint32_t i = 0; i < children.count && depth < MOST_DEPTH; i++) {

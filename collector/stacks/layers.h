@@ -17,6 +17,9 @@ bool layers_are_wanted(void);
 /* The id of the first of these objects, each of which the next has called. 0 if it has none. */
 uint32_t layers_identify(const uintptr_t *objects, size_t count);
 
+/* Whether nothing holds or called it. */
+bool layers_is_model(uint32_t layer);
+
 /* A model is being made or moved, so each is read again when it is next called. */
 void layers_doubt(void);
 

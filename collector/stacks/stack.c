@@ -5,6 +5,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/recording/thread.h"
 #include "collector/stacks/forward_places.h"
+#include "collector/stacks/layers.h"
 #include "collector/stacks/likely.h"
 #include "collector/stacks/modules.h"
 #include "collector/stacks/python.h"
@@ -154,10 +155,21 @@ static size_t backward_script(uint32_t forward, uint32_t *ids, size_t capacity, 
     return depth + forward_places_copy(forward, ids + depth, capacity - depth);
 }
 
+/*
+ * A layer that the backward pass runs again has that work. One that is part of no model, such as a
+ * compiler's graph of the pass, works for the forward operator's.
+ */
+static uint32_t layer_at_work(uint32_t forward)
+{
+    uint32_t own = python_layer(), forwards = forward_places_layer(forward);
+
+    return own && !(forwards && layers_is_model(own)) ? own : forwards;
+}
+
 /* Returns whether the frames are fleeting. In a model's work, the last is a tag. */
 static bool take_script(struct stack_parts *parts)
 {
-    uint32_t forward = forward_places_running(), layer = python_layer();
+    uint32_t forward = forward_places_running(), layer = layer_at_work(forward);
     enum model_phase phase = forward                                ? PHASE_BACKWARD
                              : layer || forward_places_is_at_last() ? PHASE_FORWARD
                                                                     : PHASE_OTHER;
@@ -169,9 +181,7 @@ static bool take_script(struct stack_parts *parts)
                               : own_script(parts->script, capacity, &is_fleeting);
     if (phase != PHASE_OTHER && parts->script_depth)
         parts->script[parts->script_depth++] = intern_record(&(struct record){
-            RECORD_SCRIPT_FRAME,
-            .script_frame = {.layer = layer ? layer : forward_places_layer(forward),
-                             .phase = phase}});
+            RECORD_SCRIPT_FRAME, .script_frame = {.layer = layer, .phase = phase}});
     return is_fleeting;
 }
 

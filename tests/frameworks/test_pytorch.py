@@ -7,7 +7,7 @@ import pytest
 from harness import CUPROF, Shell, notes, user_frame
 
 SCRIPT = Path(__file__).resolve().parent / "programs/models.py"
-CASES = "training recomputing reentering on_another_thread changing labelling filling".split()
+CASES = "training recomputing reentering on_another_thread with_a_graph changing labelling filling".split()
 WIDTH, BLOCKS, STEPS = 64, 3, 6
 BLOCK_BYTES = 4 * (4 * WIDTH * WIDTH + 3 * WIDTH)
 WEIGHT_BYTES = BLOCKS * BLOCK_BYTES + 4 * 8 * WIDTH
@@ -71,6 +71,15 @@ def test_a_module_that_runs_again_in_the_backward_pass_counts_there(run, case):
 def test_another_thread_may_run_the_backward_pass(run):
     process = run.process("--range=on_another_thread")
     assert launches_by_module(process) == {"up": (1, 1), "down": (1, 2)}
+
+
+def test_a_module_that_only_the_backward_pass_calls_works_for_the_forward_one(run):
+    modules = run.process("--range=with_a_graph")["modules"]
+    assert {row["class"] for row in modules if row["backward_ns"]} == {
+        "Sequential",
+        "Linear",
+        "Compiled",
+    }
 
 
 def test_a_new_module_does_not_get_an_old_ones_name(run):

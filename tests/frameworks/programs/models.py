@@ -77,6 +77,27 @@ def on_another_thread():
     thread.join()
 
 
+class ByGraph(torch.autograd.Function):
+    """As some of torch.compile's backends do, it runs its backward pass as a module."""
+
+    @staticmethod
+    def forward(context, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(context, gradient):
+        return nn.Tanh()(gradient)
+
+
+class Compiled(nn.Module):
+    def forward(self, x):
+        return ByGraph.apply(x)
+
+
+def with_a_graph():
+    nn.Sequential(nn.Linear(4, 4), Compiled())(torch.randn(1, 4)).sum().backward()
+
+
 class Renamed(nn.Module):
     def __init__(self, name):
         super().__init__()
