@@ -93,7 +93,7 @@ def test_pytorch_is_told_of_autocast_once_it_has_tf32(cuprof):
 
 
 def test_a_host_with_little_slack_pays_for_autocasts_launches(cuprof):
-    """It waits for 1 ms of each step, and would make 14 more launches of 50 us."""
+    """It ends each step 1.03 ms ahead of the GPU, and would make 14 more launches of 50 us."""
     t = Multiplying()
     for _ in range(50):
         start = t.now
@@ -102,7 +102,7 @@ def test_a_host_with_little_slack_pays_for_autocasts_launches(cuprof):
             t.multiply(400 * US, math=AS_TF32, through=TORCH, lead=i * 70 * US)
         t.now += 10 * US
     (finding,) = slow_matmuls(cuprof, t)
-    assert finding["saving_ns"] == pytest.approx(50 * 300 * US, rel=0.2)
+    assert finding["saving_ns"] == pytest.approx(50 * (1030 - 700) * US, rel=0.2)
 
 
 def test_attention_in_floats_is_priced_as_in_bfloat16(cuprof):
