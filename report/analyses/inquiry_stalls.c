@@ -139,6 +139,8 @@ void inquiry_blame_stalls(struct inquiry *inquiry)
     uint64_t far_queue = 0, shared_queue = 0;
 
     VEC_EACH(stall, inquiry->stalls) {
+        if (is_reason(stall, "mio_throttle") || is_reason(stall, "short_scoreboard"))
+            inquiry->result->shared_idle_share += ratio(stall->not_issued, inquiry->samples);
         if (is_reason(stall, "lg_throttle"))
             far_queue += stall->count;
         else if (is_reason(stall, "mio_throttle") || is_held_up(inquiry, stall))

@@ -52,9 +52,10 @@ struct kernel_blame {
     const struct record_device *device;
     uint64_t samples;
     double issue_share; /* of a multiprocessor's issue slots. 0 if unknown, and then so are rates */
-    double resident_warps; /* on a multiprocessor that has any */
-    double cycles_per_ns;  /* of all such multiprocessors together; 0 if unknown */
-    double warp_rate;      /* warps that start, for each cycle of a multiprocessor */
+    double shared_idle_share; /* in which a scheduler idled for shared memory or its queue */
+    double resident_warps;    /* on a multiprocessor that has any */
+    double cycles_per_ns;     /* of all such multiprocessors together; 0 if unknown */
+    double warp_rate;         /* warps that start, for each cycle of a multiprocessor */
     struct blamed_instruction *instructions; /* as many as the function has */
     struct warp_walks walks;
     VEC(struct blamed_line *) lines; /* by falling share */

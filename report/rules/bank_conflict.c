@@ -1,5 +1,10 @@
 #include "report/rules/kernel_changes.h"
 
+#include <math.h>
+
+/* Idle cycles are measured, so a smaller gain can be trusted than for the other rules. */
+#define LEAST_GAIN 0.2
+
 static double propose(const struct model *model, struct kernel_change *change)
 {
     const struct kernel_blame *blame = change->blame;
@@ -14,7 +19,9 @@ static double propose(const struct model *model, struct kernel_change *change)
         change->at[i].waste =
             kernel_limits_per_cycle(blame, i, requests->passes - requests->least_passes);
     }
-    return kernel_changes_banks_gain(model, change);
+
+    /* A wait during which another warp issues costs nothing. */
+    return fmin(kernel_changes_banks_gain(model, change), blame->shared_idle_share);
 }
 
 static const char *advice_for(const struct model *model, const struct requests *requests)
@@ -49,7 +56,7 @@ static struct finding describe(const struct model *model, const struct kernel_ch
 static void apply(struct verdict *verdict, const struct model *model, const void *tally)
 {
     (void)tally;
-    kernel_changes_apply(verdict, model, &(struct kernel_rule){propose, describe});
+    kernel_changes_apply(verdict, model, &(struct kernel_rule){propose, describe, LEAST_GAIN});
 }
 
 const struct rule bank_conflict_rule = {apply};

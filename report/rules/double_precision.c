@@ -103,7 +103,8 @@ static struct finding describe(const struct model *model, const struct kernel_ch
 static void apply(struct verdict *verdict, const struct model *model, const void *tally)
 {
     (void)tally;
-    kernel_changes_apply(verdict, model, &(struct kernel_rule){propose, describe});
+    kernel_changes_apply(verdict, model,
+                         &(struct kernel_rule){propose, describe, USUAL_LEAST_GAIN});
 }
 
 const struct rule double_precision_rule = {apply};

@@ -9,8 +9,6 @@
 
 enum { PERCENT = 5, MOST_OTHER_LINES = 3 };
 
-/* Of the kernel's time. Below this, the estimate's error is as large as the gain. */
-#define LEAST_GAIN 0.25
 #define MOST_EXCESS 1.15
 #define BUSY_BANKS 0.8
 #define MOSTLY_ELSEWHERE 0.4
@@ -124,9 +122,9 @@ static void judge(struct verdict *verdict, const struct model *model,
     struct kernel_change change = {
         blame, scratch, arena_alloc(scratch, blame->function->count * sizeof *change.at)};
     double explained = rule->propose(model, &change);
-    double gain = explained >= LEAST_GAIN ? gain_of(model, &change, explained) : 0;
+    double gain = explained >= rule->least_gain ? gain_of(model, &change, explained) : 0;
 
-    if (gain < LEAST_GAIN)
+    if (gain < rule->least_gain)
         return;
 
     const char *others = rank_lines(model, &change);

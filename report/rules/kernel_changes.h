@@ -17,7 +17,11 @@ struct kernel_rule {
 
     /* Gives a finding with only its words. The place is added to the evidence. */
     struct finding (*describe)(const struct model *model, const struct kernel_change *change);
+
+    double least_gain; /* of the kernel's time. Below it, the estimate's error is as large */
 };
+
+#define USUAL_LEAST_GAIN 0.25
 
 /* Adds a finding for each of the user's kernels that the change would make much faster. */
 void kernel_changes_apply(struct verdict *verdict, const struct model *model,

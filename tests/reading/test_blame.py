@@ -1,11 +1,12 @@
 """Blame on the machine code of a real cubin, with made-up samples."""
 
 import random
+import struct
 from pathlib import Path
 
 import pytest
 from sampled_kernels import INSTRUCTION_SIZE, FastGpu, launch, sample_code
-from toolkit import sections
+from toolkit import NVCC, needs_toolkit, output_of, sections
 
 PARTS = sections((Path(__file__).parents[1] / "fixtures/code/plain.cubin").read_bytes())
 TEXTS = [text for name, text in PARTS.items() if name.startswith(".text.")]
@@ -17,6 +18,25 @@ def test_a_block_that_is_smaller_than_a_warp_is_named(cuprof):
     launch(trace, "roomy", bytes(16), grid=4096, block=(4, 4, 1))
     sample_code(trace, "roomy", PARTS[".text.roomy"])
     assert "a block fills only 16 of a warp's 32 threads" in cuprof.text(trace)
+
+
+@pytest.mark.parametrize(("idle", "rules"), [(950, ["bank-conflict"]), (100, [])])
+@needs_toolkit
+def test_conflicts_cost_only_while_no_other_warp_issues(cuprof, tmp_path, idle, rules):
+    source, cubin = tmp_path / "k.cu", tmp_path / "k.cubin"
+    source.write_text("""extern "C" __global__ void k(float *out, int n) {
+        extern __shared__ volatile float tile[];
+        float sum = 0;
+        #pragma unroll 1
+        for (int i = 0; i < n; i++) sum += tile[threadIdx.x * 32 + i];
+        out[threadIdx.x] = sum; }""")
+    output_of(NVCC, "-cubin", "-arch=sm_90", source, "-o", cubin)
+    # The schedulers idle as long either way, but in the second case for another reason.
+    stalls = [(1, "mio_throttle", 1000, idle), (1, "barrier", 1000, 1050 - idle)]
+    trace = FastGpu(version=3, level=3)
+    launch(trace, "k", struct.pack("<Qi", 1 << 40, 1000), grid=1056, block=(256, 1, 1))
+    sample_code(trace, "k", sections(cubin.read_bytes())[".text.k"], stalls=stalls)
+    assert [row["rule"] for row in cuprof.process(trace)["findings"]] == rules
 
 
 def damaged(rng):
