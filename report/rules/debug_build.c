@@ -11,7 +11,7 @@ enum { LEAST_PERCENT = 3, MOSTLY_PERCENT = 80 };
 #define USUAL_GAIN 0.88
 #define BEST_MEMORY_SHARE 0.9
 #define INSTRUCTION_NS 13.0
-#define GAIN_FOR_INTEGER_SHARE 3.0
+#define GAIN_FOR_INTEGER_SHARE 4.0
 #define LEAST_READABLE_OCCUPANCY 0.02
 
 /* One flag is one cause, however many kernels were built with it. */

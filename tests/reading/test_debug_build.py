@@ -46,7 +46,7 @@ def test_the_bytes_that_it_moves_still_take_their_time(cuprof):
 
 
 def test_warps_that_get_little_done_wait_for_something_else(cuprof):
-    (finding,) = found(cuprof, built(uses={"integer": 0.1, "occupancy": 0.6}))
+    (finding,) = found(cuprof, built(uses={"integer": 0.1, "occupancy": 0.8}))
     assert finding["saving_ns"] == pytest.approx(500 * MS, rel=0.1)
 
 
