@@ -170,6 +170,10 @@ const char *layer_words(struct arena *arena, const struct model *model,
 
     struct layer_shares layers = summed(arena, &shares, layer_name, NULL, NULL),
                         classes = summed(arena, &shares, class_name, NULL, NULL);
+
+    if (!layers.list.count || !classes.list.count)
+        return NULL;
+
     const char *class = classes.list.at[0].name;
 
     if (time->ns <= whole_ns / 10)

@@ -7,7 +7,8 @@ import pytest
 from harness import CUPROF, Shell, notes, user_frame
 
 SCRIPT = Path(__file__).resolve().parent / "programs/models.py"
-CASES = "training recomputing reentering on_another_thread with_a_graph changing labelling filling".split()
+CASES = ["training", "recomputing", "reentering", "on_another_thread", "with_a_graph"]
+CASES += ["changing", "labelling", "filling"]
 WIDTH, BLOCKS, STEPS = 64, 3, 6
 BLOCK_BYTES = 4 * (4 * WIDTH * WIDTH + 3 * WIDTH)
 WEIGHT_BYTES = BLOCKS * BLOCK_BYTES + 4 * 8 * WIDTH
