@@ -70,12 +70,31 @@ static const char *backlog_words(struct arena *arena, const struct kernel_blame 
                            : "";
 }
 
+/* The line's hottest instruction of all may be the arithmetic of an index. */
+static uint32_t costliest_access(const struct kernel_blame *blame, const struct blamed_line *line)
+{
+    uint32_t costliest = line->hottest;
+    double most = 0;
+
+    for (uint32_t i = 0; i < blame->function->count; i++) {
+        const struct requests *requests = &blame->walks.instructions[i].requests;
+        const struct blamed_instruction *blamed = &blame->instructions[i];
+
+        if (blamed->line == line && requests->count + requests->unknown && blamed->share > most) {
+            most = blamed->share;
+            costliest = i;
+        }
+    }
+    return costliest;
+}
+
 /* What the walks saw of the line's costliest access. */
 static const char *pattern_words(struct arena *arena, const struct kernel_blame *blame,
                                  const struct blamed_line *line)
 {
-    const struct requests *requests = &blame->walks.instructions[line->hottest].requests;
-    enum sass_space space = blame->function->instructions[line->hottest].space;
+    uint32_t index = costliest_access(blame, line);
+    const struct requests *requests = &blame->walks.instructions[index].requests;
+    enum sass_space space = blame->function->instructions[index].space;
 
     if (space != SPACE_GLOBAL && space != SPACE_SHARED)
         return "";

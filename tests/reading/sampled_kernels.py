@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import ClassVar
 
 from synthetic import MS, Trace
+from toolkit import sections
 from tracefile import Measured
 
+CUBIN = Path(__file__).parents[1] / "fixtures/code/plain.cubin"
 LARGEST_PART = 32000
 INSTRUCTION_SIZE = 16
 PLAIN_EXIT = b"\x4d\x79"
@@ -46,6 +49,11 @@ def sample_code(t: Trace, name: str, text: bytes, architecture=90, stalls=None) 
         fields = {"reason": t.string(reason), "count": count, "not_issued": not_issued}
         t.event("samples", instruction=t.define("instruction", **place), **fields)
         t.event("sample_totals", total=count, period=65536)
+
+
+def add_a_sampled_kernel(t: Trace, name) -> None:
+    t.kernel(name, MS, stack=t.at(70))
+    sample_code(t, name, sections(CUBIN.read_bytes())[".text.roomy"])
 
 
 def launch(t: Trace, name: str, arguments: bytes | None, grid=1, block=(32, 1, 1)) -> None:

@@ -12,13 +12,11 @@ import pytest
 import scenarios
 from page_text import Page
 from exchanging import MEASURED_EXCHANGES
-from sampled_kernels import sample_code
+from sampled_kernels import add_a_sampled_kernel
 from synthetic import MS, Trace
-from toolkit import sections
 
 ROWS = (Path(__file__).parents[2] / "report/tables/sections.def").read_text()
 SECTIONS = re.findall(r'^SECTION\("(.+?)", "(.*?)", (\w+), \w+, (.+)\)$', ROWS, re.MULTILINE)
-CUBIN = Path(__file__).parents[1] / "fixtures/code/plain.cubin"
 EVENT_TABLES = {"kernels", "copies", "calls", "uvm", "ranges"}
 
 
@@ -35,8 +33,7 @@ def job(cuprof):
         for _ in range(12):
             t.kernel("work", work_ms * MS, stack=t.at(50))
             t.kernel("ncclDevKernel_AllReduce", (22 - work_ms) * MS, stack=t.at(60))
-        t.kernel("roomy", MS, stack=t.at(70))
-        sample_code(t, "roomy", sections(CUBIN.read_bytes())[".text.roomy"])
+        add_a_sampled_kernel(t, "roomy")
     return cuprof.save(ranks)
 
 
