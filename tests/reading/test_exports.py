@@ -12,6 +12,7 @@ import modelled
 import pytest
 import sampled
 import scenarios
+from sampled_kernels import add_a_sampled_kernel
 from tracefile import State
 
 HOSTILE = b"=2+3\"',;<b id=planted></script><!--&amp;\x1b[2J\r\n\xc2\x9b\xff\xe2\x80\xae\\"
@@ -26,12 +27,13 @@ def job(cuprof):
 
 @pytest.fixture
 def hostile(cuprof):
-    names = {"program": HOSTILE, "host": HOSTILE, "ranks": 2}
+    names = {"program": HOSTILE, "host": HOSTILE, "ranks": 2, "version": 3}
     ranks = [scenarios.everything(HOSTILE, steps=12, rank=i, **names) for i in range(2)]
     for t in ranks:
         t.event("tensor", address=512, bytes=512, stack=t.at(12, HOSTILE, HOSTILE), reserved=1024)
         modelled.add_a_step(t, HOSTILE)
         scenarios.add_a_product(t, HOSTILE)
+        add_a_sampled_kernel(t, HOSTILE + b"2")
     return cuprof.save(ranks)
 
 
