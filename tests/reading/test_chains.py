@@ -87,6 +87,12 @@ def test_a_near_miss_does_not_fire(cuprof, name):
     assert found(cuprof, *NEAR_MISSES[name]) == []
 
 
+def test_a_long_set_up_does_not_hide_a_waste_in_the_steps(cuprof):
+    t = ModelTrace()
+    t.host(2000 * MS, t.at(3))
+    assert len(found(cuprof, t.loop(c.activate), CHAINS)) == 1
+
+
 def test_nothing_is_saved_while_the_host_sets_the_pace(cuprof):
     def step(t):
         c.attend(t)
