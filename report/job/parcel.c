@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-struct passage {
+struct parcel_way {
     struct keepsakes *kept; /* NULL while wrapping */
     struct arena *arena, scratch;
     struct parcel parcel;
@@ -18,7 +18,7 @@ struct passage {
 };
 
 /* While unwrapping: the next bytes, or NULL if there are too few. */
-static const uint8_t *take(struct passage *way, size_t size)
+static const uint8_t *take(struct parcel_way *way, size_t size)
 {
     way->has_failed |= size > way->parcel.size - way->place;
     if (way->has_failed)
@@ -27,7 +27,7 @@ static const uint8_t *take(struct passage *way, size_t size)
     return way->parcel.bytes + way->place - size;
 }
 
-static void put(struct passage *way, const void *bytes, size_t size)
+static void put(struct parcel_way *way, const void *bytes, size_t size)
 {
     if (way->parcel.size + size > way->place) {
         way->place = 2 * (way->parcel.size + size);
@@ -37,7 +37,7 @@ static void put(struct passage *way, const void *bytes, size_t size)
     way->parcel.size += size;
 }
 
-static void pass_bytes(struct passage *way, void *bytes, size_t size)
+static void pass_bytes(struct parcel_way *way, void *bytes, size_t size)
 {
     const uint8_t *taken = way->kept ? take(way, size) : NULL;
 
@@ -51,7 +51,7 @@ static void pass_bytes(struct passage *way, void *bytes, size_t size)
 
 #define PASS(way, value) pass_bytes(way, &(value), sizeof(value))
 
-static uint32_t pass_number(struct passage *way, size_t number)
+static uint32_t pass_number(struct parcel_way *way, size_t number)
 {
     uint32_t value = (uint32_t)number;
 
@@ -60,7 +60,7 @@ static uint32_t pass_number(struct passage *way, size_t number)
 }
 
 /* A count of things that each take a byte at least. */
-static uint32_t pass_count(struct passage *way, size_t count)
+static uint32_t pass_count(struct parcel_way *way, size_t count)
 {
     uint32_t passed = pass_number(way, count);
 
@@ -68,7 +68,7 @@ static uint32_t pass_count(struct passage *way, size_t count)
     return way->has_failed ? 0 : passed;
 }
 
-static void pass_text(struct passage *way, const char **text)
+static void pass_text(struct parcel_way *way, const char **text)
 {
     uint32_t size = pass_count(way, !way->kept && *text ? strlen(*text) + 1 : 0);
 
@@ -79,7 +79,7 @@ static void pass_text(struct passage *way, const char **text)
 }
 
 /* 0 for NULL, and one more than `known` for an object that has not travelled yet. */
-static uint32_t pass_reference(struct passage *way, const void *object, size_t known)
+static uint32_t pass_reference(struct parcel_way *way, const void *object, size_t known)
 {
     void **slot = object && !way->kept
                       ? map_slot(&way->numbers, &way->scratch, &object, sizeof object)
@@ -95,7 +95,7 @@ static uint32_t pass_reference(struct passage *way, const void *object, size_t k
 }
 
 /* Returns its index among the keepsakes' frames. */
-static uint32_t pass_frame(struct passage *way, const struct frame **frame)
+static uint32_t pass_frame(struct parcel_way *way, const struct frame **frame)
 {
     uint32_t number = pass_reference(way, *frame, way->frames.count);
 
@@ -117,7 +117,7 @@ static uint32_t pass_frame(struct passage *way, const struct frame **frame)
     return index;
 }
 
-static void pass_line(struct passage *way, const struct line **line)
+static void pass_line(struct parcel_way *way, const struct line **line)
 {
     struct line copy = way->kept ? (struct line){0} : **line;
 
@@ -131,7 +131,7 @@ static void pass_line(struct passage *way, const struct line **line)
         *line = keepsakes_line(way->kept, &copy);
 }
 
-static const struct stack *pass_new_stack(struct passage *way, const struct stack *stack)
+static const struct stack *pass_new_stack(struct parcel_way *way, const struct stack *stack)
 {
     const struct line *line = way->kept ? NULL : stack->line;
     uint32_t depth = pass_count(way, way->kept ? 0 : stack->frames.count);
@@ -144,7 +144,7 @@ static const struct stack *pass_new_stack(struct passage *way, const struct stac
     return way->kept ? keepsakes_stack(way->kept, line, indexes, depth) : stack;
 }
 
-static void pass_stack(struct passage *way, const struct stack **stack)
+static void pass_stack(struct parcel_way *way, const struct stack **stack)
 {
     uint32_t number = pass_reference(way, *stack, way->stacks.count);
 
@@ -166,7 +166,7 @@ static void pass_stack(struct passage *way, const struct stack **stack)
              (item);                                                                               \
              (item) = NULL, (way)->kept ? VEC_PUSH((way)->arena, vec, item##_copy) : (void)0)
 
-static void *pass_element(struct passage *way, void *copy, size_t size, const void *original)
+static void *pass_element(struct parcel_way *way, void *copy, size_t size, const void *original)
 {
     if (original)
         memcpy(copy, original, size);
@@ -175,26 +175,27 @@ static void *pass_element(struct passage *way, void *copy, size_t size, const vo
 }
 
 /* A copy of what the pointer leads to, which then leads to that copy. */
-static void *pass_object(struct passage *way, struct arena *arena, const void *object, size_t size)
+static void *pass_object(struct parcel_way *way, struct arena *arena, const void *object,
+                         size_t size)
 {
     return pass_element(way, arena_alloc(way->kept ? arena : &way->scratch, size), size,
                         way->kept ? NULL : object);
 }
 
-static void pass_place(struct passage *way, struct rank_place *place)
+static void pass_place(struct parcel_way *way, struct rank_place *place)
 {
     pass_text(way, &place->label);
     pass_text(way, &place->kernel);
     pass_stack(way, &place->stack);
 }
 
-static void pass_call(struct passage *way, struct entered_call *call)
+static void pass_call(struct parcel_way *way, struct entered_call *call)
 {
     pass_text(way, &call->operation);
     pass_stack(way, &call->stack);
 }
 
-static void pass_rank(struct passage *way, struct rank *rank)
+static void pass_rank(struct parcel_way *way, struct rank *rank)
 {
     const char **texts[] = {&rank->name, &rank->host,   &rank->program,
                             &rank->gpus, &rank->ending, &rank->throttle};
@@ -212,7 +213,7 @@ static void pass_rank(struct passage *way, struct rank *rank)
 }
 
 /* Only what a job's views show of it travels. */
-static const struct finding *pass_finding(struct passage *way, const struct finding *given)
+static const struct finding *pass_finding(struct parcel_way *way, const struct finding *given)
 {
     static const struct kernel some_kernel;
     const struct finding *all = pass_object(way, &way->scratch, given, sizeof *given);
@@ -235,7 +236,7 @@ static const struct finding *pass_finding(struct passage *way, const struct find
     return own;
 }
 
-static const struct exchange_row *pass_row(struct passage *way, const struct exchange_row *given)
+static const struct exchange_row *pass_row(struct parcel_way *way, const struct exchange_row *given)
 {
     struct exchange_row *row = pass_object(way, way->arena, given, sizeof *given);
 
@@ -249,7 +250,7 @@ static const struct exchange_row *pass_row(struct passage *way, const struct exc
     return row;
 }
 
-static void pass_work(struct passage *way, struct rank_summary *summary)
+static void pass_work(struct parcel_way *way, struct rank_summary *summary)
 {
     PASS_EACH(way, kernel, summary->kernels)
     {
@@ -274,7 +275,7 @@ static void pass_work(struct passage *way, struct rank_summary *summary)
     pass_place(way, place);
 }
 
-static void pass_summary(struct passage *way, struct rank_summary *summary)
+static void pass_summary(struct parcel_way *way, struct rank_summary *summary)
 {
     pass_rank(way, &summary->rank);
     pass_work(way, summary);
@@ -294,7 +295,7 @@ static void pass_summary(struct passage *way, struct rank_summary *summary)
 struct parcel parcel_wrap(const struct rank_summary *summary)
 {
     struct rank_summary copy = *summary;
-    struct passage way = {0};
+    struct parcel_way way = {0};
 
     pass_summary(&way, &copy);
     return way.parcel;
@@ -303,7 +304,7 @@ struct parcel parcel_wrap(const struct rank_summary *summary)
 bool parcel_unwrap(struct parcel parcel, struct keepsakes *kept, struct arena *arena,
                    struct rank_summary *summary)
 {
-    struct passage way = {kept, arena, .parcel = parcel};
+    struct parcel_way way = {kept, arena, .parcel = parcel};
 
     *summary = (struct rank_summary){0};
     pass_summary(&way, summary);

@@ -10,7 +10,7 @@
 /* So many summaries are made side by side, and then merged in order. */
 enum { BATCH = 32 };
 
-struct batch {
+struct parcel_batch {
     struct run *run;
     const struct source *sources;
     struct parcel parcels[BATCH];
@@ -61,7 +61,7 @@ static void add_parcel(struct job *job, const struct source *source, struct parc
 
 static void summarize_one(void *context, size_t index)
 {
-    struct batch *batch = context;
+    struct parcel_batch *batch = context;
 
     batch->parcels[index] = summaries_get(batch->run, &batch->sources[index], &batch->run->options);
 }
@@ -75,7 +75,7 @@ static void add_unread(struct job *job, struct run *run)
         bytes += first[i].size;
     progress_begin(bytes);
     for (size_t done = 0; done < run->unread; done += BATCH) {
-        struct batch batch = {run, first + done};
+        struct parcel_batch batch = {run, first + done};
         size_t count = smaller(BATCH, run->unread - done);
 
         parallel_each(count, summarize_one, &batch);
