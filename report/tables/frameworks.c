@@ -1,9 +1,59 @@
 /* What is seen inside frameworks and libraries: their operators and their tensors. */
 #include "report/tables/table.h"
 
+static bool has_forward_frames(const struct stack *stack)
+{
+    FRAMES_EACH(frame, stack->frames)
+        if (layers_is_joint(frame))
+            return true;
+    return false;
+}
+
+/* The user's call of backward(), where the pass's own work shows just one. Otherwise NULL. */
+static const struct frame *backward_call_of(const struct operator_times *times)
+{
+    const struct frame *call = NULL;
+
+    VEC_EACH(use, times->uses) {
+        const struct stack *stack = (*use)->stack;
+        const struct frame *frame = stack->line->location.frame;
+
+        if (stack->phase != PHASE_BACKWARD || has_forward_frames(stack) || !frame || !frame->file ||
+            !frame->is_script || !frame_is_users(frame))
+            continue;
+        if (call && (call->line != frame->line || strcmp(call->file, frame->file) != 0))
+            return NULL;
+        call = frame;
+    }
+    return call;
+}
+
+/* The same line and frames, and beyond a second joint the call that started the pass. */
+static const struct stack *started_by(struct arena *arena, const struct stack *stack,
+                                      const struct frame *call)
+{
+    static const struct frame joint = {"(started by)", "<cuprof>", .is_script = true,
+                                       .owner = OWNER_SYSTEM};
+    struct stack *longer = memcpy(ARENA_NEW(arena, struct stack), stack, sizeof *stack);
+    struct frame_table *frames = ARENA_NEW(arena, struct frame_table);
+    uint32_t count = stack->frames.count + 2,
+             *indexes = arena_alloc(arena, count * sizeof *indexes);
+
+    FRAMES_EACH(frame, stack->frames)
+        VEC_PUSH(arena, frames->list, frame);
+    VEC_PUSH(arena, frames->list, &joint);
+    VEC_PUSH(arena, frames->list, call);
+    for (uint32_t i = 0; i < count; i++)
+        indexes[i] = i;
+    longer->id = 0;
+    longer->frames = (struct frames){frames, (const uint8_t *)indexes, count, sizeof *indexes};
+    return longer;
+}
+
 void table_operators(struct table *table, const struct model *model)
 {
     const struct operator_times *times = &model->operators;
+    const struct frame *call = backward_call_of(times);
 
     TABLE_COLUMNS(table, {"name", "Operators"}, {"site", "at"}, {"launches", "launches", AS_COUNT},
                   {"total_ns", "total", AS_TIME}, {"share", "share", AS_SHARE},
@@ -24,7 +74,10 @@ void table_operators(struct table *table, const struct model *model)
 
         TABLE_ROW(table, use->ns, text(use->whole->name ? use->whole->name : place), text(place),
                   number(use->launches), number(use->ns),
-                  real(true, ratio(use->ns, model->kernels.ns)), stack_cell(use->stack));
+                  real(true, ratio(use->ns, model->kernels.ns)),
+                  stack_cell(call && has_forward_frames(use->stack)
+                                 ? started_by(&model->replay->arena, use->stack, call)
+                                 : use->stack));
     }
 }
 

@@ -10,11 +10,6 @@ enum { SPREAD_PERCENT = 10, LONGEST_PLACE = 54 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
-const char *account_listed(struct arena *arena, const char *list, const char *item)
-{
-    return *list ? SAY("%s, %s", list, item) : item;
-}
-
 /* An entry's time in what is being accounted for. */
 struct entry_part {
     const struct entry *entry;

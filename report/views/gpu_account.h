@@ -1,7 +1,8 @@
 /* The GPU's own time by verdict, in a step if there are steady ones, and else in the run. */
 #pragma once
 
-#include "report/views/account.h"
+#include "report/analyses/model.h"
+#include "report/views/account_line.h"
 
 struct gpu_times {
     uint64_t ns;

@@ -42,12 +42,14 @@ SCENARIO(calls) {
     }
     MPI_Gather(rank ? values : MPI_IN_PLACE, 1, rank ? MPI_INT : MPI_DATATYPE_NULL, others, 1,
                MPI_INT, 0, MPI_COMM_WORLD);
-    MPI_Alltoallv(values + 8, own, places, MPI_INT, others, counts, places, MPI_INT, MPI_COMM_WORLD);
+    MPI_Alltoallv(values + 8, own, places, MPI_INT, others, counts, places, MPI_INT,
+                  MPI_COMM_WORLD);
     MPI_Irecv(others, 2, MPI_CHAR, (rank + 2) % 3, 0, MPI_COMM_WORLD, requests);
     MPI_Isend(values, 2, MPI_CHAR, (rank + 1) % 3, 0, MPI_COMM_WORLD, requests + 1);
     MPI_Waitall(2, requests, (MPI_Status[2]){0});
     MPI_Comm_create_errhandler(on_error, &handler);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler); MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
     if (!rank) {
         printf("%d\n", !MPI_Send(values, 1, MPI_DATATYPE_NULL, 1, 0, MPI_COMM_WORLD));
         printf("%d %g\n", !MPI_Barrier(MPI_COMM_NULL), values[0]);

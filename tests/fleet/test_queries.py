@@ -1,4 +1,4 @@
-"""The queries of docs/clusters.md, on real engines. CUPROF_TEST_ENGINES names a Python with them."""
+"""The queries of docs/clusters.md on real engines, in the Python of CUPROF_TEST_ENGINES."""
 
 import os
 import re

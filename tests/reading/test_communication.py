@@ -5,7 +5,7 @@ import random
 import pytest
 from exchanging import EXCHANGE_LINE, Rank, late_on_host, lockstep
 from sampled import CULPRIT
-from synthetic import KIB, MIB, MS, S, US
+from synthetic import KIB, MIB, MS, US, S
 from tracefile import Ending
 
 STEPS = 40

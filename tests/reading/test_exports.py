@@ -12,6 +12,7 @@ import modelled
 import pytest
 import sampled
 import scenarios
+from exchanging import MEASURED_EXCHANGES
 from sampled_kernels import add_a_sampled_kernel
 from tracefile import State
 
@@ -34,6 +35,8 @@ def hostile(cuprof):
         modelled.add_a_step(t, HOSTILE)
         scenarios.add_a_product(t, HOSTILE)
         add_a_sampled_kernel(t, HOSTILE + b"2")
+        t.header.measured |= MEASURED_EXCHANGES
+        t.kernel(b"nccl" + HOSTILE, stack=t.at(60, HOSTILE))
     return cuprof.save(ranks)
 
 

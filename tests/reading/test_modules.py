@@ -6,6 +6,7 @@ import re
 import modelled
 import pytest
 from modelled import BLOCKS, FORWARD_NS, LINES, TORCH, Model
+from sampled import SampledTrace
 from synthetic import MIB, MS, Trace
 from test_keep import comparable, keep
 from test_perfetto import of, slices
@@ -186,3 +187,17 @@ def test_layers_that_are_their_own_parents_or_too_deep_do_no_harm(cuprof):
     for each in layer, 1 << 40:
         model.trace.kernel(stack=model.stack([("f", "/a.py", 1)], layer=each, phase=Phase.FORWARD))
     assert max(row["depth"] for row in cuprof.process(model.trace)["modules"]) < 64
+
+
+@pytest.mark.parametrize("calls, last", [([90], 90), ([90, 95], 31)])
+def test_a_backward_operator_also_shows_the_one_call_that_starts_it(cuprof, calls, last):
+    trace = modelled.training()
+    for line in calls:
+        frames = [
+            ("backward", "/site-packages/torch/autograd/__init__.py", 5),
+            ("main", "/src/train.py", line),
+        ]
+        trace.kernel("fill", stack=SampledTrace.script(trace, *frames))
+    rows = [row for row in cuprof.process(trace)["operators"] if row["name"] == "AddmmBackward0"]
+    assert rows and {row["stack"][-1]["line"] for row in rows} == {last}
+    assert all(row["site"].startswith("forward") for row in rows)

@@ -145,8 +145,8 @@ def test_kernel_names_tell_kernels_apart(cuprof):
     got = {row["symbol"]: row["short_name"] for row in cuprof.process(t)["kernels"]}
     assert got == {name: short or name for name, short in names.items()}
     text = cuprof.run("report", "--section", "kernels", cuprof.save([t])).stdout
-    rows = text.split("\nKernels")[1].splitlines()[1 : len(names) + 1]
-    assert len({row.split("  ")[1] for row in rows}) == len(names)
+    rows = text.split("\nKernels")[1].splitlines()[1:]
+    assert {row.split("  ")[1] for row in rows if row} >= set(got.values())
 
 
 def test_a_helper_with_several_callers_is_looked_through(cuprof):

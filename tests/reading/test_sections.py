@@ -10,8 +10,8 @@ from pathlib import Path
 import modelled
 import pytest
 import scenarios
-from page_text import Page
 from exchanging import MEASURED_EXCHANGES
+from page_text import Page
 from sampled_kernels import add_a_sampled_kernel
 from synthetic import MS, Trace
 
