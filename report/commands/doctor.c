@@ -27,6 +27,7 @@ static const struct source_check {
 #define SAMPLE_SOURCE(name, needs_cupti, note, record, ...)                                        \
     {needs_cupti, note, record, __VA_ARGS__},
 #include "common/trace/sample_sources.def"
+#include "report/job/summarize.h"
 };
 
 struct doctor {

@@ -1,5 +1,5 @@
 report_sources += files(
-  'attendance.c', 'awaited.c', 'gpus.c', 'listing.c', 'places.c', 'rank.c', 'rank_exchanges.c',
+  'attendance.c', 'awaited.c', 'gpus.c', 'listing.c', 'places.c', 'summarize.c', 'rank_exchanges.c',
   'rank_places.c', 'remarks.c', 'rounds.c', 'rules/late_work.c', 'spreads.c', 'stages.c',
   'transfers.c', 'verdicts.c',
 )

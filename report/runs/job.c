@@ -1,5 +1,6 @@
 #include "report/runs/job.h"
 
+#include "report/job/summarize.h"
 #include "report/runs/summaries.h"
 #include "report/util/escape.h"
 #include "report/util/parallel.h"

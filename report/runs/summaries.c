@@ -1,6 +1,7 @@
 #include "report/runs/summaries.h"
 
 #include "common/settings/membership.h"
+#include "report/job/summarize.h"
 #include "report/symbols/names.h"
 #include "report/util/escape.h"
 #include "report/util/output.h"

@@ -1,4 +1,5 @@
 /* A process as a whole: which it was, how it ended, its notes, its time and its main loop. */
+#include "report/job/summarize.h"
 #include "report/tables/step_speed.h"
 #include "report/tables/table.h"
 

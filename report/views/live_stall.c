@@ -2,6 +2,7 @@
 
 #include "report/job/rank_exchanges.h"
 #include "report/job/stages.h"
+#include "report/job/summarize.h"
 
 /* The models have not finished, so each rank tells only who it is and where it stands. */
 static void add_rank(struct job *job, struct profile *profile)

@@ -59,7 +59,8 @@ def test_only_ranks_on_one_gpu_of_one_host_share_it(cuprof):
     job = cuprof.json(ranks)["job"]
     shared = [remark for remark in job["remarks"] if remark.startswith("Shared")]
     assert shared == [
-        "Shared GPU: GPU 0 on node0 is used by rank 0, rank 2. A kernel's time includes the others' turns."
+        "Shared GPU: GPU 0 on node0 is used by rank 0, rank 2."
+        " A kernel's time includes the others' turns."
     ]
     assert sorted((row["rank"], row["host"], row["gpus"]) for row in job["ranks"]) == [
         *((0, "node0", "0"), (1, "node0", "1"), (2, "node0", "0"), (3, "node1", "0"))

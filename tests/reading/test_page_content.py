@@ -21,7 +21,9 @@ def missing_words(cuprof, *arguments) -> set:
     """The text's words that the page lacks, other than those of its chart and its hints."""
     text = cuprof.run("report", "--top=all", "--section=all", *arguments).stdout
     text = re.sub(r"\nLive device and managed memory.*?\n +0 s .*?\n", "", text, flags=re.DOTALL)
-    text = re.sub(r"\nFor one process in full.*|\S*\.\.\.\S*|#+|could save|(?<=s) (once|in all)\n", " ", text)
+    text = re.sub(
+        r"\nFor one process in full.*|\S*\.\.\.\S*|#+|could save|(?<=s) (once|in all)\n", " ", text
+    )
     return set(re.findall(r"\w+", text)) - set(re.findall(r"\w+", Page(cuprof, *arguments).words))
 
 

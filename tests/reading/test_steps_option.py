@@ -34,7 +34,10 @@ def test_a_diff_ignores_the_set_up(cuprof):
 
 
 def test_a_diff_says_when_its_totals_are_of_unlike_counts(cuprof):
-    assert "50 steps before and 51 after" in cuprof.run("diff", "--steps", solver(), solver(steps=51)).stderr
+    assert (
+        "50 steps before and 51 after"
+        in cuprof.run("diff", "--steps", solver(), solver(steps=51)).stderr
+    )
     assert not cuprof.run("diff", "--steps", solver(), solver()).stderr
 
 
