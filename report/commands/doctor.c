@@ -2,6 +2,7 @@
 #include "common/settings/settings.h"
 #include "report/commands/commands.h"
 #include "report/commands/trial_trace.h"
+#include "report/job/summarize.h"
 #include "report/symbols/names.h"
 #include "report/views/views.h"
 
@@ -27,7 +28,6 @@ static const struct source_check {
 #define SAMPLE_SOURCE(name, needs_cupti, note, record, ...)                                        \
     {needs_cupti, note, record, __VA_ARGS__},
 #include "common/trace/sample_sources.def"
-#include "report/job/summarize.h"
 };
 
 struct doctor {
