@@ -2,6 +2,7 @@
 #include "common/settings/settings.h"
 #include "report/commands/commands.h"
 #include "report/commands/trial_trace.h"
+#include "report/job/summarize.h"
 #include "report/symbols/names.h"
 #include "report/views/views.h"
 

@@ -1,4 +1,4 @@
-#include "report/job/rank.h"
+#include "report/job/summarize.h"
 
 #include "report/job/rank_exchanges.h"
 #include "report/job/rank_places.h"
