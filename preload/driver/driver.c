@@ -37,6 +37,7 @@ static const struct {
     {FUNCTION(device_pool, "cuDeviceGetMemPool")},
     {FUNCTION(pool_attribute, "cuMemPoolGetAttribute")},
     {FUNCTION(fill, "cuMemsetD8Async")},
+    {FUNCTION(fill_words, "cuMemsetD32Async")},
     {FUNCTION(download, "cuMemcpyDtoHAsync_v2")},
     {FUNCTION(launch_host, "cuLaunchHostFunc")},
     {FUNCTION(stream_create, "cuStreamCreate")},

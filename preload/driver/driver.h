@@ -30,6 +30,7 @@ extern struct driver {
     CUresult (*device_pool)(CUmemoryPool *pool, CUdevice device);
     CUresult (*pool_attribute)(CUmemoryPool pool, CUmemPool_attribute attribute, void *value);
     CUresult (*fill)(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream);
+    CUresult (*fill_words)(CUdeviceptr address, unsigned value, size_t count, CUstream stream);
     CUresult (*download)(void *host, CUdeviceptr address, size_t bytes, CUstream stream);
     CUresult (*launch_host)(CUstream stream, CUhostFn function, void *argument);
     CUresult (*stream_create)(CUstream *stream, unsigned flags);
