@@ -117,7 +117,7 @@ static struct judgement judge(enum basis basis, const struct share_range shares[
     return judgement;
 }
 
-static bool is_known(const struct judgement *judgement, enum gauge gauge)
+bool judgement_knows(const struct judgement *judgement, enum gauge gauge)
 {
     return judgement->error[gauge] <= WIDEST_ERROR + ROUNDING;
 }
@@ -130,7 +130,7 @@ static bool is_clear(const struct judgement *judgement)
             judgement->share[gauge] + judgement->error[gauge] >
                 units[gauge].near + WIDEST_ERROR + ROUNDING)
             return false;
-    return is_known(judgement, judgement->busiest);
+    return judgement_knows(judgement, judgement->busiest);
 }
 
 /* What was read in a small part of a kernel's time may not hold for the rest. */
@@ -164,7 +164,7 @@ static void judge_alone(struct bounds *bounds, struct replay *replay, struct unm
             !unmixing_alone(unmixing, column, shares))
             continue;
         *judgement = judge(basis, shares);
-        judgement->knows_memory = is_known(judgement, GAUGE_MEMORY);
+        judgement->knows_memory = judgement_knows(judgement, GAUGE_MEMORY);
         judgement->own_memory = judgement->share[GAUGE_MEMORY];
         columns->is_clear[column] = is_clear(judgement);
     }

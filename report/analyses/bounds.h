@@ -72,6 +72,9 @@ static inline bool judgement_is_near_limit(const struct judgement *judgement)
     return judgement->bound > BOUND_NONE;
 }
 
+/* Whether its share of this unit is known closely enough to be shown. */
+bool judgement_knows(const struct judgement *judgement, enum gauge gauge);
+
 /* The share of the busiest unit. */
 static inline double judgement_share(const struct judgement *judgement)
 {

@@ -159,20 +159,26 @@ static bool speaks_for_its_work(const struct device_use *device)
     return working_ns && larger(working_ns, device->stretch_peak_ns[GAUGE_MEMORY]) <= ns + ns / 4;
 }
 
-static void add_reading(struct gpu_use *use, struct replay *replay, struct device_use *device,
-                        const struct record_gpu_use *read)
+uint64_t gpu_use_reading(const struct record_gpu_use *read, enum gauge gauge)
 {
     /* The tensor cores' gauge also counts arithmetic on halves, which shares their pipe. */
     const uint64_t shares[GAUGES] = {
         read->memory,  since(read->fp16, read->tensor), read->fp64,     read->fp32, read->fp16,
         read->integer, read->multiprocessors,           read->occupancy};
 
+    return shares[gauge];
+}
+
+static void add_reading(struct gpu_use *use, struct replay *replay, struct device_use *device,
+                        const struct record_gpu_use *read)
+{
     /* Steady work is worth more by itself than as the end of a change. */
     if (for_all(device, unsettled_doubt_alone, read->duration) <=
         unsettled_unread_ns(&device->all) / DOUBT)
         begin_anew(device);
     for (enum gauge gauge = 0; gauge < GAUGES; gauge++)
-        device->stretch_peak_ns[gauge] += scaled(read->duration, shares[gauge], WHOLE_GAUGE);
+        device->stretch_peak_ns[gauge] +=
+            scaled(read->duration, gpu_use_reading(read, gauge), WHOLE_GAUGE);
     device->stretch_copied_ns += device->last_copied_ns + device->unread_copied_ns;
     if (for_all(device, unsettled_extend, read->duration) > device->all.ns / DOUBT)
         return;

@@ -82,6 +82,9 @@ struct gpu_use {
     uint64_t resumed; /* when recording was last switched on or off */
 };
 
+/* In parts of WHOLE_GAUGE. */
+uint64_t gpu_use_reading(const struct record_gpu_use *read, enum gauge gauge);
+
 /* The reason that lowered the clock for longest. */
 enum throttle_reason gpu_use_main_throttle(const struct device_use *device);
 

@@ -8,7 +8,6 @@
 
 enum { SHOWN_PER_KERNEL = 3, FEW_LANES = 24 };
 
-#define LEAST_LISTED 0.005
 #define LEAST_SHOWN 0.05
 #define MANY_ATOMICS 0.25
 #define MANY_IDLE 0.25
@@ -132,8 +131,9 @@ static const char *place_of(struct arena *arena, const struct frame *frame, uint
                  : arena_format(arena, "+0x%" PRIx64, index * SASS_SIZE);
 }
 
-static struct slow_line describe(struct arena *arena, const struct model *model,
-                                 const struct kernel_blame *blame, const struct blamed_line *line)
+struct slow_line slow_lines_describe(struct arena *arena, const struct model *model,
+                                     const struct kernel_blame *blame,
+                                     const struct blamed_line *line)
 {
     return (struct slow_line){place_of(arena, line->frame, line->hottest), line->frame,
                               kernel_line_stack(model, blame->kernel, &line->frames), line->share,
@@ -149,7 +149,7 @@ size_t slow_lines_of(struct arena *arena, const struct model *model, const struc
     for (; blame && count < smaller(most, blame->lines.count); count++) {
         if (count && blame->lines.at[count]->share < LEAST_SHOWN)
             break;
-        lines[count] = describe(arena, model, blame, blame->lines.at[count]);
+        lines[count] = slow_lines_describe(arena, model, blame, blame->lines.at[count]);
     }
     return count;
 }
@@ -190,10 +190,10 @@ void table_slow_lines(struct table *table, const struct model *model)
         for (size_t i = 0; i < (*blame)->lines.count; i++) {
             const struct blamed_line *line = (*blame)->lines.at[i];
 
-            if (line->share < LEAST_LISTED)
+            if (line->share < LEAST_LISTED_SHARE)
                 break;
 
-            struct slow_line slow = describe(table->arena, model, *blame, line);
+            struct slow_line slow = slow_lines_describe(table->arena, model, *blame, line);
 
             TABLE_ROW(table, (*blame)->samples, text((*blame)->kernel->short_name),
                       text(slow.place), text(line->frame ? line->frame->file : NULL),

@@ -3,6 +3,8 @@
 
 #include "report/analyses/model.h"
 
+#define LEAST_LISTED_SHARE 0.005
+
 struct slow_line {
     const char *place;         /* "solver.cu:41", or with no line information "+0x2a0" */
     const struct frame *frame; /* NULL with no line information */
@@ -10,6 +12,10 @@ struct slow_line {
     double share;      /* of the kernel's samples */
     const char *words; /* "waiting for loads, whose addresses come from data" */
 };
+
+struct slow_line slow_lines_describe(struct arena *arena, const struct model *model,
+                                     const struct kernel_blame *blame,
+                                     const struct blamed_line *line);
 
 /* Fills in up to `most` of those worth showing, the slowest first, and returns how many. */
 size_t slow_lines_of(struct arena *arena, const struct model *model, const struct kernel *kernel,

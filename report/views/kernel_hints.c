@@ -124,7 +124,7 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     const char *name = names_fit(arena, kernel->short_name, LONGEST_NAME);
     const char *standing = standing_of(arena, model, kernel, name);
     const struct location *launch = &kernel_launch_stack(model, kernel)->line->location;
-    struct kernel_hint hint = {standing};
+    struct kernel_hint hint = {standing, kernel};
 
     add_hot_lines(arena, model, kernel, &hint);
     if (hint.lines.count) {

@@ -11,6 +11,7 @@ struct hot_line {
 
 struct kernel_hint {
     const char *words;
+    const struct kernel *kernel;
     VEC(struct hot_line) lines;
 };
 

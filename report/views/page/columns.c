@@ -1,5 +1,7 @@
 #include "report/views/page/columns.h"
 
+#include "report/views/page/exchange_parts.h"
+
 #include <inttypes.h>
 
 /* A sample in a gap speaks for the thread's idle time until the next, but not for much longer. */
@@ -71,6 +73,10 @@ static void fill(const struct run_columns *columns, struct column_sums *lane, ui
 static uint64_t fill_thread(const struct run_columns *columns, struct column_lane *thread,
                             uint64_t start, uint64_t end)
 {
+    if (thread->wait_end > start) {
+        fill(columns, thread->columns, start, smaller(end, thread->wait_end), thread->wait);
+        start = smaller(end, thread->wait_end);
+    }
     if (thread->call_end > start) {
         fill(columns, thread->columns, start, smaller(end, thread->call_end), thread->call);
         start = smaller(end, thread->call_end);
@@ -150,6 +156,9 @@ static void on_call(struct run_columns *columns, const struct record *record, ui
     if (thread && record->time + duration > thread->call_end) {
         thread->call = labels_find(columns->labels, record);
         thread->call_end = record->time + duration;
+        thread->wait_end = record->time + exchange_parts_wait_ns(columns->labels->profile, record);
+        if (thread->wait_end > record->time)
+            thread->wait = labels_find_wait(columns->labels, record);
     }
 }
 
@@ -165,12 +174,23 @@ static void on_sample(struct run_columns *columns, const struct replay *replay,
     }
 }
 
+static void open_span(struct run_columns *columns, uint64_t time, uint64_t duration,
+                      const struct timeline_label *label)
+{
+    if (is_in_span(columns, time) && columns->span_count == MAX_OPEN_SPANS)
+        return;
+    columns->spans[columns->span_count].end = time + duration;
+    columns->spans[columns->span_count++].label = label;
+}
+
+/* As in the account, a kernel of NCCL's is one too: it shows only while no GPU has other work. */
 static void on_span(struct run_columns *columns, const struct record *record, uint64_t duration)
 {
-    if (is_in_span(columns, record->time) && columns->span_count == MAX_OPEN_SPANS)
-        return;
-    columns->spans[columns->span_count].end = record->time + duration;
-    columns->spans[columns->span_count++].label = labels_find(columns->labels, record);
+    uint64_t wait_ns = exchange_parts_wait_ns(columns->labels->profile, record);
+
+    open_span(columns, record->time, duration, labels_find(columns->labels, record));
+    if (wait_ns)
+        open_span(columns, record->time, wait_ns, labels_find_wait(columns->labels, record));
 }
 
 void columns_observe(struct run_columns *columns, const struct replay *replay,
@@ -185,6 +205,8 @@ void columns_observe(struct run_columns *columns, const struct replay *replay,
         on_span(columns, record, record->program_load.duration);
     } else if (!event->counts && !event->enters) {
         return;
+    } else if (event->type == RECORD_KERNEL && event->work.is_exchange) {
+        on_span(columns, record, event->work.duration);
     } else if (event->type == RECORD_KERNEL || event->type == RECORD_COPY) {
         on_work(columns, event);
     } else if (event->type == RECORD_CALL) {

@@ -19,8 +19,8 @@ struct column_lane {
     struct column_sums *columns;
     uint64_t weight; /* the length of the gaps that a thread ended */
 
-    const struct timeline_label *call, *sample;
-    uint64_t call_end, sample_left_ns;
+    const struct timeline_label *call, *wait, *sample; /* a call of MPI begins with a wait */
+    uint64_t call_end, wait_end, sample_left_ns;
 };
 
 struct column_lanes {

@@ -21,6 +21,15 @@ void page_text(struct page *page, const char *words)
     escape_write(page->out, clipped(page, words), FOR_HTML);
 }
 
+void page_code(struct page *page, const char *line)
+{
+    for (size_t length; *line; line += length + (line[length] == '\t')) {
+        length = strcspn(line, "\t");
+        escape_write(page->out, arena_text(&page->arena, line, length), FOR_HTML);
+        fputs(line[length] ? "    " : "", page->out);
+    }
+}
+
 void page_element(struct page *page, const char *tag, const char *attributes, const char *words)
 {
     fprintf(page->out, "<%s%s%s>", tag, *attributes ? " " : "", attributes);

@@ -28,6 +28,9 @@ struct page {
 /* Text, escaped and cut to the page's limit. */
 void page_text(struct page *page, const char *words);
 
+/* A line of source, escaped and with spaces for its tabs. */
+void page_code(struct page *page, const char *line);
+
 /* The attributes are written as they are. */
 void page_element(struct page *page, const char *tag, const char *attributes, const char *words);
 

@@ -1,14 +1,15 @@
 #include "report/views/page/labels.h"
 
 #include "report/views/flames.h"
+#include "report/views/page/exchange_parts.h"
 
 #include <inttypes.h>
 
 #define SAY(...) arena_format(labels->arena, __VA_ARGS__)
 
 const char *const shade_names[SHADES] = {
-    "gpu",     "copy",   "host",        "blocked", "cuda-call",
-    "startup", "cuprof", "unexplained", "outside", "range",
+    "gpu",       "copy",    "host",   "blocked",     "cuda-call", "communication",
+    "rank-wait", "startup", "cuprof", "unexplained", "outside",   "range",
 };
 
 static enum shade shade_of(enum activity activity)
@@ -43,11 +44,12 @@ static const struct timeline_label *of_kernel(struct timeline_labels *labels,
     const struct stack *usual = record->likely_stack
                                     ? replay_stack(profile->replay, record->likely_stack)
                                     : kernel_times_of(&profile->model.kernels, kernel)->main_stack;
+    enum shade shade = kernel->communicates ? SHADE_COMMUNICATION : SHADE_GPU;
 
     if (record->stack || !usual)
-        return at_line(labels, SHADE_GPU, kernel->short_name, record->stack);
+        return at_line(labels, shade, kernel->short_name, record->stack);
     return keep(labels,
-                (struct timeline_label){SHADE_GPU, kernel->short_name,
+                (struct timeline_label){shade, kernel->short_name,
                                         SAY("probably launched at %s", usual->line->label), usual});
 }
 
@@ -57,6 +59,10 @@ static const struct timeline_label *of_sample(struct timeline_labels *labels,
 {
     const struct stack *stack = replay_stack(labels->profile->replay, sample->stack);
     enum activity activity = activity_of(&stack->frames, (enum host_state)sample->state);
+
+    if (activity == DOING_MPI && exchange_parts_are_at(labels->profile, stack->line))
+        activity = DOING_COMMUNICATION;
+
     const char *leaf = flames_activity_leaf(stack, activity);
     const char *name = SAY("%s: %s", leaf ? leaf : account_words(activity), stack->line->label);
     void **slot = map_text_slot(&labels->by_line, labels->arena, name);
@@ -94,8 +100,9 @@ static const struct timeline_label *make(struct timeline_labels *labels,
         return at_line(labels, SHADE_COPY, SAY("copy, %s", direction_names[record->copy.direction]),
                        record->copy.stack);
     case RECORD_CALL:
-        return at_line(labels, SHADE_CUDA_CALL, calls_name(replay, &record->call),
-                       record->call.stack);
+        return at_line(labels,
+                       api_is_exchange(record->call.api) ? SHADE_COMMUNICATION : SHADE_CUDA_CALL,
+                       calls_name(replay, &record->call), record->call.stack);
     case RECORD_ALLOC:
         return at_line(labels, SHADE_CUDA_CALL, api_names[record->alloc.api], record->alloc.stack);
     case RECORD_FREE:
@@ -136,7 +143,9 @@ static struct label_key key_of(const struct record *record)
     case RECORD_COPY:
         return (struct label_key){type, record->copy.stack, record->copy.direction};
     case RECORD_CALL:
-        return (struct label_key){type, record->call.stack, record->call.api, record->call.name};
+        return (struct label_key){type, record->call.stack,
+                                  record->call.exchange << 16 | record->call.api,
+                                  record->call.name};
     case RECORD_ALLOC:
         return (struct label_key){type, record->alloc.stack, record->alloc.api};
     case RECORD_FREE:
@@ -165,6 +174,21 @@ const struct timeline_label *labels_find(struct timeline_labels *labels,
 
     if (!*slot)
         *slot = (void *)make(labels, record);
+    return *slot;
+}
+
+const struct timeline_label *labels_find_wait(struct timeline_labels *labels,
+                                              const struct record *record)
+{
+    const struct timeline_label *whole = labels_find(labels, record);
+    uintptr_t key = (uintptr_t)whole;
+    void **slot = map_slot(&labels->by_event, labels->arena, &key, sizeof key);
+
+    if (!*slot)
+        *slot = (void *)keep(
+            labels, (struct timeline_label){SHADE_RANK_WAIT,
+                                            SAY("waiting for other ranks in %s", whole->name),
+                                            whole->detail, whole->stack});
     return *slot;
 }
 

@@ -10,6 +10,8 @@ enum shade {
     SHADE_HOST,
     SHADE_BLOCKED,
     SHADE_CUDA_CALL,
+    SHADE_COMMUNICATION,
+    SHADE_RANK_WAIT,
     SHADE_STARTUP,
     SHADE_CUPROF,
     SHADE_UNEXPLAINED,
@@ -35,6 +37,10 @@ struct timeline_labels {
 /* For GPU work, a call, an allocation, a free, a span, a range, a mark or a host sample. */
 const struct timeline_label *labels_find(struct timeline_labels *labels,
                                          const struct record *record);
+
+/* For the part of a call of MPI, or of a kernel of NCCL's, before the other ranks came. */
+const struct timeline_label *labels_find_wait(struct timeline_labels *labels,
+                                              const struct record *record);
 
 void labels_name_thread(struct timeline_labels *labels, const struct record_thread_name *record);
 

@@ -1,9 +1,9 @@
 /* What the page opens with. It says what the text's first screen says. */
-#include "report/util/escape.h"
 #include "report/views/account.h"
 #include "report/views/all_clear.h"
 #include "report/views/excerpts.h"
 #include "report/views/kernel_hints.h"
+#include "report/views/page/answers.h"
 #include "report/views/page/parts.h"
 
 #include <inttypes.h>
@@ -12,6 +12,7 @@ struct shown_finding {
     const struct finding *finding;
     const struct replay *replay;
     const char *whose;
+    const struct profile *profile; /* that has it; NULL if that is not in memory */
 };
 
 struct shown_findings {
@@ -106,8 +107,10 @@ static void write_account(struct page *page, const struct profile *profile, cons
     fputs("</ul>\n", page->out);
     if (lines.outside)
         page_element(page, "p", "class=aside", lines.outside);
-    VEC_EACH(hint, hints.list)
+    VEC_EACH(hint, hints.list) {
         write_hint(page, profile->replay, hint);
+        page_link_kernel_source(page, profile, hint->kernel);
+    }
     if (replay_measured(profile->replay, MEASURED_HOST))
         page_element(page, "p", "class=aside",
                      "A gap's length is measured, and samples divide it among lines.");
@@ -121,15 +124,6 @@ static size_t shared_indent(const struct excerpt *excerpt)
         if ((*line)[strspn(*line, " \t")])
             least = smaller(least, strspn(*line, " \t"));
     return least;
-}
-
-static void write_code(struct page *page, const char *line)
-{
-    for (size_t length; *line; line += length + (line[length] == '\t')) {
-        length = strcspn(line, "\t");
-        escape_write(page->out, arena_text(&page->arena, line, length), FOR_HTML);
-        fputs(line[length] ? "    " : "", page->out);
-    }
 }
 
 static void write_excerpt(struct page *page, const struct replay *replay, const struct frame *frame)
@@ -151,7 +145,7 @@ static void write_excerpt(struct page *page, const struct replay *replay, const 
                    *line = excerpt.lines.at[i];
 
         fprintf(page->out, "<%s data-line=%zu>", tag, excerpt.first + i);
-        write_code(page, line + strnlen(line, indent));
+        page_code(page, line + strnlen(line, indent));
         fprintf(page->out, "\n</%s>", tag);
     }
     fputs("</pre></figure>", page->out);
@@ -181,6 +175,7 @@ static void write_finding(struct page *page, size_t place, const struct shown_fi
         write_excerpt(page, shown->replay, inner->location.frame);
     fputs("<footer>", page->out);
     write_stack_button(page, finding->stack);
+    page_link_finding_source(page, shown->profile, finding);
     page_element(page, "code", "", finding->rule);
     fputs("</footer></li>\n", page->out);
 }
@@ -241,7 +236,8 @@ void page_write_process_opening(struct page *page, struct profile *profile)
     write_notes(page, profile->verdict.notes.at, profile->verdict.notes.count);
     write_account(page, profile, "");
     VEC_EACH(finding, profile->verdict.findings)
-        VEC_PUSH(&page->arena, findings.list, (struct shown_finding){finding, profile->replay, ""});
+        VEC_PUSH(&page->arena, findings.list,
+                 (struct shown_finding){finding, profile->replay, "", profile});
     write_findings(page, &findings);
 }
 
@@ -260,6 +256,7 @@ void page_write_job_opening(struct page *page, struct job *job)
     VEC_EACH(merged, job->findings)
         VEC_PUSH(&page->arena, findings.list,
                  (struct shown_finding){(*merged)->finding, job_replay_near(job, (*merged)->rank),
-                                        account_finding_whose(&page->arena, *merged)});
+                                        account_finding_whose(&page->arena, *merged),
+                                        (*merged)->rank->profile});
     write_findings(page, &findings);
 }

@@ -1,4 +1,5 @@
 /* The report as one self-contained page, of bounded size. */
+#include "report/views/page/answers.h"
 #include "report/views/page/parts.h"
 #include "report/views/page/picture.h"
 
@@ -81,9 +82,19 @@ static void write_figures(struct page *page, const struct page_plan *plan, size_
                 plan->job.ranks ? "rank" : "pid");
 }
 
+static void write_answers(struct page *page, const struct profile *profile)
+{
+    if (page->view->sections.count)
+        return;
+    page_write_kernel_bars(page, profile);
+    page_write_kernel_sources(page, profile);
+    page_write_module_tree(page, profile);
+}
+
 static void write_process(struct page *page, const struct page_plan *plan, size_t index)
 {
     page_write_process_opening(page, plan->processes.at[index].profile);
+    write_answers(page, plan->processes.at[index].profile);
     write_figures(page, plan, index, "");
     page_write_tables(page, plan->processes.at[index].profile, NULL);
 }

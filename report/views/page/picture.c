@@ -1,6 +1,6 @@
 #include "report/views/page/picture.h"
 
-#include "report/views/page/columns.h"
+#include "report/views/page/gauges.h"
 #include "report/views/page/slices.h"
 #include "report/views/revisit.h"
 
@@ -9,6 +9,7 @@ enum { MOST_COLUMNS = 4096 };
 struct picture {
     struct timeline_labels labels;
     struct run_columns columns;
+    struct run_gauges gauges;
     struct run_slices slices;
     struct tensors tensors;
     struct chart tensor_chart;
@@ -29,6 +30,7 @@ static void observe(void *context, struct replay *reading, const struct event *e
 
     if (event->type == RECORD_THREAD_NAME)
         labels_name_thread(&picture->labels, &event->record->thread_name);
+    gauges_observe(&picture->gauges, reading, event);
     columns_observe(&picture->columns, reading, event);
     /* The tensors that were live at a digest are not among the events. */
     if (event->type == RECORD_TENSOR && !reading->digested_ns) {
@@ -59,6 +61,7 @@ struct picture *picture_take(struct arena *arena, struct profile *profile,
     picture->merged_columns = limits->merged_columns;
     columns_init(&picture->columns, &picture->labels, whole,
                  larger(1, MOST_COLUMNS / limits->merged_columns));
+    picture->gauges.columns = &picture->columns;
     slices_init(&picture->slices, &picture->labels, whole, limits->slices);
     picture->tensors.kernels = &profile->model.kernels;
     chart_init(&picture->tensor_chart, arena, MOST_COLUMNS);
@@ -117,6 +120,8 @@ void picture_write(struct page *page, struct json *json, const struct picture *p
     json_close(json, ']');
     columns_write(&picture->columns, page->limits.merged_columns / picture->merged_columns,
                   &numbers, json);
+    gauges_write(&picture->gauges, page->limits.merged_columns / picture->merged_columns, page,
+                 json);
     slices_write(&picture->slices, &numbers, json);
     labels_write(&numbers, json);
     json_close(json, '}');

@@ -1,5 +1,6 @@
 #include "report/views/page/slices.h"
 
+#include "report/views/page/exchange_parts.h"
 #include "report/views/revisit.h"
 
 #include <inttypes.h>
@@ -41,7 +42,7 @@ static const char *lane_name(struct run_slices *slices, enum lane_role role, uin
     case LANE_SPANS:
         return "Start-up and loading";
     case LANE_CALLS:
-        return SAY("%s, CUDA calls", labels_thread(slices->labels, owner));
+        return SAY("%s, %s calls", labels_thread(slices->labels, owner), part ? "MPI" : "CUDA");
     case LANE_SAMPLES:
         return SAY("%s, samples", labels_thread(slices->labels, owner));
     default:
@@ -93,11 +94,19 @@ static bool is_recording(const struct run_slices *slices)
 static void add_event(struct run_slices *slices, const struct record *record, enum lane_role role,
                       uint64_t owner, uint64_t part, struct interval time)
 {
-    if (is_recording(slices))
+    if (!is_recording(slices))
+        return;
+
+    const struct slice_lane *lane = lane_of(slices, role, owner, part);
+    uint64_t met = time.start + exchange_parts_wait_ns(slices->labels->profile, record);
+
+    if (met > time.start)
         add(slices,
-            (struct timeline_slice){time.start, time.end, lane_of(slices, role, owner, part),
-                                    labels_find(slices->labels, record)},
+            (struct timeline_slice){time.start, met, lane,
+                                    labels_find_wait(slices->labels, record)},
             record->time);
+    add(slices, (struct timeline_slice){met, time.end, lane, labels_find(slices->labels, record)},
+        record->time);
 }
 
 static void on_range(struct run_slices *slices, const struct record *record)
@@ -218,7 +227,7 @@ static void on_counted(struct run_slices *slices, const struct event *event)
         add_event(slices, record, LANE_STREAM, event->work.device, event->work.stream,
                   (struct interval){time, time + event->work.duration});
     } else if (event->type == RECORD_CALL) {
-        add_event(slices, record, LANE_CALLS, record->call.thread, 0,
+        add_event(slices, record, LANE_CALLS, record->call.thread, record->call.api == API_MPI,
                   (struct interval){time, time + record->call.duration});
     } else if (event->type == RECORD_ALLOC) {
         add_event(slices, record, LANE_CALLS, record->alloc.thread, 0,

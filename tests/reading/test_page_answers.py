@@ -1,0 +1,128 @@
+"""The page's pictures of kernels, modules and ranks, held against the JSON's figures.
+
+The sampled kernels are a real GPU's; the other runs are simulated.
+"""
+
+import re
+from pathlib import Path
+
+import modelled
+import pytest
+from exchanging import late_on_host, lockstep
+from gauged import Gauged
+from page_text import Page
+from synthetic import MS
+from test_page import HARD_TO_READ, RUN, STEP, browser, chromium, write_page  # noqa: F401
+
+SAMPLED = Path(__file__).parents[1] / "fixtures/sampled/kernels.cuprofz"
+pytestmark = pytest.mark.slow
+
+WIDTHS_OF = "return seen(arguments[0]).map((e) => parseFloat(e.style.width) / 100)"
+IS_ON_SCREEN = """const box = seen(arguments[0])[0]?.getBoundingClientRect();
+return box?.top >= -1 && box.bottom <= innerHeight;"""
+
+
+def assert_reads_well(browser, width: int) -> None:
+    assert browser.run("return document.documentElement.scrollWidth") <= width
+    assert not browser.run(HARD_TO_READ)
+
+
+def account_ns(process: dict, kind: str) -> int:
+    return sum(row["ns"] for row in process["time_spent"] if row["kind"] == kind)
+
+
+@pytest.mark.parametrize("operation", ["AllReduce", "MPI_Allreduce"])
+def test_the_timelines_split_an_exchange_as_the_account_does(cuprof, operation):
+    run = cuprof.save(lockstep(2, late_on_host, operation))
+    page, (early, _) = Page(cuprof, run), cuprof.json(run)["processes"]
+    page.timeline = page.data["processes"][1]["timeline"]
+    assert page.column_ns("GPU 0", "gpu") == pytest.approx(40 * 10 * MS, rel=0.01)
+    assert not page.column_ns("Main thread", "cuda-call")
+    for kind in "rank-wait", "communication":
+        ns = account_ns(early, kind)
+        assert ns > 30 * MS and page.column_ns("Main thread", kind) == pytest.approx(ns, rel=0.01)
+    lane = "Main thread, MPI calls" if "MPI" in operation else "GPU 0, stream 9"
+    parts = [(label[0], round(ns / MS)) for _, ns, label in page.slices("step", lane)]
+    assert parts == [("rank-wait", 8), ("communication", 1)]
+
+
+def test_every_kind_of_the_account_has_a_colour_of_its_own(cuprof, browser):
+    source = (Path(__file__).parents[2] / "report/analyses/account.c").read_text()
+    kinds = set(re.findall(r'\[DOING_\w+\] = \{"([a-z-]+)"', source))
+    browser.open(write_page(cuprof, cuprof.save(lockstep(2, late_on_host))), 1280)
+    colours = browser.run(
+        "const bar = seen('.account i')[0];"
+        "return arguments[0].map((kind) => {"
+        "  bar.dataset.kind = kind; return getComputedStyle(bar).getPropertyValue('--kind') })",
+        list(kinds),
+    )
+    assert "other-turn" in kinds and all(colours) and len(set(colours)) == len(kinds)
+    assert "communication" in browser.texts(f"{STEP} .legend span")
+
+
+@pytest.mark.parametrize("width,scheme", [(390, "dark"), (1280, "light")])
+def test_a_kernels_lines_are_one_click_from_its_finding(cuprof, browser, width, scheme):
+    (process,) = cuprof.json(SAMPLED)["processes"]
+    browser.open(write_page(cuprof, SAMPLED), width, touch=width < 1000, scheme=scheme)
+    browser.press(".findings li:nth-child(2) .to-source")
+    kernel = ".kernel:focus-within"
+    name = browser.texts(f"{kernel} summary")[0].split()[0]
+    assert name in process["findings"][1]["title"]
+    rows = [row for row in process["slow_lines"] if row["kernel"] == name]
+    shares = [row["share"] for row in sorted(rows, key=lambda row: row["line"])]
+    assert browser.run(WIDTHS_OF, f"{kernel} i") == pytest.approx(shares, abs=0.001)
+    assert rows[0]["meaning"] in browser.texts(f"{kernel} em")
+    assert str(rows[0]["line"]) in browser.texts(f"{kernel} .slow .number")
+    assert browser.run(IS_ON_SCREEN, f"{kernel} .slow")
+    assert_reads_well(browser, width)
+
+
+def gauged(**fields) -> Gauged:
+    trace = Gauged()
+    for _ in range(3):
+        trace.kernel("stream", 900 * MS, uses={"memory": 0.9, "fp32": 0.1})
+        trace.kernel("gemm", 600 * MS, uses={"memory": 0.2, "tensor": 0.7})
+    return trace.read(**fields)
+
+
+def test_kernels_stand_against_the_limits(cuprof, browser):
+    run = cuprof.save(gauged())
+    browser.open(write_page(cuprof, run), 390, touch=True)
+    kernels = cuprof.json(run)["processes"][0]["kernels"]
+    assert browser.texts(".limits .about b") == [kernel["short_name"] for kernel in kernels]
+    assert browser.texts(".limits .unit b") == ["memory 90%", "tensor cores 70%"]
+    shares = browser.run(WIDTHS_OF, ".limits .unit:has(b) i")
+    assert shares == pytest.approx([kernel["bound_share"] for kernel in kernels], abs=0.001)
+    browser.press(f"{RUN} .lane:nth-child(2) canvas", 0.1)
+    assert "unit in use 90%" in browser.texts(f"{RUN} .readout")[0]
+    assert_reads_well(browser, 390)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_the_units_lanes_hold_only_this_processs_readings(cuprof, is_shared):
+    page = Page(cuprof, cuprof.save(gauged(is_shared=is_shared)))
+    page.timeline["run"]["lanes"] = page.timeline["gauges"]
+    if is_shared:
+        assert not page.timeline["gauges"] and "limits" not in page.body
+        return
+    for lane, ms in ("memory", 2790), ("arithmetic", 270), ("tensor", 1260):
+        assert page.column_ns(f"GPU 0, {lane}", "use") == pytest.approx(ms * MS, abs=90 * MS)
+
+
+def test_the_module_tree_folds_and_has_the_tables_figures(cuprof, browser):
+    run = cuprof.save(modelled.training())
+    rows = cuprof.json(run)["processes"][0]["modules"]
+    browser.open(write_page(cuprof, run), 390, touch=True, scheme="dark")
+    names = ["Net", "blocks.*Mlp", "upLinear", "downLinear", "headLinear"]
+    assert browser.texts(".module .name") == names
+    whole = rows[0]["forward_ns"] + rows[0]["backward_ns"]
+    for kind, key, full in (
+        ("forward", "forward_ns", whole),
+        ("backward", "backward_ns", whole),
+        ("weights", "weights_bytes", rows[0]["held_at_peak_bytes"]),
+    ):
+        shares = browser.run(WIDTHS_OF, f".module [data-kind={kind}]")
+        assert shares == pytest.approx([row[key] / full for row in rows], abs=0.001)
+    assert_reads_well(browser, 390)
+    browser.press(".modules details details summary")
+    assert browser.texts(".module .name") == names[:2] + names[4:]
