@@ -3,6 +3,8 @@
 The sampled kernels are a real GPU's; the other runs are simulated.
 """
 
+# ruff: noqa: F811
+
 import re
 from pathlib import Path
 
@@ -28,7 +30,7 @@ def assert_reads_well(browser, width: int) -> None:
 
 
 def account_ns(process: dict, kind: str) -> int:
-    return sum(row["ns"] for row in process["time_spent"] if row["kind"] == kind)
+    return sum(row["total_ns"] for row in process["time_spent"] if row["kind"] == kind)
 
 
 @pytest.mark.parametrize("operation", ["AllReduce", "MPI_Allreduce"])
@@ -93,7 +95,7 @@ def test_kernels_stand_against_the_limits(cuprof, browser):
     assert browser.texts(".limits .unit b") == ["memory 90%", "tensor cores 70%"]
     shares = browser.run(WIDTHS_OF, ".limits .unit:has(b) i")
     assert shares == pytest.approx([kernel["bound_share"] for kernel in kernels], abs=0.001)
-    browser.press(f"{RUN} .lane:nth-child(2) canvas", 0.1)
+    browser.press(f"{RUN} .lane:nth-last-child(3) canvas", 0.1)
     assert "unit in use 90%" in browser.texts(f"{RUN} .readout")[0]
     assert_reads_well(browser, 390)
 

@@ -62,7 +62,7 @@ void page_link_kernel_source(struct page *page, const struct profile *profile,
                              const struct kernel *kernel)
 {
     if (is_listed(page, profile, kernel))
-        fprintf(page->out, "<a class=to-source href=#%s>Line by line</a>",
+        fprintf(page->out, "<button class=to-source data-kernel=%s>Line by line</button>",
                 anchor_of(page, profile, kernel));
 }
 

@@ -17,10 +17,7 @@ function revealKernel(kernel) {
 
 // A job's finding may be of a process that the page has no room for.
 for (const link of document.querySelectorAll(".to-source")) {
-  const kernel = document.getElementById(link.hash.slice(1));
+  const kernel = document.getElementById(link.dataset.kernel);
   if (!kernel) link.remove();
-  link.onclick = (event) => {
-    event.preventDefault();
-    revealKernel(kernel);
-  };
+  link.onclick = () => revealKernel(kernel);
 }
