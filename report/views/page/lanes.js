@@ -4,6 +4,8 @@
 
 const KIND_WORDS = {
   gpu: "kernels", copy: "copies", host: "host work", blocked: "blocked", "cuda-call": "CUDA calls",
+  communication: "communication", "rank-wait": "waiting for other ranks",
+  use: "unit in use", unread: "no reading",
   startup: "set-up", cuprof: "cuprof", unexplained: "not sampled", outside: "left out",
   range: "NVTX",
 };
