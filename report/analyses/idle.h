@@ -45,4 +45,8 @@ struct idle {
         closed; /* if the current event is GPU work; zeros when no gap came before it */
 };
 
+/* After the sampler was held up, a sample at a new line does not speak for all that time. */
+uint64_t idle_believable_period(struct replay *replay, const struct record_host_sample *before,
+                                const struct record_host_sample *sample);
+
 extern const struct analysis idle_analysis;

@@ -6,6 +6,7 @@ const char *const weight_names[WEIGHTS + 1] = {"bytes",    "count",     "migrati
 struct visit {
     flame_visitor *function;
     void *context;
+    const struct kernel *kernel; /* whose launches are being visited */
 };
 
 bool flames_keep(const struct stack *stack, const struct frame *frame)
@@ -79,14 +80,14 @@ static void emit_idle(const struct visit *visit, const struct model *model)
 }
 
 /* A framework's launches each have a likely stack. Other time is shared out as its samples were. */
-static void emit_kernel(const struct visit *visit, const struct model *model,
-                        const struct kernel *kernel)
+void flames_each_launch(const struct model *model, const struct kernel *kernel,
+                        launch_visitor *visit, void *context)
 {
     const struct kernel_time *timed = kernel_times_of(&model->kernels, kernel);
     uint64_t left = timed->ns, sampled = 0, so_far = 0, given = 0;
 
     VEC_EACH(work, SIDE_READ(model->layers.by_kernel, kernel->index)->list) {
-        emit(visit, (*work)->stack, kernel->short_name, (*work)->ns);
+        visit(context, (*work)->stack, (*work)->ns);
         left = since((*work)->ns, left);
     }
     VEC_EACH(each, timed->stacks)
@@ -94,10 +95,17 @@ static void emit_kernel(const struct visit *visit, const struct model *model,
     VEC_EACH(each, timed->stacks) {
         uint64_t due = scaled(left, so_far += (*each)->ns, sampled);
 
-        emit(visit, (*each)->stack, kernel->short_name, due - given);
+        visit(context, (*each)->stack, due - given);
         given = due;
     }
-    emit(visit, NULL, kernel->short_name, left - given);
+    visit(context, NULL, left - given);
+}
+
+static void emit_launches(void *context, const struct stack *stack, uint64_t ns)
+{
+    const struct visit *visit = context;
+
+    emit(visit, stack, visit->kernel->short_name, ns);
 }
 
 void flames_each(const struct model *model, enum weight weight, flame_visitor *function,
@@ -111,7 +119,8 @@ void flames_each(const struct model *model, enum weight weight, flame_visitor *f
     }
     if (weight == BY_GPU_TIME) {
         VEC_EACH(kernel, model->replay->kernels.list)
-            emit_kernel(&visit, model, *kernel);
+            flames_each_launch(model, *kernel, emit_launches,
+                               &(struct visit){function, context, *kernel});
         return;
     }
     for (uint64_t id = 0; id <= model->replay->catalog.stacks.count; id++) {

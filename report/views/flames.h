@@ -24,6 +24,12 @@ typedef void flame_visitor(void *context, const struct flame_frame *frames, size
 void flames_each(const struct model *model, enum weight weight, flame_visitor *visit,
                  void *context);
 
+/* How a kernel's time divides among stacks. The stack is NULL for the part that has none. */
+typedef void launch_visitor(void *context, const struct stack *stack, uint64_t ns);
+
+void flames_each_launch(const struct model *model, const struct kernel *kernel,
+                        launch_visitor *visit, void *context);
+
 /* The driver's and the C library's own frames would only make every flame taller. */
 bool flames_keep(const struct stack *stack, const struct frame *frame);
 

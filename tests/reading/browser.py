@@ -1,49 +1,70 @@
-"""Headless Chromium, worked with real mouse, key and touch input."""
+"""Headless Chromium and Firefox, worked with real mouse, key and touch input."""
 
 from __future__ import annotations
 
 import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-CHROMEDRIVER = shutil.which("chromedriver")
-if not CHROMEDRIVER:
-    pytest.skip("chromedriver is not on PATH", allow_module_level=True)
 webdriver = pytest.importorskip("selenium.webdriver")
 
-FLAGS = (
+CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     " --disable-component-update --disable-sync --disable-smooth-scrolling"
 )
+# The pages are files, so Firefox needs no name resolved and no service asked.
+FIREFOX_PREFERENCES = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "browser.region.update.enabled": False,
+    "browser.safebrowsing.malware.enabled": False,
+    "browser.safebrowsing.phishing.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "dom.push.connection.enabled": False,
+    "extensions.update.enabled": False,
+    "general.smoothScroll": False,
+}
 HEIGHT = 900
 Keys = webdriver.Keys
+
+IN_CHROMIUM = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+BY_MOUSE_AND_TOUCH = pytest.mark.parametrize(
+    "browser,touch",
+    [("chromium", False), ("chromium", True), ("firefox", False)],
+    indirect=["browser"],
+    ids=["chromium", "touch", "firefox"],
+)
+
+
+def driver_named(name: str) -> str:
+    """On PATH, or where .ci/run installs it."""
+    installed = Path(__file__).parents[2] / ".deps" / name / "bin"
+    return shutil.which(name) or shutil.which(name, path=installed) or pytest.skip(f"no {name}")
 
 
 class Browser:
     """Elements are named by CSS selectors, and the first that is in sight is meant."""
 
-    def __init__(self) -> None:
-        options = webdriver.ChromeOptions()
-        for flag in FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
-            options.add_argument(flag)
-        service = webdriver.chrome.service.Service(CHROMEDRIVER)
-        self.driver = webdriver.Chrome(service=service, options=options)
-        self.has_touch = False
+    driver: Any
+    can_touch = False
 
-    def _send(self, command: str, **parameters):
-        return self.driver.execute_cdp_cmd(command, parameters)
-
-    def open(self, page: Path, width: int, touch=False, scheme="light") -> None:
-        self.has_touch = touch
-        size = {"width": width, "height": HEIGHT, "deviceScaleFactor": 1}
-        self._send("Emulation.setDeviceMetricsOverride", mobile=touch, **size)
-        self._send("Emulation.setTouchEmulationEnabled", enabled=touch, maxTouchPoints=5)
-        colours = {"name": "prefers-color-scheme", "value": scheme}
-        self._send("Emulation.setEmulatedMedia", features=[colours])
+    def open(self, page: Path, width: int, touch=False, scheme="light", height=HEIGHT) -> None:
+        """With `touch`, a browser that has no touch screen uses the mouse."""
         self.driver.get("about:blank")
+        self._emulate(width, height, touch and self.can_touch, scheme)
         self.driver.get(page.as_uri())
+
+    def _emulate(self, width: int, height: int, touch: bool, scheme: str) -> None:
+        raise NotImplementedError
+
+    def errors(self) -> list:
+        """Those of the pages' scripts, since the last call."""
+        raise NotImplementedError
 
     def run(self, script: str, *arguments):
         """Runs it after the next frame. `seen(selector)` gives the elements that are in sight."""
@@ -58,9 +79,6 @@ class Browser:
     def texts(self, selector: str) -> list[str]:
         return self.run("return seen(arguments[0]).map((e) => e.textContent)", selector)
 
-    def errors(self) -> list:
-        return [line for line in self.driver.get_log("browser") if line["level"] == "SEVERE"]
-
     def points(self, selector: str, *shares: float) -> list[dict]:
         """Scrolls it into view, and gives the points at those shares of its width."""
         box = self.run(
@@ -72,46 +90,33 @@ class Browser:
         y = box["y"] + box["height"] / 2
         return [{"x": box["x"] + share * box["width"], "y": y} for share in shares]
 
-    def _mouse(self, kind: str, point: dict, **more) -> None:
-        self._send("Input.dispatchMouseEvent", type=kind, **{"button": "left", **point, **more})
+    def _act(self, *sources: dict) -> None:
+        self.driver.execute("actions", {"actions": sources})
 
-    def _touch(self, kind: str, *points: dict) -> None:
-        fingers = [{**point, "id": index} for index, point in enumerate(points)]
-        self._send("Input.dispatchTouchEvent", type=kind, touchPoints=fingers)
+    def _mouse(self, *actions: dict) -> None:
+        self._act({"type": "pointer", "id": "mouse", "actions": actions})
 
-    def _stroke(self, points: list[dict]) -> None:
-        if self.has_touch:
-            self._touch("touchStart", points[0])
-            for point in points[1:]:
-                self._touch("touchMove", point)
-            self._touch("touchEnd")
-            return
-        self._mouse("mousePressed", points[0], clickCount=1)
-        for point in points[1:]:
-            self._mouse("mouseMoved", point, buttons=1)
-        self._mouse("mouseReleased", points[-1], clickCount=1)
+    def stroke(self, points: list[dict]) -> None:
+        moves = [{"type": "pointerMove", **whole(point)} for point in points]
+        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+        self._mouse(moves[0], down, *moves[1:], up)
+
+    def hover(self, point: dict) -> None:
+        self._mouse({"type": "pointerMove", **whole(point)})
+
+    def wheel(self, point: dict, turn: int, holding: str | None = None) -> None:
+        scroll = {"type": "scroll", **whole(point), "deltaX": 0, "deltaY": turn}
+        wheel = {"type": "wheel", "id": "wheel", "actions": [{"type": "pause"}, scroll]}
+        keys = [{"type": kind, "value": holding} for kind in ("keyDown", "keyUp") if holding]
+        keys.insert(1, {"type": "pause"})
+        self._act({"type": "key", "id": "key", "actions": keys}, wheel)
 
     def press(self, selector: str, share=0.5) -> None:
         """A click or a tap."""
-        self._stroke(self.points(selector, share))
+        self.stroke(self.points(selector, share))
 
     def drag(self, selector: str, start: float, end: float) -> None:
-        self._stroke(self.points(selector, *(start + (end - start) * i / 4 for i in range(5))))
-
-    def swipe_up(self, selector: str) -> None:
-        (point,) = self.points(selector, 0.5)
-        self._stroke([{"x": point["x"] + i, "y": point["y"] - 30 * i} for i in range(6)])
-
-    def spread_fingers(self, selector: str) -> None:
-        """About the middle, to three times as far apart."""
-        pairs = self.points(selector, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
-        for kind, index in ("touchStart", 0), ("touchMove", 2), ("touchMove", 4):
-            self._touch(kind, *pairs[index : index + 2])
-        self._touch("touchEnd")
-
-    def wheel_with_control(self, selector: str, turn: int) -> None:
-        (point,) = self.points(selector, 0.5)
-        self._mouse("mouseWheel", point, button="none", deltaX=0, deltaY=turn, modifiers=2)
+        self.stroke(self.points(selector, *(start + (end - start) * i / 4 for i in range(5))))
 
     def type(self, *keys: str, holding: str | None = None) -> None:
         actions = webdriver.ActionChains(self.driver)
@@ -134,3 +139,97 @@ class Browser:
 
     def screenshot(self, file: Path) -> None:
         self.driver.save_screenshot(str(file))
+
+
+def whole(point: dict) -> dict:
+    return {axis: int(value) for axis, value in point.items()}
+
+
+class Chromium(Browser):
+    can_touch = True
+
+    def __init__(self) -> None:
+        options = webdriver.ChromeOptions()
+        for flag in CHROMIUM_FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
+            options.add_argument(flag)
+        service = webdriver.chrome.service.Service(driver_named("chromedriver"))
+        self.driver = webdriver.Chrome(service=service, options=options)
+        self.has_touch = False
+
+    def _send(self, command: str, **parameters):
+        return self.driver.execute_cdp_cmd(command, parameters)
+
+    def _emulate(self, width: int, height: int, touch: bool, scheme: str) -> None:
+        self.has_touch = touch
+        size = {"width": width, "height": height, "deviceScaleFactor": 1}
+        self._send("Emulation.setDeviceMetricsOverride", mobile=touch, **size)
+        self._send("Emulation.setTouchEmulationEnabled", enabled=touch, maxTouchPoints=5)
+        colours = {"name": "prefers-color-scheme", "value": scheme}
+        self._send("Emulation.setEmulatedMedia", features=[colours])
+
+    def errors(self) -> list:
+        return [line for line in self.driver.get_log("browser") if line["level"] == "SEVERE"]
+
+    def _touch(self, kind: str, *points: dict) -> None:
+        fingers = [{**point, "id": index} for index, point in enumerate(points)]
+        self._send("Input.dispatchTouchEvent", type=kind, touchPoints=fingers)
+
+    def stroke(self, points: list[dict]) -> None:
+        if not self.has_touch:
+            super().stroke(points)
+            return
+        self._touch("touchStart", points[0])
+        for point in points[1:]:
+            self._touch("touchMove", point)
+        self._touch("touchEnd")
+
+    def swipe_up(self, selector: str) -> None:
+        (point,) = self.points(selector, 0.5)
+        self.stroke([{"x": point["x"] + i, "y": point["y"] - 30 * i} for i in range(6)])
+
+    def spread_fingers(self, selector: str) -> None:
+        """About the middle, to three times as far apart."""
+        pairs = self.points(selector, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
+        for kind, index in ("touchStart", 0), ("touchMove", 2), ("touchMove", 4):
+            self._touch(kind, *pairs[index : index + 2])
+        self._touch("touchEnd")
+
+
+class Firefox(Browser):
+    """WebDriver has no commands for a phone's width, a colour scheme or the console. Those go
+    through scripts in the browser's own window."""
+
+    def __init__(self) -> None:
+        options = webdriver.FirefoxOptions()
+        options.add_argument("--headless")
+        for name, value in FIREFOX_PREFERENCES.items():
+            options.set_preference(name, value)
+        service = webdriver.firefox.service.Service(
+            driver_named("geckodriver"), service_args=["--allow-system-access"], log_path=os.devnull
+        )
+        self.driver = webdriver.Firefox(service=service, options=options)
+        self.driver.set_window_size(1400, HEIGHT + 200)
+
+    def _in_window(self, script: str, *arguments):
+        with self.driver.context(self.driver.CONTEXT_CHROME):
+            return self.driver.execute_script(script, *arguments)
+
+    def _emulate(self, width: int, height: int, touch: bool, scheme: str) -> None:
+        self._in_window(
+            "const [width, height, scheme] = arguments, tab = gBrowser.selectedBrowser;"
+            "tab.style.cssText = `width:${width}px; height:${height}px`;"
+            "tab.getBoundingClientRect();"
+            "tab.browsingContext.prefersColorSchemeOverride = scheme;",
+            *(width, height, scheme),
+        )
+
+    def errors(self) -> list:
+        return self._in_window(
+            "const all = Services.console.getMessageArray(); Services.console.reset();"
+            "return all.filter((line) => line instanceof Ci.nsIScriptError &&"
+            "  !(line.flags & line.warningFlag) && line.sourceName.startsWith('file:'))"
+            "  .map((line) => line.message);"
+        )
+
+
+ENGINES = {"chromium": Chromium, "firefox": Firefox}

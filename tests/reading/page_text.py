@@ -17,7 +17,7 @@ class Page:
 
     def label(self, number: int) -> tuple:
         """Its kind, name and detail."""
-        kind, name, detail, _ = self.timeline["labels"][number]
+        kind, name, detail, *_ = self.timeline["labels"][number]
         return kind, self.data["words"][name], self.data["words"][detail]
 
     def lanes(self, stretch: str) -> dict:

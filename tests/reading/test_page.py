@@ -1,4 +1,4 @@
-"""The HTML report in headless Chromium, by mouse, keyboard and touch at three widths.
+"""The HTML report in headless browsers, by mouse, keyboard and touch at three widths.
 
 The job is simulated; the other run is a real GPU's. Screenshots are left in pytest's tmp_path.
 """
@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 import sampled
 import scenarios
-from browser import Browser, Keys
+from browser import BY_MOUSE_AND_TOUCH, IN_CHROMIUM, Keys
 from synthetic import MS, US, Trace
 from test_exports import HOSTILE, totals
 
 REAL = Path(__file__).parents[1] / "fixtures" / "format-2-pytorch.cuprofz"
 WIDTHS = pytest.mark.parametrize("width", [400, 640, 1280])
 STEP, RUN = "[data-shows=step]", "[data-shows=run]"
+CLOSE = "dialog .buttons > :last-child"
 pytestmark = pytest.mark.slow
 
 # Every piece of text in sight that is under 12 px, or has a contrast under 4.5 (WCAG AA).
@@ -31,19 +32,6 @@ return seen("body *").filter((e) => {
   return parseFloat(style.fontSize) < 12 || Math.max(contrast, 1 / contrast) < 4.5;
 }).map((e) => e.outerHTML);
 """
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert not chromium.errors()
 
 
 def write_page(cuprof, run) -> Path:
@@ -100,13 +88,13 @@ def test_it_reads_well(cuprof, browser, run, width, scheme):
 
 
 @WIDTHS
-@pytest.mark.parametrize("touch", [False, True], ids=["mouse", "touch"])
+@BY_MOUSE_AND_TOUCH
 def test_by_pointer(cuprof, browser, run, width, touch):
     browser.open(write_page(cuprof, run), width, touch)
     browser.press(".findings [data-stack]")
     browser.press("dialog button")
     assert browser.texts("dialog button") == ["Copied", "Close"]
-    browser.press("dialog button + button")
+    browser.press(CLOSE)
     assert_is_stack(browser.paste(), first_stack(cuprof, run))
 
     browser.press(".flame .users")
@@ -117,7 +105,7 @@ def test_by_pointer(cuprof, browser, run, width, touch):
     browser.press("tr[data-stack] td")
     assert browser.texts("dialog h2") == browser.texts("tr[data-stack] td")[:1]
     assert browser.texts("dialog .stack b")
-    browser.press("dialog button + button")
+    browser.press(CLOSE)
 
     for timeline in STEP, RUN:
         whole, lane = extent(browser, timeline), f"{timeline} canvas"
@@ -131,13 +119,14 @@ def test_by_pointer(cuprof, browser, run, width, touch):
             browser.spread_fingers(lane)
             assert shown_part(browser, timeline, whole) == [0.5 - 0.2 / 3, 0.5 + 0.2 / 3]
         else:
-            browser.wheel_with_control(lane, -100)
+            browser.wheel(*browser.points(lane, 0.5), -100, holding=Keys.CONTROL)
             assert shown_part(browser, timeline, whole) == [0.4, 0.6]
     browser.press(f"{RUN} canvas")
     assert re.search(r"from [\d.]+ m?s", browser.texts(f"{RUN} .readout")[0])
     assert browser.texts(f"{RUN} .cursor") == [""]
 
 
+@IN_CHROMIUM
 def test_a_finger_still_scrolls_the_page(cuprof, browser):
     browser.open(write_page(cuprof, sampled.host_bound()), 400, touch=True)
     browser.points(f"{STEP} canvas")
@@ -235,7 +224,7 @@ def test_numbers_sort_as_numbers(cuprof, browser):
     assert len(browser.texts(f"{table} tbody tr")) == len(grids)
 
 
-@pytest.mark.parametrize("touch", [False, True], ids=["keyboard", "touch"])
+@BY_MOUSE_AND_TOUCH
 def test_a_tiny_flame_frame_can_be_reached(cuprof, browser, touch):
     t = Trace()
     t.kernel("huge", 1000 * MS)

@@ -5,6 +5,18 @@
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const word = (number) => DATA.words[number];
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
+
+// The first of those with the greatest size.
+const largest = (items, size) =>
+  items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
+
+// Names are cut in the middle, since many differ only at their end: in a line or a number.
+function shorten(name, letters) {
+  const all = [...name], tail = Math.floor(letters / 3);
+  return all.length <= letters ? name
+    : `${all.slice(0, letters - tail - 1).join("")}…${all.slice(-tail).join("")}`;
+}
 
 function add(parent, tag, attributes = {}, text = "") {
   const node = document.createElement(tag);
@@ -17,6 +29,34 @@ function addButton(parent, text, action, attributes = {}) {
   const button = add(parent, "button", attributes, text);
   button.onclick = action;
   return button;
+}
+
+function pressOnly(chosen, buttons) {
+  for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
+}
+
+// A name on one line, which loses its middle if there is no room.
+function addName(parent, name) {
+  const TAIL = 14, all = [...name], node = add(parent, "span", { class: "one-line" });
+  add(node, "span", {}, all.slice(0, -TAIL).join(""));
+  add(node, "span", {}, all.slice(-TAIL).join(""));
+}
+
+function addChoice(parent, name, figures, action) {
+  const button = addButton(parent, "", action);
+  addName(button, name);
+  add(button, "span", { class: "figure" }, figures);
+  return button;
+}
+
+// What is picked in a picture. Only names are ever cut.
+function fillReadout(readout, title, words, note) {
+  const LONGEST_TITLE = 120;
+  readout.replaceChildren();
+  const text = add(readout, "p");
+  add(text, "b", {}, shorten(title, LONGEST_TITLE));
+  add(text, "span", {}, ` ${words}`);
+  if (note) add(text, "small", {}, ` ${note}`);
 }
 
 // These round as report/util/figures.c does.

@@ -1,8 +1,12 @@
 // The dialog that shows one thing in full: its name, its figures and its stack.
 
 const dialog = add(document.body, "dialog", { "aria-labelledby": "dialog-title" });
-dialog.onclick = (event) => {
-  if (event.target === dialog) dialog.close();
+
+// A selection that is dragged out of the dialog ends in a click on the backdrop too.
+dialog.onpointerdown = (down) => {
+  dialog.onclick = (click) => {
+    if (down.target === dialog && click.target === dialog) dialog.close();
+  };
 };
 
 // Lines as `cuprof report --stacks` prints them, innermost first.
@@ -17,30 +21,69 @@ function stackLines(number) {
 }
 
 // navigator.clipboard is missing from a page that a plain HTTP server sends.
-function copyText(node) {
-  getSelection().selectAllChildren(node);
-  return document.execCommand("copy");
+function addCopyButton(parent, text, node) {
+  const button = addButton(parent, text, () => {
+    getSelection().selectAllChildren(node);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected; copy it now";
+  }, { "aria-live": "polite" });
 }
 
-// `facts` is a list of [name, value].
-function openDialog(title, facts, lines) {
+function startDialog(title) {
   dialog.replaceChildren();
   const body = add(dialog, "div"), header = add(body, "header");
   const heading = add(header, "h2", { id: "dialog-title" }, title);
   const buttons = add(header, "div", { class: "buttons" });
+  return { body, heading, buttons };
+}
+
+function showDialog(buttons, focused) {
+  addButton(buttons, "Close", () => dialog.close());
+  (focused ?? buttons.firstChild).autofocus = true;
+  dialog.showModal();
+}
+
+// It scrolls to the user's innermost frame, which may lie below hundreds of a framework's.
+function showStack(stack, lines) {
+  stack.replaceChildren();
+  for (const { text, isUsers } of lines) add(stack, isUsers ? "b" : "span", {}, `${text}\n`);
+  const own = stack.querySelector("b");
+  stack.scrollTop = own ? own.offsetTop - stack.clientHeight / 3 : 0;
+}
+
+function addLaunches(parent, { whose, lines }, choose) {
+  const total = lines.reduce((sum, line) => sum + line.ns, 0);
+  add(parent, "p", { class: "aside" },
+      `The figures are of all launches. These lines share its time${whose}, by samples:`);
+  const list = add(parent, "div", { class: "choices" });
+  for (const { name, stack, ns } of lines) {
+    const button = addChoice(list, name, `${time(ns)}, ${share(ns / total)}`, () => {
+      pressOnly(button, list.children);
+      choose(stack);
+    });
+    button.disabled = !stack;
+  }
+  return list;
+}
+
+// `facts` is a list of [name, value]. A kernel has its full `name`, and its `launches` if they
+// came from several lines.
+function openDialog(title, facts, lines, { name, launches } = {}) {
+  const { body, heading, buttons } = startDialog(title);
   const list = add(body, "dl", { class: "facts" });
-  for (const [name, value] of facts) {
+  for (const [key, value] of facts) {
     const pair = add(list, "div");
-    add(pair, "dt", {}, name);
+    add(pair, "dt", {}, key);
     add(pair, "dd", {}, value);
   }
-  const stack = lines.length ? add(body, "pre", { class: "stack", tabindex: 0 }) : null;
-  for (const { text, isUsers } of lines) add(stack, isUsers ? "b" : "span", {}, `${text}\n`);
-  const copy = addButton(buttons, stack ? "Copy stack" : "Copy name", () => {
-    copy.textContent = copyText(stack ?? heading) ? "Copied" : "Selected; copy it now";
-  }, { "aria-live": "polite", autofocus: "" });
-  addButton(buttons, "Close", () => dialog.close());
-  dialog.showModal();
+  const named = name && name !== title ? add(body, "pre", { class: "full-name" }, name) : heading;
+  const choices = launches &&
+    addLaunches(body, launches, (number) => showStack(stack, stackLines(number)));
+  const stack = (lines.length || launches) && add(body, "pre", { class: "stack", tabindex: 0 });
+  if (stack) addCopyButton(buttons, "Copy stack", stack);
+  if (!stack || name) addCopyButton(buttons, "Copy name", named);
+  showDialog(buttons);
+  if (choices) choices.querySelector(":enabled")?.click();
+  else if (stack) showStack(stack, lines);
 }
 
 function connectStackButton(button) {

@@ -1,27 +1,31 @@
 // The flame graph. A frame that is too narrow to hit can be reached with the arrow keys, or from
 // the list of what the chosen frame calls.
 
+const CUDA_ONLY = "From CUDA only: tensors that a framework serves from its cache are left out.";
 const WEIGHTS = [
   ["idle-time", "GPU idle time", time, "Samples divide idle time among lines."],
   ["gpu-time", "Kernel time", time, "A kernel's time is shared among its sampled launches."],
-  ["bytes", "Bytes allocated", bytes],
-  ["count", "Allocations", count],
+  ["bytes", "Bytes allocated", bytes, CUDA_ONLY],
+  ["count", "Allocations", count, CUDA_ONLY],
+  ["tensor-bytes", "Tensor bytes", bytes, "All tensors that a line made, whatever called it."],
   ["migration", "Bytes migrated", bytes],
 ];
 const ROLES = ["users", "library", "leaf"], LISTED_CALLEES = 8;
-const FLAME_HELP = "Click or tap a frame to zoom to it. Keys: arrows move, Enter opens the stack.";
+const FLAME_HELP = "Click or tap a frame to zoom to it. Keys: arrows move, Escape resets, " +
+  "Enter opens the stack.";
 
-// `nodes` has a depth, a name, a role and a weight for each, parents first.
+// `nodes` has a depth, a name, a role, a weight and a kernel's full name for each, parents first.
 function buildTree(nodes, showsLibraries) {
   const path = [];
-  for (let i = 0; i < nodes.length; i += 4) {
-    const [depth, name, role, weight] = nodes.slice(i, i + 4), parent = path[depth - 1];
+  for (let i = 0; i < nodes.length; i += 5) {
+    const [depth, name, role, weight, fullName] = nodes.slice(i, i + 5), parent = path[depth - 1];
     if (ROLES[role] === "library" && !showsLibraries) {
       path[depth] = parent;
       continue;
     }
     const node = parent?.byName.get(name) ??
-      { name: word(name), role: ROLES[role], weight: 0, parent, byName: new Map() };
+      { name: word(name), fullName: word(fullName), role: ROLES[role], weight: 0, parent,
+        byName: new Map() };
     parent?.byName.set(name, node);
     node.weight += weight;
     path[depth] = node;
@@ -33,38 +37,61 @@ const calleesOf = (node) =>
   (node.callees ??= [...node.byName.values()].sort((a, b) => b.weight - a.weight));
 const pathTo = (node) => (node ? [...pathTo(node.parent), node] : []);
 
+// The callee of that name. Libraries' frames may have come between since it was chosen.
+function calleeNamed(node, name) {
+  const queue = [...calleesOf(node)];
+  for (const callee of queue) {
+    if (callee.name === name) return callee;
+    if (callee.role === "library") queue.push(...calleesOf(callee));
+  }
+  return null;
+}
+
+// As far along another tree's path as this tree goes.
+function follow(tree, path) {
+  let node = tree;
+  for (const { name, role } of path.slice(1)) {
+    const callee = calleeNamed(node, name);
+    if (!callee && role !== "library") break;
+    node = callee ?? node;
+  }
+  return node;
+}
+
 class FlameGraph {
   constructor(parent, flames, weights) {
     this.flames = flames;
     const root = add(parent, "div", { class: "flames panel" });
     const tools = add(root, "div", { class: "buttons" });
     const buttons = weights.map((weight) => addButton(tools, weight[1], (event) => {
-      for (const button of buttons) button.setAttribute("aria-pressed", button === event.target);
+      pressOnly(event.target, buttons);
       this.weight = weight;
       this.grow();
     }, { "data-weight": weight[0] }));
+    addButton(tools, "Reset", () => this.choose(this.tree), { "aria-label": "Reset" });
     const option = add(tools, "label");
     this.libraries = add(option, "input", { type: "checkbox" });
     this.libraries.onchange = () => this.grow();
     option.append(" Libraries' frames");
+    this.caveat = add(root, "p", { class: "aside" });
     this.graph = add(root, "div", { class: "flame", tabindex: 0, role: "application",
                                     "aria-label": `Flame graph. ${FLAME_HELP}` });
     this.graph.onkeydown = (event) => this.onKey(event);
     this.readout = add(root, "div", { class: "readout", "aria-live": "polite" });
-    this.callees = add(root, "div", { class: "callees" });
+    this.callees = add(root, "div", { class: "callees choices" });
     const legend = add(root, "div", { class: "legend" });
     ["your code", "libraries", "kernel, call or state"].forEach(
       (words, role) => add(legend, "span", { "data-kind": ROLES[role] }, words));
-    this.aside = add(parent, "p", { class: "aside" });
+    add(parent, "p", { class: "aside" }, FLAME_HELP);
     buttons[0].click();
   }
 
   grow() {
     const [key, , format, caveat] = this.weight;
     this.format = format;
-    this.aside.textContent = `${FLAME_HELP} ${caveat ?? ""}`;
+    this.caveat.textContent = caveat ?? "";
     this.tree = buildTree(this.flames[key], this.libraries.checked);
-    this.choose(this.tree);
+    this.draw(follow(this.tree, pathTo(this.wanted)));
   }
 
   figures(node) { return `${this.format(node.weight)}, ${share(node.weight / this.tree.weight)}`; }
@@ -88,7 +115,13 @@ class FlameGraph {
     }
   }
 
+  // The choice outlives a weight that has no such frame.
   choose(node) {
+    this.wanted = node;
+    this.draw(node);
+  }
+
+  draw(node) {
     const above = pathTo(node.parent);
     this.chosen = node;
     this.depth = 0;
@@ -96,10 +129,7 @@ class FlameGraph {
     above.forEach((each, depth) => this.addFrame(each, depth, 0, 1));
     this.addBelow(node, above.length, 0, node);
     this.graph.style.setProperty("--rows", this.depth + 1);
-    this.readout.replaceChildren();
-    const text = add(this.readout, "p");
-    add(text, "b", {}, node.name);
-    add(text, "span", {}, ` ${this.figures(node)}`);
+    fillReadout(this.readout, node.name, this.figures(node));
     if (node.parent) addButton(this.readout, "Stack", () => this.openStack());
     this.listCallees(LISTED_CALLEES);
   }
@@ -107,14 +137,11 @@ class FlameGraph {
   listCallees(most) {
     const all = calleesOf(this.chosen);
     this.callees.replaceChildren();
-    for (const callee of all.slice(0, most)) {
-      const button = addButton(this.callees, "", () => {
+    for (const callee of all.slice(0, most))
+      addChoice(this.callees, callee.name, this.figures(callee), () => {
         this.choose(callee);
         this.graph.focus({ preventScroll: true });
       });
-      add(button, "span", {}, callee.name);
-      add(button, "span", {}, this.figures(callee));
-    }
     if (all.length > most)
       addButton(this.callees, `Show all ${count(all.length)}`, () => {
         this.listCallees(Infinity);
@@ -125,17 +152,18 @@ class FlameGraph {
   openStack() {
     const lines = pathTo(this.chosen).slice(1).reverse()
       .map((node) => ({ text: node.name, isUsers: node.role === "users" }));
-    openDialog(this.chosen.name, [[this.weight[1], this.figures(this.chosen)]], lines);
+    openDialog(this.chosen.name, [[this.weight[1], this.figures(this.chosen)]], lines,
+               { name: this.chosen.fullName });
   }
 
   onKey(event) {
     const node = this.chosen, siblings = node.parent ? calleesOf(node.parent) : [node];
     const moves = {
-      ArrowUp: node.parent, ArrowDown: calleesOf(node)[0], Home: this.tree,
+      ArrowUp: node.parent, ArrowDown: calleesOf(node)[0], Home: this.tree, Escape: this.tree,
       ArrowLeft: siblings[siblings.indexOf(node) - 1],
       ArrowRight: siblings[siblings.indexOf(node) + 1],
     };
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (hasModifier(event)) return;
     if (event.key === "Enter") this.openStack();
     else if (event.key in moves) this.choose(moves[event.key] ?? node);
     else return;

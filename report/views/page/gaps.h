@@ -9,7 +9,7 @@
 enum { MOST_GAP_CAUSES = 32, MOST_GAP_THREADS = 32 };
 
 struct gap_tally {
-    uint64_t samples;
+    uint64_t samples, sampled_ns, longest_period_ns;
     struct {
         const struct timeline_label *label;
         uint64_t samples;
@@ -20,12 +20,14 @@ struct gap_tally {
 struct usual_gap {
     struct timeline_label label; /* complete after gaps_finish */
     const char *next_work;
+    uint64_t ns;             /* of all such gaps */
     struct gap_tally *tally; /* NULL if no sample fell in such a gap */
 };
 
 struct usual_gaps {
     struct timeline_labels *labels;
     struct map by_place;
+    struct record_host_sample latest[MOST_GAP_THREADS]; /* by a thread's id, modulo their number */
     VEC(struct usual_gap *) list;
     uint64_t last_work;
     struct {
@@ -35,8 +37,8 @@ struct usual_gaps {
     size_t open_count;
 };
 
-/* For a sample that fell in the open gap. */
-void gaps_add_sample(struct usual_gaps *gaps, const struct record *sample);
+/* For every sample, and whether it fell in the open gap. */
+void gaps_add_sample(struct usual_gaps *gaps, const struct record *sample, bool is_in_gap);
 
 /* For every piece of GPU work. Returns the label of the gap before it, or NULL if `ns` is 0. */
 const struct timeline_label *gaps_close(struct usual_gaps *gaps, const struct event *event,

@@ -45,12 +45,14 @@ static const struct timeline_label *of_kernel(struct timeline_labels *labels,
                                     ? replay_stack(profile->replay, record->likely_stack)
                                     : kernel_times_of(&profile->model.kernels, kernel)->main_stack;
     enum shade shade = kernel->communicates ? SHADE_COMMUNICATION : SHADE_GPU;
+    const struct stack *stack =
+        record->stack ? replay_stack(profile->replay, record->stack) : usual;
+    const char *place =
+        stack ? SAY("%sat %s", record->stack ? "" : "probably launched ", stack->line->label)
+              : NULL;
 
-    if (record->stack || !usual)
-        return at_line(labels, shade, kernel->short_name, record->stack);
     return keep(labels,
-                (struct timeline_label){shade, kernel->short_name,
-                                        SAY("probably launched at %s", usual->line->label), usual});
+                (struct timeline_label){shade, kernel->short_name, place, stack, kernel->name});
 }
 
 /* Samples at one line share a label, so that a run of them is one slice. */
@@ -231,6 +233,7 @@ void labels_write(const struct label_numbers *numbers, struct json *json)
         json_number(json, NULL, page_word(numbers->page, (*label)->name));
         json_number(json, NULL, page_word(numbers->page, (*label)->detail));
         json_number(json, NULL, page_stack(numbers->page, (*label)->stack));
+        json_number(json, NULL, page_word(numbers->page, (*label)->full_name));
         json_close(json, ']');
     }
     json_close(json, ']');

@@ -26,6 +26,7 @@ struct timeline_label {
     enum shade shade;
     const char *name, *detail; /* the detail may be NULL */
     const struct stack *stack; /* may be NULL */
+    const char *full_name;     /* a kernel's, or NULL */
 };
 
 struct timeline_labels {

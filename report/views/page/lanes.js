@@ -1,6 +1,6 @@
-// The three kinds of lane in a timeline. Each has items with a start and an end, in time order,
-// and can draw and describe them. What is narrower than a pixel is drawn as the share of the pixel
-// that it fills, so that a GPU with many brief kernels does not look busy.
+// The three kinds of lane in a timeline. Each has items with a start and an end, in time order.
+// Its `pixels(view)` says, for each pixel that holds anything, which `shares` of the height each
+// kind fills and which `item` speaks for it. Both the picture and the readout come from that.
 
 const KIND_WORDS = {
   gpu: "kernels", copy: "copies", host: "host work", blocked: "blocked", "cuda-call": "CUDA calls",
@@ -9,6 +9,10 @@ const KIND_WORDS = {
   startup: "set-up", cuprof: "cuprof", unexplained: "not sampled", outside: "left out",
   range: "NVTX",
 };
+
+const totalOf = (shares) => Object.values(shares).reduce((sum, part) => sum + part, 0);
+const sharesInWords = (shares) => Object.keys(KIND_WORDS).filter((kind) => shares[kind])
+  .map((kind) => `${KIND_WORDS[kind]} ${share(shares[kind])}`).join(", ");
 
 // The index of the last item that starts at or before `at`, or -1.
 function lastBefore(items, at) {
@@ -21,55 +25,56 @@ function lastBefore(items, at) {
   return low - 1;
 }
 
-// The shortest item under `at`, or else the nearest within `reach`.
-function itemNear(lane, at, reach) {
-  let best = null, least = reach;
-  for (const item of lane.items) {
-    if (item.start > at + reach) break;
-    const distance = Math.max(item.start - at, at - item.end, 0);
-    if (distance <= least) [best, least] = [item, distance];
-  }
-  return best;
+// Calls `visit` with each pixel that a time touches, and the share of the pixel that it fills.
+function eachPixel(view, { start, end }, visit) {
+  if (start === end ? start < view.from || start > view.to : end <= view.from || start >= view.to)
+    return;
+  const left = view.x(start), right = view.x(end);
+  let x = clamp(Math.floor(left), 0, view.width - 1);
+  do visit(x, Math.max(0, Math.min(right, x + 1) - Math.max(left, x)));
+  while (++x < Math.min(right, view.width));
 }
 
-// Adds up, for each pixel and kind, how much of the pixel is filled.
-function pixelShares(pen) {
-  const byKind = new Map();
-  return {
-    add(kind, left, right, part) {
-      if (!byKind.has(kind)) byKind.set(kind, new Float32Array(pen.width));
-      const shares = byKind.get(kind);
-      for (let x = Math.max(0, Math.floor(left)); x < Math.min(right, pen.width); x++)
-        shares[x] += part * (Math.min(right, x + 1) - Math.max(left, x));
-    },
-    // Steps that are a few pixels apart would beat against the pixels, in waves that are not there.
-    smooth() {
-      const WEIGHTS = [1, 3, 4, 3, 1];
-      for (const [kind, shares] of byKind)
-        byKind.set(kind, shares.map((_, x) => WEIGHTS.reduce(
-          (sum, weight, i) => sum + weight * shares[clamp(x + i - 2, 0, pen.width - 1)], 0) / 12));
-    },
-    draw(leastHeight) {
-      const heights = new Float32Array(pen.width);
-      for (const kind of Object.keys(KIND_WORDS)) {
-        pen.context.fillStyle = pen.colour(kind);
-        byKind.get(kind)?.forEach((part, x) => {
-          if (!part) return;
-          const height = Math.max(part * pen.height, leastHeight);
-          heights[x] += height;
-          pen.context.fillRect(x, pen.height - heights[x], 1, height);
-        });
-      }
-    },
+// Pieces that do not overlap. Of items that do, the one that began last is on top.
+function piecesInSight(items) {
+  const pieces = [], open = [];
+  let reached = -Infinity;
+  const advance = (to) => {
+    while (open.length && reached < to) {
+      const item = open.at(-1), end = Math.min(item.end, to);
+      if (end > reached) pieces.push({ start: reached, end, item });
+      if (item.end <= to) open.pop();
+      reached = Math.max(reached, end);
+    }
+    reached = to;
   };
+  for (const item of items) {
+    if (item.start === item.end) {
+      pieces.push({ start: item.start, end: item.end, item });
+      continue;
+    }
+    advance(item.start);
+    open.push(item);
+  }
+  advance(Infinity);
+  return pieces;
 }
 
-function drawName(pen, name, left, right) {
-  const { context, scale } = pen, letters = Math.floor((right - left) / scale / 7.3) - 1;
-  if (letters < 4) return;
-  context.fillStyle = "#000";
-  context.fillText(name.length > letters ? `${name.slice(0, letters - 1)}…` : name,
-                   left + 4 * scale, pen.height / 2 + scale);
+// What is narrower than a pixel counts as the share of it that it fills, so that a GPU with many
+// brief kernels does not look busy.
+function slicePixels(pieces, view) {
+  const pixels = new Array(view.width);
+  for (const piece of pieces)
+    eachPixel(view, piece, (x, part) => {
+      const pixel = (pixels[x] ??= { shares: {}, most: -1 }), { kind } = piece.item.label;
+      pixel.shares[kind] = (pixel.shares[kind] ?? 0) + part;
+      if (part > pixel.most) Object.assign(pixel, { most: part, item: piece.item });
+    });
+  pixels.forEach((pixel) => {
+    if (pixel.most < 1)
+      pixel.note = `This pixel of ${time(view.nsInPixel)}: ${sharesInWords(pixel.shares) || "0%"}`;
+  });
+  return pixels;
 }
 
 function sliceLane({ slices }, labels, stretch) {
@@ -81,58 +86,78 @@ function sliceLane({ slices }, labels, stretch) {
       items.push({ start, end, length, label: labels[label] });
   }
   items.sort((a, b) => a.start - b.start || b.end - a.end);
+  const pieces = piecesInSight(items);
   return {
-    type: "slices", items,
+    type: "slices", items, pieces,
     kinds: new Set(items.map((item) => item.label.kind)),
-    draw(pen) {
-      const narrow = pixelShares(pen), wide = [];
-      for (const item of items) {
-        const left = Math.max(0, pen.x(item.start)), right = Math.min(pen.width, pen.x(item.end));
-        if (right - left >= 4 * pen.scale) wide.push([item.label, left, right]);
-        else if (right >= left) narrow.add(item.label.kind, left, Math.max(right, left + 1e-3), 1);
-      }
-      for (const [label, left, right] of wide) {
-        const x = Math.round(left), width = Math.round(right) - x;
-        pen.context.clearRect(x, 0, width, pen.height);
-        pen.context.fillStyle = pen.colour(label.kind);
-        pen.context.fillRect(x, 0, width - 1, pen.height);
-        drawName(pen, label.name, left, right);
-      }
-      narrow.draw(3 * pen.scale);
-    },
+    pixels: (view) => slicePixels(pieces, view),
+    size: (item) => item.end - item.start,
     describe: ({ label, length }) => ({
-      title: label.name, stack: label.stack,
+      title: label.name, stack: label.stack, name: label.fullName,
       detail: [length === null ? "never ended" : time(length), label.detail],
     }),
   };
 }
 
-function columnLane({ shares, examples }, labels, { from, to, width }) {
-  const kinds = Object.keys(shares);
-  const items = examples.map((label, index) => ({
-    start: from + index * width, end: Math.min(to, from + (index + 1) * width), index,
-    label: labels[label],
+// For columns that are narrower than a pixel. Steps that are a few pixels apart would beat against
+// the pixels, in waves that are not there, so each pixel takes in some of its neighbours.
+function blendedPixels(columns, view) {
+  const WEIGHTS = [1, 3, 4, 3, 1], REACH = 2;
+  const pixels = Array.from({ length: view.width }, () => ({ sums: {}, weight: 0, most: 0 }));
+  for (const column of columns)
+    eachPixel(view, column, (middle, part) => WEIGHTS.forEach((weight, i) => {
+      const pixel = pixels[middle + i - REACH];
+      if (!pixel || !part) return;
+      pixel.weight += weight * part;
+      for (const [kind, filled] of Object.entries(column.shares))
+        pixel.sums[kind] = (pixel.sums[kind] ?? 0) + weight * part * filled;
+      const vote = weight * part * totalOf(column.shares);
+      if (vote > pixel.most) Object.assign(pixel, { most: vote, label: column.label });
+    }));
+  return pixels.map(({ sums, weight, label }, x) => {
+    const shares = Object.fromEntries(Object.entries(sums).map(([k, sum]) => [k, sum / weight]));
+    const start = view.time(Math.max(0, x - REACH));
+    const end = view.time(Math.min(view.width, x + REACH + 1));
+    return { shares, item: { start, end, shares, label, isBlend: true } };
+  });
+}
+
+function columnLane(lane, labels, { from, to, width }) {
+  const kinds = Object.keys(lane.shares);
+  const items = lane.examples.map((label, i) => ({
+    start: from + i * width, end: Math.min(to, from + (i + 1) * width), label: labels[label],
+    shares: Object.fromEntries(kinds.filter((kind) => lane.shares[kind][i])
+      .map((kind) => [kind, lane.shares[kind][i] / 1000])),
   }));
+  const pixelAt = (at) => {
+    const item = items[lastBefore(items, at)];
+    return { shares: item.shares, item };
+  };
   return {
     type: "columns", items, isDense: true, kinds: new Set(kinds),
-    draw(pen) {
-      const pixels = pixelShares(pen);
-      for (const kind of kinds)
-        for (const { start, end, index } of items)
-          if (shares[kind][index])
-            pixels.add(kind, pen.x(start), pen.x(end), shares[kind][index] / 1000);
-      if (pen.x(width) - pen.x(0) < 1) pixels.smooth();
-      pixels.draw(0);
+    pixels: (view) => (width < view.nsInPixel ? blendedPixels(items, view)
+      : Array.from({ length: view.width }, (_, x) => pixelAt(view.time(x + 0.5)))),
+    size: (item) => totalOf(item.shares),
+    describe({ start, end, shares, label, isBlend }) {
+      const isNamed = label && label.kind !== "unexplained" && label.kind !== "outside";
+      return {
+        title: sharesInWords(shares) || "nothing", stack: label?.stack, name: label?.fullName,
+        detail: [`${isBlend ? "smoothed over" : "of"} ${time(end - start)}`,
+                 isNamed && `such as ${label.name}`],
+      };
     },
-    describe: ({ start, end, index, label }) => ({
-      title: kinds.filter((kind) => shares[kind][index])
-        .map((kind) => `${KIND_WORDS[kind]} ${share(shares[kind][index] / 1000)}`)
-        .join(", ") || "nothing",
-      detail: [`of ${time(end - start)}`, label && label.kind !== "unexplained" &&
-               label.kind !== "outside" && `such as ${label.name}`],
-      stack: label?.stack,
-    }),
   };
+}
+
+// A pixel shows the most that was live in it.
+function levelPixels(items, peak, view) {
+  const pixels = new Array(view.width);
+  for (const item of items)
+    eachPixel(view, item, (x) => {
+      if (!pixels[x] || item.level > pixels[x].item.level)
+        pixels[x] = { shares: item.level ? { memory: item.level / peak } : {}, item };
+    });
+  return pixels;
 }
 
 // `isHighest` says that a level is the most that was live in its stretch.
@@ -141,25 +166,19 @@ function levelLane({ levels, isHighest }, stretch) {
   for (let i = 0; i < levels.length; i += 2) {
     const start = Math.max(stretch.from, levels[i]);
     const end = Math.min(stretch.to, levels[i + 2] ?? stretch.to);
-    if (end >= start) items.push({ start, end, level: levels[i + 1] });
+    if (end > start || end === levels[i]) items.push({ start, end, level: levels[i + 1] });
   }
-  const peak = items.reduce((most, item) => Math.max(most, item.level), 0);
+  const highest = largest(items, (item) => item.level), peak = highest?.level ?? 0;
   const least = items.reduce((low, item) => Math.min(low, item.level), peak);
   const hasFloor = !isHighest && items[0]?.start === stretch.from && bytes(least) !== bytes(peak);
   return {
-    type: "levels", items: peak ? items : [], kinds: new Set(),
+    type: "levels", items: peak ? items : [], isDense: true, kinds: new Set(), peak: highest,
     note: `${hasFloor ? bytes(least) : "up"} to ${bytes(peak)}`,
-    draw(pen) {
-      pen.context.fillStyle = pen.colour("memory");
-      for (const { start, end, level } of items) {
-        const left = Math.max(0, Math.floor(pen.x(start))), height = (level / peak) * pen.height;
-        const right = Math.min(pen.width, Math.ceil(pen.x(end)));
-        if (right >= left)
-          pen.context.fillRect(left, pen.height - height, Math.max(1, right - left), height);
-      }
-    },
+    pixels: (view) => levelPixels(items, peak, view),
+    size: (item) => item.level,
     describe: ({ level }) => ({
-      title: `${isHighest ? "up to " : ""}${bytes(level)} live`, detail: [],
+      title: `${isHighest ? "up to " : ""}${bytes(level)} live`,
+      detail: [level === peak && "the peak"],
     }),
   };
 }
@@ -170,17 +189,4 @@ function lanesOf(stretch, labels) {
     ...(lane.levels ? levelLane(lane, stretch)
                     : (lane.shares ? columnLane : sliceLane)(lane, labels, stretch)),
   })).filter((lane) => lane.items.length);
-}
-
-function drawLane(canvas, lane, from, to) {
-  const scale = devicePixelRatio, context = canvas.getContext("2d");
-  const width = (canvas.width = Math.round(canvas.clientWidth * scale));
-  const height = (canvas.height = Math.round(canvas.clientHeight * scale));
-  const style = getComputedStyle(canvas);
-  const colours = Object.fromEntries([...lane.kinds, "memory"].map(
-    (kind) => [kind, style.getPropertyValue(`--${kind}`)]));
-  context.font = `${12 * scale}px ${style.fontFamily}`;
-  context.textBaseline = "middle";
-  lane.draw({ context, scale, width, height, colour: (kind) => colours[kind],
-              x: (at) => ((at - from) / (to - from)) * width });
 }

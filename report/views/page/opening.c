@@ -90,6 +90,7 @@ static void write_account(struct page *page, const struct profile *profile, cons
 
     if (!lines.list.count || page->view->sections.count)
         return;
+    fputs("<section class=spent>", page->out);
     page_element(page, "h2", "", lines.title);
     fputs("<ul class=account>\n", page->out);
     VEC_EACH(line, lines.list) {
@@ -114,6 +115,7 @@ static void write_account(struct page *page, const struct profile *profile, cons
     if (replay_measured(profile->replay, MEASURED_HOST))
         page_element(page, "p", "class=aside",
                      "A gap's length is measured, and samples divide it among lines.");
+    fputs("</section>\n", page->out);
 }
 
 static size_t shared_indent(const struct excerpt *excerpt)
@@ -126,17 +128,30 @@ static size_t shared_indent(const struct excerpt *excerpt)
     return least;
 }
 
+static const char *why_no_source(struct page *page, const struct frame *frame, bool is_outdated)
+{
+    if (is_outdated)
+        return PAGE_SAY("%s is newer than the code that ran, so its lines are not shown.",
+                        frame->file);
+    if (!frame_is_users(frame))
+        return "No source is shown, since this is a library's code.";
+    if (!frame->file || !frame->line)
+        return "No source is shown, since this code has no line numbers; -g adds them.";
+    return PAGE_SAY("No source is shown: %s was not found, or is not named as source code. "
+                    "cuprof pack --source takes the lines to another machine.",
+                    frame->file);
+}
+
 static void write_excerpt(struct page *page, const struct replay *replay, const struct frame *frame)
 {
     struct excerpt excerpt = excerpt_of(&page->arena, replay, frame);
     size_t indent = shared_indent(&excerpt);
 
-    if (excerpt.is_outdated)
-        page_element(page, "p", "class=aside",
-                     PAGE_SAY("%s is newer than the code that ran, so its lines are not shown.",
-                              frame->file));
-    if (!excerpt.lines.count)
+    if (!excerpt.lines.count) {
+        if (frame)
+            page_element(page, "p", "class=aside", why_no_source(page, frame, excerpt.is_outdated));
         return;
+    }
     fputs("<figure class=source>", page->out);
     page_element(page, "figcaption", "", frame->file);
     fputs("<pre tabindex=0>", page->out);
@@ -149,6 +164,32 @@ static void write_excerpt(struct page *page, const struct replay *replay, const 
         fprintf(page->out, "\n</%s>", tag);
     }
     fputs("</pre></figure>", page->out);
+}
+
+/* The user's frame that called `frame`, or NULL. */
+static const struct frame *caller_of(const struct stack *stack, const struct frame *frame)
+{
+    const struct frame *each;
+
+    for (size_t i = 0; stack && (each = frames_users(&stack->frames, i)); i++)
+        if (each == frame)
+            return frames_users(&stack->frames, i + 1);
+    return NULL;
+}
+
+/* A helper's line says little without the line that called it. */
+static void write_caller(struct page *page, const struct replay *replay, const struct frame *caller)
+{
+    const char *source = caller ? excerpt_line(&page->arena, replay, caller) : NULL;
+
+    if (!source)
+        return;
+    fputs("<details class=caller><summary>", page->out);
+    page_text(page, PAGE_SAY("Called from %s: ", frame_label(&page->arena, caller)));
+    page_element(page, "code", "", source);
+    fputs("</summary>", page->out);
+    write_excerpt(page, replay, caller);
+    fputs("</details>", page->out);
 }
 
 static void write_finding(struct page *page, size_t place, const struct shown_finding *shown)
@@ -173,6 +214,8 @@ static void write_finding(struct page *page, size_t place, const struct shown_fi
         write_excerpt(page, shown->replay, finding->line->location.frame);
     if (inner && inner != finding->line)
         write_excerpt(page, shown->replay, inner->location.frame);
+    else if (inner)
+        write_caller(page, shown->replay, caller_of(finding->stack, inner->location.frame));
     fputs("<footer>", page->out);
     write_stack_button(page, finding->stack);
     page_link_finding_source(page, shown->profile, finding);
@@ -199,30 +242,34 @@ static void write_list(struct page *page, const struct shown_finding *list, size
         fputs("</details>\n", page->out);
 }
 
+static void write_footnotes(struct page *page, const struct shown_finding *list, size_t count)
+{
+    fputs("<details class=footnotes>", page->out);
+    page_element(page, "summary", "",
+                 PAGE_SAY("Also: %s%s", list->finding->title,
+                          count > 1 ? PAGE_SAY(", and the like at %s more line%s", COUNT(count - 1),
+                                               PLURAL(count - 1))
+                                    : ""));
+    write_list(page, list, count);
+    fputs("</details>\n", page->out);
+}
+
 static void write_findings(struct page *page, const struct shown_findings *findings)
 {
     size_t all = findings->list.count, count = all;
 
     while (count && findings->list.at[count - 1].finding->is_footnote)
         count--;
-    fputs("<h2>What to fix</h2>\n", page->out);
+    fputs("<section class=to-fix><h2>What to fix</h2>\n", page->out);
     if (count)
         write_list(page, findings->list.at, count);
     else
         page_element(page, "p", "class=all-clear", findings->all_clear.words);
     if (findings->suppressed)
         fprintf(page->out, "<p class=aside>%s suppressed</p>\n", COUNT(findings->suppressed));
-    if (count == all)
-        return;
-    fputs("<details class=footnotes>", page->out);
-    page_element(page, "summary", "",
-                 PAGE_SAY("Also: %s%s", findings->list.at[count].finding->title,
-                          all - count > 1
-                              ? PAGE_SAY(", and the like at %s more line%s", COUNT(all - count - 1),
-                                         PLURAL(all - count - 1))
-                              : ""));
-    write_list(page, findings->list.at + count, all - count);
-    fputs("</details>\n", page->out);
+    if (count < all)
+        write_footnotes(page, findings->list.at + count, all - count);
+    fputs("</section>\n", page->out);
 }
 
 void page_write_process_opening(struct page *page, struct profile *profile)

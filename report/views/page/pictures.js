@@ -56,6 +56,7 @@ function drawWholeRun(parent, data, labels, whose) {
 function drawPictures(parent, data, whose) {
   const labels = data.labels.map((label) => label && {
     kind: label[0], name: word(label[1]), detail: word(label[2]), stack: label[3],
+    fullName: word(label[4]),
   });
   drawCloseUp(parent, data, labels, whose);
   drawWholeRun(parent, data, labels, whose);

@@ -203,8 +203,7 @@ static void on_sample(struct run_slices *slices, const struct record *record)
     const struct record_host_sample *sample = &record->host_sample;
     uint64_t step_ns = slices->labels->profile->model.steps.median_ns;
 
-    if (sample->time >= slices->idle_since)
-        gaps_add_sample(&slices->gaps, record);
+    gaps_add_sample(&slices->gaps, record, sample->time >= slices->idle_since);
     if (!is_recording(slices))
         return;
 

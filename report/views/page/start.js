@@ -12,6 +12,8 @@ function connectPart(part) {
   }
 }
 
+connectContents();
+liftFindings();
 connectPart(document.querySelector("main"));
 for (const process of document.querySelectorAll(".process"))
   process.addEventListener("toggle", () => connectPart(process), { once: true });

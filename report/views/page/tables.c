@@ -1,4 +1,5 @@
 /* Any section as a table. tables.js sorts it and opens its rows. */
+#include "report/views/page/launches.h"
 #include "report/views/page/parts.h"
 
 #include <inttypes.h>
@@ -6,6 +7,7 @@
 
 struct shown_table {
     const struct table *table;
+    const struct named_kernels *kernels;
     VEC(const struct row *) rows;
     size_t count; /* of rows, with those past the page's limit */
     bool *is_numeric;
@@ -51,19 +53,40 @@ static const char *sort_key(struct page *page, const struct cell *cell, enum uni
     return PAGE_SAY("data-value=%" PRIu64, cell->number);
 }
 
+/* NULL if the table has no such column. */
+static const char *text_under(const struct table *table, const struct row *row, const char *key)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].unit == AS_TEXT && table->columns[i].key &&
+            strcmp(table->columns[i].key, key) == 0)
+            return row->cells[i].text;
+    return NULL;
+}
+
+/* What the row's dialog shows beside its cells. */
+static void write_details(struct page *page, const struct shown_table *shown, const struct row *row)
+{
+    const struct table *table = shown->table;
+    const struct kernel *own =
+        launches_kernel(shown->kernels, text_under(table, row, "short_name"));
+    const struct kernel *named = launches_kernel(shown->kernels, text_under(table, row, "kernel"));
+    const char *name = named ? named->name : text_under(table, row, "name");
+
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].unit == AS_STACK && page_stack(page, row->cells[i].stack))
+            fprintf(page->out, " data-stack=%" PRIu64, page_stack(page, row->cells[i].stack));
+    if (name)
+        fprintf(page->out, " data-name=%" PRIu64, page_word(page, name));
+    if (own)
+        launches_write(page, shown->kernels, own);
+}
+
 static void write_row(struct page *page, const struct shown_table *shown, const struct row *row)
 {
     const struct table *table = shown->table;
 
     fputs("<tr", page->out);
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = &table->columns[i];
-
-        if (column->unit == AS_STACK && page_stack(page, row->cells[i].stack))
-            fprintf(page->out, " data-stack=%" PRIu64, page_stack(page, row->cells[i].stack));
-        else if (column->unit == AS_TEXT && !column->title && strcmp(column->key, "name") == 0)
-            fprintf(page->out, " data-name=%" PRIu64, page_word(page, row->cells[i].text));
-    }
+    write_details(page, shown, row);
     fputc('>', page->out);
     for (size_t i = 0; i < table->column_count; i++) {
         enum unit unit = table->columns[i].unit;
@@ -105,10 +128,11 @@ static void write_body(struct page *page, struct shown_table *shown)
 }
 
 /* It starts open if the text would show it. */
-static void write_table(struct page *page, const struct table *table)
+static void write_table(struct page *page, const struct table *table,
+                        const struct named_kernels *kernels)
 {
     bool is_asked = view_asked_for(page->view, table->section);
-    struct shown_table shown = {table};
+    struct shown_table shown = {table, kernels};
 
     VEC_EACH(row, table->rows)
         if ((!row->is_dull || is_asked) && shown.count++ < page->limits.rows)
@@ -146,6 +170,10 @@ static bool is_shown(const struct view *view, const struct section *section)
 
 void page_write_tables(struct page *page, struct profile *profile, struct job *job)
 {
+    const struct profile *asked = job ? job->typical : profile;
+    struct named_kernels kernels =
+        launches_index(&page->arena, asked ? &asked->model : NULL,
+                       job && asked ? PAGE_SAY(" in %s", replay_process_name(asked->replay)) : "");
     const char *unmeasured = "";
 
     fputs("<h2>Tables</h2>\n", page->out);
@@ -160,7 +188,7 @@ void page_write_tables(struct page *page, struct profile *profile, struct job *j
         if (!table.is_measured)
             unmeasured = PAGE_SAY("%s%s%s", unmeasured, *unmeasured ? ", " : "", section->name);
         table = table_upright(&table);
-        write_table(page, &table);
+        write_table(page, &table, &kernels);
         arena_free(&arena);
     }
     if (*unmeasured)

@@ -2,7 +2,8 @@
 
 const MOST_LANES = 24, SHORTEST_SPAN = 20;
 const TIMELINE_HELP = "Drag or pinch to zoom, and click or tap to pick. Keys: arrows pick, " +
-  "+ and - zoom, Shift and arrows move, 0 resets, Enter opens the stack.";
+  "P picks the peak or the longest, Escape clears, + and - zoom, Shift and arrows move, " +
+  "0 resets, Enter opens the stack.";
 
 class Timeline {
   // Times are shown as counted from `origin`.
@@ -40,8 +41,9 @@ class Timeline {
     this.lanes.replaceChildren();
     this.rows = all.filter((lane) => kept.has(lane)).map((lane) => {
       const node = add(this.lanes, "div", { class: `lane ${lane.type}` });
-      add(node, "div", {}, lane.note ? `${lane.name}, ${lane.note}` : lane.name);
-      return { lane, node, canvas: add(node, "canvas") };
+      addName(add(node, "div"), lane.note ? `${lane.name}, ${lane.note}` : lane.name);
+      const mark = lane.peak && add(node, "i", { class: "peak", title: "The peak" });
+      return { lane, node, mark, canvas: add(node, "canvas") };
     });
     this.legend.replaceChildren();
     for (const [kind, words] of Object.entries(KIND_WORDS))
@@ -59,6 +61,7 @@ class Timeline {
   show(from, to) {
     const whole = this.stretch;
     const span = Math.min(Math.max(to - from, SHORTEST_SPAN), whole.to - whole.from);
+    if (this.picked) this.tell((this.picked = { ...this.picked, note: null }));
     this.from = clamp((from + to - span) / 2, whole.from, whole.to - span);
     this.to = this.from + span;
     this.draw();
@@ -81,13 +84,28 @@ class Timeline {
     Object.assign(this.plot.dataset, { from: this.from, to: this.to });
     this.extent.textContent = `${exact(this.from)} to ${exact(this.to)}`;
     drawAxis(this.axis, this.from - this.origin, this.to - this.origin);
-    for (const { canvas, lane } of this.rows) drawLane(canvas, lane, this.from, this.to);
+    for (const row of this.rows) {
+      row.pixels = paintLane(row.canvas, row.lane, this.from, this.to);
+      if (row.mark) this.placeMark(row.mark, row.lane.peak);
+    }
     this.drawCursor();
+  }
+
+  isInSight(item) { return item.end >= this.from && item.start <= this.to; }
+
+  // The middle of the part that is in sight.
+  placeOf({ start, end }) {
+    return ((Math.max(start, this.from) + Math.min(end, this.to)) / 2 - this.from) / this.span;
+  }
+
+  placeMark(mark, item) {
+    mark.hidden = !this.isInSight(item);
+    mark.style.left = `${this.placeOf(item) * 100}%`;
   }
 
   drawCursor() {
     const { row, item } = this.picked ?? {};
-    this.cursor.hidden = !item || item.end < this.from || item.start > this.to;
+    this.cursor.hidden = !item || !this.isInSight(item);
     if (this.cursor.hidden) return;
     const x = (at) => clamp((at - this.from) / this.span, 0, 1) * this.plot.clientWidth;
     Object.assign(this.cursor.style, {
@@ -96,23 +114,30 @@ class Timeline {
     });
   }
 
+  // What the pixel at a place draws, or else the nearest within `reach` that draws anything.
+  findIn(row, place, reach) {
+    const { pixels } = row, x = clamp(Math.floor(place * pixels.length), 0, pixels.length - 1);
+    for (let distance = 0; distance <= reach * pixels.length; distance++) {
+      const pixel = pixels[x - distance] ?? pixels[x + distance];
+      if (pixel) return { row, item: pixel.item, note: distance ? null : pixel.note };
+    }
+    return null;
+  }
+
   find(place, y, reach) {
     const row = this.rows.find(({ node }) => y <= node.getBoundingClientRect().bottom);
-    const item = row && itemNear(row.lane, this.timeAt(place), reach * this.span);
-    return item ? { row, item } : null;
+    return row ? this.findIn(row, place, reach) : null;
   }
 
   tell(found) {
     this.readout.replaceChildren();
     if (!found) return add(this.readout, "p", { class: "aside" }, TIMELINE_HELP);
-    const { title, detail, stack } = found.row.lane.describe(found.item);
+    const { title, detail, stack, name } = found.row.lane.describe(found.item);
     const start = exactTime(found.item.start - this.origin, this.span / 1000);
     const words = [`from ${start}`, ...detail].filter(Boolean).join(", ");
-    const text = add(this.readout, "p");
-    add(text, "b", {}, title);
-    add(text, "span", {}, ` ${words}`);
+    fillReadout(this.readout, title, words, found.note);
     addButton(this.readout, stack ? "Stack" : "More", () =>
-      openDialog(title, [[found.row.lane.name, words]], stackLines(stack)));
+      openDialog(title, [[found.row.lane.name, words]], stackLines(stack), { name }));
   }
 
   select(found) {
@@ -121,19 +146,34 @@ class Timeline {
     this.drawCursor();
   }
 
-  // Moves the pick along its lane or to another, and keeps it in sight.
+  // Picks it, and brings it into sight.
+  reveal(found) {
+    const { item, row } = found;
+    if (!this.isInSight(item)) this.show(item.start - this.span / 2, item.start + this.span / 2);
+    this.select(found);
+    row.node.scrollIntoView({ block: "nearest" });
+  }
+
+  // Moves the pick along its lane or to another. In a dense lane a step is a fiftieth of the width.
   move(along, across) {
     const now = this.picked, at = now ? Math.max(now.item.start, this.from) : this.from;
     const place = now ? this.rows.indexOf(now.row) + across : 0;
-    const row = this.rows[clamp(place, 0, this.rows.length - 1)];
-    const { items, isDense } = row.lane;
-    const stride = isDense ? Math.ceil(this.span / 50 / (items[0].end - items[0].start)) : 1;
-    const index = row === now?.row ? items.indexOf(now.item) + along * stride
-                                   : lastBefore(items, at);
-    const item = items[clamp(index, 0, items.length - 1)];
-    if (item.end < this.from || item.start > this.to)
-      this.show(item.start - this.span / 2, item.start + this.span / 2);
-    this.select({ row, item });
+    const row = this.rows[clamp(place, 0, this.rows.length - 1)], { items, isDense } = row.lane;
+    let index = lastBefore(items, at);
+    if (row === now?.row && isDense) {
+      const far = lastBefore(items, at + (along * this.span) / 50);
+      index = far === index ? index + along : far;
+    } else if (row === now?.row) {
+      index = items.indexOf(now.item) + along;
+    }
+    this.reveal({ row, item: items[clamp(index, 0, items.length - 1)] });
+  }
+
+  // In the picked lane, or else in the first that has a peak.
+  pickLargest() {
+    const row = this.picked?.row ?? this.rows.find(({ lane }) => lane.peak) ?? this.rows[0];
+    const item = largest(row.lane.items.filter((each) => this.isInSight(each)), row.lane.size);
+    if (item) this.reveal({ row, item });
   }
 
   connect() {
@@ -155,9 +195,10 @@ class Timeline {
         ArrowLeft: sideways(-1), ArrowRight: sideways(1),
         ArrowUp: () => this.move(0, -1), ArrowDown: () => this.move(0, 1),
         "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2), 0: reset,
+        p: () => this.pickLargest(), P: () => this.pickLargest(), Escape: () => this.select(null),
         Enter: () => this.readout.querySelector("button")?.click(),
       }[event.key];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!action || hasModifier(event)) return;
       event.preventDefault();
       action();
     };
