@@ -105,6 +105,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (event->counts && event->type == RECORD_KERNEL) {
         size_t index = event->work.shape->kernel->index;
 
+        if (!steps->first_kernel_ns)
+            steps->first_kernel_ns = event->work.start;
         if (event->work.stack && replay_stack(replay, event->work.stack)->line->location.is_trial)
             return;
         if (!steps->work_ns)
@@ -119,7 +121,7 @@ static void observe(void *state, struct replay *replay, const struct event *even
     } else if (event->counts && !range->is_end) {
         const struct scope *scope = scopes_find(&replay->scopes, range->scope);
 
-        if (!scope)
+        if (!scope || scope->is_compilers)
             return;
         marker = SIDE_ENTRY(&steps->working, steps->by_scope, scope->index);
         marker->name = scope->label;
@@ -471,7 +473,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 
     CARRY(carry, steps, .random = &steps->random, .blend = &steps->blend,
           .work_ns = &steps->work_ns, .first_work_ns = &steps->first_work_ns,
-          .operations = &steps->operations);
+          .operations = &steps->operations, .first_kernel_ns = &steps->first_kernel_ns);
     CARRY_TABLE(carry, steps.by_kernel, steps->by_kernel, marker)
         carry_marker(carry, marker);
     CARRY_TABLE(carry, steps.by_scope, steps->by_scope, marker)

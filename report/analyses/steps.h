@@ -46,7 +46,8 @@ struct steps {
     SIDE_TABLE(struct marker) by_scope;
     uint64_t random, blend, operations;
     uint64_t work_ns,
-        first_work_ns; /* of the program's kernels: their time, and the first's start */
+        first_work_ns;        /* of the program's kernels: their time, and the first's start */
+    uint64_t first_kernel_ns; /* the start of the first of all, which may be a trial */
 
     /* Once finished. The count is 0 if there is no loop. */
     uint64_t count, start_ns, end_ns, median_ns;

@@ -1,6 +1,7 @@
 #include "report/replay/scopes.h"
 
 #include "common/trace/numbered.h"
+#include "report/symbols/xla.h"
 #include "report/util/hashing.h"
 
 enum { LONGEST_LABEL = 1000 };
@@ -64,6 +65,7 @@ static struct scope *scope_of(struct scopes *scopes, const struct scope *parent,
         struct scope *scope = *slot = ARENA_NEW(arena, struct scope);
 
         *scope = (struct scope){name, parent, scopes->list.count, name};
+        scope->is_compilers = (parent && parent->is_compilers) || xla_range_of(name) == XLA_COMPILE;
         if (parent)
             scope->label = arena_format(arena, "%.*s > %.*s", LONGEST_LABEL, parent->label,
                                         LONGEST_LABEL, name);

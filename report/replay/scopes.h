@@ -12,6 +12,7 @@ struct scope {
     const struct scope *parent;
     size_t index;
     const char *name;
+    bool is_compilers; /* XLA compiles or tunes in it, or in one around it */
 };
 
 struct scopes {

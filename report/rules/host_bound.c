@@ -182,7 +182,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     VEC_EACH(each, model->account.entries) {
         const struct entry *entry = *each;
 
-        if (!entry->stack ||
+        if (!entry->stack || entry->stack->line->location.is_trial ||
             (entry->activity != DOING_UNSAMPLED && verdict_explains(verdict, entry->stack->line)))
             continue;
         add(&recurring[cause_of(entry)], entry, entry->recurring_ns);

@@ -1,4 +1,7 @@
+#include "common/trace/numbered.h"
 #include "report/rules/rule.h"
+#include "report/symbols/xla.h"
+#include "report/util/hashing.h"
 
 enum { FEWEST = 5 };
 
@@ -6,6 +9,7 @@ enum { FEWEST = 5 };
 
 struct compilations {
     uint64_t count, ns, first_ns, first, last;
+    uint64_t kernels; /* a bit for each name of a kernel that ended a round, by its hash */
     const struct stack *stack;
 };
 
@@ -35,6 +39,31 @@ static void on_sample(struct recompile_tally *tally, const struct model *model,
         tally->compiling_thread = 0;
 }
 
+/* A compiler numbers the kernels that it makes, so a new number is no new kernel. */
+static uint64_t bit_of(const struct kernel *kernel)
+{
+    char pattern[NUMBERED_PATTERN_SIZE];
+
+    numbered_pattern(kernel->symbol, pattern);
+    return UINT64_C(1) << XXH3_64bits(pattern, strlen(pattern)) % 64;
+}
+
+static void end_round(struct recompile_tally *tally, const struct model *model,
+                      const struct gpu_work *work)
+{
+    struct compilations *at_line =
+        SIDE_ENTRY(&model->replay->arena, tally->by_line, tally->unfinished_stack->line->index);
+
+    if (!at_line->count++) {
+        at_line->first = work->start;
+        at_line->first_ns = tally->unfinished_ns;
+    }
+    at_line->stack = tally->unfinished_stack;
+    at_line->ns += tally->unfinished_ns;
+    at_line->last = work->start;
+    at_line->kernels |= work->shape ? bit_of(work->shape->kernel) : 0;
+}
+
 /*
  * A compiler that tries kernels out ends many gaps itself, from its own stack or from its helper
  * threads. Only the program's work ends a round.
@@ -57,16 +86,9 @@ static void on_work(struct recompile_tally *tally, const struct model *model,
         (tally->compiling_thread && (!work->stack || work->thread != tally->compiling_thread)))
         return;
 
-    struct compilations *at_line =
-        SIDE_ENTRY(&model->replay->arena, tally->by_line, tally->unfinished_stack->line->index);
-
-    if (!at_line->count++) {
-        at_line->first = work->start;
-        at_line->first_ns = tally->unfinished_ns;
-    }
-    at_line->stack = tally->unfinished_stack;
-    at_line->ns += tally->unfinished_ns;
-    at_line->last = work->start;
+    /* Making a model's weights compiles the same few functions for each layer's shape, once. */
+    if (!xla_is_initializing(&tally->unfinished_stack->frames))
+        end_round(tally, model, work);
     tally->unfinished_ns = tally->longest_gap_ns = 0;
     tally->unfinished_stack = NULL;
 }
@@ -92,6 +114,16 @@ static const char *advice_for(const char *compiler)
 }
 
 /* Warm-up compiles many things too, but it ends early. */
+/*
+ * JAX and CuPy compile each operation at its first use, so one pass through a line may compile
+ * many. In a loop the same ones come back. Other compilers' kernels change names with their shapes.
+ */
+static bool is_first_use(const struct compilations *rounds, const char *compiler)
+{
+    return (strcmp(compiler, "XLA") == 0 || frames_mention(&rounds->stack->frames, "/cupy/")) &&
+           rounds->count <= 2 * (uint64_t)__builtin_popcountll(rounds->kernels);
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     const struct recompile_tally *tally = state;
@@ -107,6 +139,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         const char *compiler = activity_compiler(&rounds->stack->frames);
 
         compiler = compiler ? compiler : "PTX";
+        if (is_first_use(rounds, compiler))
+            continue;
         verdict_explain(verdict, rounds->stack->line);
         verdict_add(
             verdict,
@@ -133,7 +167,7 @@ static void carry_tally(struct carry *carry, void *state)
     CARRY_TABLE(carry, recompile.by_line, tally->by_line, rounds)
         CARRY(carry, compilations, .count = &rounds->count, .ns = &rounds->ns,
               .first_ns = &rounds->first_ns, .first = &rounds->first, .last = &rounds->last,
-              .stack = &rounds->stack);
+              .stack = &rounds->stack, .kernels = &rounds->kernels);
 }
 
 const struct rule recompile_rule = {

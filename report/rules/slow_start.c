@@ -7,6 +7,18 @@ static bool matters(const struct model *model, uint64_t ns)
     return ns >= SHORTEST_NS && ns >= replay_wall_ns(model->replay) / 50;
 }
 
+/* The user cannot rebuild one of NVIDIA's libraries. */
+static const char *jit_advice(const struct model *model, const struct stack *stack,
+                              unsigned architecture)
+{
+    const struct location *location = stack ? &stack->line->location : NULL;
+
+    if (!location || !location->library)
+        return SAY("Build with -arch=sm_%u.", architecture);
+    return "The code is a library's own: keep the driver's cache from run to run "
+           "(CUDA_CACHE_PATH), or try a newer release of the library.";
+}
+
 static void find_jit(struct verdict *verdict, const struct model *model,
                      const struct startup *startup)
 {
@@ -33,7 +45,7 @@ static void find_jit(struct verdict *verdict, const struct model *model,
                             startup->jit_stack ? "in " : "",
                             startup->jit_stack ? startup->jit_stack->line->label : "",
                             startup->jit_stack ? "; " : ""),
-            .advice = SAY("Build with -arch=sm_%u.", architecture),
+            .advice = jit_advice(model, startup->jit_stack, architecture),
         });
 }
 

@@ -50,7 +50,7 @@ static void note_slowdown(struct verdict *verdict, const struct model *model)
     uint64_t active = smaller(
         model_active_ns(model),
         steps->count ? steps->end_ns - steps->start_ns
-                     : since(steps->first_work_ns, model->replay->timelines.any.busy_until));
+                     : since(steps->first_kernel_ns, model->replay->timelines.any.busy_until));
 
     if (is_notable(nodes, active))
         verdict_note(verdict,

@@ -1,6 +1,7 @@
 #include "report/symbols/owners.h"
 
 #include "report/symbols/names.h"
+#include "report/symbols/xla.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -440,7 +441,7 @@ const char *owners_tuner(const struct frame *frame)
          i++)
         if (strstr(frame->file, tuners[i].file) && strstr(frame->function, tuners[i].function))
             return tuners[i].name;
-    return NULL;
+    return xla_is_tuner(frame) ? "XLA" : NULL;
 }
 
 bool owners_is_import(const struct frame *frame)

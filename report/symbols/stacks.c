@@ -1,6 +1,7 @@
 #include "report/symbols/stacks.h"
 
 #include "report/symbols/names.h"
+#include "report/symbols/xla.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -342,6 +343,8 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
     const char *function = frame->function ? names_plain(arena, frame->function) : "";
     const char *comma = frame->function ? ", " : "";
 
+    if (xla_is_thread_start(frame))
+        return "a thread of XLA's";
     if (frame->file && strcmp(frame->file, "<cuprof>") == 0)
         return frame->function ? frame->function : frame->file;
     if (frame->file)
@@ -375,7 +378,7 @@ const char *location_label(struct arena *arena, const struct location *location)
 
     if (location->library)
         return arena_format(arena, "%s, for %s", location->library, label);
-    return location->through && !location->inside
+    return location->through && !location->inside && !xla_is_thread_start(location->frame)
                ? arena_format(arena, "%s (through %s)", label, location->through)
                : label;
 }

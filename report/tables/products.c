@@ -38,11 +38,14 @@ static void add_calls(struct table *table, const struct catalog *catalog,
     const struct stack *stack = calls->main_part->stack;
     const struct frame *frame = stack->line->location.frame;
     double rate = calls->ns ? calls->operations / (double)calls->ns * (double)NS_PER_S : 0;
+    const char *name = name_words(catalog, product);
     uint64_t operations;
     bool is_exact = !__builtin_mul_overflow(calls->count, product->operations, &operations);
 
     TABLE_ROW(
-        table, calls->ns, text(name_words(catalog, product)),
+        table, calls->ns,
+        text(stack->line->location.is_trial ? arena_format(table->arena, "%s (trials)", name)
+                                            : name),
         text(short_shape(table->arena, catalog_string(catalog, product->shape))),
         text(catalog_string_or(catalog, product->call, "(unnamed)")),
         text(products_shape_words(table->arena, catalog, product)),

@@ -1,4 +1,5 @@
 /* Where the time went, kernels aside: copies, waits, ranges, devices and start-up. */
+#include "report/symbols/xla.h"
 #include "report/tables/table.h"
 
 static struct cell bandwidth(struct transfer transfer)
@@ -77,11 +78,29 @@ void table_waits(struct table *table, const struct model *model)
     }
 }
 
+/* XLA marks thousands of stages of compiling, and each function and operation that it runs. */
+static bool is_dull_range(const struct model *model, const struct scope *scope, uint64_t kernel_ns)
+{
+    enum xla_range kind = xla_range_of(scope->name);
+
+    return scope->is_compilers || kind == XLA_PART ||
+           (kind == XLA_RUN && kernel_ns <= model->steps.work_ns / 100);
+}
+
+static const char *range_words(struct arena *arena, const struct scope *scope)
+{
+    const char *words = xla_range_words(arena, scope->name);
+
+    if (words && scope->parent)
+        return arena_format(arena, "%s > %s", scope->parent->label, words);
+    return words ? words : scope->label;
+}
+
 void table_ranges(struct table *table, const struct model *model)
 {
     bool has_gpu = replay_saw_gpu(model->replay);
 
-    TABLE_COLUMNS(table, {"path", "NVTX ranges"}, {"count", "count", AS_COUNT},
+    TABLE_COLUMNS(table, {"path"}, {NULL, "NVTX ranges"}, {"count", "count", AS_COUNT},
                   {"host_ns", "host", AS_TIME}, {"launches", "launches", AS_COUNT},
                   {"kernel_ns", "kernels", AS_TIME}, {"copies", NULL, AS_COUNT},
                   {"copy_bytes", "copied", AS_BYTES}, {"copy_ns", NULL, AS_TIME},
@@ -95,11 +114,12 @@ void table_ranges(struct table *table, const struct model *model)
 
         if (totals->host_ns || totals->launches)
             TABLE_ROW(table, larger(totals->host_ns, totals->kernel_ns), text(scope->label),
-                      number(totals->count), number(totals->host_ns),
-                      maybe(has_gpu, totals->launches), maybe(has_gpu, totals->kernel_ns),
-                      maybe(has_gpu, totals->copies.count), maybe(has_gpu, totals->copies.bytes),
-                      maybe(has_gpu, totals->copies.ns), number(totals->wait_ns),
-                      number(totals->peak_bytes));
+                      text(range_words(table->arena, scope)), number(totals->count),
+                      number(totals->host_ns), maybe(has_gpu, totals->launches),
+                      maybe(has_gpu, totals->kernel_ns), maybe(has_gpu, totals->copies.count),
+                      maybe(has_gpu, totals->copies.bytes), maybe(has_gpu, totals->copies.ns),
+                      number(totals->wait_ns), number(totals->peak_bytes))
+                ->is_dull = is_dull_range(model, scope, totals->kernel_ns);
     }
 }
 

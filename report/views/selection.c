@@ -128,7 +128,7 @@ static bool has_telling_ranges(const struct model *model)
     VEC_EACH(scope, model->replay->scopes.list) {
         const struct scope_totals *totals = SIDE_READ(model->ranges.by_scope, (*scope)->index);
 
-        if ((totals->host_ns || totals->launches) &&
+        if ((totals->host_ns || totals->launches) && !(*scope)->is_compilers &&
             (!totals->has_domain || totals->kernel_ns > least))
             return true;
     }
