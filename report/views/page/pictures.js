@@ -27,7 +27,8 @@ function drawCloseUp(parent, data, labels, whose) {
 }
 
 function drawWholeRun(parent, data, labels, whose) {
-  const columns = lanesOf({ ...data.run, lanes: [...data.run.lanes, ...data.memory] }, labels);
+  const all = [...data.run.lanes, ...data.gauges, ...data.memory];
+  const columns = lanesOf({ ...data.run, lanes: all }, labels);
   if (!columns.length) return;
   const timeline = addTimeline(parent, data.title + whose, data.run, columns);
   timeline.root.dataset.shows = "run";
@@ -43,6 +44,7 @@ function drawWholeRun(parent, data, labels, whose) {
   }
   addAside(parent,
     `A column is ${time(data.run.width)}, and its height is the share of that time.`,
+    data.gauges.length && "NVML reads the units' use about every 0.1 s.",
     data.isKept && "--keep holds only the totals of what came before.",
     !data.sawGpu && "GPU time was not measured.",
     data.isSampled && "Host work and blocked time are estimated from samples.",
