@@ -1,6 +1,5 @@
 #include "common/trace/numbered.h"
 #include "report/rules/rule.h"
-#include "report/symbols/xla.h"
 #include "report/util/hashing.h"
 
 enum { FEWEST = 5 };
@@ -87,7 +86,7 @@ static void on_work(struct recompile_tally *tally, const struct model *model,
         return;
 
     /* Making a model's weights compiles the same few functions for each layer's shape, once. */
-    if (!xla_is_initializing(&tally->unfinished_stack->frames))
+    if (!activity_is_initializing(&tally->unfinished_stack->frames))
         end_round(tally, model, work);
     tally->unfinished_ns = tally->longest_gap_ns = 0;
     tally->unfinished_stack = NULL;

@@ -171,6 +171,38 @@ bool activity_is_in_data_loader(const struct frames *frames)
     return false;
 }
 
+static bool is_among(const char *text, size_t length, const char *const *names)
+{
+    for (; *names; names++)
+        if (strlen(*names) == length && memcmp(*names, text, length) == 0)
+            return true;
+    return false;
+}
+
+static bool is_initializer(const struct frame *frame)
+{
+    static const char *const packages[] = {"flax", "haiku", "equinox", "optax", NULL};
+    static const char *const functions[] = {"init", "init_fn", "init_with_output", "__init__",
+                                            NULL};
+    struct package_name package = owners_package_of(frame);
+
+    if (!package.start || !frame->function)
+        return false;
+
+    const char *dot = strrchr(frame->function, '.'), *name = dot ? dot + 1 : frame->function;
+
+    return is_among(package.start, package.length, packages) &&
+           is_among(name, strlen(name), functions);
+}
+
+bool activity_is_initializing(const struct frames *frames)
+{
+    FRAMES_EACH(frame, *frames)
+        if (is_initializer(frame))
+            return true;
+    return false;
+}
+
 /* What one frame below the user's says, or DOING_HOST_CODE. */
 static enum activity told_by(const struct frame *frame)
 {

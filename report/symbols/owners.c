@@ -441,7 +441,7 @@ const char *owners_tuner(const struct frame *frame)
          i++)
         if (strstr(frame->file, tuners[i].file) && strstr(frame->function, tuners[i].function))
             return tuners[i].name;
-    return xla_is_tuner(frame) ? "XLA" : NULL;
+    return xla_is_tuner(frame->function) ? "XLA" : NULL;
 }
 
 bool owners_is_import(const struct frame *frame)

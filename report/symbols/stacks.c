@@ -343,7 +343,7 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
     const char *function = frame->function ? names_plain(arena, frame->function) : "";
     const char *comma = frame->function ? ", " : "";
 
-    if (xla_is_thread_start(frame))
+    if (xla_is_thread_start(frame->function))
         return "a thread of XLA's";
     if (frame->file && strcmp(frame->file, "<cuprof>") == 0)
         return frame->function ? frame->function : frame->file;
@@ -378,7 +378,7 @@ const char *location_label(struct arena *arena, const struct location *location)
 
     if (location->library)
         return arena_format(arena, "%s, for %s", location->library, label);
-    return location->through && !location->inside && !xla_is_thread_start(location->frame)
+    return location->through && !location->inside && !xla_is_thread_start(location->frame->function)
                ? arena_format(arena, "%s (through %s)", label, location->through)
                : label;
 }

@@ -28,19 +28,19 @@ const char *xla_range_words(struct arena *arena, const char *name)
     return arena_format(arena, "%.*s (XLA)", (int)strcspn(module, ",#"), module);
 }
 
-bool xla_is_tuner(const struct frame *frame)
+bool xla_is_tuner(const char *function)
 {
     static const char *const classes[] = {"Autotuner", "AlgorithmPicker",
                                           "ConfigRunner::", "GpuProfiler::"};
 
-    if (frame->is_script || !starts(frame->function, "xla::"))
+    if (!starts(function, "xla::"))
         return false;
 
     /* Other functions name these among their parameters. */
-    const char *end = frame->function + strcspn(frame->function, "(<");
+    const char *end = function + strcspn(function, "(<");
 
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
-        const char *found = strstr(frame->function, classes[i]);
+        const char *found = strstr(function, classes[i]);
 
         if (found && found < end)
             return true;
@@ -48,40 +48,7 @@ bool xla_is_tuner(const struct frame *frame)
     return false;
 }
 
-bool xla_is_thread_start(const struct frame *frame)
+bool xla_is_thread_start(const char *function)
 {
-    return !frame->is_script && starts(frame->function, "tsl::") &&
-           strstr(frame->function, "PThread::ThreadFn");
-}
-
-static bool is_among(const char *text, size_t length, const char *const *names)
-{
-    for (; *names; names++)
-        if (strlen(*names) == length && memcmp(*names, text, length) == 0)
-            return true;
-    return false;
-}
-
-static bool is_initializer(const struct frame *frame)
-{
-    static const char *const packages[] = {"flax", "haiku", "equinox", "optax", NULL};
-    static const char *const functions[] = {"init", "init_fn", "init_with_output", "__init__",
-                                            NULL};
-    struct package_name package = owners_package_of(frame);
-
-    if (!package.start || !frame->function)
-        return false;
-
-    const char *dot = strrchr(frame->function, '.'), *name = dot ? dot + 1 : frame->function;
-
-    return is_among(package.start, package.length, packages) &&
-           is_among(name, strlen(name), functions);
-}
-
-bool xla_is_initializing(const struct frames *frames)
-{
-    FRAMES_EACH(frame, *frames)
-        if (is_initializer(frame))
-            return true;
-    return false;
+    return starts(function, "tsl::") && strstr(function, "PThread::ThreadFn");
 }

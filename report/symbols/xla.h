@@ -1,7 +1,9 @@
-/* What XLA's own frames and NVTX ranges mean. */
+/* What XLA's own functions and NVTX ranges mean. */
 #pragma once
 
-#include "report/symbols/stacks.h"
+#include "report/util/arena.h"
+
+#include <stdbool.h>
 
 enum xla_range {
     XLA_NONE,    /* another's range */
@@ -15,11 +17,8 @@ enum xla_range xla_range_of(const char *name);
 /* "jit_step (XLA)" for the range of a run, whose own name is too long for a table. Else NULL. */
 const char *xla_range_words(struct arena *arena, const char *name);
 
-/* Whether the frame tries out kernels to choose among them. */
-bool xla_is_tuner(const struct frame *frame);
+/* Whether the function tries out kernels to choose among them. This and the next take NULL. */
+bool xla_is_tuner(const char *function);
 
-/* Whether the frame is where each thread of XLA's pools begins. */
-bool xla_is_thread_start(const struct frame *frame);
-
-/* Whether a library on top of JAX is making a model's first weights, or an optimizer's state. */
-bool xla_is_initializing(const struct frames *frames);
+/* Whether the function is where each thread of XLA's pools begins. */
+bool xla_is_thread_start(const char *function);
