@@ -1,5 +1,7 @@
 #include "report/analyses/idle.h"
 
+#include "report/symbols/xla.h"
+
 /*
  * CUPTI's part of a traced launch call, in percent, and the call's length where it was not timed.
  * docs/benchmarks.md has the measurement. A longer call was held up by a full queue or by loading.
@@ -18,6 +20,8 @@ enum { COUNTING_NS = 200, EVENTS_NS = 4000 };
 /* The driver queues about this many launches. A host that is further ahead waits, and loses
  * nothing. */
 enum { QUEUED_LAUNCHES = 1024 };
+
+#define LONGEST_TUNING_PAUSE_NS (100 * NS_PER_MS)
 
 static struct charge *fixed(struct idle *idle, struct replay *replay, enum activity activity)
 {
@@ -334,6 +338,24 @@ static uint64_t cost_of(const struct idle *idle, const struct host_thread *threa
     return smaller(ns, (thread->call_end - thread->call_start) * CUPTI_PERCENT / 100);
 }
 
+/*
+ * Who gets the part of a gap that no sample explains. XLA tunes on threads of its own, with pauses
+ * too brief for samples. A longer gap may have begun before the compiler did.
+ */
+static struct charge *charge_of_ender(struct idle *idle, struct replay *replay,
+                                      const struct stack *stack)
+{
+    struct charge **ender = &SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id)->charge;
+
+    if (stack->line->location.is_trial && idle->gap_ns <= LONGEST_TUNING_PAUSE_NS)
+        FRAMES_EACH(frame, stack->frames)
+            if (xla_is_tuner(frame->function))
+                return charges_find(&idle->charges, DOING_COMPILING, stack, NULL, 0);
+    if (!*ender)
+        *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
+    return *ender;
+}
+
 static void on_work(struct idle *idle, struct replay *replay, const struct event *event)
 {
     const struct gpu_work *work = &event->work;
@@ -348,15 +370,12 @@ static void on_work(struct idle *idle, struct replay *replay, const struct event
     if (work->launched > idle->load_time)
         idle->load_stack = NULL;
     if (ends_gap) {
-        const struct stack *stack = replay_stack(replay, work->stack);
-        struct charge **ender = &SIDE_ENTRY(&replay->arena, idle->by_ender, stack->id)->charge;
+        struct charge *ender = charge_of_ender(idle, replay, replay_stack(replay, work->stack));
 
-        if (!*ender)
-            *ender = charges_find(&idle->charges, DOING_UNSAMPLED, stack, NULL, 0);
         if (event->type == RECORD_COPY && is_in_copy(thread) &&
             work->launched + LONGEST_LAUNCH_NS >= idle->busy_until)
             take_own_from_copy(idle, thread, cost);
-        close_gap(idle, replay, thread, idle->busy_until, work->launched, *ender);
+        close_gap(idle, replay, thread, idle->busy_until, work->launched, ender);
     }
     if (work->is_exchange)
         open_span(idle, work->start + work->duration, charge_of_call(idle, thread));
