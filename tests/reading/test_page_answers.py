@@ -13,6 +13,7 @@ import pytest
 from exchanging import late_on_host, lockstep
 from gauged import Gauged
 from page_text import Page
+from sampled import CULPRIT
 from synthetic import MS
 from test_page import HARD_TO_READ, RUN, STEP, browser, chromium, write_page  # noqa: F401
 
@@ -128,3 +129,75 @@ def test_the_module_tree_folds_and_has_the_tables_figures(cuprof, browser):
     assert_reads_well(browser, 390)
     browser.press(".modules details details summary")
     assert browser.texts(".module .name") == names[:2] + names[4:]
+
+
+def far_apart(operation: str, step=late_on_host) -> list:
+    """Each rank has a host of its own, whose clock is seconds off."""
+    ranks = lockstep(3, step, operation)
+    for number, trace in enumerate(ranks):
+        trace.header.started_unix_ns += number * 3001 * MS
+    return ranks
+
+
+def slow_at_first(trace, rank, number):
+    """So that the typical step is not the first, and has a call before it."""
+    trace.now += MS * (number < 3)
+    late_on_host(trace, rank, number)
+
+
+@pytest.mark.parametrize("step", [late_on_host, slow_at_first])
+@pytest.mark.parametrize("operation", ["AllReduce", "MPI_Allreduce"])
+def test_the_same_step_is_found_without_the_hosts_clocks(cuprof, operation, step):
+    page = Page(cuprof, cuprof.save(far_apart(operation, step)))
+    same = page.data["sameStep"]
+    assert not same["trustsClocks"]
+    assert [rank["name"] for rank in same["ranks"]] == ["rank 1", "rank 0", "rank 2"]
+    assert len({rank["run"]["from"] for rank in same["ranks"]}) == 1
+    for page.timeline, wait_ms in zip(same["ranks"], (0, 8, 8)):
+        for lane, kind, ms in (
+            ("GPU", "gpu", 10),
+            ("Main", "rank-wait", wait_ms),
+            ("Main", "communication", 1),
+        ):
+            assert page.column_ns(lane, kind) == pytest.approx(ms * MS, abs=0.05 * MS)
+
+
+def test_ranks_share_an_axis_and_their_names_lead_to_their_reports(cuprof, browser):
+    page = write_page(cuprof, cuprof.save(far_apart("AllReduce")))
+    browser.open(page, 390, touch=True)
+    waits = ", waits for 42% of it"
+    lanes = browser.texts("[data-shows=ranks] .lane div")
+    assert lanes == [f"rank 0{waits}", "rank 1", f"rank 2{waits}"]
+    browser.press("[data-shows=ranks] canvas", 0.75)
+    assert "waiting for other ranks 100%" in browser.texts("[data-shows=ranks] .readout")[0]
+    assert_reads_well(browser, 390)
+    for place in ".findings", "[data-section=ranks]", ".rank-map":
+        browser.open(page, 1280)
+        name = browser.texts(f"{place} .to-rank")[0].lower()
+        browser.press(f"{place} .to-rank")
+        assert browser.run(IS_ON_SCREEN, f".process[open][data-name='{name}'] > summary")
+        assert not browser.texts("dialog")
+
+
+def test_the_map_of_many_ranks_keeps_the_late_one_in_sight(cuprof, browser):
+    def step(trace, rank, _number):
+        trace.work(10 * MS)
+        if rank == 77:
+            trace.host(10 * MS, trace.at(CULPRIT))
+
+    browser.open(write_page(cuprof, cuprof.save(lockstep(100, step, steps=20))), 390, touch=True)
+    rows = browser.texts(".map-row:has(canvas) > :first-child")
+    assert rows[:2] == ["rank 77the others wait for it", "rank 0 to 4"] and len(rows) == 21
+    late, usual = browser.run(WIDTHS_OF, ".map-row i")[:2]
+    assert late / usual == pytest.approx(1 / 11, abs=0.01)
+    ink = browser.run(
+        "const c = seen('.map-row canvas')[1];"
+        "const { data } = c.getContext('2d').getImageData(0, 0, c.width, c.height);"
+        "return data.reduce((sum, v, i) => sum + (i % 4 === 3) * v, 0) / 255 / c.width / c.height"
+    )
+    assert ink == pytest.approx(10 / 21, abs=0.05)
+    assert_reads_well(browser, 390)
+    browser.press(".map-row:last-child button")
+    assert browser.texts(".map-row .to-rank") == [f"rank {number}" for number in range(95, 100)]
+    browser.press(".map-row:last-child button")
+    assert browser.texts("dialog h2") == ["cuprof report --rank 99 --format html"]

@@ -8,7 +8,7 @@
 #include "report/views/views.h"
 
 struct page_limits {
-    size_t processes, notes, findings, rows, frames, letters, flame_nodes, slices;
+    size_t processes, notes, findings, rows, frames, letters, flame_nodes, slices, mapped_ranks;
     size_t merged_columns; /* how many gathered columns of a timeline make one on the page */
 };
 

@@ -21,3 +21,32 @@ for (const link of document.querySelectorAll(".to-source")) {
   if (!kernel) link.remove();
   link.onclick = () => revealKernel(kernel);
 }
+
+// To a process's report, or to the command that makes it if the page has no room for it.
+function rankLink(text) {
+  const name = text.toLowerCase(), link = document.createElement("button");
+  Object.assign(link, { className: "to-rank", textContent: text });
+  link.onclick = (event) => {
+    const named = (more) => document.querySelector(`.process[data-name="${name}"]${more}`);
+    const report = named("[data-works]") ?? named("");
+    event.stopPropagation();
+    if (report) reveal(report);
+    else openDialog(`cuprof report --${name} --format html`,
+                    [["This page has no room for it", `The command gives ${name} a page.`]], []);
+  };
+  return link;
+}
+
+// A table's row is one stop for Tab, and the map has the same links.
+function linkRanks(part) {
+  const NAME = /\b((?:[Rr]ank|pid) \d+)\b/;
+  const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT), nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  for (const node of nodes) {
+    const parent = node.parentElement;
+    if (!NAME.test(node.data) || parent.closest(".process, main") !== part ||
+        parent.closest("h1, summary, button, pre, code, nav, .plot, .flames")) continue;
+    node.replaceWith(...node.data.split(NAME).map((text, i) => (i % 2 ? rankLink(text) : text)));
+    if (parent.closest("td")) for (const link of parent.children) link.tabIndex = -1;
+  }
+}

@@ -2,6 +2,8 @@
 #include "report/views/page/answers.h"
 #include "report/views/page/parts.h"
 #include "report/views/page/picture.h"
+#include "report/views/page/rank_map.h"
+#include "report/views/page/same_step.h"
 
 enum { LARGEST_PAGE = 4900 * 1000, MOST_PROCESSES = 32, MOST_PICTURES = 8, LEAST_DETAIL = 14 };
 
@@ -21,6 +23,7 @@ struct page_plan {
     struct job job;
     struct profile *alone;              /* NULL if the page is a job's */
     VEC(struct page_process) processes; /* the one that the page leads with comes first */
+    struct same_step same_step;
 };
 
 /* Each step down in detail about halves the page. Stacks, names and processes give way last. */
@@ -37,10 +40,23 @@ static struct page_limits limits_at(unsigned step)
         .letters = larger(256, 4096 >> late),
         .flame_nodes = larger(50, 6000 >> step),
         .slices = larger(500, 30000 >> step),
+        .mapped_ranks = larger(256, 16384 >> late),
         .merged_columns = (size_t)1 << smaller(step / 2 + late, 7),
     };
 }
 
+static void plan_rank(struct page_plan *plan, struct rank *rank, size_t most)
+{
+    struct profile *profile = plan->processes.count < most ? job_profile(&plan->job, rank) : NULL;
+
+    VEC_EACH(process, plan->processes)
+        if (process->profile == profile)
+            return;
+    if (profile)
+        VEC_PUSH(&plan->job.arena, plan->processes, (struct page_process){profile});
+}
+
+/* The ranks that the report names come before the others, but leave them some of the pictures. */
 static void plan_page(struct page_plan *plan, const struct view *view, struct run *run)
 {
     struct job *job = &plan->job;
@@ -55,13 +71,27 @@ static void plan_page(struct page_plan *plan, const struct view *view, struct ru
 
     if (leader)
         VEC_PUSH(&job->arena, plan->processes, (struct page_process){leader});
-    VEC_EACH(rank, job->processes) {
-        struct profile *profile =
-            plan->processes.count < MOST_PROCESSES ? job_profile(job, *rank) : NULL;
+    VEC_EACH(rank, job->processes)
+        if (rank_map_reason(job, *rank))
+            plan_rank(plan, *rank, MOST_PICTURES / 2);
+    VEC_EACH(merged, job->findings)
+        if ((*merged)->rank)
+            plan_rank(plan, (struct rank *)(*merged)->rank, MOST_PICTURES - 2);
+    VEC_EACH(rank, job->processes)
+        plan_rank(plan, *rank, MOST_PROCESSES);
+}
 
-        if (profile && profile != leader)
-            VEC_PUSH(&job->arena, plan->processes, (struct page_process){profile});
-    }
+static void plan_same_step(struct page_plan *plan)
+{
+    const struct page_process *leader = plan->processes.at;
+    struct interval step = leader->picture ? picture_step(leader->picture) : (struct interval){0};
+
+    if (plan->alone || plan->job.workers.count < 2 || step.start == step.end)
+        return;
+    same_step_begin(&plan->same_step, &plan->job.arena, leader->profile, step);
+    for (size_t i = 1; i < smaller(plan->processes.count, MOST_PICTURES); i++)
+        if (leader[i].profile->replay->timelines.used.count)
+            same_step_add(&plan->same_step, leader[i].profile);
 }
 
 static const char *headline_of(struct page *page, struct profile *profile)
@@ -107,6 +137,7 @@ static void write_job(struct page *page, struct page_plan *plan)
     summary_of_job(&page->arena, job, &summary);
     page_element(page, "h1", "", summary.headline);
     page_write_job_opening(page, job);
+    fputs("<div class=job-figures></div>\n", page->out);
     if (job->typical)
         write_figures(page, plan, 0, PAGE_SAY(" in %s", replay_process_name(job->typical->replay)));
     page_write_tables(page, NULL, job);
@@ -128,7 +159,8 @@ static void write_each(struct page *page, const struct page_plan *plan, size_t s
         for (size_t i = 0; i < shown && profile && profile != plan->alone; i++) {
             if (plan->processes.at[i].profile != profile)
                 continue;
-            fputs("<details class=process>", page->out);
+            fprintf(page->out, "<details class=process data-name=\"%s\"%s>",
+                    replay_process_name(profile->replay), (*rank)->is_active ? " data-works" : "");
             page_element(page, "summary", "", headline_of(page, profile));
             write_process(page, plan, i);
             fputs("</details>\n", page->out);
@@ -151,6 +183,8 @@ static void write_data(struct page *page, const struct page_plan *plan, size_t s
         json_close(&json, '}');
     }
     json_close(&json, ']');
+    same_step_write(page, &json, &plan->same_step);
+    rank_map_write(page, &json, &plan->job);
     page_write_dictionary(page, &json);
     json_close(&json, '}');
     fputs("</script>\n", page->out);
@@ -233,6 +267,7 @@ void view_html(const struct view *view, struct run *run)
     for (size_t i = 0; i < smaller(plan.processes.count, MOST_PICTURES); i++)
         plan.processes.at[i].picture =
             picture_take(&plan.job.arena, plan.processes.at[i].profile, &limits);
+    plan_same_step(&plan);
     write_at(step_that_fits(step, view, &plan), view->out, view, &plan);
     job_free(&plan.job);
 }

@@ -72,6 +72,13 @@ struct picture *picture_take(struct arena *arena, struct profile *profile,
     return picture;
 }
 
+struct interval picture_step(const struct picture *picture)
+{
+    uint64_t from = picture->slices.best->from;
+
+    return (struct interval){from, from + picture->slices.best_ns};
+}
+
 /* Each start and the most that was live from then on, where that changes. */
 static void write_level(struct page *page, struct json *json, enum level level,
                         const struct chart *chart)

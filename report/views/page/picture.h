@@ -10,5 +10,8 @@ struct picture;
 struct picture *picture_take(struct arena *arena, struct profile *profile,
                              const struct page_limits *limits);
 
+/* The typical step that it shows. Empty if there is none. */
+struct interval picture_step(const struct picture *picture);
+
 /* Within the page's limits, which may have shrunk since. */
 void picture_write(struct page *page, struct json *json, const struct picture *picture);
