@@ -192,9 +192,8 @@ static void on_alloc(struct idle *idle, struct replay *replay, const struct reco
         thread->samples.count--;
 }
 
-/* After the sampler was held up, a sample at a new line does not speak for all that time. */
-static uint64_t believable_period(struct replay *replay, const struct record_host_sample *before,
-                                  const struct record_host_sample *sample)
+uint64_t idle_believable_period(struct replay *replay, const struct record_host_sample *before,
+                                const struct record_host_sample *sample)
 {
     enum { FASTEST_GROWTH = 8 };
     uint64_t longest = larger(FASTEST_GROWTH * before->period, 50 * NS_PER_MS);
@@ -210,7 +209,7 @@ static void on_sample(struct idle *idle, struct replay *replay,
 {
     struct host_thread *thread = host_threads_find(&idle->threads, sample->thread);
     bool is_in_span = idle->span_count && idle->spans[idle->span_count - 1].end > sample->time;
-    uint64_t period = believable_period(replay, &thread->latest, sample);
+    uint64_t period = idle_believable_period(replay, &thread->latest, sample);
     uint64_t unseen = since(period, smaller(sample->period, idle->gap_ns));
 
     thread->latest = *sample;

@@ -3,8 +3,6 @@
 The sampled kernels are a real GPU's; the other runs are simulated.
 """
 
-# ruff: noqa: F811
-
 import re
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from gauged import Gauged
 from page_text import Page
 from sampled import CULPRIT
 from synthetic import MS
-from test_page import HARD_TO_READ, RUN, STEP, browser, chromium, write_page  # noqa: F401
+from test_page import HARD_TO_READ, RUN, STEP, write_page
 
 SAMPLED = Path(__file__).parents[1] / "fixtures/sampled/kernels.cuprofz"
 pytestmark = pytest.mark.slow
