@@ -8,6 +8,7 @@ from pathlib import Path
 
 import modelled
 import pytest
+from browser import IN_CHROMIUM
 from exchanging import late_on_host, lockstep
 from gauged import Gauged
 from page_text import Page
@@ -47,6 +48,7 @@ def test_the_timelines_split_an_exchange_as_the_account_does(cuprof, operation):
     assert parts == [("rank-wait", 8), ("communication", 1)]
 
 
+@IN_CHROMIUM
 def test_every_kind_of_the_account_has_a_colour_of_its_own(cuprof, browser):
     source = (Path(__file__).parents[2] / "report/analyses/account.c").read_text()
     kinds = set(re.findall(r'\[DOING_\w+\] = \{"([a-z-]+)"', source))
@@ -183,7 +185,8 @@ def test_the_map_of_many_ranks_keeps_the_late_one_in_sight(cuprof, browser):
         if rank == 77:
             trace.host(10 * MS, trace.at(CULPRIT))
 
-    browser.open(write_page(cuprof, cuprof.save(lockstep(100, step, steps=20))), 390, touch=True)
+    run = cuprof.save(lockstep(100, step, steps=20))
+    browser.open(write_page(cuprof, run), 390, touch=True)
     rows = browser.texts(".map-row:has(canvas) > :first-child")
     assert rows[:2] == ["rank 77the others wait for it", "rank 0 to 4"] and len(rows) == 21
     late, usual = browser.run(WIDTHS_OF, ".map-row i")[:2]
@@ -194,6 +197,8 @@ def test_the_map_of_many_ranks_keeps_the_late_one_in_sight(cuprof, browser):
         "return data.reduce((sum, v, i) => sum + (i % 4 === 3) * v, 0) / 255 / c.width / c.height"
     )
     assert ink == pytest.approx(10 / 21, abs=0.05)
+    strip = Page(cuprof, run).data["rankMap"]["ranks"][0][2]
+    assert len(set(strip[:40])) <= 2, "steady steps must not draw waves"
     assert_reads_well(browser, 390)
     browser.press(".map-row:last-child button")
     assert browser.texts(".map-row .to-rank") == [f"rank {number}" for number in range(95, 100)]

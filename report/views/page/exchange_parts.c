@@ -3,7 +3,10 @@
 const struct exchange_row *exchange_parts_row(const struct profile *profile,
                                               const struct record *record)
 {
-    uint64_t id = record->type == RECORD_KERNEL ? record->kernel.exchange
+    bool communicates =
+        record->type == RECORD_KERNEL &&
+        kernels_shape(&profile->replay->kernels, record->kernel.shape)->kernel->communicates;
+    uint64_t id = communicates                  ? record->kernel.exchange
                   : record->type == RECORD_CALL ? record->call.exchange
                                                 : 0;
 

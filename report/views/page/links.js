@@ -37,7 +37,6 @@ function rankLink(text) {
   return link;
 }
 
-// A table's row is one stop for Tab, and the map has the same links.
 function linkRanks(part) {
   const NAME = /\b((?:[Rr]ank|pid) \d+)\b/;
   const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT), nodes = [];
@@ -46,7 +45,10 @@ function linkRanks(part) {
     const parent = node.parentElement;
     if (!NAME.test(node.data) || parent.closest(".process, main") !== part ||
         parent.closest("h1, summary, button, pre, code, nav, .plot, .flames")) continue;
-    node.replaceWith(...node.data.split(NAME).map((text, i) => (i % 2 ? rankLink(text) : text)));
-    if (parent.closest("td")) for (const link of parent.children) link.tabIndex = -1;
+    const linked = document.createElement("span");
+    linked.append(...node.data.split(NAME).map((text, i) => (i % 2 ? rankLink(text) : text)));
+    node.replaceWith(linked);
+    // A table's row is one stop for Tab, and the map has the same links.
+    if (parent.closest("td")) for (const link of linked.children) link.tabIndex = -1;
   }
 }
