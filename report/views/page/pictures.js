@@ -53,11 +53,13 @@ function drawWholeRun(parent, data, labels, whose) {
     !data.events && "For every event, use cuprof export --format perfetto.");
 }
 
+const labelsOf = (data) => data.labels.map((label) => label && {
+  kind: label[0], name: word(label[1]), detail: word(label[2]), stack: label[3],
+  fullName: word(label[4]),
+});
+
 function drawPictures(parent, data, whose) {
-  const labels = data.labels.map((label) => label && {
-    kind: label[0], name: word(label[1]), detail: word(label[2]), stack: label[3],
-    fullName: word(label[4]),
-  });
+  const labels = labelsOf(data);
   drawCloseUp(parent, data, labels, whose);
   drawWholeRun(parent, data, labels, whose);
 }
