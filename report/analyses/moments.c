@@ -71,9 +71,9 @@ double moments_busy_share(const struct moments *moments, uint64_t from_unix_ns, 
 {
     uint64_t from = moment_at(moments, from_unix_ns), to = moment_at(moments, to_unix_ns), busy = 0;
 
-    for (uint64_t place = 0; place < MOMENTS; place++)
-        busy += moments->first + place >= from && moments->first + place < to &&
-                is_busy(moments, moments->first + place);
+    for (uint64_t number = larger(from, moments->first);
+         number < to && number - moments->first < MOMENTS; number++)
+        busy += is_busy(moments, number);
     return to > from ? ratio(busy, to - from) : -1;
 }
 

@@ -4,13 +4,13 @@ report_sources += files(
 )
 report_sources += files(
   'exchange_parts.c', 'gauges.c', 'kernel_bars.c', 'kernel_source.c', 'module_tree.c',
+  'rank_map.c', 'same_step.c',
 )
 
 # The page's style and script, as lists of bytes for page.c to include.
 page_script = files('basics.js', 'dialog.js', 'tables.js', 'lanes.js', 'paint.js', 'axis.js',
                     'gestures.js', 'timeline.js', 'pictures.js', 'flames.js', 'contents.js',
-                    'start.js')
-page_script += files('links.js')
+                    'links.js', 'ranks.js', 'start.js')
 foreach name, parts : {'style': files('page.css', 'answers.css'), 'script': page_script}
   report_sources += custom_target(
     'page-' + name, input: parts, output: name + '.inc', capture: true,

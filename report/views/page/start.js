@@ -5,6 +5,8 @@ function connectPart(part) {
     [...part.querySelectorAll(selector)].filter((node) => node.closest(".process, main") === part);
   own("button[data-stack]").forEach(connectStackButton);
   own("table").forEach(connectTable);
+  own(".job-figures").forEach(drawJob);
+  if (document.querySelector(".job-figures")) linkRanks(part);
   for (const figures of own(".figures")) {
     const { timeline, flames } = DATA.processes[figures.dataset.process];
     if (timeline) drawPictures(figures, timeline, figures.dataset.whose);
