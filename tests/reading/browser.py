@@ -219,8 +219,8 @@ class Firefox(Browser):
             "const [width, height, scheme] = arguments, tab = gBrowser.selectedBrowser;"
             "tab.style.cssText = `width:${width}px; height:${height}px`;"
             "tab.getBoundingClientRect();"
-            "tab.browsingContext.prefersColorSchemeOverride = scheme;",
-            *(width, height, scheme),
+            "Services.prefs.setIntPref('layout.css.prefers-color-scheme.content-override', scheme)",
+            *(width, height, ["dark", "light"].index(scheme)),
         )
 
     def errors(self) -> list:

@@ -4,6 +4,7 @@ The job is simulated; the other run is a real GPU's. Screenshots are left in pyt
 """
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,15 @@ from synthetic import MS, US, Trace
 from test_exports import HOSTILE, totals
 
 REAL = Path(__file__).parents[1] / "fixtures" / "format-2-pytorch.cuprofz"
-WIDTHS = pytest.mark.parametrize("width", [400, 640, 1280])
+WIDTHS = 400, 640, 1280
+RUNS = "real", "job"
+# Chromium takes every run at every width, and Firefox one width for each.
+SETTINGS = [
+    *product(["chromium"], RUNS, WIDTHS),
+    ("firefox", "real", 400),
+    ("firefox", "job", 1280),
+]
+EACH_SETTING = pytest.mark.parametrize("browser,run,width", SETTINGS, indirect=["browser", "run"])
 STEP, RUN = "[data-shows=step]", "[data-shows=run]"
 CLOSE = "dialog .buttons > :last-child"
 pytestmark = pytest.mark.slow
@@ -34,12 +43,12 @@ return seen("body *").filter((e) => {
 """
 
 
-def write_page(cuprof, run) -> Path:
-    cuprof.run("report", "-fhtml", "-o", "page.html", run)
+def write_page(cuprof, *arguments) -> Path:
+    cuprof.run("report", "-fhtml", "-o", "page.html", *arguments)
     return cuprof.folder / "page.html"
 
 
-@pytest.fixture(params=["real", "job"])
+@pytest.fixture
 def run(request, cuprof):
     if request.param == "real":
         return REAL
@@ -70,9 +79,12 @@ def assert_is_stack(text: str, frames: list) -> None:
         assert not frame["file"] or f"{frame['file']}:{frame['line']}" in line
 
 
-@pytest.mark.parametrize("width,scheme", [(400, "light"), (640, "dark"), (1280, "light")])
-def test_it_reads_well(cuprof, browser, run, width, scheme):
-    browser.open(write_page(cuprof, run), width, touch=width < 1000, scheme=scheme)
+@EACH_SETTING
+def test_it_reads_well(cuprof, browser, run, width):
+    is_dark = width == (640 if browser.can_touch else 400)
+    browser.open(write_page(cuprof, run), width, width < 1000, "dark" if is_dark else "light")
+    assert browser.run("return matchMedia('(prefers-color-scheme: dark)').matches") == is_dark
+    assert browser.run("return innerWidth") == width
     for part in "h1", ".findings", STEP, RUN, ".flames", "table":
         browser.points(part)
         browser.screenshot(cuprof.folder / f"{re.sub('[^a-z]', '', part)}.png")
@@ -87,8 +99,11 @@ def test_it_reads_well(cuprof, browser, run, width, scheme):
     assert not browser.run(HARD_TO_READ)
 
 
-@WIDTHS
-@BY_MOUSE_AND_TOUCH
+@pytest.mark.parametrize(
+    "browser,run,width,touch",
+    [(*each, False) for each in SETTINGS] + [*product(["chromium"], RUNS, WIDTHS, [True])],
+    indirect=["browser", "run"],
+)
 def test_by_pointer(cuprof, browser, run, width, touch):
     browser.open(write_page(cuprof, run), width, touch)
     browser.press(".findings [data-stack]")
@@ -135,7 +150,7 @@ def test_a_finger_still_scrolls_the_page(cuprof, browser):
     assert extent(browser, STEP) == before[0] and browser.run("return scrollY") > before[1]
 
 
-@WIDTHS
+@EACH_SETTING
 def test_by_keyboard(cuprof, browser, run, width):
     browser.open(write_page(cuprof, run), width)
     browser.tab_to(".findings [data-stack]")
@@ -192,7 +207,9 @@ def test_a_process_of_a_job_opens(cuprof, browser):
     assert browser.texts(f".process {STEP} .readout b") == ["relax"]
 
 
-@WIDTHS
+@pytest.mark.parametrize(
+    "browser,width", [*product(["chromium"], WIDTHS), ("firefox", 400)], indirect=["browser"]
+)
 def test_time_labels_differ_at_any_zoom(cuprof, browser, width):
     t = sampled.host_bound()
     t.now += 5000_000 * MS

@@ -35,16 +35,32 @@ function pressOnly(chosen, buttons) {
   for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
 }
 
-// A name on one line, which loses its middle if there is no room.
-function addName(parent, name) {
-  const TAIL = 14, all = [...name], node = add(parent, "span", { class: "one-line" });
-  add(node, "span", {}, all.slice(0, -TAIL).join(""));
-  add(node, "span", {}, all.slice(-TAIL).join(""));
+// For each name, the place at which it parts from the one that is most like it.
+function partingsOf(names) {
+  const sorted = [...new Set(names)].sort();
+  const shared = (name, other = "") => {
+    let length = 0;
+    while (length < name.length && name[length] === other[length]) length++;
+    return length;
+  };
+  return new Map(sorted.map((name, i) =>
+    [name, Math.max(shared(name, sorted[i - 1]), shared(name, sorted[i + 1]))]));
 }
 
-function addChoice(parent, name, figures, action) {
+// A name on one line. Without room, it keeps its start and the letters about `parting`.
+function addName(parent, name, parting = name.length) {
+  const KEPT = 12, BEFORE = 7, letters = [...name];
+  const at = [...name.slice(0, parting)].length - BEFORE;
+  const start = at < BEFORE ? 0 : Math.min(at, letters.length - KEPT);
+  const end = start + KEPT + 2 < letters.length ? Math.max(start, at) + KEPT : letters.length;
+  const node = add(parent, "span", { class: "one-line" });
+  for (const part of [letters.slice(0, start), letters.slice(start, end), letters.slice(end)])
+    add(node, "span", {}, part.join(""));
+}
+
+function addChoice(parent, name, figures, action, parting) {
   const button = addButton(parent, "", action);
-  addName(button, name);
+  addName(button, name, parting);
   add(button, "span", { class: "figure" }, figures);
   return button;
 }

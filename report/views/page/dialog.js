@@ -55,11 +55,12 @@ function addLaunches(parent, { whose, lines }, choose) {
   add(parent, "p", { class: "aside" },
       `The figures are of all launches. These lines share its time${whose}, by samples:`);
   const list = add(parent, "div", { class: "choices" });
+  const partings = partingsOf(lines.map((line) => line.name));
   for (const { name, stack, ns } of lines) {
     const button = addChoice(list, name, `${time(ns)}, ${share(ns / total)}`, () => {
       pressOnly(button, list.children);
       choose(stack);
-    });
+    }, partings.get(name));
     button.disabled = !stack;
   }
   return list;

@@ -135,13 +135,13 @@ class FlameGraph {
   }
 
   listCallees(most) {
-    const all = calleesOf(this.chosen);
+    const all = calleesOf(this.chosen), partings = partingsOf(all.map((callee) => callee.name));
     this.callees.replaceChildren();
     for (const callee of all.slice(0, most))
       addChoice(this.callees, callee.name, this.figures(callee), () => {
         this.choose(callee);
         this.graph.focus({ preventScroll: true });
-      });
+      }, partings.get(callee.name));
     if (all.length > most)
       addButton(this.callees, `Show all ${count(all.length)}`, () => {
         this.listCallees(Infinity);

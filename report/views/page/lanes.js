@@ -172,13 +172,14 @@ function levelLane({ levels, isHighest }, stretch) {
   const least = items.reduce((low, item) => Math.min(low, item.level), peak);
   const hasFloor = !isHighest && items[0]?.start === stretch.from && bytes(least) !== bytes(peak);
   return {
-    type: "levels", items: peak ? items : [], isDense: true, kinds: new Set(), peak: highest,
+    type: "levels", items: peak ? items : [], isDense: true, kinds: new Set(),
+    peak: items.length > 1 && highest,
     note: `${hasFloor ? bytes(least) : "up"} to ${bytes(peak)}`,
     pixels: (view) => levelPixels(items, peak, view),
     size: (item) => item.level,
     describe: ({ level }) => ({
       title: `${isHighest ? "up to " : ""}${bytes(level)} live`,
-      detail: [level === peak && "the peak"],
+      detail: [level === peak && items.length > 1 && "the peak"],
     }),
   };
 }

@@ -137,9 +137,10 @@ static const char *why_no_source(struct page *page, const struct frame *frame, b
         return "No source is shown, since this is a library's code.";
     if (!frame->file || !frame->line)
         return "No source is shown, since this code has no line numbers; -g adds them.";
-    return PAGE_SAY("No source is shown: %s was not found, or is not named as source code. "
-                    "cuprof pack --source takes the lines to another machine.",
-                    frame->file);
+    return PAGE_SAY(
+        "No source is shown: %s is no source file on this machine. cuprof pack --source "
+        "brings one along.",
+        frame->file);
 }
 
 static void write_excerpt(struct page *page, const struct replay *replay, const struct frame *frame)

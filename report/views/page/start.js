@@ -4,9 +4,9 @@ function connectPart(part) {
   const own = (selector) =>
     [...part.querySelectorAll(selector)].filter((node) => node.closest(".process, main") === part);
   own("button[data-stack]").forEach(connectStackButton);
-  own("table").forEach(connectTable);
   own(".job-figures").forEach(drawJob);
   if (document.querySelector(".job-figures")) linkRanks(part);
+  own("table").forEach(connectTable);
   for (const figures of own(".figures")) {
     const { timeline, flames } = DATA.processes[figures.dataset.process];
     if (timeline) drawPictures(figures, timeline, figures.dataset.whose);

@@ -68,14 +68,21 @@ function revealColumn(heading) {
       Math.min(box.left - room.left, Math.max(0, box.right - room.right));
 }
 
-function fitToWindow(table) {
-  const SHORT = 16, watcher = new ResizeObserver(() => blankCutFigures(table));
-  for (const cell of table.querySelectorAll("td:not([data-value])")) {
+// A cell with a link stays whole.
+function keepNamesApart(cells) {
+  const SHORT = 16, partings = partingsOf(cells.map((cell) => cell.textContent));
+  for (const cell of cells) {
     const text = cell.textContent;
-    if (text.length <= SHORT) continue;
+    if (text.length <= SHORT || cell.children.length) continue;
     cell.replaceChildren();
-    addName(cell, text);
+    addName(cell, text, partings.get(text));
   }
+}
+
+function fitToWindow(table) {
+  const watcher = new ResizeObserver(() => blankCutFigures(table));
+  for (const { cellIndex } of table.querySelectorAll("th:not(.number)"))
+    keepNamesApart([...table.tBodies[0].rows].map((row) => row.cells[cellIndex]));
   for (const node of [table.parentNode, ...table.tHead.rows[0].cells]) watcher.observe(node);
   table.parentNode.onscroll = () => blankCutFigures(table);
   // A column that moved under the pointer would lose the click, so that one waits for it.

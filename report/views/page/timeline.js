@@ -110,13 +110,15 @@ class Timeline {
     const x = (at) => clamp((at - this.from) / this.span, 0, 1) * this.plot.clientWidth;
     Object.assign(this.cursor.style, {
       left: `${x(item.start)}px`, width: `${x(item.end) - x(item.start)}px`,
-      top: `${row.canvas.offsetTop}px`, height: `${row.canvas.offsetHeight}px`,
+      top: `${row.node.offsetTop + row.canvas.offsetTop}px`,
+      height: `${row.canvas.offsetHeight - TICK_STRIP}px`,
     });
   }
 
   // What the pixel at a place draws, or else the nearest within `reach` that draws anything.
   findIn(row, place, reach) {
-    const { pixels } = row, x = clamp(Math.floor(place * pixels.length), 0, pixels.length - 1);
+    const { pixels } = row, ROUNDING = 1e-6;
+    const x = clamp(Math.floor(place * pixels.length + ROUNDING), 0, pixels.length - 1);
     for (let distance = 0; distance <= reach * pixels.length; distance++) {
       const pixel = pixels[x - distance] ?? pixels[x + distance];
       if (pixel) return { row, item: pixel.item, note: distance ? null : pixel.note };
