@@ -7,7 +7,7 @@
 #include "report/analyses/waiting.h"
 #include "report/rules/verdict.h"
 
-enum { RANK_PLACES = 6 };
+enum { RANK_PLACES = 6, RANK_LOOP_PARTS = 48 };
 
 /* The host's time at a line, step after step and while the GPU idled; or a kernel's, from a line.
  */
@@ -42,6 +42,7 @@ struct rank {
     unsigned unmet_needs;
     uint64_t started_unix_ns, ended_unix_ns;
     uint64_t loop_from_unix_ns, loop_to_unix_ns; /* its steps, or else all its GPU work */
+    int8_t busy_percent[RANK_LOOP_PARTS];        /* along that; -1 if it is not known */
     uint64_t wall_ns, active_ns, unrecorded_end_ns;
     uint64_t busy_ns, kernel_ns, waiting_ns, peak_bytes;
     uint64_t exchange_ns; /* in MPI or NCCL, while its GPU had no other work */

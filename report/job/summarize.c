@@ -89,6 +89,25 @@ static void add_figures(struct rank *rank, const struct model *model)
         rank->started_unix_ns + (has_steps ? steps->end_ns : replay->timelines.any.busy_until);
 }
 
+/* A part is as long as whole steps, or it would beat against them in waves that are not there. */
+static void add_busy_parts(struct rank *rank, const struct model *model)
+{
+    uint64_t from = rank->loop_from_unix_ns, ns = since(from, rank->loop_to_unix_ns);
+    uint64_t steps = rank->steps.count ? rank->steps.count : RANK_LOOP_PARTS;
+    struct moments any = {0};
+
+    VEC_EACH(device, model->replay->timelines.used)
+        moments_merge(&any, SIDE_READ(model->moments.by_device, *device));
+    for (size_t i = 0; i < RANK_LOOP_PARTS; i++) {
+        uint64_t first = scaled(steps, i, RANK_LOOP_PARTS),
+                 end = larger(first + 1, scaled(steps, i + 1, RANK_LOOP_PARTS));
+        double share = moments_busy_share(&any, from + scaled(ns, first, steps),
+                                          from + scaled(ns, end, steps));
+
+        rank->busy_percent[i] = (int8_t)(any.first && share >= 0 ? 100 * share + 0.5 : -1);
+    }
+}
+
 static void add_throttle(struct rank *rank, const struct model *model)
 {
     VEC_EACH(each, model->gpu_use.by_device) {
@@ -141,6 +160,7 @@ struct rank_summary rank_summarize(struct arena *arena, const struct model *mode
 
     add_figures(&summary.rank, model);
     summary.rank.suppressed = verdict->suppressed;
+    add_busy_parts(&summary.rank, model);
     add_throttle(&summary.rank, model);
     rank_places_find(arena, &summary, model);
     rank_exchanges_find(arena, &summary, model);

@@ -6,3 +6,4 @@ report_sources += files(
 report_sources += files('layers.c')
 report_sources += files('mine.c')
 report_sources += files('kernel_roles.c')
+report_sources += files('xla.c')

@@ -8,7 +8,7 @@
 #include "report/views/views.h"
 
 struct page_limits {
-    size_t processes, notes, findings, rows, frames, letters, flame_nodes, slices;
+    size_t processes, notes, findings, rows, frames, letters, flame_nodes, slices, mapped_ranks;
     size_t merged_columns; /* how many gathered columns of a timeline make one on the page */
 };
 
@@ -27,6 +27,9 @@ struct page {
 
 /* Text, escaped and cut to the page's limit. */
 void page_text(struct page *page, const char *words);
+
+/* A line of source, escaped and with spaces for its tabs. */
+void page_code(struct page *page, const char *line);
 
 /* The attributes are written as they are. */
 void page_element(struct page *page, const char *tag, const char *attributes, const char *words);

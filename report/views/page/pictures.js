@@ -27,7 +27,8 @@ function drawCloseUp(parent, data, labels, whose) {
 }
 
 function drawWholeRun(parent, data, labels, whose) {
-  const columns = lanesOf({ ...data.run, lanes: [...data.run.lanes, ...data.memory] }, labels);
+  const all = [...data.run.lanes, ...data.gauges, ...data.memory];
+  const columns = lanesOf({ ...data.run, lanes: all }, labels);
   if (!columns.length) return;
   const timeline = addTimeline(parent, data.title + whose, data.run, columns);
   timeline.root.dataset.shows = "run";
@@ -43,6 +44,7 @@ function drawWholeRun(parent, data, labels, whose) {
   }
   addAside(parent,
     `A column is ${time(data.run.width)}, and its height is the share of that time.`,
+    data.gauges.length && "NVML reads the units' use about every 0.1 s.",
     data.isKept && "--keep holds only the totals of what came before.",
     !data.sawGpu && "GPU time was not measured.",
     data.isSampled && "Host work and blocked time are estimated from samples.",
@@ -51,10 +53,13 @@ function drawWholeRun(parent, data, labels, whose) {
     !data.events && "For every event, use cuprof export --format perfetto.");
 }
 
+const labelsOf = (data) => data.labels.map((label) => label && {
+  kind: label[0], name: word(label[1]), detail: word(label[2]), stack: label[3],
+  fullName: word(label[4]),
+});
+
 function drawPictures(parent, data, whose) {
-  const labels = data.labels.map((label) => label && {
-    kind: label[0], name: word(label[1]), detail: word(label[2]), stack: label[3],
-  });
+  const labels = labelsOf(data);
   drawCloseUp(parent, data, labels, whose);
   drawWholeRun(parent, data, labels, whose);
 }
