@@ -123,7 +123,7 @@ static bool issue(CUstream stream, uint64_t address, uint64_t bytes)
 {
     origins_hide_begin();
 
-    /* The driver takes a twentieth less time to start a fill by words. */
+    /* The driver takes 3 to 8% less time to start a fill by words. */
     CUresult result = bytes % sizeof(uint32_t)
                           ? driver.fill(address, fill_value(), bytes, stream)
                           : driver.fill_words(address, fill_value() * 0x01010101U,

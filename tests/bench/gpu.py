@@ -4,6 +4,7 @@
 Usage: tests/bench/gpu.py PATH/TO/cuprof [--rounds N] [GROUP...]
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -142,6 +143,18 @@ def torch(bench: Bench) -> None:
     bench.step_ratio("PyTorch step over bare CUPTI", step, "cuprof -q", "cupti", "<=1.05")
 
 
+def before(bench: Bench) -> None:
+    if "CUPROF_BEFORE" not in os.environ:
+        print("     CUPROF_BEFORE names no other build to compare with")
+        return
+    step = [sys.executable, str(HERE / "torch_step.py")]
+    bench.step_ratio("PyTorch step over the other build", step, "cuprof -q", "before -q", "<=1.005")
+    empty = [bench.program("tests/bench/empty.cu")]
+    old, new = bench.compare(empty, "before", "cuprof", rounds=3 * bench.rounds)
+    added, detail = (new["wall"] - old["wall"]) / 1e3, microseconds("wall", before=old, cuprof=new)
+    bench.target("empty program, ms added over the other build", added, "<=20", detail)
+
+
 def deep(bench: Bench) -> None:
     uploads = [bench.program("examples/repeated_upload.cu"), "wasteful"]
     for command, key in (
@@ -228,6 +241,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     graph,
     start,
     torch,
+    before,
     host,
     deep,
     sampling,

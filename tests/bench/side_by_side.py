@@ -65,7 +65,7 @@ class Bench:
         return self.program("tests/bench/workloads.cu")
 
     def prefix(self, tool: str) -> list[str]:
-        """A tool is "native", "nsys", "cupti", or "cuprof" with any options."""
+        """A tool is "native", "nsys", "cupti", or "cuprof" or "before" with any options."""
         output = tempfile.mkdtemp(dir=self.scratch)
         if tool == "cupti":
             flags = "-shared", "-Xcompiler=-fPIC", "-lcupti"
@@ -89,7 +89,8 @@ class Bench:
                 "-o",
                 f"{output}/r",
             ]
-        return [] if tool == "native" else [self.cuprof, "-o", output, *tool.split()[1:]]
+        cuprof = os.environ["CUPROF_BEFORE"] if tool.startswith("before") else self.cuprof
+        return [] if tool == "native" else [cuprof, "-o", output, *tool.split()[1:]]
 
     def once(self, tool: str, command: list[str]) -> Figures:
         words = self.prefix(tool) + command

@@ -115,6 +115,11 @@ CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t count, 
     return fill(__func__, target, value, 1, count, stream);
 }
 
+CUresult cuMemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUstream stream)
+{
+    return fill(__func__, target, value, 4, count, stream);
+}
+
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, CUmemLocation location,
                                unsigned flags, CUstream stream)
 {

@@ -6,12 +6,13 @@
 #define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
 
 static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
-    CALL(cuLaunchKernel),  CALL(cuLaunchKernelEx),
-    CALL(cuGraphLaunch),   CALL(cuMemcpy),
-    CALL(cuMemcpyHtoD_v2), CALL(cuMemcpyDtoH_v2),
-    CALL(cuMemcpyDtoD_v2), CALL(cuMemsetD8_v2),
-    CALL(cuMemsetD32_v2),  CALL(cuMemcpyHtoDAsync_v2),
-    CALL(cuMemsetD8Async), CALL(cuMemcpyDtoHAsync_v2),
+    CALL(cuLaunchKernel),   CALL(cuLaunchKernelEx),
+    CALL(cuGraphLaunch),    CALL(cuMemcpy),
+    CALL(cuMemcpyHtoD_v2),  CALL(cuMemcpyDtoH_v2),
+    CALL(cuMemcpyDtoD_v2),  CALL(cuMemsetD8_v2),
+    CALL(cuMemsetD32_v2),   CALL(cuMemcpyHtoDAsync_v2),
+    CALL(cuMemsetD8Async),  CALL(cuMemcpyDtoHAsync_v2),
+    CALL(cuMemsetD32Async),
 };
 
 static struct CUpti_Subscriber_st {
