@@ -101,6 +101,15 @@ def test_kernels_stand_against_the_limits(cuprof, browser):
     assert_reads_well(browser, 390)
 
 
+def test_kernels_that_were_only_read_together_say_so(cuprof):
+    trace = Gauged()
+    for _ in range(1000):
+        trace.kernel("first", MS, uses={"memory": 0.9})
+        trace.kernel("second", MS, uses={"memory": 0.5})
+    page = Page(cuprof, cuprof.save(trace.read()))
+    assert page.words.count("read in a mix of kernels that is bound by memory memory 70%") == 2
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_the_units_lanes_hold_only_this_processs_readings(cuprof, is_shared):
     page = Page(cuprof, cuprof.save(gauged(is_shared=is_shared)))
@@ -204,3 +213,20 @@ def test_the_map_of_many_ranks_keeps_the_late_one_in_sight(cuprof, browser):
     assert browser.texts(".map-row .to-rank") == [f"rank {number}" for number in range(95, 100)]
     browser.press(".map-row:last-child button")
     assert browser.texts("dialog h2") == ["cuprof report --rank 99 --format html"]
+
+
+@IN_CHROMIUM
+def test_ten_thousand_ranks_fit_a_page(cuprof, browser):
+    (trace,) = lockstep(1, late_on_host, steps=2)
+    folder = cuprof.folder / "job"
+    folder.mkdir()
+    trace.header.ranks = 10_000
+    for trace.header.rank in range(10_000):
+        trace.write(folder / f"rank{trace.header.rank}.cuprof")
+    page = write_page(cuprof, folder)
+    assert page.stat().st_size < 5_000_000
+    browser.open(page, 390, touch=True)
+    for last in "rank 9500 to 9999", "rank 9950 to 9999", "rank 9995 to 9999", "rank 9999":
+        rows = browser.texts(".map-row:has(canvas) button")
+        assert rows[-1] == last and len(rows) <= 20
+        browser.press(".map-row:last-child button")

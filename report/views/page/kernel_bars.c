@@ -23,7 +23,8 @@ static void write_bar(struct page *page, const struct judgement *judgement, enum
 
     fputs("<div class=unit>", page->out);
     page_element(page, tag, "",
-                 PAGE_SAY("%s %s", bounds_gauge_words(gauge),
+                 PAGE_SAY("%s %s",
+                          is_known || gauge < GAUGE_FP64 ? bounds_gauge_words(gauge) : "arithmetic",
                           is_known ? figure_share(judgement->share[gauge]).text : "not known"));
     fputs("<span class=bar>", page->out);
     page_write_bar_part(page, "use", is_known ? judgement->share[gauge] : 0);
@@ -38,7 +39,8 @@ static const char *verdict_words(struct page *page, const struct judgement *judg
 
     if (judgement->basis == BASIS_NONE)
         return "not judged";
-    return judgement_is_own(judgement) ? words : "read only together with other kernels";
+    return judgement_is_own(judgement) ? words
+                                       : PAGE_SAY("read in a mix of kernels that is %s", words);
 }
 
 static void write_kernel(struct page *page, const struct profile *profile,
@@ -46,7 +48,8 @@ static void write_kernel(struct page *page, const struct profile *profile,
 {
     const struct judgement *judgement = bounds_of(&profile->model.bounds, leader->kernel);
 
-    fputs("<li><div class=about>", page->out);
+    fprintf(page->out, "<li%s><div class=about>",
+            judgement->basis == BASIS_MIX ? " class=mix" : "");
     page_element(page, "b", "", leader->kernel->short_name);
     page_element(page, "span", "",
                  PAGE_SAY(" %s, %s of kernel time; %s ", TIME(leader->ns),
@@ -54,7 +57,7 @@ static void write_kernel(struct page *page, const struct profile *profile,
                           verdict_words(page, judgement)));
     page_link_kernel_source(page, profile, leader->kernel);
     fputs("</div>", page->out);
-    if (judgement_is_own(judgement)) {
+    if (judgement->basis != BASIS_NONE) {
         write_bar(page, judgement, GAUGE_MEMORY);
         write_bar(page, judgement, busiest_arithmetic(judgement));
         write_bar(page, judgement, GAUGE_TENSOR);
@@ -78,13 +81,14 @@ void page_write_kernel_bars(struct page *page, const struct profile *profile)
         qsort(leaders.at, leaders.count, sizeof *leaders.at, bounds_by_kernel_time);
     leaders.count = smaller(leaders.count, MOST_KERNELS);
     VEC_EACH(leader, leaders)
-        is_any_judged |= judgement_is_own(bounds_of(&model->bounds, leader->kernel));
+        is_any_judged |= bounds_of(&model->bounds, leader->kernel)->basis != BASIS_NONE;
     if (!is_any_judged)
         return;
     fputs("<h2>Kernels against the GPU's limits</h2>\n<ul class=\"limits panel\">\n", page->out);
     VEC_EACH(leader, leaders)
         write_kernel(page, profile, leader);
     fputs("</ul>\n<p class=aside>A full bar is that unit's peak. The shares are estimated from "
-          "NVML's readings, to within 10 points.</p>\n",
+          "NVML's readings, to within 10 points. A pale bar is of a mix, not of that kernel "
+          "alone.</p>\n",
           page->out);
 }
