@@ -171,6 +171,7 @@ def test_the_same_step_is_found_without_the_hosts_clocks(cuprof, operation, step
             assert page.column_ns(lane, kind) == pytest.approx(ms * MS, abs=0.05 * MS)
 
 
+@IN_CHROMIUM
 def test_ranks_share_an_axis_and_their_names_lead_to_their_reports(cuprof, browser):
     page = write_page(cuprof, cuprof.save(far_apart("AllReduce")))
     browser.open(page, 390, touch=True)

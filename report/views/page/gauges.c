@@ -1,6 +1,7 @@
 #include "report/views/page/gauges.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { PER_MILLE = 1000 };
 
@@ -93,7 +94,7 @@ static void write_shares(const struct run_columns *columns, const struct gauge_c
         for (size_t part = i; part < smaller(i + merged, columns->count); part++)
             ns += is_unread ? sums[part].read_ns : sums[part].peak_ns[lane];
         ns = is_unread ? since(ns, width) : smaller(ns, width);
-        json_number(json, NULL, (scaled(2 * (uint64_t)PER_MILLE, ns, width) + 1) / 2);
+        json_number(json, NULL, (uint64_t)lround(PER_MILLE * ratio(ns, width)));
     }
     json_close(json, ']');
 }

@@ -13,7 +13,7 @@ enum { MOST_KERNELS = 8, MOST_LINES = 40 };
 
 typedef VEC(struct slow_line) line_list;
 
-struct listing {
+struct source_listing {
     struct page *page;
     const struct replay *replay;
     line_list lines; /* in the source's order */
@@ -171,7 +171,7 @@ static void write_row(struct page *page, const struct slow_line *slow, const cha
     fputs("</li>\n", page->out);
 }
 
-static void begin_file(struct listing *listing, const char *file)
+static void begin_file(struct source_listing *listing, const char *file)
 {
     if (listing->file && strcmp(listing->file, file) == 0)
         return;
@@ -181,7 +181,7 @@ static void begin_file(struct listing *listing, const char *file)
 }
 
 /* The line at `index`, with those around it as far as the next that has samples. */
-static void write_around(struct listing *listing, size_t index)
+static void write_around(struct source_listing *listing, size_t index)
 {
     struct page *page = listing->page;
     const struct slow_line *slow = &listing->lines.at[index];
@@ -207,7 +207,7 @@ static void write_around(struct listing *listing, size_t index)
     listing->next = end;
 }
 
-static void write_listing(struct listing *listing)
+static void write_listing(struct source_listing *listing)
 {
     struct page *page = listing->page;
 
@@ -233,8 +233,8 @@ static void write_kernel(struct page *page, const struct profile *profile,
 {
     const struct model *model = &profile->model;
     const char *threads = slow_lines_threads(&page->arena, model, sampled->kernel);
-    struct listing listing = {page, profile->replay,
-                              lines_of(&page->arena, model, sampled->kernel)};
+    struct source_listing listing = {page, profile->replay,
+                                     lines_of(&page->arena, model, sampled->kernel)};
 
     fprintf(page->out, "<details class=\"kernel panel\" id=%s%s><summary>",
             anchor_of(page, profile, sampled->kernel), is_open ? " open" : "");
