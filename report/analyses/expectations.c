@@ -38,7 +38,7 @@ static bool add_memory_time(const struct catalog *catalog, const struct kernel *
     const struct record_device *device = catalog_device(catalog, shape->device);
     const struct gpu_function *function = gpu_function_launched(catalog, shape->record);
     const struct record *launches[LAUNCHES_WALKED];
-    size_t count = launches_latest(catalog, kernel->symbol, shape->record, launches);
+    size_t count = launches_distinct(catalog, kernel->symbol, shape->record, launches);
     struct footprint all = {HUGE_VAL, 0};
     /* The largest L2 caches hold this much, which may still be there from the kernels before. */
     const double uncached = 128 << 20, speed = (double)device->bandwidth;
@@ -47,9 +47,13 @@ static bool add_memory_time(const struct catalog *catalog, const struct kernel *
         speed * ratio(shape->ns, shape->launches) / NS_PER_S < uncached)
         return false;
     for (size_t i = 0; i < count; i++) {
+        struct arena scratch = {0};
+        const struct survey *survey = survey_of(&scratch, function, launches[i]);
         struct footprint one;
+        bool is_known = survey && footprint_find(survey, &one) && one.least >= uncached;
 
-        if (!footprint_find(function, launches[i], &one) || one.least < uncached)
+        arena_free(&scratch);
+        if (!is_known)
             return false;
         all = (struct footprint){fmin(all.least, one.least), fmax(all.most, one.most)};
     }

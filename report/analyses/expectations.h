@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/analyses/blame.h"
 #include "report/analyses/kernel_code.h"
 #include "report/analyses/products.h"
 #include "report/analyses/unmixing.h"
@@ -11,6 +12,7 @@
 struct expectations {
     const struct kernel_code *code;
     const struct products *products;
+    const struct blame *blame;
 };
 
 /* The unit that did a kernel's products, or GAUGES if they are not nearly all of its time. */

@@ -103,7 +103,8 @@ void inquiry_estimate_rates(struct inquiry *inquiry)
     }
     if (!not_issued)
         return;
-    if (all_selected >= ENOUGH_SAMPLES)
+    result->issuing_samples = all_selected >= ENOUGH_SAMPLES ? all_selected : 0;
+    if (result->issuing_samples)
         knows_entry = weigh_by_samples(inquiry, selected) >= ENOUGH_SAMPLES / 2.0;
     else
         weigh_by_walks(result);

@@ -51,6 +51,7 @@ struct kernel_blame {
     const struct record_shape *shape; /* the kernel's main one */
     const struct record_device *device;
     uint64_t samples;
+    uint64_t issuing_samples; /* on which the instructions' rates rest; 0 if on the walks */
     double issue_share; /* of a multiprocessor's issue slots. 0 if unknown, and then so are rates */
     double shared_idle_share; /* in which a scheduler idled for shared memory or its queue */
     double resident_warps;    /* on a multiprocessor that has any */

@@ -20,3 +20,25 @@ size_t launches_latest(const struct catalog *catalog, const char *symbol,
     }
     return count;
 }
+
+static bool is_among(const struct record *const *launches, size_t count,
+                     const struct record *launch)
+{
+    for (size_t i = 0; i < count; i++)
+        if (launches[i]->size == launch->size &&
+            (!launch->size || memcmp(launches[i]->data, launch->data, launch->size) == 0))
+            return true;
+    return false;
+}
+
+size_t launches_distinct(const struct catalog *catalog, const char *symbol,
+                         const struct record_shape *shape,
+                         const struct record *launches[LAUNCHES_WALKED])
+{
+    size_t found = launches_latest(catalog, symbol, shape, launches), count = 0;
+
+    for (size_t i = 0; i < found; i++)
+        if (!is_among(launches, count, launches[i]))
+            launches[count++] = launches[i];
+    return count;
+}

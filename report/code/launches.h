@@ -9,3 +9,8 @@ enum { LAUNCHES_WALKED = 4 };
 size_t launches_latest(const struct catalog *catalog, const char *symbol,
                        const struct record_shape *shape,
                        const struct record *launches[LAUNCHES_WALKED]);
+
+/* The same, less those whose arguments repeat another's. */
+size_t launches_distinct(const struct catalog *catalog, const char *symbol,
+                         const struct record_shape *shape,
+                         const struct record *launches[LAUNCHES_WALKED]);

@@ -14,16 +14,22 @@ struct sorted_addresses {
 static struct sorted_addresses sort(const struct lane_values *addresses, uint32_t lanes)
 {
     struct sorted_addresses sorted = {0};
+    bool is_in_order = true;
 
     EACH_LANE(lane, lanes)
-    sorted.at[sorted.count++] = addresses->at[lane];
-    qsort(sorted.at, sorted.count, sizeof *sorted.at, ascending);
+    {
+        is_in_order &= !sorted.count || sorted.at[sorted.count - 1] <= addresses->at[lane];
+        sorted.at[sorted.count++] = addresses->at[lane];
+    }
+    if (!is_in_order)
+        qsort(sorted.at, sorted.count, sizeof *sorted.at, ascending);
     return sorted;
 }
 
+/* `unit` is a power of two. */
 static bool starts_unit(const struct sorted_addresses *sorted, size_t index, uint64_t unit)
 {
-    return !index || sorted->at[index] / unit != sorted->at[index - 1] / unit;
+    return !index || (sorted->at[index] ^ sorted->at[index - 1]) >= unit;
 }
 
 static uint64_t units_touched(const struct sorted_addresses *sorted, uint64_t unit)

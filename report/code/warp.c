@@ -43,8 +43,11 @@ void warp_write(struct warp *warp, bool is_uniform, struct sass_registers regist
     for (unsigned i = 0; i < registers.count && registers.first + i < WARP_REGISTERS; i++) {
         struct lane_values *target = &warp->registers[is_uniform][registers.first + i];
 
-        EACH_LANE(lane, lanes & values->known)
-        target->at[lane] = i < 2 ? (uint32_t)(values->at[lane] >> 32 * i) : 0;
+        for (uint32_t left = lanes & values->known; left; left &= left - 1) {
+            int lane = __builtin_ctz(left);
+
+            target->at[lane] = i < 2 ? (uint32_t)(values->at[lane] >> 32 * i) : 0;
+        }
         target->known = (target->known & ~lanes) | (values->known & lanes);
         target->relative = (target->relative & ~lanes) | (values->relative & lanes);
     }

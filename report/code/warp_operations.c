@@ -223,6 +223,13 @@ struct lane_values warp_addresses(const struct warp *warp,
     return addresses;
 }
 
+/* Reading an instruction's sources is most of its cost, and these never give a known value. */
+static bool may_be_followed(const struct sass_instruction *instruction)
+{
+    return instruction->kind != SASS_CONTROL &&
+           (instruction->kind < SASS_LOAD || instruction->kind > SASS_FP32);
+}
+
 void warp_execute(struct warp *warp, const struct sass_instruction *instruction, uint32_t lanes)
 {
     struct lane_truths guard = warp_guard(warp, instruction);
@@ -242,8 +249,11 @@ void warp_execute(struct warp *warp, const struct sass_instruction *instruction,
     if (op.opcode == LDC || op.opcode == ULDC || op.opcode == LDCU) {
         load_constant(&op);
     } else {
-        read_sources(&op, op.is_wide || op.opcode == IMAD_WIDE || op.opcode == IMAD_HI);
-        if (!compute(&op))
+        bool is_followed = may_be_followed(instruction);
+
+        if (is_followed)
+            read_sources(&op, op.is_wide || op.opcode == IMAD_WIDE || op.opcode == IMAD_HI);
+        if (!is_followed || !compute(&op))
             forget(&op);
         warp_write(warp, op.is_uniform, writes, &op.result, op.lanes);
     }

@@ -10,10 +10,10 @@ enum { WALKS = 32, MOST_STEPS = 1 << 15, FEWEST_ROUNDS = 2, MOST_ROUNDS = 32, MO
 
 struct walker {
     const struct gpu_function *function;
-    const uint64_t *samples;
+    const uint64_t *samples; /* or NULL */
+    struct walk_plan plan;
     struct warp_walks *walks;
     uint32_t *visits; /* of this warp, to each instruction */
-    uint32_t rounds;  /* of a loop, after which the warp leaves it */
     uint32_t live, has_worked, next[WARP_LANES];
     struct warp warp;
 };
@@ -51,7 +51,7 @@ static bool guesses_jump(const struct walker *walker, uint32_t index)
 
     if (!branch->has_target || index + 1 == walker->function->count)
         return false;
-    if (walker->visits[index] == 1 &&
+    if (walker->samples && walker->visits[index] == 1 &&
         is_reached(walker, branch->target) != is_reached(walker, index + 1))
         return is_reached(walker, branch->target);
     return walker->visits[branch->target] < walker->visits[index + 1];
@@ -76,7 +76,7 @@ static uint32_t jumping_lanes(struct walker *walker, uint32_t index, uint32_t la
     walker->walks->instructions[index].guesses += in_doubt != 0;
     if (branch->kind == SASS_BRANCH && branch->is_conditional && branch->has_target) {
         bool repeats = branch->target <= index, leaves = depth[branch->target] < depth[index];
-        bool is_cut = walker->visits[index] > (repeats ? 1 : 2) * walker->rounds;
+        bool is_cut = walker->visits[index] > (repeats ? 1 : 2) * walker->plan.rounds;
 
         walker->walks->instructions[index].may_run_more |=
             (repeats || leaves) && (is_cut || in_doubt);
@@ -99,6 +99,8 @@ static void jump(struct walker *walker, uint32_t index, uint32_t lanes)
     }
     if (branch->kind == SASS_EXIT)
         walker->walks->idle_threads += (uint64_t)__builtin_popcount(lanes & ~walker->has_worked);
+    uint32_t was_live = walker->live;
+
     EACH_LANE(lane, lanes)
     {
         if (branch->has_target && branch->kind != SASS_RETURN)
@@ -108,6 +110,23 @@ static void jump(struct walker *walker, uint32_t index, uint32_t lanes)
         else
             walker->live &= ~(UINT32_C(1) << lane);
     }
+    walker->walks->has_lost_threads |= walker->live != was_live && branch->kind != SASS_EXIT;
+}
+
+/* A test gets its answer as it is made, so that all which depends on it goes the same way. */
+static void answer_tests(struct walker *walker, uint32_t index, uint32_t lanes)
+{
+    const struct sass_instruction *instruction = &walker->function->instructions[index];
+    bool is_uniform = instruction->kind == SASS_UNIFORM;
+    uint32_t mixed = ((uint32_t)walker->walks->warps * 0x9e3779b9 ^ index) * 0x85ebca6b;
+    bool holds = walker->plan.answer == ANSWER_VARIED ? (mixed ^ mixed >> 15) * 0xc2b2ae35 >> 31
+                                                      : walker->plan.answer == ANSWER_YES;
+
+    for (unsigned i = 0; i < SASS_TRUE; i++)
+        if (instruction->writes_predicates >> i & 1)
+            warp_set(&walker->warp, is_uniform, i,
+                     (struct lane_truths){holds ? ALL_LANES : 0, ALL_LANES},
+                     lanes & ~warp_test(&walker->warp, is_uniform, i).known);
 }
 
 static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
@@ -119,8 +138,6 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
 
     walker->visits[index]++;
     walked->visits++;
-    EACH_LANE(lane, lanes)
-    walker->next[lane] = index + 1;
     if (sass_is_jump(instruction)) {
         walked->lanes += (uint64_t)__builtin_popcount(lanes);
         jump(walker, index, jumping_lanes(walker, index, lanes));
@@ -136,6 +153,8 @@ static void take_step(struct walker *walker, uint32_t index, uint32_t lanes)
                      walker->visits[index] == 1);
     }
     warp_execute(&walker->warp, instruction, lanes);
+    if (walker->plan.answer != ANSWER_UNKNOWN)
+        answer_tests(walker, index, active);
 }
 
 /* Lanes that diverged meet again if the hindmost go first, and wait where the code has them wait.
@@ -148,6 +167,10 @@ static uint32_t next_index(const struct walker *walker)
     EACH_LANE(lane, walker->live)
     {
         uint32_t index = walker->next[lane];
+
+        if (first != UINT64_MAX && index == (uint32_t)first)
+            continue;
+
         uint64_t waits = index < walker->function->count &&
                          sass_bits(&walker->function->instructions[index], 0, 9) == BSYNC;
 
@@ -163,11 +186,19 @@ static void follow(struct walker *walker)
 
         EACH_LANE(lane, walker->live)
         lanes |= (uint32_t)(walker->next[lane] == index) << lane;
+        /* A warp that is together stays so up to the next jump. */
+        for (; lanes == walker->live && index + 1 < walker->function->count &&
+               !sass_is_jump(&walker->function->instructions[index]);
+             steps++)
+            take_step(walker, index++, lanes);
+        EACH_LANE(lane, lanes)
+        walker->next[lane] = index + 1;
         if (index < walker->function->count)
             take_step(walker, index, lanes);
         else
             walker->live &= ~lanes;
     }
+    walker->walks->has_lost_threads |= walker->live != 0;
 }
 
 /* Spreads the warps over the grid by irrational steps, which no regular pattern keeps pace with. */
@@ -185,7 +216,9 @@ static void start(struct walker *walker, const struct record *launch, uint64_t n
     warp->launch = launch;
     for (size_t i = 0; i < 3; i++)
         warp->block[i] =
-            scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
+            walker->plan.is_of_last_block
+                ? shape->grid[i] - 1
+                : scaled(shape->grid[i], (uint32_t)((number + 1) * steps[i]), UINT64_C(1) << 32);
     warp->first_thread = number % ((threads + WARP_LANES - 1) / WARP_LANES) * WARP_LANES;
     threads = smaller(threads - warp->first_thread, WARP_LANES);
     walker->live = ALL_LANES >> (WARP_LANES - threads);
@@ -218,9 +251,9 @@ static bool is_possible(const uint64_t block[3])
     return true;
 }
 
-struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *function,
-                            const struct record *const *launches, size_t launch_count,
-                            const uint64_t *samples)
+static struct warp_walks walk(struct arena *arena, const struct gpu_function *function,
+                              const struct record *const *launches, size_t launch_count,
+                              const uint64_t *samples, struct walk_plan plan)
 {
     struct warp_walks walks = {arena_alloc(arena, function->count * sizeof *walks.instructions)};
     struct arena scratch = {0};
@@ -230,9 +263,11 @@ struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *func
     walker->samples = samples;
     walker->walks = &walks;
     walker->visits = arena_alloc(&scratch, function->count * sizeof *walker->visits);
-    walker->rounds =
-        (uint32_t)smaller(larger(MOST_STEPS / function->count, FEWEST_ROUNDS), MOST_ROUNDS);
-    for (uint64_t number = 0; number < WALKS; number++) {
+    walker->plan = plan;
+    if (!plan.rounds)
+        walker->plan.rounds =
+            (uint32_t)smaller(larger(MOST_STEPS / function->count, FEWEST_ROUNDS), MOST_ROUNDS);
+    for (uint64_t number = 0; number < (plan.is_of_last_block ? 1 : WALKS); number++) {
         const struct record *launch = launches[number * launch_count / WALKS];
 
         if (is_possible(launch->arguments.block)) {
@@ -243,4 +278,17 @@ struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *func
     mark_open_loops(function, walks.instructions);
     arena_free(&scratch);
     return walks;
+}
+
+struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *function,
+                            const struct record *const *launches, size_t launch_count,
+                            const uint64_t *samples)
+{
+    return walk(arena, function, launches, launch_count, samples, (struct walk_plan){0});
+}
+
+struct warp_walks warp_walk_by_plan(struct arena *arena, const struct gpu_function *function,
+                                    const struct record *launch, struct walk_plan plan)
+{
+    return walk(arena, function, &launch, 1, NULL, plan);
 }

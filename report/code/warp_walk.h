@@ -19,6 +19,16 @@ struct warp_walks {
     struct walked_instruction *instructions; /* as many as the function has */
     uint64_t warps, threads;
     uint64_t idle_threads; /* which exit before they touch memory or compute */
+    bool has_lost_threads; /* some were not followed to their exit */
+};
+
+/* What a walk takes a test of data to give. All of a warp's lanes get the same answer. */
+enum walk_answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES, ANSWER_VARIED };
+
+struct walk_plan {
+    enum walk_answer answer;
+    uint32_t rounds;       /* of a loop, after which a warp leaves it; 0 for as many as are cheap */
+    bool is_of_last_block; /* only its first warp is followed */
 };
 
 /*
@@ -28,3 +38,7 @@ struct warp_walks {
 struct warp_walks warp_walk(struct arena *arena, const struct gpu_function *function,
                             const struct record *const *launches, size_t launch_count,
                             const uint64_t *samples);
+
+/* The same for one launch, without samples. */
+struct warp_walks warp_walk_by_plan(struct arena *arena, const struct gpu_function *function,
+                                    const struct record *launch, struct walk_plan plan);
