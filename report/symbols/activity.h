@@ -43,3 +43,6 @@ const char *activity_entry_point(const struct frames *frames);
 /* Whether such a function makes or ends a handle or a plan. */
 bool activity_is_set_up(const char *entry_point);
 bool activity_is_in_data_loader(const struct frames *frames);
+
+/* Whether a library on top of JAX is making a model's first weights, or an optimizer's state. */
+bool activity_is_initializing(const struct frames *frames);

@@ -1,21 +1,31 @@
-"""The HTML report in headless Chromium, by mouse, keyboard and touch at three widths.
+"""The HTML report in headless browsers, by mouse, keyboard and touch at three widths.
 
 The job is simulated; the other run is a real GPU's. Screenshots are left in pytest's tmp_path.
 """
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
 import sampled
 import scenarios
-from browser import Browser, Keys
+from browser import BY_MOUSE_AND_TOUCH, IN_CHROMIUM, Keys
 from synthetic import MS, US, Trace
 from test_exports import HOSTILE, totals
 
 REAL = Path(__file__).parents[1] / "fixtures" / "format-2-pytorch.cuprofz"
-WIDTHS = pytest.mark.parametrize("width", [400, 640, 1280])
+WIDTHS = 400, 640, 1280
+RUNS = "real", "job"
+# Chromium takes every run at every width, and Firefox one width for each.
+SETTINGS = [
+    *product(["chromium"], RUNS, WIDTHS),
+    ("firefox", "real", 400),
+    ("firefox", "job", 1280),
+]
+EACH_SETTING = pytest.mark.parametrize("browser,run,width", SETTINGS, indirect=["browser", "run"])
 STEP, RUN = "[data-shows=step]", "[data-shows=run]"
+CLOSE = "dialog .buttons > :last-child"
 pytestmark = pytest.mark.slow
 
 # Every piece of text in sight that is under 12 px, or has a contrast under 4.5 (WCAG AA).
@@ -33,25 +43,12 @@ return seen("body *").filter((e) => {
 """
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert not chromium.errors()
-
-
-def write_page(cuprof, run) -> Path:
-    cuprof.run("report", "-fhtml", "-o", "page.html", run)
+def write_page(cuprof, *arguments) -> Path:
+    cuprof.run("report", "-fhtml", "-o", "page.html", *arguments)
     return cuprof.folder / "page.html"
 
 
-@pytest.fixture(params=["real", "job"])
+@pytest.fixture
 def run(request, cuprof):
     if request.param == "real":
         return REAL
@@ -82,9 +79,12 @@ def assert_is_stack(text: str, frames: list) -> None:
         assert not frame["file"] or f"{frame['file']}:{frame['line']}" in line
 
 
-@pytest.mark.parametrize("width,scheme", [(400, "light"), (640, "dark"), (1280, "light")])
-def test_it_reads_well(cuprof, browser, run, width, scheme):
-    browser.open(write_page(cuprof, run), width, touch=width < 1000, scheme=scheme)
+@EACH_SETTING
+def test_it_reads_well(cuprof, browser, run, width):
+    is_dark = width == (640 if browser.can_touch else 400)
+    browser.open(write_page(cuprof, run), width, width < 1000, "dark" if is_dark else "light")
+    assert browser.run("return matchMedia('(prefers-color-scheme: dark)').matches") == is_dark
+    assert browser.run("return innerWidth") == width
     for part in "h1", ".findings", STEP, RUN, ".flames", "table":
         browser.points(part)
         browser.screenshot(cuprof.folder / f"{re.sub('[^a-z]', '', part)}.png")
@@ -99,14 +99,17 @@ def test_it_reads_well(cuprof, browser, run, width, scheme):
     assert not browser.run(HARD_TO_READ)
 
 
-@WIDTHS
-@pytest.mark.parametrize("touch", [False, True], ids=["mouse", "touch"])
+@pytest.mark.parametrize(
+    "browser,run,width,touch",
+    [(*each, False) for each in SETTINGS] + [*product(["chromium"], RUNS, WIDTHS, [True])],
+    indirect=["browser", "run"],
+)
 def test_by_pointer(cuprof, browser, run, width, touch):
     browser.open(write_page(cuprof, run), width, touch)
     browser.press(".findings [data-stack]")
     browser.press("dialog button")
     assert browser.texts("dialog button") == ["Copied", "Close"]
-    browser.press("dialog button + button")
+    browser.press(CLOSE)
     assert_is_stack(browser.paste(), first_stack(cuprof, run))
 
     browser.press(".flame .users")
@@ -117,7 +120,7 @@ def test_by_pointer(cuprof, browser, run, width, touch):
     browser.press("tr[data-stack] td")
     assert browser.texts("dialog h2") == browser.texts("tr[data-stack] td")[:1]
     assert browser.texts("dialog .stack b")
-    browser.press("dialog button + button")
+    browser.press(CLOSE)
 
     for timeline in STEP, RUN:
         whole, lane = extent(browser, timeline), f"{timeline} canvas"
@@ -131,13 +134,14 @@ def test_by_pointer(cuprof, browser, run, width, touch):
             browser.spread_fingers(lane)
             assert shown_part(browser, timeline, whole) == [0.5 - 0.2 / 3, 0.5 + 0.2 / 3]
         else:
-            browser.wheel_with_control(lane, -100)
+            browser.wheel(*browser.points(lane, 0.5), -100, holding=Keys.CONTROL)
             assert shown_part(browser, timeline, whole) == [0.4, 0.6]
     browser.press(f"{RUN} canvas")
     assert re.search(r"from [\d.]+ m?s", browser.texts(f"{RUN} .readout")[0])
     assert browser.texts(f"{RUN} .cursor") == [""]
 
 
+@IN_CHROMIUM
 def test_a_finger_still_scrolls_the_page(cuprof, browser):
     browser.open(write_page(cuprof, sampled.host_bound()), 400, touch=True)
     browser.points(f"{STEP} canvas")
@@ -146,7 +150,7 @@ def test_a_finger_still_scrolls_the_page(cuprof, browser):
     assert extent(browser, STEP) == before[0] and browser.run("return scrollY") > before[1]
 
 
-@WIDTHS
+@EACH_SETTING
 def test_by_keyboard(cuprof, browser, run, width):
     browser.open(write_page(cuprof, run), width)
     browser.tab_to(".findings [data-stack]")
@@ -203,7 +207,9 @@ def test_a_process_of_a_job_opens(cuprof, browser):
     assert browser.texts(f".process {STEP} .readout b") == ["relax"]
 
 
-@WIDTHS
+@pytest.mark.parametrize(
+    "browser,width", [*product(["chromium"], WIDTHS), ("firefox", 400)], indirect=["browser"]
+)
 def test_time_labels_differ_at_any_zoom(cuprof, browser, width):
     t = sampled.host_bound()
     t.now += 5000_000 * MS
@@ -235,7 +241,7 @@ def test_numbers_sort_as_numbers(cuprof, browser):
     assert len(browser.texts(f"{table} tbody tr")) == len(grids)
 
 
-@pytest.mark.parametrize("touch", [False, True], ids=["keyboard", "touch"])
+@BY_MOUSE_AND_TOUCH
 def test_a_tiny_flame_frame_can_be_reached(cuprof, browser, touch):
     t = Trace()
     t.kernel("huge", 1000 * MS)

@@ -5,6 +5,18 @@
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const word = (number) => DATA.words[number];
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
+
+// The first of those with the greatest size.
+const largest = (items, size) =>
+  items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
+
+// Names are cut in the middle, since many differ only at their end: in a line or a number.
+function shorten(name, letters) {
+  const all = [...name], tail = Math.floor(letters / 3);
+  return all.length <= letters ? name
+    : `${all.slice(0, letters - tail - 1).join("")}…${all.slice(-tail).join("")}`;
+}
 
 function add(parent, tag, attributes = {}, text = "") {
   const node = document.createElement(tag);
@@ -17,6 +29,50 @@ function addButton(parent, text, action, attributes = {}) {
   const button = add(parent, "button", attributes, text);
   button.onclick = action;
   return button;
+}
+
+function pressOnly(chosen, buttons) {
+  for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
+}
+
+// For each name, the place at which it parts from the one that is most like it.
+function partingsOf(names) {
+  const sorted = [...new Set(names)].sort();
+  const shared = (name, other = "") => {
+    let length = 0;
+    while (length < name.length && name[length] === other[length]) length++;
+    return length;
+  };
+  return new Map(sorted.map((name, i) =>
+    [name, Math.max(shared(name, sorted[i - 1]), shared(name, sorted[i + 1]))]));
+}
+
+// A name on one line. Without room, it keeps its start and the letters about `parting`.
+function addName(parent, name, parting = name.length) {
+  const KEPT = 12, BEFORE = 7, letters = [...name];
+  const at = [...name.slice(0, parting)].length - BEFORE;
+  const start = at < BEFORE ? 0 : Math.min(at, letters.length - KEPT);
+  const end = start + KEPT + 2 < letters.length ? Math.max(start, at) + KEPT : letters.length;
+  const node = add(parent, "span", { class: "one-line" });
+  for (const part of [letters.slice(0, start), letters.slice(start, end), letters.slice(end)])
+    add(node, "span", {}, part.join(""));
+}
+
+function addChoice(parent, name, figures, action, parting) {
+  const button = addButton(parent, "", action);
+  addName(button, name, parting);
+  add(button, "span", { class: "figure" }, figures);
+  return button;
+}
+
+// What is picked in a picture. Only names are ever cut.
+function fillReadout(readout, title, words, note) {
+  const LONGEST_TITLE = 120;
+  readout.replaceChildren();
+  const text = add(readout, "p");
+  add(text, "b", {}, shorten(title, LONGEST_TITLE));
+  add(text, "span", {}, ` ${words}`);
+  if (note) add(text, "small", {}, ` ${note}`);
 }
 
 // These round as report/util/figures.c does.
