@@ -12,3 +12,4 @@ endforeach
 report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
 report_sources += files('tensor_kinds.c')
 report_sources += files('waiting.c')
+report_sources += files('unit_work.c')
