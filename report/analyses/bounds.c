@@ -1,5 +1,6 @@
 #include "report/analyses/bounds.h"
 
+#include "report/analyses/unit_work.h"
 #include "report/analyses/unmixing.h"
 
 #include <math.h>
@@ -133,6 +134,16 @@ static bool is_clear(const struct judgement *judgement)
     return judgement_knows(judgement, judgement->busiest);
 }
 
+/* No other unit can be much busier than the one that seems busiest. */
+static bool is_unrivalled(const struct judgement *judgement)
+{
+    for (enum gauge gauge = 0; units[gauge].bound; gauge++)
+        if (judgement->share[gauge] + judgement->error[gauge] >
+            judgement_share(judgement) + WIDEST_ERROR + ROUNDING)
+            return false;
+    return true;
+}
+
 /* What was read in a small part of a kernel's time may not hold for the rest. */
 static bool was_read(const struct kernel_use *use)
 {
@@ -150,9 +161,12 @@ struct columns {
     bool is_clear[UNMIXED_COLUMNS];
 };
 
+/* What is known at each attempt. The later ones cost more, and rest on more assumptions. */
+enum knowledge { KNOWS_READINGS, KNOWS_BYTES, KNOWS_INSTRUCTIONS };
+
 /* Judges those that are not yet clear. */
 static void judge_alone(struct bounds *bounds, struct replay *replay, struct unmixing *unmixing,
-                        enum basis basis, struct columns *columns)
+                        enum knowledge knowledge, struct columns *columns)
 {
     VEC_EACH(kernel, replay->kernels.list) {
         size_t column = unmixing_column(unmixing, *kernel);
@@ -163,10 +177,11 @@ static void judge_alone(struct bounds *bounds, struct replay *replay, struct unm
             !ran_alone(SIDE_READ(bounds->use->by_kernel, (*kernel)->index)) ||
             !unmixing_alone(unmixing, column, shares))
             continue;
-        *judgement = judge(basis, shares);
+        *judgement = judge(knowledge == KNOWS_READINGS ? BASIS_KERNEL : BASIS_CODE, shares);
         judgement->knows_memory = judgement_knows(judgement, GAUGE_MEMORY);
         judgement->own_memory = judgement->share[GAUGE_MEMORY];
-        columns->is_clear[column] = is_clear(judgement);
+        columns->is_clear[column] =
+            is_clear(judgement) && (knowledge < KNOWS_INSTRUCTIONS || is_unrivalled(judgement));
     }
 }
 
@@ -180,6 +195,20 @@ static void learn_expectations(struct bounds *bounds, struct replay *replay,
             ran_alone(SIDE_READ(bounds->use->by_kernel, (*kernel)->index)))
             expectations_narrow(&bounds->expectations, &replay->catalog, *kernel,
                                 unmixing_expected(unmixing, column));
+    }
+    unmixing_solve(unmixing);
+}
+
+/* A kernel whose memory's share is known may lack only those of its other units. */
+static void learn_unit_work(struct bounds *bounds, struct replay *replay, struct unmixing *unmixing,
+                            const struct columns *columns)
+{
+    VEC_EACH(kernel, replay->kernels.list) {
+        size_t column = unmixing_column(unmixing, *kernel);
+
+        if (!columns->is_clear[column] && columns->judgement[column].knows_memory)
+            unit_work_narrow(&bounds->expectations, &replay->catalog, *kernel,
+                             unmixing_expected(unmixing, column));
     }
     unmixing_solve(unmixing);
 }
@@ -210,9 +239,11 @@ static void judge_kernels(struct bounds *bounds, struct replay *replay)
 
     if (!unmixing)
         return;
-    judge_alone(bounds, replay, unmixing, BASIS_KERNEL, &columns);
+    judge_alone(bounds, replay, unmixing, KNOWS_READINGS, &columns);
     learn_expectations(bounds, replay, unmixing, &columns);
-    judge_alone(bounds, replay, unmixing, BASIS_CODE, &columns);
+    judge_alone(bounds, replay, unmixing, KNOWS_BYTES, &columns);
+    learn_unit_work(bounds, replay, unmixing, &columns);
+    judge_alone(bounds, replay, unmixing, KNOWS_INSTRUCTIONS, &columns);
     for (size_t column = 0; column < UNMIXED_COLUMNS; column++)
         if (!columns.is_clear[column])
             judge_mix(unmixing, column, &columns);
