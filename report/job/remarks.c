@@ -39,7 +39,7 @@ static void remark_outliers(struct job *job)
 
 static void remark_attendance(struct job *job)
 {
-    struct listing missing = {0}, dead = {0}, running = {0};
+    struct short_list missing = {0}, dead = {0}, running = {0};
 
     VEC_EACH(rank, job->processes) {
         if ((*rank)->is_running)

@@ -224,7 +224,8 @@ def test_the_table_has_the_headers_arguments(mpi):
     assert len(found) > 50
     for name, row in found:
         parameters = declared[name].split(",")
-        count, _, _, _, *places = [*row.split(","), "", ""]
+        fields = [*row.split(","), "", ""]
+        count, places = fields[0], fields[4:]
         assert len(parameters) == sum(map(int, re.findall(r"\d+", count))), name
         for kind, place in zip(("MPI_Comm ", "count", "MPI_Datatype "), places):
             number = int(place.strip(" }\n") or 0)

@@ -64,6 +64,15 @@ def test_time_is_the_gpus_while_other_work_runs_beside_an_exchange(cuprof):
     assert spent(report["processes"][0], "gpu") == STEPS * 9 * MS
 
 
+@pytest.mark.parametrize("job", [overlapped, lambda: lockstep(2, even)])
+def test_a_kernel_that_communicates_takes_no_part_of_the_busy_time(cuprof, job):
+    (process,) = cuprof.json(job(), "--rank=0")["processes"]
+    assert process["gpu_time"]["unjudged_ns"] == process["time"]["gpu_busy_ns"]
+    text = cuprof.text(job(), "--rank=0")
+    assert "GPU, not judged" in text
+    assert text.count("ncclDevKernel") == 1, "it belongs in the table of kernels alone"
+
+
 def test_the_median_of_two_ranks_lies_between_them(cuprof):
     ranks = lockstep(2, lambda trace, rank, _: trace.work((10 + 10 * rank) * MS))
     assert cuprof.json(ranks)["job"]["spread"]["gpu_busy_ns"]["median"] == STEPS * 15 * MS

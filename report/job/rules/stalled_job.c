@@ -105,7 +105,7 @@ static const char *places_words(struct verdict *verdict, const rank_list *ranks,
 {
     VEC(struct crowd {
         const char *where;
-        struct listing names;
+        struct short_list names;
     } *)
     crowds = {0};
     struct map by_place = {0};
