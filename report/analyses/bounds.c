@@ -314,6 +314,8 @@ static uint64_t time_of(const struct bounds *bounds, const struct replay *replay
     enum { FIRST_FORMAT_WITH_READINGS = 3 };
     uint64_t ns = SIDE_READ(bounds->use->by_kernel, kernel->index)->ns;
 
+    if (kernel->communicates)
+        return 0;
     return replay->header.identity.version < FIRST_FORMAT_WITH_READINGS
                ? larger(ns, kernel_times_of(bounds->kernels, kernel)->ns)
                : ns;

@@ -22,16 +22,21 @@ const char *gpu_use_throttle_name(const struct device_use *device)
 static void share_out(struct gpu_use *use, struct arena *arena, struct device_use *device,
                       size_t slice, uint64_t ns)
 {
-    size_t count = device->running_count;
+    size_t count = device->running_count, working = 0, served = 0;
 
     device->all.unread_ns[slice] += ns;
+    for (size_t i = 0; i < count; i++)
+        working += !device->running[i].kernel->communicates;
     for (size_t i = 0; i < count; i++) {
         size_t index = device->running[i].kernel->index;
         struct kernel_use *kernel = SIDE_ENTRY(arena, use->by_kernel, index);
-        uint64_t part = count > 1 ? (ns + i) / count : ns;
+        uint64_t part = count > 1 ? (ns + i) / count : ns, own = part;
 
-        kernel->ns += part;
-        kernel->beside_ns += count > 1 ? part : 0;
+        /* The gauges see a kernel that communicates, but it takes no busy time from the others. */
+        if (working && !device->running[i].kernel->communicates)
+            own = (ns + served++) / working;
+        kernel->ns += own;
+        kernel->beside_ns += count > 1 ? own : 0;
         SIDE_ENTRY(arena, device->by_kernel, index)->unread_ns[slice] += part;
     }
 }

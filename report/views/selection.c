@@ -89,7 +89,7 @@ static unsigned reasons_of_findings(const struct verdict *verdict)
 
 static bool fills_a_gpu(const struct model *model)
 {
-    for (size_t ordinal = 0; ordinal < COUNT_OF(model->memory.devices); ordinal++) {
+    for (size_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++) {
         uint64_t size = catalog_device(&model->replay->catalog, ordinal)->memory;
 
         if (size && model->memory.devices[ordinal] &&
