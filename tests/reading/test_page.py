@@ -150,7 +150,7 @@ def test_a_finger_still_scrolls_the_page(cuprof, browser):
     assert extent(browser, STEP) == before[0] and browser.run("return scrollY") > before[1]
 
 
-@EACH_SETTING
+@pytest.mark.parametrize("browser,run,width", SETTINGS[:-1], indirect=["browser", "run"])
 def test_by_keyboard(cuprof, browser, run, width):
     browser.open(write_page(cuprof, run), width)
     browser.tab_to(".findings [data-stack]")

@@ -17,6 +17,7 @@ from synthetic import MIB, MS, US, S, Trace
 from test_keep import keep
 from test_page import REAL, RUN, STEP, extent, write_page
 from test_page_content import uneven_steps
+from test_page_details import IS_UNCOVERED
 
 pytestmark = pytest.mark.slow
 
@@ -235,11 +236,14 @@ def test_a_readout_on_a_phone_keeps_its_time_and_line(cuprof, browser):
 
 def test_the_keyboards_pick_and_its_readout_stay_in_the_window(cuprof, browser):
     browser.open(write_page(cuprof, at_random(29)), 800, height=360)
+    browser.hover({"x": 1, "y": 1})
+    browser.run("seen(arguments[0])[0].scrollIntoView({ block: 'end' })", f"{RUN} .axis")
+    assert browser.run(IS_UNCOVERED, f"{RUN} .axis")
     browser.press(f"{RUN} [aria-pressed]")
     browser.tab_to(f"{RUN} .plot")
     boxes = "return seen(arguments[0]).map((e) => e.getBoundingClientRect().toJSON())"
     for keys in Keys.DOWN, Keys.DOWN * 9, Keys.UP * 9:
         browser.type(keys)
-        cursor, readout = browser.run(boxes, f"{RUN} :is(.cursor, .readout)")
+        *lanes, cursor, readout = browser.run(boxes, f"{RUN} :is(canvas, .cursor, .readout)")
         assert 0 <= cursor["top"] < cursor["bottom"] <= readout["top"] < readout["bottom"] <= 361
-        assert any(abs(lane["top"] - cursor["top"]) <= 1 for lane in browser.run(boxes, "canvas"))
+        assert any(abs(lane["top"] - cursor["top"]) <= 1 for lane in lanes)

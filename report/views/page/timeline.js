@@ -108,10 +108,10 @@ class Timeline {
     this.cursor.hidden = !item || !this.isInSight(item);
     if (this.cursor.hidden) return;
     const x = (at) => clamp((at - this.from) / this.span, 0, 1) * this.plot.clientWidth;
+    const { top, height } = row.canvas.getBoundingClientRect();
     Object.assign(this.cursor.style, {
       left: `${x(item.start)}px`, width: `${x(item.end) - x(item.start)}px`,
-      top: `${row.node.offsetTop + row.canvas.offsetTop}px`,
-      height: `${row.canvas.offsetHeight - TICK_STRIP}px`,
+      top: `${top - this.plot.getBoundingClientRect().top}px`, height: `${height - TICK_STRIP}px`,
     });
   }
 
