@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -174,6 +175,12 @@ class Chromium(Browser):
         fingers = [{**point, "id": index} for index, point in enumerate(points)]
         self._send("Input.dispatchTouchEvent", type=kind, touchPoints=fingers)
 
+    def _lift(self, has_moved: bool) -> None:
+        """Fingers that leave at speed start a fling, and the tap that stops one makes no click."""
+        if has_moved:
+            time.sleep(0.15)
+        self._touch("touchEnd")
+
     def stroke(self, points: list[dict]) -> None:
         if not self.has_touch:
             super().stroke(points)
@@ -181,7 +188,7 @@ class Chromium(Browser):
         self._touch("touchStart", points[0])
         for point in points[1:]:
             self._touch("touchMove", point)
-        self._touch("touchEnd")
+        self._lift(has_moved=len(points) > 1)
 
     def swipe_up(self, selector: str) -> None:
         (point,) = self.points(selector, 0.5)
@@ -192,7 +199,7 @@ class Chromium(Browser):
         pairs = self.points(selector, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
         for kind, index in ("touchStart", 0), ("touchMove", 2), ("touchMove", 4):
             self._touch(kind, *pairs[index : index + 2])
-        self._touch("touchEnd")
+        self._lift(has_moved=True)
 
 
 class Firefox(Browser):
