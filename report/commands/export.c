@@ -84,7 +84,7 @@ int command_export(int argc, char **argv)
 {
     static const char *const formats[] = {"perfetto", "folded", "sqlite", "dataset", NULL};
     static const struct exporter *const exporters[] = {&perfetto_exporter, &folded_exporter,
-                                                       &sqlite_exporter};
+                                                       &sqlite_exporter, NULL};
     struct command_line line = {argc, argv, "f:o:", options, help, RUN_OPTIONS_DEFAULT};
     size_t format = SIZE_MAX;
     struct export export = {0};
@@ -101,10 +101,11 @@ int command_export(int argc, char **argv)
     }
     if (format == SIZE_MAX)
         usage_error("export needs --format perfetto, folded, sqlite or dataset");
-    if (format == COUNT_OF(exporters))
-        return export_dataset(&line, path);
 
     const struct exporter *exporter = exporters[format];
+
+    if (!exporter)
+        return export_dataset(&line, path);
 
     if (!command_find(&line, &run) || !output_open(&export.output, path))
         return run_close(&run, EXIT_BAD_INPUT);

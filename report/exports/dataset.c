@@ -128,7 +128,10 @@ static void name_run(struct dataset *dataset, const struct job *job, const struc
     strftime(dataset->started, sizeof dataset->started, "%FT%TZ", &utc);
     membership_safe_name(run->profiles.at[0]->replay->header.identity.run, id, sizeof id);
     dataset->run = arena_format(&dataset->arena, "%" PRIu64 "-%s", started_ns, id);
-    dataset->program = (job->workers.count ? job->workers : job->processes).at[0]->program;
+
+    const rank_list *ranks = job->workers.count ? &job->workers : &job->processes;
+
+    dataset->program = ranks->at ? ranks->at[0]->program : "";
 }
 
 bool dataset_write(struct run *run, const char *folder)

@@ -1,5 +1,4 @@
-/* Each function serves both directions. It is given a copy, whose pointers it then follows or sets.
- */
+/* Each function serves both directions, on a copy whose pointers it then follows or sets. */
 #include "report/job/parcel.h"
 
 #include <stdlib.h>
@@ -16,6 +15,8 @@ struct parcel_way {
     VEC(uint32_t) frames;
     VEC(const struct stack *) stacks;
 };
+
+/* NOLINTBEGIN(clang-analyzer-core.*): it supposes that the direction may change in any call. */
 
 /* While unwrapping: the next bytes, or NULL if there are too few. */
 static const uint8_t *take(struct parcel_way *way, size_t size)
@@ -246,33 +247,30 @@ static const struct exchange_row *pass_row(struct parcel_way *way, const struct 
     pass_text(way, &row->operation);
     pass_stack(way, &row->stack);
     PASS_EACH(way, sample, row->samples)
-    continue;
+        continue;
     return row;
 }
 
 static void pass_work(struct parcel_way *way, struct rank_summary *summary)
 {
-    PASS_EACH(way, kernel, summary->kernels)
-    {
+    PASS_EACH(way, kernel, summary->kernels) {
         pass_text(way, &kernel->symbol);
         pass_text(way, &kernel->name);
         pass_text(way, &kernel->short_name);
         pass_stack(way, &kernel->stack);
     }
-    PASS_EACH(way, site, summary->sites)
-    {
+    PASS_EACH(way, site, summary->sites) {
         way->has_failed |= (unsigned)site->memory >= MEMORY_KINDS;
         pass_text(way, &site->label);
         pass_text(way, &site->file);
         pass_stack(way, &site->stack);
     }
-    PASS_EACH(way, gpu, summary->gpus)
-    {
+    PASS_EACH(way, gpu, summary->gpus) {
         pass_text(way, &gpu->uuid);
         gpu->moments = pass_object(way, way->arena, gpu->moments, sizeof *gpu->moments);
     }
     PASS_EACH(way, place, summary->places)
-    pass_place(way, place);
+        pass_place(way, place);
 }
 
 static void pass_summary(struct parcel_way *way, struct rank_summary *summary)
@@ -280,17 +278,20 @@ static void pass_summary(struct parcel_way *way, struct rank_summary *summary)
     pass_rank(way, &summary->rank);
     pass_work(way, summary);
     PASS_EACH(way, exchange, summary->exchanges)
-    exchange->row = pass_row(way, exchange->row);
+        exchange->row = pass_row(way, exchange->row);
     PASS_EACH(way, communicator, summary->communicators)
-    continue;
+        continue;
     PASS_EACH(way, call, summary->latest_calls)
-    pass_call(way, call);
+        pass_call(way, call);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers. */
     PASS_EACH(way, finding, summary->findings)
-    *finding = pass_finding(way, *finding);
+        *finding = pass_finding(way, *finding);
     PASS_EACH(way, note, summary->notes)
-    pass_text(way, note);
+        pass_text(way, note);
     arena_free(&way->scratch);
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
 
 struct parcel parcel_wrap(const struct rank_summary *summary)
 {

@@ -151,7 +151,8 @@ void copies_run(const struct work *work)
     paging_begin(work->source.address, work->bytes, (int)work->device, false);
     if (work->kind == WORK_COPY)
         memmove(target, (const void *)work->source.address, work->bytes);
-    else if (work->element == 1)
+    else if (work->element == 1 ||
+             (work->element && work->value == (work->value & 0xff) * 0x01010101))
         set_bytes(work);
     else
         for (uint64_t at = 0; work->element && at < work->bytes; at += work->element)
