@@ -40,7 +40,7 @@ static void add_exchanges(struct arena *arena, const struct job *job, struct sum
 
     if (time.rows.count &&
         VALUE(time, "wait_ns") + VALUE(time, "transfer_ns") > job->wall.median / 100)
-        LINE("Ranks", "each waits %s for others and transfers for %s; computing hides %s of that",
+        LINE("Ranks", "on average %s of waiting for others and %s of transfer; computing hides %s",
              WORDS(time, "wait_ns"), WORDS(time, "transfer_ns"), WORDS(time, "hidden_share"));
 }
 
