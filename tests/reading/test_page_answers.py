@@ -8,7 +8,6 @@ from pathlib import Path
 
 import modelled
 import pytest
-from browser import IN_CHROMIUM
 from exchanging import late_on_host, lockstep
 from gauged import Gauged
 from page_text import Page
@@ -48,7 +47,6 @@ def test_the_timelines_split_an_exchange_as_the_account_does(cuprof, operation):
     assert parts == [("rank-wait", 8), ("communication", 1)]
 
 
-@IN_CHROMIUM
 def test_every_kind_of_the_account_has_a_colour_of_its_own(cuprof, browser):
     source = (Path(__file__).parents[2] / "report/analyses/account.c").read_text()
     kinds = set(re.findall(r'\[DOING_\w+\] = \{"([a-z-]+)"', source))
@@ -171,7 +169,6 @@ def test_the_same_step_is_found_without_the_hosts_clocks(cuprof, operation, step
             assert page.column_ns(lane, kind) == pytest.approx(ms * MS, abs=0.05 * MS)
 
 
-@IN_CHROMIUM
 def test_ranks_share_an_axis_and_their_names_lead_to_their_reports(cuprof, browser):
     page = write_page(cuprof, cuprof.save(far_apart("AllReduce")))
     browser.open(page, 390, touch=True)
@@ -216,7 +213,6 @@ def test_the_map_of_many_ranks_keeps_the_late_one_in_sight(cuprof, browser):
     assert browser.texts("dialog h2") == ["cuprof report --rank 99 --format html"]
 
 
-@IN_CHROMIUM
 def test_ten_thousand_ranks_fit_a_page(cuprof, browser):
     (trace,) = lockstep(1, late_on_host, steps=2)
     folder = cuprof.folder / "job"

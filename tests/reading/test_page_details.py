@@ -5,7 +5,7 @@ import os
 import pytest
 import sampled
 import scenarios
-from browser import IN_CHROMIUM, Keys
+from browser import Keys
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
 from synthetic import MIB, MS, US, S, Trace
@@ -66,7 +66,6 @@ def test_a_narrow_table_hides_no_half_of_a_figure(cuprof, browser):
     assert len(set(browser.texts(kept))) == 3 and browser.run(IS_UNCOVERED, kept)
 
 
-@IN_CHROMIUM
 def test_a_long_cell_links_to_the_rank_that_it_names(cuprof, browser):
     job = [Trace(pid=9 + i, rank=i, ranks=2) for i in range(2)]
     for t in job:
@@ -189,7 +188,6 @@ def test_a_dialog_opens_at_the_users_frame_and_keeps_the_page_still(cuprof, brow
     assert not browser.run(IS_OPEN)
 
 
-@IN_CHROMIUM
 def test_a_finding_in_a_helper_shows_its_caller(cuprof, browser):
     _, file = with_source(cuprof)
     t = SampledTrace()
@@ -207,7 +205,7 @@ def test_missing_source_is_explained(cuprof):
     run, file = with_source(cuprof)
     assert "No source is shown" not in Page(cuprof, run).words
     file.unlink()
-    assert f"No source is shown: {file} is no source file" in Page(cuprof, run).words
+    assert f"No source is shown: {file} is not a source file" in Page(cuprof, run).words
 
 
 def test_a_table_is_a_few_keys_away(cuprof, browser):

@@ -9,7 +9,7 @@ import re
 
 import pytest
 import scenarios
-from browser import IN_CHROMIUM, Keys
+from browser import Keys
 from exchanging import late_on_host, lockstep
 from page_text import Page
 from sampled import CULPRIT, SampledTrace
@@ -221,7 +221,6 @@ def test_a_gap_that_is_mostly_sampled_keeps_its_name(cuprof):
     assert "cudaSetDevice" in name and detail.endswith("samples cover 75% of the time")
 
 
-@IN_CHROMIUM
 def test_a_readout_on_a_phone_keeps_its_time_and_line(cuprof, browser):
     t = SampledTrace()
     for _ in range(30):

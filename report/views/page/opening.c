@@ -138,7 +138,7 @@ static const char *why_no_source(struct page *page, const struct frame *frame, b
     if (!frame->file || !frame->line)
         return "No source is shown, since this code has no line numbers; -g adds them.";
     return PAGE_SAY(
-        "No source is shown: %s is no source file on this machine. cuprof pack --source "
+        "No source is shown: %s is not a source file on this machine. cuprof pack --source "
         "brings one along.",
         frame->file);
 }
