@@ -21,7 +21,8 @@ link_driver = ['-L' + meson.current_build_dir(), '-l:libcuda.so.1']
 tour = executable('tour', '../../examples/tour.c', c_args: cuda_args + ['-g'],
                   link_args: link_driver, link_depends: sim_cuda)
 
-# test_products.py links these itself, in several ways. This gives the linter their flags.
+# The tests link these themselves, in several ways. This gives the linter their flags.
 static_library('libraries', 'libraries/cublas.c', 'libraries/cublas_lt.c', 'libraries/cudnn.c',
                'libraries/cufft.c', 'libraries/launch.c', '../e2e/programs/products.c',
+               'libraries/nccl.c', '../e2e/programs/collectives.c',
                include_directories: root, c_args: cuda_args + ['-DVERSION=13'])
