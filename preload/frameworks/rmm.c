@@ -54,11 +54,10 @@ static bool is_out_of_memory(const struct _Unwind_Exception *exception)
  * if there is no handler.
  */
 __attribute__((used, visibility("hidden"))) _Unwind_Reason_Code
-rmm_watch_exception(int version, _Unwind_Action actions, _Unwind_Exception_Class kind,
+rmm_watch_exception(int version, _Unwind_Action actions, uint64_t kind,
                     struct _Unwind_Exception *exception, struct _Unwind_Context *context);
 
-_Unwind_Reason_Code rmm_watch_exception(int version, _Unwind_Action actions,
-                                        _Unwind_Exception_Class kind,
+_Unwind_Reason_Code rmm_watch_exception(int version, _Unwind_Action actions, uint64_t kind,
                                         struct _Unwind_Exception *exception,
                                         struct _Unwind_Context *context)
 {

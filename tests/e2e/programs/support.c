@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_SCENARIOS = 100, MAX_THREADS = 8 };
+enum { MAX_SCENARIOS = 256, MAX_THREADS = 8 };
 
 const char *argument = "";
 CUcontext context;
@@ -21,6 +21,8 @@ void support_add(const char *name, void (*run)(void), bool starts_cuda)
 {
     static size_t count;
 
+    if (count == MAX_SCENARIOS - 1)
+        abort();
     for (size_t i = 0; i < count; i++)
         if (strcmp(scenarios[i].name, name) == 0)
             abort();
