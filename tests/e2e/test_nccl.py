@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from compiling import DRIVER, LOADER, SHARED, compile_c, include_flags
-from harness import CUPROF, SOURCES, marked_line, pick, simulation_only, user_frame
+from harness import CUPROF, RUNTIME_FIRST, SOURCES, marked_line, pick, simulation_only, user_frame
 
 pytestmark = simulation_only
 
@@ -26,7 +26,8 @@ def program(tmp_path_factory, request):
 
 def measure(shell, *command, flags=()):
     alone = shell.run(*command).stdout
-    assert shell.run(CUPROF, "-q", *flags, *command).stdout == alone
+    env = {"LD_PRELOAD": "".join(RUNTIME_FIRST)}
+    assert shell.run(CUPROF, "-q", *flags, *command, env=env).stdout == alone
     return shell.process()
 
 

@@ -8,6 +8,7 @@ import pytest
 from compiling import DRIVER, SHARED, compile_c, include_flags
 from harness import (
     CUPROF,
+    RUNTIME_FIRST,
     SOURCES,
     marked_line,
     not_sanitized,
@@ -53,6 +54,7 @@ def folder(tmp_path_factory):
 def measure(shell, *command, flags=(), env=None):
     """The report of a run that prints just what it does alone."""
     alone = shell.run(*command, env=env).stdout
+    env = {"LD_PRELOAD": "".join(RUNTIME_FIRST), **(env or {})}
     assert shell.run(CUPROF, "-q", *flags, *command, env=env).stdout == alone
     return shell.process()
 
@@ -245,6 +247,7 @@ def test_pytorchs_own_attention_is_counted_and_keeps_its_arguments(shell, folder
             assert theirs == pytest.approx(attend["total_ns"] / 2, rel=0.1)
 
 
+@not_sanitized("AddressSanitizer wraps dlopen, which loses the caller's RUNPATH")
 def test_a_function_that_is_looked_up_is_measured(shell, folder):
     source = """
     int main(int argc, char **argv)
