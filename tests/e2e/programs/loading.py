@@ -13,7 +13,7 @@ if __name__ == "__mp_main__":
 
 class Samples:
     def __len__(self):
-        return 60
+        return 240
 
     def __getitem__(self, index):
         time.sleep(0.015)  # line: read
