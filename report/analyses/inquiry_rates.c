@@ -1,34 +1,25 @@
 /* How often each of a kernel's instructions ran. */
 #include "report/analyses/inquiry.h"
 #include "report/analyses/occupancy.h"
+#include "report/code/launch_shape.h"
 
 #include <math.h>
 
 enum { ENOUGH_SAMPLES = 200 };
 
-static uint64_t blocks_of(const struct record_shape *shape)
-{
-    return shape->grid[0] * shape->grid[1] * shape->grid[2];
-}
-
-static uint64_t warps_in_block(const struct record_shape *shape)
-{
-    return (shape->block[0] * shape->block[1] * shape->block[2] + WARP_LANES - 1) / WARP_LANES;
-}
-
 static void measure_launches(struct kernel_blame *blame, const struct kernel_time *time)
 {
     const struct record_device *device = blame->device;
     struct occupancy occupancy = occupancy_of(blame->shape, device);
-    double blocks = fmax(ratio(blocks_of(blame->shape), device->multiprocessors), 1), warps = 0;
+    double blocks = fmax(ratio(shape_blocks(blame->shape), device->multiprocessors), 1), warps = 0;
 
-    blame->resident_warps = (double)warps_in_block(blame->shape) *
+    blame->resident_warps = (double)shape_block_warps(blame->shape) *
                             (occupancy.is_known ? fmin(blocks, (double)occupancy.blocks) : blocks);
-    blame->cycles_per_ns = (double)smaller(blocks_of(blame->shape), device->multiprocessors) *
+    blame->cycles_per_ns = (double)smaller(shape_blocks(blame->shape), device->multiprocessors) *
                            (double)device->clock_khz / 1e6;
     VEC_EACH(shape, time->shapes)
-        warps += (double)(*shape)->launches * (double)blocks_of((*shape)->record) *
-                 (double)warps_in_block((*shape)->record);
+        warps += (double)(*shape)->launches * (double)shape_blocks((*shape)->record) *
+                 (double)shape_block_warps((*shape)->record);
     if (time->ns && blame->cycles_per_ns > 0)
         blame->warp_rate = warps / (double)time->ns / blame->cycles_per_ns;
 }

@@ -1,5 +1,6 @@
 #include "report/analyses/occupancy.h"
 
+#include "report/code/launch_shape.h"
 #include "report/util/figures.h"
 
 #include <stddef.h>
@@ -34,7 +35,7 @@ static uint64_t blocks_by_shared(const struct record_shape *shape,
 
 struct occupancy occupancy_of(const struct record_shape *shape, const struct record_device *device)
 {
-    uint64_t warps = round_up(shape->block[0] * shape->block[1] * shape->block[2], WARP) / WARP;
+    uint64_t warps = shape_block_warps(shape);
     uint64_t max_warps = device->max_threads / WARP;
 
     if (!warps || !max_warps || !device->max_blocks || !device->multiprocessors)
@@ -47,7 +48,7 @@ struct occupancy occupancy_of(const struct record_shape *shape, const struct rec
                         : blocks == by_registers ? "registers"
                                                  : "shared memory";
 
-    return (struct occupancy){
-        true, blocks, ratio(blocks * warps, max_warps), blocks * warps == max_warps ? NULL : limit,
-        ratio(shape->grid[0] * shape->grid[1] * shape->grid[2], blocks * device->multiprocessors)};
+    return (struct occupancy){true, blocks, ratio(blocks * warps, max_warps),
+                              blocks * warps == max_warps ? NULL : limit,
+                              ratio(shape_blocks(shape), blocks * device->multiprocessors)};
 }

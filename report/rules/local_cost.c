@@ -1,6 +1,7 @@
 #include "report/rules/local_cost.h"
 
 #include "report/analyses/occupancy.h"
+#include "report/code/launch_shape.h"
 
 #include <math.h>
 
@@ -24,26 +25,16 @@ uint64_t local_cost_registers_wanted(const struct gpu_function *function)
                    SASS_ZERO);
 }
 
-static uint64_t blocks_of(const struct record_shape *shape)
-{
-    return shape->grid[0] * shape->grid[1] * shape->grid[2];
-}
-
-static uint64_t warps_of_block(const struct record_shape *shape)
-{
-    return (shape->block[0] * shape->block[1] * shape->block[2] + WARP_LANES - 1) / WARP_LANES;
-}
-
 /* On one multiprocessor, as a mean over the waves, if each thread has so many registers. */
 static double resident_warps(struct record_shape shape, const struct record_device *device,
                              uint64_t registers)
 {
     shape.registers = registers;
 
-    double blocks = fmax(ratio(blocks_of(&shape), device->multiprocessors), 1);
+    double blocks = fmax(ratio(shape_blocks(&shape), device->multiprocessors), 1);
     double waves = ceil(blocks / fmax((double)occupancy_of(&shape, device).blocks, 1));
 
-    return (double)warps_of_block(&shape) * blocks / waves;
+    return (double)shape_block_warps(&shape) * blocks / waves;
 }
 
 /* The share of a warp's time that it would take with the multiprocessor to itself. */
@@ -210,8 +201,8 @@ static struct local_cost unsampled_cost(const struct model *model, const struct 
     }
 
     /* The code outside the loops runs once in each warp. */
-    double warps =
-        ratio(blocks_of(shape->record) * warps_of_block(shape->record), device->multiprocessors);
+    double warps = ratio(shape_blocks(shape->record) * shape_block_warps(shape->record),
+                         device->multiprocessors);
     double cycles = ratio(shape->ns, shape->launches) * SLOW_CYCLES_PER_NS;
     struct code_pass rest = pass_through(function, all_of(function), 0);
 

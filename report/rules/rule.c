@@ -1,5 +1,7 @@
 #include "report/rules/rule.h"
 
+#include "report/code/launch_shape.h"
+
 uint64_t rule_least_saving(const struct model *model, unsigned percent)
 {
     return larger(NS_PER_MS, scaled(model_active_ns(model), percent, 100));
@@ -43,7 +45,7 @@ uint64_t rule_packed_ns(const struct model *model, const struct gpu_work *work)
 
     const struct record_shape *shape = work->shape->record;
     const struct record_device *device = catalog_device(&model->replay->catalog, work->device);
-    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
+    uint64_t blocks = shape_blocks(shape);
 
     return blocks && blocks < device->multiprocessors
                ? scaled(work->duration, blocks, device->multiprocessors)

@@ -1,3 +1,4 @@
+#include "report/code/launch_shape.h"
 #include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/rules/rule.h"
@@ -100,7 +101,7 @@ static void observe(void *state, const struct model *model, const struct event *
         return;
 
     const struct record_shape *shape = work->shape->record;
-    uint64_t blocks = shape->grid[0] * shape->grid[1] * shape->grid[2];
+    uint64_t blocks = shape_blocks(shape);
 
     if (!blocks || blocks >= multiprocessors_of(model, work->device) / 2)
         return;
@@ -113,7 +114,7 @@ static void observe(void *state, const struct model *model, const struct event *
                                          work->duration,
                                          work->start + work->duration,
                                          blocks,
-                                         shape->block[0] * shape->block[1] * shape->block[2]};
+                                         shape_block_threads(shape)};
 }
 
 /* A few multiprocessors may already take much of the memory's speed, or of their own units'. */

@@ -1,3 +1,4 @@
+#include "report/code/launch_shape.h"
 #include "report/rules/kernel_savings.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/rules/local_cost.h"
@@ -19,7 +20,7 @@ static const char *spill_advice(const struct model *model, const struct local_ca
 {
     const struct gpu_function *function = local->function;
     const struct record_shape *shape = local->shape->record;
-    uint64_t threads = shape->block[0] * shape->block[1] * shape->block[2];
+    uint64_t threads = shape_block_threads(shape);
     uint64_t file = catalog_device(&model->replay->catalog, local->shape->device)->registers;
     uint64_t wanted = local_cost_registers_wanted(function);
     const char *room = threads * wanted > file ? ", and launch smaller blocks" : "";

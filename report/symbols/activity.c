@@ -1,5 +1,7 @@
 #include "report/symbols/activity.h"
 
+#include "report/util/prefix.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -69,11 +71,6 @@ static bool holds(const char *text, const char *part)
     return text && strstr(text, part);
 }
 
-static bool starts(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_named(const char *text, const char *name)
 {
     return text && strcmp(text, name) == 0;
@@ -88,10 +85,10 @@ static bool is_file_function(const struct frame *frame)
         return false;
     name += strspn(name, "_");
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts(name, prefixes[i]))
+        if (has_prefix(name, prefixes[i]))
             name += strlen(prefixes[i]);
     for (const char *const *known = file_functions; *known; known++)
-        if (starts(name, *known))
+        if (has_prefix(name, *known))
             return true;
     return false;
 }
@@ -99,7 +96,7 @@ static bool is_file_function(const struct frame *frame)
 /* Libraries call exec too, so such code does not show that the user's own is running. */
 static bool is_generated(const struct frame *frame)
 {
-    return frame->is_script && starts(frame->file, "<");
+    return frame->is_script && has_prefix(frame->file, "<");
 }
 
 /* The frames that the user's innermost one has called. */
@@ -149,7 +146,7 @@ const char *activity_entry_point(const struct frames *frames)
         const char *name = frame->function;
 
         if (name && (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY) &&
-            (starts(name, "cu") || starts(name, "nccl")) &&
+            (has_prefix(name, "cu") || has_prefix(name, "nccl")) &&
             isupper((unsigned char)name[strspn(name, "abcdefghijklmnopqrstuvwxyz")]))
             return name;
     }
@@ -158,7 +155,8 @@ const char *activity_entry_point(const struct frames *frames)
 
 bool activity_is_set_up(const char *entry_point)
 {
-    return entry_point && !starts(entry_point, "cuda") && !isupper((unsigned char)entry_point[2]) &&
+    return entry_point && !has_prefix(entry_point, "cuda") &&
+           !isupper((unsigned char)entry_point[2]) &&
            (holds(entry_point, "Create") || holds(entry_point, "Destroy") ||
             holds(entry_point, "Plan") || holds(entry_point, "CommInit"));
 }
@@ -210,7 +208,7 @@ static enum activity told_by(const struct frame *frame)
         return DOING_EXIT;
     if (frame->is_script)
         return owners_is_import(frame) ? DOING_IMPORTS : DOING_HOST_CODE;
-    if (is_named(frame->function, "exit") || starts(frame->function, "Py_Finalize"))
+    if (is_named(frame->function, "exit") || has_prefix(frame->function, "Py_Finalize"))
         return DOING_EXIT;
     if (is_named(frame->owner_name, "MPI") || is_named(frame->owner_name, "UCX"))
         return holds(frame->function, "MPI_Init") || holds(frame->function, "MPI_Finalize")

@@ -1,5 +1,7 @@
 #include "report/symbols/names.h"
 
+#include "report/util/prefix.h"
+
 #include <ctype.h>
 #include <setjmp.h>
 #include <stdbool.h>
@@ -41,11 +43,6 @@ static bool run_demangler(const char *symbol, struct demangled *output)
 static bool is_word(char c)
 {
     return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* The length of a namespace at `text` that only versions or hides things, with its "::"; or 0. */

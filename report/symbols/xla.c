@@ -1,20 +1,17 @@
 #include "report/symbols/xla.h"
 
-#include <string.h>
+#include "report/util/prefix.h"
 
-static bool starts(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
+#include <string.h>
 
 /* A trial's range has only its module's name. A run's has a program's id too, and may have more. */
 enum xla_range xla_range_of(const char *name)
 {
-    if (starts(name, "TSL:Thunk:"))
+    if (has_prefix(name, "TSL:Thunk:"))
         return XLA_PART;
-    if (starts(name, "TSL:XlaModule:") && (strchr(name, ',') || !strstr(name, "#hlo_module=")))
+    if (has_prefix(name, "TSL:XlaModule:") && (strchr(name, ',') || !strstr(name, "#hlo_module=")))
         return XLA_RUN;
-    return starts(name, "TSL:Xla") ? XLA_COMPILE : XLA_NONE;
+    return has_prefix(name, "TSL:Xla") ? XLA_COMPILE : XLA_NONE;
 }
 
 const char *xla_range_words(struct arena *arena, const char *name)
@@ -33,7 +30,7 @@ bool xla_is_tuner(const char *function)
     static const char *const classes[] = {"Autotuner", "AlgorithmPicker",
                                           "ConfigRunner::", "GpuProfiler::"};
 
-    if (!starts(function, "xla::"))
+    if (!has_prefix(function, "xla::"))
         return false;
 
     /* Other functions name these among their parameters. */
@@ -50,5 +47,5 @@ bool xla_is_tuner(const char *function)
 
 bool xla_is_thread_start(const char *function)
 {
-    return starts(function, "tsl::") && strstr(function, "PThread::ThreadFn");
+    return has_prefix(function, "tsl::") && strstr(function, "PThread::ThreadFn");
 }
