@@ -143,6 +143,11 @@ def torch(bench: Bench) -> None:
     bench.step_ratio("PyTorch step over bare CUPTI", step, "cuprof -q", "cupti", "<=1.05")
 
 
+def ddp(bench: Bench) -> None:
+    step = [sys.executable, str(HERE / "ddp_step.py")]
+    bench.step_ratio("DDP step over native", step, "cuprof -q", "native", "<=1.01")
+
+
 def before(bench: Bench) -> None:
     if "CUPROF_BEFORE" not in os.environ:
         print("     CUPROF_BEFORE names no other build to compare with")
@@ -241,6 +246,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     graph,
     start,
     torch,
+    ddp,
     before,
     host,
     deep,

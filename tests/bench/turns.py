@@ -29,8 +29,14 @@ def exchange(line: socket.socket, byte: bytes) -> bytes:
 def connection() -> socket.socket:
     line = socket.socket(socket.AF_UNIX)
     line.connect(os.environ["BENCH_TURNS"])
-    atexit.register(exchange, line, DONE)
+    atexit.register(await_exit)
     return line
+
+
+@cache
+def await_exit() -> None:
+    if "BENCH_TURNS" in os.environ:
+        exchange(connection(), DONE)
 
 
 def await_turn() -> None:

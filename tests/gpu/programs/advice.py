@@ -181,6 +181,55 @@ def jax_loop_on_the_device():
     assert losses[-1] < losses[0]
 
 
+@piece
+def convolutions_without_trials():
+    torch, model, images = resnet()
+    torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
+    wanted = model(images)
+    torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = False, True
+    close(model(images), wanted)
+
+
+@piece
+def channels_last_in_three_dimensions_and_one():
+    import torch
+    import torchvision
+
+    model, clips = torchvision.models.video.r3d_18().cuda().eval(), torch.randn(2, 3, 8, 32, 32)
+    wanted, layout = model(clips.cuda()), torch.channels_last_3d
+    close(model.to(memory_format=layout)(clips.cuda().to(memory_format=layout)), wanted)
+    line, plane = torch.nn.Conv1d(16, 16, 3).cuda(), torch.nn.Conv2d(16, 16, (1, 3)).cuda()
+    plane.load_state_dict({"weight": line.weight.unsqueeze(2), "bias": line.bias})
+    sound, layout = torch.randn(4, 16, 64).cuda(), torch.channels_last
+    heard = plane.to(memory_format=layout)(sound.unsqueeze(2).to(memory_format=layout))
+    close(heard.squeeze(2), line(sound))
+
+
+@piece
+def jax_default_precision_and_less_memory():
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import flax.linen
+    import jax
+    import numpy
+
+    model = flax.linen.Sequential([flax.linen.Dense(256), flax.linen.gelu, flax.linen.Dense(16)])
+    batch = jax.random.normal(jax.random.key(1), (64, 256))
+    weights = model.init(jax.random.key(0), batch)
+    with jax.default_matmul_precision("highest"):
+        wanted = float((model.apply(weights, batch) ** 2).mean())
+
+    def step(weights):
+        forward = jax.checkpoint(lambda weights: (model.apply(weights, batch) ** 2).mean())
+        loss, gradient = jax.value_and_grad(forward)(weights)
+        return jax.tree.map(lambda w, g: w - 0.1 * g, weights, gradient), loss
+
+    train, losses = jax.jit(step, donate_argnums=0), []
+    for _ in range(5):
+        weights, loss = train(weights)
+        losses.append(jax.device_get(loss))
+    assert numpy.isclose(losses[0], wanted, rtol=0.01) and losses[-1] < losses[0]
+
+
 for name in sys.argv[1:]:
     PIECES[name]()
 print(*(sys.argv[1:] or PIECES))

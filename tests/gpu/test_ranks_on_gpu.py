@@ -1,0 +1,41 @@
+"""The calls of the real NCCL in PyTorch's and JAX's wheels, with two ranks on one GPU."""
+
+import json
+import sys
+
+import pytest
+from nvcc_programs import ROOT
+from test_frameworks import need
+
+SCRIPT = ROOT / "tests/gpu/programs/collectives.py"
+STEPS, BYTES = 10, 4 << 16
+
+
+def line_of(marker):
+    lines = enumerate(SCRIPT.read_text().splitlines(), 1)
+    return next(number for number, text in lines if text.endswith(f"# line: {marker}"))
+
+
+@pytest.mark.parametrize(
+    ("case", "module", "result", "operations"),
+    [
+        ("grouped", "torch", 2.0, ["Recv", "Send"]),
+        ("replayed", "torch", 1536.0, ["AllReduce"]),
+        ("in_jax", "jax", 1536.0, ["AllReduce"]),
+    ],
+)
+def test_each_call_is_counted_on_each_rank(
+    native, cuprof, tmp_path, case, module, result, operations
+):
+    need(module)
+    done = native(cuprof, "-o", tmp_path, sys.executable, SCRIPT, case)
+    assert (done.returncode, done.stdout) == (0, f"{result}\n"), done.stderr
+    report = json.loads(native(cuprof, "report", "--format", "json", tmp_path).stdout)
+    assert len(report["processes"]) == 2
+    for process in report["processes"]:
+        rows = [row for row in process["communication"] if row["count"] > 1]
+        assert sorted((row["operation"], row["count"], row["bytes"]) for row in rows) == [
+            (operation, STEPS, STEPS * BYTES) for operation in operations
+        ]
+        assert sum(row["total_ns"] for row in rows) > 0
+        assert all(f"collectives.py:{line_of(case)}" in row["site"] for row in rows)
