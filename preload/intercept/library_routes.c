@@ -1,6 +1,7 @@
 #include "preload/intercept/library_routes.h"
 
 #include "collector/recording/recorder.h"
+#include "collector/recording/thread.h"
 #include "collector/stacks/modules.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/libraries/mpi_library.h"
@@ -135,9 +136,10 @@ uintptr_t library_routes_for_import(const struct import *import)
 }
 
 /* The default scope is the caller's, which cuprof can stand for only if all must find the same. */
-bool library_routes_answer(void *handle, const char *name)
+RUNS_EARLY bool library_routes_answer(void *handle, const char *name)
 {
-    if (!is_wanted || !stand_ins_function(name))
+    if (!atomic_load_explicit(&is_wanted, memory_order_relaxed) || this_thread.is_inside ||
+        !stand_ins_function(name))
         return false;
     if (handle != RTLD_DEFAULT)
         return true;

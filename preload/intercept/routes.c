@@ -71,9 +71,9 @@ RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
             return lookup;
         if (cupti_shares(name))
             return lookup_in_shared_cupti;
-        if (library_routes_answer(handle, name))
-            return library_routes_look_up;
     }
+    if (library_routes_answer(handle, name))
+        return library_routes_look_up;
 
     const struct framework *framework = handle != RTLD_DEFAULT ? frameworks_find(name) : NULL;
 

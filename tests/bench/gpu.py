@@ -155,7 +155,7 @@ def before(bench: Bench) -> None:
     step = [sys.executable, str(HERE / "torch_step.py")]
     bench.step_ratio("PyTorch step over the other build", step, "cuprof -q", "before -q", "<=1.005")
     empty = [bench.program("tests/bench/empty.cu")]
-    old, new = bench.compare(empty, "before", "cuprof", rounds=3 * bench.rounds)
+    old, new = bench.compare(empty, "before", "cuprof", rounds=max(9, bench.rounds))
     added, detail = (new["wall"] - old["wall"]) / 1e3, microseconds("wall", before=old, cuprof=new)
     bench.target("empty program, ms added over the other build", added, "<=20", detail)
 

@@ -18,6 +18,7 @@ LOCAL = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "UCX_TLS": "self,s
 
 C_PROGRAM = r"""
 #include "tests/e2e/programs/support.h"
+#include <dlfcn.h>
 #include <mpi.h>
 static int rank;
 static double values[64], others[64];
@@ -54,6 +55,14 @@ SCENARIO(calls) {
         printf("%d\n", !MPI_Send(values, 1, MPI_DATATYPE_NULL, 1, 0, MPI_COMM_WORLD));
         printf("%d %g\n", !MPI_Barrier(MPI_COMM_NULL), values[0]);
     }
+    MPI_Finalize();
+}
+SCENARIO(looked_up) {
+    start();
+    support_kernels(inspect, 1);
+    __typeof__(MPI_Bcast) *broadcast = dlsym(dlopen(NULL, RTLD_NOW), "MPI_Bcast");
+    for (int i = 0; i < 4; i++)
+        broadcast(values, 2, MPI_DOUBLE, 0, MPI_COMM_WORLD);
     MPI_Finalize();
 }
 SCENARIO(late) {
@@ -238,3 +247,8 @@ def test_a_plugins_calls_are_counted_too(shell, mpi):
         loader = compile_c(shell, "loader", LOADER, f"-DBINDING={binding}")
         mpi.run(shell, CUPROF, "-q", "-o", binding, loader, plugin, "calls")
         assert ("MPI_Allreduce", 5, 160) in rows(shell.report(binding)["processes"][1])
+
+
+def test_calls_through_dlsym_are_counted_too(shell, mpi):
+    mpi.run(shell, CUPROF, "-q", "-o", "job", mpi.program, "looked_up")
+    assert rows(shell.report("job")["processes"][1]) == [("MPI_Bcast", 4, 64)]

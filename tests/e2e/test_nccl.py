@@ -17,7 +17,9 @@ def program(tmp_path_factory, request):
     made = tmp_path_factory.mktemp(request.param)
     cc = "cc", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", *include_flags()
     library, source = made / "libnccl.so.2", ROOT / "tests/sim/libraries/nccl.c"
-    subprocess.run([*cc, *SHARED, source, *DRIVER, "-o", library], check=True)
+    named = f"-Wl,-soname,{library.name}", "-o", library
+    subprocess.run([*cc, *SHARED, source, *DRIVER, *named], check=True)
+    cc += (f"-Wl,-rpath,{made}",)
     inputs = SOURCES / "collectives.c", SOURCES / "support.c", library, *DRIVER, "-pthread"
     subprocess.run([*cc, *inputs, f"-Wl,-z,{request.param}", "-o", made / "ranks"], check=True)
     subprocess.run([*cc, *SHARED, *inputs, "-o", made / "ranks.so"], check=True)
@@ -58,6 +60,12 @@ def test_so_are_those_of_a_library_that_is_opened_later(shell, program):
     loader = compile_c(shell, "loader", LOADER, f"-DBINDING={binding}")
     process = measure(shell, loader, program.with_suffix(".so"), "calls")
     assert ("AllReduce", 6, 24000) in rows(process)
+
+
+def test_so_are_calls_through_dlsym(shell, program):
+    (row,) = measure(shell, program, "looked_up")["communication"]
+    assert pick(row, "operation", "count", "bytes", "ranks") == ("AllReduce", 6, 24000, 2)
+    assert row["kernel"] == "ncclDevKernel_AllReduce"
 
 
 def test_each_replay_of_a_graph_counts_its_calls(shell, program):

@@ -2,6 +2,8 @@
 #include "tests/e2e/programs/support.h"
 #include "tests/sim/libraries/nccl.h"
 
+#include <dlfcn.h>
+
 static int rank(void)
 {
     const char *number = getenv("OMPI_COMM_WORLD_RANK");
@@ -37,6 +39,26 @@ SCENARIO(calls)
     printf("status %d\n", ncclAllReduce(MS, NULL, 0, 99, 0, NULL, NULL));
     MUST(ncclCommDestroy(part));
     MUST(ncclCommDestroy(world));
+}
+
+/* As XLA, XGBoost and ctypes reach the library. */
+#define LOOKED_UP(name) ((__typeof__(name) *)(uintptr_t)dlsym(library, #name))
+
+SCENARIO(looked_up)
+{
+    void *library = dlopen("libnccl.so.2", RTLD_NOW | RTLD_NOLOAD);
+    struct nccl_communicator *world;
+    struct nccl_id id;
+
+    memset(id.bytes, 'x', sizeof id.bytes);
+    id.bytes[sizeof id.bytes - 1] = 'y';
+    MUST(LOOKED_UP(ncclCommInitRankConfig)(&world, 2, id, rank(), "configured"));
+    for (int i = 0; i < 6; i++) {
+        MUST(LOOKED_UP(ncclGroupStart)());
+        MUST(LOOKED_UP(ncclAllReduce)(MS, NULL, 1000, NCCL_FLOAT, 0, world, NULL));
+        MUST(LOOKED_UP(ncclGroupEnd)());
+    }
+    MUST(cuCtxSynchronize());
 }
 
 SCENARIO(replayed)
