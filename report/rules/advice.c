@@ -31,6 +31,9 @@ static const struct {
     {"PyTorch", pageable_copy_rule_id,
      "Use pin_memory=True in the DataLoader, or tensor.pin_memory(), and .to(device, "
      "non_blocking=True)."},
+    {"PyTorch", pageable_copy_rule_id,
+     "Make a host tensor once, with pin_memory=True, and copy_() into it in place of .cpu().",
+     "download"},
     {"PyTorch", repeated_upload_rule_id,
      "Move the tensor to the GPU once, before the loop, or make it a module's buffer "
      "(register_buffer)."},

@@ -85,6 +85,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         verdict_add(verdict,
                     (struct finding){
                         .stack = heaviest.stack,
+                        .kind = way == COPY_HTOD ? NULL : "download",
                         .count = copies.count,
                         .bytes = copies.bytes,
                         .has_saving = true,
