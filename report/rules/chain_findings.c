@@ -86,18 +86,6 @@ struct chain_case chain_case_of(const struct model *model, const struct chain_pa
     return found;
 }
 
-bool chain_case_matters(const struct model *model, const struct chain_case *found, unsigned percent)
-{
-    const struct steps *steps = &model->steps;
-    uint64_t whole_ns =
-        larger(steps->end_ns - steps->start_ns, model->replay->timelines.any.busy_ns);
-
-    if (!steps->count)
-        return rule_matters(model, found->saving_ns, percent);
-    return rule_matters(model, found->saving_ns, 1) &&
-           found->saving_ns >= scaled(whole_ns, percent, 100);
-}
-
 struct finding chain_finding(const struct chain_case *found)
 {
     static const char *const kinds[CHAIN_KINDS] = {

@@ -25,9 +25,5 @@ struct chain_case {
 struct chain_case chain_case_of(const struct model *model, const struct chain_paces *paces,
                                 enum chain_kind kind);
 
-/* Whether it saves this share of the steps, however long the set-up before them was. */
-bool chain_case_matters(const struct model *model, const struct chain_case *found,
-                        unsigned percent);
-
 /* The finding, but for its words. */
 struct finding chain_finding(const struct chain_case *found);

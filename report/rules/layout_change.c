@@ -26,7 +26,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         struct chain_case found = chain_case_of(model, paces, changes[i].kind);
 
-        if (found.sum.count < FEWEST || !chain_case_matters(model, &found, changes[i].percent))
+        if (found.sum.count < FEWEST ||
+            !rule_gpu_matters(model, found.saving_ns, changes[i].percent))
             continue;
 
         struct finding finding = chain_finding(&found);

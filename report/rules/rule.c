@@ -12,6 +12,17 @@ bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percen
     return saving_ns >= rule_least_saving(model, percent);
 }
 
+bool rule_gpu_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
+{
+    const struct steps *steps = &model->steps;
+    uint64_t whole_ns =
+        larger(steps->end_ns - steps->start_ns, model->replay->timelines.any.busy_ns);
+
+    if (!steps->count)
+        return rule_matters(model, saving_ns, percent);
+    return rule_matters(model, saving_ns, 1) && saving_ns >= scaled(whole_ns, percent, 100);
+}
+
 bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
 {
     enum { TIMES_THE_DOUBT = 5 };

@@ -34,6 +34,9 @@ struct rule {
 uint64_t rule_least_saving(const struct model *model, unsigned percent);
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
+/* For the GPU's own time: this share of the steps, however long the set-up before them was. */
+bool rule_gpu_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
+
 /*
  * For a rule with NEED_IDLE_TIME. A killed or running process lacks its latest GPU records, and the
  * saving must also be far more than those could explain.

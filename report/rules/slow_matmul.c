@@ -167,6 +167,7 @@ static void report(struct verdict *verdict, const struct model *model, enum matm
                 (struct finding){
                     .stack = part->stack,
                     .kernel = part->kernel,
+                    .kind = wordings[fault].title, /* each has its own change and price */
                     .count = slow->count,
                     .has_saving = true,
                     .saving_ns = saving_ns,
@@ -215,6 +216,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     bool has_tf32_convolutions =
         convolves_in_tf32(&model->products) && !products_bar_tf32(&model->replay->catalog);
     struct slow_calls slow[MATMUL_FAULTS] = {0};
+    uint64_t aligned_ns = 0; /* of the program's own products, which an autotuner's are not */
 
     VEC_EACH(each, model->products.calls) {
         const struct product_calls *calls = *each;
@@ -222,6 +224,9 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             matmul_gain_remedy(calls->product, &model->replay->catalog, calls->device);
         uint64_t mended_ns = calls->count * remedy.ns;
 
+        if (remedy.fault != MATMUL_MISALIGNED && calls->count &&
+            !calls->main_part->stack->line->location.is_trial)
+            aligned_ns += calls->ns;
         /* The roofline is too rough to promise less. */
         if (remedy.fault != MATMUL_SOUND && calls->count && calls->ns > mended_ns + mended_ns / 2)
             add_calls(&slow[confirmed(model, calls, remedy.fault, has_tf32_convolutions)],
@@ -229,14 +234,14 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     }
 
     /* Around other products, as in attention by hand, conversions may cost what autocast gains. */
-    if (slow[MATMUL_UNMIXED].ns < model->products.ns / 5 * 4)
+    if (slow[MATMUL_UNMIXED].ns < aligned_ns / 5 * 4)
         slow[MATMUL_UNMIXED].count = 0;
     for (enum matmul_fault fault = MATMUL_FLOATS; fault < MATMUL_FAULTS; fault++) {
         uint64_t saving_ns = (uint64_t)((double)slow[fault].gain_ns * gpu_pace_share(&tally->pace));
 
         if (fault == MATMUL_UNMIXED)
             saving_ns = since(converting_ns(model, &slow[fault], saving_ns), saving_ns);
-        if (slow[fault].count && rule_matters(model, saving_ns, PERCENT))
+        if (slow[fault].count && rule_gpu_matters(model, saving_ns, PERCENT))
             report(verdict, model, fault, &slow[fault], saving_ns);
     }
 }

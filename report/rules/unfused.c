@@ -74,13 +74,13 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     struct chain_case attention = chain_case_of(model, paces, CHAIN_ATTENTION),
                       elementwise = chain_case_of(model, paces, CHAIN_ELEMENTWISE),
                       optimizer = chain_case_of(model, paces, CHAIN_OPTIMIZER);
-    bool has_attention = chain_case_matters(model, &attention, PERCENT);
+    bool has_attention = rule_gpu_matters(model, attention.saving_ns, PERCENT);
 
     if (has_attention)
         report_attention(verdict, model, &attention);
-    if (chain_case_matters(model, &elementwise, ELEMENTWISE_PERCENT))
+    if (rule_gpu_matters(model, elementwise.saving_ns, ELEMENTWISE_PERCENT))
         report_elementwise(verdict, model, &elementwise, has_attention);
-    if (chain_case_matters(model, &optimizer, PERCENT))
+    if (rule_gpu_matters(model, optimizer.saving_ns, PERCENT))
         report_optimizer(verdict, model, &optimizer);
 }
 

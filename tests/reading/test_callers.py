@@ -2,7 +2,7 @@
 
 import pytest
 from sampled import SampledTrace
-from synthetic import KIB, MIB, MS, US
+from synthetic import KIB, MIB, MS, US, Trace
 from tracefile import Api, Direction, Host
 
 
@@ -95,3 +95,16 @@ def test_a_member_that_calls_a_helper_of_its_class_keeps_its_own_lines(cuprof):
         t.alloc(KIB, stack(t, ("Solver::allocate", 3), ("Solver::set_up", line), ("main", 9)))
     sites = [row["site"].split(", from ")[1] for row in cuprof.process(t)["sites"]]
     assert sorted(sites) == [f"Solver::set_up, solver.cu:{line}" for line in (31, 32)]
+
+
+@pytest.mark.parametrize(
+    ("direction", "remedy"), [(Direction.HTOD, "DataLoader"), (Direction.DTOH, "copy_()")]
+)
+def test_pytorchs_remedy_for_pageable_memory_fits_the_direction(cuprof, direction, remedy):
+    t = Trace()
+    place = t.at(7, below=t.frame("copy", 0, None, "/site-packages/torch/lib/libtorch_cuda.so"))
+    for _ in range(50):
+        t.copy(direction, 64 * MIB, place, 8 * MS, Host.PAGEABLE)
+        t.kernel(ns=MS)
+    (finding,) = cuprof.process(t)["findings"]
+    assert finding["rule"] == "pageable-copy" and remedy in finding["advice"]

@@ -92,6 +92,25 @@ def test_pytorch_is_told_of_autocast_once_it_has_tf32(cuprof):
     assert finding["saving_ns"] == pytest.approx(100 * (217 * US - converting), rel=0.03)
 
 
+def test_a_misaligned_layer_does_not_hide_what_autocast_gains_in_the_others(cuprof):
+    t = Multiplying()
+    for _ in range(100):
+        t.multiply(400 * US, math=AS_TF32, through=TORCH)
+        t.multiply(1100 * US, m=4095, alignment=4, math=AS_TF32, through=TORCH)
+    padding, autocast = (finding["advice"] for finding in slow_matmuls(cuprof, t))
+    assert padding.startswith("Pad the sizes") and "torch.autocast" in autocast
+
+
+def test_a_few_steps_after_a_long_set_up_are_judged_by_their_own_length(cuprof):
+    t = Multiplying()
+    t.alloc(1024, t.at(50))
+    t.now += 40_000 * MS
+    for _ in range(100):
+        t.multiply(2700 * US, lead=MS)
+    (finding,) = slow_matmuls(cuprof, t)
+    assert finding["step_saving_ns"] == pytest.approx((2700 - 370) * US, rel=0.05)
+
+
 def test_a_host_with_little_slack_pays_for_autocasts_launches(cuprof):
     """It ends each step 1.03 ms ahead of the GPU, and would make 14 more launches of 50 us."""
     t = Multiplying()
