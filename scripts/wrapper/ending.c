@@ -77,7 +77,7 @@ static void summarize_rank(const struct wrapped_run *run)
     free(tool);
 }
 
-bool ending_note(const struct wrapped_run *run, pid_t pid, int status)
+bool ending_note(struct wrapped_run *run, pid_t pid, int status)
 {
     traces_note_ending(run, pid, status);
     if (!run->job.id[0])
@@ -98,7 +98,7 @@ void ending_report(const struct wrapped_run *run, int status)
     char id[RUN_ID_SIZE];
 
     traces_name_last_attempt(run, id);
-    if (trace_folder_any(run->folder, id, NULL, NULL))
+    if (!run->left_no_trace && trace_folder_any(run->folder, id, NULL, NULL))
         print_report(run, id);
     else if (status == 0 && isatty(STDERR_FILENO))
         explain_silence(run);

@@ -27,7 +27,7 @@ static void close_all_but_stderr(void)
         closedir(open_files);
 }
 
-static noreturn void stand_by(const struct wrapped_run *run, pid_t wrapper, const pid_t *program)
+static noreturn void stand_by(struct wrapped_run *run, pid_t wrapper, const pid_t *program)
 {
     /* The program dies with its wrapper, by the same signal. */
     const int status = W_EXITCODE(0, SIGKILL);
@@ -46,7 +46,7 @@ static noreturn void stand_by(const struct wrapped_run *run, pid_t wrapper, cons
     _exit(0);
 }
 
-struct standby standby_start(const struct wrapped_run *run)
+struct standby standby_start(struct wrapped_run *run)
 {
     pid_t *program =
         mmap(NULL, sizeof *program, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

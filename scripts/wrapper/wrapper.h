@@ -22,6 +22,7 @@ struct wrapped_run {
     char **command;
     char *ancestor; /* the nearest folder that existed at the start */
     struct timespec ancestor_changed;
+    bool left_no_trace; /* known only to the wrapper that closes a job's meeting */
 };
 
 /* One line on standard error. */
@@ -65,10 +66,10 @@ void traces_name_last_attempt(const struct wrapped_run *run, char id[RUN_ID_SIZE
 void ranks_join(struct wrapped_run *run);
 
 /* Among the wrappers of one job, exactly one is told to print the report. */
-bool ranks_leave(const struct wrapped_run *run, bool has_failed);
+bool ranks_leave(struct wrapped_run *run, bool has_failed);
 
 /* Tells the traces and the other ranks of the end. Returns whether to call ending_report. */
-bool ending_note(const struct wrapped_run *run, pid_t pid, int status);
+bool ending_note(struct wrapped_run *run, pid_t pid, int status);
 
 /* Prints the report, or why there is none. */
 void ending_report(const struct wrapped_run *run, int status);
@@ -79,5 +80,5 @@ struct standby {
     pid_t *program; /* in memory that it shares */
 };
 
-struct standby standby_start(const struct wrapped_run *run);
+struct standby standby_start(struct wrapped_run *run);
 void standby_dismiss(const struct standby *standby);

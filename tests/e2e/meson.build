@@ -33,6 +33,7 @@ e2e_programs = [
   executable('plain', 'programs/plain.c', dependencies: dl),
   shared_library('interposer', 'programs/interposer.c', c_args: debug_args, dependencies: dl),
   shared_library('slow-disk', 'programs/slow_disk.c'),
+  shared_library('stopper', 'programs/stopper.c', dependencies: dl),
 ]
 e2e_programs += shared_library('torch_extension', 'programs/torch_extension.c')
 c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
