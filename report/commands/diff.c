@@ -1,7 +1,8 @@
 /* `cuprof diff`: what changed between two runs, and whether that is allowed. */
 #include "report/commands/commands.h"
-#include "report/commands/gate.h"
+#include "report/commands/gate_facts.h"
 #include "report/commands/limits.h"
+#include "report/runs/job.h"
 #include "report/util/json.h"
 #include "report/views/layer_diff.h"
 #include "report/views/views.h"
@@ -49,6 +50,9 @@ struct ranked {
 struct diff {
     struct arena arena;
     struct comparison comparison;
+    struct layer_matching matching;
+    struct gate_facts facts[2];
+    enum diff_side reading;
     struct view view;
     VEC(struct limit) limits;
     VEC(struct ranked) ranked;
@@ -113,22 +117,29 @@ static const char *describe_failure(struct diff *diff, const struct limit *limit
     return words;
 }
 
-static bool any_process(const struct run *run, bool (*is_so)(const struct profile *))
+static void add_process(void *context, const struct profile *profile)
 {
-    VEC_EACH(profile, run->profiles)
-        if (is_so(*profile))
-            return true;
-    return false;
+    struct diff *diff = context;
+
+    comparison_add(&diff->comparison, diff->reading, profile);
+    layer_changes_add(&diff->matching, diff->reading, &profile->model);
+    gate_facts_add(&diff->facts[diff->reading], profile);
 }
 
-static bool is_windowed(const struct profile *profile)
+static void add_job(void *context, const struct job *job)
 {
-    return profile->replay->coverage.is_limited;
+    struct diff *diff = context;
+
+    comparison_add_job(&diff->comparison, diff->reading, job);
+    gate_facts_add_job(&diff->facts[diff->reading], job);
 }
 
-static bool has_late_time(const struct profile *profile)
+static void add_run(struct diff *diff, enum diff_side side, struct run *run)
 {
-    return replay_has_late_time(profile->replay);
+    diff->reading = side;
+    diff->facts[side].run = run;
+    run->visitor = (struct run_visitor){add_process, add_job, diff};
+    job_visit(run);
 }
 
 static void doubt(struct diff *diff, enum diff_side side, enum metric metric, const char *why)
@@ -139,26 +150,25 @@ static void doubt(struct diff *diff, enum diff_side side, enum metric metric, co
 }
 
 /* The comparison knows what each trace lacks. This adds what the run as a whole does. */
-static void find_gaps(struct diff *diff, struct run runs[2], enum diff_side side,
-                      const struct run_options *wanted)
+static void find_gaps(struct diff *diff, enum diff_side side)
 {
     static const enum metric need_order[] = {M_GPU_BUSY_NS, M_WAITING_NS, M_STEP_NS,
                                              M_STEP_IDLE_NS};
-    const char *why = gate_why_run_is_short(&runs[side], wanted);
+    struct gate_facts *own = &diff->facts[side], *other = &diff->facts[!side];
+    const char *why = gate_why_unfit(own);
 
-    why = why ? why : gate_why_run_failed(&runs[side], wanted);
-    if (!why && any_process(&runs[side], is_windowed) && !any_process(&runs[!side], is_windowed))
+    if (!why && own->is_windowed && !other->is_windowed)
         why = "only a part of the run was recorded, but all of the other one";
     for (int metric = 0; metric < METRICS; metric++)
         doubt(diff, side, (enum metric)metric, why);
-    for (size_t i = 0; i < COUNT_OF(need_order) && any_process(&runs[side], has_late_time); i++)
+    for (size_t i = 0; i < COUNT_OF(need_order) && own->has_late_time; i++)
         doubt(diff, side, need_order[i], "some records came too late for --keep");
     for (int metric = M_LAUNCHES;
-         metric <= M_COPY_BYTES && any_process(&runs[side], gate_lacks_graph_work); metric++)
+         metric <= M_COPY_BYTES && own->lacks_graph_work; metric++)
         doubt(diff, side, (enum metric)metric, "its graphs left no record");
-    if (any_process(&runs[side], gate_doubts_cupti))
+    if (own->doubts_cupti)
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
-    doubt(diff, side, M_FINDINGS, gate_why_findings_are_short(&runs[side], &runs[!side]));
+    doubt(diff, side, M_FINDINGS, gate_why_findings_are_short(own, other));
 }
 
 static void cannot_check(struct diff *diff, const char *what, enum diff_side side,
@@ -339,16 +349,25 @@ static void add_limits(struct diff *diff, char *list)
 }
 
 /* A slow early step counts as warm-up, so two runs of one program may differ by a few. */
-static void compare_step_counts(const struct run runs[2])
+static void compare_step_counts(uint64_t before, uint64_t after)
 {
-    uint64_t counts[2] = {0};
-
-    for (int side = BEFORE; side <= AFTER; side++)
-        VEC_EACH(profile, runs[side].profiles)
-            counts[side] += (*profile)->model.steps.count;
-    if (counts[BEFORE] != counts[AFTER])
+    if (before != after)
         complain("the totals are of %s steps before and %s after; step_ns compares one of each",
-                 COUNT(counts[BEFORE]), COUNT(counts[AFTER]));
+                 COUNT(before), COUNT(after));
+}
+
+static void compare(struct diff *diff, struct run runs[2])
+{
+    diff->matching.arena = &diff->arena;
+    add_run(diff, BEFORE, &runs[BEFORE]);
+    add_run(diff, AFTER, &runs[AFTER]);
+    if (runs->options.cut.is_steps)
+        compare_step_counts(diff->facts[BEFORE].steps, diff->facts[AFTER].steps);
+    comparison_finish(&diff->comparison);
+    find_gaps(diff, BEFORE);
+    find_gaps(diff, AFTER);
+    rank_changes(diff);
+    diff->layers = layer_changes_of(&diff->matching, &diff->comparison);
 }
 
 int command_diff(int argc, char **argv)
@@ -376,19 +395,11 @@ int command_diff(int argc, char **argv)
     for (int side = BEFORE; side <= AFTER; side++)
         ok = ok && run_find(&runs[side], argv + optind + side, 1, &line.run) &&
              run_read(&runs[side], &line.run);
-    if (ok && line.run.cut.is_steps)
-        compare_step_counts(runs);
     if (ok) {
-        comparison_build(&diff.comparison, &runs[BEFORE], &runs[AFTER]);
-        find_gaps(&diff, runs, BEFORE, &line.run);
-        find_gaps(&diff, runs, AFTER, &line.run);
-        rank_changes(&diff);
-        diff.layers = layer_changes_of(&diff.comparison, runs);
+        compare(&diff, runs);
         status = check_limits(&diff);
         (diff.is_json ? print_json : print_text)(
-            &diff, (runs[BEFORE].profiles.at[0]->replay->header.identity.options |
-                    runs[AFTER].profiles.at[0]->replay->header.identity.options) &
-                       TRACE_SIMULATED);
+            &diff, diff.facts[BEFORE].is_simulated || diff.facts[AFTER].is_simulated);
     }
     arena_free(&diff.comparison.arena);
     arena_free(&diff.arena);

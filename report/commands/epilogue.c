@@ -94,7 +94,6 @@ int command_epilogue(int argc, char **argv)
     if (argc > 3 && !await_ranks(argv[1], argv[2], argv[3]))
         return 0;
     sources_add_quietly(&run.sources, argv[1], argv[2]);
-    options.needs_only_job = true;
     if (run.sources.list.count && run_read(&run, &options)) {
         /* In few writes, so that other ranks' output does not land in the middle of a line. */
         setvbuf(stderr, buffer, _IOFBF, sizeof buffer);

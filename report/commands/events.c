@@ -73,8 +73,9 @@ static void print_each(struct run *run, const struct command_line *line,
             continue;
         profile->observer = print;
         profile->observer_context = last;
-        VEC_PUSH(&run->sources.arena, run->profiles, profile);
         finish(run, profile, last);
+        run_release(run, profile, &line->run);
+        *last = NULL;
     }
 }
 

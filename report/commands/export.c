@@ -41,7 +41,32 @@ static void export_process(const struct exporter *exporter, struct export *expor
     if (!replay_is_complete(profile->replay) || replay_lost_records(profile->replay))
         complain("%s is partial or has lost records; cuprof report says what is missing",
                  replay_process_name(profile->replay));
-    VEC_PUSH(&run->sources.arena, run->profiles, profile);
+}
+
+/* A job is built from the profiles if they are few, and else from another reading. */
+static bool export_processes(const struct exporter *exporter, struct export *export,
+                             struct run *run, const struct run_options *wanted)
+{
+    bool holds = exporter->needs_job && !run_is_large(run, wanted);
+    size_t readable = 0;
+
+    VEC_EACH(source, run->sources.list) {
+        struct profile *profile = run_open(run, source, wanted);
+
+        if (!profile)
+            continue;
+        run->sources.list.at[readable++] = *source;
+        export_process(exporter, export, run, profile);
+        if (holds)
+            VEC_PUSH(&run->sources.arena, run->profiles, profile);
+        else
+            run_release(run, profile, wanted);
+    }
+    run->sources.list.count = readable;
+    run_sort(run);
+    if (exporter->needs_job && !holds && readable)
+        return run_read(run, wanted);
+    return run_check_any(run, wanted);
 }
 
 static bool export_run(const struct exporter *exporter, struct export *export, struct run *run,
@@ -57,14 +82,10 @@ static bool export_run(const struct exporter *exporter, struct export *export, s
                                : export->epoch_ns;
     if (exporter->begin && !exporter->begin(export))
         return false;
-    VEC_EACH(source, run->sources.list) {
-        struct profile *profile = run_open(run, source, wanted);
 
-        if (profile)
-            export_process(exporter, export, run, profile);
-    }
-    run_sort(run);
-    return (!exporter->end || exporter->end(export)) && run_check_any(run, wanted);
+    bool has_any = export_processes(exporter, export, run, wanted);
+
+    return (!exporter->end || exporter->end(export)) && has_any;
 }
 
 static int export_dataset(struct command_line *line, const char *folder)
@@ -73,7 +94,6 @@ static int export_dataset(struct command_line *line, const char *folder)
 
     if (!folder || strcmp(folder, "-") == 0)
         usage_error("this format needs -o with the name of a folder");
-    line->run.needs_only_job = true;
 
     bool ok = command_find(line, &run) && run_read(&run, &line->run) && dataset_write(&run, folder);
 

@@ -64,7 +64,7 @@ struct report_request {
     int format;
     bool only_summarizes;
     const char *output;
-    struct gate_rules fatal_rules;
+    struct gate gate;
 };
 
 static const char *variable(const char *name)
@@ -137,7 +137,7 @@ static bool parse(struct command_line *line, struct report_request *request)
         else if (option == OPTION_SUPPRESS)
             ok &= suppressions_read(&request->suppressions, optarg);
         else
-            gate_parse_rules(&request->fatal_rules, optarg);
+            gate_parse_rules(&request->gate, optarg);
     }
     if (request->format == FORMAT_CSV &&
         (request->view.sections.count > 1 || request->view.shows_all))
@@ -177,16 +177,16 @@ int command_report(int argc, char **argv)
         summaries_save_share(&run, &line.run);
         return finish(&request, &run, 0);
     }
-    line.run.needs_only_job = !request.fatal_rules.named && !request.fatal_rules.has_any;
     if (request.format == FORMAT_HTML && run.sources.list.count < 64)
         line.run.chart_buckets = FINE_CHART;
     if (!run_read(&run, &line.run) || !output_open(&output, request.output))
         return finish(&request, &run, EXIT_BAD_INPUT);
     request.view.out = output.file;
     request.view.has_colour &= output.file == stdout;
+    gate_attach(&request.gate, &run);
     show(&request, &run);
     return finish(&request, &run,
-                  output_close(&output, true) ? gate_check(&run, &line.run, &request.fatal_rules)
+                  output_close(&output, true) ? gate_check(&request.gate)
                                               : EXIT_BAD_INPUT);
 }
 

@@ -8,7 +8,7 @@
 struct export
 {
     struct output output;
-    struct run *run; /* it gains each process once that has been read */
+    struct run *run; /* by the end it has been read, as by run_read if the exporter needs its job */
     enum weight weight;
     size_t process; /* counts from 1, since ranks on different hosts may share a pid */
     bool has_several;
@@ -17,11 +17,11 @@ struct export
 };
 
 struct exporter {
-    bool needs_file;
+    bool needs_file, needs_job;
     bool (*begin)(struct export *export);
     void (*begin_process)(struct export *export, struct profile *profile);
     profile_observer *observe; /* its context is the export */
-    void (*end_process)(struct export *export, struct profile *profile);
+    void (*end_process)(struct export *export, struct profile *profile); /* its last sight of it */
     bool (*end)(struct export *export);
 };
 

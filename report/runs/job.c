@@ -1,5 +1,6 @@
 #include "report/runs/job.h"
 
+#include "common/settings/membership.h"
 #include "report/job/summarize.h"
 #include "report/runs/summaries.h"
 #include "report/util/escape.h"
@@ -15,10 +16,19 @@ struct parcel_batch {
     struct run *run;
     const struct source *sources;
     struct parcel parcels[BATCH];
+    struct profile *profiles[BATCH]; /* only where a summary is not enough */
 };
+
+static void visit(const struct run *run, const struct profile *profile)
+{
+    if (run->visitor.process)
+        run->visitor.process(run->visitor.context, profile);
+}
 
 static void add_held(struct job *job, struct profile *profile)
 {
+    visit(job->run, profile);
+
     struct arena lists = {0};
     struct rank_summary summary = rank_summarize(&lists, &profile->model, &profile->verdict);
 
@@ -60,33 +70,60 @@ static void add_parcel(struct job *job, const struct source *source, struct parc
     arena_free(&lists);
 }
 
+static bool needs_profiles(const struct run *run)
+{
+    return run->visitor.process || run->options.cut.is_steps;
+}
+
 static void summarize_one(void *context, size_t index)
 {
     struct parcel_batch *batch = context;
+    struct run *run = batch->run;
 
-    batch->parcels[index] = summaries_get(batch->run, &batch->sources[index], &batch->run->options);
+    if (!needs_profiles(run)) {
+        batch->parcels[index] = summaries_get(run, &batch->sources[index], &run->options);
+        return;
+    }
+
+    struct profile *profile = run_open(run, &batch->sources[index], &run->options);
+
+    if (!profile)
+        return;
+    run_replay(run, profile);
+    batch->parcels[index] = summaries_of_profile(profile);
+    suppressions_apply(&run->suppressions, &profile->verdict);
+    batch->profiles[index] = profile;
+}
+
+static void add_batch(struct job *job, const struct source *sources, size_t count)
+{
+    struct parcel_batch batch = {job->run, sources};
+
+    parallel_each(count, summarize_one, &batch);
+    for (size_t i = 0; i < count; i++) {
+        if (batch.parcels[i].bytes)
+            add_parcel(job, &sources[i], batch.parcels[i]);
+        free(batch.parcels[i].bytes);
+        if (batch.profiles[i]) {
+            visit(job->run, batch.profiles[i]);
+            run_release(job->run, batch.profiles[i], &job->run->options);
+        }
+    }
 }
 
 static void add_unread(struct job *job, struct run *run)
 {
     const struct source *first = run->sources.list.at + run->sources.list.count - run->unread;
+    size_t batch = needs_profiles(run) ? JOB_MOST_HELD : BATCH;
     uint64_t bytes = 0;
 
     for (size_t i = 0; i < run->unread; i++)
         bytes += first[i].size;
-    progress_begin(bytes);
-    for (size_t done = 0; done < run->unread; done += BATCH) {
-        struct parcel_batch batch = {run, first + done};
-        size_t count = smaller(BATCH, run->unread - done);
-
-        parallel_each(count, summarize_one, &batch);
-        for (size_t i = 0; i < count; i++) {
-            if (batch.parcels[i].bytes)
-                add_parcel(job, &batch.sources[i], batch.parcels[i]);
-            free(batch.parcels[i].bytes);
-        }
-    }
+    progress_begin(run->options.cut.is_steps ? 2 * bytes : bytes);
+    for (size_t done = 0; done < run->unread; done += batch)
+        add_batch(job, first + done, smaller(batch, run->unread - done));
     progress_end();
+    run_check_any(run, &run->options);
 }
 
 static void split_waiting(const struct job *job, const struct rank *rank)
@@ -136,6 +173,9 @@ void job_build(struct job *job, struct run *run)
     if (run->unread)
         add_unread(job, run);
     job_finish(job, &run->suppressions);
+    if (run->visitor.job)
+        run->visitor.job(run->visitor.context, job);
+    run->visitor = (struct run_visitor){0};
     VEC_EACH(rank, job->processes)
         if ((*rank)->profile)
             split_waiting(job, *rank);
@@ -145,6 +185,16 @@ void job_build(struct job *job, struct run *run)
     VEC_EACH(rank, job->workers)
         if (*rank == typical)
             job->typical = job_profile(job, *rank);
+}
+
+void job_visit(struct run *run)
+{
+    struct job job;
+
+    if (!run->visitor.job)
+        return;
+    job_build(&job, run);
+    job_free(&job);
 }
 
 struct profile *job_lone_profile(const struct job *job)

@@ -10,6 +10,9 @@
 /* End it with job_free, before the run is closed. */
 void job_build(struct job *job, struct run *run);
 
+/* Builds the job for the run's visitor alone, unless that has already seen one. */
+void job_visit(struct run *run);
+
 /* With what the job has learned about it. NULL, after a complaint, if its trace has gone. */
 struct profile *job_profile(const struct job *job, struct rank *rank);
 

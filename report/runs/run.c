@@ -6,6 +6,7 @@
 #include "report/util/parallel.h"
 #include "report/util/progress.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 struct reading {
@@ -67,6 +68,22 @@ struct profile *run_open(struct run *run, const struct source *source,
     return profile;
 }
 
+/* A large run's trace may be read several times. */
+static bool is_newly_damaged(struct run *run, const struct replay *replay)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+
+    void **slot = map_slot(&run->damaged, &run->damage_arena, &replay->header.identity.checksum,
+                           sizeof replay->header.identity.checksum);
+    bool is_new = !*slot;
+
+    *slot = run;
+    pthread_mutex_unlock(&lock);
+    return is_new;
+}
+
 void run_replay(struct run *run, struct profile *profile)
 {
     profile_update(profile);
@@ -74,7 +91,7 @@ void run_replay(struct run *run, struct profile *profile)
     if (profile->observer && profile->replay->digested_ns)
         complain("%s: --keep holds single events only from %s on", profile->replay->path,
                  TIME(profile->replay->digested_ns));
-    if (profile->replay->damage) {
+    if (profile->replay->damage && is_newly_damaged(run, profile->replay)) {
         complain("%s: damaged trace (%s); only what comes before the damage is read",
                  profile->replay->path, profile->replay->damage);
         run->sources.had_errors = true;
@@ -110,6 +127,43 @@ static int by_source_rank(const void *left, const void *right)
     return a && b ? compare_identities(&a->identity, &b->identity) : !a - !b;
 }
 
+size_t run_most_held(size_t usual)
+{
+    const char *text = getenv("CUPROF_INTERNAL_MOST_HELD");
+
+    return text ? strtoul(text, NULL, 10) : usual;
+}
+
+bool run_is_large(const struct run *run, const struct run_options *options)
+{
+    return run->sources.list.count > run_most_held(JOB_MOST_HELD) && options->rank < 0 &&
+           options->pid < 0;
+}
+
+void run_release(struct run *run, struct profile *profile, const struct run_options *options)
+{
+    if (options->cut.is_steps)
+        steps_check_add(&run->steps, profile->replay);
+    run->released++;
+    profile_free(profile);
+}
+
+/* A run with none gets no report, which must be known before its job is built. */
+static bool find_any_steps(struct run *run, const struct run_options *options)
+{
+    for (size_t i = 0; i < run->sources.list.count && !run->steps.has_any; i++) {
+        struct profile *profile = run_open(run, &run->sources.list.at[i], options);
+
+        if (profile) {
+            run_replay(run, profile);
+            run_release(run, profile, options);
+        }
+    }
+    if (run->steps.has_any)
+        run->steps.processes.count = 0;
+    return run->steps.has_any;
+}
+
 /* Reads until one profile is in hand, and leaves the other sources unread. */
 static void read_first(struct reading *work)
 {
@@ -117,6 +171,8 @@ static void read_first(struct reading *work)
     size_t tried = 0;
 
     qsort(sources->list.at, sources->list.count, sizeof *sources->list.at, by_source_rank);
+    if (work->options->cut.is_steps && !find_any_steps(work->run, work->options))
+        return;
     do
         read_one(work, tried);
     while (!work->profiles[tried++] && tried < sources->list.count);
@@ -141,8 +197,7 @@ bool run_read(struct run *run, const struct run_options *options)
         bytes += source->size;
     progress_begin(options->cut.is_steps ? 2 * bytes : bytes);
     run->options = *options;
-    if (options->needs_only_job && sources->list.count > JOB_MOST_HELD && options->rank < 0 &&
-        options->pid < 0 && !options->cut.is_steps)
+    if (run_is_large(run, options))
         read_first(&work);
     else
         parallel_each(sources->list.count, read_one, &work);
@@ -151,7 +206,7 @@ bool run_read(struct run *run, const struct run_options *options)
         if (work.profiles[i])
             VEC_PUSH(&sources->arena, run->profiles, work.profiles[i]);
     run_sort(run);
-    return run_check_any(run, options);
+    return run->unread || run_check_any(run, options);
 }
 
 void run_suppress(struct run *run, struct suppressions *suppressions)
@@ -163,42 +218,18 @@ void run_suppress(struct run *run, struct suppressions *suppressions)
         suppressions_apply(&run->suppressions, &(*profile)->verdict);
 }
 
-static const char *why_no_steps(const struct replay *replay)
-{
-    if (!replay_measured(replay, MEASURED_GPU))
-        return "they are found from GPU work, which takes level 2";
-    return replay->coverage.cut.to > 1
-               ? "they ended before the latest events, which are all that --keep holds"
-               : "no kernel or NVTX range comes back regularly, 5 times or more, through most of "
-                 "the GPU's work";
-}
-
-/* A launcher has no steps and needs none, but each rank must have some. */
 static bool check_steps(struct run *run)
 {
-    bool any = false, in_rank = false;
-
-    for (size_t i = 0; i < run->profiles.count; i++) {
-        struct replay *replay = run->profiles.at[i]->replay;
-        int32_t rank = replay->header.identity.rank;
-        bool is_last = i + 1 == run->profiles.count;
-
-        in_rank |= replay_wall_ns(replay) > 0;
-        any |= in_rank;
-        if (!is_last && run->profiles.at[i + 1]->replay->header.identity.rank == rank)
-            continue;
-        if (!in_rank && (rank >= 0 || is_last)) {
-            complain("--steps: %s has no steady steps: %s", replay->path, why_no_steps(replay));
-            run->sources.had_errors = true;
-        }
-        in_rank = false;
-    }
-    return any;
+    VEC_EACH(profile, run->profiles)
+        steps_check_add(&run->steps, (*profile)->replay);
+    if (!steps_check_ranks(&run->steps))
+        run->sources.had_errors = true;
+    return run->steps.has_any;
 }
 
 bool run_check_any(struct run *run, const struct run_options *options)
 {
-    if (run->profiles.count)
+    if (run->profiles.count || run->released)
         return !options->cut.is_steps || check_steps(run);
     if (!run->sources.had_errors)
         complain("no process has that %s", options->rank >= 0 ? "rank" : "pid");
@@ -213,6 +244,8 @@ int run_close(struct run *run, int status)
     VEC_EACH(profile, run->borrowed)
         profile_free(*profile);
     arena_free(&run->suppressions.arena);
+    arena_free(&run->steps.arena);
+    arena_free(&run->damage_arena);
     arena_free(&run->sources.arena);
     return run->sources.had_errors ? 2 : status;
 }

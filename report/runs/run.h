@@ -3,13 +3,22 @@
 
 #include "report/rules/suppress.h"
 #include "report/runs/profile.h"
+#include "report/runs/steps_check.h"
 
 struct run_options {
     struct cut cut;
     const char *id;       /* only the traces of this run; NULL for a folder's newest */
     int64_t rank, pid;    /* only this process; -1 for all */
     size_t chart_buckets; /* 0 for the default */
-    bool needs_only_job;  /* the caller gets at the profiles through job.h, so few need be held */
+};
+
+struct job;
+
+/* Sees each process of a run by rank, and then their job. It may keep no pointer into either. */
+struct run_visitor {
+    void (*process)(void *context, const struct profile *profile);
+    void (*job)(void *context, const struct job *job);
+    void *context;
 };
 
 struct run {
@@ -22,6 +31,12 @@ struct run {
     size_t unread;
     struct run_options options;
     VEC(struct profile *) borrowed; /* those that the job has had read */
+    struct run_visitor visitor;     /* for the next job that is built, if it has functions */
+
+    size_t released;          /* profiles that run_release has taken */
+    struct steps_check steps; /* of those */
+    struct arena damage_arena;
+    struct map damaged; /* traces that have been complained of */
 };
 
 #define RUN_OPTIONS_DEFAULT ((struct run_options){.rank = -1, .pid = -1})
@@ -36,10 +51,19 @@ struct profile *run_open(struct run *run, const struct source *source,
 /* Reads a profile to its end, and complains if the trace is damaged. */
 void run_replay(struct run *run, struct profile *profile);
 
+/* How many profiles may be in memory together: `usual`, unless a test has set another number. */
+size_t run_most_held(size_t usual);
+
+/* Whether its processes are too many to hold. */
+bool run_is_large(const struct run *run, const struct run_options *options);
+
+/* Frees a profile that has been read, and that the run does not hold. run_check_any counts it. */
+void run_release(struct run *run, struct profile *profile, const struct run_options *options);
+
 /* Puts the profiles in order, for a caller that has read them one by one. */
 void run_sort(struct run *run);
 
-/* Reads every trace found. Returns false if none could be read. */
+/* Reads every trace found, or leaves those of a large run to job_build. Returns false if none could be read. */
 bool run_read(struct run *run, const struct run_options *options);
 
 /* Silences findings of the processes, and of any job built from them. Takes over the list. */

@@ -84,6 +84,14 @@ static struct parcel load(const struct source *source)
     return parcel;
 }
 
+struct parcel summaries_of_profile(struct profile *profile)
+{
+    struct rank_summary summary =
+        rank_summarize(&profile->replay->arena, &profile->model, &profile->verdict);
+
+    return parcel_wrap(&summary);
+}
+
 static struct parcel make(struct run *run, const struct source *source,
                           const struct run_options *options, bool *is_sound)
 {
@@ -93,9 +101,7 @@ static struct parcel make(struct run *run, const struct source *source,
         return (struct parcel){0};
     run_replay(run, profile);
 
-    struct rank_summary summary =
-        rank_summarize(&profile->replay->arena, &profile->model, &profile->verdict);
-    struct parcel parcel = parcel_wrap(&summary);
+    struct parcel parcel = summaries_of_profile(profile);
 
     *is_sound = !profile->replay->damage;
     profile_free(profile);

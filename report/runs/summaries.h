@@ -7,6 +7,9 @@
 #include "report/job/parcel.h"
 #include "report/runs/run.h"
 
+/* Of a profile that has been read. */
+struct parcel summaries_of_profile(struct profile *profile);
+
 /* The saved one if it fits the options, or else a new one. It has no bytes if there is none. */
 struct parcel summaries_get(struct run *run, const struct source *source,
                             const struct run_options *options);

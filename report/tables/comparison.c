@@ -28,12 +28,6 @@ struct family {
     VEC(struct item *) items[2];
 };
 
-struct builder {
-    struct comparison *comparison;
-    struct map families, items;
-    VEC(struct family *) all;
-};
-
 struct cell comparison_cell(enum metric metric, uint64_t value)
 {
     return unit_is_real(metric_table[metric].unit) ? real(true, ratio(value, METRIC_SCALE))
@@ -79,26 +73,27 @@ static void combine(uint64_t sum[METRICS], const uint64_t part[METRICS])
     }
 }
 
-static void add_item(struct builder *builder, enum diff_side side, const char *key,
+static void add_item(struct comparison *comparison, enum diff_side side, const char *key,
                      struct item item, bool is_kernel)
 {
-    struct arena *arena = &builder->comparison->arena;
-    void **slot = map_text_slot(&builder->families, arena, key);
+    struct arena *arena = &comparison->arena;
+    void **slot = map_text_slot(&comparison->families_by_key, arena, key);
 
     if (!*slot) {
         *slot = ARENA_NEW(arena, struct family);
-        VEC_PUSH(arena, builder->all, *slot);
+        VEC_PUSH(arena, comparison->families, *slot);
     }
 
     struct family *family = *slot;
     const uintptr_t identity[] = {(uintptr_t)family, side, item.position};
 
     family->is_kernel = is_kernel;
-    slot = map_slot(&builder->items, arena, identity, sizeof identity);
+    slot = map_slot(&comparison->items, arena, identity, sizeof identity);
     if (*slot) {
         combine(((struct item *)*slot)->value, item.value);
         return;
     }
+    item.label = arena_format(arena, "%s", item.label);
     *slot = memcpy(ARENA_NEW(arena, struct item), &item, sizeof item);
     VEC_PUSH(arena, family->items[side], *slot);
 }
@@ -108,12 +103,12 @@ static const char *or_empty(const char *words)
     return words ? words : "";
 }
 
-static void add_site(struct builder *builder, enum diff_side side, const struct model *model,
+static void add_site(struct comparison *comparison, enum diff_side side, const struct model *model,
                      const struct site_memory *used)
 {
     const struct site *site = used->site;
     static const struct frame nowhere;
-    struct arena *arena = &builder->comparison->arena;
+    struct arena scratch = {0};
     const struct location *location = &site->line->location;
     const struct frame *frame = location->frame ? location->frame : &nowhere;
     struct item item = {site->label, frame->file ? frame->line : frame->offset,
@@ -126,11 +121,12 @@ static void add_site(struct builder *builder, enum diff_side side, const struct 
 
     item.value[M_PEAK_BYTES + site->memory] = used->peak_bytes;
     if (used->allocations || used->failures)
-        add_item(builder, side,
-                 arena_format(arena, "%d|%s|%s|%s|%s", site->memory, or_empty(site->name),
-                              names_plain(arena, or_empty(frame->function)),
+        add_item(comparison, side,
+                 arena_format(&scratch, "%d|%s|%s|%s|%s", site->memory, or_empty(site->name),
+                              names_plain(&scratch, or_empty(frame->function)),
                               names_basename(or_empty(frame->file)), or_empty(location->library)),
                  item, false);
+    arena_free(&scratch);
 }
 
 static bool takes_row(const struct metric_info *metric, const struct row *row)
@@ -204,11 +200,10 @@ static void add_totals(struct comparison *comparison, enum diff_side side,
     combine(comparison->total[side], value);
 }
 
-static void add_profile(struct builder *builder, enum diff_side side, const struct profile *profile)
+static void add_items(struct comparison *comparison, enum diff_side side, const struct profile *profile)
 {
-    add_totals(builder->comparison, side, profile);
     VEC_EACH(site, profile->model.memory.sites)
-        add_site(builder, side, &profile->model, *site);
+        add_site(comparison, side, &profile->model, *site);
     VEC_EACH(kernel, profile->replay->kernels.list) {
         const struct kernel_time *timed = kernel_times_of(&profile->model.kernels, *kernel);
         const struct judgement *judgement = bounds_of(&profile->model.bounds, *kernel);
@@ -216,7 +211,7 @@ static void add_profile(struct builder *builder, enum diff_side side, const stru
             judgement_is_own(judgement) ? in_millionths(judgement_share(judgement)) : 0;
 
         if (timed->launches)
-            add_item(builder, side, (*kernel)->name,
+            add_item(comparison, side, (*kernel)->name,
                      (struct item){(*kernel)->short_name, .value = {[M_LAUNCHES] = timed->launches,
                                                                     [M_KERNEL_NS] = timed->ns,
                                                                     [M_BOUND_SHARE] = share}},
@@ -279,12 +274,6 @@ static void match(struct comparison *comparison, struct family *family)
                            side == AFTER ? *item : NULL);
 }
 
-/* How a run's GPU work was recorded, in any of its processes. */
-struct method {
-    bool by_events, has_whole_graphs;
-    bool hid_graphs; /* it has whole graphs though no option asked for that */
-};
-
 static bool fell_back(const struct replay *replay)
 {
     bool has = replay->has_left_cupti;
@@ -294,22 +283,17 @@ static bool fell_back(const struct replay *replay)
     return has;
 }
 
-static struct method method_of(const struct run *run)
+static void add_method(struct method *method, const struct profile *profile)
 {
-    struct method method = {0};
+    const struct replay *replay = profile->replay;
+    bool has_graphs = false;
 
-    VEC_EACH(profile, run->profiles) {
-        const struct replay *replay = (*profile)->replay;
-        bool has_graphs = false;
-
-        VEC_EACH(kernel, replay->kernels.list)
-            has_graphs |= kernel_times_of(&(*profile)->model.kernels, *kernel)->is_graph;
-        method.by_events |= replay_measured(replay, MEASURED_BY_EVENTS);
-        method.has_whole_graphs |= has_graphs;
-        method.hid_graphs |= has_graphs && fell_back(replay) &&
-                             !(replay->header.identity.options & TRACE_WHOLE_GRAPHS);
-    }
-    return method;
+    VEC_EACH(kernel, replay->kernels.list)
+        has_graphs |= kernel_times_of(&profile->model.kernels, *kernel)->is_graph;
+    method->by_events |= replay_measured(replay, MEASURED_BY_EVENTS);
+    method->has_whole_graphs |= has_graphs;
+    method->hid_graphs |=
+        has_graphs && fell_back(replay) && !(replay->header.identity.options & TRACE_WHOLE_GRAPHS);
 }
 
 /* A whole graph is one launch whatever it holds, and its time includes its copies and gaps. */
@@ -335,15 +319,21 @@ static void note_unlike(struct comparison *comparison, enum diff_side side, stru
         unknown[times[i]] = unknown[times[i]] ? unknown[times[i]] : of_times;
 }
 
-void comparison_build(struct comparison *comparison, struct run *before, struct run *after)
+void comparison_add(struct comparison *comparison, enum diff_side side,
+                    const struct profile *profile)
 {
-    struct builder builder = {comparison};
+    add_totals(comparison, side, profile);
+    add_items(comparison, side, profile);
+    add_method(&comparison->methods[side], profile);
+}
 
-    *comparison = (struct comparison){0};
-    VEC_EACH(profile, before->profiles)
-        add_profile(&builder, BEFORE, *profile);
-    VEC_EACH(profile, after->profiles)
-        add_profile(&builder, AFTER, *profile);
+void comparison_add_job(struct comparison *comparison, enum diff_side side, const struct job *job)
+{
+    comparison->total[side][M_FINDINGS] += job->verdict.findings.count;
+}
+
+void comparison_finish(struct comparison *comparison)
+{
     for (int side = BEFORE; side <= AFTER; side++) {
         const char **unknown = comparison->unknown[side];
 
@@ -353,8 +343,8 @@ void comparison_build(struct comparison *comparison, struct run *before, struct 
             if (!comparison->total[side][i])
                 unknown[i] = "was not measured";
     }
-    note_unlike(comparison, BEFORE, method_of(before), method_of(after));
-    note_unlike(comparison, AFTER, method_of(after), method_of(before));
-    VEC_EACH(family, builder.all)
+    note_unlike(comparison, BEFORE, comparison->methods[BEFORE], comparison->methods[AFTER]);
+    note_unlike(comparison, AFTER, comparison->methods[AFTER], comparison->methods[BEFORE]);
+    VEC_EACH(family, comparison->families)
         match(comparison, *family);
 }

@@ -41,12 +41,27 @@ struct change {
     uint64_t value[2][METRICS];
 };
 
+/* How a run's GPU work was recorded, in any of its processes. */
+struct method {
+    bool by_events, has_whole_graphs;
+    bool hid_graphs; /* it has whole graphs though no option asked for that */
+};
+
+/* Begin with zeros, add each run's processes and its job, and finish. */
 struct comparison {
     struct arena arena;
     uint64_t total[2][METRICS];
     const char *unknown[2][METRICS]; /* why a total cannot be trusted, or NULL */
     const char *unlike[2]; /* why its kernels cannot be set against the other's, or NULL */
     VEC(struct change *) changes;
+
+    /* For comparison.c alone. */
+    struct method methods[2];
+    struct map families_by_key, items;
+    VEC(struct family *) families;
 };
 
-void comparison_build(struct comparison *comparison, struct run *before, struct run *after);
+void comparison_add(struct comparison *comparison, enum diff_side side,
+                    const struct profile *profile);
+void comparison_add_job(struct comparison *comparison, enum diff_side side, const struct job *job);
+void comparison_finish(struct comparison *comparison);

@@ -38,7 +38,7 @@ struct sql_export {
     uint64_t pool_bytes;
     struct arena arena;
     VEC(struct exported_process {
-        struct profile *profile;
+        uint64_t checksum; /* of its identity */
         uint64_t stacks;
     })
     processes; /* their sections wait for what the job adds to them */
@@ -168,7 +168,32 @@ static void end_process(struct export *export, struct profile *profile)
         if (stack)
             database_insert_stack(&sql->database, id, stack);
     }
-    VEC_PUSH(&sql->arena, sql->processes, (struct exported_process){profile, sql->database.stacks});
+    VEC_PUSH(&sql->arena, sql->processes, (struct exported_process){profile->replay->header.identity.checksum, sql->database.stacks});
+}
+
+static void write_processes(struct sql_export *sql, struct job *job)
+{
+    struct map ranks = {0};
+
+    VEC_EACH(each, job->processes) {
+        const struct rank *rank = *each;
+        const struct trace_header *header =
+            rank->source ? rank->source->header : &rank->profile->replay->header;
+        uint64_t checksum = header ? header->identity.checksum : 0;
+
+        *map_slot(&ranks, &sql->arena, &checksum, sizeof checksum) = *each;
+    }
+    VEC_EACH(process, sql->processes) {
+        struct rank *rank = map_find(&ranks, &process->checksum, sizeof process->checksum);
+        const struct profile *profile = rank ? job_profile(job, rank) : NULL;
+
+        if (!profile)
+            continue;
+        sql->database.process = (size_t)(process - sql->processes.at) + 1;
+        sql->database.stacks = process->stacks;
+        sql_sections_write(&sql->sections, &sql->database, profile, NULL);
+        job_release_profile(job, rank);
+    }
 }
 
 static bool end(struct export *export)
@@ -179,11 +204,7 @@ static bool end(struct export *export)
         struct job job;
 
         job_build(&job, export->run);
-        for (size_t i = 0; i < sql->processes.count; i++) {
-            sql->database.process = i + 1;
-            sql->database.stacks = sql->processes.at[i].stacks;
-            sql_sections_write(&sql->sections, &sql->database, sql->processes.at[i].profile, NULL);
-        }
+        write_processes(sql, &job);
         sql->database.process = sql->database.stacks = 0;
         sql_sections_write(&sql->sections, &sql->database, NULL, &job);
         job_free(&job);
@@ -209,4 +230,4 @@ static bool begin(struct export *export)
     return !sql->database.has_failed || end(export);
 }
 
-const struct exporter sqlite_exporter = {true, begin, begin_process, observe, end_process, end};
+const struct exporter sqlite_exporter = {true, true, begin, begin_process, observe, end_process, end};
