@@ -54,6 +54,15 @@ static FILE *file_for(struct dataset *dataset, const struct section *section)
     return NULL;
 }
 
+/* An engine that met only 0 and 1 in the rows that it samples would make the column an integer. */
+static void write_real(struct json *json, struct arena *arena, const char *key, double value)
+{
+    const char *digits = arena_format(arena, "%.6g", value);
+
+    json_key(json, key);
+    fprintf(json->out, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+}
+
 static void write_cell(struct json *json, struct arena *arena, const struct column *column,
                        const struct cell *cell)
 {
@@ -68,7 +77,7 @@ static void write_cell(struct json *json, struct arena *arena, const struct colu
     else if (column->unit == AS_FLAG)
         json_flag(json, key, cell->number);
     else if (unit_is_real(column->unit))
-        json_real(json, key, cell->real);
+        write_real(json, arena, key, cell->real);
     else
         json_number(json, key, cell->number);
 }

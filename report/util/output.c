@@ -22,12 +22,14 @@ static bool is_recording(const char *path)
     return is_one;
 }
 
+/* It is hidden, since a reader of a whole folder, such as Spark, would take it for a result. */
 static FILE *open_draft(struct output *output)
 {
+    const char *slash = strrchr(output->path, '/'), *name = slash ? slash + 1 : output->path;
     mode_t mask = umask(0);
 
     umask(mask);
-    if (asprintf(&output->draft, "%s.XXXXXX", output->path) < 0) {
+    if (asprintf(&output->draft, "%.*s.%s.XXXXXX", (int)(name - output->path), output->path, name) < 0) {
         output->draft = NULL;
         return NULL;
     }
