@@ -58,6 +58,7 @@ struct job_exchange {
     const char *operation;
     const struct stack *stack;
     uint64_t flags, members, ranks;
+    bool is_float32;
     uint64_t count, bytes, timed, ns, exposed_ns, recurring_ns, steps;
 
     /* Of the rank whose calls take least time: their mean, and its samples. */
@@ -159,6 +160,12 @@ double gpus_turns_share(const struct rank *rank);
 struct place_sum places_of_others(const struct job *job, const struct rank_place *place);
 
 double transfers_waiting_share(const struct job_exchange *exchange);
+
+/* Whether its data had arrived before the last rank came, whose time then tells no speed. */
+bool transfers_were_buffered(const struct job_exchange *exchange);
+
+/* transfers_split says the same of a rank's row with this flag, which no trace has. */
+#define ROW_WAS_BUFFERED (UINT64_C(1) << 63)
 
 /* Tells a row of one of the job's ranks how long it waited. */
 void transfers_split(const struct job *job, struct exchange_row *row);

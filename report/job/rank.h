@@ -96,6 +96,7 @@ struct rank_gpu {
 struct rank_exchange {
     const struct exchange_row *row;
     struct exposed_time exposed;
+    bool is_float32; /* as far as its kernel tells */
 };
 
 struct rank_communicator {

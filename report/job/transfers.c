@@ -64,6 +64,7 @@ static void add_exchange(struct job *job, const struct rank *rank, const struct 
         exchange->stack = row->stack;
         exchange->flags = row->flags;
         exchange->members = row->members;
+        exchange->is_float32 = own->is_float32;
         take_as_quickest(exchange, row);
     } else if (ratio(row->ns, row->timed) < exchange->quickest_ns) {
         take_as_quickest(exchange, row);
@@ -122,6 +123,16 @@ double transfers_waiting_share(const struct job_exchange *exchange)
     return exchange->is_split && exchange->ns && share > 0 ? share : 0;
 }
 
+/* An early rank can send this much unasked. An all-reduce needs the last rank's data first. */
+bool transfers_were_buffered(const struct job_exchange *exchange)
+{
+    enum { MPI_EAGER_BYTES = 64 << 10, NCCL_BUFFER_BYTES = 8 << 20 };
+    uint64_t most = exchange->flags & EXCHANGE_IS_MPI ? MPI_EAGER_BYTES : NCCL_BUFFER_BYTES;
+
+    return transfers_waiting_share(exchange) > 0.5 && exchange->bytes <= most * exchange->count &&
+           !strcasestr(exchange->operation, "allreduce");
+}
+
 void transfers_split(const struct job *job, struct exchange_row *row)
 {
     uint64_t key[4];
@@ -131,6 +142,7 @@ void transfers_split(const struct job *job, struct exchange_row *row)
     const struct job_exchange *exchange = map_find(&job->exchanges_by_key, key, sizeof key);
 
     row->is_split = exchange && exchange->is_split && exchange_row_waits(row);
+    row->flags |= row->is_split && transfers_were_buffered(exchange) ? ROW_WAS_BUFFERED : 0;
     row->wait_ns =
         row->is_split ? since((uint64_t)(exchange->transfer_ns * (double)row->timed), row->ns) : 0;
 }

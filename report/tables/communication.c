@@ -18,7 +18,7 @@ static void add_row(struct table *table, const struct model *model, const struct
               maybe(row->is_split, transfer),
               maybe(row->timed && replay_saw_gpu(model->replay),
                     since(waiting_exposed(&model->account, &model->exchanges, row).ns, row->ns)),
-              real(row->is_split && row->bytes && transfer,
+              real(row->is_split && row->bytes && transfer && !(row->flags & ROW_WAS_BUFFERED),
                    ratio(row->bytes, transfer) * (double)NS_PER_S),
               text(row->kernel ? row->kernel->short_name : NULL), stack_cell(row->stack));
 }
@@ -57,7 +57,7 @@ static void add_job_row(struct table *table, const struct job *job,
         maybe(!(exchange->flags & EXCHANGE_HAS_NO_SIZE), bytes), number(ns),
         maybe(exchange->is_split, wait), maybe(exchange->is_split, ns - wait),
         maybe(job->has_gpu_times, since(exchange->exposed_ns / ranks, ns)),
-        real(exchange->is_split && bytes && ns > wait, ratio(bytes, ns - wait) * (double)NS_PER_S),
+        real(exchange->is_split && bytes && ns > wait && !transfers_were_buffered(exchange), ratio(bytes, ns - wait) * (double)NS_PER_S),
         stack_cell(exchange->stack));
 }
 

@@ -1,3 +1,4 @@
+#include "report/job/rules/exposure.h"
 #include "report/job/rules/rule.h"
 
 enum { LEAST_PERCENT = 10, FEWEST_CALLS_A_STEP = 4, FEWEST_CALLS = 20 };
@@ -7,94 +8,100 @@ enum { SMALL_BYTES = 256 << 10 };
 
 #define SHORTEST_NS (5 * NS_PER_MS)
 
-static bool is_in(const struct stack *stack, const char *file)
+/* While one rank exchanges, a shared GPU can work for another. Only its idle time can be saved. */
+static uint64_t shared_idle_ns(const struct job *job)
 {
-    FRAMES_EACH(frame, stack->frames)
-        if ((frame->file && strstr(frame->file, file)) ||
-            (frame->function && strstr(frame->function, file)))
-            return true;
-    return false;
+    uint64_t least = UINT64_MAX;
+
+    VEC_EACH(each, job->gpus) {
+        const struct job_gpu *gpu = *each;
+        double idle_share = gpu->busy_share < 0 ? 0 : 1 - gpu->busy_share;
+        uint64_t loop_ns = since(gpu->from_unix_ns, gpu->to_unix_ns);
+
+        if (gpu->is_shared)
+            least = smaller(least, (uint64_t)(idle_share * (double)loop_ns));
+    }
+    return least;
 }
 
-static const char *merging_advice(const struct job_exchange *exchange)
+static const char *title_of_large(struct verdict *verdict, const struct exposure *sum)
 {
-    if (is_in(exchange->stack, "c10d::Reducer"))
-        return "Raise bucket_cap_mb in DistributedDataParallel, so that fewer calls move more.";
-    if (is_in(exchange->stack, "torch/distributed/fsdp"))
-        return "Shard larger units of the model, so that fewer calls move more.";
-    return exchange->flags & EXCHANGE_IS_MPI
-               ? "Pack the values into one buffer, and exchange that once in each step."
-               : "Join the values in one buffer, or make the calls in one group.";
+    if (sum->cause == EXPOSED_BY_LINE)
+        return SAY("No computing hides the transfers of %s", sum->main->operation);
+    return sum->cause == EXPOSED_BY_DDP ? "The GPU waits while DDP exchanges gradients"
+                                        : "The GPU waits while FSDP moves weights and gradients";
 }
 
-static const char *overlap_advice(const struct job_exchange *exchange)
+static const char *evidence_for(struct verdict *verdict, const struct exposure *sum)
 {
-    if (is_in(exchange->stack, "c10d::Reducer"))
-        return "Accumulate gradients over several batches under no_sync(), or halve their size "
-               "with "
-               "bf16_compress_hook, which rounds them.";
-    if (is_in(exchange->stack, "torch/distributed/fsdp"))
-        return "Prefetch the next unit's weights, keep them after the forward pass "
-               "(reshard_after_forward=False), or give each rank a larger batch.";
-    if (exchange->flags & EXCHANGE_IS_MPI)
-        return "Start the exchange with MPI's nonblocking form, launch the work that does not need "
-               "its data, and wait after that.";
-    return is_in(exchange->stack, "torch/distributed")
-               ? "Pass async_op=True, and do the work that does not need the result before wait()."
-               : "Give the exchange a stream of its own, beside work that does not need its data.";
+    uint64_t each = sum->bytes / sum->calls, timed = 0, ns = 0, exposed_ns = 0;
+    double transfer_ns = 0;
+
+    VEC_EACH(exchange, sum->exchanges) {
+        transfer_ns += (*exchange)->transfer_ns * (double)(*exchange)->timed;
+        timed += (*exchange)->timed;
+        ns += (*exchange)->ns;
+        exposed_ns += (*exchange)->exposed_ns;
+    }
+    return SAY("%s calls%s take %s each, without waiting for other ranks, and the GPU has no other "
+               "work for %s of their time",
+               COUNT(sum->calls), each ? SAY(" of %s", BYTES(each)) : "",
+               TIME((uint64_t)(transfer_ns / (double)timed)), SHARE(exposed_ns, ns));
 }
 
-/* Each figure is one rank's, on average. */
-static void judge(struct verdict *verdict, const struct job *job,
-                  const struct job_exchange *exchange, bool can_overlap)
+static void judge(struct verdict *verdict, const struct job *job, const struct exposure *sum)
 {
-    uint64_t exposed = (uint64_t)((1 - transfers_waiting_share(exchange)) *
-                                  ratio(exchange->recurring_ns, job->workers.count));
-    uint64_t calls = exchange->count / exchange->ranks, steps = exchange->steps / exchange->ranks;
-    uint64_t each = exchange->count ? exchange->bytes / exchange->count : 0;
-    bool is_many = each && each < SMALL_BYTES && steps && calls >= FEWEST_CALLS_A_STEP * steps;
-
-    /* Waiting for a scalar is a part of the method, and only work that there is can hide a
-     * transfer.
-     */
-    if (!exchange->is_split || exchange->exposed_ns < exchange->ns / 4 || calls < FEWEST_CALLS ||
-        (!is_many && (!can_overlap || (exchange->bytes && each < SMALL_BYTES))))
+    if (sum->calls < FEWEST_CALLS || sum->exposed_ns < sum->transfer_ns / 4)
         return;
 
-    uint64_t saving = is_many ? scaled(exposed, calls - steps, calls)
-                              : smaller(exposed, job->busy.total / job->workers.count);
-    uint64_t active = job->busy.worst->active_ns;
+    uint64_t each = sum->bytes / sum->calls, steps = sum->steps;
+    bool is_small = sum->bytes && each < SMALL_BYTES;
+    bool is_many = each && is_small && steps && sum->calls >= FEWEST_CALLS_A_STEP * steps;
 
-    if (saving < larger(SHORTEST_NS, scaled(active, LEAST_PERCENT, 100)))
+    /* Waiting for a scalar is a part of the method. */
+    if (is_small && !is_many)
+        return;
+
+    struct remedy remedy = is_many ? exposure_merging(sum) : exposure_shortening(sum, job);
+    uint64_t saving = is_many ? remedy.saving_ns : smaller(remedy.saving_ns, shared_idle_ns(job));
+
+    if (saving < larger(SHORTEST_NS, scaled(job->busy.worst->active_ns, LEAST_PERCENT, 100)))
         return;
     verdict_add(
         verdict,
         (struct finding){
-            .stack = exchange->stack,
-            .count = calls,
-            .bytes = exchange->bytes / exchange->ranks,
+            .stack = sum->main->stack,
+            .count = sum->calls,
+            .bytes = sum->bytes,
             .has_saving = true,
             .saving_ns = saving,
             .step_ns = steps ? saving / steps : 0,
             .title = is_many ? SAY("Each step makes %s calls of %s, of %s each",
-                                   COUNT(calls / steps), exchange->operation, BYTES(each))
-                             : SAY("No computing hides the transfers of %s", exchange->operation),
-            .evidence = SAY("%s calls%s take %s each, without waiting for other ranks, and the GPU "
-                            "has no other work for %s of their time",
-                            COUNT(calls), each ? SAY(" of %s", BYTES(each)) : "",
-                            TIME((uint64_t)exchange->transfer_ns),
-                            SHARE(exchange->exposed_ns, exchange->ns)),
-            .advice = is_many ? merging_advice(exchange) : overlap_advice(exchange),
+                                   COUNT(sum->calls / steps), sum->main->operation, BYTES(each))
+                             : title_of_large(verdict, sum),
+            .evidence = evidence_for(verdict, sum),
+            .advice = remedy.advice,
         });
 }
 
-/* While one rank exchanges, a shared GPU can work for another. */
 void exposed_communication_rule(struct verdict *verdict, const struct job *job)
 {
-    bool can_overlap = true;
+    struct exposure ddp = {EXPOSED_BY_DDP}, fsdp = {EXPOSED_BY_FSDP};
 
-    VEC_EACH(rank, job->workers)
-        can_overlap &= !(*rank)->shares_gpu;
-    VEC_EACH(exchange, job->exchanges)
-        judge(verdict, job, *exchange, can_overlap);
+    VEC_EACH(each, job->exchanges) {
+        enum exposure_cause cause = exposure_cause_of(*each);
+        struct exposure own = {EXPOSED_BY_LINE};
+
+        /* A framework's exchanges in set-up are no part of the cause. */
+        if (!(*each)->is_split || ((*each)->exposed_ns && !(*each)->recurring_ns))
+            continue;
+        exposure_add(verdict->arena,
+                     cause == EXPOSED_BY_DDP    ? &ddp
+                     : cause == EXPOSED_BY_FSDP ? &fsdp
+                                                : &own,
+                     job, *each);
+        judge(verdict, job, &own);
+    }
+    judge(verdict, job, &ddp);
+    judge(verdict, job, &fsdp);
 }
