@@ -163,8 +163,7 @@ static void find_gaps(struct diff *diff, enum diff_side side)
         doubt(diff, side, (enum metric)metric, why);
     for (size_t i = 0; i < COUNT_OF(need_order) && own->has_late_time; i++)
         doubt(diff, side, need_order[i], "some records came too late for --keep");
-    for (int metric = M_LAUNCHES;
-         metric <= M_COPY_BYTES && own->lacks_graph_work; metric++)
+    for (int metric = M_LAUNCHES; metric <= M_COPY_BYTES && own->lacks_graph_work; metric++)
         doubt(diff, side, (enum metric)metric, "its graphs left no record");
     if (own->doubts_cupti)
         doubt(diff, side, M_MIGRATED_BYTES, "some GPU activity left no record");
@@ -398,8 +397,8 @@ int command_diff(int argc, char **argv)
     if (ok) {
         compare(&diff, runs);
         status = check_limits(&diff);
-        (diff.is_json ? print_json : print_text)(
-            &diff, diff.facts[BEFORE].is_simulated || diff.facts[AFTER].is_simulated);
+        (diff.is_json ? print_json : print_text)(&diff, diff.facts[BEFORE].is_simulated ||
+                                                            diff.facts[AFTER].is_simulated);
     }
     arena_free(&diff.comparison.arena);
     arena_free(&diff.arena);

@@ -4,6 +4,7 @@
 #include "common/settings/settings.h"
 #include "common/trace/folder.h"
 #include "common/util/proc.h"
+#include "report/util/parallel.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -13,6 +14,15 @@ enum { MOST_OPEN = 64 };
 
 /* Wrappers that were all killed leave their meeting as it was, so it is believed only this long. */
 #define MEETING_PATIENCE_NS (60 * NS_PER_S)
+
+/* A process whose profile is in memory only while it is looked at. */
+struct shelved {
+    struct source source; /* with no header */
+    uint64_t checksum;    /* of its identity */
+    struct shelf_place place;
+    struct profile *profile;
+    bool is_left_out; /* by the options, or because it could not be opened */
+};
 
 static bool is_meeting(const char *folder, const char *run)
 {
@@ -48,35 +58,46 @@ static bool may_go_on(const char *folder, const struct source *latest)
            status.started_unix_ns <= identity->started_unix_ns;
 }
 
-/* Of a large job's traces, a running one is opened for each look, and one that has ended for none.
- */
+/* Opens the trace again, unless it has gone or another has taken its name. Returns -1 if so. */
+static int reopen(const struct source *source, uint64_t checksum)
+{
+    char error[TRACE_ERROR_SIZE];
+    int fd = source_open(source, error);
+    struct trace_header header;
+
+    if (fd < 0 || (trace_read_header(fd, &header, error) && header.identity.checksum == checksum))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Of many traces that are held, a running one is opened only for each look. */
 static void update(struct follower *follower, struct profile *profile)
 {
     struct replay *replay = profile->replay;
-    char error[TRACE_ERROR_SIZE];
 
-    if (replay->reader && trace_reader_descriptor(replay->reader) < 0) {
-        int fd = source_open(&profile->source, error);
-        struct trace_header header;
+    if (trace_reader_descriptor(replay->reader) < 0) {
+        int fd = reopen(&profile->source, replay->header.identity.checksum);
 
         if (fd < 0)
             return;
-        if (!trace_read_header(fd, &header, error) ||
-            header.identity.checksum != replay->header.identity.checksum) {
-            close(fd);
-            return;
-        }
         trace_reader_swap_descriptor(replay->reader, fd);
     }
-    if (!replay->reader)
-        return;
     profile_update(profile);
     if (follower->run->profiles.count <= MOST_OPEN || replay->is_overtaken)
         return;
     if (replay->state == STATE_RUNNING && !replay->live && !profile->source.offset)
         trace_reader_swap_descriptor(replay->reader, -1);
-    else if (!follower->observer)
-        replay_close(replay);
+}
+
+static void shelve(struct follower *follower, const struct source *source)
+{
+    struct arena *arena = &follower->run->sources.arena;
+    struct shelved shelved = {*source, source->header->identity.checksum};
+
+    shelved.source.path = arena_format(arena, "%s", source->path);
+    shelved.source.header = NULL;
+    VEC_PUSH(arena, follower->shelved, shelved);
 }
 
 static void take_up(struct follower *follower, const struct source *source)
@@ -84,9 +105,17 @@ static void take_up(struct follower *follower, const struct source *source)
     struct arena *arena = &follower->run->sources.arena;
     void **slot = map_slot(&follower->known, arena, &source->header->identity.checksum,
                            sizeof source->header->identity.checksum);
-    struct profile *profile = *slot ? NULL : run_open(follower->run, source, follower->wanted);
 
+    if (*slot)
+        return;
     *slot = follower;
+    if (follower->visit && follower->run->profiles.count >= larger(run_most_held(MOST_OPEN), 1)) {
+        shelve(follower, source);
+        return;
+    }
+
+    struct profile *profile = run_open(follower->run, source, follower->wanted);
+
     if (!profile)
         return;
     profile->observer = follower->observer;
@@ -144,6 +173,88 @@ static void catch_up(struct follower *follower, struct profile **profile)
     }
 }
 
+/* Takes over the descriptor. NULL if the trace must be read from its start, as after --keep. */
+static struct profile *resume(const struct follower *follower, const struct shelved *shelved,
+                              int fd)
+{
+    char error[TRACE_ERROR_SIZE];
+    struct trace_reader *reader = trace_reader_open(fd, error);
+
+    if (!reader)
+        return NULL;
+
+    struct profile *profile = profile_of(replay_of(reader, shelved->source.path, NULL), 0);
+
+    if (shelf_take(&follower->shelf, &shelved->place, profile)) {
+        profile_update(profile);
+        if (!profile->replay->damage)
+            return profile;
+    }
+    profile_free(profile);
+    return NULL;
+}
+
+struct shelved_batch {
+    struct follower *follower;
+    struct shelved *first;
+};
+
+static void update_shelved(void *context, size_t index)
+{
+    const struct shelved_batch *batch = context;
+    struct follower *follower = batch->follower;
+    struct shelved *shelved = &batch->first[index];
+    struct profile *profile = NULL;
+
+    if (shelved->place.size) {
+        int fd = reopen(&shelved->source, shelved->checksum);
+
+        if (fd < 0)
+            return;
+        profile = resume(follower, shelved, fd);
+    }
+    if (!profile && !shelved->is_left_out) {
+        shelved->place.size = 0;
+        profile = run_open(follower->run, &shelved->source, follower->wanted);
+        shelved->is_left_out = !profile;
+        if (profile)
+            profile_update(profile);
+    }
+    if (profile && !profile->replay->damage)
+        shelf_put(&follower->shelf, &shelved->place, profile);
+    shelved->profile = profile;
+}
+
+/* Returns whether more may come of it. */
+static bool show(const struct follower *follower, const struct profile *profile)
+{
+    if (follower->visit)
+        follower->visit(follower->visit_context, profile);
+    return profile->replay->state == STATE_RUNNING && !profile->replay->damage;
+}
+
+static bool show_shelved(struct follower *follower)
+{
+    bool goes_on = false;
+
+    if (follower->shelved.count && !follower->looks_once)
+        shelf_open(&follower->shelf);
+    for (size_t done = 0; done < follower->shelved.count; done += JOB_MOST_HELD) {
+        struct shelved_batch batch = {follower, follower->shelved.at + done};
+        size_t count = smaller(JOB_MOST_HELD, follower->shelved.count - done);
+
+        parallel_each(count, update_shelved, &batch);
+        for (struct shelved *each = batch.first; each < batch.first + count; each++) {
+            if (!each->profile)
+                continue;
+            goes_on |= show(follower, each->profile);
+            profile_free(each->profile);
+            each->profile = NULL;
+        }
+    }
+    return goes_on;
+}
+
 bool follow_update(struct follower *follower, char *const *paths, size_t count)
 {
     bool goes_on = false;
@@ -154,7 +265,12 @@ bool follow_update(struct follower *follower, char *const *paths, size_t count)
     VEC_EACH(profile, follower->run->profiles) {
         update(follower, *profile);
         catch_up(follower, profile);
-        goes_on |= (*profile)->replay->state == STATE_RUNNING && !(*profile)->replay->damage;
+        goes_on |= show(follower, *profile);
     }
-    return goes_on;
+    return show_shelved(follower) || goes_on;
+}
+
+void follow_end(struct follower *follower)
+{
+    shelf_close(&follower->shelf);
 }

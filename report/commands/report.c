@@ -186,8 +186,7 @@ int command_report(int argc, char **argv)
     gate_attach(&request.gate, &run);
     show(&request, &run);
     return finish(&request, &run,
-                  output_close(&output, true) ? gate_check(&request.gate)
-                                              : EXIT_BAD_INPUT);
+                  output_close(&output, true) ? gate_check(&request.gate) : EXIT_BAD_INPUT);
 }
 
 void report_print_final(struct run *run)

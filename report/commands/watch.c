@@ -30,6 +30,7 @@ struct watcher {
     struct run run;
     struct run_options wanted;
     struct follower follower;
+    struct live_totals totals;
     struct live_history history;
     char *path;
     uint64_t interval_ns;
@@ -71,10 +72,20 @@ static void give_terminal_back(const struct watcher *watch)
         tcsetattr(STDIN_FILENO, TCSANOW, &watch->saved);
 }
 
+static void add_process(void *totals, const struct profile *profile)
+{
+    live_add(totals, profile);
+}
+
 /* Returns whether to go on: more may come, or nothing has started yet. */
 static bool update(struct watcher *watch)
 {
-    return follow_update(&watch->follower, &watch->path, 1) || !watch->run.profiles.count;
+    live_clear(&watch->totals);
+
+    bool goes_on = follow_update(&watch->follower, &watch->path, 1);
+
+    live_finish(&watch->totals);
+    return goes_on || !watch->run.profiles.count;
 }
 
 static void draw(struct watcher *watch, bool in_place)
@@ -86,7 +97,7 @@ static void draw(struct watcher *watch, bool in_place)
         view.width = smaller(larger(size.ws_col, NARROWEST), WIDEST);
     fputs(in_place ? "\033[H\033[2J" : "", stdout);
     if (watch->run.profiles.count) {
-        live_draw(&view, &watch->run, &watch->history, size.ws_row ? size.ws_row : PLAIN_ROWS);
+        live_draw(&view, &watch->totals, &watch->history, size.ws_row ? size.ws_row : PLAIN_ROWS);
     } else {
         fputs("cuprof watch  waiting for a trace in ", stdout);
         escape_write(stdout, watch->path, FOR_TERMINAL);
@@ -149,7 +160,8 @@ int command_watch(int argc, char **argv)
     if (argc - optind > 1)
         usage_error("watch follows one trace or folder");
     watch.wanted = line.run;
-    watch.follower = (struct follower){run, &watch.wanted};
+    watch.follower = (struct follower){run, &watch.wanted, .visit = add_process,
+                                       .visit_context = &watch.totals, .looks_once = is_once};
     watch.path = optind < argc ? argv[optind] : sources_newest_run(&run->sources.arena);
 
     bool goes_on = watch.path && update(&watch);
@@ -169,5 +181,7 @@ int command_watch(int argc, char **argv)
             draw(&watch, false);
     }
     live_forget(&watch.history);
+    live_clear(&watch.totals);
+    follow_end(&watch.follower);
     return run_close(run, 0);
 }

@@ -82,6 +82,6 @@ void rank_exchanges_find(struct arena *arena, struct rank_summary *summary,
         VEC_PUSH(arena, summary->exchanges,
                  (struct rank_exchange){*row,
                                         waiting_exposed(&model->account, &model->exchanges, *row),
- (*row)->kernel && strstr((*row)->kernel->name, "_f32")});
+                                        (*row)->kernel && strstr((*row)->kernel->name, "_f32")});
     rank_exchanges_locate(arena, summary, model);
 }

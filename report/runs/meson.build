@@ -3,4 +3,4 @@ report_sources += files(
   'product_notes.c',
 )
 report_sources += files('idle_workers.c')
-report_sources += files('steps_check.c', 'summaries.c')
+report_sources += files('shelf.c', 'steps_check.c', 'summaries.c')

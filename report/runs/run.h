@@ -63,7 +63,8 @@ void run_release(struct run *run, struct profile *profile, const struct run_opti
 /* Puts the profiles in order, for a caller that has read them one by one. */
 void run_sort(struct run *run);
 
-/* Reads every trace found, or leaves those of a large run to job_build. Returns false if none could be read. */
+/* Reads every trace found, or leaves those of a large run to job_build. Returns false if none could
+ * be read. */
 bool run_read(struct run *run, const struct run_options *options);
 
 /* Silences findings of the processes, and of any job built from them. Takes over the list. */

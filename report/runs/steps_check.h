@@ -17,5 +17,6 @@ struct steps_check {
 /* In any order, once the process has been read. */
 void steps_check_add(struct steps_check *check, const struct replay *replay);
 
-/* Complains of each rank that has none, and then forgets the processes. Returns whether all have. */
+/* Complains of each rank that has none, and then forgets the processes. Returns whether all have.
+ */
 bool steps_check_ranks(struct steps_check *check);

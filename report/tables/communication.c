@@ -51,14 +51,14 @@ static void add_job_row(struct table *table, const struct job *job,
     uint64_t ranks = exchange->ranks, ns = exchange->ns / ranks, bytes = exchange->bytes / ranks;
     uint64_t wait = (uint64_t)(transfers_waiting_share(exchange) * (double)ns);
 
-    TABLE_ROW(
-        table, exchange->ns, text(exchange->operation), text(exchange->stack->line->label),
-        number(ranks), number(exchange->count / ranks),
-        maybe(!(exchange->flags & EXCHANGE_HAS_NO_SIZE), bytes), number(ns),
-        maybe(exchange->is_split, wait), maybe(exchange->is_split, ns - wait),
-        maybe(job->has_gpu_times, since(exchange->exposed_ns / ranks, ns)),
-        real(exchange->is_split && bytes && ns > wait && !transfers_were_buffered(exchange), ratio(bytes, ns - wait) * (double)NS_PER_S),
-        stack_cell(exchange->stack));
+    TABLE_ROW(table, exchange->ns, text(exchange->operation), text(exchange->stack->line->label),
+              number(ranks), number(exchange->count / ranks),
+              maybe(!(exchange->flags & EXCHANGE_HAS_NO_SIZE), bytes), number(ns),
+              maybe(exchange->is_split, wait), maybe(exchange->is_split, ns - wait),
+              maybe(job->has_gpu_times, since(exchange->exposed_ns / ranks, ns)),
+              real(exchange->is_split && bytes && ns > wait && !transfers_were_buffered(exchange),
+                   ratio(bytes, ns - wait) * (double)NS_PER_S),
+              stack_cell(exchange->stack));
 }
 
 void table_job_communication(struct table *table, const struct job *job)

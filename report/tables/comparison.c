@@ -200,7 +200,8 @@ static void add_totals(struct comparison *comparison, enum diff_side side,
     combine(comparison->total[side], value);
 }
 
-static void add_items(struct comparison *comparison, enum diff_side side, const struct profile *profile)
+static void add_items(struct comparison *comparison, enum diff_side side,
+                      const struct profile *profile)
 {
     VEC_EACH(site, profile->model.memory.sites)
         add_site(comparison, side, &profile->model, *site);

@@ -71,8 +71,8 @@ struct layer_changes layer_changes_of(struct layer_matching *matching,
         if (!matching->has_layers[side] || comparison->unknown[side][M_KERNEL_NS])
             return changes;
     VEC_EACH(each, matching->all.list) {
-        (*each)->importance =
-            fmax(moved((*each)->ns, matching->ns), moved((*each)->peak_bytes, matching->peak_bytes));
+        (*each)->importance = fmax(moved((*each)->ns, matching->ns),
+                                   moved((*each)->peak_bytes, matching->peak_bytes));
         if ((*each)->importance >= LEAST_IMPORTANCE)
             VEC_PUSH(matching->arena, changes.list, *each);
     }

@@ -29,7 +29,8 @@ static FILE *open_draft(struct output *output)
     mode_t mask = umask(0);
 
     umask(mask);
-    if (asprintf(&output->draft, "%.*s.%s.XXXXXX", (int)(name - output->path), output->path, name) < 0) {
+    if (asprintf(&output->draft, "%.*s.%s.XXXXXX", (int)(name - output->path), output->path, name) <
+        0) {
         output->draft = NULL;
         return NULL;
     }

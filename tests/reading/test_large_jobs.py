@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import sqlite3
 import subprocess
 import time
 
@@ -10,12 +12,15 @@ import pytest
 import scenarios
 from exchanging import late_on_host, lockstep
 from page_text import Page
+from report_tool import Terminal
 from sampled import CULPRIT
 from synthetic import MS
-from test_communication import hung
-from tracefile import Ending
+from test_communication import even, hung
+from tracefile import HEADER_SIZE, Ending
 
 RANKS = 20
+# Ahead of the clock, so that a slow test does not look like a dead writer.
+SOON = time.time_ns() + 3600 * 10**9
 
 
 def varied():
@@ -30,10 +35,19 @@ JOBS = {
 }
 
 
+def outcome(cuprof, *words, **variables):
+    done = subprocess.run(
+        cuprof.command(*words),
+        cwd=cuprof.folder,
+        env=cuprof.environment | variables,
+        capture_output=True,
+        text=True,
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
 def all_in_memory(cuprof, *words):
-    """A gate holds every rank."""
-    command = cuprof.command("report", "--fail-on=any", *words)
-    return subprocess.run(command, cwd=cuprof.folder, capture_output=True, text=True).stdout
+    return outcome(cuprof, *words, CUPROF_INTERNAL_MOST_HELD="1000")
 
 
 def summaries(folder):
@@ -48,11 +62,62 @@ def test_every_view_is_that_of_the_job_in_memory(cuprof, name, is_summarized):
     if is_summarized:
         assert cuprof.run("report", "--summarize", folder).stdout == ""
     for view in ["--each"], ["-fjson"], ["-fcsv", "--section=time-spent"]:
-        words = *view, "--suppress=known.txt", folder
-        merged = subprocess.run(
-            cuprof.command("report", *words), cwd=cuprof.folder, capture_output=True, text=True
-        )
-        assert (merged.returncode, merged.stdout) == (0, all_in_memory(cuprof, *words))
+        words = "report", *view, "--suppress=known.txt", folder
+        merged = outcome(cuprof, *words)
+        assert merged[0] == 0 and merged == all_in_memory(cuprof, *words)
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_so_is_every_gate_and_export(cuprof, name):
+    folder, other = cuprof.save(JOBS[name]()), cuprof.save(varied())
+    (cuprof.folder / "known.txt").write_text("leak\n")
+    for words in (
+        ["report", "--fail-on=any", "--suppress=known.txt"],
+        ["report", "--fail-on=stalled-job,growth", "--steps"],
+        ["diff", "--fail-if=findings>+0", "-fjson", other],
+        ["diff", "--steps", other],
+        ["export", "-ffolded", "--weight=gpu-time", "--steps"],
+    ):
+        assert outcome(cuprof, *words, folder) == all_in_memory(cuprof, *words, folder)
+    cuprof.run("export", "-fsqlite", "-omerged", folder)
+    all_in_memory(cuprof, "export", "-fsqlite", "-oheld", folder)
+    merged, held = (
+        list(sqlite3.connect(cuprof.folder / db).iterdump()) for db in ("merged", "held")
+    )
+    assert merged == held
+
+
+@pytest.mark.parametrize("stepless", [range(1), range(18, 20), range(RANKS)])
+def test_each_rank_with_no_steps_is_named_once(cuprof, stepless):
+    ranks = JOBS["straggler"]()
+    for rank in stepless:
+        ranks[rank] = lockstep(RANKS, even, steps=1)[rank]
+    folder = cuprof.save(ranks)
+    for words in ["report"], ["export", "-fsqlite", "-odb"]:
+        status, _, errors = merged = outcome(cuprof, *words, "--steps", folder)
+        assert (status, errors.count("has no steady steps")) == (2, len(stepless))
+        assert merged == all_in_memory(cuprof, *words, "--steps", folder)
+
+
+def test_a_gate_sees_a_fault_in_any_rank(cuprof):
+    ranks = lockstep(RANKS, even, steps=20)
+    folder = cuprof.save(ranks)
+    cuprof.run("report", "--summarize", folder)
+    cuprof.run("report", "--fail-on=leak", folder)
+    blank_records(folder / "18.cuprof")
+    errors = cuprof.run("report", "-fjson", "--fail-on=leak", folder, status=2).stderr
+    assert errors.count("damaged trace") == 1 and "checked: rank 18 left a partial" in errors
+
+
+def test_a_new_straggler_is_a_new_finding_in_a_diff(cuprof):
+    def slower(trace, rank, _number):
+        trace.work((18 if rank == 1 else 10) * MS)
+
+    before, after = (cuprof.save(lockstep(4, step)) for step in (even, slower))
+    words = "diff", "-fjson", "--fail-if=findings>+0"
+    totals = json.loads(cuprof.run(*words, before, after, status=1).stdout)["totals"]
+    assert totals["findings"] == {"before": 0, "after": 1}
+    cuprof.run(*words, after, after)
 
 
 def blank_records(trace):
@@ -145,3 +210,37 @@ def test_watch_needs_no_descriptor_for_each_rank(cuprof, is_running):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert f"{150 * is_running} of 150 running" in done.stdout and done.stderr == ""
     assert re.search(r"relax .* 300 ", done.stdout)
+
+
+def test_watch_goes_on_from_where_it_left_each_rank(cuprof):
+    """What it has read is blanked, so a rank that it read again would be missed."""
+    ranks, folder = varied(), cuprof.folder / "live"
+    whole = all_in_memory(cuprof, "watch", "--once", ranks)[1]
+    rests = {}
+    for rank, trace in enumerate(ranks):
+        trace.header.started_unix_ns = SOON
+        rests[rank], events = trace.to_bytes(), trace.events
+        trace.events = events[: len(events) // 2]
+        trace.header.finished, trace.header.ending = 0, Ending.UNKNOWN
+        trace.write(folder / f"{rank}.cuprof")
+    cuprof.environment["CUPROF_INTERNAL_MOST_HELD"] = "2"
+    with Terminal(cuprof, "watch", "-n1h", folder) as terminal:
+        terminal.expect(f"{RANKS} of {RANKS} running")
+        for rank, content in rests.items():
+            path = folder / f"{rank}.cuprof"
+            read = path.stat().st_size
+            path.write_bytes(content[:HEADER_SIZE] + bytes(read - HEADER_SIZE) + content[read:])
+        terminal.child.send_signal(signal.SIGWINCH)
+        last_screen = terminal.finish().partition("\x1b[?1049l")[2]
+    assert re.sub(r"\x1b\[[0-9;]*m", "", last_screen).split() == whole.split()
+
+
+def test_watch_finds_a_stall_among_ranks_that_it_has_set_aside(cuprof):
+    ranks = JOBS["stalled"]()
+    for trace in ranks:
+        trace.header.finished, trace.header.ending = 0, Ending.UNKNOWN
+        trace.header.started_unix_ns = SOON
+    cuprof.environment["CUPROF_INTERNAL_MOST_HELD"] = "2"
+    with Terminal(cuprof, "watch", "-n10ms", ranks) as terminal:
+        terminal.expect("no news since the last screen")
+        terminal.expect("AllReduce waits for rank 7")

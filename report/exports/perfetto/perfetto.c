@@ -211,4 +211,5 @@ static bool end(struct export *export)
     return true;
 }
 
-const struct exporter perfetto_exporter = {false, false, begin, begin_process, observe, end_process, end};
+const struct exporter perfetto_exporter = {false,   false,       begin, begin_process,
+                                           observe, end_process, end};

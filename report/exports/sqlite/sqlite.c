@@ -168,7 +168,9 @@ static void end_process(struct export *export, struct profile *profile)
         if (stack)
             database_insert_stack(&sql->database, id, stack);
     }
-    VEC_PUSH(&sql->arena, sql->processes, (struct exported_process){profile->replay->header.identity.checksum, sql->database.stacks});
+    VEC_PUSH(
+        &sql->arena, sql->processes,
+        (struct exported_process){profile->replay->header.identity.checksum, sql->database.stacks});
 }
 
 static void write_processes(struct sql_export *sql, struct job *job)
@@ -230,4 +232,5 @@ static bool begin(struct export *export)
     return !sql->database.has_failed || end(export);
 }
 
-const struct exporter sqlite_exporter = {true, true, begin, begin_process, observe, end_process, end};
+const struct exporter sqlite_exporter = {true,    true,        begin, begin_process,
+                                         observe, end_process, end};

@@ -67,21 +67,20 @@ static void judge(struct verdict *verdict, const struct job *job, const struct e
 
     if (saving < larger(SHORTEST_NS, scaled(job->busy.worst->active_ns, LEAST_PERCENT, 100)))
         return;
-    verdict_add(
-        verdict,
-        (struct finding){
-            .stack = sum->main->stack,
-            .count = sum->calls,
-            .bytes = sum->bytes,
-            .has_saving = true,
-            .saving_ns = saving,
-            .step_ns = steps ? saving / steps : 0,
-            .title = is_many ? SAY("Each step makes %s calls of %s, of %s each",
-                                   COUNT(sum->calls / steps), sum->main->operation, BYTES(each))
-                             : title_of_large(verdict, sum),
-            .evidence = evidence_for(verdict, sum),
-            .advice = remedy.advice,
-        });
+    verdict_add(verdict, (struct finding){
+                             .stack = sum->main->stack,
+                             .count = sum->calls,
+                             .bytes = sum->bytes,
+                             .has_saving = true,
+                             .saving_ns = saving,
+                             .step_ns = steps ? saving / steps : 0,
+                             .title = is_many ? SAY("Each step makes %s calls of %s, of %s each",
+                                                    COUNT(sum->calls / steps), sum->main->operation,
+                                                    BYTES(each))
+                                              : title_of_large(verdict, sum),
+                             .evidence = evidence_for(verdict, sum),
+                             .advice = remedy.advice,
+                         });
 }
 
 void exposed_communication_rule(struct verdict *verdict, const struct job *job)
