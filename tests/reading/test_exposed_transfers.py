@@ -6,6 +6,7 @@ from synthetic import MIB, MS, US
 
 STEPS = 20
 DDP = "c10d::Reducer::all_reduce_bucket", 0, None, "/site-packages/torch/lib/libtorch_cpu.so"
+HOOK = "hook", 9, "/site-packages/torch/distributed/algorithms/ddp_comm_hooks/default_hooks.py"
 FSDP = "unshard", 9, "/site-packages/torch/distributed/fsdp/_fully_shard/_fsdp_param_group.py"
 
 
@@ -31,9 +32,12 @@ def step_saving(cuprof, ranks):
 
 
 @pytest.mark.parametrize("shared", [False, True])
-@pytest.mark.parametrize(("data_type", "change"), [("f32", "bf16_compress"), ("bf16", "no_sync")])
-def test_ddp_is_told_to_halve_its_transfer(cuprof, data_type, change, shared):
-    ranks = [FrameworkRank(rank, DDP, data_type, shared) for rank in range(2)]
+@pytest.mark.parametrize(
+    ("frame", "data_type", "change"),
+    [(DDP, "f32", "bf16_compress"), (DDP, "bf16", "no_sync"), (HOOK, "f32", "no_sync")],
+)
+def test_ddp_is_told_to_halve_its_transfer(cuprof, frame, data_type, change, shared):
+    ranks = [FrameworkRank(rank, frame, data_type, shared) for rank in range(2)]
     for trace in ranks * STEPS:
         trace.work(2 * MS)
         trace.exchange("AllReduce", 20 * MS, 25 * MIB)

@@ -1,5 +1,8 @@
 #include "report/job/rules/exposure.h"
 
+/* Under one of these, Python's frames take the place of the reducer's in a stack. */
+#define DDP_HOOKS "torch/distributed/algorithms/ddp_comm_hooks"
+
 static bool is_in(const struct stack *stack, const char *file)
 {
     FRAMES_EACH(frame, stack->frames)
@@ -11,7 +14,7 @@ static bool is_in(const struct stack *stack, const char *file)
 
 enum exposure_cause exposure_cause_of(const struct job_exchange *exchange)
 {
-    if (is_in(exchange->stack, "c10d::Reducer"))
+    if (is_in(exchange->stack, "c10d::Reducer") || is_in(exchange->stack, DDP_HOOKS))
         return EXPOSED_BY_DDP;
     return is_in(exchange->stack, "torch/distributed/fsdp") ||
                    is_in(exchange->stack, "torch/distributed/_composable/fsdp")
@@ -78,7 +81,7 @@ static struct remedy halving(const struct exposure *sum, const char *advice)
 
 static struct remedy for_ddp(const struct exposure *sum)
 {
-    if (sum->main->is_float32)
+    if (sum->main->is_float32 && !is_in(sum->main->stack, DDP_HOOKS))
         return halving(sum, "Halve the gradients: model.register_comm_hook(None, "
                             "bf16_compress_hook). That rounds them.");
     /* A batch under no_sync() hides nothing, so here the hidden time is halved too. */
