@@ -2,7 +2,7 @@
 
 /* Blocks that are freed in the end, or that a framework pools, may be a structure being built. */
 enum { FEWEST_RISES = 8, FEWEST_RISES_IF_FREED = 32, SMALLEST = 64 << 10 };
-enum { TENSOR_PEAK_DIVISOR = 100 };
+enum { TENSOR_PEAK_DIVISOR = 100, FEWEST_PASSES = 3 };
 
 /* Where no launches are seen, allocations this close together are one burst. */
 #define BURST_NS NS_PER_MS
@@ -87,9 +87,55 @@ static const char *advice_for_tensors(const struct model *model, const struct st
     return advice[allocator % ALLOCATORS];
 }
 
+static bool is_among_repeats(const struct layer *layer)
+{
+    while (layer && !layer->is_repeated)
+        layer = layer->parent;
+    return layer;
+}
+
 /*
- * A cache of keys and values grows too, but in a few tensors. A deep network's activations are
- * many, but they climb only in the first step. The lines of one kept graph are one finding.
+ * One pass through a deep model looks like a loop, with a layer for each step. What lies outside
+ * the repeated layers shows how often the model was called.
+ */
+static bool is_in_first_passes(const struct model *model, const struct tensor_line *line)
+{
+    const struct layer *layer = line->stack->layer;
+    uint64_t passes = 0;
+
+    VEC_EACH(work, model->layers.work) {
+        const struct layer *in = (*work)->stack->layer;
+
+        if (layer && in && in->model == layer->model && !is_among_repeats(in))
+            passes = larger(passes, (*work)->count);
+    }
+    return passes && passes < FEWEST_PASSES;
+}
+
+static bool compiles_after(const struct model *model, uint64_t time)
+{
+    VEC_EACH(charge, model->idle.charges.list)
+        if ((*charge)->activity == DOING_COMPILING && (*charge)->when.last > time)
+            return true;
+    return false;
+}
+
+/*
+ * A network's activations climb in its first step, so a climb must come from work that goes round.
+ * With no steady steps to show that, each rise must keep a tensor, and the warm-up must be over.
+ */
+static bool climbs_in_a_loop(const struct model *model, const struct tensor_line *line)
+{
+    uint64_t halfway = line->first_rise + since(line->first_rise, line->last_rise) / 2;
+
+    return !is_in_first_passes(model, line) &&
+           (model->steps.count ||
+            (line->high_blocks >= line->rises - line->rises / 8 && !compiles_after(model, halfway)));
+}
+
+/*
+ * A cache of keys and values grows too, but in a few tensors. The lines of one kept graph are one
+ * finding.
  */
 static void find_in_tensors(struct verdict *verdict, const struct model *model)
 {
@@ -103,7 +149,8 @@ static void find_in_tensors(struct verdict *verdict, const struct model *model)
 
         if (line->rises < FEWEST_RISES_IF_FREED || line->high_blocks < line->rises / 2 ||
             !keeps_climbing(line->first_rise, line->last_rise, start,
-                            since(start, tensors->last_time)))
+                            since(start, tensors->last_time)) ||
+            !climbs_in_a_loop(model, line))
             continue;
         bytes += line->high_bytes;
         blocks += line->high_blocks;

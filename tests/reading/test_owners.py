@@ -4,6 +4,7 @@ import random
 from itertools import count
 
 import pytest
+from modelled import Model
 from sampled import SampledTrace
 from synthetic import GIB, MIB, MS, US
 from tracefile import Block, Direction, PoolEvent, number
@@ -236,3 +237,31 @@ def test_the_pools_saving_is_less_what_its_own_frees_take(cuprof):
             times = {"duration": 10 * US, "cold_duration": 10 * US}
             t.event("pool", event=PoolEvent.RENEWED, bytes=512, **times)
     assert cuprof.process(t)["pool"]["estimated_saved_ns"] == 7 * MS
+
+
+def has_growth(cuprof, trace):
+    return "growth" in [each["rule"] for each in cuprof.process(trace)["findings"]]
+
+
+@pytest.mark.parametrize(("passes", "grows"), [(1, False), (10, True)])
+def test_one_pass_through_a_deep_model_is_no_growth(cuprof, passes, grows):
+    model = Model(SampledTrace(version=3))
+    for call in ["head", *["up"] * 60] * passes:
+        model.tensor(MIB, model.forward(call))
+        model.trace.kernel(call, MS, likely_stack=model.forward(call))
+    assert has_growth(cuprof, model.trace) == grows
+
+
+@pytest.mark.parametrize(
+    ("compiles", "replaces", "grows"), [(False, 0, True), (True, 0, False), (False, 3, False)]
+)
+def test_a_climb_with_no_steps_needs_kept_tensors_after_warm_up(cuprof, compiles, replaces, grows):
+    t, kept = Torch(), []
+    compiler = t.python(5, file="/env/site-packages/torch/_dynamo/convert_frame.py")
+    for rise in range(60):
+        if replaces and rise % replaces == 1:
+            t.drop(kept.pop())
+        kept.append(t.tensor((1 + rise) * MIB, 5))
+        t.host(10 * MS, compiler if compiles else t.python(6))
+        t.kernel(f"kernel{rise}", MS)
+    assert has_growth(cuprof, t) == grows
