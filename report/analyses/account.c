@@ -173,6 +173,8 @@ static bool is_dispatch(struct grouping *grouping, const struct charge *charge)
                             (frame->is_script && *driving_slot(grouping, line))) &&
                            (frame->is_script || frame != frames_at(&charge->stack->frames, 0));
 
+    if (activity_framework_wait(&charge->stack->frames))
+        return true;
     if (charge->activity == DOING_CUDA_CALL)
         return is_below_launch && !activity_is_set_up(activity_entry_point(&charge->stack->frames));
     return (charge->activity == DOING_HOST_CODE || charge->activity == DOING_LOCK_WAIT) &&
@@ -252,20 +254,34 @@ static void add(struct grouping *grouping, enum activity activity, const struct 
         VEC_PUSH(grouping->arena, entry->charges, charge);
 }
 
+/*
+ * With nothing else known, the briefest gaps are the launches' own pace. It is slower where it
+ * includes waking from a framework's own waits.
+ */
+static uint64_t unsampled_pace_ns(const struct charge *charge, bool hides_waits)
+{
+    enum { CLASSES_TO_16_US = 2, CLASSES_TO_256_US = 4 };
+    uint64_t ns = 0;
+
+    for (size_t size = 0; size < (hides_waits ? CLASSES_TO_256_US : CLASSES_TO_16_US); size++)
+        ns += charge->ended_ns[size];
+    return smaller(charge->ns, ns);
+}
+
 static void add_charge(struct grouping *grouping, const struct charge *charge)
 {
     struct account *account = grouping->account;
     bool is_unsampled = charge->activity == DOING_UNSAMPLED;
-
-    /* With nothing else known, the briefest gaps are the launches' own pace. */
-    uint64_t dispatch = is_unsampled
-                            ? smaller(charge->ns, charge->ended_ns[0] + charge->ended_ns[1])
+    bool hides_waits = activity_hides_waits(&charge->stack->line->location);
+    uint64_t dispatch = is_unsampled ? unsampled_pace_ns(charge, hides_waits)
                         : is_dispatch(grouping, charge) ? charge->brief_ns
                                                         : 0;
     uint64_t rest = charge->ns - dispatch;
 
-    account->brief_ns += is_unsampled ? 0 : charge->brief_ns;
-    account->dispatch_ns += is_unsampled ? 0 : dispatch;
+    if (!is_unsampled || hides_waits) {
+        account->brief_ns += charge->brief_ns;
+        account->dispatch_ns += smaller(dispatch, charge->brief_ns);
+    }
     add(grouping, DOING_LAUNCHING, charge, dispatch);
     add(grouping,
         is_unsampled && !charge->stack->frames.count ? DOING_UNEXPLAINED : charge->activity, charge,

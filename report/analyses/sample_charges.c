@@ -57,9 +57,13 @@ static const struct record_host_sample *on_behalf(struct host_threads *threads,
 struct charge *sample_charges_find(struct sample_charges *sampled, struct replay *replay,
                                    const struct record_host_sample *sample)
 {
-    const struct record_host_sample *busy = awaited(sampled->threads, replay, sample),
-                                    *served = on_behalf(sampled->threads, replay, busy);
+    const struct record_host_sample *busy = awaited(sampled->threads, replay, sample);
 
+    /* That lock stands for the GPU, so a thread that runs meanwhile is a bystander. */
+    if (busy != sample && activity_framework_wait(&replay_stack(replay, sample->stack)->frames))
+        busy = sample;
+
+    const struct record_host_sample *served = on_behalf(sampled->threads, replay, busy);
     struct charge *own = charge_of_sample(sampled, replay, busy);
 
     if (!served || !own)

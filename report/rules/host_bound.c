@@ -174,6 +174,13 @@ static bool has_simpler_fix(const struct verdict *verdict, enum host_cause cause
            ns / 5 * 4;
 }
 
+/* Had the host worked there for long, the sampler would have seen it. */
+static bool may_be_waiting(const struct model *model, const struct entry *entry)
+{
+    return entry->activity == DOING_UNSAMPLED && replay_measured(model->replay, MEASURED_HOST) &&
+           activity_hides_waits(&entry->stack->line->location);
+}
+
 static void apply(struct verdict *verdict, const struct model *model, const void *state)
 {
     struct host_group recurring[HOST_CAUSES + 1] = {0}, once[HOST_CAUSES + 1] = {0};
@@ -182,7 +189,7 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     VEC_EACH(each, model->account.entries) {
         const struct entry *entry = *each;
 
-        if (!entry->stack || entry->stack->line->location.is_trial ||
+        if (!entry->stack || entry->stack->line->location.is_trial || may_be_waiting(model, entry) ||
             (entry->activity != DOING_UNSAMPLED && verdict_explains(verdict, entry->stack->line)))
             continue;
         add(&recurring[cause_of(entry)], entry, entry->recurring_ns);

@@ -29,6 +29,15 @@ static const struct {
     {"/libnvidia-ptxjitcompiler", "PTX"},
 };
 
+/* JAX waits for the GPU on a lock of its own, outside CUDA. A part of the function's name. */
+static const struct {
+    const char *text, *name;
+} framework_waits[] = {
+    {"PyArray::BlockUntilReady", "block_until_ready"},
+    {"PyArray::BatchedBlockUntilReady", "block_until_ready"},
+    {"PyHostValue::AsNumPyArray", "device_get"},
+};
+
 /* Compared without the C library's prefixes, and as the start of the name. */
 static const char *const file_functions[] = {
     "read",
@@ -139,6 +148,23 @@ const char *activity_compiler(const struct frames *frames)
     return NULL;
 }
 
+const char *activity_framework_wait(const struct frames *frames)
+{
+    for (size_t depth = depth_below_user(frames); depth-- > 0;) {
+        const struct frame *frame = frames_at(frames, depth);
+
+        for (size_t i = 0; frame->owner == OWNER_FRAMEWORK && i < COUNT_OF(framework_waits); i++)
+            if (holds(frame->function, framework_waits[i].text))
+                return framework_waits[i].name;
+    }
+    return NULL;
+}
+
+bool activity_hides_waits(const struct location *location)
+{
+    return is_named(location->through, "JAX") && frame_is_users(location->frame);
+}
+
 const char *activity_entry_point(const struct frames *frames)
 {
     for (size_t depth = depth_below_user(frames); depth-- > 0;) {
@@ -150,7 +176,7 @@ const char *activity_entry_point(const struct frames *frames)
             isupper((unsigned char)name[strspn(name, "abcdefghijklmnopqrstuvwxyz")]))
             return name;
     }
-    return NULL;
+    return activity_framework_wait(frames);
 }
 
 bool activity_is_set_up(const char *entry_point)
@@ -233,6 +259,8 @@ enum activity activity_of(const struct frames *frames, enum host_state state)
         activity = told_by(frames_at(frames, depth));
     if (activity != DOING_IMPORTS && activity_compiler(frames))
         return DOING_COMPILING;
+    if (activity == DOING_HOST_CODE && activity_framework_wait(frames))
+        return DOING_CUDA_CALL;
     if (activity == DOING_HOST_CODE || (activity == DOING_FILE_IO && state == THREAD_ON_PEER))
         return by_state[state];
     return activity;

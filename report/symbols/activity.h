@@ -37,7 +37,13 @@ enum activity activity_of(const struct frames *frames, enum host_state state);
 /* The compiler at work in this stack, or NULL. */
 const char *activity_compiler(const struct frames *frames);
 
-/* The function of CUDA or of a GPU library that the program called, or NULL. */
+/* The framework's own wait for the GPU that this stack is in, by its name in Python, or NULL. */
+const char *activity_framework_wait(const struct frames *frames);
+
+/* Whether a line of the user's works through a framework whose waits show only in samples. */
+bool activity_hides_waits(const struct location *location);
+
+/* The function of CUDA or of a GPU library that the program called, or such a wait, or NULL. */
 const char *activity_entry_point(const struct frames *frames);
 
 /* Whether such a function makes or ends a handle or a plan. */

@@ -4,10 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 from sampled import SampledTrace
-from synthetic import MS, US
+from synthetic import MS, US, Trace
 from test_account import rules, spent
 from test_keep import comparable, keep, padded
-from tracefile import Span
+from tracefile import Span, State, number
 
 PACKAGES = "/env/site-packages"
 PLUGIN = f"{PACKAGES}/jax_plugins/xla_cuda13/xla_cuda_plugin.so"
@@ -183,3 +183,45 @@ def test_only_the_users_own_code_can_be_built_again(cuprof, module, advice):
     t.kernel(ns=100 * MS)
     (finding,) = cuprof.process(t)["findings"]
     assert advice in finding["advice"]
+
+
+def in_jax(t, function, line):
+    native = t.frame(function, 0, None, f"{PACKAGES}/jaxlib/libjax_common.so")
+    user = t.define("script_frame", function=t.string("main"), file=t.string(USER[1]), line=line)
+    return t.define("stack", native + number(1) + number(user))
+
+
+@pytest.mark.parametrize(
+    ("function", "what"),
+    [
+        ("jax::PyArray::BlockUntilReady", "block_until_ready"),
+        ("jax::PyArray::BatchedBlockUntilReady", "block_until_ready"),
+        ("jax::PyHostValue::AsNumPyArray", "device_get"),
+        ("jax::PyClient::BufferFromPyval", "host code"),
+    ],
+)
+def test_jaxs_own_wait_is_no_host_work_and_no_bystanders(cuprof, function, what):
+    t = SampledTrace()
+    for _ in range(100):
+        t.kernel(ns=MS, stack=in_jax(t, "xla::Execute", 14))
+        bystander = 77, State.RUNNING, t.script(("prefetch", USER[1], 3))
+        t.host(3 * MS, in_jax(t, function, 15), State.ON_LOCK, [bystander])
+    process = cuprof.process(t)
+    assert spent(process)[what] == pytest.approx(300 * MS, rel=0.05)
+    assert rules(process) == ["host-bound"] * (what == "host code")
+
+
+@pytest.mark.parametrize(
+    ("make", "gap", "found"),
+    [
+        (Trace, 100 * US, ["launch-bound"]),
+        (Trace, 3 * MS, ["host-bound"]),
+        (SampledTrace, 3 * MS, []),
+    ],
+)
+def test_with_no_sample_jax_may_have_been_waiting(cuprof, make, gap, found):
+    t = make(version=2)
+    for _ in range(600):
+        t.kernel(ns=2 * US, stack=in_jax(t, "xla::Execute", 14))
+        t.now += gap
+    assert rules(cuprof.process(t)) == found
