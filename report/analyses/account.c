@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_GAPS_TO_RECUR = 6, GAPS_OF_A_LOOP = 32 };
+enum { FEWEST_GAPS_TO_RECUR = 6, GAPS_OF_A_LOOP = 32, STEPS_FOR_A_GAP = 8 };
+
+/* The classes of gaps in charges.h. */
+enum { SHORTEST_CLASS_NS = 4096, CLASS_RATIO = 4 };
 
 static const struct {
     const char *kind, *words;
@@ -58,22 +61,44 @@ uint64_t account_set_up_ns(const struct account *account)
     return ns;
 }
 
-static bool meets_steps(const struct steps *steps, const struct charge *charge)
-{
-    return charge->when.last > steps->start_ns && charge->when.first < steps->end_ns;
-}
-
 /* Whether a charge belongs to the main loop, or to another that runs as often. */
 static bool is_in_loop(const struct steps *steps, const struct charge *charge)
 {
     return !steps->count || occurrences_gaps(&charge->when) >= GAPS_OF_A_LOOP ||
-           meets_steps(steps, charge);
+           steps_meet(steps, &charge->when);
+}
+
+/*
+ * A sample in a short gap speaks for all gaps of about that length. Clocks show whether those fit
+ * in a usual step, and are so many that a good part of the steps must have one.
+ */
+struct steady_part account_steady_part(const struct account *account, const struct charge *charge)
+{
+    const struct charges *charges = &account->idle->charges;
+    const struct steps *steps = account->steps;
+    uint64_t needed = larger(FEWEST_GAPS_TO_RECUR, steps->count / STEPS_FOR_A_GAP);
+    uint64_t longest_ns = SHORTEST_CLASS_NS;
+    struct steady_part part = {0};
+
+    if (!steps_meet(steps, &charge->when))
+        return part;
+    for (size_t size = 0; size < GAP_CLASSES && longest_ns / CLASS_RATIO < steps->median_ns;
+         size++, longest_ns *= CLASS_RATIO) {
+        uint64_t all_ns = charges->classes[size].ns;
+        uint64_t ns = scaled(all_ns, charge->weight[size], charges->classes[size].weight);
+
+        if (all_ns / longest_ns >= needed) {
+            part.ns += ns;
+            part.gaps += ns / longest_ns;
+        }
+    }
+    return part;
 }
 
 /* Of a charge of the main loop, the time before its first steady step. */
 static uint64_t early_ns(const struct account *account, const struct charge *charge)
 {
-    return account->steps->count && meets_steps(account->steps, charge)
+    return account->steps->count && steps_meet(account->steps, &charge->when)
                ? smaller(charge->ns,
                          charge->first_gap_ns + *SIDE_READ(account->early_by_charge, charge->index))
                : 0;
@@ -386,6 +411,18 @@ void account_sort(struct account *account)
         qsort(account->entries.at, account->entries.count, sizeof(struct entry *), by_time);
 }
 
+/* Few samples do not show that an entry recurs, but the gaps that they fell in may. */
+static uint64_t most_recurring_ns(const struct account *account, const struct entry *entry)
+{
+    uint64_t ns = 0;
+
+    if (occurrences_gaps(&entry->when) >= FEWEST_GAPS_TO_RECUR)
+        return entry->ns;
+    VEC_EACH(charge, entry->charges)
+        ns += account_steady_part(account, *charge).ns;
+    return ns;
+}
+
 static void finish(void *state, struct replay *replay)
 {
     struct account *account = state;
@@ -406,9 +443,9 @@ static void finish(void *state, struct replay *replay)
         struct entry *entry = *each;
 
         find_hottest(&grouping, entry);
-        entry->recurring_ns = less_warm_up(account->steps, entry->recurring_ns, entry->early_ns);
-        if (occurrences_gaps(&entry->when) < FEWEST_GAPS_TO_RECUR)
-            entry->recurring_ns = 0;
+        entry->recurring_ns =
+            smaller(less_warm_up(account->steps, entry->recurring_ns, entry->early_ns),
+                    most_recurring_ns(account, entry));
         charged += entry->ns;
     }
     add(&grouping, DOING_UNEXPLAINED, &plain, since(charged, replay_wall_ns(replay)));

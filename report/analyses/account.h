@@ -41,6 +41,13 @@ struct account {
 /* A charge's time in the main loop, or in another that runs as often, less what warming up took. */
 uint64_t account_recurring_ns(const struct account *account, const struct charge *charge);
 
+/* A charge's time in gaps that steady steps repeat, and the fewest of them that could hold it. */
+struct steady_part {
+    uint64_t ns, gaps;
+};
+
+struct steady_part account_steady_part(const struct account *account, const struct charge *charge);
+
 void account_sort(struct account *account);
 
 /* Loading, imports, starting CUDA or MPI, and exiting. */

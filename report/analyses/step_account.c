@@ -128,7 +128,9 @@ double step_account_line_share(const struct step_account *step, const struct lin
     VEC_EACH(each, account->idle->charges.list) {
         const struct charge *charge = *each;
 
-        if (charge->stack->line != line || occurrences_gaps(&charge->when) < FEWEST_GAPS_TO_REPEAT)
+        if (charge->stack->line != line ||
+            (occurrences_gaps(&charge->when) < FEWEST_GAPS_TO_REPEAT &&
+             !account_steady_part(account, charge).ns))
             continue;
 
         /* A call that only ends gaps has no time of its own. */

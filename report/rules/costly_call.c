@@ -105,7 +105,9 @@ static void add_entry(struct costly_group *group, const struct verdict *verdict,
 {
     VEC_EACH(each, entry->charges) {
         const struct charge *charge = *each;
-        uint64_t count = charge->call ? charge->call->count : occurrences_gaps(&charge->when);
+        uint64_t count = charge->call ? charge->call->count
+                                      : larger(occurrences_gaps(&charge->when),
+                                               account_steady_part(&model->account, charge).gaps);
         uint64_t ns = account_recurring_ns(&model->account, charge);
         uint64_t cheap_ns = entry->api == API_MALLOC_ASYNC ? count * POOLED_NS : 0;
 

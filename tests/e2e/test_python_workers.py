@@ -33,7 +33,7 @@ def DataLoader(samples, num_workers, multiprocessing_context):
 
 def check_workers(shell, interpreter, method, variables):
     command = SOURCES / "loading.py", PROGRAMS / "libc10_cuda.so", method
-    assert shell.run(CUPROF, "-q", interpreter, *command, env=variables).stdout == "28680\n"
+    assert shell.run(CUPROF, "-q", interpreter, *command, env=variables).stdout == "1770\n"
 
     process = shell.process()
     assert "pid " not in shell.run(CUPROF, "export", "-ffolded", "--weight=gpu-time").stdout

@@ -468,3 +468,38 @@ def test_a_pattern_whose_lines_matter_only_together_is_one_finding(cuprof):
     (finding,) = (f for f in cuprof.process(t)["findings"] if f["rule"] == "small-copies")
     assert finding["saving_ns"] == approx(200 * 11 * 10 * US, rel=0.01)
     assert ", worth 4.0 ms. Also: " in finding["evidence"]
+
+
+def sparsely_sampled(place, every, rare_ns=0):
+    """Each of 60 steps idles for 10 ms. `place` gives the stack of a step's sample."""
+    t = SampledTrace()
+    for step in range(60):
+        t.now += 5 * MS
+        if step % every == every // 2:
+            fields = {"thread": t.thread, "state": State.RUNNING, "stack": place(t, step)}
+            t.event("host_sample", period=50 * MS, **fields)
+        t.now += 5 * MS
+        if step == 30 and rare_ns:
+            t.now += rare_ns
+            fields = {"thread": t.thread, "state": State.SLEEPING, "stack": t.at(7)}
+            t.event("host_sample", period=50 * MS, **fields)
+        t.round()
+    return t
+
+
+@pytest.mark.parametrize("every", [5, 15, 60])
+def test_gaps_in_every_step_recur_however_few_samples_they_got(cuprof, every):
+    t = sparsely_sampled(lambda t, step: t.at(100 + step, f"part{step}"), every)
+    (finding,) = cuprof.process(t)["findings"]
+    assert finding["rule"] == "host-bound"
+    assert finding["step_saving_ns"] == approx(10 * MS, rel=0.05)
+
+
+def test_one_pause_amid_sparse_samples_does_not_recur(cuprof):
+    t = sparsely_sampled(lambda t, step: t.at(CULPRIT), 15, rare_ns=200 * MS)
+    assert [row["stack"][0]["line"] for row in cuprof.process(t)["findings"]] == [CULPRIT]
+
+
+def test_a_call_that_few_samples_show_is_costly_too(cuprof):
+    t = sparsely_sampled(lambda t, step: t.inside("cublasCreate_v2", "/lib/libcublas.so"), 20)
+    assert rules(cuprof.process(t)) == ["costly-call"]

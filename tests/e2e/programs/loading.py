@@ -13,7 +13,7 @@ if __name__ == "__mp_main__":
 
 class Samples:
     def __len__(self):
-        return 240
+        return 60
 
     def __getitem__(self, index):
         time.sleep(0.015)  # line: read
