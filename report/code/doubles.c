@@ -7,6 +7,7 @@ enum {
     LOADED = 1,     /* 8 bytes or more of memory */
     COMPUTED = 2,   /* arithmetic on doubles, or a float that was widened */
     OF_A_TABLE = 4, /* the address of a module's variable, which the driver puts in bank 4 */
+    SHUFFLED = 8,   /* another thread */
 };
 
 enum { REGISTERS = SASS_ZERO + 1, TABLE_BANK = 4, MOST_PASSES = 8 };
@@ -59,8 +60,9 @@ static uint8_t result_origin(const struct sass_instruction *in, uint8_t sources)
         if (in->space == SPACE_CONSTANT)
             return sources & OF_A_TABLE;
         return moves_doubles(in) && !(sources & OF_A_TABLE) ? LOADED : 0;
-    case SASS_MOVE:
     case SASS_SHUFFLE:
+        return sources | SHUFFLED;
+    case SASS_MOVE:
     case SASS_UNIFORM:
         return sources;
     case SASS_INTEGER:
@@ -78,6 +80,11 @@ static void write_origin(uint8_t *file, struct sass_registers registers, uint8_t
         file[registers.first + i] = origin | (may_keep ? file[registers.first + i] : 0);
 }
 
+static bool is_named(const struct sass_instruction *in, const char *name)
+{
+    return in->name && strcmp(in->name, name) == 0;
+}
+
 static enum double_mark follow(struct origins *origins, const struct sass_instruction *in)
 {
     uint8_t sources = sources_origin(origins, in), result = result_origin(in, sources);
@@ -88,6 +95,8 @@ static enum double_mark follow(struct origins *origins, const struct sass_instru
     write_origin(origins->of[1], in->writes_uniform, result, in->is_conditional);
     if (stores || ((in->kind == SASS_FP64 || in->kind == SASS_NARROW) && sources & LOADED))
         return MARK_DATA;
+    if (is_named(in, "DADD") && sources & SHUFFLED)
+        return MARK_SUM;
     return in->kind == SASS_LOAD && moves_doubles(in) && sources & OF_A_TABLE ? MARK_TABLE
                                                                               : MARK_NONE;
 }
@@ -124,6 +133,63 @@ static bool pass_over(const struct gpu_function *function, struct origins *const
     return has_news;
 }
 
+/* Whether the instruction adds to a followed value, or hands it on as it is. */
+static bool passes_on(const struct origins *followed, const struct sass_instruction *in)
+{
+    if (is_named(in, "DFMA"))
+        return origin_of(followed, in->reads[2]);
+    if (is_named(in, "DADD") || is_named(in, "FSEL"))
+        return sources_origin(followed, in) & COMPUTED;
+    return in->kind != SASS_FP64 && in->kind != SASS_WIDEN &&
+           result_origin(in, sources_origin(followed, in)) & COMPUTED;
+}
+
+/* Whether a result comes back to its own instruction after a round, with only terms added to it. */
+static bool accumulates(const struct gpu_function *function, struct code_loop loop, uint32_t index)
+{
+    const struct sass_instruction *all = function->instructions;
+    uint32_t length = loop.last - loop.first + 1;
+    struct origins followed = {0};
+
+    write_origin(followed.of[0], all[index].writes, COMPUTED, false);
+    for (uint32_t step = 1; step < length; step++) {
+        const struct sass_instruction *in = &all[loop.first + (index - loop.first + step) % length];
+
+        write_origin(followed.of[0], in->writes, passes_on(&followed, in) ? COMPUTED : 0,
+                     in->is_conditional);
+    }
+    return passes_on(&followed, &all[index]);
+}
+
+static void mark_widened_term(const struct gpu_function *function, uint32_t index,
+                              struct sass_registers term, enum double_mark *marks)
+{
+    while (term.count && index-- > 0) {
+        const struct sass_instruction *in = &function->instructions[index];
+
+        if (in->writes.count && in->writes.first == term.first) {
+            marks[index] = in->kind == SASS_WIDEN ? MARK_SUM : marks[index];
+            return;
+        }
+    }
+}
+
+/* A literal without its f makes a double for one expression. Only a variable keeps one longer. */
+static void mark_sums(const struct gpu_function *function, enum double_mark *marks)
+{
+    VEC_EACH(loop, function->loops.list)
+        for (uint32_t i = loop->first; i <= loop->last; i++)
+            if (!marks[i] && function->instructions[i].kind == SASS_FP64 &&
+                accumulates(function, *loop, i))
+                marks[i] = MARK_SUM;
+    for (uint32_t i = 0; i < function->count; i++) {
+        const struct sass_instruction *in = &function->instructions[i];
+
+        for (size_t k = 0; marks[i] == MARK_SUM && k < COUNT_OF(in->reads); k++)
+            mark_widened_term(function, i, in->reads[k], marks);
+    }
+}
+
 void doubles_mark(const struct gpu_function *function, enum double_mark *marks)
 {
     struct arena scratch = {0};
@@ -137,5 +203,6 @@ void doubles_mark(const struct gpu_function *function, enum double_mark *marks)
     }
     for (int pass = 0; pass < MOST_PASSES && pass_over(function, arriving, marks); pass++)
         continue;
+    mark_sums(function, marks);
     arena_free(&scratch);
 }

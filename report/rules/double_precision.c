@@ -11,7 +11,7 @@
 enum { IN_PLAIN_CODE = 3, IN_LONGEST_FUNCTION = 100 };
 
 struct double_work {
-    double arithmetic, conversions; /* for each cycle of a multiprocessor */
+    double arithmetic, conversions, sums; /* for each cycle of a multiprocessor */
 };
 
 static bool converts(const struct sass_instruction *instruction)
@@ -19,15 +19,19 @@ static bool converts(const struct sass_instruction *instruction)
     return instruction->kind == SASS_WIDEN || instruction->kind == SASS_NARROW;
 }
 
-static struct double_work work_of(const struct kernel_blame *blame)
+static struct double_work work_of(const struct kernel_blame *blame, const enum double_mark *marks)
 {
     struct double_work work = {0};
 
     for (uint32_t i = 0; i < blame->function->count; i++) {
         const struct sass_instruction *instruction = &blame->function->instructions[i];
 
-        work.arithmetic += instruction->kind == SASS_FP64 ? blame->instructions[i].rate : 0;
-        work.conversions += converts(instruction) ? blame->instructions[i].rate : 0;
+        if (marks[i] == MARK_SUM)
+            work.sums += blame->instructions[i].rate;
+        else if (instruction->kind == SASS_FP64)
+            work.arithmetic += blame->instructions[i].rate;
+        else if (converts(instruction))
+            work.conversions += blame->instructions[i].rate;
     }
     return work;
 }
@@ -57,25 +61,31 @@ static bool serves_doubles(const struct kernel_blame *blame, uint32_t index)
 static double propose(const struct model *model, struct kernel_change *change)
 {
     const struct kernel_blame *blame = change->blame;
-    struct double_work work = work_of(blame);
     enum double_mark *marks = arena_alloc(change->scratch, blame->function->count * sizeof *marks);
     double blamed = 0, issued = 0;
 
     (void)model;
-    if (!(work.conversions > 0) || work.arithmetic > IN_LONGEST_FUNCTION * work.conversions)
-        return 0;
     doubles_mark(blame->function, marks);
-    if (has_double_data(blame, marks))
+
+    struct double_work work = work_of(blame, marks);
+    double needless = work.arithmetic + work.conversions;
+
+    if (!(work.conversions > 0) || work.arithmetic > IN_LONGEST_FUNCTION * work.conversions ||
+        has_double_data(blame, marks))
         return 0;
     for (uint32_t i = 0; i < blame->function->count; i++) {
         const struct sass_instruction *instruction = &blame->function->instructions[i];
         struct instruction_change *at = &change->at[i];
 
+        if (marks[i] == MARK_SUM)
+            continue;
         if (instruction->kind == SASS_FP64)
             at->removed = work.arithmetic > IN_PLAIN_CODE * work.conversions ? LIBRARY_REMOVED
                                                                              : PLAIN_REMOVED;
-        else if (converts(instruction) || serves_doubles(blame, i) || marks[i] == MARK_TABLE)
+        else if (converts(instruction) || marks[i] == MARK_TABLE)
             at->removed = 1;
+        else if (serves_doubles(blame, i))
+            at->removed = needless / (needless + work.sums);
         at->waste = at->removed * blame->instructions[i].share;
         blamed += at->waste;
         issued += at->removed * blame->instructions[i].rate / BLAME_SCHEDULERS;

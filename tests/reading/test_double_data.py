@@ -11,7 +11,8 @@ pytestmark = needs_toolkit
 
 PARAMETERS = "float *f, double *d, int n, double dt"
 ARGUMENTS = struct.pack("<QQi4xd", 1 << 40, 1 << 41, 1000, 0.5)
-# What comes before a loop, in it and after it, and whether the data are floats.
+SUM = "double v = 0; float w = f[t];"
+# What comes before a loop, in it and after it, and whether its doubles are needless.
 KERNELS = [
     ("float v = f[t];", "v = 0.3 * v + 0.1;", "f[t] = v;", True),
     ("float v = f[t];", "v = v * dt + v;", "f[t] = v;", True),
@@ -27,6 +28,14 @@ KERNELS = [
     ("float v = f[t];", "v = 0.3 * v + d[k];", "f[t] = v;", False),
     ("double v = 0; float w = f[t];", "w = 0.3 * w + 0.1; v += w;", "d[t] = v;", False),
     ("double v = 0; float w = f[t];", "w = 0.3 * w + 0.1; v += w;", "atomicAdd(d, v);", False),
+    ("double v = f[t];", "v = 0.3 * v + 0.1;" * 4, "f[t] = v;", True),
+    ("float v = 0, w = f[t];", "w *= 0.9f; v += 0.3 * w;" * 3, "f[t] = v;", True),
+    (SUM, "w *= 0.9f; v += w;", "f[t] = v;", False),
+    (SUM, "w *= 0.9f; v += w; w *= w; v -= w;" * 3, "f[t] = v;", False),
+    (SUM, "w *= 0.9f; v += (double)w * (w + 1);" * 3, "f[t] = v;", False),
+    (SUM, "w *= 0.9f; if (w > 0.1f) v += w;" * 3, "f[t] = v;", False),
+    (SUM, "{ double u = w *= 0.9f; v += u + __shfl_xor_sync(~0, u, 1); }" * 3, "f[t] = v;", False),
+    (SUM, "w = 0.3 * w + 0.1;" * 6 + "v += w;", "f[t] = v;", True),
 ]
 
 
@@ -54,7 +63,7 @@ def run_of(compiled, name, launches=1):
     return trace
 
 
-def test_it_fires_only_where_no_double_is_loaded_or_stored(cuprof, compiled):
+def test_it_fires_only_where_no_double_is_loaded_stored_or_summed(cuprof, compiled):
     for number, (*source, is_wasteful) in enumerate(KERNELS):
         findings = cuprof.process(run_of(compiled, f"k{number}"))["findings"]
         assert [row["rule"] for row in findings] == ["double-precision"] * is_wasteful, source
