@@ -148,8 +148,8 @@ static void report(struct verdict *verdict, const struct model *model,
             .title =
                 is_in_steps
                     ? SAY("The GPU waits %s of each step for %s", TIME(each), causes[cause].what)
-                    : SAY("The GPU waits %s for %s, %s", TIME(group->ns), causes[cause].what,
-                          is_once ? "outside the main loop" : "again and again"),
+                    : SAY("The GPU waits %s for %s%s", TIME(group->ns), causes[cause].what,
+                          !is_once ? ", again and again" : steps->count ? ", outside the main loop" : ""),
             .evidence = SAY("%s%s", evidence_for(model, group),
                             cause == LOADER && has_seen_workers(model, group)
                                 ? worker_advice_evidence(model, is_once)

@@ -158,6 +158,9 @@ static const char *with_others(struct arena *arena, const struct finding *findin
 {
     bool has_part = finding->has_saving && finding->own_ns < finding->saving_ns;
 
+    if (finding->is_footnote)
+        return arena_format(arena, "%s (and %s more there)", finding->evidence,
+                            COUNT(finding->others));
     return arena_format(arena, "%s%s. Also: %s%s", finding->evidence,
                         has_part ? arena_format(arena, ", worth %s", TIME(finding->own_ns)) : "",
                         finding->other_title,

@@ -105,6 +105,9 @@ const char *names_shorten(struct arena *arena, const char *name)
             while (out > result && is_word(out[-1]))
                 out--;
             in++;
+        } else if (*in == ')' && isdigit((unsigned char)in[1]) && memrchr(result, '(', (size_t)(out - result))) {
+            /* An enumerator among a template's arguments is a number with a cast before it. */
+            out = memrchr(result, '(', (size_t)(out - result));
         } else {
             *out++ = *in;
         }
@@ -169,6 +172,19 @@ const char *names_plain(struct arena *arena, const char *name)
             *out++ = *in;
     }
     return result;
+}
+
+const char *names_function(struct arena *arena, const char *name)
+{
+    const char *plain = names_plain(arena, name), *lambda = strstr(plain, "{lambda(");
+    const char *number = strrchr(plain, '#');
+
+    if (strcmp(plain, "operator()") == 0)
+        return "";
+    if (!lambda || !number || strcmp(number + strspn(number, "#0123456789"), "}::operator()") != 0)
+        return plain;
+    return arena_format(arena, "%.*slambda%.*s", (int)(lambda - plain), plain,
+                        (int)strcspn(number, "}"), number);
 }
 
 const char *names_basename(const char *path)

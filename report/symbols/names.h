@@ -15,4 +15,7 @@ const char *names_fit(struct arena *arena, const char *label, size_t width);
 /* Without any template arguments, or the library's inner namespaces. */
 const char *names_plain(struct arena *arena, const char *name);
 
+/* As that, and a lambda as "step::lambda#2". Empty for one whose name does not say whose it is. */
+const char *names_function(struct arena *arena, const char *name);
+
 const char *names_basename(const char *path);

@@ -340,8 +340,8 @@ struct location stacks_locate(struct arena *arena, const struct frames *frames)
 
 const char *frame_label(struct arena *arena, const struct frame *frame)
 {
-    const char *function = frame->function ? names_plain(arena, frame->function) : "";
-    const char *comma = frame->function ? ", " : "";
+    const char *function = frame->function ? names_function(arena, frame->function) : "";
+    const char *comma = *function ? ", " : "";
 
     if (xla_is_thread_start(frame->function))
         return "a thread of XLA's";

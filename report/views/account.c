@@ -1,6 +1,7 @@
 #include "report/views/account.h"
 
 #include "report/symbols/names.h"
+#include "report/util/prefix.h"
 #include "report/views/gpu_account.h"
 
 #include <stdlib.h>
@@ -50,7 +51,7 @@ static const char *entry_words(struct arena *arena, const struct model *model,
 
     const char *place = entry->label ? entry->label : "(no stack)";
 
-    if (entry->call && strncmp(place, entry->call, strlen(entry->call)) == 0)
+    if (entry->call && has_prefix(place, entry->call))
         return place;
     if (entry->call)
         return SAY("%s in %s", entry->call, place);
@@ -110,7 +111,7 @@ static void add_spread_lines(struct arena *arena, struct account_lines *lines,
         VEC_PUSH(arena, lines->list,
                  (struct account_line){rest[activity], account_kind(activity),
                                        account_words(activity),
-                                       call ? SAY("at other lines, most in %s at %s", call, place)
+                                       call && !has_prefix(place, call) ? SAY("at other lines, most in %s at %s", call, place)
                                             : SAY("at other lines, most at %s", place),
                                        first[activity]->stack});
         rest[activity] = 0;

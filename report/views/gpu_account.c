@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_NAMES = 3, LONGEST_NAME = 36, OTHER_WORK_PERCENT = 25 };
+enum { MOST_NAMES = 3, LONGEST_NAME = 36, OTHER_WORK_PERCENT = 25, NAMED_PERCENT = 5 };
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -183,18 +183,23 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
                                 const struct judged_time *time, uint64_t whole_ns)
 {
     struct named_times names = names_of(arena, model, time);
-    bool has_shares = !names.is_rough && names.list.count > 1 && time->ns > whole_ns / 10;
+    bool is_alone =
+        names.list.count == 1 || (names.list.count && names.list.at[0].ns > time->ns / 50 * 49);
+    bool has_shares = !names.is_rough && !is_alone && time->ns > whole_ns / 10;
     const char *by_layer = layer_words(arena, model, time, whole_ns),
                *words = by_layer ? by_layer : "";
 
     size_t i = 0;
     uint64_t named_ns = 0;
 
+    /* Where many kernels share the time, one stands for them, and the table has the others. */
+    uint64_t least_ns = names.list.count >= MOST_NAMES ? scaled(whole_ns, NAMED_PERCENT, 100) : 0;
+
     for (; !by_layer && i < smaller(names.list.count, MOST_NAMES); i++) {
         const struct named_time *each = &names.list.at[i];
         const char *name = names_fit(arena, each->name, LONGEST_NAME);
 
-        if (i && (each->ns < time->ns / 50 || strlen(words) > LONGEST_NAME))
+        if (i && (each->ns < larger(time->ns / 50, least_ns) || strlen(words) > LONGEST_NAME))
             break;
         words = account_listed(arena, words,
                                has_shares ? SAY("%s %s", name, SHARE(each->ns, whole_ns)) : name);
@@ -204,7 +209,7 @@ static const char *kernel_words(struct arena *arena, const struct model *model,
         words = SAY("%s and others", words);
     if (time->judgement.basis != BASIS_MIX)
         return words;
-    return SAY("judged %s: %s", names.list.count == 1 ? "with other work" : "together", words);
+    return SAY("judged %s: %s", is_alone ? "with other work" : "together", words);
 }
 
 /* The line that copies for longest, in the steps if there are any. */

@@ -1,7 +1,6 @@
 #include "report/views/kernel_hints.h"
 
 #include "report/rules/kernel_savings.h"
-#include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
 #include "report/tables/slow_lines.h"
 #include "report/views/gpu_account.h"
@@ -123,7 +122,6 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     const struct model *model = &profile->model;
     const char *name = names_fit(arena, kernel->short_name, LONGEST_NAME);
     const char *standing = standing_of(arena, model, kernel, name);
-    const struct location *launch = &kernel_launch_stack(model, kernel)->line->location;
     struct kernel_hint hint = {standing, kernel};
 
     add_hot_lines(arena, model, kernel, &hint);
@@ -142,8 +140,8 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
                       !kernel_hints_suspicion(model, kernel);
 
     /* With no finding, the line that stands for them gives the command. */
-    if (is_settled || model->replay->header.identity.level >= 3 || launch->library ||
-        !has_findings(&profile->verdict))
+    if (is_settled || model->replay->header.identity.level >= 3 || 
+ !kernel_savings_is_users(model, kernel, NULL) || !has_findings(&profile->verdict))
         return hint;
     hint.words =
         joined(arena, standing,

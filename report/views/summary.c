@@ -121,7 +121,7 @@ static void add_pool(struct arena *arena, const struct profile *profile, struct 
         LINE("Pool", "served %s of %s allocations, saving %s (--no-pool to see it without)",
              COUNT(hits), COUNT(allocations),
              VALUE(pool, "doubtful_saved_ns") > saved / 2 && most > least / 4 * 5
-                 ? SAY("%s to %s", TIME(least), TIME(most))
+                 ? SAY("%s to %s", least ? TIME(least) : "up", TIME(most))
                  : SAY("about %s", TIME(saved)));
 }
 

@@ -74,12 +74,24 @@ static void draw_hint(const struct view *view, const struct replay *replay,
     arena_free(&arena);
 }
 
+/* They follow the account, unless findings do: those must not be pushed off the first screen. */
+static void draw_hints(const struct view *view, const struct profile *profile, bool stand_apart)
+{
+    struct arena arena = {0};
+    struct kernel_hints hints = kernel_hints_of(&arena, profile);
+
+    if (hints.list.count && stand_apart)
+        fputc('\n', view->out);
+    VEC_EACH(hint, hints.list)
+        draw_hint(view, profile->replay, hint);
+    arena_free(&arena);
+}
+
 static void draw_account(const struct view *view, const struct profile *profile, const char *whose)
 {
     enum { BAR = 12, SHORTEST_LABEL = 14 };
     struct arena arena = {0};
     struct account_lines lines = account_lines_of(&arena, &profile->model, whose);
-    struct kernel_hints hints = kernel_hints_of(&arena, profile);
     uint64_t largest = 0;
     size_t label = SHORTEST_LABEL;
 
@@ -104,8 +116,6 @@ static void draw_account(const struct view *view, const struct profile *profile,
     }
     if (lines.outside)
         draw_aside(view, lines.outside);
-    VEC_EACH(hint, hints.list)
-        draw_hint(view, profile->replay, hint);
     arena_free(&arena);
 }
 
@@ -156,22 +166,40 @@ static const char *saving_words(struct arena *arena, const struct finding *findi
                         finding->happens_once ? "once" : "in all");
 }
 
+/* What does not fit beside the saving goes on a line of its own. */
+static void draw_title(const struct view *view, struct arena *arena, const char *title,
+                       const char *saving)
+{
+    size_t room = view->width - FINDING_INDENT;
+    const char *head = title;
+
+    while (escape_width(head) > room - strlen(saving) && strchr(head, ' '))
+        head = arena_text(arena, head, (size_t)(strrchr(head, ' ') - head));
+
+    const char *rest = title + strlen(head);
+
+    text_style(view, BOLD);
+
+    size_t used = escape_fit(view->out, head, room - strlen(saving));
+
+    text_style(view, PLAIN);
+    fprintf(view->out, "%*s\n", *saving ? (int)(room - used) : 0, saving);
+    if (!*rest)
+        return;
+    fprintf(view->out, "%*s", FINDING_INDENT, "");
+    text_style(view, BOLD);
+    text_paragraph(view, FINDING_INDENT, rest + 1);
+    text_style(view, PLAIN);
+}
+
 static void draw_finding(const struct view *view, size_t place, const struct finding *finding,
                          const struct replay *replay, const char *whose, bool is_by_step)
 {
     struct arena arena = {0};
-    const char *saving = saving_words(&arena, finding, is_by_step);
-    size_t room = view->width - FINDING_INDENT;
 
     fprintf(view->out, "%3zu  ", place);
-    text_style(view, BOLD);
-
-    size_t used = escape_fit(view->out, finding->title, room - strlen(saving));
-
-    text_style(view, PLAIN);
-    if (*saving)
-        fprintf(view->out, "%*s", (int)(room - used), saving);
-    fprintf(view->out, "\n%*s", FINDING_INDENT, "");
+    draw_title(view, &arena, finding->title, saving_words(&arena, finding, is_by_step));
+    fprintf(view->out, "%*s", FINDING_INDENT, "");
     text_paragraph(view, FINDING_INDENT,
                    arena_format(&arena, "%s%s  [%s]", finding->evidence, whose, finding->rule));
     if (finding->line)
@@ -309,6 +337,8 @@ static void draw_process(const struct view *view, struct profile *profile)
             count--;
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= verdict->findings.at[i].step_ns > 0;
+        if (!count && !view->sections.count)
+            draw_hints(view, profile, false);
         draw_findings_title(view,
                             count ? (struct all_clear){0}
                                   : all_clear_of_process(&profile->replay->arena, &profile->model),
@@ -318,6 +348,8 @@ static void draw_process(const struct view *view, struct profile *profile)
         draw_more(view, count);
         if (count < verdict->findings.count)
             draw_footnotes(view, &verdict->findings.at[count], verdict->findings.count - count);
+        if (count && !view->sections.count)
+            draw_hints(view, profile, true);
     }
     draw_tables(view, profile, NULL);
 }
@@ -331,7 +363,10 @@ static void draw_job(const struct view *view, struct job *job)
     draw_summary(view, &summary);
     draw_notes(view, job->remarks.at, job->remarks.count, SIZE_MAX);
     draw_notes(view, job->notes.at, job->notes.count, MAX_JOB_NOTES);
-    if (job->typical && !view->sections.count)
+
+    bool has_account = job->typical && !view->sections.count;
+
+    if (has_account)
         draw_account(view, job->typical, account_whose(&job->arena, job));
     if (shows_findings(view)) {
         size_t count = job->findings.count;
@@ -341,6 +376,8 @@ static void draw_job(const struct view *view, struct job *job)
             count--;
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= job->findings.at[i]->finding->step_ns > 0;
+        if (!count && has_account)
+            draw_hints(view, job->typical, false);
         draw_findings_title(view,
                             count ? (struct all_clear){0} : all_clear_of_job(&job->arena, job),
                             is_by_step, suppressed);
@@ -351,6 +388,8 @@ static void draw_job(const struct view *view, struct job *job)
         draw_more(view, count);
         if (count < job->findings.count)
             draw_footnotes(view, job->findings.at[count]->finding, job->findings.count - count);
+        if (count && has_account)
+            draw_hints(view, job->typical, true);
     }
     draw_tables(view, NULL, job);
 }

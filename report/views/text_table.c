@@ -1,9 +1,11 @@
 /* Drawing on a terminal: styles, wrapped text, tables and stacks. */
 #include "report/symbols/names.h"
 #include "report/util/escape.h"
+#include "report/util/prefix.h"
 #include "report/views/selection.h"
 #include "report/views/views.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -33,6 +35,23 @@ void text_style(const struct view *view, enum style style)
         fprintf(view->out, "\033[%sm", codes[style]);
 }
 
+/* A figure and its unit stay on one line. */
+static size_t word_length(const char *word)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s", "B", "KiB", "MiB", "GiB", "TiB"};
+    size_t length = strcspn(word, " ");
+
+    if (!word[length] || !length || !isdigit((unsigned char)word[length - 1]))
+        return length;
+
+    const char *next = word + length + 1;
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (has_prefix(next, units[i]) && strchr(" ,.;:)", next[strlen(units[i])]))
+            return length + 1 + strcspn(next, " ");
+    return length;
+}
+
 void text_paragraph(const struct view *view, size_t indent, const char *words)
 {
     char *safe = escape_copy(words, FOR_TERMINAL), *rest = safe;
@@ -40,7 +59,7 @@ void text_paragraph(const struct view *view, size_t indent, const char *words)
 
     while (*rest) {
         size_t spaces = strspn(rest, " ");
-        char *word = rest + spaces, *end = word + strcspn(word, " "), saved = *end;
+        char *word = rest + spaces, *end = word + word_length(word), saved = *end;
 
         *end = '\0';
         if (column > indent && column + spaces + escape_width(word) > view->width) {

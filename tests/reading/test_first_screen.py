@@ -219,3 +219,45 @@ def test_a_frameworks_tables_are_short_unless_a_length_is_given(cuprof):
     for title in "Operators", "Kernels":
         assert part(cuprof, run, title)[5] == "and 4 more (--top all)"
         assert len(part(cuprof, run, title, "--top=10")) >= 9
+
+
+def test_hints_do_not_push_findings_down(cuprof):
+    text = cuprof.run("report", solver(host=2 * MS)).stdout
+    assert text.index("[host-bound]") < text.index("why relax takes")
+
+
+def test_one_kernel_stands_for_many_small_ones(cuprof):
+    t = SampledTrace()
+    for _ in range(STEPS):
+        for index in range(40):
+            t.kernel(f"kernel{index}", MS + 10 * US * index)
+    assert part(cuprof, t, "Where a step goes")[1].endswith("judged kernel39 3% and others")
+
+
+@pytest.mark.parametrize(
+    ("function", "label"),
+    [("operator()", "solver.cu:42"), ("main::{lambda(int)#2}::operator()", "main::lambda#2, solver.cu:42")],
+)
+def test_a_lambda_is_not_named_by_its_operator(cuprof, function, label):
+    t = SampledTrace()
+    for _ in range(STEPS):
+        t.host(6 * MS, t.at(CULPRIT, function))
+        t.round()
+    assert cuprof.process(t)["findings"][0]["evidence"].endswith(f" of it in {label}")
+
+
+def test_a_long_title_keeps_its_words_and_a_figure_its_unit(cuprof):
+    for length in range(40, 60):
+        t = SampledTrace(version=3)
+        for _ in range(STEPS):
+            t.kernel("k" * length, 4 * MS, grid=2, stack=t.at(50))
+        lines = part(cuprof, t, "What to fix")
+        assert lines[1].endswith(" ms") and "..." not in lines[1]
+        assert "a launch" in " ".join(lines[1:3]) or lines[2] == "launch"
+        assert not any(line.startswith("ms") for line in lines)
+
+
+def test_an_enumerator_in_a_long_name_loses_its_cast(cuprof):
+    t = SampledTrace()
+    t.kernel("_Z8bincountIifiL16DeviceMemoryType1EEvv")
+    assert "bincount<int, float, int, 1>" in cuprof.text(t)
