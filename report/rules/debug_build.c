@@ -9,7 +9,6 @@ enum { LEAST_PERCENT = 3, MOSTLY_PERCENT = 80 };
 
 /* docs/findings.md gives the method, and docs/benchmarks.md how well it does. */
 #define USUAL_GAIN 0.88
-#define BEST_MEMORY_SHARE 0.9
 #define INSTRUCTION_NS 13.0
 #define GAIN_FOR_INTEGER_SHARE 4.0
 #define LEAST_READABLE_OCCUPANCY 0.02
@@ -55,9 +54,15 @@ static double remaining_of(const struct model *model, const struct kernel *kerne
     static const double unread[GAUGES];
     const struct judgement *judgement = bounds_of(&model->bounds, kernel);
     const double *share = are_alike || judgement_is_own(judgement) ? judgement->share : unread;
+    struct share_range expected[GAUGES] = {{0}};
 
-    return fmax(1 - fmin(stalling_share(model, kernel, share), USUAL_GAIN),
-                share[GAUGE_MEMORY] / BEST_MEMORY_SHARE);
+    /* Samples count those stalls, and the gain is at least that. */
+    double sampled = blame_of(&model->blame, kernel) ? kernel_savings_own_pace(model, kernel) : 0;
+
+    /* The bytes that its code addresses must be moved, whether or not a reading shows them. */
+    expectations_narrow(&model->bounds.expectations, &model->replay->catalog, kernel, expected);
+    return fmax(1 - fmin(fmax(stalling_share(model, kernel, share), sampled), USUAL_GAIN),
+                fmax(share[GAUGE_MEMORY], expected[GAUGE_MEMORY].low) / BEST_UNIT_SHARE);
 }
 
 static void add_kernel(struct slow_build *build, const struct model *model,

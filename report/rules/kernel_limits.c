@@ -1,15 +1,15 @@
 #include "report/rules/kernel_limits.h"
 
+#include "report/rules/kernel_savings.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 /* In cycles, as measured on an H100 under load. A warp's slot is empty for part of the first. */
 enum { START_AND_END = 1100, CACHED_LOAD = 150, MEMORY_LOAD = 750, SPECIAL_CYCLES = 2 };
 
-/* What well-written kernels reach of each unit's peak. */
-#define BEST_ISSUE 0.95
+/* What well-written kernels reach of the banks' peak. */
 #define BEST_BANKS 0.95
-#define BEST_MEMORY 0.9
 
 /* The addresses that one instruction covers in a launch. */
 struct extent {
@@ -215,7 +215,7 @@ struct kernel_limits kernel_limits_of(const struct model *model, const struct ke
 double kernel_limits_time(const struct kernel_limits *limits)
 {
     double busiest =
-        fmax(fmax(limits->issue / BEST_ISSUE, limits->special), limits->banks / BEST_BANKS);
+        fmax(fmax(limits->issue / BEST_ISSUE_SHARE, limits->special), limits->banks / BEST_BANKS);
 
-    return fmax(cbrt(pow(busiest, 3) + pow(limits->latency, 3)), limits->memory / BEST_MEMORY);
+    return fmax(cbrt(pow(busiest, 3) + pow(limits->latency, 3)), limits->memory / BEST_UNIT_SHARE);
 }

@@ -56,3 +56,16 @@ uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kerne
     return smaller((uint64_t)((double)working * alone * fmax(1 - remaining, 0)),
                    kernel_savings_most_ns(model));
 }
+
+double kernel_savings_own_pace(const struct model *model, const struct kernel *kernel)
+{
+    static const char *const reasons[] = {"selected", "wait", "no_instructions",
+                                          "branch_resolving"};
+    const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
+    uint64_t samples = 0;
+
+    VEC_EACH(reason, stalled->reasons)
+        for (size_t i = 0; i < COUNT_OF(reasons); i++)
+            samples += strcmp((*reason)->name, reasons[i]) == 0 ? (*reason)->samples : 0;
+    return ratio(samples, stalled->samples);
+}

@@ -3,6 +3,10 @@
 
 #include "report/analyses/model.h"
 
+/* What the best kernels reach of a unit's peak, and of the issue slots. */
+#define BEST_UNIT_SHARE 0.9
+#define BEST_ISSUE_SHARE 0.95
+
 /* Whether the user wrote it. `line` is a frame inside it, or NULL with no line information. */
 bool kernel_savings_is_users(const struct model *model, const struct kernel *kernel,
                              const struct frame *line);
@@ -13,3 +17,6 @@ uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kerne
 
 /* What it gains at most, however many kernels become faster. */
 uint64_t kernel_savings_most_ns(const struct model *model);
+
+/* The share of a warp's time that it would take with the multiprocessor to itself, by samples. */
+double kernel_savings_own_pace(const struct model *model, const struct kernel *kernel);

@@ -2,13 +2,13 @@
 
 #include "report/analyses/occupancy.h"
 #include "report/code/launch_shape.h"
+#include "report/rules/kernel_savings.h"
 
 #include <math.h>
 
 enum { WORD_BYTES = 4, FEWEST_WARPS = 16 };
 
 /* docs/findings.md gives the method, and docs/benchmarks.md how well it does. */
-#define BEST_ISSUE_SHARE 0.95
 #define LOCAL_STORE_CYCLES 8.0
 #define SLOW_CYCLES_PER_NS 1.4
 #define MOST_REMAINING_UNSAMPLED (1 / 3.0)
@@ -35,20 +35,6 @@ static double resident_warps(struct record_shape shape, const struct record_devi
     double waves = ceil(blocks / fmax((double)occupancy_of(&shape, device).blocks, 1));
 
     return (double)shape_block_warps(&shape) * blocks / waves;
-}
-
-/* The share of a warp's time that it would take with the multiprocessor to itself. */
-static double own_pace_share(const struct model *model, const struct kernel *kernel)
-{
-    static const char *const reasons[] = {"selected", "wait", "no_instructions",
-                                          "branch_resolving"};
-    const struct kernel_stalls *stalled = SIDE_READ(model->stalls.by_kernel, kernel->index);
-    uint64_t samples = 0;
-
-    VEC_EACH(reason, stalled->reasons)
-        for (size_t i = 0; i < COUNT_OF(reasons); i++)
-            samples += strcmp((*reason)->name, reasons[i]) == 0 ? (*reason)->samples : 0;
-    return ratio(samples, stalled->samples);
 }
 
 /* One of the accesses in `range` whose line has most blame, or with none most of them. */
@@ -116,7 +102,7 @@ static struct local_cost sampled_cost(const struct model *model, const struct ke
     } else {
         /* With more registers, fewer warps are left to hide each other's waits. */
         least =
-            fmax(least, own_pace_share(model, blame->kernel) * (1 - part) *
+            fmax(least, kernel_savings_own_pace(model, blame->kernel) * (1 - part) *
                             resident_warps(*blame->shape, blame->device, blame->shape->registers) /
                             resident_warps(*blame->shape, blame->device,
                                            local_cost_registers_wanted(function)));
@@ -214,14 +200,28 @@ static struct local_cost unsampled_cost(const struct model *model, const struct 
     return cost;
 }
 
+/* With a limit lifted, what does not fit in all of a thread's registers is still spilled. */
+static struct local_cost with_lasting_spills(const struct gpu_function *function,
+                                             struct local_cost cost)
+{
+    uint64_t gained = since(function->record->registers, local_cost_registers_wanted(function));
+    uint64_t words = function->record->local_bytes / WORD_BYTES;
+
+    if (function->cap && gained < words)
+        cost.remaining = 1 - (1 - cost.remaining) * ratio(gained, words);
+    return cost;
+}
+
 struct local_cost local_cost_of(const struct model *model, const struct kernel *kernel,
                                 enum local_use use)
 {
     const struct gpu_function *function = kernel_code_of(&model->code, kernel)->function;
     const struct kernel_blame *blame = blame_of(&model->blame, kernel);
+    bool is_sampled = blame && blame->function->instructions == function->instructions &&
+                      blame->function->is_spill;
 
-    if (blame && blame->function->instructions == function->instructions &&
-        blame->function->is_spill)
-        return sampled_cost(model, blame, use);
-    return use == LOCAL_SPILLS ? unsampled_cost(model, kernel, function) : (struct local_cost){1};
+    if (use == LOCAL_ARRAYS)
+        return is_sampled ? sampled_cost(model, blame, use) : (struct local_cost){1};
+    return with_lasting_spills(function, is_sampled ? sampled_cost(model, blame, use)
+                                                    : unsampled_cost(model, kernel, function));
 }

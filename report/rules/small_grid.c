@@ -16,8 +16,6 @@ enum { SMALL_BLOCK = 256 };
 #define SHORTEST_ONCE_NS (200 * NS_PER_MS)
 /* Work that is launched this soon after a kernel's end was waiting for it. */
 #define TURNAROUND_NS (30 * NS_PER_US)
-/* What the best kernels reach of a unit's peak. */
-#define BEST_SHARE 0.9
 
 /* A kernel's long launches with few blocks. */
 struct small_launches {
@@ -123,7 +121,7 @@ static uint64_t room_ns(const struct model *model, const struct kernel *kernel, 
     const struct judgement *judgement = bounds_of(&model->bounds, kernel);
     double share = judgement_is_own(judgement) ? judgement_share(judgement) : 0;
 
-    return since((uint64_t)((double)ns * share / BEST_SHARE), ns);
+    return since((uint64_t)((double)ns * share / BEST_UNIT_SHARE), ns);
 }
 
 static void judge(struct verdict *verdict, const struct model *model, const struct kernel *kernel,

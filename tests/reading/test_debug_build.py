@@ -1,11 +1,15 @@
 """debug-build, on imaginary runs of real machine code."""
 
+import struct
+
 import pytest
 from compiled import compiled
-from gauged import Gauged
-from synthetic import MS, US
+from gauged import BANDWIDTH, Gauged
+from synthetic import MS, US, S
+from test_bounds_by_code import ARRAY, ELEMENTS
 from test_gates import fields_of
 from test_keep import comparable, keep
+from tracefile import Measured
 
 
 def built(
@@ -55,6 +59,31 @@ def test_straight_code_gains_the_same_however_long_it_waits(cuprof, ns):
     (finding,) = found(cuprof, built(renamed="_Z6dampedf", ns=ns))
     launches, waves, instructions = 4000, 63, 11
     assert finding["saving_ns"] == pytest.approx(launches * waves * instructions * 13, rel=0.05)
+
+
+def test_samples_show_stalls_that_the_gauges_understate(cuprof):
+    t = Gauged()
+    code = compiled(t, "debug.cubin", "calling")
+    t.header.measured |= Measured.SAMPLES
+    instruction = t.define("instruction", function=t.string("calling"), code=code)
+    for reason, count in ("wait", 8000), ("long_scoreboard", 2000):
+        t.event("samples", instruction=instruction, reason=t.string(reason), count=count)
+    for _ in range(4000):
+        t.kernel("calling", 250 * US, uses={"integer": 0.1, "occupancy": 0.8}, grid=1 << 16)
+    (finding,) = found(cuprof, t.read())
+    assert finding["saving_ns"] == pytest.approx(800 * MS, rel=0.02)
+
+
+def test_with_no_reading_its_code_tells_the_bytes(cuprof):
+    t, name = Gauged(), "striding"
+    compiled(t, "mixed.cubin", name, is_debug=True)
+    arguments = struct.pack("<4Qi", *(0x7F00_0000_0000 + (i << 32) for i in range(4)), ELEMENTS)
+    t.define("arguments", arguments, name=t.string(name), gx=2048, gy=1, gz=1, bx=256, by=1, bz=1)
+    ns = int(3 * ARRAY / BANDWIDTH / 0.45 * S)
+    for _ in range(100):
+        t.kernel(name, ns, grid=2048)
+    (finding,) = found(cuprof, t)
+    assert finding["saving_ns"] == pytest.approx(100 * ns / 2, rel=0.1)
 
 
 def test_code_that_ptxas_did_not_optimize_is_told_by_its_stalls(cuprof):

@@ -88,3 +88,9 @@ def test_keep_changes_nothing(cuprof):
     trace = running()
     trace.events.sort(key=lambda event: fields_of(event)["time"])
     assert comparable(cuprof, keep(cuprof, trace, 2).path) == comparable(cuprof, trace)
+
+
+def test_what_no_registers_could_hold_stays_spilled(cuprof):
+    spare_words = 255 - 32
+    (few,), (many,) = (found(cuprof, running(local_bytes=n * 4 * spare_words)) for n in (1, 2))
+    assert many["saving_ns"] == pytest.approx(few["saving_ns"] / 2, rel=0.01)
