@@ -4,9 +4,6 @@
 
 enum { FEWEST_GAPS_TO_RECUR = 6, GAPS_OF_A_LOOP = 32, STEPS_FOR_A_GAP = 8 };
 
-/* The classes of gaps in charges.h. */
-enum { SHORTEST_CLASS_NS = 4096, CLASS_RATIO = 4 };
-
 static const struct {
     const char *kind, *words;
     bool has_line;
@@ -298,7 +295,7 @@ static void add_charge(struct grouping *grouping, const struct charge *charge)
     struct account *account = grouping->account;
     bool is_unsampled = charge->activity == DOING_UNSAMPLED;
     bool hides_waits = activity_hides_waits(&charge->stack->line->location);
-    uint64_t dispatch = is_unsampled ? unsampled_pace_ns(charge, hides_waits)
+    uint64_t dispatch = is_unsampled                    ? unsampled_pace_ns(charge, hides_waits)
                         : is_dispatch(grouping, charge) ? charge->brief_ns
                                                         : 0;
     uint64_t rest = charge->ns - dispatch;

@@ -129,8 +129,8 @@ static bool climbs_in_a_loop(const struct model *model, const struct tensor_line
     uint64_t halfway = line->first_rise + since(line->first_rise, line->last_rise) / 2;
 
     return !is_in_first_passes(model, line) &&
-           (model->steps.count ||
-            (line->high_blocks >= line->rises - line->rises / 8 && !compiles_after(model, halfway)));
+           (model->steps.count || (line->high_blocks >= line->rises - line->rises / 8 &&
+                                   !compiles_after(model, halfway)));
 }
 
 /*

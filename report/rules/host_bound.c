@@ -134,30 +134,32 @@ static void report(struct verdict *verdict, const struct model *model,
 {
     const struct steps *steps = &model->steps;
     uint64_t each = steps->count ? group->ns / (steps->count + steps->warm_up) : 0;
-    bool is_in_steps =
-        !is_once && steps->count && each * (steps->count - 1) <= steps->end_ns - steps->start_ns;
+    bool is_in_steps = !is_once && steps->count &&
+                       !step_account_pause_ns(&model->account, group->top[0].entry) &&
+                       each * (steps->count - 1) <= steps->end_ns - steps->start_ns;
 
-    verdict_add(
-        verdict,
-        (struct finding){
-            .stack = group->top[0].entry->stack,
-            .count = is_in_steps ? steps->count : 1,
-            .has_saving = true,
-            .saving_ns = group->ns,
-            .happens_once = is_once,
-            .title =
-                is_in_steps
-                    ? SAY("The GPU waits %s of each step for %s", TIME(each), causes[cause].what)
-                    : SAY("The GPU waits %s for %s%s", TIME(group->ns), causes[cause].what,
-                          !is_once ? ", again and again" : steps->count ? ", outside the main loop" : ""),
-            .evidence = SAY("%s%s", evidence_for(model, group),
-                            cause == LOADER && has_seen_workers(model, group)
-                                ? worker_advice_evidence(model, is_once)
-                                : ""),
-            .advice = cause == LOADER                        ? loader_advice(model, group, is_once)
-                      : is_once && causes[cause].once_advice ? causes[cause].once_advice
-                                                             : causes[cause].advice,
-        });
+    verdict_add(verdict,
+                (struct finding){
+                    .stack = group->top[0].entry->stack,
+                    .count = is_in_steps ? steps->count : 1,
+                    .has_saving = true,
+                    .saving_ns = group->ns,
+                    .happens_once = is_once,
+                    .title = is_in_steps ? SAY("The GPU waits %s of each step for %s", TIME(each),
+                                               causes[cause].what)
+                                         : SAY("The GPU waits %s for %s%s", TIME(group->ns),
+                                               causes[cause].what,
+                                               !is_once       ? ", again and again"
+                                               : steps->count ? ", outside the main loop"
+                                                              : ""),
+                    .evidence = SAY("%s%s", evidence_for(model, group),
+                                    cause == LOADER && has_seen_workers(model, group)
+                                        ? worker_advice_evidence(model, is_once)
+                                        : ""),
+                    .advice = cause == LOADER ? loader_advice(model, group, is_once)
+                              : is_once && causes[cause].once_advice ? causes[cause].once_advice
+                                                                     : causes[cause].advice,
+                });
 }
 
 /*
@@ -189,7 +191,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     VEC_EACH(each, model->account.entries) {
         const struct entry *entry = *each;
 
-        if (!entry->stack || entry->stack->line->location.is_trial || may_be_waiting(model, entry) ||
+        if (!entry->stack || entry->stack->line->location.is_trial ||
+            may_be_waiting(model, entry) ||
             (entry->activity != DOING_UNSAMPLED && verdict_explains(verdict, entry->stack->line)))
             continue;
         add(&recurring[cause_of(entry)], entry, entry->recurring_ns);

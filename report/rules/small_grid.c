@@ -158,8 +158,9 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
                     COUNT(small->blocks), PLURAL(small->blocks), COUNT(small->threads),
                     PLURAL(small->threads), small->blocks == 1 ? "it" : "them", stack->line->label),
             .advice = SAY("Divide the work among %s blocks or more, splitting each thread's loop "
-                          "if need be, or run independent launches side by side on streams. A sum "
-                          "that is split rounds differently.",
+                          "if need be; a split sum rounds differently. The saving holds only if it "
+                          "can be divided: else give each launch more problems, or run "
+                          "independent launches side by side on streams.",
                           COUNT(2 * multiprocessors)),
         });
 }

@@ -157,16 +157,33 @@ static void drop_small(struct verdict *verdict)
 static const char *with_others(struct arena *arena, const struct finding *finding)
 {
     bool has_part = finding->has_saving && finding->own_ns < finding->saving_ns;
+    const char *more =
+        finding->others > 1 ? arena_format(arena, ", and %s more", COUNT(finding->others - 1)) : "";
 
+    if (finding->other_kernels.count)
+        return arena_format(arena, "%s; the same in %s%s", finding->evidence,
+                            finding->other_kernels.at[0].kernel->short_name, more);
     if (finding->is_footnote)
         return arena_format(arena, "%s (and %s more there)", finding->evidence,
                             COUNT(finding->others));
     return arena_format(arena, "%s%s. Also: %s%s", finding->evidence,
                         has_part ? arena_format(arena, ", worth %s", TIME(finding->own_ns)) : "",
-                        finding->other_title,
-                        finding->others > 1
-                            ? arena_format(arena, ", and %s more", COUNT(finding->others - 1))
-                            : "");
+                        finding->other_title, more);
+}
+
+/* Two changes to one kernel each take their saving out of the same time. */
+static void note_overlaps(struct verdict *verdict)
+{
+    VEC_EACH(finding, verdict->findings) {
+        const struct finding *first = verdict->findings.at;
+
+        while (first->kernel != finding->kernel)
+            first++;
+        if (finding->kernel && first != finding)
+            finding->advice =
+                arena_format(verdict->arena, "%s Do this after %s: their savings overlap.",
+                             finding->advice, first->rule);
+    }
 }
 
 void verdict_close(struct verdict *verdict, uint64_t available_ns)
@@ -185,6 +202,7 @@ void verdict_close(struct verdict *verdict, uint64_t available_ns)
             finding->evidence = with_others(verdict->arena, finding);
     }
     put_in_order(verdict);
+    note_overlaps(verdict);
 }
 
 /* Kernels that share a line need not share a loop. */
@@ -220,21 +238,34 @@ static bool dominates_real_run(const struct finding *finding, const struct model
     return wall >= REAL_SECONDS * NS_PER_S && finding->saving_ns >= wall / 3;
 }
 
-void verdict_lead_with_steps(struct verdict *verdict, const struct model *model)
+/* The steps that warm up pay too. Without the pool, a step would also take what that saved. */
+static uint64_t saving_in_a_step(const struct finding *finding, const struct model *model)
 {
     const struct steps *steps = &model->steps;
+    double share = share_in_steps(finding, model);
+    uint64_t most_ns =
+        model->step_account.ns + allocator_pool_summary(&model->allocator).saved_ns / steps->count;
+
+    if (share < 0.5)
+        return 0;
+    return smaller(smaller((uint64_t)(share * (double)finding->saving_ns) / steps->count, most_ns),
+                   finding->saving_ns / (steps->count + steps->warm_up));
+}
+
+void verdict_lead_with_steps(struct verdict *verdict, const struct model *model)
+{
+    enum { LARGE_PERCENT = 10 };
+    uint64_t most_ns = 0;
 
     if (!model->step_account.ns)
         return;
     VEC_EACH(finding, verdict->findings) {
-        double share = share_in_steps(finding, model);
-
-        /* The steps that warm up pay too. */
-        if (share >= 0.5)
-            finding->step_ns =
-                smaller((uint64_t)(share * (double)finding->saving_ns) / steps->count,
-                        finding->saving_ns / (steps->count + steps->warm_up));
-        finding->dominates = dominates_real_run(finding, model);
+        finding->step_ns = saving_in_a_step(finding, model);
+        most_ns = larger(most_ns, finding->step_ns);
+    }
+    VEC_EACH(finding, verdict->findings) {
+        finding->dominates = most_ns < scaled(model->step_account.ns, LARGE_PERCENT, 100) &&
+                             dominates_real_run(finding, model);
         finding->is_deferred = !finding->step_ns && !finding->dominates;
     }
     put_in_order(verdict);

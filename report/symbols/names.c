@@ -105,7 +105,8 @@ const char *names_shorten(struct arena *arena, const char *name)
             while (out > result && is_word(out[-1]))
                 out--;
             in++;
-        } else if (*in == ')' && isdigit((unsigned char)in[1]) && memrchr(result, '(', (size_t)(out - result))) {
+        } else if (*in == ')' && isdigit((unsigned char)in[1]) &&
+                   memrchr(result, '(', (size_t)(out - result))) {
             /* An enumerator among a template's arguments is a number with a cast before it. */
             out = memrchr(result, '(', (size_t)(out - result));
         } else {

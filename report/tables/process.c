@@ -91,7 +91,9 @@ void table_time(struct table *table, const struct model *model)
 void table_steps(struct table *table, const struct model *model)
 {
     const struct steps *steps = &model->steps;
-    double idle_share = steps->gpu_busy_share < 1 ? 1 - steps->gpu_busy_share : 0;
+    uint64_t ns = steps->end_ns - steps->start_ns - model->step_account.pause_ns;
+    double busy_share = step_account_busy_share(&model->step_account);
+    double idle_share = busy_share < 1 ? 1 - busy_share : 0;
 
     table_put(table, "count", AS_COUNT, number(steps->count));
     table_put(table, "start_ns", AS_TIME, number(steps->start_ns));
@@ -99,9 +101,8 @@ void table_steps(struct table *table, const struct model *model)
     table_put(table, "setup_ns", AS_TIME,
               number(since(model->replay->coverage.cut.from, steps->start_ns)));
     table_put(table, "median_ns", AS_TIME, number(steps->median_ns));
-    table_put(table, "mean_ns", AS_TIME,
-              number((steps->end_ns - steps->start_ns) / larger(steps->count, 1)));
-    table_put(table, "gpu_busy_share", AS_SHARE, real(true, steps->gpu_busy_share));
+    table_put(table, "mean_ns", AS_TIME, number(ns / larger(steps->count, 1)));
+    table_put(table, "gpu_busy_share", AS_SHARE, real(true, busy_share));
     table_put(table, "gpu_idle_ns", AS_TIME,
               number((uint64_t)((double)steps->median_ns * idle_share)));
     step_speed_put(table, model);

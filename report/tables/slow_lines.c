@@ -168,6 +168,8 @@ const char *slow_lines_threads(struct arena *arena, const struct model *model,
     if (block[0] * block[1] * block[2] < FEW_LANES)
         return arena_format(arena, "a block fills only %s of a warp's 32 threads",
                             COUNT(block[0] * block[1] * block[2]));
+    if (blame->walks.threads && blame->walks.idle_threads == blame->walks.threads)
+        return "nearly all threads exit before they do any work, so the grid may be too large";
     if (ratio(blame->walks.idle_threads, blame->walks.threads) >= MANY_IDLE)
         return arena_format(arena, "about %s of the threads exit before they do any work",
                             SHARE(blame->walks.idle_threads, blame->walks.threads));

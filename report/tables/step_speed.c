@@ -37,8 +37,9 @@ static struct step_speed speed_of(const struct model *model)
     if (!is_known || operations <= 0)
         return (struct step_speed){0};
 
-    double rate =
-        steps->mean_operations * ratio(steps->whole.laps, steps->whole.ns) * (double)NS_PER_S;
+    double rate = steps->mean_operations *
+                  ratio(steps->whole.laps, steps->whole.ns - model->step_account.pause_ns) *
+                  (double)NS_PER_S;
     double peak = has_peak && least_seconds > 0
                       ? operations / least_seconds * __builtin_popcountll(devices)
                       : 0;

@@ -111,8 +111,9 @@ static void add_spread_lines(struct arena *arena, struct account_lines *lines,
         VEC_PUSH(arena, lines->list,
                  (struct account_line){rest[activity], account_kind(activity),
                                        account_words(activity),
-                                       call && !has_prefix(place, call) ? SAY("at other lines, most in %s at %s", call, place)
-                                            : SAY("at other lines, most at %s", place),
+                                       call && !has_prefix(place, call)
+                                           ? SAY("at other lines, most in %s at %s", call, place)
+                                           : SAY("at other lines, most at %s", place),
                                        first[activity]->stack});
         rest[activity] = 0;
     }

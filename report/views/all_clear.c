@@ -40,7 +40,7 @@ static const char *doubt_of_idle_time(struct arena *arena, const struct model *m
         return SAY("%s of the run is unexplained or was not sampled.", SHARE(unknown, wall));
     if (waiting > scaled(step->ns, WAITING_PERCENT, 100))
         return SAY("the GPU is busy for only %s of a step.",
-                   figure_share(model->steps.gpu_busy_share).text);
+                   figure_share(step_account_busy_share(step)).text);
     VEC_EACH(each, step->entries)
         if (each->entry->label && each->ns > scaled(step->ns, AT_A_LINE_PERCENT, 100))
             return SAY("the GPU waits for %s of a step at %s.", SHARE(each->ns, step->ns),

@@ -28,11 +28,19 @@ const char *kernel_hints_suspicion(const struct model *model, const struct kerne
     return kernel_code_suspicion(kernel_code_of(&model->code, kernel));
 }
 
-static bool is_explained(const struct verdict *verdict, const struct kernel *kernel)
+/* A finding about a flag names one kernel, and covers all that were built with it. */
+static bool is_explained(const struct profile *profile, const struct kernel *kernel)
 {
-    VEC_EACH(finding, verdict->findings)
-        if (finding->kernel == kernel)
+    const struct code_facts *facts = kernel_code_of(&profile->model.code, kernel);
+
+    VEC_EACH(finding, profile->verdict.findings) {
+        if (finding->kernel == kernel ||
+            (finding->id == debug_build_rule_id && (facts->is_debug || facts->is_unscheduled)))
             return true;
+        VEC_EACH(other, finding->other_kernels)
+            if (other->kernel == kernel)
+                return true;
+    }
     return false;
 }
 
@@ -123,25 +131,29 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     const char *name = names_fit(arena, kernel->short_name, LONGEST_NAME);
     const char *standing = standing_of(arena, model, kernel, name);
     struct kernel_hint hint = {standing, kernel};
+    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
 
     add_hot_lines(arena, model, kernel, &hint);
+
+    /* A kernel that is to be left alone needs few words. */
+    if (judgement_is_own(judgement) && judgement_share(judgement) >= SETTLED_SHARE)
+        hint.lines.count = smaller(hint.lines.count, 1);
     if (hint.lines.count) {
+        const char *lines = hint.lines.count > 1 ? "hottest lines" : "hottest line";
         const char *threads = slow_lines_threads(arena, model, kernel);
 
         if (threads)
             standing = joined(arena, standing, SAY("In %s, %s.", *standing ? "it" : name, threads));
-        hint.words =
-            joined(arena, standing,
-                   *standing ? "Its hottest lines:" : SAY("The hottest lines of %s:", name));
+        hint.words = joined(arena, standing,
+                            *standing ? SAY("Its %s:", lines) : SAY("The %s of %s:", lines, name));
         return hint;
     }
 
-    bool is_settled = judgement_is_near_limit(bounds_of(&model->bounds, kernel)) &&
-                      !kernel_hints_suspicion(model, kernel);
+    bool is_settled = judgement_is_near_limit(judgement) && !kernel_hints_suspicion(model, kernel);
 
     /* With no finding, the line that stands for them gives the command. */
-    if (is_settled || model->replay->header.identity.level >= 3 || 
- !kernel_savings_is_users(model, kernel, NULL) || !has_findings(&profile->verdict))
+    if (is_settled || model->replay->header.identity.level >= 3 ||
+        !kernel_savings_is_users(model, kernel, NULL) || !has_findings(&profile->verdict))
         return hint;
     hint.words =
         joined(arena, standing,
@@ -177,7 +189,7 @@ struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *p
         return hints;
     VEC_EACH(time, times.list)
         VEC_EACH(each, time->kernels)
-            if (each->ns > least && !is_explained(&profile->verdict, each->kernel) &&
+            if (each->ns > least && !is_explained(profile, each->kernel) &&
                 !kernel_times_of(&model->kernels, each->kernel)->is_graph)
                 VEC_PUSH(arena, leaders, *each);
     if (leaders.count)

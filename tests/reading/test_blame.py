@@ -5,7 +5,10 @@ import struct
 from pathlib import Path
 
 import pytest
+from compiled import FIXTURES
+from gauged import Gauged
 from sampled_kernels import INSTRUCTION_SIZE, FastGpu, launch, sample_code
+from synthetic import MS
 from toolkit import NVCC, needs_toolkit, output_of, sections
 
 PARTS = sections((Path(__file__).parents[1] / "fixtures/code/plain.cubin").read_bytes())
@@ -18,6 +21,24 @@ def test_a_block_that_is_smaller_than_a_warp_is_named(cuprof):
     launch(trace, "roomy", bytes(16), grid=4096, block=(4, 4, 1))
     sample_code(trace, "roomy", PARTS[".text.roomy"])
     assert "a block fills only 16 of a warp's 32 threads" in cuprof.text(trace)
+
+
+def test_a_grid_far_larger_than_its_work_is_named(cuprof):
+    trace, parts = FastGpu(version=3, level=3), sections((FIXTURES / "mixed.cubin").read_bytes())
+    arguments = struct.pack("<4Qi", *(n << 40 for n in range(1, 5)), 256)
+    launch(trace, "striding", arguments, grid=100_000, block=(256, 1, 1))
+    sample_code(trace, "striding", parts[".text.striding"])
+    assert "nearly all threads exit before they do any work" in cuprof.text(trace)
+
+
+@pytest.mark.parametrize(("memory", "lines"), [(0.83, 1), (0.3, 3)])
+def test_a_kernel_that_is_to_be_left_gets_one_line(cuprof, memory, lines):
+    trace = Gauged()
+    stalls = [(index, "wait", 1000, 1000) for index in range(3)]
+    sample_code(trace, "roomy", PARTS[".text.roomy"], stalls=stalls)
+    for _ in range(40):
+        trace.kernel("roomy", 20 * MS, uses={"memory": memory})
+    assert cuprof.text(trace.read()).count("33% +0x") == lines
 
 
 @pytest.mark.parametrize(("idle", "rules"), [(950, ["bank-conflict"]), (100, [])])

@@ -114,3 +114,17 @@ def test_keep_changes_nothing(cuprof):
     trace = built(uses={"memory": 0.45})
     trace.events.sort(key=lambda event: fields_of(event)["time"])
     assert comparable(cuprof, keep(cuprof, trace).path) == comparable(cuprof, trace)
+
+
+def test_two_findings_about_one_kernel_say_that_they_overlap(cuprof):
+    t = Gauged()
+    compiled(t, "debug.cubin", "calling")
+    for _ in range(4000):
+        t.kernel("calling", 250 * US, stack=t.at(50), grid=2)
+    first, second = cuprof.process(t.read())["findings"]
+    assert "overlap" not in first["advice"]
+    assert second["advice"].endswith(f"Do this after {first['rule']}: their savings overlap.")
+
+
+def test_no_kernel_of_the_build_gets_a_hint(cuprof):
+    assert "--level 3" not in cuprof.text(built(names=("calling", "damped"), renamed="calling"))

@@ -45,15 +45,33 @@ def test_a_steps_rows_add_up_and_agree_with_a_cut_to_the_steps(cuprof):
         assert row["share"] == pytest.approx(cut[row["kind"], row["site"]], abs=0.02)
 
 
-def test_a_pause_amid_the_steps_counts_towards_their_mean(cuprof):
+def pausing(steps, every) -> SampledTrace:
     t = SampledTrace()
-    for step in range(101):
+    for step in range(steps):
         t.kernel("relax", 10 * MS, stack=t.at(50))
-        if step == 60:
+        if step % every == 3 and step + 1 < steps:
             t.host(500 * MS, t.at(80, "checkpoint"), State.ON_FILE)
-    lines = part(cuprof, t, "Where a step goes")
+    return t
+
+
+def test_pauses_that_the_loop_repeats_count_towards_a_steps_mean(cuprof):
+    lines = part(cuprof, pausing(2001, every=100), "Where a step goes")
     assert lines[0] == "Where a step goes (15 ms on average)"
     assert lines[2] == "5.0 ms 33% file I/O checkpoint, solver.cu:80, from main, solver.cu:9"
+
+
+@pytest.mark.parametrize(("steps", "found"), [(101, []), (801, ["host-bound"])])
+def test_a_rare_long_pause_is_no_part_of_a_step(cuprof, steps, found):
+    run = cuprof.save(pausing(steps, every=100))
+    lines, process = part(cuprof, run, "Where a step goes"), cuprof.process(run)
+    assert lines[:2] == ["Where a step goes", "10 ms 100% GPU, not judged relax"]
+    assert "file I/O" in lines[2] and "checkpoint" in lines[2]
+    assert process["steps"]["mean_ns"] == pytest.approx(10 * MS, rel=0.01)
+    assert process["steps"]["gpu_busy_share"] == pytest.approx(1, abs=0.01)
+    assert [row["rule"] for row in process["findings"]] == found
+    for row in process["findings"]:
+        assert (row["saving_ns"], row["step_saving_ns"]) == (pytest.approx(4 * S, rel=0.02), None)
+        assert "each step" not in row["title"]
 
 
 def test_without_steps_the_run_is_accounted_for(cuprof):
@@ -80,9 +98,22 @@ def test_the_steps_findings_come_first_priced_for_a_step(cuprof):
     assert "could save 6.0 ms a step" in Page(cuprof, run).words
 
 
-def test_set_up_that_dominates_a_run_of_real_length_comes_first(cuprof):
-    findings = cuprof.process(solver(set_up=40 * S, steps=1000))["findings"]
-    assert [row["recurs"] for row in findings] == [False, True]
+@pytest.mark.parametrize(("narrow_ns", "recurs"), [(MS, [False, True]), (3 * MS, [True, False])])
+def test_set_up_that_dominates_a_long_run_yields_only_to_much_of_a_step(cuprof, narrow_ns, recurs):
+    t = SampledTrace(version=3)
+    t.host(20 * S, t.at(20, "read_mesh"))
+    for _ in range(1000):
+        t.kernel("relax", 12 * MS, stack=t.at(50))
+        t.kernel("narrow", narrow_ns, grid=2, stack=t.at(51))
+    assert [row["recurs"] for row in cuprof.process(t)["findings"]] == recurs
+
+
+def test_kernels_of_one_line_are_one_finding_that_names_both(cuprof):
+    t = SampledTrace(version=3)
+    for name in ["first", "second"] * STEPS:
+        t.kernel(name, 4 * MS, grid=2, stack=t.at(50))
+    (finding,) = cuprof.process(t)["findings"]
+    assert finding["evidence"].endswith("solver.cu:50; the same in second")
 
 
 def test_a_loop_in_the_set_up_is_not_priced_for_a_step(cuprof):
