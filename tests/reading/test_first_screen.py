@@ -267,7 +267,10 @@ def test_one_kernel_stands_for_many_small_ones(cuprof):
 
 @pytest.mark.parametrize(
     ("function", "label"),
-    [("operator()", "solver.cu:42"), ("main::{lambda(int)#2}::operator()", "main::lambda#2, solver.cu:42")],
+    [
+        ("operator()", "solver.cu:42"),
+        ("main::{lambda(int)#2}::operator()", "main::lambda#2, solver.cu:42"),
+    ],
 )
 def test_a_lambda_is_not_named_by_its_operator(cuprof, function, label):
     t = SampledTrace()
