@@ -100,7 +100,8 @@ static double gain_of(const struct model *model, const struct kernel_change *cha
     double excess =
         fmin(fmax(fmax(before.issue, fmax(before.banks, before.special)), 1), MOST_EXCESS);
 
-    return fmin(explained, 1 - kernel_limits_time(&after) / excess);
+    return fmin(explained, 1 - fmax(kernel_limits_time(&after) / excess,
+                                    kernel_savings_starting_share(model, change->blame->kernel)));
 }
 
 /* Other blocks have other patterns of access, which no walk has seen. */

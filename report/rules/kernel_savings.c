@@ -1,5 +1,6 @@
 #include "report/rules/kernel_savings.h"
 
+#include "report/code/launch_shape.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/kernel_owners.h"
 
@@ -7,6 +8,9 @@
 
 /* An empty kernel takes this long. */
 #define START_AND_END_NS (2 * NS_PER_US)
+
+/* The whole GPU starts a block this often at best, as measured on an H100 and an H200. */
+#define CYCLES_TO_START_A_BLOCK 1.19
 
 /* These launch the user's own loops. Any other library launches kernels of its own. */
 static bool launches_users_code(const char *through)
@@ -45,6 +49,23 @@ uint64_t kernel_savings_most_ns(const struct model *model)
     return smaller(busy, larger(in_calls, model->waits.ns));
 }
 
+double kernel_savings_starting_share(const struct model *model, const struct kernel *kernel)
+{
+    const double most_error = 1.05;
+    const struct kernel_time *time = kernel_times_of(&model->kernels, kernel);
+    double ns = 0;
+
+    VEC_EACH(shape, time->shapes) {
+        uint64_t khz = catalog_device(&model->replay->catalog, (*shape)->device)->clock_khz;
+
+        ns += CYCLES_TO_START_A_BLOCK * ratio(NS_PER_MS, khz) *
+              (double)shape_blocks((*shape)->record) * (double)(*shape)->launches;
+    }
+
+    /* A kernel that beats that pace shows that it is not this GPU's. */
+    return ns < most_error * (double)time->ns ? fmin(ns / (double)time->ns, 1) : 0;
+}
+
 uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kernel, double remaining)
 {
     const struct kernel_time *time = kernel_times_of(&model->kernels, kernel);
@@ -53,6 +74,7 @@ uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kerne
     /* Kernels that run side by side share the GPU's time. */
     double alone = fmin(ratio(model->account.by_activity[DOING_GPU_WORK], model->kernels.ns), 1);
 
+    remaining = fmax(remaining, kernel_savings_starting_share(model, kernel));
     return smaller((uint64_t)((double)working * alone * fmax(1 - remaining, 0)),
                    kernel_savings_most_ns(model));
 }

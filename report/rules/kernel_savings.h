@@ -11,7 +11,10 @@
 bool kernel_savings_is_users(const struct model *model, const struct kernel *kernel,
                              const struct frame *line);
 
-/* What the run gains if the kernel takes `remaining` of its time, from 0 to 1. */
+/* The share of its time that the GPU needs just to start its blocks, whatever they do. */
+double kernel_savings_starting_share(const struct model *model, const struct kernel *kernel);
+
+/* What the run gains if the kernel takes `remaining` of its time, from 0 to 1, or that share. */
 uint64_t kernel_savings_ns(const struct model *model, const struct kernel *kernel,
                            double remaining);
 

@@ -1,5 +1,6 @@
 #include "report/views/kernel_hints.h"
 
+#include "report/code/launch_shape.h"
 #include "report/rules/kernel_savings.h"
 #include "report/symbols/names.h"
 #include "report/tables/slow_lines.h"
@@ -17,6 +18,9 @@ enum {
 
 /* Of a unit's peak. Below this, a kernel may still gain much without doing less. */
 #define SETTLED_SHARE 0.7
+
+/* Of a kernel's time. From this, starting its blocks is what holds it up. */
+#define STARTING_SHARE 0.85
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
 
@@ -91,6 +95,28 @@ static void add_hot_lines(struct arena *arena, const struct model *model,
         add_stalled_lines(arena, model, kernel, hint);
 }
 
+static bool waits_for_blocks(const struct model *model, const struct kernel *kernel)
+{
+    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
+
+    return kernel_savings_starting_share(model, kernel) >= STARTING_SHARE &&
+           kernel_savings_is_users(model, kernel, NULL) &&
+           !(judgement_is_own(judgement) && judgement_share(judgement) >= SETTLED_SHARE);
+}
+
+/* No line inside it is to blame then. */
+static const char *starting_words(struct arena *arena, const struct model *model,
+                                  const struct kernel *kernel, const char *name)
+{
+    const char *threads = slow_lines_threads(arena, model, kernel);
+
+    return SAY("%s is held up by the pace at which the GPU starts its %s blocks%s. Launch fewer: "
+               "make them larger, or give each thread more work.",
+               name,
+               COUNT(shape_blocks(kernel_times_of(&model->kernels, kernel)->main_shape->record)),
+               threads ? SAY(", and %s", threads) : "");
+}
+
 /* What is known of the kernel itself, as a sentence, or "". */
 static const char *standing_of(struct arena *arena, const struct model *model,
                                const struct kernel *kernel, const char *name)
@@ -133,6 +159,8 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     struct kernel_hint hint = {standing, kernel};
     const struct judgement *judgement = bounds_of(&model->bounds, kernel);
 
+    if (waits_for_blocks(model, kernel))
+        return (struct kernel_hint){starting_words(arena, model, kernel, name), kernel};
     add_hot_lines(arena, model, kernel, &hint);
 
     /* A kernel that is to be left alone needs few words. */

@@ -128,3 +128,10 @@ def test_two_findings_about_one_kernel_say_that_they_overlap(cuprof):
 
 def test_no_kernel_of_the_build_gets_a_hint(cuprof):
     assert "--level 3" not in cuprof.text(built(names=("calling", "damped"), renamed="calling"))
+
+
+@pytest.mark.parametrize(("ns", "share"), [(80 * US, 0.5), (40 * US, 0), (20 * US, 0.8)])
+def test_no_kernel_gets_faster_than_its_blocks_start(cuprof, ns, share):
+    """They take 39 us, so the last is on a GPU that starts them faster."""
+    saving = sum(row["saving_ns"] for row in found(cuprof, built(ns=ns)))
+    assert saving == pytest.approx(4000 * ns * share, rel=0.03)

@@ -139,3 +139,15 @@ def test_a_long_wait_at_one_line_gets_no_clean_bill(cuprof):
         t.kernel("stencil", 17 * MS, uses=STREAMING, stack=t.at(50))
         t.call(Api.MEMCPY, t.at(51), 3 * MS)
     assert "but the GPU waits for 15% of a step at step, solver.cu:51." in cuprof.text(t.read())
+
+
+@pytest.mark.parametrize(
+    ("ns", "uses", "is_named"),
+    [(205 * US, SLUGGISH, True), (300 * US, SLUGGISH, False), (205 * US, STREAMING, False)],
+)
+def test_a_kernel_that_waits_for_its_blocks_to_start_is_told_so(cuprof, ns, uses, is_named):
+    t = Gauged()
+    for _ in range(4000):
+        t.kernel("tiny", ns, uses=uses, grid=333_333, stack=t.at(50))
+    text = cuprof.text(t.read())
+    assert ("at which the GPU starts its 333,333 blocks. Launch fewer" in text) == is_named
