@@ -2,12 +2,8 @@
 #include "report/util/escape.h"
 #include "report/views/account.h"
 #include "report/views/all_clear.h"
-#include "report/views/excerpts.h"
-#include "report/views/kernel_hints.h"
 #include "report/views/selection.h"
-#include "report/views/views.h"
-
-#include <inttypes.h>
+#include "report/views/text_account.h"
 
 enum { CHART_ROWS = 5, SHORT_TABLE_ROWS = 4, FINDING_INDENT = 5, MAX_JOB_NOTES = 12 };
 
@@ -34,89 +30,6 @@ static void draw_notes(const struct view *view, const char *const *notes, size_t
     if (count > most)
         fprintf(view->out, "  ! and %zu more, in --format json\n", count - most);
     text_style(view, PLAIN);
-}
-
-static void draw_aside(const struct view *view, const char *words)
-{
-    fputs("  ", view->out);
-    text_paragraph(view, 2, words);
-}
-
-static void draw_source(const struct view *view, size_t indent, const struct replay *replay,
-                        const struct frame *frame)
-{
-    struct arena arena = {0};
-    const char *words = excerpt_line(&arena, replay, frame);
-
-    if (words) {
-        fprintf(view->out, "%*s", (int)indent, "");
-        text_style(view, DIM);
-        escape_fit(view->out, arena_format(&arena, "%" PRIu32 " | %s", frame->line, words),
-                   view->width - indent);
-        text_style(view, PLAIN);
-        fputc('\n', view->out);
-    }
-    arena_free(&arena);
-}
-
-static void draw_hint(const struct view *view, const struct replay *replay,
-                      const struct kernel_hint *hint)
-{
-    enum { HOT_INDENT = 9 };
-    struct arena arena = {0};
-
-    draw_aside(view, hint->words);
-    VEC_EACH(line, hint->lines) {
-        fprintf(view->out, "%*s  ", HOT_INDENT - 2, figure_share(line->share).text);
-        text_paragraph(view, HOT_INDENT, arena_format(&arena, "%s: %s", line->place, line->words));
-        draw_source(view, HOT_INDENT, replay, line->frame);
-    }
-    arena_free(&arena);
-}
-
-/* They follow the account, unless findings do: those must not be pushed off the first screen. */
-static void draw_hints(const struct view *view, const struct profile *profile, bool stand_apart)
-{
-    struct arena arena = {0};
-    struct kernel_hints hints = kernel_hints_of(&arena, profile);
-
-    if (hints.list.count && stand_apart)
-        fputc('\n', view->out);
-    VEC_EACH(hint, hints.list)
-        draw_hint(view, profile->replay, hint);
-    arena_free(&arena);
-}
-
-static void draw_account(const struct view *view, const struct profile *profile, const char *whose)
-{
-    enum { BAR = 12, SHORTEST_LABEL = 14 };
-    struct arena arena = {0};
-    struct account_lines lines = account_lines_of(&arena, &profile->model, whose);
-    uint64_t largest = 0;
-    size_t label = SHORTEST_LABEL;
-
-    VEC_EACH(line, lines.list) {
-        largest = larger(largest, line->ns);
-        label = larger(label, strlen(line->label) + 1);
-    }
-    if (lines.list.count) {
-        text_style(view, BOLD);
-        fprintf(view->out, "\n%s\n", lines.title);
-        text_style(view, PLAIN);
-    }
-    VEC_EACH(line, lines.list) {
-        int used = fprintf(view->out, "  %7s%6s  %-*.*s  %-*s ", TIME(line->ns),
-                           SHARE(line->ns, lines.whole_ns), BAR,
-                           (int)scaled(BAR, line->ns + largest / BAR / 2, largest), "############",
-                           (int)label, line->label);
-
-        text_paragraph(view, used > 0 ? (size_t)used : 0, line->words);
-        if (view->shows_stacks)
-            text_stack(view, line->stack);
-    }
-    if (lines.outside)
-        draw_aside(view, lines.outside);
-    arena_free(&arena);
 }
 
 /* `all_clear` has no words if there are findings. */
@@ -203,7 +116,7 @@ static void draw_finding(const struct view *view, size_t place, const struct fin
     text_paragraph(view, FINDING_INDENT,
                    arena_format(&arena, "%s%s  [%s]", finding->evidence, whose, finding->rule));
     if (finding->line)
-        draw_source(view, FINDING_INDENT, replay, finding->line->location.frame);
+        text_source(view, FINDING_INDENT, replay, finding->line->location.frame);
     fprintf(view->out, "%*s", FINDING_INDENT, "");
     text_paragraph(view, FINDING_INDENT, finding->advice);
     if (view->shows_stacks)
@@ -327,7 +240,7 @@ static void draw_process(const struct view *view, struct profile *profile)
     draw_summary(view, &summary);
     draw_notes(view, profile->verdict.notes.at, profile->verdict.notes.count, SIZE_MAX);
     if (!view->sections.count)
-        draw_account(view, profile, "");
+        text_account(view, profile, "");
     if (shows_findings(view)) {
         const struct verdict *verdict = &profile->verdict;
         size_t count = verdict->findings.count;
@@ -338,7 +251,7 @@ static void draw_process(const struct view *view, struct profile *profile)
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= verdict->findings.at[i].step_ns > 0;
         if (!count && !view->sections.count)
-            draw_hints(view, profile, false);
+            text_hints(view, profile, false);
         draw_findings_title(view,
                             count ? (struct all_clear){0}
                                   : all_clear_of_process(&profile->replay->arena, &profile->model),
@@ -349,7 +262,7 @@ static void draw_process(const struct view *view, struct profile *profile)
         if (count < verdict->findings.count)
             draw_footnotes(view, &verdict->findings.at[count], verdict->findings.count - count);
         if (count && !view->sections.count)
-            draw_hints(view, profile, true);
+            text_hints(view, profile, true);
     }
     draw_tables(view, profile, NULL);
 }
@@ -367,7 +280,7 @@ static void draw_job(const struct view *view, struct job *job)
     bool has_account = job->typical && !view->sections.count;
 
     if (has_account)
-        draw_account(view, job->typical, account_whose(&job->arena, job));
+        text_account(view, job->typical, account_whose(&job->arena, job));
     if (shows_findings(view)) {
         size_t count = job->findings.count;
         bool is_by_step = false;
@@ -377,7 +290,7 @@ static void draw_job(const struct view *view, struct job *job)
         for (size_t i = 0; i < smaller(count, view->top); i++)
             is_by_step |= job->findings.at[i]->finding->step_ns > 0;
         if (!count && has_account)
-            draw_hints(view, job->typical, false);
+            text_hints(view, job->typical, false);
         draw_findings_title(view,
                             count ? (struct all_clear){0} : all_clear_of_job(&job->arena, job),
                             is_by_step, suppressed);
@@ -389,7 +302,7 @@ static void draw_job(const struct view *view, struct job *job)
         if (count < job->findings.count)
             draw_footnotes(view, job->findings.at[count]->finding, job->findings.count - count);
         if (count && has_account)
-            draw_hints(view, job->typical, true);
+            text_hints(view, job->typical, true);
     }
     draw_tables(view, NULL, job);
 }
