@@ -83,3 +83,14 @@ def test_data_that_waited_in_a_buffer_tell_no_speed(cuprof, size, is_known):
     report = cuprof.json(lockstep(2, late_on_host, "AllGather", size=size, steps=STEPS))
     for part in *report["processes"], report["job"]:
         assert (part["communication"][0]["bytes_per_second"] is not None) == is_known
+
+
+def test_a_few_steps_after_a_long_set_up_are_judged_by_their_own_length(cuprof):
+    ranks = [FrameworkRank(rank, DDP, "f32") for rank in range(2)]
+    for trace in ranks:
+        trace.alloc(MIB, trace.at(40))
+        trace.now += 30_000 * MS
+    for trace in ranks * STEPS:
+        trace.work(2 * MS)
+        trace.exchange("AllReduce", 20 * MS, 25 * MIB)
+    assert step_saving(cuprof, ranks)[0] == pytest.approx(10, rel=0.06)

@@ -6,8 +6,6 @@ enum { LEAST_PERCENT = 10, FEWEST_CALLS_A_STEP = 4, FEWEST_CALLS = 20 };
 /* A link's latency, and not its bandwidth, decides the time of a message smaller than this. */
 enum { SMALL_BYTES = 256 << 10 };
 
-#define SHORTEST_NS (5 * NS_PER_MS)
-
 /* While one rank exchanges, a shared GPU can work for another. Only its idle time can be saved. */
 static uint64_t shared_idle_ns(const struct job *job)
 {
@@ -65,7 +63,7 @@ static void judge(struct verdict *verdict, const struct job *job, const struct e
     struct remedy remedy = is_many ? exposure_merging(sum) : exposure_shortening(sum, job);
     uint64_t saving = is_many ? remedy.saving_ns : smaller(remedy.saving_ns, shared_idle_ns(job));
 
-    if (saving < larger(SHORTEST_NS, scaled(job->busy.worst->active_ns, LEAST_PERCENT, 100)))
+    if (!job_rule_matters(job->busy.worst, saving, LEAST_PERCENT))
         return;
     verdict_add(verdict, (struct finding){
                              .stack = sum->main->stack,

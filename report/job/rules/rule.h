@@ -15,4 +15,14 @@ typedef void job_rule(struct verdict *verdict, const struct job *job);
 #undef JOB_RULE
 #undef RULE
 
+/* Whether it is this share of the rank's steps, however long the set-up before them was. */
+static inline bool job_rule_matters(const struct rank *rank, uint64_t saving_ns, unsigned percent)
+{
+    uint64_t loop_ns = since(rank->loop_from_unix_ns, rank->loop_to_unix_ns);
+    uint64_t whole_ns = rank->steps.count ? smaller(loop_ns, rank->active_ns) : rank->active_ns;
+
+    return saving_ns >=
+           larger(larger(5 * NS_PER_MS, rank->active_ns / 100), scaled(whole_ns, percent, 100));
+}
+
 #define SAY(...) arena_format(verdict->arena, __VA_ARGS__)

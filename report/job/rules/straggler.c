@@ -5,8 +5,6 @@ enum { LEAST_PERCENT = 10, TIMES_THE_DOUBT = 5 };
 /* Many ranks wait for the slowest of them by chance alone, so this takes more. */
 enum { LEAST_PERCENT_IN_TURNS = 30 };
 
-#define SHORTEST_NS (5 * NS_PER_MS)
-
 /* The ranks that wait much less than the average are late, and the others punctual. */
 struct field {
     const struct rank *last;
@@ -136,11 +134,6 @@ static const char *advice_for(struct verdict *verdict, const struct field *field
     }
 }
 
-static bool is_worth_it(const struct rank *rank, uint64_t saving, uint64_t percent)
-{
-    return saving >= larger(SHORTEST_NS, scaled(rank->active_ns, percent, 100));
-}
-
 static bool find_late_rank(struct verdict *verdict, const struct job *job,
                            const struct field *field)
 {
@@ -157,7 +150,7 @@ static bool find_late_rank(struct verdict *verdict, const struct job *job,
     if (last->shares_gpu)
         saving = smaller(saving, work.own_kernel_ns + since(field->pace->recurring.host_ns,
                                                             last->recurring.host_ns));
-    if (!is_worth_it(last, saving, LEAST_PERCENT) || saving < doubt_of(field))
+    if (!job_rule_matters(last, saving, LEAST_PERCENT) || saving < doubt_of(field))
         return false;
     verdict_add(verdict,
                 (struct finding){
@@ -185,7 +178,7 @@ static void find_turns(struct verdict *verdict, const struct job *job, const str
     uint64_t transfers = since(saving, job->exchange_time.total / job->workers.count);
 
     if (!exchange || last->shares_gpu || last->unrecorded_end_ns ||
-        !is_worth_it(last, since(transfers, waited(last)), LEAST_PERCENT_IN_TURNS))
+        !job_rule_matters(last, since(transfers, waited(last)), LEAST_PERCENT_IN_TURNS))
         return;
     verdict_add(
         verdict,
