@@ -32,6 +32,9 @@ struct merged_finding {
 struct merged_note {
     const char *text;
     rank_list ranks;
+    long percent;             /* the first in its text, or 0 */
+    const struct rank *worst; /* whose text it is */
+    bool differs;             /* among the ranks, in that percentage */
 };
 
 /* A physical GPU. */

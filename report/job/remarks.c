@@ -73,6 +73,16 @@ static void remark_shared_gpus(struct job *job)
         REMARK("%s GPUs are shared in all.", COUNT(shared));
 }
 
+static const char *note_with_ranks(struct job *job, const struct merged_note *note)
+{
+    if (note->differs)
+        return SAY("%s, the worst of %s: %s", note->worst->name, COUNT(note->ranks.count),
+                   note->text);
+    return note->ranks.count == job->processes.count
+               ? note->text
+               : SAY("%s: %s", listing_of_ranks(&job->arena, &note->ranks), note->text);
+}
+
 void remarks_write(struct job *job)
 {
     remark_outliers(job);
@@ -82,9 +92,5 @@ void remarks_write(struct job *job)
     remark_attendance(job);
     remark_shared_gpus(job);
     VEC_EACH(note, job->merged_notes)
-        VEC_PUSH(
-            &job->arena, job->notes,
-            (*note)->ranks.count == job->processes.count
-                ? (*note)->text
-                : SAY("%s: %s", listing_of_ranks(&job->arena, &(*note)->ranks), (*note)->text));
+        VEC_PUSH(&job->arena, job->notes, note_with_ranks(job, *note));
 }

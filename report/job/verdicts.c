@@ -1,6 +1,10 @@
 /* The processes' own findings and notes, each once. */
 #include "report/job/model.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
 static void add_finding(struct job *job, const struct rank *rank, const struct finding *finding)
 {
     void **slot = map_text_slot(&job->findings_by_key, &job->arena,
@@ -20,9 +24,18 @@ static void add_finding(struct job *job, const struct rank *rank, const struct f
     }
 }
 
+/* Notes that differ only in a percentage are one, or each rank's would fill the first screen. */
 static void add_note(struct job *job, struct rank *rank, const char *text)
 {
-    void **slot = map_text_slot(&job->notes_by_text, &job->arena, text);
+    const char *sign = strchrnul(text, '%'), *digits = sign;
+
+    while (*sign && digits > text && isdigit((unsigned char)digits[-1]))
+        digits--;
+
+    long percent = strtol(digits, NULL, 10);
+    void **slot =
+        map_text_slot(&job->notes_by_text, &job->arena,
+                      arena_format(&job->arena, "%.*s%s", (int)(digits - text), text, sign));
 
     if (!*slot) {
         *slot = ARENA_NEW(&job->arena, struct merged_note);
@@ -31,7 +44,12 @@ static void add_note(struct job *job, struct rank *rank, const char *text)
 
     struct merged_note *merged = *slot;
 
-    merged->text = text;
+    merged->differs |= merged->worst && percent != merged->percent;
+    if (!merged->worst || percent > merged->percent) {
+        merged->text = text;
+        merged->percent = percent;
+        merged->worst = rank;
+    }
     VEC_PUSH(&job->arena, merged->ranks, rank);
 }
 

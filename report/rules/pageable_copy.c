@@ -63,7 +63,10 @@ static void apply(struct verdict *verdict, const struct model *model, const void
         transfer_add(&copies, copied->by[COPY_DTOH][HOST_PAGEABLE]);
         if (copies.count < FEWEST || copies.bytes / copies.count < SMALLEST_MEAN)
             continue;
-        copies.ns += staging_ns(model, line, copies.count);
+
+        uint64_t staging = staging_ns(model, line, copies.count);
+
+        copies.ns += staging;
 
         /* Pinning is slow itself, so a buffer that is copied only once gains nothing. */
         uint64_t buffers = copied->buffers ? copied->buffer_bytes : copies.bytes / copies.count;
@@ -82,22 +85,25 @@ static void apply(struct verdict *verdict, const struct model *model, const void
             rule_heaviest(model, &model->copies.callers[way][HOST_PAGEABLE], line);
 
         verdict_explain(verdict, line);
-        verdict_add(verdict,
-                    (struct finding){
-                        .stack = heaviest.stack,
-                        .kind = way == COPY_HTOD ? NULL : "download",
-                        .count = copies.count,
-                        .bytes = copies.bytes,
-                        .has_saving = true,
-                        .saving_ns = saving,
-                        .title = SAY("%s copies use pageable host memory: %s at %s",
-                                     COUNT(copies.count), BYTES(copies.bytes),
-                                     figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text),
-                        .evidence = SAY("in %s", heaviest.label),
-                        .advice = line->location.is_framework
-                                      ? "Keep the host array in pinned memory."
-                                      : "Allocate the host buffer once with cudaMallocHost.",
-                    });
+        verdict_add(
+            verdict,
+            (struct finding){
+                .stack = heaviest.stack,
+                .kind = way == COPY_HTOD ? NULL : "download",
+                .count = copies.count,
+                .bytes = copies.bytes,
+                .has_saving = true,
+                .saving_ns = saving,
+                .title = SAY("%s copies use pageable host memory: %s at %s", COUNT(copies.count),
+                             BYTES(copies.bytes),
+                             figure_rate(ratio(copies.bytes, copies.ns) * 1e9).text),
+                .evidence =
+                    SAY("in %s%s", heaviest.label,
+                        staging > copies.ns / 10 ? "; that speed counts the driver's staging" : ""),
+                .advice = line->location.is_framework
+                              ? "Keep the host array in pinned memory."
+                              : "Allocate the host buffer once with cudaMallocHost.",
+            });
     }
 }
 

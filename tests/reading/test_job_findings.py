@@ -126,3 +126,13 @@ def test_a_killed_job_keeps_its_straggler_and_never_passes(cuprof):
 def test_a_jobs_rule_cannot_be_judged_on_one_rank(cuprof):
     done = cuprof.run("report", "--fail-on=straggler", "--rank=0", job([6, 20]), status=2)
     assert "several processes" in done.stderr
+
+
+def test_notes_that_differ_only_in_a_percentage_are_one(cuprof):
+    ranks = [rank_of(rank, 3) for rank in range(3)]
+    for trace, percent in zip(ranks, (9, 40, 12), strict=True):
+        trace.kernel()
+        trace.event("note", text=trace.string(f"{percent}% of the samples were lost"))
+    text = cuprof.text(ranks)
+    assert text.count("of the samples were lost") == 1
+    assert "rank 1, the worst of 3: 40% of the samples were lost" in text
