@@ -86,7 +86,7 @@ static void report(struct verdict *verdict, const struct model *model,
 {
     uint64_t saving = smaller(build->saving_ns, kernel_savings_most_ns(model));
 
-    if (!build->worst || !rule_matters(model, saving, LEAST_PERCENT))
+    if (!build->worst || !rule_gpu_matters(model, saving, LEAST_PERCENT))
         return;
 
     const struct stack *stack = kernel_instruction_stack(model, build->worst, 0);

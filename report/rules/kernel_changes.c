@@ -143,7 +143,7 @@ static void judge(struct verdict *verdict, const struct model *model,
     finding.has_saving = true;
     finding.saving_ns =
         kernel_savings_ns(model, blame->kernel, 1 - gain * share_in_main_block(model, blame));
-    finding.least_ns = rule_least_saving(model, PERCENT);
+    finding.least_ns = rule_least_gpu_saving(model, PERCENT);
     finding.evidence =
         line->frame
             ? SAY("%s, in %s%s%s", finding.evidence, finding.stack->line->label,

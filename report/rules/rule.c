@@ -12,15 +12,21 @@ bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percen
     return saving_ns >= rule_least_saving(model, percent);
 }
 
-bool rule_gpu_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
+uint64_t rule_least_gpu_saving(const struct model *model, unsigned percent)
 {
     const struct steps *steps = &model->steps;
     uint64_t whole_ns =
         larger(steps->end_ns - steps->start_ns, model->replay->timelines.any.busy_ns);
 
     if (!steps->count)
-        return rule_matters(model, saving_ns, percent);
-    return rule_matters(model, saving_ns, 1) && saving_ns >= scaled(whole_ns, percent, 100);
+        return rule_least_saving(model, percent);
+    return larger(smaller(rule_least_saving(model, 1), NOTICEABLE_NS),
+                  scaled(whole_ns, percent, 100));
+}
+
+bool rule_gpu_matters(const struct model *model, uint64_t saving_ns, unsigned percent)
+{
+    return saving_ns >= rule_least_gpu_saving(model, percent);
 }
 
 bool rule_idle_matters(const struct model *model, uint64_t saving_ns, unsigned percent)

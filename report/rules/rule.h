@@ -35,6 +35,7 @@ uint64_t rule_least_saving(const struct model *model, unsigned percent);
 bool rule_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
 /* For the GPU's own time: this share of the steps, however long the set-up before them was. */
+uint64_t rule_least_gpu_saving(const struct model *model, unsigned percent);
 bool rule_gpu_matters(const struct model *model, uint64_t saving_ns, unsigned percent);
 
 /*

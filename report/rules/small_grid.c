@@ -137,7 +137,8 @@ static void judge(struct verdict *verdict, const struct model *model, const stru
     if (!stack->frames.count)
         stack = kernel_launch_stack(model, kernel);
     if (!kernel_savings_is_users(model, kernel, NULL) ||
-        !rule_matters(model, saving, is_once ? ONCE_PERCENT : PERCENT) ||
+        !(is_once ? rule_matters(model, saving, ONCE_PERCENT)
+                  : rule_gpu_matters(model, saving, PERCENT)) ||
         (is_once && saving < SHORTEST_ONCE_NS) ||
         verdict_largest_saving(verdict, verdict->applying->gives_way_to) >= saving / 2)
         return;

@@ -48,7 +48,7 @@ static void judge(struct verdict *verdict, const struct model *model,
     struct local_cost cost = local_cost_of(model, kernel, use);
     uint64_t saving = kernel_savings_ns(model, kernel, cost.remaining);
 
-    if (!rule_matters(model, saving, LEAST_PERCENT) ||
+    if (!rule_gpu_matters(model, saving, LEAST_PERCENT) ||
         cost.remaining > 1 - LEAST_PERCENT_OF_KERNEL / 100.0)
         return;
 

@@ -4,6 +4,9 @@
 #include "report/analyses/model.h"
 #include "report/rules/rows.h"
 
+/* Steps that waste this much are no sliver, however long the rest of the run is. */
+#define NOTICEABLE_NS (50 * NS_PER_MS)
+
 struct finding {
     const char *rule;        /* the name, and... */
     enum rule_id id;         /* ...the row, both of which verdict_add fills in */

@@ -15,6 +15,9 @@ from pathlib import Path
 from host import host
 from side_by_side import HERE, Bench, main, microseconds
 
+# isort: split
+from nvcc_programs import EXAMPLE_OPTIONS
+
 MIB = 1 << 20
 SIZES = {256: "256 B", MIB: "1 MiB", 64 * MIB: "64 MiB", 1024 * MIB: "1 GiB"}
 UNFILLED = "cuprof -q --pool-fill none"
@@ -222,10 +225,8 @@ def estimates(bench: Bench) -> None:
             continue
         rule, folder = source.stem.replace("_", "-"), bench.scratch / source.stem
         program = bench.program(f"examples/{source.name}")
-        bench.once(
-            f"cuprof -q -o {folder}" + " --deep" * (rule == "repeated-upload"),
-            [program, "wasteful"],
-        )
+        options = " ".join(EXAMPLE_OPTIONS.get(source.stem, []))
+        bench.once(f"cuprof -q -o {folder} {options}", [program, "wasteful"])
         findings = bench.report(folder)["findings"]
         predicted = sum(each["saving_ns"] for each in findings if each["rule"] == rule) / 1e9
         gain = seconds(program, "wasteful") - seconds(program, "mended")

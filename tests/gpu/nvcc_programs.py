@@ -7,6 +7,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# What cuprof needs to see the fault of an example, where the default level is not enough.
+EXAMPLE_OPTIONS = {"repeated_upload": ["--deep"]} | {
+    name: ["--level", "3"]
+    for name in ("bank_conflict", "contended_atomic", "double_precision", "scattered_access")
+}
+
 
 def build(folder: Path, source: str, *flags: str) -> Path:
     """Return the executable for `source`, a path from the project's root."""

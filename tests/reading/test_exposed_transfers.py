@@ -89,7 +89,7 @@ def test_a_few_steps_after_a_long_set_up_are_judged_by_their_own_length(cuprof):
     ranks = [FrameworkRank(rank, DDP, "f32") for rank in range(2)]
     for trace in ranks:
         trace.alloc(MIB, trace.at(40))
-        trace.now += 30_000 * MS
+        trace.now += 300_000 * MS
     for trace in ranks * STEPS:
         trace.work(2 * MS)
         trace.exchange("AllReduce", 20 * MS, 25 * MIB)

@@ -135,4 +135,4 @@ def test_notes_that_differ_only_in_a_percentage_are_one(cuprof):
         trace.event("note", text=trace.string(f"{percent}% of the samples were lost"))
     text = cuprof.text(ranks)
     assert text.count("of the samples were lost") == 1
-    assert "rank 1, the worst of 3: 40% of the samples were lost" in text
+    assert "rank 1, the worst of 3: Note: 40% of the samples were lost" in text

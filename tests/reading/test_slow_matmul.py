@@ -104,7 +104,7 @@ def test_a_misaligned_layer_does_not_hide_what_autocast_gains_in_the_others(cupr
 def test_a_few_steps_after_a_long_set_up_are_judged_by_their_own_length(cuprof):
     t = Multiplying()
     t.alloc(1024, t.at(50))
-    t.now += 40_000 * MS
+    t.now += 400_000 * MS
     for _ in range(100):
         t.multiply(2700 * US, lead=MS)
     (finding,) = slow_matmuls(cuprof, t)

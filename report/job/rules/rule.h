@@ -20,9 +20,9 @@ static inline bool job_rule_matters(const struct rank *rank, uint64_t saving_ns,
 {
     uint64_t loop_ns = since(rank->loop_from_unix_ns, rank->loop_to_unix_ns);
     uint64_t whole_ns = rank->steps.count ? smaller(loop_ns, rank->active_ns) : rank->active_ns;
+    uint64_t least_ns = larger(5 * NS_PER_MS, smaller(rank->active_ns / 100, NOTICEABLE_NS));
 
-    return saving_ns >=
-           larger(larger(5 * NS_PER_MS, rank->active_ns / 100), scaled(whole_ns, percent, 100));
+    return saving_ns >= larger(least_ns, scaled(whole_ns, percent, 100));
 }
 
 #define SAY(...) arena_format(verdict->arena, __VA_ARGS__)
