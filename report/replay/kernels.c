@@ -58,7 +58,7 @@ static void share_label(struct arena *arena, struct kernel *kernel, const char *
 }
 
 /* A trace may define one shape under several ids. */
-static struct shape *shape_of(struct kernels *kernels, const struct record_shape *record)
+static COLD struct shape *shape_of(struct kernels *kernels, const struct record_shape *record)
 {
     const struct kernel *kernel = kernels_find(kernels, record->name);
     struct arena *arena = kernels->catalog->arena;

@@ -86,13 +86,20 @@ static struct stack *stack_of(struct lines *lines, uint64_t id)
     return definition->derived = *slot;
 }
 
-const struct stack *lines_stack(struct lines *lines, uint64_t id)
+static COLD const struct stack *first_use(struct lines *lines, uint64_t id)
 {
     struct stack *stack = stack_of(lines, id);
 
     if (!stack->line)
         stack->line = line_of(lines, stack);
     return stack;
+}
+
+const struct stack *lines_stack(struct lines *lines, uint64_t id)
+{
+    const struct stack *stack = lines_known_stack(lines, id);
+
+    return stack && stack->line ? stack : first_use(lines, id);
 }
 
 const struct stack *lines_made_stack(struct lines *lines, struct frames frames)

@@ -80,7 +80,7 @@ const struct scope *scopes_inside(struct scopes *scopes, const struct scope *par
     return scope_of(scopes, parent, name);
 }
 
-const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
+static COLD const struct scope *first_use(struct scopes *scopes, uint64_t id)
 {
     struct definition *chain[TRACE_MAX_DEPTH + 1], *definition;
     size_t count = 0;
@@ -96,6 +96,15 @@ const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
         scope = chain[count]->derived =
             scope_of(scopes, scope, name_of(scopes, chain[count]->record.scope.name));
     return scope;
+}
+
+const struct scope *scopes_find(struct scopes *scopes, uint64_t id)
+{
+    const struct definition *definition = catalog_find(scopes->catalog, RECORD_SCOPE, id);
+
+    if (!definition)
+        return NULL;
+    return definition->derived ? definition->derived : first_use(scopes, id);
 }
 
 /* A started range is known by its token, and a pushed one by its thread. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/util/heat.h"
 #include "report/util/arena.h"
 
 #define SIDE_TABLE(type) VEC(type *)
@@ -23,6 +24,6 @@
     ((const __typeof__(**(table).at) *)side_table_read((table).at, (table).count, index,           \
                                                        sizeof **(table).at))
 
-void *side_table_fill(struct arena *arena, void *entries, size_t *count, size_t *capacity,
+COLD void *side_table_fill(struct arena *arena, void *entries, size_t *count, size_t *capacity,
                       size_t index, size_t size);
 const void *side_table_read(const void *entries, size_t count, size_t index, size_t size);
