@@ -114,6 +114,9 @@ static void on_work(struct waits *waits, struct replay *replay, const struct gpu
     VEC_EACH(open, waits->open)
         if (work->launched <= open->start)
             open->drained = larger(open->drained, work->start + work->duration);
+    busy_stretches_add(&waits->stretches, &replay->arena, work,
+                       wait->line ? (struct interval){wait->end - wait->duration, wait->end}
+                                  : (struct interval){0});
     waits->preceding = *wait;
     waits->stall_ns = 0;
     if (!work->gap || !wait->line || wait->end < work->before.busy_until)
@@ -228,6 +231,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     }
     CARRY_VEC(carry, waits.open, waits->open, wait)
         carry_open_wait(carry, wait);
+    busy_stretches_carry(carry, &waits->stretches);
 }
 
 const struct analysis waits_analysis = {ON(RECORD_CALL) | ON(RECORD_FREE) | ON(RECORD_KERNEL) |

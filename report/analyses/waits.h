@@ -1,6 +1,7 @@
 /* Where the host waited for the GPU, and how long each GPU then had nothing to do. */
 #pragma once
 
+#include "report/analyses/busy_stretches.h"
 #include "report/analyses/unified.h"
 #include "report/replay/callers.h"
 
@@ -43,6 +44,7 @@ struct waits {
     SIDE_TABLE(struct finished_wait) by_device; /* the last wait for it, until it runs dry */
     VEC(struct open_wait) open;
     uint64_t last_stall_end, last_stall_ns;
+    struct busy_stretches stretches;
 
     /* If the current event is GPU work: the last wait for its GPU, and whether that ran dry. */
     struct finished_wait preceding;

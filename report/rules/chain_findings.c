@@ -43,11 +43,12 @@ static const char *place_of(const struct model *model, const struct stack *stack
 }
 
 /* Where the host sets the pace, it is still spared the launches. */
-static uint64_t saving_of(const struct chain_total *sum, const struct gpu_pace *pace)
+static uint64_t saving_of(const struct model *model, const struct chain_total *sum,
+                          const struct gpu_pace *pace)
 {
     uint64_t gain_ns = since(sum->fused_ns, sum->ns);
 
-    return smaller(gain_ns, (uint64_t)((double)gain_ns * gpu_pace_share(pace)) +
+    return smaller(gain_ns, (uint64_t)((double)gain_ns * gpu_pace_share(pace, model)) +
                                 scaled(sum->host_ns, gain_ns, sum->ns));
 }
 
@@ -82,7 +83,7 @@ struct chain_case chain_case_of(const struct model *model, const struct chain_pa
     found.sum.fused_ns -=
         scaled(found.sum.fused_ns, CAUSAL_PERCENT * found.sum.masked, 100 * forward);
     found.place = place_of(model, found.shown->stack, line_count - 1);
-    found.saving_ns = saving_of(&found.sum, &paces->of_kind[kind]);
+    found.saving_ns = saving_of(model, &found.sum, &paces->of_kind[kind]);
     return found;
 }
 

@@ -6,18 +6,9 @@
 
 #include "report/analyses/model.h"
 
-/* Work that follows on without a break, since each piece was launched before the last had ended. */
-struct busy_stretch {
-    uint64_t start, end, gain_ns;
-    uint64_t last_ahead_ns; /* from the launch of the latest piece to its end */
-
-    /* When the host last drew clearly further ahead: by how much, and how far into the stretch. */
-    uint64_t ahead_ns, ahead_after_ns;
-};
-
 struct gpu_pace {
-    SIDE_TABLE(struct busy_stretch) by_device;
-    uint64_t gain_ns, kept_ns; /* of the stretches that are over */
+    SIDE_TABLE(uint64_t) by_device; /* the gain in its latest stretch */
+    uint64_t gain_ns, kept_ns;      /* of the stretches that are over */
 };
 
 /* For every kernel and copy that counts. It would take `gain_ns` less. */
@@ -25,6 +16,6 @@ void gpu_pace_add(struct gpu_pace *pace, const struct model *model, const struct
                   uint64_t gain_ns);
 
 /* The share of all those gains by which the run would be shorter. */
-double gpu_pace_share(const struct gpu_pace *pace);
+double gpu_pace_share(const struct gpu_pace *pace, const struct model *model);
 
 void gpu_pace_carry(struct carry *carry, struct gpu_pace *pace);

@@ -237,7 +237,8 @@ static void apply(struct verdict *verdict, const struct model *model, const void
     if (slow[MATMUL_UNMIXED].ns < aligned_ns / 5 * 4)
         slow[MATMUL_UNMIXED].count = 0;
     for (enum matmul_fault fault = MATMUL_FLOATS; fault < MATMUL_FAULTS; fault++) {
-        uint64_t saving_ns = (uint64_t)((double)slow[fault].gain_ns * gpu_pace_share(&tally->pace));
+        uint64_t saving_ns =
+            (uint64_t)((double)slow[fault].gain_ns * gpu_pace_share(&tally->pace, model));
 
         if (fault == MATMUL_UNMIXED)
             saving_ns = since(converting_ns(model, &slow[fault], saving_ns), saving_ns);
