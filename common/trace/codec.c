@@ -58,18 +58,22 @@ size_t codec_encode(const struct record *record, uint8_t *out)
     return size;
 }
 
-/* As codec_get_number, but also adds up the bytes, so that a record is gone through only once. */
-static const uint8_t *sum_number(const uint8_t *in, const uint8_t *end, uint64_t *out, uint8_t *sum)
+/*
+ * As codec_get_number, but also adds up the bytes, so that a record is gone through only once.
+ * It has no end to look for: CODEC_MAX_NUMBER bytes must be readable.
+ */
+static inline const uint8_t *sum_number(const uint8_t *in, uint64_t *out, uint64_t *sum)
 {
     uint64_t value = 0;
 
 #pragma GCC unroll 10
     for (unsigned i = 0; i < CODEC_MAX_NUMBER; i++) {
-        if (in + i == end)
-            break;
-        *sum = (uint8_t)(*sum + in[i]);
-        value |= (uint64_t)(in[i] & 0x7f) << 7 * i;
-        if (in[i] < 0x80) {
+        uint64_t byte = in[i];
+
+        *sum += byte;
+        /* The 1 takes away the top bit of the byte before. */
+        value += (byte - (i > 0)) << 7 * i;
+        if (byte < 0x80) {
             *out = value;
             return in + i + 1;
         }
@@ -96,24 +100,52 @@ enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, stru
     const uint8_t *check = start + size - 1;
     const uint8_t *in = start + FRAME_SIZE;
 
-    uint8_t sum = add_bytes(CHECK_SEED, start, FRAME_SIZE);
+    uint64_t sum = CHECK_SEED + start[0] + count + size + (size >> 8);
+    size_t i = 0;
 
     /* A copy, because compilers clear this much with a string instruction that is slow to start. */
     memcpy(out->field, no_fields, sizeof out->field);
     out->type = start[0];
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value;
+    if (count <= RECORD_MAX_FIELDS && end - in >= RECORD_MAX_FIELDS * CODEC_MAX_NUMBER)
+        for (; i < count; i++)
+            if (!(in = sum_number(in, &out->field[i], &sum)))
+                return DECODE_DAMAGED;
 
-        in = sum_number(in, check, &value, &sum);
-        if (!in)
-            return DECODE_DAMAGED;
-        if (i < RECORD_MAX_FIELDS)
-            out->field[i] = value;
-    }
-    if (add_bytes(sum, in, (size_t)(check - in)) != *check)
+    /* Near the end of the input, and for a later version's fields. */
+    const uint8_t *summed = in;
+
+    for (uint64_t skipped; in && i < count; i++)
+        in = codec_get_number(in, check, i < RECORD_MAX_FIELDS ? &out->field[i] : &skipped);
+    if (!in || in > check || add_bytes((uint8_t)sum, summed, (size_t)(check - summed)) != *check)
         return DECODE_DAMAGED;
     out->data = in;
     out->size = (uint32_t)(check - in);
     *cursor = check + 1;
+    return DECODE_OK;
+}
+
+enum decode_status codec_skim(const uint8_t **cursor, const uint8_t *end, struct record *out)
+{
+    enum { USUAL_SIZE = 48 };
+    const uint8_t *start = *cursor;
+
+    if (end - start < USUAL_SIZE || !record_is_event(start[0]) || !start[1] || start[3] ||
+        start[2] <= FRAME_SIZE || start[2] > USUAL_SIZE)
+        return codec_decode(cursor, end, out);
+
+    int8_t checked = (int8_t)(start[2] - 1);
+    uint8_t sum = CHECK_SEED;
+
+    /* With a fixed length and no branch, this becomes a few vector instructions. */
+    for (int8_t i = 0; i < (int8_t)USUAL_SIZE; i++)
+        sum = (uint8_t)(sum + (start[i] & -(i < checked)));
+
+    uint64_t unused = 0;
+    const uint8_t *in = sum_number(start + FRAME_SIZE, &out->time, &unused);
+
+    if (sum != start[checked] || !in || in > start + checked)
+        return DECODE_DAMAGED;
+    out->type = start[0];
+    *cursor = start + checked + 1;
     return DECODE_OK;
 }

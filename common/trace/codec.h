@@ -24,6 +24,9 @@ size_t codec_encode(const struct record *record, uint8_t *out);
 /* On DECODE_OK, advances `*cursor`; the record's data points into the input. */
 enum decode_status codec_decode(const uint8_t **cursor, const uint8_t *end, struct record *out);
 
+/* The same, but of an event it may read only the type and the time, and test only the checksum. */
+enum decode_status codec_skim(const uint8_t **cursor, const uint8_t *end, struct record *out);
+
 static inline uint8_t *codec_put_number(uint8_t *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)

@@ -330,10 +330,10 @@ static void refill(struct trace_reader *reader)
     reader->filled = reader->buffer + got;
 }
 
-enum read_status trace_reader_next(struct trace_reader *reader, struct record *record)
+/* After a record could not be decoded from what the buffer holds. */
+static enum read_status try_again(struct trace_reader *reader, struct record *record,
+                                  enum decode_status status)
 {
-    enum decode_status status = codec_decode(&reader->cursor, reader->filled, record);
-
     if (status == DECODE_SHORT) {
         refill(reader);
         status = codec_decode(&reader->cursor, reader->filled, record);
@@ -344,4 +344,18 @@ enum read_status trace_reader_next(struct trace_reader *reader, struct record *r
     if (status == DECODE_SHORT && (reader->is_cut || trace_reader_tell(reader) >= reader->end))
         return READ_END;
     return READ_DAMAGED;
+}
+
+enum read_status trace_reader_next(struct trace_reader *reader, struct record *record)
+{
+    enum decode_status status = codec_decode(&reader->cursor, reader->filled, record);
+
+    return status == DECODE_OK ? READ_RECORD : try_again(reader, record, status);
+}
+
+enum read_status trace_reader_skim(struct trace_reader *reader, struct record *record)
+{
+    enum decode_status status = codec_skim(&reader->cursor, reader->filled, record);
+
+    return status == DECODE_OK ? READ_RECORD : try_again(reader, record, status);
 }

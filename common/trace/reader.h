@@ -42,3 +42,6 @@ void trace_reader_seek(struct trace_reader *reader, uint64_t position);
 
 /* The record's data is valid until the next call. */
 enum read_status trace_reader_next(struct trace_reader *reader, struct record *record);
+
+/* Quicker, but of an event it may give only the type and the time. */
+enum read_status trace_reader_skim(struct trace_reader *reader, struct record *record);

@@ -4,6 +4,9 @@
  * A trace is a few strands that are each nearly in order: one stream's kernels, or one kind of host
  * call. An event that continues its strand is chained to it, and only the head of each chain is in
  * the heap, which so stays small however late the events are.
+ *
+ * Events may wait until they have left the cache. They lie in blocks in the order in which they
+ * came, so that a chain runs forward through memory and can be fetched ahead.
  */
 #pragma once
 
@@ -11,12 +14,19 @@
 #include "report/util/arena.h"
 #include "report/util/figures.h"
 
-enum { SORTER_STRANDS = 256, CACHE_LINE = 64 };
+enum { SORTER_STRANDS = 256, SORTER_BLOCK_NODES = 64, CACHE_LINE = 64 };
 
 struct sorter_node {
     struct sorter_node *next;
+    struct sorter_block *block;
     uint64_t order;
     struct record event;
+};
+
+struct sorter_block {
+    struct sorter_block *next_spare;
+    size_t added, taken;
+    struct sorter_node nodes[SORTER_BLOCK_NODES];
 };
 
 struct sorter_chain {
@@ -26,7 +36,8 @@ struct sorter_chain {
 
 struct sorter {
     struct arena arena;
-    struct sorter_node *spare, *newest[SORTER_STRANDS];
+    struct sorter_block *filling, *spare;
+    struct sorter_node *newest[SORTER_STRANDS];
     VEC(struct sorter_chain) heap;
 };
 
@@ -56,26 +67,42 @@ static inline void sorter_start_chain(struct sorter *sorter, struct sorter_node 
     sorter->heap.at[at] = chain;
 }
 
-/* GPU records wait here for a tenth of a second of the trace, by when they have left the cache. */
+/* Of the node a few places on. Past its block that is useless, but harmless. */
 static inline void sorter_prefetch(const struct sorter_node *node)
 {
-    for (size_t offset = 0; node && offset < sizeof *node + CACHE_LINE; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)node + smaller(offset, sizeof *node - 1));
+    enum { AHEAD = 3 };
+
+    for (size_t offset = 0; offset < sizeof *node; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)node + AHEAD * sizeof *node + offset));
 }
 
-/* `order` is the event's position in the file. */
-static inline void sorter_add(struct sorter *sorter, const struct record *event, uint64_t order)
+/* Where to write the next event, before it is added. */
+static inline struct record *sorter_room(struct sorter *sorter)
 {
-    struct sorter_node *node =
-        sorter->spare ? sorter->spare : ARENA_NEW(&sorter->arena, struct sorter_node);
-    struct sorter_node **newest = &sorter->newest[sorter_strand_of(event)];
+    if (!sorter->filling) {
+        struct sorter_block *block = sorter->filling =
+            sorter->spare ? sorter->spare : ARENA_NEW(&sorter->arena, struct sorter_block);
 
-    sorter->spare = node->next;
-    sorter_prefetch(sorter->spare);
+        sorter->spare = block->next_spare;
+        block->added = block->taken = 0;
+    }
+    return &sorter->filling->nodes[sorter->filling->added].event;
+}
+
+/* Adds the event in the room. `order` is its position in the file. */
+static inline void sorter_add(struct sorter *sorter, uint64_t order)
+{
+    struct sorter_block *block = sorter->filling;
+    struct sorter_node *node = &block->nodes[block->added];
+    struct sorter_node **newest = &sorter->newest[sorter_strand_of(&node->event)];
+
+    if (++block->added == SORTER_BLOCK_NODES)
+        sorter->filling = NULL;
+    sorter_prefetch(node);
     node->next = NULL;
+    node->block = block;
     node->order = order;
-    node->event = *event;
-    if (*newest && (*newest)->event.time <= event->time && (*newest)->order < order)
+    if (*newest && (*newest)->event.time <= node->event.time && (*newest)->order < order)
         (*newest)->next = node;
     else
         sorter_start_chain(sorter, node);
@@ -96,7 +123,7 @@ static inline void sorter_replace_first(struct sorter *sorter, struct sorter_cha
     heap[at] = chain;
 }
 
-/* The first event, if it is earlier than `limit`; or NULL. It is valid until the next add. */
+/* The first event, if it is earlier than `limit`; or NULL. It lasts until the next room. */
 static inline const struct record *sorter_take(struct sorter *sorter, uint64_t limit)
 {
     if (!sorter->heap.count || sorter->heap.at[0].time >= limit)
@@ -105,7 +132,7 @@ static inline const struct record *sorter_take(struct sorter *sorter, uint64_t l
     struct sorter_node *node = sorter->heap.at[0].head, *next = node->next;
 
     if (next) {
-        sorter_prefetch(next->next);
+        sorter_prefetch(next);
         sorter_replace_first(sorter, (struct sorter_chain){next->event.time, next});
     } else {
         struct sorter_node **newest = &sorter->newest[sorter_strand_of(&node->event)];
@@ -114,8 +141,10 @@ static inline const struct record *sorter_take(struct sorter *sorter, uint64_t l
             *newest = NULL;
         sorter_replace_first(sorter, sorter->heap.at[--sorter->heap.count]);
     }
-    node->next = sorter->spare;
-    sorter->spare = node;
+    if (++node->block->taken == SORTER_BLOCK_NODES) {
+        node->block->next_spare = sorter->spare;
+        sorter->spare = node->block;
+    }
     return &node->event;
 }
 

@@ -1,6 +1,7 @@
 #include "report/input/stream.h"
 
 #include "common/trace/schema.h"
+#include "common/util/heat.h"
 #include "report/input/sorter.h"
 #include "report/util/figures.h"
 #include "report/util/progress.h"
@@ -9,6 +10,8 @@
 
 /* An event is very late if it belongs before one that came this many stretches earlier. */
 enum { STRETCH = 512, LATE_STRETCHES = 256 };
+
+#define FAILS_CHECK "a record fails its check"
 
 struct stretch {
     uint64_t earliest; /* after the first pass, of this stretch and all later ones */
@@ -102,9 +105,11 @@ struct passes {
     struct sorter sorter;
     struct stream_part part;
     struct stream_visitor visitor;
+    const char *fault;
+    uint64_t end; /* where reading stopped */
 };
 
-static const char *first_pass(struct passes *passes, struct catalog *catalog)
+static void first_pass(struct passes *passes, struct catalog *catalog)
 {
     struct trace_reader *reader = passes->reader;
     struct plan *plan = &passes->plan;
@@ -113,15 +118,13 @@ static const char *first_pass(struct passes *passes, struct catalog *catalog)
     enum read_status status;
     const char *fault = NULL;
 
-    while (!fault && (status = trace_reader_next(reader, &record)) == READ_RECORD) {
+    while (!fault && (status = trace_reader_skim(reader, &record)) == READ_RECORD) {
         if (!stream_part_holds(&passes->part, &record, position)) {
             position = trace_reader_tell(reader);
             continue;
         }
         if (!is_known_event(&record)) {
             fault = catalog_add(catalog, &record);
-        } else if (!schema_accepts(&record)) {
-            fault = "a field is out of range";
         } else {
             plan_event(plan, record.time, position);
             if (plan->events % STRETCH == 0)
@@ -134,41 +137,39 @@ static const char *first_pass(struct passes *passes, struct catalog *catalog)
             smaller(plan->stretches[i - 1].earliest, plan->stretches[i].earliest);
     if (plan->late_count)
         qsort(plan->late, plan->late_count, sizeof *plan->late, by_earliest);
-    return !fault && status == READ_DAMAGED ? "a record fails its check" : fault;
+    passes->fault = !fault && status == READ_DAMAGED ? FAILS_CHECK : fault;
+    passes->end = position;
 }
 
-static bool next_event(struct passes *passes, struct record *record)
+static enum read_status next_event(struct passes *passes, struct record *record)
 {
     for (;;) {
         uint64_t position = passes->part.seen ? trace_reader_tell(passes->reader) : 0;
+        enum read_status status = trace_reader_next(passes->reader, record);
 
-        if (trace_reader_next(passes->reader, record) != READ_RECORD)
-            return false;
-        if (is_known_event(record) && stream_part_holds(&passes->part, record, position))
-            return true;
+        if (status != READ_RECORD ||
+            (is_known_event(record) && stream_part_holds(&passes->part, record, position)))
+            return status;
     }
 }
 
-/* Checked again, since nothing stops the file from changing between the passes. */
-static void sort_event(struct passes *passes, const struct record *event, uint64_t order)
-{
-    if (schema_accepts(event))
-        sorter_add(&passes->sorter, event, order);
-}
-
-static void read_late(struct passes *passes, const struct late_run *run)
+static COLD void read_late(struct passes *passes, const struct late_run *run)
 {
     uint64_t resume = trace_reader_tell(passes->reader);
-    struct record record;
 
     trace_reader_seek(passes->reader, run->position);
-    for (uint64_t order = run->first; order <= run->last && next_event(passes, &record); order++)
-        if (is_very_late(&passes->plan, order, record.time))
-            sort_event(passes, &record, order);
+    for (uint64_t order = run->first; order <= run->last && order < passes->plan.events; order++) {
+        struct record *event = sorter_room(&passes->sorter);
+
+        if (next_event(passes, event) != READ_RECORD || !schema_accepts(event))
+            break;
+        if (is_very_late(&passes->plan, order, event->time))
+            sorter_add(&passes->sorter, order);
+    }
     trace_reader_seek(passes->reader, resume);
 }
 
-static void visit_until(struct passes *passes, uint64_t limit)
+static HOT void visit_until(struct passes *passes, uint64_t limit)
 {
     for (struct plan *plan = &passes->plan;; read_late(passes, &plan->late[plan->late_read++])) {
         uint64_t until = plan->late_read < plan->late_count
@@ -182,16 +183,33 @@ static void visit_until(struct passes *passes, uint64_t limit)
     }
 }
 
-static void second_pass(struct passes *passes)
+/* For a fault that the first pass skimmed over. */
+static void stop_at(struct passes *passes, uint64_t order, const char *fault)
+{
+    passes->plan.events = order;
+    passes->fault = fault;
+    passes->end = trace_reader_tell(passes->reader);
+}
+
+static HOT void second_pass(struct passes *passes)
 {
     const struct plan *plan = &passes->plan;
     uint64_t shown = passes->part.position, order = 0;
-    struct record record;
 
     trace_reader_seek(passes->reader, shown);
-    while (order < plan->events && next_event(passes, &record)) {
-        if (!is_very_late(plan, order, record.time))
-            sort_event(passes, &record, order);
+    while (order < plan->events) {
+        struct record *event = sorter_room(&passes->sorter);
+        enum read_status status = next_event(passes, event);
+
+        if (status == READ_END)
+            break;
+        if (status == READ_DAMAGED || !schema_accepts(event)) {
+            stop_at(passes, order,
+                    status == READ_DAMAGED ? FAILS_CHECK : "a field is out of range");
+            break;
+        }
+        if (!is_very_late(plan, order, event->time))
+            sorter_add(&passes->sorter, order);
         if (++order % STRETCH || order == plan->events)
             continue;
         visit_until(passes, plan->stretches[order / STRETCH].earliest);
@@ -207,18 +225,18 @@ const char *stream_replay(struct trace_reader *reader, const struct stream_part 
     struct passes passes = {reader, .part = *part, .visitor = *visitor};
 
     trace_reader_seek(reader, part->position);
+    first_pass(&passes, catalog);
 
-    const char *fault = first_pass(&passes, catalog), *refusal = visitor->begin(visitor->context);
-    uint64_t end = trace_reader_tell(reader);
+    const char *refusal = visitor->begin(visitor->context);
 
     if (!refusal)
         second_pass(&passes);
-    trace_reader_seek(reader, end);
+    trace_reader_seek(reader, passes.end);
     *events += passes.plan.events;
     free(passes.plan.stretches);
     free(passes.plan.late);
     sorter_free(&passes.sorter);
     if (trace_reader_is_overtaken(reader))
         return "--keep overwrote records before they were read";
-    return refusal ? refusal : fault;
+    return refusal ? refusal : passes.fault;
 }

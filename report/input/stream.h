@@ -38,7 +38,9 @@ struct stream_visitor {
 
 /*
  * Visits a part, to the reader's end. Returns NULL, or what was damaged; the events before the
- * damage are still visited, and the reader stays there.
+ * damage are still visited, and the reader stays there. An event with a sound checksum and unsound
+ * fields is only found in the second pass, by when very late events behind it may have been
+ * visited.
  */
 const char *stream_replay(struct trace_reader *reader, const struct stream_part *part,
                           struct catalog *catalog, const struct stream_visitor *visitor,

@@ -75,12 +75,14 @@ def test_a_pipe_an_empty_folder_and_a_missing_file_are_refused(cuprof):
         (record("queue", id=2, device=256), "past 255"),
         (record("alloc", time=5, memory=3), "out of range"),
         (record("kernel", time=1 << 63), "out of range"),
+        (bytes([47, 2, 7, 0, 5, 0x80, (0x5A + 47 + 2 + 7 + 5 + 0x80) % 256]), "fails its check"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_comes_before_damage_is_reported(cuprof, bad, message):
+@pytest.mark.parametrize("later", [0, 50])
+def test_what_comes_before_damage_is_reported(cuprof, bad, message, later):
     t = scenarios.leak()
-    t.events.insert(2, bad)
+    t.events[2:2] = [bad, *[record("use", time=6)] * later]
     process = cuprof.process(t, status=2)
     assert (allocations(process), process["complete"]) == (2, False)
     assert any(message in note for note in process["notes"])

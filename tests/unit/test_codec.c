@@ -15,12 +15,33 @@ static size_t encode(const struct record *record)
     return size;
 }
 
+/* Much input after a record opens quicker paths, which must agree with the plain one. */
+static void check_with_more_input(size_t size, enum decode_status status,
+                                  const struct record *plain)
+{
+    const uint8_t *cursor = wire, *skimmed = wire, *end = wire + sizeof wire;
+    struct record record;
+
+    assert_int_equal(codec_decode(&cursor, end, &record), status);
+    assert_ptr_equal(cursor, status == DECODE_OK ? wire + size : wire);
+    if (status != DECODE_OK)
+        return;
+    assert_memory_equal(&record, plain, sizeof record);
+    record = (struct record){0};
+    assert_int_equal(codec_skim(&skimmed, end, &record), DECODE_OK);
+    assert_ptr_equal(skimmed, cursor);
+    assert_int_equal(record.type, plain->type);
+    assert_int_equal(record.time, plain->time);
+}
+
 static enum decode_status decode(size_t size, struct record *record)
 {
     const uint8_t *cursor = wire;
     enum decode_status status = codec_decode(&cursor, wire + size, record);
 
     assert_ptr_equal(cursor, status == DECODE_OK ? wire + size : wire);
+    if (status != DECODE_SHORT)
+        check_with_more_input(size, status, record);
     return status;
 }
 
@@ -113,6 +134,26 @@ static void every_change_of_one_byte_is_caught(void **state)
     }
 }
 
+static void skimming_catches_every_change_of_one_byte(void **state)
+{
+    static const uint8_t data[60] = {1, 2, 3, [20] = 200, [35] = 7, [40] = 9};
+    struct record record;
+
+    (void)state;
+    for (uint32_t length = 0; length < sizeof data; length++) {
+        size_t size = encode(&(struct record){RECORD_USE, length, data, .use = {300, 5}});
+
+        for (size_t i = 0; i < size; i++) {
+            const uint8_t *cursor = wire;
+
+            wire[i] ^= 0x10;
+            if (i != 2 && i != 3)
+                assert_int_equal(codec_skim(&cursor, wire + sizeof wire, &record), DECODE_DAMAGED);
+            wire[i] ^= 0x10;
+        }
+    }
+}
+
 static void malformed_numbers_and_zeros_are_damage(void **state)
 {
     static const uint8_t runs_into_check[] = {47, 1, 6, 0, 0x80};
@@ -147,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_launch_an_hour_into_a_run_fits_in_32_bytes),
         cmocka_unit_test(every_part_of_a_record_is_short),
         cmocka_unit_test(every_change_of_one_byte_is_caught),
+        cmocka_unit_test(skimming_catches_every_change_of_one_byte),
         cmocka_unit_test(malformed_numbers_and_zeros_are_damage),
         cmocka_unit_test(fields_from_a_later_version_are_skipped),
     };

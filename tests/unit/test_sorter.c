@@ -34,7 +34,8 @@ static void events_come_out_by_time_and_then_in_file_order(void **state)
                                    .kernel = {order / 4 + random_below(&random, disorder),
                                               .queue = random_below(&random, 300), order}};
 
-            sorter_add(&sorter, &event, order);
+            *sorter_room(&sorter) = event;
+            sorter_add(&sorter, order);
             if (order % 100 == 0)
                 take(&sorter, order / 4, &taken);
         }
