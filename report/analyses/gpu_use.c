@@ -19,48 +19,73 @@ const char *gpu_use_throttle_name(const struct device_use *device)
     return device->throttled_ns ? names[gpu_use_main_throttle(device)] : NULL;
 }
 
-static void share_out(struct gpu_use *use, struct arena *arena, struct device_use *device,
-                      size_t slice, uint64_t ns)
+/* Of the kernels that run on a GPU. */
+struct running_sum {
+    uint64_t first_end;
+    size_t working; /* those that do not communicate */
+};
+
+static void add_running(struct running_sum *sum, const struct running_kernel *running)
 {
-    size_t count = device->running_count, working = 0, served = 0;
-
-    device->all.unread_ns[slice] += ns;
-    for (size_t i = 0; i < count; i++)
-        working += !device->running[i].kernel->communicates;
-    for (size_t i = 0; i < count; i++) {
-        size_t index = device->running[i].kernel->index;
-        struct kernel_use *kernel = SIDE_ENTRY(arena, use->by_kernel, index);
-        uint64_t part = count > 1 ? (ns + i) / count : ns, own = part;
-
-        /* The gauges see a kernel that communicates, but it takes no busy time from the others. */
-        if (working && !device->running[i].kernel->communicates)
-            own = (ns + served++) / working;
-        kernel->ns += own;
-        kernel->beside_ns += count > 1 ? own : 0;
-        SIDE_ENTRY(arena, device->by_kernel, index)->unread_ns[slice] += part;
-    }
+    sum->first_end = smaller(sum->first_end, running->end);
+    sum->working += !running->kernel->communicates;
 }
 
-static void sweep(struct gpu_use *use, struct arena *arena, struct device_use *device,
-                  uint64_t until)
+/* Shares out the time until `next`, and lets go of the kernels that end by then. */
+static struct running_sum share_out(struct device_use *device, size_t slice, uint64_t next,
+                                    size_t working)
 {
+    uint64_t ns = since(device->swept, next);
+    size_t count = device->running_count, left = count, unserved = working;
+    struct running_sum rest = {UINT64_MAX};
+
+    device->all.unread_ns[slice] += ns;
+    for (size_t i = count; i-- > 0;) {
+        struct running_kernel *running = &device->running[i];
+        uint64_t part = (ns + i) / count, own = part;
+
+        /* The gauges see a kernel that communicates, but it takes no busy time from the others. */
+        if (working < count && !running->kernel->communicates)
+            own = (ns + --unserved) / working;
+        running->use->ns += own;
+        running->use->beside_ns += count > 1 ? own : 0;
+        running->time->unread_ns[slice] += part;
+        if (running->end <= next)
+            *running = device->running[--left];
+        else
+            add_running(&rest, running);
+    }
+    device->running_count = left;
+    return rest;
+}
+
+static void sweep(struct device_use *device, uint64_t until)
+{
+    struct running_sum running = {UINT64_MAX};
+
+    for (size_t i = 0; i < device->running_count; i++)
+        add_running(&running, &device->running[i]);
     while (device->swept < until &&
            (device->running_count || device->swept < device->copying_until)) {
         uint64_t slice = smaller(since(device->last_reading, device->swept) / PERIOD_SLICE_NS,
                                  PERIOD_SLICES - 1);
-        uint64_t next = device->running_count ? until : smaller(until, device->copying_until);
+        uint64_t next =
+            smaller(until, device->running_count ? running.first_end : device->copying_until);
 
         if (slice < PERIOD_SLICES - 1)
             next = smaller(next, device->last_reading + (slice + 1) * PERIOD_SLICE_NS);
-        for (size_t i = 0; i < device->running_count; i++)
-            next = smaller(next, device->running[i].end);
-        share_out(use, arena, device, slice, since(device->swept, next));
+        running = share_out(device, slice, next, running.working);
         device->swept = larger(device->swept, next);
-        for (size_t i = device->running_count; i-- > 0;)
-            if (device->running[i].end <= next)
-                device->running[i] = device->running[--device->running_count];
     }
     device->swept = larger(device->swept, until);
+}
+
+static struct running_kernel running_of(struct gpu_use *use, struct arena *arena,
+                                        struct device_use *device, const struct kernel *kernel,
+                                        uint64_t end)
+{
+    return (struct running_kernel){kernel, end, SIDE_ENTRY(arena, use->by_kernel, kernel->index),
+                                   SIDE_ENTRY(arena, device->by_kernel, kernel->index)};
 }
 
 static void on_work(struct gpu_use *use, struct replay *replay, const struct event *event)
@@ -70,7 +95,7 @@ static void on_work(struct gpu_use *use, struct replay *replay, const struct eve
     uint64_t end = smaller(work->start + work->duration, replay->coverage.cut.to);
     size_t at = 0;
 
-    sweep(use, &replay->arena, device, larger(work->start, replay->coverage.cut.from));
+    sweep(device, larger(work->start, replay->coverage.cut.from));
     if (!work->shape) {
         const struct record_copy *copy = &event->record->copy;
 
@@ -87,7 +112,7 @@ static void on_work(struct gpu_use *use, struct replay *replay, const struct eve
         device->running[at].end = larger(device->running[at].end, end);
     else if (at < MOST_RUNNING)
         device->running[device->running_count++] =
-            (struct running_kernel){work->shape->kernel, end};
+            running_of(use, &replay->arena, device, work->shape->kernel, end);
 }
 
 static void add_part(struct mix *mix, struct mix_part part)
@@ -219,7 +244,7 @@ static void on_use(struct gpu_use *use, struct replay *replay, const struct reco
     bool is_known = is_covered(use, replay, (struct interval){device->last_reading, read->time}),
          follows = is_known && device->is_tail_known && ns && read->duration == ns;
 
-    sweep(use, &replay->arena, device, read->time);
+    sweep(device, read->time);
 
     uint64_t busy_ns = unsettled_unread_ns(&device->all);
 
@@ -273,7 +298,7 @@ static void on_power(struct gpu_use *use, struct replay *replay,
     device->had_strangers = false;
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     struct gpu_use *use = state;
 
@@ -293,7 +318,7 @@ static void finish(void *state, struct replay *replay)
 
     VEC_EACH(device, use->by_device)
         if (*device)
-            sweep(use, &replay->arena, *device, replay->timelines.any.busy_until);
+            sweep(*device, replay->timelines.any.busy_until);
 }
 
 static void carry_gauges(struct carry *carry, size_t field, uint64_t peak_ns[GAUGES])
@@ -302,7 +327,7 @@ static void carry_gauges(struct carry *carry, size_t field, uint64_t peak_ns[GAU
         CARRY(carry, sum, .value = &peak_ns[i]);
 }
 
-static void carry_device(struct carry *carry, struct device_use *device)
+static void carry_device(struct carry *carry, struct gpu_use *use, struct device_use *device)
 {
     CARRY(carry, device_use, .busy_ns = &device->busy_ns, .shared_ns = &device->shared_ns,
           .energy_ns = &device->energy_ns, .millijoules = &device->millijoules,
@@ -320,8 +345,10 @@ static void carry_device(struct carry *carry, struct device_use *device)
         CARRY(carry, sum, .value = &device->throttled_by[i]);
     CARRY_LIST(carry, device_use.running, i, device->running_count,
                smaller(device->running_count + 1, MOST_RUNNING), NULL) {
-        CARRY(carry, running_kernel, .kernel = &device->running[i].kernel,
-              .end = &device->running[i].end);
+        struct running_kernel *running = &device->running[i];
+
+        if (CARRY(carry, running_kernel, .kernel = &running->kernel, .end = &running->end))
+            *running = running_of(use, carry->arena, device, running->kernel, running->end);
         device->running_count = larger(device->running_count, i + 1);
     }
     carry_gauges(carry, SAVED(device_use.stretch_peak_ns), device->stretch_peak_ns);
@@ -348,7 +375,7 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY(carry, gpu_use, .resumed = &use->resumed);
     CARRY_BELOW(carry, gpu_use.mix_count, use->mix_count, TRACE_MAX_AMOUNT + 1);
     CARRY_TABLE(carry, gpu_use.by_device, use->by_device, device)
-        carry_device(carry, device);
+        carry_device(carry, use, device);
     CARRY_TABLE(carry, gpu_use.by_kernel, use->by_kernel, kernel)
         CARRY(carry, kernel_use, .ns = &kernel->ns, .beside_ns = &kernel->beside_ns,
               .measured_ns = &kernel->measured_ns);

@@ -62,6 +62,8 @@ struct device_use {
     struct running_kernel {
         const struct kernel *kernel;
         uint64_t end;
+        struct kernel_use *use; /* its entries in the two tables by kernel */
+        struct unsettled *time;
     } running[MOST_RUNNING];
     uint64_t last_reading, stretch_peak_ns[GAUGES];
     uint64_t last_busy_ns; /* between the last two readings */
