@@ -30,6 +30,25 @@ struct analysis {
     unsigned measured;   /* if not 0, so may that of a run which did not measure this */
 };
 
+/*
+ * Calls `function(..., type)`. The frequent types are constants there, so that in a function which
+ * is inlined the compiler works out who observes them.
+ */
+// clang-format off
+#define CALL_WITH_TYPE(type, function, ...) \
+    switch (type) { \
+    case RECORD_KERNEL: function(__VA_ARGS__, RECORD_KERNEL); break; \
+    case RECORD_COPY: function(__VA_ARGS__, RECORD_COPY); break; \
+    case RECORD_CALL: function(__VA_ARGS__, RECORD_CALL); break; \
+    case RECORD_ALLOC: function(__VA_ARGS__, RECORD_ALLOC); break; \
+    case RECORD_FREE: function(__VA_ARGS__, RECORD_FREE); break; \
+    case RECORD_RANGE: function(__VA_ARGS__, RECORD_RANGE); break; \
+    case RECORD_TENSOR: function(__VA_ARGS__, RECORD_TENSOR); break; \
+    case RECORD_UVM: function(__VA_ARGS__, RECORD_UVM); break; \
+    default: function(__VA_ARGS__, type); \
+    }
+// clang-format on
+
 struct transfer {
     uint64_t count, bytes, ns;
 };

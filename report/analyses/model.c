@@ -34,14 +34,18 @@ void model_advance(struct model *model, uint64_t time)
             part->analysis->advance(state_of(model, part), model->replay, time);
 }
 
-void model_observe(struct model *model, const struct event *event)
+static inline __attribute__((always_inline)) void
+observe_as(struct model *model, const struct event *event, unsigned type)
 {
-    event_set type = ON(event->type);
-
 #pragma GCC unroll 64
     for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
-        if (part->analysis->types & type)
+        if (part->analysis->types & ON(type))
             part->analysis->observe(state_of(model, part), model->replay, event);
+}
+
+void model_observe(struct model *model, const struct event *event)
+{
+    CALL_WITH_TYPE(event->type, observe_as, model, event)
 }
 
 static void carry_part(struct model *model, const struct part *part, struct carry *carry,

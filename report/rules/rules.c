@@ -20,24 +20,26 @@ enum { PROCESS_RULES = sizeof rule_table / sizeof(struct rule *) };
 
 void rules_begin(struct rule_tallies *tallies, struct arena *arena)
 {
-    for (size_t i = 0; i < PROCESS_RULES; i++) {
+    for (size_t i = 0; i < PROCESS_RULES; i++)
         tallies->of_rule[i] =
             rule_table[i]->observe ? arena_alloc(arena, rule_table[i]->tally_size) : NULL;
-        tallies->types |= rule_table[i]->types;
-    }
+}
+
+static inline __attribute__((always_inline)) void observe_as(struct rule_tallies *tallies,
+                                                             const struct model *model,
+                                                             const struct event *event,
+                                                             unsigned type)
+{
+#pragma GCC unroll 64
+    for (size_t i = 0; i < PROCESS_RULES; i++)
+        if (rule_table[i]->types & ON(type))
+            rule_table[i]->observe(tallies->of_rule[i], model, event);
 }
 
 void rules_observe(struct rule_tallies *tallies, const struct model *model,
                    const struct event *event)
 {
-    event_set type = ON(event->type);
-
-    if (!(tallies->types & type))
-        return;
-#pragma GCC unroll 64
-    for (size_t i = 0; i < PROCESS_RULES; i++)
-        if (rule_table[i]->types & type)
-            rule_table[i]->observe(tallies->of_rule[i], model, event);
+    CALL_WITH_TYPE(event->type, observe_as, tallies, model, event)
 }
 
 void rules_carry(struct rule_tallies *tallies, struct model *model, struct carry *carry)

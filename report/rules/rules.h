@@ -5,7 +5,6 @@
 
 struct rule_tallies {
     void *of_rule[RULE_COUNT];
-    event_set types; /* that any rule observes */
 };
 
 void rules_begin(struct rule_tallies *tallies, struct arena *arena);

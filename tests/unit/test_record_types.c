@@ -1,6 +1,5 @@
 #include "report/analyses/analysis.h"
 #include "report/rules/rule.h"
-#include "report/rules/rules.h"
 #include "tests/unit/support.h"
 
 static void every_number_that_an_event_may_take_has_a_bit_of_its_own(void **unused)
@@ -18,11 +17,10 @@ static void every_holder_of_a_set_keeps_the_highest_type(void **unused)
 {
     static const struct analysis analysis = {.types = ON(RECORD_EVENTS_END - 1)};
     static const struct rule rule = {.types = ON(RECORD_EVENTS_END - 1)};
-    static const struct rule_tallies tallies = {.types = ON(RECORD_EVENTS_END - 1)};
     static const struct replay replay = {.types_seen = ON(RECORD_EVENTS_END - 1)};
 
     (void)unused;
-    assert_true((analysis.types & rule.types & tallies.types & replay.types_seen) != 0);
+    assert_true((analysis.types & rule.types & replay.types_seen) != 0);
 }
 
 /* Digests hold sets. */
