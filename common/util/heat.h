@@ -6,7 +6,8 @@
 
 /*
  * Runs at every launch, copy or tensor. It takes in its other callees, and lies beside its kind.
- * Callers share it, so that the frequent ones keep it in the cache for the rare ones.
+ * Callers share it, so that the frequent ones keep it in the cache for the rare ones. The report
+ * marks so the longer paths that most records take, where the calls were much of the cost.
  */
 #define HOT __attribute__((hot, flatten, noinline))
 

@@ -289,7 +289,7 @@ static void on_kernel(struct chains *chains, struct replay *replay, const struct
     }
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     struct chains *chains = state;
     const struct record_tensor *tensor = &event->record->tensor;

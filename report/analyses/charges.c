@@ -37,13 +37,13 @@ unsigned occurrences_gaps(const struct occurrences *when)
     return (unsigned)__builtin_popcountll(when->gaps);
 }
 
-static void note_early(struct charges *charges, struct early_part part)
+static void note_early(struct charges *charges, const struct early_part *part)
 {
     if (!charges->gap)
-        part.charge->first_gap_ns += part.ns;
-    else if (charges->early.count < MAX_EARLY_PARTS && part.charge->stack->id &&
-             part.ns + part.weight >= SHORTEST_EARLY_PART_NS)
-        VEC_PUSH(charges->arena, charges->early, part);
+        part->charge->first_gap_ns += part->ns;
+    else if (part->ns + part->weight >= SHORTEST_EARLY_PART_NS &&
+             charges->early.count < MAX_EARLY_PARTS && part->charge->stack->id)
+        VEC_PUSH(charges->arena, charges->early, *part);
 }
 
 void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, uint64_t time)
@@ -51,7 +51,7 @@ void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, ui
     uint64_t bit = UINT64_C(1) << (charges->gap * UINT64_C(0x9e3779b97f4a7c15) >> 58);
 
     charge->ns += ns;
-    note_early(charges, (struct early_part){charge, time, ns, GAP_CLASSES});
+    note_early(charges, &(struct early_part){charge, time, ns, GAP_CLASSES});
     occurrences_merge(&charge->when, &(struct occurrences){time, time, bit});
 }
 
@@ -100,7 +100,7 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
     otherwise->ended_ns[size] += ns;
     charges_add(charges, otherwise, 0, time);
     if (size >= BRIEF_CLASSES)
-        note_early(charges, (struct early_part){otherwise, time, ns, size});
+        note_early(charges, &(struct early_part){otherwise, time, ns, size});
     for (size_t i = 0; i < count; i++) {
         struct charge *charge = samples[i].charge ? samples[i].charge : otherwise;
 
@@ -109,7 +109,7 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
         charges_add(charges, charge, 0, samples[i].time);
         if (size >= BRIEF_CLASSES)
             note_early(charges,
-                       (struct early_part){charge, samples[i].time, 0, size, samples[i].period});
+                       &(struct early_part){charge, samples[i].time, 0, size, samples[i].period});
     }
 }
 

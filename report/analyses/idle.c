@@ -104,7 +104,7 @@ static uint64_t sweep(struct idle *idle, struct replay *replay, uint64_t until)
     return until;
 }
 
-static void advance(void *state, struct replay *replay, uint64_t time)
+static HOT void advance(void *state, struct replay *replay, uint64_t time)
 {
     struct idle *idle = state;
 
@@ -405,7 +405,7 @@ static void on_tensor(struct idle *idle, const struct replay *replay)
                  replay_measured(replay, MEASURED_BY_EVENTS) ? COUNTING_NS : TENSOR_NS);
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record *record = event->record;
     struct idle *idle = state;

@@ -68,7 +68,7 @@ static void on_range(struct range_totals *ranges, struct replay *replay, const s
         on_begin(ranges, replay, totals, event);
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record *record = event->record;
     struct range_totals *ranges = state;

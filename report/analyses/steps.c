@@ -28,36 +28,41 @@ static struct lap_history *history_of(struct marker *marker, struct arena *arena
     return marker->history;
 }
 
-static void remember(struct lap_history *history, const struct lap *lap, uint64_t busy_ns)
+/* For a lap that begins at this time, which is never before the last one did. */
+static void find_part(struct marker *marker, struct lap_history *history, uint64_t time)
 {
-    for (; lap->start / HISTORY_PARTS >= history->width_ns; history->width_ns *= 2) {
+    for (; time / HISTORY_PARTS >= history->width_ns; history->width_ns *= 2) {
         for (size_t i = 1; i < HISTORY_PARTS; i++) {
             lap_sum_add(&history->parts[i / 2], history->parts[i]);
             history->parts[i] = (struct lap_sum){0};
         }
     }
-    lap_sum_add(&history->parts[lap->start / history->width_ns],
-                (struct lap_sum){1, lap->ns, busy_ns});
+    marker->part = &history->parts[time / history->width_ns];
+    marker->part_end = time - time % history->width_ns + history->width_ns;
 }
 
-static void mark(struct steps *steps, struct marker *marker, struct lap now)
+static void mark(struct steps *steps, struct marker *marker, const struct lap *now)
 {
-    uint64_t time = now.start = larger(now.start, marker->latest.start);
-    struct lap lap = {marker->latest.start,
-                      time - marker->latest.start,
-                      now.launches - marker->latest.launches,
-                      marker->latest.busy_before,
-                      now.blend - marker->latest.blend,
-                      now.work_ns - marker->latest.work_ns,
-                      now.delay_ns - marker->latest.delay_ns,
-                      now.operations - marker->latest.operations};
+    const struct lap *latest = &marker->latest;
+    struct lap lap = {latest->start,
+                      since(latest->start, now->start),
+                      now->launches - latest->launches,
+                      latest->busy_before,
+                      now->blend - latest->blend,
+                      now->work_ns - latest->work_ns,
+                      now->delay_ns - latest->delay_ns,
+                      now->operations - latest->operations};
 
-    marker->latest = now;
+    marker->latest = *now;
+    marker->latest.start = lap.start + lap.ns;
     if (!marker->count++) {
-        marker->first = now;
+        marker->first = marker->latest;
         return;
     }
-    remember(history_of(marker, &steps->working), &lap, since(lap.busy_before, now.busy_before));
+    if (lap.start >= marker->part_end)
+        find_part(marker, history_of(marker, &steps->working), lap.start);
+    lap_sum_add(marker->part,
+                (struct lap_sum){1, lap.ns, since(lap.busy_before, now->busy_before)});
     if (marker->opening.count < FIRST_LAPS)
         VEC_PUSH(&steps->working, marker->opening, lap);
     if (marker->sample.count < SAMPLED_LAPS) {
@@ -83,7 +88,7 @@ static void take_over(struct steps *steps, struct replay *replay, const struct s
 
         if (earlier->count == 1 && scope->parent == folded->parent &&
             numbered_pattern(scope->name, pattern) && strcmp(pattern, folded->name) == 0)
-            mark(steps, steps->by_scope.at[folded->index], earlier->first);
+            mark(steps, steps->by_scope.at[folded->index], &earlier->first);
     }
 }
 
@@ -96,7 +101,7 @@ static bool is_new_launch(const struct record_kernel *kernel, uint64_t *last_lau
     return is_new;
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record_range *range = &event->record->range;
     struct steps *steps = state;
@@ -130,9 +135,9 @@ static void observe(void *state, struct replay *replay, const struct event *even
     }
     if (marker)
         mark(steps, marker,
-             (struct lap){event->record->time, 0, steps->kernels->launches,
-                          timeline_busy_by(&replay->timelines.any, event->record->time),
-                          steps->blend, steps->work_ns, steps->idle->delay_ns, steps->operations});
+             &(struct lap){event->record->time, 0, steps->kernels->launches,
+                           timeline_busy_by(&replay->timelines.any, event->record->time),
+                           steps->blend, steps->work_ns, steps->idle->delay_ns, steps->operations});
 }
 
 static uint64_t median(const struct marker *marker, enum lap_figure figure, uint64_t from)

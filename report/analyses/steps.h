@@ -35,6 +35,8 @@ struct marker {
     VEC(struct lap) opening;     /* up to FIRST_LAPS, among which the warm-up ends */
     VEC(struct lap) sample;      /* a fair one, of bounded size */
     struct lap_history *history; /* NULL before the first lap */
+    struct lap_sum *part;        /* a cache: that of the latest lap, and when it ends */
+    uint64_t part_end;
 };
 
 struct steps {

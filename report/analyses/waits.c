@@ -94,7 +94,7 @@ static void close_wait(struct waits *waits, struct replay *replay, const struct 
         *SIDE_ENTRY(arena, waits->by_scope, scope->index) += waited;
 }
 
-static void advance(void *state, struct replay *replay, uint64_t time)
+static HOT void advance(void *state, struct replay *replay, uint64_t time)
 {
     struct waits *waits = state;
 
@@ -169,7 +169,7 @@ static bool enters_cut(const struct replay *replay, const struct event *event)
                                (struct interval){record->time, record->time + ns});
 }
 
-static void observe(void *state, struct replay *replay, const struct event *event)
+static HOT void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record_free *freed = &event->record->free;
 

@@ -21,8 +21,6 @@ static bool is_in_range(const struct coverage *coverage, uint64_t time)
 {
     size_t low = 0, high = coverage->ranges.count;
 
-    if (!coverage->cut.range)
-        return true;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
@@ -42,13 +40,13 @@ bool coverage_counts(const struct coverage *coverage, uint64_t time)
 bool coverage_counts_work(const struct coverage *coverage, uint64_t launched, uint64_t start)
 {
     return start >= coverage->cut.from && start < coverage->cut.to &&
-           is_in_range(coverage, launched);
+           (!coverage->cut.range || is_in_range(coverage, launched));
 }
 
 bool coverage_is_entered(const struct coverage *coverage, uint64_t launched, struct interval time)
 {
     return time.start < coverage->cut.from && time.end > coverage->cut.from &&
-           is_in_range(coverage, launched);
+           (!coverage->cut.range || is_in_range(coverage, launched));
 }
 
 uint64_t coverage_until(const struct coverage *coverage, uint64_t time)

@@ -58,7 +58,7 @@ static void share_label(struct arena *arena, struct kernel *kernel, const char *
 }
 
 /* A trace may define one shape under several ids. */
-static COLD struct shape *shape_of(struct kernels *kernels, const struct record_shape *record)
+static struct shape *shape_of(struct kernels *kernels, const struct record_shape *record)
 {
     const struct kernel *kernel = kernels_find(kernels, record->name);
     struct arena *arena = kernels->catalog->arena;
@@ -83,15 +83,22 @@ static COLD struct shape *shape_of(struct kernels *kernels, const struct record_
     return *slot;
 }
 
+/* An id that is not defined counts as 0. */
+static COLD const struct shape *first_use(struct kernels *kernels, uint64_t id)
+{
+    const struct record_shape *record = &catalog_get(kernels->catalog, RECORD_SHAPE, id)->shape;
+
+    while (kernels->by_id.count <= record->id)
+        VEC_PUSH(kernels->catalog->arena, kernels->by_id, NULL);
+    if (!kernels->by_id.at[record->id])
+        kernels->by_id.at[record->id] = shape_of(kernels, record);
+    return kernels->by_id.at[record->id];
+}
+
 const struct shape *kernels_shape(struct kernels *kernels, uint64_t id)
 {
-    struct definition *definition = catalog_find(kernels->catalog, RECORD_SHAPE, id);
-
-    if (!definition)
-        definition = &kernels->catalog->nothing;
-    if (!definition->derived)
-        definition->derived = shape_of(kernels, &definition->record.shape);
-    return definition->derived;
+    return id < kernels->by_id.count && kernels->by_id.at[id] ? kernels->by_id.at[id]
+                                                              : first_use(kernels, id);
 }
 
 void kernels_carry(struct carry *carry, struct kernels *kernels)

@@ -23,6 +23,7 @@ struct kernels {
     struct map by_symbol, shapes;
     VEC(const struct kernel *) list;
     VEC(const struct shape *) shape_list;
+    VEC(const struct shape *) by_id; /* NULL until it is used */
 };
 
 /* `name` is the string id of its symbol. */

@@ -193,7 +193,7 @@ static void note_late(struct replay *replay, const struct record *record)
     replay->late_ns += smaller(duration, replay->digested_ns - record->time);
 }
 
-static void visit(void *context, const struct record *record)
+static HOT void visit(void *context, const struct record *record)
 {
     struct replay *replay = context;
     struct event event = {record->type, record};

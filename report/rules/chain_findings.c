@@ -6,7 +6,7 @@ enum { CAUSAL_PERCENT = 45 };
 void chain_paces_add(struct chain_paces *paces, const struct model *model,
                      const struct event *event, enum chain_kind first, enum chain_kind last)
 {
-    if (!event->counts)
+    if (!event->counts || !model->chains.totals.count)
         return;
     for (enum chain_kind kind = first; kind <= last; kind++)
         gpu_pace_add(&paces->of_kind[kind], model, &event->work,

@@ -1,13 +1,9 @@
 #include "report/rules/gpu_pace.h"
 
-void gpu_pace_add(struct gpu_pace *pace, const struct model *model, const struct gpu_work *work,
-                  uint64_t gain_ns)
+void gpu_pace_follow(struct gpu_pace *pace, const struct model *model, const struct gpu_work *work,
+                     uint64_t gain_ns)
 {
     const struct busy_stretches *stretches = &model->waits.stretches;
-
-    if (!gain_ns && !pace->by_device.count)
-        return;
-
     uint64_t *open_ns = SIDE_ENTRY(&model->replay->arena, pace->by_device, work->device);
 
     if (stretches->is_new) {

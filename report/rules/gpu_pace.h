@@ -11,9 +11,16 @@ struct gpu_pace {
     uint64_t gain_ns, kept_ns;      /* of the stretches that are over */
 };
 
-/* For every kernel and copy that counts. It would take `gain_ns` less. */
-void gpu_pace_add(struct gpu_pace *pace, const struct model *model, const struct gpu_work *work,
-                  uint64_t gain_ns);
+void gpu_pace_follow(struct gpu_pace *pace, const struct model *model, const struct gpu_work *work,
+                     uint64_t gain_ns);
+
+/* For every kernel and copy that counts. It would take `gain_ns` less. Most paces never gain. */
+static inline void gpu_pace_add(struct gpu_pace *pace, const struct model *model,
+                                const struct gpu_work *work, uint64_t gain_ns)
+{
+    if (gain_ns || pace->by_device.count)
+        gpu_pace_follow(pace, model, work, gain_ns);
+}
 
 /* The share of all those gains by which the run would be shorter. */
 double gpu_pace_share(const struct gpu_pace *pace, const struct model *model);

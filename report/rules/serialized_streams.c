@@ -17,6 +17,7 @@ struct batch {
     struct {
         uint64_t id, ns;
     } streams[MAX_STREAMS];
+    uint8_t hints[MAX_STREAMS]; /* by id: where that stream may be, to spare a search */
 };
 
 struct chaining {
@@ -47,7 +48,8 @@ static void close_batch(struct chaining *total, const struct batch *batch, uint6
 
 static void add_to_stream(struct batch *batch, const struct gpu_work *work)
 {
-    size_t i = 0;
+    uint8_t *hint = &batch->hints[work->stream % MAX_STREAMS];
+    size_t i = *hint < batch->count && batch->streams[*hint].id == work->stream ? *hint : 0;
 
     while (i < batch->count && i + 1 < MAX_STREAMS && batch->streams[i].id != work->stream)
         i++;
@@ -55,6 +57,7 @@ static void add_to_stream(struct batch *batch, const struct gpu_work *work)
         batch->streams[i].id = work->stream;
         batch->streams[batch->count++].ns = 0;
     }
+    *hint = (uint8_t)i;
     batch->streams[i].ns += work->duration;
 }
 
@@ -67,13 +70,18 @@ static void blame(struct serialized_streams_tally *tally, const struct model *mo
         tally->worst = line;
 }
 
+static bool was_held(const struct gpu_work *work)
+{
+    uint64_t free_at = work->before.busy_until;
+
+    return work->launched < free_at && work->start >= free_at && work->gap <= HANDOVER_NS;
+}
+
 static void on_work(struct serialized_streams_tally *tally, const struct model *model,
                     const struct gpu_work *work)
 {
     struct batch *batch = SIDE_ENTRY(&model->replay->arena, tally->by_device, work->device);
-    uint64_t free_at = work->before.busy_until;
     bool is_legacy = work->flags & WORK_ON_LEGACY_STREAM;
-    bool was_held = work->launched < free_at && work->start >= free_at && work->gap <= HANDOVER_NS;
 
     if (batch->waits != model->waits.finished || !batch->count) {
         close_batch(&tally->total, batch, tally->stream_waits);
@@ -81,22 +89,23 @@ static void on_work(struct serialized_streams_tally *tally, const struct model *
         batch->waits = model->waits.finished;
         batch->stream_waits = tally->stream_waits;
     }
-    batch->busy_ns += since(larger(free_at, work->start), work->start + work->duration);
+    batch->busy_ns +=
+        since(larger(work->before.busy_until, work->start), work->start + work->duration);
     batch->packed_ns += rule_packed_ns(model, work);
     add_to_stream(batch, work);
     if (is_legacy && !batch->was_legacy) {
-        batch->was_held = was_held && batch->count > 1;
+        batch->was_held = was_held(work) && batch->count > 1;
         if (batch->was_held && work->stack)
             blame(tally, model, work->stack);
     } else if (!is_legacy) {
-        batch->chains +=
-            batch->was_legacy && batch->was_held && was_held && work->stream != batch->last_stream;
+        batch->chains += batch->was_legacy && batch->was_held && was_held(work) &&
+                         work->stream != batch->last_stream;
         batch->last_stream = work->stream;
     }
     batch->was_legacy = is_legacy;
 }
 
-static void observe(void *state, const struct model *model, const struct event *event)
+static HOT void observe(void *state, const struct model *model, const struct event *event)
 {
     struct serialized_streams_tally *tally = state;
 

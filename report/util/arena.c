@@ -30,7 +30,8 @@ void *checked_realloc(void *memory, size_t count, size_t size)
     return checked(reallocarray(memory, count ? count : 1, size));
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
+/* Too long to be copied into every HOT function. */
+__attribute__((noinline)) void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || size > (size_t)(arena->end - arena->next)) {

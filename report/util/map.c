@@ -52,7 +52,9 @@ static struct map_query query_for(const void *key, size_t size)
     return (struct map_query){key, (uint32_t)XXH3_64bits(key, size), (uint32_t)size};
 }
 
-void **map_slot(struct map *map, struct arena *arena, const void *key, size_t size)
+/* Too long to be copied into every HOT function. */
+__attribute__((noinline)) void **map_slot(struct map *map, struct arena *arena, const void *key,
+                                          size_t size)
 {
     struct map_query query = query_for(key, size);
 

@@ -25,5 +25,5 @@
                                                        sizeof **(table).at))
 
 COLD void *side_table_fill(struct arena *arena, void *entries, size_t *count, size_t *capacity,
-                      size_t index, size_t size);
+                           size_t index, size_t size);
 const void *side_table_read(const void *entries, size_t count, size_t index, size_t size);
