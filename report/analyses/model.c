@@ -106,10 +106,10 @@ uint64_t model_active_ns(const struct model *model)
     uint64_t set_up = larger(model_startup_ns(model), account_set_up_ns(&model->account)) +
                       startup_own_ns(&model->startup, model->replay);
     uint64_t active = since(set_up, replay_wall_ns(model->replay));
+    uint64_t loop = since(model->step_account.pause_ns, steps->end_ns - steps->start_ns);
 
     /* A loop is judged by its own length, unless it is a sliver of the run. */
-    return steps->count ? smaller(active, larger(steps->end_ns - steps->start_ns, active / 4))
-                        : active;
+    return steps->count ? smaller(active, larger(loop, active / 4)) : active;
 }
 
 bool model_uses_device(const struct model *model, uint64_t ordinal)
