@@ -74,3 +74,18 @@ def test_digests_of_format_3_open_whole(cuprof):
     assert tensors["tensors"][0]["held_at_failure_bytes"] == 21 * MIB
     assert [each["launches"] for each in layers["kernels"]] == [360, 360, 180, 30]
     assert layers["steps"]["median_ns"] > 0
+
+
+def test_so_do_those_of_every_program(cuprof):
+    processes = cuprof.json("--run", "all", FIXTURES / "format-3-kept-all.cuprofz")["processes"]
+    kernels = [row for process in processes for row in process["kernels"]]
+    assert [process["complete"] for process in processes] == [True] * 36
+    assert sum(process["records"] for process in processes) == 25826
+    assert sum(row["launches"] for row in kernels) == 8801
+    assert sum(row["total_ns"] for row in kernels) == 6_742_325_796
+    assert sum(process["memory"]["device"]["allocations"] for process in processes) == 886
+    calls = [row for process in processes for row in process["communication"] or []]
+    assert sorted((row["operation"], row["count"]) for row in calls) == [
+        ("AllReduce", 40),
+        ("MPI_Allreduce", 40),
+    ]
