@@ -74,7 +74,7 @@ struct steady_part account_steady_part(const struct account *account, const stru
     const struct charges *charges = &account->idle->charges;
     const struct steps *steps = account->steps;
     uint64_t needed = larger(FEWEST_GAPS_TO_RECUR, steps->count / STEPS_FOR_A_GAP);
-    uint64_t longest_ns = SHORTEST_CLASS_NS;
+    uint64_t longest_ns = FIRST_CLASS_NS;
     struct steady_part part = {0};
 
     if (!steps_meet(steps, &charge->when))
@@ -82,7 +82,7 @@ struct steady_part account_steady_part(const struct account *account, const stru
     for (size_t size = 0; size < GAP_CLASSES && longest_ns / CLASS_RATIO < steps->median_ns;
          size++, longest_ns *= CLASS_RATIO) {
         uint64_t all_ns = charges->classes[size].ns;
-        uint64_t ns = scaled(all_ns, charge->weight[size], charges->classes[size].weight);
+        uint64_t ns = charges_class_ns(charges, charge, size);
 
         if (all_ns / longest_ns >= needed) {
             part.ns += ns;

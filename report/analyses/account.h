@@ -8,9 +8,6 @@
 #include "report/analyses/idle.h"
 #include "report/analyses/steps.h"
 
-/* The classes of gaps in charges.h. */
-enum { SHORTEST_CLASS_NS = 4096, CLASS_RATIO = 4 };
-
 struct entry {
     enum activity activity;
     const char *call;          /* of CUDA or a library, or the compiler's name; may be NULL */

@@ -1,7 +1,6 @@
 #include "report/analyses/charges.h"
 
-/* Gaps up to 4 us, 16 us, and so on to a second. A longer one is divided alone, as is the first. */
-enum { FIRST_CLASS_NS = 4096, BRIEF_CLASSES = 5, SAMPLES_TO_DIVIDE_ALONE = 4 };
+enum { BRIEF_CLASSES = 5, SAMPLES_TO_DIVIDE_ALONE = 4 };
 
 enum { MAX_EARLY_PARTS = 2048 };
 
@@ -59,7 +58,7 @@ static size_t class_of(uint64_t ns)
 {
     size_t size = 0;
 
-    for (uint64_t limit = FIRST_CLASS_NS; size < GAP_CLASSES && ns > limit; limit *= 4)
+    for (uint64_t limit = FIRST_CLASS_NS; size < GAP_CLASSES && ns > limit; limit *= CLASS_RATIO)
         size++;
     return size;
 }

@@ -8,7 +8,8 @@
 #include "report/analyses/calls.h"
 #include "report/symbols/activity.h"
 
-enum { GAP_CLASSES = 10 };
+/* Gaps up to 4 us, 16 us, and so on to a second. A longer one is divided alone, as is the first. */
+enum { GAP_CLASSES = 10, FIRST_CLASS_NS = 4096, CLASS_RATIO = 4 };
 
 /* When something happened, in a form that can be merged. */
 struct occurrences {
@@ -68,6 +69,13 @@ void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sampl
                     size_t count, struct charge *otherwise, uint64_t time);
 
 /* Anchors every charge. */
+/* A charge's part of the gaps of one class, by its samples. */
+static inline uint64_t charges_class_ns(const struct charges *charges, const struct charge *charge,
+                                        size_t size)
+{
+    return scaled(charges->classes[size].ns, charge->weight[size], charges->classes[size].weight);
+}
+
 void charges_carry(struct carry *carry, struct charges *charges);
 
 /* Divides the short gaps. */

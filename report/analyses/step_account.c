@@ -41,12 +41,11 @@ static uint64_t ns_amid_steps(const struct account *account, const struct charge
 static uint64_t ns_in_short_gaps(const struct account *account, const struct charge *charge)
 {
     const struct charges *charges = &account->idle->charges;
-    uint64_t ns = 0, longest_ns = SHORTEST_CLASS_NS;
+    uint64_t ns = 0, longest_ns = FIRST_CLASS_NS;
 
     for (size_t size = 0; size < GAP_CLASSES; size++, longest_ns *= CLASS_RATIO)
         if (longest_ns / CLASS_RATIO < STEPS_IN_A_PAUSE * account->steps->median_ns)
-            ns += scaled(charges->classes[size].ns, charge->weight[size],
-                         charges->classes[size].weight);
+            ns += charges_class_ns(charges, charge, size);
     return ns;
 }
 

@@ -94,28 +94,21 @@ static bool lacks_graph_work(const struct profile *profile)
            !profile->replay->timelines.any.busy_until;
 }
 
-static bool doubts_cupti(const struct profile *profile)
-{
-    const struct replay *replay = profile->replay;
-
-    return replay->has_left_cupti || lacks_graph_work(profile) ||
-           (replay_measured(replay, MEASURED_GPU) && replay_missing_launches(replay));
-}
-
-static const char *why_blind(const struct profile *profile, const struct rule_row *row)
+static const char *why_blind(const struct profile *profile, const struct rule_row *row,
+                             bool doubts_cupti)
 {
     const char *why = rules_why_blind(row->name, &profile->model);
 
-    if (!why && ((row->needs | row->partly_needs) & NEEDS_FROM_CUPTI) && doubts_cupti(profile))
+    if (!why && ((row->needs | row->partly_needs) & NEEDS_FROM_CUPTI) && doubts_cupti)
         return "has GPU activity that left no record";
     return why;
 }
 
 static void note_silence(struct gate_facts *facts, const struct profile *profile,
-                         const struct rule_row *row)
+                         const struct rule_row *row, bool doubts_cupti)
 {
     struct silence *silence = &facts->silences[row - rule_rows];
-    const char *why = why_blind(profile, row);
+    const char *why = why_blind(profile, row, doubts_cupti);
     const char *excuse = needs_why_not_offered(&profile->model, row->needs | row->partly_needs);
 
     silence->left_out = silence->left_out ? silence->left_out : excuse;
@@ -128,12 +121,15 @@ static void note_silence(struct gate_facts *facts, const struct profile *profile
 void gate_facts_add(struct gate_facts *facts, const struct profile *profile)
 {
     struct replay *replay = profile->replay;
+    bool lacks_graphs = lacks_graph_work(profile);
+    bool doubts_cupti = replay->has_left_cupti || lacks_graphs ||
+                        (replay_measured(replay, MEASURED_GPU) && replay_missing_launches(replay));
 
     note_cut(facts, replay);
     note_rank(facts, &replay->header.identity);
     note_trace(facts, &replay->header);
     for (const struct rule_row *row = rule_rows; row < rule_rows + RULE_COUNT; row++)
-        note_silence(facts, profile, row);
+        note_silence(facts, profile, row, doubts_cupti);
     if (!facts->why_kept_part && (replay->is_cut_moved || profile->model.uncarried.count))
         facts->why_kept_part = SAY("for that, --keep holds only what %s did from %s on",
                                    replay_process_name(replay), TIME(replay->digested_ns));
@@ -144,8 +140,8 @@ void gate_facts_add(struct gate_facts *facts, const struct profile *profile)
     facts->is_simulated |= replay->header.identity.options & TRACE_SIMULATED;
     facts->is_windowed |= replay->coverage.is_limited;
     facts->has_late_time |= replay_has_late_time(replay);
-    facts->lacks_graph_work |= lacks_graph_work(profile);
-    facts->doubts_cupti |= doubts_cupti(profile);
+    facts->lacks_graph_work |= lacks_graphs;
+    facts->doubts_cupti |= doubts_cupti;
     facts->steps += profile->model.steps.count;
     facts->processes++;
 }

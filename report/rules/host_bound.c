@@ -101,10 +101,8 @@ static const char *evidence_for(const struct model *model, const struct host_gro
 /* Another loader of the program's may fetch in this process. */
 static bool has_seen_workers(const struct model *model, const struct host_group *group)
 {
-    FRAMES_EACH(frame, group->top[0].entry->stack->frames)
-        if (frame->file && strstr(frame->file, "/torch/utils/data/_utils/fetch.py"))
-            return false;
-    return model->workers.count;
+    return model->workers.count && !frames_mention(&group->top[0].entry->stack->frames,
+                                                   "/torch/utils/data/_utils/fetch.py");
 }
 
 /* Each worker makes a batch while the GPU takes one. */

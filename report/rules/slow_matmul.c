@@ -4,9 +4,9 @@
 #include "report/rules/matmul_gain.h"
 #include "report/rules/rule.h"
 #include "report/symbols/operators.h"
+#include "report/util/prefix.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { PERCENT = 5 };
 
@@ -49,11 +49,6 @@ static void observe(void *state, const struct model *model, const struct event *
         gpu_pace_add(&tally->pace, model, &event->work, kernel_gain(tally, model->replay, event));
 }
 
-static bool contains(const char *text, const char *part)
-{
-    return text && strstr(text, part);
-}
-
 /* A solver or a recurrent layer makes products of its own, which no setting of the user's reaches.
  */
 static bool is_users_choice(struct arena *arena, const struct product_calls *calls)
@@ -61,11 +56,11 @@ static bool is_users_choice(struct arena *arena, const struct product_calls *cal
     const struct stack *stack = calls->main_part->stack;
 
     FRAMES_EACH(frame, stack->frames)
-        if (frame->owner == OWNER_LIBRARY && !contains(frame->owner_name, "cuBLAS") &&
-            !(calls->product->kind != PRODUCT_MATRICES && contains(frame->owner_name, "cuDNN")))
+        if (frame->owner == OWNER_LIBRARY && !has_part(frame->owner_name, "cuBLAS") &&
+            !(calls->product->kind != PRODUCT_MATRICES && has_part(frame->owner_name, "cuDNN")))
             return false;
     return !stack->line->location.is_trial &&
-           !contains(operator_of(arena, &stack->frames), "linalg");
+           !has_part(operator_of(arena, &stack->frames), "linalg");
 }
 
 /* Where cuDNN may use TF32, an engine without it was the quicker one. */
@@ -93,7 +88,7 @@ static uint64_t weight_of(struct arena *arena, const struct product_calls *calls
     enum { BACKWARD_DIVISOR = 8 };
     const char *name = operator_of(arena, &calls->main_part->stack->frames);
 
-    return contains(name, "Backward") ? gain_ns / BACKWARD_DIVISOR : gain_ns;
+    return has_part(name, "Backward") ? gain_ns / BACKWARD_DIVISOR : gain_ns;
 }
 
 static void add_calls(struct slow_calls *slow, struct arena *arena,

@@ -75,11 +75,6 @@ static const char *const file_functions[] = {
     NULL,
 };
 
-static bool holds(const char *text, const char *part)
-{
-    return text && strstr(text, part);
-}
-
 static bool is_named(const char *text, const char *name)
 {
     return text && strcmp(text, name) == 0;
@@ -124,8 +119,8 @@ static bool is_inductor_compiling(const struct frame *frame)
 {
     const char *dot = frame->function ? strrchr(frame->function, '.') : NULL;
 
-    return frame->is_script && holds(frame->file, "/torch/_inductor/compile_fx.py") &&
-           holds(dot ? dot : frame->function, "compile");
+    return frame->is_script && has_part(frame->file, "/torch/_inductor/compile_fx.py") &&
+           has_part(dot ? dot : frame->function, "compile");
 }
 
 /* Outermost first, since a framework's compiler drives NVIDIA's. Tracing runs the user's code. */
@@ -139,10 +134,10 @@ const char *activity_compiler(const struct frames *frames)
         if (owners_tuner(frame))
             return owners_tuner(frame);
         for (size_t i = 0; frame->owner != OWNER_USER && i < COUNT_OF(compilers); i++)
-            if (holds(compilers[i].text[0] != '/' ? frame->function
-                      : frame->is_script          ? frame->file
-                                                  : frame->module,
-                      compilers[i].text))
+            if (has_part(compilers[i].text[0] != '/' ? frame->function
+                         : frame->is_script          ? frame->file
+                                                     : frame->module,
+                         compilers[i].text))
                 return compilers[i].name;
     }
     return NULL;
@@ -154,7 +149,7 @@ const char *activity_framework_wait(const struct frames *frames)
         const struct frame *frame = frames_at(frames, depth);
 
         for (size_t i = 0; frame->owner == OWNER_FRAMEWORK && i < COUNT_OF(framework_waits); i++)
-            if (holds(frame->function, framework_waits[i].text))
+            if (has_part(frame->function, framework_waits[i].text))
                 return framework_waits[i].name;
     }
     return NULL;
@@ -183,14 +178,14 @@ bool activity_is_set_up(const char *entry_point)
 {
     return entry_point && !has_prefix(entry_point, "cuda") &&
            !isupper((unsigned char)entry_point[2]) &&
-           (holds(entry_point, "Create") || holds(entry_point, "Destroy") ||
-            holds(entry_point, "Plan") || holds(entry_point, "CommInit"));
+           (has_part(entry_point, "Create") || has_part(entry_point, "Destroy") ||
+            has_part(entry_point, "Plan") || has_part(entry_point, "CommInit"));
 }
 
 bool activity_is_in_data_loader(const struct frames *frames)
 {
     FRAMES_EACH(frame, *frames)
-        if (holds(frame->file, "/torch/utils/data/"))
+        if (has_part(frame->file, "/torch/utils/data/"))
             return true;
     return false;
 }
@@ -237,7 +232,7 @@ static enum activity told_by(const struct frame *frame)
     if (is_named(frame->function, "exit") || has_prefix(frame->function, "Py_Finalize"))
         return DOING_EXIT;
     if (is_named(frame->owner_name, "MPI") || is_named(frame->owner_name, "UCX"))
-        return holds(frame->function, "MPI_Init") || holds(frame->function, "MPI_Finalize")
+        return has_part(frame->function, "MPI_Init") || has_part(frame->function, "MPI_Finalize")
                    ? DOING_MPI_START
                    : DOING_MPI;
     if (frame->owner == OWNER_CUDA || frame->owner == OWNER_LIBRARY)

@@ -1,5 +1,6 @@
 #include "report/tables/slow_lines.h"
 
+#include "report/code/launch_shape.h"
 #include "report/rules/kernel_stacks.h"
 #include "report/symbols/names.h"
 #include "report/tables/table.h"
@@ -162,12 +163,11 @@ const char *slow_lines_threads(struct arena *arena, const struct model *model,
     if (!blame)
         return NULL;
 
-    const uint64_t *block = blame->shape->block;
+    uint64_t threads = shape_block_threads(blame->shape);
     double lanes = blame_active_lanes(blame);
 
-    if (block[0] * block[1] * block[2] < FEW_LANES)
-        return arena_format(arena, "a block fills only %s of a warp's 32 threads",
-                            COUNT(block[0] * block[1] * block[2]));
+    if (threads < FEW_LANES)
+        return arena_format(arena, "a block fills only %s of a warp's 32 threads", COUNT(threads));
     if (blame->walks.threads && blame->walks.idle_threads == blame->walks.threads)
         return "nearly all threads exit before they do any work, so the grid may be too large";
     if (ratio(blame->walks.idle_threads, blame->walks.threads) >= MANY_IDLE)

@@ -95,13 +95,16 @@ static void add_hot_lines(struct arena *arena, const struct model *model,
         add_stalled_lines(arena, model, kernel, hint);
 }
 
+static bool is_to_be_left(const struct judgement *judgement)
+{
+    return judgement_is_own(judgement) && judgement_share(judgement) >= SETTLED_SHARE;
+}
+
 static bool waits_for_blocks(const struct model *model, const struct kernel *kernel)
 {
-    const struct judgement *judgement = bounds_of(&model->bounds, kernel);
-
     return kernel_savings_starting_share(model, kernel) >= STARTING_SHARE &&
            kernel_savings_is_users(model, kernel, NULL) &&
-           !(judgement_is_own(judgement) && judgement_share(judgement) >= SETTLED_SHARE);
+           !is_to_be_left(bounds_of(&model->bounds, kernel));
 }
 
 /* No line inside it is to blame then. */
@@ -139,7 +142,7 @@ static const char *standing_of(struct arena *arena, const struct model *model,
 
     if (suspicion)
         return SAY("%s, but it %s.", speed, suspicion);
-    if (judgement_share(judgement) < SETTLED_SHARE)
+    if (!is_to_be_left(judgement))
         return SAY("%s, its nearest limit, so there may be some room.", speed);
     return SAY("%s: leave it, unless it can %s.", speed,
                is_memory ? "move less data" : "compute less");
@@ -164,7 +167,7 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
     add_hot_lines(arena, model, kernel, &hint);
 
     /* A kernel that is to be left alone needs few words. */
-    if (judgement_is_own(judgement) && judgement_share(judgement) >= SETTLED_SHARE)
+    if (is_to_be_left(judgement))
         hint.lines.count = smaller(hint.lines.count, 1);
     if (hint.lines.count) {
         const char *lines = hint.lines.count > 1 ? "hottest lines" : "hottest line";

@@ -6,14 +6,10 @@ import sys
 import pytest
 from nvcc_programs import ROOT
 from test_frameworks import need
+from test_runtime import line_with
 
 SCRIPT = ROOT / "tests/gpu/programs/collectives.py"
 STEPS, BYTES = 10, 4 << 16
-
-
-def line_of(marker):
-    lines = enumerate(SCRIPT.read_text().splitlines(), 1)
-    return next(number for number, text in lines if text.endswith(f"# line: {marker}"))
 
 
 @pytest.mark.parametrize(
@@ -32,10 +28,11 @@ def test_each_call_is_counted_on_each_rank(
     assert (done.returncode, done.stdout) == (0, f"{result}\n"), done.stderr
     report = json.loads(native(cuprof, "report", "--format", "json", tmp_path).stdout)
     assert len(report["processes"]) == 2
+    line = line_with(SCRIPT, f"# line: {case}")
     for process in report["processes"]:
         rows = [row for row in process["communication"] if row["count"] > 1]
         assert sorted((row["operation"], row["count"], row["bytes"]) for row in rows) == [
             (operation, STEPS, STEPS * BYTES) for operation in operations
         ]
         assert sum(row["total_ns"] for row in rows) > 0
-        assert all(f"collectives.py:{line_of(case)}" in row["site"] for row in rows)
+        assert all(f"collectives.py:{line}" in row["site"] for row in rows)

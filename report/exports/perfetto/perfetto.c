@@ -211,5 +211,10 @@ static bool end(struct export *export)
     return true;
 }
 
-const struct exporter perfetto_exporter = {false,   false,       begin, begin_process,
-                                           observe, end_process, end};
+const struct exporter perfetto_exporter = {
+    .begin = begin,
+    .begin_process = begin_process,
+    .observe = observe,
+    .end_process = end_process,
+    .end = end,
+};

@@ -232,5 +232,12 @@ static bool begin(struct export *export)
     return !sql->database.has_failed || end(export);
 }
 
-const struct exporter sqlite_exporter = {true,    true,        begin, begin_process,
-                                         observe, end_process, end};
+const struct exporter sqlite_exporter = {
+    .needs_file = true,
+    .needs_job = true,
+    .begin = begin,
+    .begin_process = begin_process,
+    .observe = observe,
+    .end_process = end_process,
+    .end = end,
+};

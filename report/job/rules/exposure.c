@@ -3,21 +3,13 @@
 /* Under one of these, Python's frames take the place of the reducer's in a stack. */
 #define DDP_HOOKS "torch/distributed/algorithms/ddp_comm_hooks"
 
-static bool is_in(const struct stack *stack, const char *file)
-{
-    FRAMES_EACH(frame, stack->frames)
-        if ((frame->file && strstr(frame->file, file)) ||
-            (frame->function && strstr(frame->function, file)))
-            return true;
-    return false;
-}
-
 enum exposure_cause exposure_cause_of(const struct job_exchange *exchange)
 {
-    if (is_in(exchange->stack, "c10d::Reducer") || is_in(exchange->stack, DDP_HOOKS))
+    if (frames_mention(&exchange->stack->frames, "c10d::Reducer") ||
+        frames_mention(&exchange->stack->frames, DDP_HOOKS))
         return EXPOSED_BY_DDP;
-    return is_in(exchange->stack, "torch/distributed/fsdp") ||
-                   is_in(exchange->stack, "torch/distributed/_composable/fsdp")
+    return frames_mention(&exchange->stack->frames, "torch/distributed/fsdp") ||
+                   frames_mention(&exchange->stack->frames, "torch/distributed/_composable/fsdp")
                ? EXPOSED_BY_FSDP
                : EXPOSED_BY_LINE;
 }
@@ -68,7 +60,7 @@ static struct remedy hiding(const struct exposure *sum, const struct job *job)
         : sum->main->flags & EXCHANGE_IS_MPI
             ? "Start the exchange with MPI's nonblocking form, launch the work that does not need "
               "its data, and wait after that."
-        : is_in(sum->main->stack, "torch/distributed")
+        : frames_mention(&sum->main->stack->frames, "torch/distributed")
             ? "Pass async_op=True, and do the work that does not need the result before wait()."
             : "Give the exchange a stream of its own, beside work that does not need its data."};
 }
@@ -81,7 +73,7 @@ static struct remedy halving(const struct exposure *sum, const char *advice)
 
 static struct remedy for_ddp(const struct exposure *sum)
 {
-    if (sum->main->is_float32 && !is_in(sum->main->stack, DDP_HOOKS))
+    if (sum->main->is_float32 && !frames_mention(&sum->main->stack->frames, DDP_HOOKS))
         return halving(sum, "Halve the gradients: model.register_comm_hook(None, "
                             "bf16_compress_hook). That rounds them.");
     /* A batch under no_sync() hides nothing, so here the hidden time is halved too. */
