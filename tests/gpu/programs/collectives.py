@@ -43,7 +43,7 @@ def replayed(_):
     with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         dist.all_reduce(values)  # line: captured
     for _ in range(STEPS):
-        graph.replay()  # line: replayed
+        graph.replay()
     result = values[0].item()
     del graph
     dist.destroy_process_group()
