@@ -51,7 +51,8 @@ struct rank {
 
     struct {
         uint64_t count, median_ns;
-        double gpu_busy_share;
+        double gpu_busy_share;    /* of the whole loop, as a shared GPU's is */
+        double steady_busy_share; /* without its pauses */
     } steps;
 
     /* Step after step, and not just in set-up. */

@@ -128,7 +128,7 @@ static void spread_steps(struct job *job)
         add_value(job, &step_time, rank, rank->steps.median_ns);
         job->stepping++;
         job->step_busy_share +=
-            (rank->steps.gpu_busy_share - job->step_busy_share) / (double)job->stepping;
+            (rank->steps.steady_busy_share - job->step_busy_share) / (double)job->stepping;
     }
     job->exchange_time = finish_spread(job, &exchange_time);
     job->steps = spread_among(job->stepping, &steps);

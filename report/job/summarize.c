@@ -82,6 +82,7 @@ static void add_figures(struct rank *rank, const struct model *model)
     rank->steps.count = steps->count;
     rank->steps.median_ns = steps->median_ns;
     rank->steps.gpu_busy_share = steps->gpu_busy_share;
+    rank->steps.steady_busy_share = step_account_busy_share(&model->step_account);
     rank->recurring.steps = model->step_account.ns ? steps->count + steps->warm_up : 0;
     rank->loop_from_unix_ns =
         rank->started_unix_ns + (has_steps ? steps->start_ns : steps->first_work_ns);

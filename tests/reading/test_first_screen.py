@@ -74,6 +74,13 @@ def test_a_rare_long_pause_is_no_part_of_a_step(cuprof, steps, found):
         assert "each step" not in row["title"]
 
 
+def test_nor_is_it_part_of_a_jobs_step(cuprof):
+    ranks = [pausing(101, every=100) for _ in range(2)]
+    for rank, trace in enumerate(ranks):
+        trace.header.rank, trace.header.ranks, trace.header.pid = rank, 2, 100 + rank
+    assert cuprof.json(ranks)["job"]["steps"]["gpu_busy_share"] == pytest.approx(1, abs=0.01)
+
+
 def test_without_steps_the_run_is_accounted_for(cuprof):
     run = cuprof.save(solver(steps=3))
     assert "read_mesh" in part(cuprof, run, "Where the time went")[1]
