@@ -34,5 +34,5 @@ def test_each_call_is_counted_on_each_rank(
         assert sorted((row["operation"], row["count"], row["bytes"]) for row in rows) == [
             (operation, STEPS, STEPS * BYTES) for operation in operations
         ]
-        assert sum(row["total_ns"] for row in rows) > 0
+        assert sum(row["total_ns"] or 0 for row in rows) > 0
         assert all(f"collectives.py:{line}" in row["site"] for row in rows)
