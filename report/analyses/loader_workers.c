@@ -14,6 +14,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     workers->stage_ns[sample->stage] += sample->period;
     if (sample->stage == WORKER_STARTING && !workers->stage_ns[WORKER_FETCHING])
         workers->first_start_ns += sample->period;
+    else
+        workers->samples++;
     workers->cores = larger(workers->cores, sample->cores);
     *SIDE_ENTRY(&replay->arena, workers->by_count, sample->workers) += sample->period;
     if (sample->stage != WORKER_FETCHING)
@@ -128,7 +130,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
 
     (void)replay;
     CARRY(carry, loader_workers, .runnable_ns = &workers->runnable_ns, .cpu_ns = &workers->cpu_ns,
-          .cores = &workers->cores, .first_start_ns = &workers->first_start_ns);
+          .cores = &workers->cores, .first_start_ns = &workers->first_start_ns,
+          .samples = &workers->samples);
     CARRY_ARRAY(carry, loader_workers.by_stage, workers->stage_ns, stage)
         CARRY(carry, sum, .value = &workers->stage_ns[stage]);
     CARRY_SUMS(carry, loader_workers.by_stack, workers->by_stack);

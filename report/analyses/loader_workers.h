@@ -15,6 +15,7 @@ struct worker_line {
 struct loader_workers {
     uint64_t stage_ns[WORKER_STAGES];
     uint64_t first_start_ns; /* of the time spent starting, that before anything was fetched */
+    uint64_t samples;        /* after that first start */
     uint64_t runnable_ns, cpu_ns, cores; /* the first two while they fetched */
     SIDE_TABLE(uint64_t) by_stack;       /* time spent fetching */
     SIDE_TABLE(uint64_t) by_count;       /* time, by how many were at work */

@@ -72,7 +72,7 @@ static void read_attributes(const struct catalog *catalog, struct gpu_function *
     bool *is_spill = arena_alloc(catalog->arena, function->count);
     bool has_bounds = false, marks_spills = false;
     struct cubin_attribute attribute;
-    uint32_t toolkit;
+    uint32_t toolkit = 0;
 
     function->most_registers = SASS_ZERO;
     while (cubin_next_attribute(&rest, &attribute)) {

@@ -134,7 +134,8 @@ static void read_operand(struct sass_instruction *in, uint64_t architecture,
         break;
     case 'p':
     case 'q':
-        in->writes_predicates |= 1U << sass_bits(in, operand == 'p' ? AT_P : AT_Q, 3) & 0x7f;
+        in->writes_predicates |=
+            (uint8_t)(1U << sass_bits(in, operand == 'p' ? AT_P : AT_Q, 3) & 0x7f);
         break;
     case 'a':
         in->reads[0] = registers_at(in, AT_A, width, SASS_ZERO);

@@ -6,6 +6,9 @@
 
 enum { NAMED_LINES = 3, NOTABLE_DIVISOR = 10 };
 
+/* With fewer, chance moves a share by over five points. */
+enum { ENOUGH_SAMPLES = 400 };
+
 /* Shares of the workers' time. The last is of the time in which they were ready to run. */
 #define MUCH_STARTING 0.25
 #define MUCH_IDLE 0.33
@@ -47,10 +50,14 @@ const char *worker_advice_evidence(const struct model *model, bool is_once)
         text = SAY("%s; %s idle", text, SHARE(workers->stage_ns[WORKER_IDLE], whole));
     if (!*text)
         return "";
-    return SAY(". The %s: %s",
-               workers->count > 1 ? SAY("time of its %s workers", COUNT(workers->count))
-                                  : "time of its one worker",
-               text + strlen("; "));
+    return SAY(
+        ". The %s%s: %s",
+        workers->count > 1 ? SAY("time of its %s workers", COUNT(workers->count))
+                           : "time of its one worker",
+        workers->samples && workers->samples < ENOUGH_SAMPLES
+            ? SAY(", roughly, from %s sample%s", COUNT(workers->samples), PLURAL(workers->samples))
+            : "",
+        text + strlen("; "));
 }
 
 /* How many workers the cores can run, with one core left for the loop itself. */

@@ -18,6 +18,9 @@ void table_workers(struct table *table, const struct model *model)
                   {"share", "share", AS_SHARE}, {"hottest", "most in"},
                   {"hottest_ns", NULL, AS_TIME}, {"stack", NULL, AS_STACK});
     table->is_measured = workers->count;
+    if (workers->samples)
+        table->footnote = arena_format(table->arena, "Estimated from %s sample%s.",
+                                       COUNT(workers->samples), PLURAL(workers->samples));
     VEC_EACH(each, workers->lines) {
         const struct worker_line *line = *each;
 

@@ -42,7 +42,9 @@ def kept_arrays(allocator=JAX, package="jax", fails=True) -> SampledTrace:
     return t
 
 
-def slow_workers(cores=16, cpu=1.0, runnable=True, other=FETCHING, own=True) -> SampledTrace:
+def slow_workers(
+    cores=16, cpu=1.0, runnable=True, other=FETCHING, own=True, steps=40
+) -> SampledTrace:
     """Two workers give a batch each 50 ms, and a step takes 20. `other` fills half their time."""
     t = SampledTrace()
     data = f"{ROOT}/torch/utils/data"
@@ -54,7 +56,7 @@ def slow_workers(cores=16, cpu=1.0, runnable=True, other=FETCHING, own=True) -> 
     )
     item = [("__getitem__", "/home/ada/project/data.py", 31)] if own else []
     decoding = t.script(("load", f"{ROOT}/PIL/ImageFile.py", 390), *item, *below)
-    for _ in range(40):
+    for _ in range(steps):
         t.host(30 * MS, waiting, State.ON_PEER)
         t.round(20 * MS, stack=t.script(("main", MAIN[1], 14)))
         for stage in FETCHING, other:

@@ -8,7 +8,7 @@ from synthetic import S
 
 def test_the_workers_lines_are_named(cuprof):
     assert "its 2 workers: 100% in __getitem__, data.py:31 (mostly PIL's load)" in cuprof.text(
-        slow_workers()
+        slow_workers(steps=200)
     )
     rows = cuprof.process(slow_workers(other=IDLE))["workers"]
     assert {row["site"]: row["total_ns"] for row in rows} == {
@@ -18,7 +18,12 @@ def test_the_workers_lines_are_named(cuprof):
 
 
 def test_without_a_line_of_the_users_it_is_the_librarys_and_not_the_parents(cuprof):
-    assert "workers: 100% in load, ImageFile.py:390" in cuprof.text(slow_workers(own=False))
+    assert ": 100% in load, ImageFile.py:390" in cuprof.text(slow_workers(own=False))
+
+
+def test_shares_from_few_samples_are_called_rough(cuprof):
+    assert "its 2 workers, roughly, from 80 samples: 100% in" in cuprof.text(slow_workers())
+    assert "Estimated from 80 samples." in cuprof.text(slow_workers(), "--section", "workers")
 
 
 @pytest.mark.parametrize(

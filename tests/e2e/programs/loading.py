@@ -15,9 +15,12 @@ class Samples:
     def __len__(self):
         return 60
 
+    # Each line has one long stretch, so that its share does not depend on where samples fall.
     def __getitem__(self, index):
-        time.sleep(0.015)  # line: read
-        time.sleep(0.005)  # line: decode
+        if index < 44:
+            time.sleep(0.08)  # line: read
+        else:
+            time.sleep(0.08)  # line: decode
         return index
 
 
