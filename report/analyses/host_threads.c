@@ -33,6 +33,7 @@ struct host_thread *host_threads_find(struct host_threads *threads, uint64_t id)
             (*call)->pending_ns = 0;
         thread->calls.count = thread->samples.count = thread->call_idle_ns = 0;
         thread->gap = threads->charges->gap;
+        thread->was_sampled = thread->latest.period;
     }
     return thread;
 }
@@ -54,7 +55,7 @@ static void carry_thread(struct carry *carry, struct host_thread *thread)
     CARRY(carry, thread, .id = &thread->id, .place = &thread->place, .seen = &thread->seen,
           .debt_ns = &thread->debt_ns, .call_start = &thread->call_start,
           .call_end = &thread->call_end, .call_idle_ns = &thread->call_idle_ns, .gap = &thread->gap,
-          .call = &thread->call);
+          .call = &thread->call, .was_sampled = &thread->was_sampled);
     carry_check(carry, thread->call || !thread->call_end);
     CARRY_EVENT(carry, thread.latest, thread->latest);
     CARRY_VEC(carry, thread.calls, thread->calls, call)

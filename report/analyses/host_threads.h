@@ -9,7 +9,8 @@ struct host_thread {
     struct charge *call;
     uint64_t call_start, call_end, call_idle_ns;
     struct record_host_sample latest;
-    uint64_t gap; /* the one that the next two are from */
+    uint64_t gap;     /* the one that the rest are from */
+    bool was_sampled; /* before it */
     VEC(struct charge *) calls;
     VEC(struct gap_sample) samples;
 };

@@ -246,14 +246,31 @@ static uint64_t settle_calls(struct idle *idle, struct host_thread *thread, uint
     return total;
 }
 
-/* A thread that is new, or not sampled, was most likely started by the first. */
+static uint64_t sampled_ns(const struct host_thread *thread)
+{
+    uint64_t ns = 0;
+
+    VEC_EACH(sample, thread->samples)
+        ns += sample->period;
+    return ns;
+}
+
+/*
+ * A thread that is new, or not sampled, was most likely started by the first. Counts of samples do
+ * not tell: without perf events, a running thread has far fewer than a blocked one.
+ */
+static bool was_absent(const struct host_thread *thread, const struct host_thread *first)
+{
+    return !thread->was_sampled && first->samples.count > 2 &&
+           sampled_ns(first) > 2 * (sampled_ns(thread) + first->latest.period);
+}
+
 static void settle_host(struct idle *idle, struct replay *replay, const struct host_thread *thread,
                         uint64_t launched, struct charge *otherwise)
 {
     const struct host_thread *first =
         host_threads_find(&idle->threads, replay->header.identity.pid);
-    const struct host_thread *sampled =
-        first->samples.count > 2 * thread->samples.count + 2 ? first : thread;
+    const struct host_thread *sampled = was_absent(thread, first) ? first : thread;
     size_t count = sampled->samples.count;
 
     while (count && sampled->samples.at[count - 1].time > launched)

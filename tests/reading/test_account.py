@@ -147,6 +147,24 @@ def test_a_thread_that_waits_on_a_lock_is_charged_with_the_one_that_runs(cuprof)
     assert spent(cuprof.process(t), "site")["step, solver.cu:60"] == approx(S, rel=0.01)
 
 
+@pytest.mark.parametrize(("gap_ns", "rounds"), [(2 * S, 1), (20 * MS, 100)])
+def test_a_thread_with_sparse_samples_keeps_its_gaps(cuprof, gap_ns, rounds):
+    """Without perf events, a running thread is sampled at the scheduler's ticks."""
+    t = SampledTrace()
+    first, t.thread = t.thread, 77
+    t.round()
+    for look in range(rounds * gap_ns // (5 * MS)):
+        t.now += 5 * MS
+        fields = {"thread": first, "state": State.SLEEPING, "stack": t.at(60)}
+        t.event("host_sample", time=t.now - 2 * US, period=5 * MS, **fields)
+        if look % 9 == 0:
+            fields = {"thread": 77, "state": State.RUNNING, "stack": t.at(CULPRIT)}
+            t.event("host_sample", time=t.now - US, period=45 * MS, **fields)
+        if (look + 1) * 5 * MS % gap_ns == 0:
+            t.round()
+    assert spent(cuprof.process(t), "site")["step, solver.cu:42"] == approx(2 * S, rel=0.02)
+
+
 def test_without_samples_a_gap_goes_to_the_call_that_ends_it(cuprof):
     t = Trace()
     for _ in range(50):
