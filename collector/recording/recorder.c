@@ -32,12 +32,12 @@ static const char *keep(const char *text)
 }
 
 /* A process that comes here by exec has the time until then in the trace of its former program. */
-static uint64_t end_of_former_trace(uint64_t now)
+static uint64_t end_of_former_trace(void)
 {
     const char *folder = getenv("CUPROF_OUTPUT");
     uint64_t seen = folder ? trace_folder_last_seen_of(folder, getpid()) : 0;
 
-    return since(since(seen, clock_read(CLOCK_REALTIME)), now);
+    return since(clock_origin_unix_ns(CLOCK_MONOTONIC), seen);
 }
 
 /* The wrapper knows when it started the program, which counts the time the loader took. */
@@ -50,7 +50,7 @@ static uint64_t start_time(void)
     if (!text || strtol(text, &end, 10) != getpid() || *end != ':')
         return now;
 
-    uint64_t started = strtoull(end + 1, NULL, 10), former = end_of_former_trace(now);
+    uint64_t started = strtoull(end + 1, NULL, 10), former = end_of_former_trace();
 
     process.is_named_program = true;
     if (started < former)
@@ -171,7 +171,7 @@ static void describe(struct trace_identity *identity, bool simulated)
     identity->rank = process.membership.rank;
     identity->ranks = process.membership.ranks;
     identity->pooled = settings->pooled;
-    identity->started_unix_ns = clock_read(CLOCK_REALTIME) - recorder_now();
+    identity->started_unix_ns = clock_origin_unix_ns(CLOCK_MONOTONIC) + process.epoch_ns;
     memcpy(identity->run, process.run_id, sizeof identity->run);
     gethostname(identity->host, sizeof identity->host - 1);
     snprintf(identity->program, sizeof identity->program, "%s", program_invocation_name);

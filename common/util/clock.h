@@ -23,6 +23,19 @@ static inline uint64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The Unix time at which a clock read zero. A thread can be switched out between two readings. */
+static inline uint64_t clock_origin_unix_ns(clockid_t clock)
+{
+    enum { TRIES = 4, CLOSE_NS = 20000 };
+
+    for (int left = TRIES;; left--) {
+        uint64_t before = clock_read(clock), unix_ns = clock_read(CLOCK_REALTIME);
+
+        if (clock_read(clock) - before < CLOSE_NS || left == 1)
+            return unix_ns - before;
+    }
+}
+
 /* The clock of a thread's CPU time, as pthread_getcpuclockid would give it. */
 static inline int clock_of_thread(uint32_t thread)
 {

@@ -45,7 +45,7 @@ bool proc_read_status(pid_t pid, struct proc_status *status)
 
     if (is_alive) {
         uint64_t fields[STARTED + 1], tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-        uint64_t boot_ns = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+        uint64_t boot_ns = clock_origin_unix_ns(CLOCK_BOOTTIME);
 
         cursor += strlen(") Z");
         for (int i = PARENT; i <= STARTED; i++)

@@ -42,6 +42,16 @@ def test_the_second_trace_starts_where_the_first_ends(shell, call):
     assert len(shell.report()["processes"]) == 2
 
 
+def test_the_search_for_the_first_trace_does_not_move_the_seconds_start(shell):
+    (shell.folder / "out").mkdir()
+    for number in range(20_000):
+        (shell.folder / f"out/{number}").touch()
+    shell.run(CUPROF, "-q", "-o", "out", HAZARDS, "execs", "execv")
+    first, _ = shell.report("out")["processes"]
+    starts = [int.from_bytes(trace.read_bytes()[40:48], "little") for trace in shell.traces()]
+    assert max(starts) - min(starts) > first["time"]["wall_ns"] - 1e6
+
+
 @simulation_only
 def test_only_the_work_that_is_still_running_has_no_record(shell):
     shell.run(CUPROF, "-q", HAZARDS, "execs_amid_a_kernel", status=6)
