@@ -38,7 +38,7 @@ static bool is_allowed(void)
            filters_allow(SYS_uname);
 }
 
-/* Returns whether NVML may be called. Either way, `is_in_nvml` must be cleared afterwards. */
+/* Returns whether NVML may be called. Either way, `leave` must follow. */
 static bool enter(void)
 {
     this_thread.is_inside = true;
@@ -52,40 +52,51 @@ static bool enter(void)
     return false;
 }
 
-/* Returns when the next reading is due. A GPU that comes into use waits no longer than a period. */
-static uint64_t read_all(void)
+/* A fork waits for NVML. From a signal handler it may hold the trace's lock, so writing comes
+ * after. */
+static void leave(void)
 {
-    uint64_t due = recorder_now() + GAUGE_PERIOD_NS;
+    is_in_nvml = false;
+    gpu_reader_write();
+}
 
-    if (stage == OPENING)
-        stage = nvml_open() ? READING : ENDED;
-    for (uint32_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++) {
-        if (stage != READING || !worker.is_running || !devices_is_used(ordinal))
-            continue;
+/* Returns when the next reading is due. */
+static uint64_t read_one(uint32_t ordinal)
+{
+    uint64_t due = recorder_now() + DELAY_NS;
 
-        uint64_t next = gpu_reader_read(ordinal);
-
-        due = next < due ? next : due;
+    if (enter()) {
+        if (stage == OPENING)
+            stage = nvml_open() ? READING : ENDED;
+        if (stage == READING && worker.is_running)
+            due = gpu_reader_read(ordinal);
     }
+    leave();
     return due;
 }
 
+/* A GPU that comes into use waits no longer than a period. */
 static void tick(void *unused)
 {
-    uint64_t due = enter() ? read_all() : recorder_now() + DELAY_NS;
+    uint64_t due = recorder_now() + GAUGE_PERIOD_NS;
 
     (void)unused;
-    is_in_nvml = false;
+    for (uint32_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++) {
+        uint64_t next = devices_is_used(ordinal) ? read_one(ordinal) : due;
+
+        due = next < due ? next : due;
+    }
     worker.period_ns = stage == ENDED ? 3600 * NS_PER_S : since(recorder_now(), due);
 }
 
 static void wind_up(void *unused)
 {
     (void)unused;
-    if (stage == READING && enter())
-        for (uint32_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++)
+    for (uint32_t ordinal = 0; stage == READING && ordinal < TRACE_MAX_DEVICES; ordinal++) {
+        if (enter())
             gpu_reader_finish(ordinal);
-    is_in_nvml = false;
+        leave();
+    }
 }
 
 /* NVML itself may fork, to run nvidia-modprobe. */

@@ -4,6 +4,7 @@
 #include "collector/nvml/library.h"
 #include "collector/recording/note.h"
 #include "collector/recording/recorder.h"
+#include "common/util/invariant.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -31,6 +32,25 @@ static struct gpu_reader {
     unsigned long long millijoules; /* 0 if it was not read */
     unsigned top_megahertz;
 } readers[TRACE_MAX_DEVICES];
+
+/* One reading gives at most two records of use and one of power. */
+static struct {
+    struct record records[3];
+    size_t count;
+} taken;
+
+static void keep(const struct record *record)
+{
+    INVARIANT(taken.count < sizeof taken.records / sizeof *taken.records);
+    taken.records[taken.count++] = *record;
+}
+
+void gpu_reader_write(void)
+{
+    for (size_t i = 0; i < taken.count; i++)
+        recorder_write(&taken.records[i]);
+    taken.count = 0;
+}
 
 static nvml_result find(const char *kind, uint32_t ordinal, nvml_device *device)
 {
@@ -73,8 +93,8 @@ static void open_reader(struct gpu_reader *reader, uint32_t ordinal)
         reader->has_gauges = open_gauges(reader, ordinal);
     } else if (find("MIG", ordinal, &device) == NVML_OK) {
         note_write(NOTE_NO_GAUGES, "GPU %u is a MIG instance", ordinal);
-        recorder_write(&(struct record){RECORD_GPU_POWER,
-                                        .gpu_power = {.time = recorder_now(), .device = ordinal}});
+        keep(&(struct record){RECORD_GPU_POWER,
+                              .gpu_power = {.time = recorder_now(), .device = ordinal}});
     } else {
         note_write(NOTE_NO_GAUGES, "NVML did not find GPU %u (%s)", ordinal,
                    nvml.ErrorString(result));
@@ -137,9 +157,9 @@ static bool was_shared_since(const struct gpu_reader *reader, uint64_t time)
     return reader->shared_time && reader->shared_time >= time;
 }
 
-static void write_mark(uint32_t ordinal, uint64_t time)
+static void keep_mark(uint32_t ordinal, uint64_t time)
 {
-    recorder_write(&(struct record){RECORD_GPU_USE, .gpu_use = {time, .device = ordinal}});
+    keep(&(struct record){RECORD_GPU_USE, .gpu_use = {time, .device = ordinal}});
 }
 
 static void hold_later(struct gpu_reader *reader)
@@ -160,12 +180,12 @@ static void take_sample(struct gpu_reader *reader, struct record_gpu_use use, bo
     look_for_others(reader);
     use.is_shared = was_shared_since(reader, since(GAUGE_PERIOD_NS, reader->sample_time));
     if (reader->held != TIMED_SAMPLE)
-        write_mark(ordinal, since(GAUGE_PERIOD_NS, use.time));
+        keep_mark(ordinal, since(GAUGE_PERIOD_NS, use.time));
     if (reader->held == TIMED_SAMPLE && is_good) {
         recorder_progress()->measured |= MEASURED_GAUGES;
-        recorder_write(&(struct record){RECORD_GPU_USE, .gpu_use = use});
+        keep(&(struct record){RECORD_GPU_USE, .gpu_use = use});
     } else {
-        write_mark(ordinal, use.time);
+        keep_mark(ordinal, use.time);
     }
     hold_later(reader);
     reader->held = TIMED_SAMPLE;
@@ -247,7 +267,7 @@ static void read_power(struct gpu_reader *reader, uint32_t ordinal, bool with_cl
     power.millijoules = power.has_energy ? millijoules - reader->millijoules : 0;
     if (with_clock)
         read_clock(reader, &power);
-    recorder_write(&(struct record){RECORD_GPU_POWER, .gpu_power = power});
+    keep(&(struct record){RECORD_GPU_POWER, .gpu_power = power});
     reader->power_time = power.time;
     reader->millijoules = millijoules;
 }

@@ -11,3 +11,6 @@ uint64_t gpu_reader_read(uint32_t ordinal);
 
 /* Reads the energy that has been used since the last reading. */
 void gpu_reader_finish(uint32_t ordinal);
+
+/* Writes the records of the last of those calls, and must follow each. It does not call NVML. */
+void gpu_reader_write(void);
