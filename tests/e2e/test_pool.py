@@ -146,8 +146,8 @@ def test_a_long_loop_gets_only_zeroed_blocks(shell):
 @simulation_only
 def test_waiting_for_other_threads_kernels_is_not_claimed_as_a_saving(shell):
     pool = shell.measure("frees_beside_kernels")["pool"]
-    # The driver takes 80 us for a pair, and a kernel 3 ms.
-    assert pool["hits"] > 50 and pool["most_saved_ns"] < pool["hits"] * 2_000_000
+    # The driver takes 80 us for a pair, and a kernel 50 ms: longer than a wait for a processor.
+    assert pool["hits"] > 50 and pool["most_saved_ns"] < pool["hits"] * 30_000_000
 
 
 def test_a_tool_that_checks_memory_gets_the_drivers_own_blocks(shell):

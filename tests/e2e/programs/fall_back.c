@@ -11,8 +11,9 @@ SCENARIO(foreign_stream)
     CUstream stream = support_stream();
 
     MUST(cuCtxSetCurrent(context));
+    /* Long enough to be timed by a thread that must wait for a processor. */
     for (int i = 0; i < 10; i++) {
-        support_launch(inspect, 0, 0, 2 * MS, stream);
+        support_launch(inspect, 0, 0, 80 * MS, stream);
         MUST(cuStreamSynchronize(stream));
     }
 }

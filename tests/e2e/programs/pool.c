@@ -185,7 +185,7 @@ static void *launch_or_free(void *index)
     for (CUstream streams[] = {support_stream(), support_stream()}; !is_done;) {
         for (int i = 0; i < 2; i++) {
             MUST(cuStreamSynchronize(streams[i]));
-            support_launch(inspect, 0, 0, (uint64_t)(3 + i) * MS, streams[i]);
+            support_launch(inspect, 0, 0, (uint64_t)(50 + 10 * i) * MS, streams[i]);
         }
     }
     return NULL;
