@@ -4,6 +4,21 @@
 
 #include <stdlib.h>
 
+/*
+ * Workers are sampled in turn, and some fetch while others still start. The first start is over
+ * once each has been seen past it, or once one has gone.
+ */
+static void follow_first_start(struct loader_workers *workers,
+                               const struct record_worker_sample *sample)
+{
+    workers->started_in_a_row =
+        sample->stage == WORKER_STARTING ? 0 : workers->started_in_a_row + 1;
+    workers->have_started |=
+        workers->stage_ns[WORKER_FETCHING] &&
+        (workers->started_in_a_row >= sample->workers || sample->workers < workers->latest_count);
+    workers->latest_count = sample->workers;
+}
+
 static void observe(void *state, struct replay *replay, const struct event *event)
 {
     const struct record_worker_sample *sample = &event->record->worker_sample;
@@ -12,7 +27,8 @@ static void observe(void *state, struct replay *replay, const struct event *even
     if (!event->counts)
         return;
     workers->stage_ns[sample->stage] += sample->period;
-    if (sample->stage == WORKER_STARTING && !workers->stage_ns[WORKER_FETCHING])
+    follow_first_start(workers, sample);
+    if (sample->stage == WORKER_STARTING && !workers->have_started)
         workers->first_start_ns += sample->period;
     else
         workers->samples++;
@@ -131,7 +147,8 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     (void)replay;
     CARRY(carry, loader_workers, .runnable_ns = &workers->runnable_ns, .cpu_ns = &workers->cpu_ns,
           .cores = &workers->cores, .first_start_ns = &workers->first_start_ns,
-          .samples = &workers->samples);
+          .samples = &workers->samples, .have_started = &workers->have_started,
+          .started_in_a_row = &workers->started_in_a_row, .latest_count = &workers->latest_count);
     CARRY_ARRAY(carry, loader_workers.by_stage, workers->stage_ns, stage)
         CARRY(carry, sum, .value = &workers->stage_ns[stage]);
     CARRY_SUMS(carry, loader_workers.by_stack, workers->by_stack);

@@ -14,11 +14,13 @@ struct worker_line {
 
 struct loader_workers {
     uint64_t stage_ns[WORKER_STAGES];
-    uint64_t first_start_ns; /* of the time spent starting, that before anything was fetched */
-    uint64_t samples;        /* after that first start */
-    uint64_t runnable_ns, cpu_ns, cores; /* the first two while they fetched */
-    SIDE_TABLE(uint64_t) by_stack;       /* time spent fetching */
-    SIDE_TABLE(uint64_t) by_count;       /* time, by how many were at work */
+    uint64_t first_start_ns; /* of the time spent starting, that before `have_started` */
+    bool have_started;
+    uint64_t started_in_a_row, latest_count; /* of samples, and of workers */
+    uint64_t samples;                        /* apart from that first start */
+    uint64_t runnable_ns, cpu_ns, cores;     /* the first two while they fetched */
+    SIDE_TABLE(uint64_t) by_stack;           /* time spent fetching */
+    SIDE_TABLE(uint64_t) by_count;           /* time, by how many were at work */
 
     /* Once finished. */
     uint64_t count;                  /* the usual number; 0 if none was seen */

@@ -43,9 +43,12 @@ def kept_arrays(allocator=JAX, package="jax", fails=True) -> SampledTrace:
 
 
 def slow_workers(
-    cores=16, cpu=1.0, runnable=True, other=FETCHING, own=True, steps=40
+    cores=16, cpu=1.0, runnable=True, other=FETCHING, own=True, steps=40, late=False
 ) -> SampledTrace:
-    """Two workers give a batch each 50 ms, and a step takes 20. `other` fills half their time."""
+    """Two workers give a batch each 50 ms, and a step takes 20. `other` fills half their time.
+
+    That follows the first step; or if one worker is `late`, it is the first half of the steps.
+    """
     t = SampledTrace()
     data = f"{ROOT}/torch/utils/data"
     waiting = t.script(("_try_get_data", f"{data}/dataloader.py", 1275), MAIN)
@@ -56,10 +59,10 @@ def slow_workers(
     )
     item = [("__getitem__", "/home/ada/project/data.py", 31)] if own else []
     decoding = t.script(("load", f"{ROOT}/PIL/ImageFile.py", 390), *item, *below)
-    for _ in range(steps):
+    for step in range(steps):
         t.host(30 * MS, waiting, State.ON_PEER)
         t.round(20 * MS, stack=t.script(("main", MAIN[1], 14)))
-        for stage in FETCHING, other:
+        for stage in FETCHING, other if (step < steps / 2 if late else step) else FETCHING:
             load = {"is_runnable": runnable, "cpu": int(50 * MS * cpu), "cores": cores}
             stack = decoding if stage == FETCHING else 0
             t.event("worker_sample", period=50 * MS, stage=stage, stack=stack, workers=2, **load)

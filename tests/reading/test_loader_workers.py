@@ -3,7 +3,7 @@
 import pytest
 import sampled
 from python_programs import IDLE, STARTING, slow_workers
-from synthetic import S
+from synthetic import MS, S
 
 
 def test_the_workers_lines_are_named(cuprof):
@@ -12,8 +12,8 @@ def test_the_workers_lines_are_named(cuprof):
     )
     rows = cuprof.process(slow_workers(other=IDLE))["workers"]
     assert {row["site"]: row["total_ns"] for row in rows} == {
-        "__getitem__, data.py:31": 2 * S,
-        "(idle)": 2 * S,
+        "__getitem__, data.py:31": 2 * S + 50 * MS,
+        "(idle)": 2 * S - 50 * MS,
     }
 
 
@@ -41,6 +41,15 @@ def test_shares_from_few_samples_are_called_rough(cuprof):
 )
 def test_it_says_whether_more_workers_would_help(cuprof, workers, advice):
     assert advice in cuprof.process(slow_workers(**workers))["findings"][0]["advice"]
+
+
+def test_a_worker_that_is_slow_to_start_once_is_not_starting_again(cuprof):
+    process = cuprof.process(slow_workers(other=STARTING, late=True))
+    assert {row["site"]: row["total_ns"] for row in process["workers"]} == {
+        "__getitem__, data.py:31": 3 * S,
+        "(starting at first)": S,
+    }
+    assert "persistent_workers" not in process["findings"][0]["advice"]
 
 
 def test_with_no_samples_of_workers_their_table_is_null(cuprof):
