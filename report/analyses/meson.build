@@ -11,5 +11,5 @@ foreach row : fs.read('analyses.def').split('\n')
 endforeach
 report_sources += files('inquiry_lines.c', 'inquiry_rates.c', 'inquiry_stalls.c')
 report_sources += files('tensor_kinds.c')
-report_sources += files('waiting.c')
+report_sources += files('gpu_times.c', 'waiting.c')
 report_sources += files('unit_work.c')

@@ -38,6 +38,7 @@ struct rank {
     bool is_active; /* it allocated or launched something */
     bool is_running, has_failed, is_complete, is_simulated;
     bool saw_gpu, saw_calls, has_estimates, lacks_gpu_work, lacks_allocations;
+    bool is_in_doubt;    /* with no finding, it would still get no clean bill */
     uint64_t suppressed; /* of its findings */
     unsigned unmet_needs;
     uint64_t started_unix_ns, ended_unix_ns;

@@ -2,6 +2,7 @@
 
 #include "report/job/rank_exchanges.h"
 #include "report/job/rank_places.h"
+#include "report/rules/doubts.h"
 #include "report/rules/needs.h"
 
 /* A rank that spins in NCCL does no work by it. */
@@ -161,6 +162,7 @@ struct rank_summary rank_summarize(struct arena *arena, const struct model *mode
 
     add_figures(&summary.rank, model);
     summary.rank.suppressed = verdict->suppressed;
+    summary.rank.is_in_doubt = doubts_of(arena, model);
     add_busy_parts(&summary.rank, model);
     add_throttle(&summary.rank, model);
     rank_places_find(arena, &summary, model);

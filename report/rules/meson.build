@@ -1,5 +1,5 @@
 report_sources += files('advice.c', 'free_run.c', 'kernel_stacks.c', 'needs.c', 'rows.c', 'rule.c', 'rules.c', 'suppress.c', 'verdict.c')
-report_sources += files('chain_findings.c')
+report_sources += files('chain_findings.c', 'doubts.c')
 foreach row : fs.read('rules.def').split('\n')
   if row.startswith('RULE(')
     report_sources += files(row.substring(5).split(',')[0] + '.c')

@@ -167,7 +167,7 @@ static const char *title_of(struct arena *arena, const struct model *model, cons
 static const char *outside_words(struct arena *arena, const struct model *model)
 {
     const struct step_account *step = &model->step_account;
-    struct judged_kernel other = gpu_account_other_work(model);
+    struct judged_kernel other = gpu_times_other_work(model);
     uint64_t by_activity[ACTIVITIES] = {0};
     const struct step_entry *most = NULL;
 
@@ -190,7 +190,7 @@ static const char *outside_words(struct arena *arena, const struct model *model)
 static uint64_t add_gpu_lines(struct arena *arena, const struct model *model, uint64_t smallest,
                               struct account_lines *lines)
 {
-    struct gpu_times times = gpu_account_times(arena, model);
+    struct gpu_times times = gpu_times_of(arena, model);
     uint64_t rest = 0;
 
     for (size_t i = 0; i < times.list.count; i++) {

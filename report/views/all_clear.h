@@ -1,4 +1,4 @@
-/* What to say when there is no finding. Only time that is explained, judged and sound is clean. */
+/* What to say when there is no finding. */
 #pragma once
 
 #include "report/runs/job.h"

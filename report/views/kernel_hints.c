@@ -1,10 +1,11 @@
 #include "report/views/kernel_hints.h"
 
+#include "report/analyses/gpu_times.h"
 #include "report/code/launch_shape.h"
+#include "report/rules/doubts.h"
 #include "report/rules/kernel_savings.h"
 #include "report/symbols/names.h"
 #include "report/tables/slow_lines.h"
-#include "report/views/gpu_account.h"
 
 #include <stdlib.h>
 
@@ -23,14 +24,6 @@ enum {
 #define STARTING_SHARE 0.85
 
 #define SAY(...) arena_format(arena, __VA_ARGS__)
-
-const char *kernel_hints_suspicion(const struct model *model, const struct kernel *kernel)
-{
-    /* Samples settle it, and a library's kernel is as its makers want it. */
-    if (blame_of(&model->blame, kernel) || !kernel_savings_is_users(model, kernel, NULL))
-        return NULL;
-    return kernel_code_suspicion(kernel_code_of(&model->code, kernel));
-}
 
 /* A finding about a flag names one kernel, and covers all that were built with it. */
 static bool is_explained(const struct profile *profile, const struct kernel *kernel)
@@ -125,7 +118,7 @@ static const char *standing_of(struct arena *arena, const struct model *model,
                                const struct kernel *kernel, const char *name)
 {
     const struct judgement *judgement = bounds_of(&model->bounds, kernel);
-    const char *suspicion = kernel_hints_suspicion(model, kernel);
+    const char *suspicion = doubts_of_kernel(model, kernel);
     const char *unit = bounds_gauge_words(judgement->busiest);
     struct figure share = figure_share(judgement_share(judgement));
 
@@ -180,7 +173,7 @@ static struct kernel_hint hint_of(struct arena *arena, const struct profile *pro
         return hint;
     }
 
-    bool is_settled = judgement_is_near_limit(judgement) && !kernel_hints_suspicion(model, kernel);
+    bool is_settled = judgement_is_near_limit(judgement) && !doubts_of_kernel(model, kernel);
 
     /* With no finding, the line that stands for them gives the command. */
     if (is_settled || model->replay->header.identity.level >= 3 ||
@@ -206,7 +199,7 @@ static uint64_t longest_ns(const struct gpu_times *times)
 struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *profile)
 {
     const struct model *model = &profile->model;
-    struct gpu_times times = gpu_account_times(arena, model);
+    struct gpu_times times = gpu_times_of(arena, model);
     uint64_t whole = model->step_account.ns ? model->step_account.ns : model_active_ns(model);
     uint64_t least = scaled(whole, LEADING_PERCENT, 100);
     VEC(struct judged_kernel) leaders = {0};

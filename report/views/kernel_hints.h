@@ -20,6 +20,3 @@ struct kernel_hints {
 };
 
 struct kernel_hints kernel_hints_of(struct arena *arena, const struct profile *profile);
-
-/* What in a kernel's code is often a mistake, as "converts between...". NULL if nothing is. */
-const char *kernel_hints_suspicion(const struct model *model, const struct kernel *kernel);

@@ -29,7 +29,7 @@ static const char *step_words(struct arena *arena, uint64_t mean, uint64_t media
 /* A program may run several loops, and the others are no set-up. */
 static const char *rest_words(struct arena *arena, const struct model *model, uint64_t setup_ns)
 {
-    struct judged_kernel other = gpu_account_other_work(model);
+    struct judged_kernel other = gpu_times_other_work(model);
 
     if (other.kernel)
         return SAY("; they hold %s of the GPU's work",

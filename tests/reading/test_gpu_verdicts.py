@@ -106,6 +106,13 @@ def test_a_job_is_clean_only_if_every_rank_is(cuprof):
     assert "No rule fired, but in rank 1, 100% of the GPU's time is below" in cuprof.text(ranks)
 
 
+def test_in_a_large_job_one_rank_among_its_like_still_counts(cuprof):
+    ranks = [loop(("stencil", 20 * MS, STREAMING), rank=i, ranks=20) for i in range(20)]
+    assert CLEAN_BILL in cuprof.text(ranks)
+    ranks[13] = loop(("stencil", 20 * MS, SLUGGISH), rank=13, ranks=20)
+    assert "No rule fired, but in rank 13, 100% of the GPU's time is below" in cuprof.text(ranks)
+
+
 def test_a_hint_beside_findings_gives_the_command(cuprof):
     t = Gauged()
     for _ in range(40):
