@@ -23,7 +23,7 @@ preload_sources += tensor_queue_sources + files(
   'intercept/library_routes.c', 'libraries/cublas.c', 'libraries/cudnn.c', 'libraries/cufft.c',
   'libraries/plans.c', 'libraries/product.c', 'libraries/stand_ins.c',
   'light/channels.c', 'light/endings.c', 'light/light.c', 'light/shapes.c', 'light/timers.c',
-  'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
+  'pool/backend.c', 'pool/cache.c', 'pool/fill.c', 'pool/managed_policy.c', 'pool/reaper.c',
 )
 preload_sources += files('libraries/torch_attention.c')
 preload_sources += files(

@@ -6,6 +6,7 @@
 #include "preload/driver/contexts.h"
 #include "preload/driver/driver.h"
 #include "preload/driver/interlock.h"
+#include "preload/pool/backend.h"
 #include "preload/pool/fill.h"
 #include "preload/pool/managed_policy.h"
 #include "preload/pool/size_class.h"
@@ -14,92 +15,12 @@
 #define IDLE_TIME_NS (2 * NS_PER_S)
 #define LARGEST_POOLED (UINT64_C(1) << 46)
 
-_Static_assert((int)POOL_NO_MEMORY == (int)CUDA_ERROR_OUT_OF_MEMORY, "the backend passes it on");
-
 HOT_DATA struct pool *cache_pool;
 
 static bool has_stood_down;
 static atomic_bool has_failed, is_closed;
 
-static void record_event(enum pool_event event, const struct pool_block *block, uint64_t duration,
-                         uint64_t cold_duration)
-{
-    recorder_write(&(struct record){RECORD_POOL, .pool = {.time = recorder_now(),
-                                                          .event = event,
-                                                          .memory = block->key.memory,
-                                                          .bytes = block->extent,
-                                                          .duration = duration,
-                                                          .cold_duration = cold_duration,
-                                                          .device = (uint64_t)block->device}});
-}
-
-/* A pitched request goes to the driver as it is, since only the driver knows the pitch. */
-static CUresult forward_sized(struct hooked_call *call, struct pool_block *block)
-{
-    struct hooked_call sized = *call;
-    bool is_pitched = call->entry->api == API_MALLOC_PITCH;
-
-    if (!is_pitched)
-        call_set(&sized, call->entry->bytes, block->extent);
-
-    CUresult result = call_forward(&sized);
-
-    if (result != CUDA_SUCCESS)
-        return result;
-    block->address = *(const CUdeviceptr *)call_pointer(call, 1);
-    if (is_pitched) {
-        block->pitch = *(const size_t *)call_pointer(call, 2);
-        block->extent = block->bytes = block->pitch * call_word(call, 4);
-    }
-    return result;
-}
-
-static int backend_allocate(struct pool_block *block, void *call)
-{
-    CUdeviceptr device = 0;
-    void *host = NULL;
-    CUresult result;
-
-    if (call) {
-        result = forward_sized(call, block);
-        if (result == CUDA_SUCCESS)
-            managed_allocated(block);
-        return (int)result;
-    }
-    if (block->key.memory == MEMORY_PINNED)
-        result = driver.alloc_host(&host, block->extent, block->key.flags);
-    else
-        result = driver.alloc(&device, block->extent);
-    block->address = host ? (uintptr_t)host : device;
-    return (int)result;
-}
-
-static void backend_release(const struct pool_block *block, enum pool_event why)
-{
-    /* In relaxed mode, a free is allowed beside a capture and does it no harm. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-
-    if (why != POOL_DROPPED) {
-        driver.exchange_capture_mode(&mode);
-        if (why != POOL_RENEWED)
-            fill_departing(block);
-        if (block->key.memory == MEMORY_PINNED)
-            driver.free_host((void *)block->address);
-        else
-            driver.free(block->address);
-        driver.exchange_capture_mode(&mode);
-    }
-    managed_released(block);
-    if (why != POOL_RENEWED)
-        record_event(why, block, 0, 0);
-}
-
-static void backend_retrying(const struct pool_block *block)
-{
-    record_event(POOL_RETRIED, block, 0, 0);
-}
-
-static void backend_abandoned(void)
+static void note_abandoned(void)
 {
     if (!is_closed)
         note_write(NOTE_OTHER,
@@ -134,8 +55,7 @@ void cache_open(uint64_t device_memory)
     if (!settings->pooled)
         return;
     cache_pool = pool_create(
-        &(struct pool_backend){backend_allocate, backend_release, backend_retrying,
-                               backend_abandoned},
+        &(struct pool_backend){backend_allocate, backend_release, backend_retrying, note_abandoned},
         &(struct pool_limits){limit, settings->has_pool_limit ? limit : DEFAULT_HOST_LIMIT,
                               IDLE_TIME_NS});
 }
@@ -340,7 +260,7 @@ static uint64_t renew(const struct pool_block *block, uint64_t traffic)
     }
     pool_end_release(cache_pool);
     if (!pool_is_abandoned(cache_pool) && (!address || interlock_traffic() == traffic))
-        record_event(address ? POOL_RENEWED : POOL_EVICTED, block, last_ns, first_ns);
+        backend_record(address ? POOL_RENEWED : POOL_EVICTED, block, last_ns, first_ns);
     return address;
 }
 
