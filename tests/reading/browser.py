@@ -31,6 +31,8 @@ FIREFOX_PREFERENCES = {
     "general.smoothScroll": False,
 }
 HEIGHT = 900
+# Seconds. Reading every pixel of a lane is slow on a busy machine.
+SCRIPT_PATIENCE = 120
 Keys = webdriver.Keys
 
 IN_CHROMIUM = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
@@ -155,6 +157,7 @@ class Chromium(Browser):
             options.add_argument(flag)
         service = webdriver.chrome.service.Service(driver_named("chromedriver"))
         self.driver = webdriver.Chrome(service=service, options=options)
+        self.driver.set_script_timeout(SCRIPT_PATIENCE)
         self.has_touch = False
 
     def _send(self, command: str, **parameters):
@@ -215,6 +218,7 @@ class Firefox(Browser):
             driver_named("geckodriver"), service_args=["--allow-system-access"], log_path=os.devnull
         )
         self.driver = webdriver.Firefox(service=service, options=options)
+        self.driver.set_script_timeout(SCRIPT_PATIENCE)
         self.driver.set_window_size(1400, HEIGHT + 200)
 
     def _in_window(self, script: str, *arguments):
