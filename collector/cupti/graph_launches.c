@@ -2,6 +2,7 @@
 
 #include "collector/cupti/library.h"
 #include "collector/recording/note.h"
+#include "collector/recording/recorder.h"
 #include "common/util/lock.h"
 
 /* The driver queues about a thousand launches, so a much older one has finished. */
@@ -85,13 +86,15 @@ static void part_from(const struct graph_launch *last, struct graph_launch *laun
     if (!last->is_in_doubt && are_alike(&last->origin, &launch->origin))
         return;
     launch->is_in_doubt = last->stream != stream;
-    if (launch->is_in_doubt || probe->is_idle(stream))
+    if (launch->is_in_doubt)
         return;
 
     _Atomic uint64_t *arrival = &arrivals[arrival_count++ % REMEMBERED];
+    bool is_idle = probe->is_idle(stream);
 
-    *arrival = NOT_YET;
-    if (probe->note_arrival(stream, arrival))
+    /* The last launch's work may have run between this call's start and the query. */
+    *arrival = is_idle ? recorder_now() : NOT_YET;
+    if (is_idle || probe->note_arrival(stream, arrival))
         launch->arrival = arrival;
     else
         launch->is_in_doubt = true;

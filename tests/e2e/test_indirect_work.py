@@ -44,6 +44,13 @@ def test_a_window_takes_conditional_work_by_its_launch(shell):
     assert launches(process) == {"bump": 2, "inspect": 2}
 
 
+@simulation_only
+def test_work_that_runs_while_the_next_launch_is_held_up_keeps_its_range(shell):
+    process = shell.measure("conditional queued", env={"SIM_QUERY_US": 40_000})
+    ranges = {row["path"]: row["launches"] for row in process["ranges"]}
+    assert ranges == {"first": 2, "second": 4, "third": 6}
+
+
 def test_beside_the_programs_host_functions_the_match_is_in_doubt(shell):
     process = shell.measure("conditional host_function")
     assert launches(process) == {"bump": 6, "inspect": 6} and IN_DOUBT in notes(process)

@@ -1,6 +1,8 @@
 /* Streams, and putting work on them. */
 #include "tests/sim/cuda/driver.h"
 
+#include <unistd.h>
+
 enum { MAX_STREAMS = 256 };
 
 static struct CUstream_st streams[MAX_STREAMS];
@@ -109,6 +111,9 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 
 CUresult cuStreamQuery(CUstream stream)
 {
+    if (switch_number("SIM_QUERY_US", 0))
+        usleep((useconds_t)switch_number("SIM_QUERY_US", 0));
+
     CUresult result = enter(&stream);
 
     if (!result)
