@@ -46,7 +46,9 @@ def test_quick_queries_hide_no_slow_one(shell, flags):
     assert output == shell.run(SAMPLED, "queries", env=one_gpu).stdout
     process = shell.process()
     (asked,) = (row for row in process["calls"] if is_at(row, SOURCE, "ask"))
-    (loads,) = (row for row in process["startup"] if row["what"].startswith("loading: queries"))
+    # A query that had to wait for a processor may have a row too.
+    rows = [row for row in process["startup"] if row["what"].startswith("loading: queries")]
+    loads = max(rows, key=lambda row: row["count"])
     assert asked["count"] >= 100 and asked["total_ns"] >= 100e6
     assert loads["count"] >= 10 and loads["total_ns"] >= 20e6
 
