@@ -68,7 +68,6 @@ void charges_add(struct charges *charges, struct charge *charge, uint64_t ns, ui
 void charges_divide(struct charges *charges, uint64_t ns, const struct gap_sample *samples,
                     size_t count, struct charge *otherwise, uint64_t time);
 
-/* Anchors every charge. */
 /* A charge's part of the gaps of one class, by its samples. */
 static inline uint64_t charges_class_ns(const struct charges *charges, const struct charge *charge,
                                         size_t size)
@@ -76,6 +75,7 @@ static inline uint64_t charges_class_ns(const struct charges *charges, const str
     return scaled(charges->classes[size].ns, charge->weight[size], charges->classes[size].weight);
 }
 
+/* Anchors every charge. */
 void charges_carry(struct carry *carry, struct charges *charges);
 
 /* Divides the short gaps. */
