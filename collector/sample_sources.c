@@ -23,7 +23,7 @@ void sample_sources_start(void)
 void sample_sources_poll(void)
 {
     for (struct listed_source *row = rows; row < end; row++)
-        if (row->is_polled)
+        if (row->is_polled && row->source->poll)
             row->source->poll();
 }
 

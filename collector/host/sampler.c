@@ -85,6 +85,7 @@ static void set_up(void)
 {
     state.is_set_up = true;
     state.can_walk = state.has_files && walk_load();
+    python_attach();
     state.cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
@@ -184,7 +185,7 @@ static void tick(void *unused)
         return;
     }
     if (state.has_files && window_is_open(now)) {
-        python_attach();
+        python_attach_if_expected();
         if (!watched[0].python)
             watched[0].python = python_first_thread();
         state.sampled_ns += elapsed;

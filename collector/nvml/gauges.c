@@ -29,7 +29,7 @@ static pid_t owner;
 static void tick(void *unused);
 static void wind_up(void *unused);
 
-static struct worker worker = {.tick = tick, .at_stop = wind_up, .period_ns = DELAY_NS};
+static struct worker worker = {.tick = tick, .at_stop = wind_up, .period_ns = GAUGE_PERIOD_NS};
 
 /* uname is an uncommon call, and so is not allowed under a filter of which nothing is known. */
 static bool is_allowed(void)
@@ -75,12 +75,25 @@ static uint64_t read_one(uint32_t ordinal)
     return due;
 }
 
+static bool is_any_used(void)
+{
+    for (uint32_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++)
+        if (devices_is_used(ordinal))
+            return true;
+    return false;
+}
+
 /* A GPU that comes into use waits no longer than a period. */
 static void tick(void *unused)
 {
     uint64_t due = recorder_now() + GAUGE_PERIOD_NS;
 
     (void)unused;
+    if (stage == WAITING) {
+        stage = is_any_used() ? OPENING : WAITING;
+        worker.period_ns = stage == OPENING ? DELAY_NS : GAUGE_PERIOD_NS;
+        return;
+    }
     for (uint32_t ordinal = 0; ordinal < TRACE_MAX_DEVICES; ordinal++) {
         uint64_t next = devices_is_used(ordinal) ? read_one(ordinal) : due;
 
@@ -128,6 +141,10 @@ void gauges_before_filter(bool kills_listed_calls)
     await_outside_nvml();
 }
 
+/*
+ * NVML gets a thread, or the flusher's callers would wait for it. Nor may the flusher start that
+ * thread later: pthread_create takes a lock of the loader's, which a thread that exits may hold.
+ */
 static bool start(void)
 {
     const char *named = process.settings.nvml;
@@ -139,20 +156,11 @@ static bool start(void)
         return false;
     }
     owner = getpid();
-    return true;
-}
-
-/* Not on the flusher's thread, whose callers would then wait for NVML. */
-static void start_when_used(void)
-{
-    for (uint32_t ordinal = 0; stage == WAITING && ordinal < TRACE_MAX_DEVICES; ordinal++) {
-        if (!devices_is_used(ordinal))
-            continue;
-        stage = OPENING;
-        if (pthread_atfork(before_fork, after_fork_in_parent, NULL) != 0 ||
-            !worker_start(&worker, "cuprof-nvml"))
-            note_write(NOTE_NO_GAUGES, "no thread could be started");
-    }
+    if (pthread_atfork(before_fork, after_fork_in_parent, NULL) == 0 &&
+        worker_start(&worker, "cuprof-nvml"))
+        return true;
+    note_write(NOTE_NO_GAUGES, "no thread could be started");
+    return false;
 }
 
 static void stop(void)
@@ -160,4 +168,4 @@ static void stop(void)
     worker_stop(&worker, EXIT_PATIENCE_NS);
 }
 
-const struct sample_source gauges_source = {.start = start, .poll = start_when_used, .stop = stop};
+const struct sample_source gauges_source = {.start = start, .stop = stop};

@@ -12,8 +12,8 @@
 struct sample_source {
     /*
      * One that is polled. `start` is called once, after cuInit and CUPTI's start. If that returns
-     * true, the flusher calls `poll` ten times a second, at cuprof_flush and before an exec, and in
-     * the end `stop`, while CUDA still works.
+     * true, the flusher calls `poll`, if there is one, ten times a second, at cuprof_flush and
+     * before an exec, and in the end `stop`, while CUDA still works. Neither may need the loader.
      */
     bool (*start)(void);
     void (*poll)(void);

@@ -1,6 +1,7 @@
 #include "collector/stacks/python_attach.h"
 
 #include "collector/recording/note.h"
+#include "collector/stacks/imports.h"
 #include "collector/stacks/python.h"
 #include "collector/stacks/python_objects.h"
 
@@ -16,6 +17,8 @@ static const struct python_layout layouts[] = {
     {13, 72, NONE, 8, 0, 40, 56, 70, 0, 200, 112, 120, 68, 136, 40, 56, 24, 32, 24, 72},
     {14, 72, NONE, 8, 0, 40, 56, 74, 0, 208, 112, 120, 68, 136, 40, 56, 24, 32, 32, 80},
 };
+
+static atomic_bool is_expected;
 
 static bool find(void *function, const char *name)
 {
@@ -85,6 +88,18 @@ void python_attach(void)
         note_write(
             NOTE_OTHER,
             "this version of Python is not one that cuprof knows, so stacks show its C frames");
+}
+
+void python_attach_expect(const struct dl_phdr_info *module)
+{
+    if (imports_offered_by(module, "Py_GetVersion"))
+        is_expected = true;
+}
+
+void python_attach_if_expected(void)
+{
+    if (is_expected)
+        python_attach();
 }
 
 void python_call_soon(int (*function)(void *unused))

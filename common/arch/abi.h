@@ -1,6 +1,6 @@
 /*
  * What the shim assumes of the processor's calling convention. Each processor's abi.c has the
- * exported dlsym and syscall.
+ * exported dlopen, dlsym and syscall.
  *
  * On x86-64, the first six integer or pointer arguments travel in registers and the rest, with any
  * large structure, on the stack, which the caller cleans up. A function that takes fourteen words
@@ -35,6 +35,7 @@ enum { ABI_REGISTER_WORDS = 6, ABI_PASSES_STRUCTURES_BY_POINTER = 0 };
 #define ABI_ARGUMENTS w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13
 
 typedef int (*abi_function)(ABI_PARAMETERS);
+typedef void *(*dlopen_function)(const char *path, int mode);
 typedef void *(*dlsym_function)(void *handle, const char *name);
 
 static inline int abi_call(abi_function function, const word w[ABI_WORDS])
@@ -43,7 +44,11 @@ static inline int abi_call(abi_function function, const word w[ABI_WORDS])
                     w[13]);
 }
 
-/* The exported dlsym asks this which function to become. */
+/*
+ * The exported dlopen and dlsym ask these which function to become. They leave by a jump, since
+ * RUNPATH, $ORIGIN, the namespace, RTLD_NEXT and RTLD_DEFAULT all depend on the return address.
+ */
+dlopen_function abi_choose_dlopen(const char *path, int mode);
 dlsym_function abi_choose_dlsym(void *handle, const char *name);
 
 /*

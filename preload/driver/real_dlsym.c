@@ -30,7 +30,7 @@ RUNS_EARLY dlsym_function real_dlsym_function(void)
     return found.dlsym;
 }
 
-void *real_dlsym(void *handle, const char *name)
+RUNS_EARLY void *real_dlsym(void *handle, const char *name)
 {
     /* Not a tail call: RTLD_NEXT must see a return address in this library. */
     void *volatile symbol = real_dlsym_function()(handle, name);

@@ -68,16 +68,22 @@ struct entry_point *entries_find(const char *name)
     return NULL;
 }
 
-/* The entry whose function in the driver is at `address`, or NULL. */
-static struct entry_point *entries_find_direct(const void *address)
+void entries_resolve_driver(void)
 {
     static atomic_bool resolved;
-    abi_function function = as_function((void *)address);
 
     for (size_t i = 0; !resolved && i < ENTRY_COUNT; i++)
         if (!(entries[i].flags & IN_CUPTI))
             entries_resolve(&entries[i]);
     resolved = true;
+}
+
+/* The entry whose function in the driver is at `address`, or NULL. */
+static struct entry_point *entries_find_direct(const void *address)
+{
+    abi_function function = as_function((void *)address);
+
+    entries_resolve_driver();
     for (size_t i = 0; function && i < ENTRY_COUNT; i++)
         if (entries[i].direct == function)
             return &entries[i];

@@ -4,6 +4,7 @@
 #include "collector/recording/recorder.h"
 #include "collector/stacks/imports.h"
 #include "collector/stacks/modules.h"
+#include "collector/stacks/python_attach.h"
 #include "preload/driver/real_dlsym.h"
 #include "preload/frameworks/framework.h"
 #include "preload/intercept/entries.h"
@@ -119,6 +120,7 @@ static void bind_module_at(uintptr_t address)
     if (modules_find_holder(address, &module) && *module.dlpi_name) {
         imports_visit(&module, bind_import, &has_failed);
         frameworks_on_start(&module);
+        python_attach_expect(&module);
     }
     if (has_failed)
         recorder_warn("%s could not be bound to cuprof, so its CUDA calls may be missing",

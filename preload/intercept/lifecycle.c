@@ -11,8 +11,10 @@
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
 #include "preload/frameworks/framework.h"
+#include "preload/intercept/entries.h"
 #include "preload/intercept/epilogue.h"
 #include "preload/intercept/library_routes.h"
+#include "preload/intercept/nvtx_route.h"
 #include "preload/light/light.h"
 #include "preload/pool/cache.h"
 #include "preload/pool/reaper.h"
@@ -177,6 +179,7 @@ static CUresult start(struct hooked_call *call)
         return result;
     }
     driver.version(&version);
+    entries_resolve_driver();
 
     uint64_t memory = describe_devices();
 
@@ -234,21 +237,13 @@ static void in_child(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
-    static const char nvtx[] = "NVTX_INJECTION64_PATH";
-    const char *injected = getenv(nvtx);
     int saved = errno;
 
     collector_prepare();
     frameworks_prepare();
     library_routes_prepare();
     pthread_atfork(collector_before_fork, stack_after_fork_in_parent, in_child);
-    if ((process.settings.level >= 2 || process.settings.range) && !(injected && *injected)) {
-        char *path = recorder_installed_path("libcuprof.so");
-
-        if (path)
-            setenv(nvtx, path, 1);
-        free(path);
-    }
+    nvtx_route_prepare();
     errno = saved;
 }
 

@@ -1,7 +1,7 @@
 /*
- * The exported dlsym and dlclose. A program comes to hold a driver function by linking, by dlsym or
- * by cuGetProcAddress; entries.c serves the other two. Also here: calls that would pass through
- * two copies of this library.
+ * The exported dlopen, dlsym and dlclose. A program comes to hold a driver function by linking, by
+ * dlsym or by cuGetProcAddress; entries.c serves the other two. Also here: calls that would pass
+ * through two copies of this library.
  */
 #include "collector/cupti/library.h"
 #include "collector/recording/recorder.h"
@@ -12,6 +12,7 @@
 #include "preload/intercept/entries.h"
 #include "preload/intercept/late_modules.h"
 #include "preload/intercept/library_routes.h"
+#include "preload/intercept/nvtx_route.h"
 #include "preload/intercept/other_namespaces.h"
 
 #include <dlfcn.h>
@@ -24,6 +25,7 @@ EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
 union found_symbol {
     void *address;
     abi_function function;
+    dlopen_function dlopen;
     int (*dlclose)(void *handle);
 };
 
@@ -64,6 +66,11 @@ RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
 {
     if (handle == RTLD_NEXT || !name)
         return real_dlsym_function();
+
+    dlsym_function for_nvtx = nvtx_route_finder(handle, name);
+
+    if (for_nvtx)
+        return for_nvtx;
     if (handle != RTLD_DEFAULT)
         note_handle(handle);
     if (name[0] == 'c' && name[1] == 'u' && !this_thread.is_inside) {
@@ -80,6 +87,16 @@ RUNS_EARLY dlsym_function abi_choose_dlsym(void *handle, const char *name)
     return framework ? framework->look_up : real_dlsym_function();
 }
 
+RUNS_EARLY dlopen_function abi_choose_dlopen(const char *path, int mode)
+{
+    static void *_Atomic next;
+    dlopen_function for_nvtx = nvtx_route_opener(path, mode);
+
+    if (!next)
+        next = real_dlsym(RTLD_NEXT, "dlopen");
+    return for_nvtx ? for_nvtx : (union found_symbol){.address = next}.dlopen;
+}
+
 static int real_dlclose(void *handle)
 {
     static void *_Atomic next;
@@ -89,9 +106,11 @@ static int real_dlclose(void *handle)
     return (union found_symbol){.address = next}.dlclose(handle);
 }
 
-/* Unlike dlopen, dlclose does not depend on who calls it, so it is safe to wrap. */
+/* Unlike the other two, dlclose does not depend on who calls it, so it needs no jump. */
 EXPORT int dlclose(void *handle)
 {
+    if (nvtx_route_is_handle(handle))
+        return 0;
     other_namespaces_before_close(handle);
 
     int result = real_dlclose(handle);

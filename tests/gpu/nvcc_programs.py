@@ -22,7 +22,7 @@ def build(folder: Path, source: str, *flags: str) -> Path:
     program = folder / key / path.stem
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
-        draft = program.with_suffix(".draft")
+        draft = program.with_suffix(f".{os.getpid()}")
         target = (
             [] if any(flag.startswith("-arch") for flag in flags) else [f"-arch={architecture()}"]
         )

@@ -2,25 +2,26 @@
 
 #include <sys/syscall.h>
 
-/* dlsym leaves by a jump, since RTLD_NEXT and RTLD_DEFAULT depend on the return address. */
 __asm__(".pushsection .text\n"
-        ".globl dlsym\n"
-        ".type dlsym, @function\n"
-        "dlsym:\n"
+        ".irp name, dlopen, dlsym\n"
+        ".globl \\name\n"
+        ".type \\name, @function\n"
+        "\\name\\():\n"
         "    .cfi_startproc\n"
         "    endbr64\n"
         "    sub $24, %rsp\n"
         "    .cfi_adjust_cfa_offset 24\n"
         "    mov %rdi, (%rsp)\n"
         "    mov %rsi, 8(%rsp)\n"
-        "    call abi_choose_dlsym\n"
+        "    call abi_choose_\\name\n"
         "    mov (%rsp), %rdi\n"
         "    mov 8(%rsp), %rsi\n"
         "    add $24, %rsp\n"
         "    .cfi_adjust_cfa_offset -24\n"
         "    jmp *%rax\n"
         "    .cfi_endproc\n"
-        ".size dlsym, .-dlsym\n"
+        ".size \\name, .-\\name\n"
+        ".endr\n"
         ".popsection\n");
 
 // clang-format off

@@ -77,8 +77,6 @@ SCENARIO(exit_in_handler)
     pthread_t thread;
 
     support_prime(KIB);
-    /* NVTX's first call is a dlopen, and exit needs the loader's lock, which that may half hold. */
-    nvtxMarkA("ready");
     mask_alarm(SIG_BLOCK);
     if (seed % 2)
         MUST(pthread_create(&thread, NULL, keep_allocating, NULL));
