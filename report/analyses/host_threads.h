@@ -33,3 +33,9 @@ static inline bool host_sample_is_recent(const struct record_host_sample *sample
 {
     return sample->period && time <= sample->time + 2 * sample->period;
 }
+
+static inline bool host_thread_is_in_copy(const struct host_thread *thread)
+{
+    return thread->call && thread->call->call &&
+           (thread->call->call->api == API_MEMCPY || thread->call->call->api == API_MEMCPY_ASYNC);
+}

@@ -2,25 +2,6 @@
 
 #include "report/symbols/xla.h"
 
-/*
- * CUPTI's part of a traced launch call, in percent, and the call's length where it was not timed.
- * docs/benchmarks.md has the measurement. A longer call was held up by a full queue or by loading.
- */
-enum { CUPTI_PERCENT = 29, USUAL_LAUNCH_NS = 5500, LONGEST_LAUNCH_NS = 25000 };
-
-/* A blocking download also waits for the timestamp that tracing has the GPU write after it. */
-enum { DOWNLOAD_PERCENT = 250 };
-
-/* A tensor's allocation or free, with what its hook takes out of the framework's caches. */
-enum { TENSOR_NS = 500 };
-
-/* Without CUPTI: what a launch costs when it is only counted, and when it is timed. */
-enum { COUNTING_NS = 200, EVENTS_NS = 4000 };
-
-/* The driver queues about this many launches. A host that is further ahead waits, and loses
- * nothing. */
-enum { QUEUED_LAUNCHES = 1024 };
-
 #define LONGEST_TUNING_PAUSE_NS (100 * NS_PER_MS)
 
 static struct charge *fixed(struct idle *idle, struct replay *replay, enum activity activity)
@@ -282,14 +263,7 @@ static void settle_host(struct idle *idle, struct replay *replay, const struct h
                        idle->swept);
 }
 
-static bool is_in_copy(const struct host_thread *thread)
-{
-    return thread->call && thread->call->call &&
-           (thread->call->call->api == API_MEMCPY || thread->call->call->api == API_MEMCPY_ASYNC);
-}
-
-/* Unlike a launch, a copy's call is recorded, so the cost of tracing it lies in that call's time.
- */
+/* Unlike a launch, a copy's call is recorded, so the cost of tracing it lies in its time. */
 static void take_own_from_copy(struct idle *idle, struct host_thread *thread, uint64_t cost)
 {
     uint64_t ns =
@@ -332,29 +306,6 @@ static void close_gap(struct idle *idle, struct replay *replay, struct host_thre
     settle_host(idle, replay, thread, launched, otherwise);
 }
 
-static void add_debt(struct host_thread *thread, uint64_t ns)
-{
-    if (thread->debt_ns < QUEUED_LAUNCHES * larger(ns, USUAL_LAUNCH_NS * CUPTI_PERCENT / 100))
-        thread->debt_ns += ns;
-}
-
-static uint64_t cost_of(const struct idle *idle, const struct host_thread *thread,
-                        const struct event *event)
-{
-    uint64_t ns =
-        (idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS) * CUPTI_PERCENT / 100;
-
-    if (event->work.flags & WORK_IN_GRAPH)
-        return 0;
-    if (event->work.flags & (WORK_ESTIMATED | WORK_TIMED_BY_EVENTS))
-        return event->work.flags & WORK_ESTIMATED ? COUNTING_NS : EVENTS_NS;
-    if (event->type != RECORD_COPY || !is_in_copy(thread))
-        return ns;
-    if (event->record->copy.direction == COPY_DTOH)
-        ns = ns * DOWNLOAD_PERCENT / 100;
-    return smaller(ns, (thread->call_end - thread->call_start) * CUPTI_PERCENT / 100);
-}
-
 /*
  * Who gets the part of a gap that no sample explains. XLA tunes on threads of its own, with pauses
  * too brief for samples. A longer gap may have begun before the compiler did.
@@ -380,16 +331,15 @@ static void on_work(struct idle *idle, struct replay *replay, const struct event
                   : idle->threads.last_caller ? idle->threads.last_caller->id
                                               : replay->header.identity.pid;
     struct host_thread *thread = idle->threads.last_caller = host_threads_find(&idle->threads, id);
-    uint64_t cost = cost_of(idle, thread, event);
+    uint64_t cost = tracing_cost_add_work(&idle->tracing, thread, event);
     bool ends_gap = idle->gap_ns > 0;
 
-    add_debt(thread, cost);
     if (work->launched > idle->load_time)
         idle->load_stack = NULL;
     if (ends_gap) {
         struct charge *ender = charge_of_ender(idle, replay, replay_stack(replay, work->stack));
 
-        if (event->type == RECORD_COPY && is_in_copy(thread) &&
+        if (event->type == RECORD_COPY && host_thread_is_in_copy(thread) &&
             work->launched + LONGEST_LAUNCH_NS >= idle->busy_until)
             take_own_from_copy(idle, thread, cost);
         close_gap(idle, replay, thread, idle->busy_until, work->launched, ender);
@@ -401,25 +351,6 @@ static void on_work(struct idle *idle, struct replay *replay, const struct event
     idle->open = (struct gap_parts){0};
     idle->charges.gap += ends_gap || work->is_exchange;
     idle->gap_ns = 0;
-}
-
-static void on_launch_cost(struct idle *idle, const struct record_launch_cost *cost)
-{
-    enum { SMOOTHING = 16 };
-    uint64_t usual = idle->launch_call_ns ? idle->launch_call_ns : USUAL_LAUNCH_NS;
-
-    if (cost->duration > LONGEST_LAUNCH_NS)
-        return;
-    idle->launch_call_ns = (usual * (SMOOTHING - 1) + cost->duration) / SMOOTHING;
-    host_threads_find(&idle->threads, cost->thread)->debt_ns += cost->own;
-}
-
-/* Its record names no thread. A framework allocates where it launches. */
-static void on_tensor(struct idle *idle, const struct replay *replay)
-{
-    if (idle->threads.last_caller)
-        add_debt(idle->threads.last_caller,
-                 replay_measured(replay, MEASURED_BY_EVENTS) ? COUNTING_NS : TENSOR_NS);
 }
 
 static HOT void observe(void *state, struct replay *replay, const struct event *event)
@@ -443,9 +374,9 @@ static HOT void observe(void *state, struct replay *replay, const struct event *
     else if (event->type == RECORD_HOST_SAMPLE)
         on_sample(idle, replay, &record->host_sample);
     else if (event->type == RECORD_TENSOR)
-        on_tensor(idle, replay);
+        tracing_cost_add_tensor(&idle->threads, replay);
     else if (event->type == RECORD_LAUNCH_COST)
-        on_launch_cost(idle, &record->launch_cost);
+        tracing_cost_add_timed_launch(&idle->tracing, &idle->threads, &record->launch_cost);
     else if (event->type == RECORD_CALL)
         on_call(idle, replay, &record->call);
     else if (idle->calls->current && event->type == RECORD_ALLOC)
@@ -484,10 +415,11 @@ static void carry_state(struct carry *carry, void *state, struct replay *replay)
     CARRY_PART(carry, idle_time.charges, charges_carry(carry, &idle->charges));
     CARRY(carry, idle_time, .swept = &idle->swept, .busy_ns = &idle->busy_ns,
           .gap_ns = &idle->gap_ns, .busy_until = &idle->busy_until, .span_end = &idle->span_end,
-          .launch_call_ns = &idle->launch_call_ns, .open_compiling_ns = &idle->open.compiling_ns,
-          .delay_ns = &idle->delay_ns, .open_span_ns = &idle->open.span_ns,
-          .load_time = &idle->load_time, .load_stack = &idle->load_stack,
-          .is_exiting = &idle->is_exiting, .open_compiling_stack = &idle->open.compiling_stack);
+          .launch_call_ns = &idle->tracing.launch_call_ns,
+          .open_compiling_ns = &idle->open.compiling_ns, .delay_ns = &idle->delay_ns,
+          .open_span_ns = &idle->open.span_ns, .load_time = &idle->load_time,
+          .load_stack = &idle->load_stack, .is_exiting = &idle->is_exiting,
+          .open_compiling_stack = &idle->open.compiling_stack);
     CARRY_PART(carry, idle_time.threads, host_threads_carry(carry, &idle->threads));
     CARRY_LIST(carry, idle_time.spans, i, idle->span_count,
                smaller(idle->span_count + 1, MAX_OPEN_SPANS), NULL) {

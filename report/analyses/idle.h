@@ -6,6 +6,7 @@
 
 #include "report/analyses/sample_charges.h"
 #include "report/analyses/startup.h"
+#include "report/analyses/tracing_cost.h"
 
 /* How the gap before a piece of GPU work was spent. */
 struct gap_parts {
@@ -26,7 +27,7 @@ struct idle {
     uint64_t swept, busy_ns, gap_ns;
     uint64_t delay_ns;             /* by which cuprof's cost on calls lengthened gaps */
     uint64_t busy_until, span_end; /* before the current event */
-    uint64_t launch_call_ns;       /* of late */
+    struct tracing_cost tracing;
     struct host_threads threads;
     const struct stack *load_stack; /* of a load from which nothing has been launched yet */
     uint64_t load_time;

@@ -1,5 +1,5 @@
 report_sources += files(
-  'busy_stretches.c', 'charges.c', 'chart.c', 'host_threads.c', 'model.c', 'occupancy.c', 'peaks.c',
+  'busy_stretches.c', 'charges.c', 'chart.c', 'host_threads.c', 'tracing_cost.c', 'model.c', 'occupancy.c', 'peaks.c',
   'sample_charges.c',
   'unmixing.c', 'unsettled.c', 'expectations.c',
 )

@@ -2,6 +2,7 @@
 
 #include "common/settings/membership.h"
 #include "report/runs/idle_workers.h"
+#include "report/runs/process_order.h"
 #include "report/util/escape.h"
 #include "report/util/parallel.h"
 #include "report/util/progress.h"
@@ -109,8 +110,7 @@ static void read_one(void *context, size_t index)
 
 static int compare_identities(const struct trace_identity *a, const struct trace_identity *b)
 {
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                              : descending(b->started_unix_ns, a->started_unix_ns);
+    return process_order_compare(process_order_of(a), process_order_of(b));
 }
 
 static int by_rank(const void *left, const void *right)

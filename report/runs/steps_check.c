@@ -16,8 +16,7 @@ static const char *why_no_steps(const struct replay *replay)
 
 void steps_check_add(struct steps_check *check, const struct replay *replay)
 {
-    struct checked_process process = {replay->header.identity.rank,
-                                      replay->header.identity.started_unix_ns};
+    struct checked_process process = {process_order_of(&replay->header.identity)};
 
     if (replay_wall_ns(replay))
         check->has_any = true;
@@ -31,8 +30,7 @@ static int by_rank(const void *left, const void *right)
 {
     const struct checked_process *a = left, *b = right;
 
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                              : descending(b->started_unix_ns, a->started_unix_ns);
+    return process_order_compare(a->order, b->order);
 }
 
 bool steps_check_ranks(struct steps_check *check)
@@ -47,9 +45,9 @@ bool steps_check_ranks(struct steps_check *check)
         bool is_last = i + 1 == count;
 
         in_rank |= !process->complaint;
-        if (!is_last && process[1].rank == process->rank)
+        if (!is_last && process[1].order.rank == process->order.rank)
             continue;
-        if (!in_rank && (process->rank >= 0 || is_last)) {
+        if (!in_rank && (process->order.rank >= 0 || is_last)) {
             complain("--steps: %s", process->complaint);
             in_all = false;
         }

@@ -8,7 +8,8 @@ e2e_programs = [
              'programs/pool.c', 'programs/support.c', 'programs/transparent.c', 'programs/work.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
              link_depends: sim_cuda, export_dynamic: true,
-             link_args: link_driver + ['-Wl,--build-id,--enable-new-dtags,-rpath,$ORIGIN']),
+             build_rpath: '$ORIGIN',
+             link_args: link_driver + ['-Wl,--build-id,--enable-new-dtags']),
   executable('own-malloc', 'programs/own_malloc.c', 'programs/support.c', 'programs/work.c',
              include_directories: root, c_args: debug_args, dependencies: [threads, dl],
              link_depends: sim_cuda, link_args: link_driver, override_options: 'b_sanitize=none'),
@@ -40,7 +41,7 @@ c10 = shared_library('c10', 'programs/c10.c', include_directories: root)
 e2e_programs += [
   shared_library('c10_cuda', 'programs/c10_cuda.c', 'programs/support.c', link_with: c10,
                  include_directories: root, c_args: debug_args, dependencies: threads,
-                 link_depends: sim_cuda, link_args: link_driver + ['-Wl,-rpath,$ORIGIN']),
+                 link_depends: sim_cuda, link_args: link_driver),
   executable('kokkos', 'programs/kokkos.c', 'programs/support.c', include_directories: root,
              c_args: debug_args, dependencies: [threads, dl], link_depends: sim_cuda,
              link_args: link_driver),
