@@ -1,6 +1,6 @@
 wrapper_sources = files(
-  'wrapper/child.c', 'wrapper/ending.c', 'wrapper/folder.c', 'wrapper/main.c',
-  'wrapper/options.c', 'wrapper/preload.c', 'wrapper/ranks.c', 'wrapper/standby.c', 'wrapper/support.c',
+  'wrapper/child.c', 'wrapper/ending.c', 'wrapper/folder.c', 'wrapper/main.c', 'wrapper/options.c',
+  'wrapper/preload.c', 'wrapper/ranks.c', 'wrapper/standby.c', 'wrapper/support.c',
   'wrapper/traces.c',
 )
 

@@ -1,10 +1,6 @@
-report_sources += files('slow_lines.c')
-report_sources += files('loader_workers.c')
 report_sources += files(
-  'account.c', 'comparison.c', 'findings.c', 'frameworks.c', 'gpu_use.c', 'history.c', 'job.c', 'kernels.c',
-  'memory.c', 'pool.c', 'process.c', 'sections.c', 'stalls.c', 'table.c', 'time.c', 'unified.c',
-  'kernel_code.c', 'step_time.c',
+  'account.c', 'communication.c', 'comparison.c', 'findings.c', 'frameworks.c', 'gpu_use.c',
+  'history.c', 'job.c', 'kernel_code.c', 'kernels.c', 'layer_changes.c', 'layers.c',
+  'loader_workers.c', 'memory.c', 'pool.c', 'process.c', 'products.c', 'sections.c', 'slow_lines.c',
+  'stalls.c', 'step_speed.c', 'step_time.c', 'table.c', 'time.c', 'unified.c',
 )
-report_sources += files('products.c', 'step_speed.c')
-report_sources += files('layer_changes.c', 'layers.c')
-report_sources += files('communication.c')

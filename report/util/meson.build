@@ -1,5 +1,4 @@
 report_sources += files(
-  'arena.c', 'carry.c', 'escape.c', 'figures.c', 'json.c', 'map.c', 'output.c', 'progress.c',
-  'pasted.c', 'side_table.c', 'state_schema.c',
+  'arena.c', 'carry.c', 'escape.c', 'figures.c', 'json.c', 'map.c', 'output.c', 'parallel.c',
+  'pasted.c', 'progress.c', 'side_table.c', 'state_schema.c',
 )
-report_sources += files('parallel.c')

@@ -1,10 +1,7 @@
 report_sources += files(
-  'columns.c', 'dictionary.c', 'flame_tree.c', 'gaps.c', 'labels.c', 'launches.c', 'opening.c',
-  'page.c', 'picture.c', 'slice_buffer.c', 'slices.c', 'tables.c',
-)
-report_sources += files(
-  'exchange_parts.c', 'gauges.c', 'kernel_bars.c', 'kernel_source.c', 'module_tree.c',
-  'rank_map.c', 'same_step.c',
+  'columns.c', 'dictionary.c', 'exchange_parts.c', 'flame_tree.c', 'gaps.c', 'gauges.c',
+  'kernel_bars.c', 'kernel_source.c', 'labels.c', 'launches.c', 'module_tree.c', 'opening.c',
+  'page.c', 'picture.c', 'rank_map.c', 'same_step.c', 'slice_buffer.c', 'slices.c', 'tables.c',
 )
 
 # The page's style and script, as lists of bytes for page.c to include.
