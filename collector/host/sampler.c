@@ -270,9 +270,13 @@ static void start(void)
     note_write(NOTE_NO_HOST_SAMPLES, "no thread could be started to take samples");
 }
 
+/* Before the trace is open, the program may need to have one thread. Later, it is exiting. */
 static void stop(uint64_t patience_ns)
 {
-    worker_stop(&sampler, patience_ns);
+    if (recorder_is_open())
+        worker_stop(&sampler, patience_ns);
+    else
+        worker_remove(&sampler, patience_ns);
 }
 
 COLD void sampler_watch(void)
@@ -322,7 +326,7 @@ void sampler_before_filter(syscall_set fatal)
         timer_revoke(0);
     if (is_allowed())
         return;
-    stop(PATIENCE_NS);
+    worker_remove(&sampler, PATIENCE_NS);
     note_filter();
 }
 

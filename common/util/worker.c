@@ -102,12 +102,19 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns)
 
     if (atomic_exchange(&worker->is_running, false))
         wake(worker);
+    while (worker->has_thread && patience_nap(&patience))
+        continue;
+    return !worker->has_thread;
+}
 
-    /* Until the kernel has let it go too, for callers that need the process to have one thread. */
+void worker_remove(struct worker *worker, uint64_t patience_ns)
+{
+    struct patience patience = {patience_ns};
+
+    worker_stop(worker, 0);
     while ((worker->has_thread || exists(worker->thread_id)) && patience_nap(&patience))
         continue;
     worker->thread_id = 0;
-    return !worker->has_thread;
 }
 
 unsigned worker_count(void)

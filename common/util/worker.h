@@ -31,5 +31,11 @@ bool worker_await_tick(struct worker *worker, uint64_t patience_ns);
 /* Returns whether the thread is done with `worker`. If not, it stops when it can. */
 bool worker_stop(struct worker *worker, uint64_t patience_ns);
 
+/*
+ * Also waits until the kernel has let the thread go. Not at exit: as a thread ends, the C library
+ * may free memory, and a handler that calls exit may have interrupted malloc.
+ */
+void worker_remove(struct worker *worker, uint64_t patience_ns);
+
 /* Never more than there are, except in a forked child. */
 unsigned worker_count(void);

@@ -30,7 +30,8 @@ foreach name, suite : {
   'overlaps': 'unit', 'peaks': 'unit', 'record_types': 'unit',
   'machine_code': 'unit', 'pace': 'unit', 'filter_rules': 'unit',
   'carry': 'unit', 'sorter': 'unit', 'ticks': 'unit', 'units': 'unit', 'writer': 'unit',
-  'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'writer_threads': 'threads',
+  'kills': 'threads', 'lock': 'threads', 'pool_model': 'threads', 'worker': 'threads',
+  'writer_threads': 'threads',
 } + profiler_tests
   program = executable(
     'test-' + name, 'test_@0@.c'.format(name), in_process_sources.get(name, []),
