@@ -26,6 +26,7 @@ enum {
 #include "preload/intercept/entries.def"
 #undef ENTRY
 
+static CUresult hook_init(struct hooked_call *call);
 static CUresult hook_get_proc_address(struct hooked_call *call);
 
 static struct entry_point entries[ENTRY_COUNT] = {
@@ -68,7 +69,7 @@ struct entry_point *entries_find(const char *name)
     return NULL;
 }
 
-void entries_resolve_driver(void)
+static void resolve_all_in_driver(void)
 {
     static atomic_bool resolved;
 
@@ -78,12 +79,22 @@ void entries_resolve_driver(void)
     resolved = true;
 }
 
+/* A later first call then needs no lock of the loader's, which a waiting constructor may hold. */
+static CUresult hook_init(struct hooked_call *call)
+{
+    CUresult result = lifecycle_start(call);
+
+    if (result == CUDA_SUCCESS)
+        resolve_all_in_driver();
+    return result;
+}
+
 /* The entry whose function in the driver is at `address`, or NULL. */
 static struct entry_point *entries_find_direct(const void *address)
 {
     abi_function function = as_function((void *)address);
 
-    entries_resolve_driver();
+    resolve_all_in_driver();
     for (size_t i = 0; function && i < ENTRY_COUNT; i++)
         if (entries[i].direct == function)
             return &entries[i];

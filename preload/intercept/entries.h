@@ -7,9 +7,3 @@ struct entry_point *entries_find(const char *name);
 
 /* Fills in `next` and `direct`. Returns false if no loaded library has this entry point. */
 bool entries_resolve(struct entry_point *entry);
-
-/*
- * The same for all of the driver's, once. A first call then needs no lock of the loader's, which a
- * constructor may hold while it waits for that call.
- */
-void entries_resolve_driver(void);

@@ -11,7 +11,6 @@
 #include "common/util/patience.h"
 #include "preload/driver/driver.h"
 #include "preload/frameworks/framework.h"
-#include "preload/intercept/entries.h"
 #include "preload/intercept/epilogue.h"
 #include "preload/intercept/library_routes.h"
 #include "preload/intercept/nvtx_route.h"
@@ -179,7 +178,6 @@ static CUresult start(struct hooked_call *call)
         return result;
     }
     driver.version(&version);
-    entries_resolve_driver();
 
     uint64_t memory = describe_devices();
 
@@ -208,7 +206,7 @@ static CUresult follow_start(struct hooked_call *call)
     return result;
 }
 
-CUresult hook_init(struct hooked_call *call)
+CUresult lifecycle_start(struct hooked_call *call)
 {
     int cancel_state;
 

@@ -14,7 +14,8 @@ static inline bool lifecycle_is_active(void)
     return atomic_load_explicit(&lifecycle_active, memory_order_acquire);
 }
 
-CUresult hook_init(struct hooked_call *call);
+/* Stands in for cuInit. */
+CUresult lifecycle_start(struct hooked_call *call);
 
 /* Whether this process has a trace. A child of vfork has only its parent's memory. */
 bool lifecycle_is_owner(void);
