@@ -22,6 +22,7 @@ enum { REMEMBERED = 32, PACE_WINDOW = 256 };
  */
 #define SPACING_NS (2 * NS_PER_MS)
 enum { HOST_BOUND_DIVISOR = 8, HOST_SPACINGS = 2 };
+#define WAITING_NS (SPACING_NS / 4)
 #define ALWAYS_TIMED_NS (400 * NS_PER_US)
 
 /* A program that never repeats a shape has only first launches, so those have an allowance. */
@@ -38,6 +39,7 @@ static struct known_duration {
 } variants[SETS][WAYS], families[SETS][WAYS];
 
 static _Atomic uint64_t firsts_paid_until;
+static _Atomic uint64_t usual_wait_ns; /* of timed work in its queue, of late */
 
 static _Thread_local struct thread_pace {
     uint64_t last_ns, random;
@@ -112,14 +114,20 @@ static bool can_afford_first(uint64_t now)
     return true;
 }
 
+/* A thread's own pace does not show the work with which other threads keep the GPU busy. */
+static bool is_host_bound(const struct thread_pace *at)
+{
+    return at->work_ns < at->window_ns - at->window_ns / 4 && LOAD(usual_wait_ns) < WAITING_NS;
+}
+
 /* At random, so that a loop's rhythm cannot hide a part of it. */
 static bool is_drawn(const struct thread_pace *at, uint64_t mean)
 {
     uint64_t interval = at->window_ns / PACE_WINDOW / HOST_SPACINGS;
-    bool is_host_bound = at->work_ns < at->window_ns - at->window_ns / 4;
-    uint64_t spacing = SPACING_NS * (is_host_bound ? HOST_BOUND_DIVISOR : 1U);
+    uint64_t chance = mean > interval ? mean : interval;
+    uint64_t draw = (at->random >> 32) * SPACING_NS >> 32;
 
-    return (at->random >> 32) * spacing >> 32 < (mean > interval ? mean : interval);
+    return draw < chance && (draw * HOST_BOUND_DIVISOR < chance || !is_host_bound(at));
 }
 
 bool durations_choose(const struct light_work *work)
@@ -162,4 +170,13 @@ void durations_learn(const struct light_work *work, uint64_t duration, bool is_r
         learn(variant, duration, is_rough);
     learn(family, duration, is_rough);
     STORE(family->launches, (uint16_t)(LOAD(family->timings) + 1));
+}
+
+void durations_learn_wait(uint64_t ns)
+{
+    enum { SMOOTHING = 8 };
+    uint64_t usual = LOAD(usual_wait_ns);
+
+    STORE(usual_wait_ns,
+          usual - usual / SMOOTHING + (ns < SPACING_NS ? ns : SPACING_NS) / SMOOTHING);
 }

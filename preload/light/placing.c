@@ -282,6 +282,7 @@ static void write_timed(struct held_stream *stream, struct held_work *timed,
     struct timed_run run = correct(&timed->work, reading);
 
     durations_learn(&timed->work, run.duration, run.is_rough);
+    durations_learn_wait(since(timed->work.returned, run.start));
     if (stream->first != timed) {
         struct stretch_of_work stretch = lay_out(stream);
 

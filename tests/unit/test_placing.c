@@ -153,6 +153,19 @@ static void an_idle_stream_adds_up_at_a_small_cost(void **state)
     assert_in_range(run.timed * 25 * US, 1, (now - start) / 300);
 }
 
+/* As when PyTorch's backward pass has a thread of its own. */
+static void a_thread_with_a_part_of_a_busy_gpus_work_is_timed_at_the_full_rate(void **state)
+{
+    (void)state;
+    for (int step = 0; step < 2000; step++) {
+        for (int i = 0; i < 10; i++)
+            launch(77, 70 * US, 0);
+        run.free_at += 7000 * US;
+    }
+    placing_write(PLACE_FOR_GOOD);
+    assert_in_range(run.timed, run.true_ns / (2500 * US), run.true_ns / (500 * US));
+}
+
 static void a_loops_rhythm_hides_nothing(void **state)
 {
     (void)state;
@@ -234,6 +247,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_busy_stream_of_uneven_kernels_adds_up, begin),
         cmocka_unit_test_setup(an_idle_stream_adds_up_at_a_small_cost, begin),
+        cmocka_unit_test_setup(a_thread_with_a_part_of_a_busy_gpus_work_is_timed_at_the_full_rate,
+                               begin),
         cmocka_unit_test_setup(a_loops_rhythm_hides_nothing, begin),
         cmocka_unit_test_setup(a_host_that_is_held_up_spoils_no_estimate, begin),
         cmocka_unit_test_setup(work_that_was_never_timed_takes_its_time_from_a_wait, begin),
