@@ -6,13 +6,18 @@
 
 #include "report/analyses/analysis.h"
 
+/* How far the host is ahead of the GPU, and how far into a stretch. */
+struct lead {
+    uint64_t ns, after_ns;
+};
+
 /* Work that follows on without a break, since each piece was launched before the last had ended. */
 struct busy_stretch {
     uint64_t start, end;
     uint64_t last_ahead_ns; /* from the launch of the latest piece to its end */
 
-    /* When the host last drew clearly further ahead: by how much, and how far into the stretch. */
-    uint64_t ahead_ns, ahead_after_ns;
+    /* When the host last drew clearly further ahead: at its own pace, and perhaps by chance. */
+    struct lead lead, doubted_lead;
 };
 
 struct busy_stretches {

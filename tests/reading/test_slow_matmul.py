@@ -124,6 +124,29 @@ def test_a_host_with_little_slack_pays_for_autocasts_launches(cuprof):
     assert finding["saving_ns"] == pytest.approx(50 * (1030 - 700) * US, rel=0.2)
 
 
+def queued(lengths, launch_ns, depth=40, burst=1):
+    """The host makes `burst` launches at once, and is held back when `depth` are unfinished."""
+    t, ends, host = Multiplying(), [], 0
+    for i, ns in enumerate(lengths):
+        host = max(host + launch_ns * burst * (i % burst == 0), ends[-depth] if i >= depth else 0)
+        host = host if i else t.now
+        t.multiply(ns, lead=t.now - host)
+        ends.append(t.now)
+    return t
+
+
+@pytest.mark.parametrize("slowing", [1, 1.1, 1.3, 2])
+def test_a_slow_spell_of_the_gpu_hides_none_of_a_held_back_hosts_slack(cuprof, slowing):
+    lengths = [int(2700 * US * (slowing if 400 <= i < 460 else 1)) for i in range(600)]
+    (finding,) = slow_matmuls(cuprof, queued(lengths, 100 * US))
+    assert finding["saving_ns"] == pytest.approx(sum(lengths) - 600 * 370 * US, rel=0.1)
+
+
+def test_a_host_that_gains_slowly_has_only_that_slack_though_it_launches_in_bursts(cuprof):
+    (finding,) = slow_matmuls(cuprof, queued([2700 * US] * 600, 2000 * US, depth=1000, burst=5))
+    assert finding["saving_ns"] == pytest.approx(600 * 700 * US, rel=0.15)
+
+
 def test_attention_in_floats_is_priced_as_in_bfloat16(cuprof):
     (finding,) = slow_matmuls(cuprof, loop(4 * MS, kind=FUSED, through=TORCH))
     assert finding["saving_ns"] == pytest.approx(100 * 3650 * US, rel=0.03)
