@@ -14,8 +14,9 @@ def kept_logits() -> None:
     weights = model.init(jax.random.key(0), batch)
     predict = jax.jit(model.apply)
     history = []
+    # JAX raises its shortage only in a wait for the array.
     while True:
-        history.append(predict(weights, batch))  # line: logits
+        history.append(predict(weights, batch).block_until_ready())  # line: logits
 
 
 def jax_books() -> dict[str, Any]:
