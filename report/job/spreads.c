@@ -140,6 +140,13 @@ static bool stands_out(uint64_t value, const struct spread *spread, uint64_t sma
     return since(spread->lower_median, value) > larger(spread->lower_median / 2, smallest_excess);
 }
 
+/* On a shared GPU, the same kernels may wait for no other process's turn, or for each one's. */
+static bool exceeds_turns(const struct rank *rank, const struct spread *kernel_time)
+{
+    return !rank->gpu || !rank->gpu->is_shared ||
+           rank->kernel_ns / rank->gpu->users.count > kernel_time->lower_median;
+}
+
 static void finish(struct job *job)
 {
     VEC_EACH(merged, job->kernels)
@@ -154,8 +161,9 @@ static void finish(struct job *job)
     VEC_EACH(each, job->workers) {
         struct rank *rank = *each;
 
-        rank->is_slow =
-            job->has_gpu_times && stands_out(rank->kernel_ns, &job->kernel_time, least_ns);
+        rank->is_slow = job->has_gpu_times &&
+                        stands_out(rank->kernel_ns, &job->kernel_time, least_ns) &&
+                        exceeds_turns(rank, &job->kernel_time);
         rank->is_large = stands_out(rank->peak_bytes, &job->peak, SMALLEST_EXCESS_BYTES);
     }
 }

@@ -54,6 +54,11 @@ def test_of_two_ranks_the_heavy_one_is_the_outlier(cuprof):
     assert "Outlier: rank 1" in cuprof.text([rank(0, 2), rank(1, 2, kernel_ms=400)])
 
 
+def test_turns_on_a_shared_gpu_make_no_outlier(cuprof):
+    ranks = [rank(i, 4, kernel_ms=ms, gpu=0) for i, ms in enumerate((160, 150, 2100, 300))]
+    assert [row["rank"] for row in cuprof.json(ranks)["job"]["ranks"] if row["outlier"]] == [2]
+
+
 def test_only_ranks_on_one_gpu_of_one_host_share_it(cuprof):
     ranks = [rank(0, 4), rank(1, 4), rank(2, 4, gpu=0), rank(3, 4, gpu=0, host=b"node1")]
     job = cuprof.json(ranks)["job"]
